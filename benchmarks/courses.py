@@ -8,11 +8,11 @@ from pathlib import Path
 import nbgrader
 from building import PROJECT, Scratch, answer, judged, plain_test, supplied, text, write, written
 
-from psetkit.authoring.new_course import new_course
 from psetkit.course.folder import Course
-from psetkit.course.loading import load_assignment
-from psetkit.course.regions import Markers
 from psetkit.demo.students import reference_outputs, simulated_notebook
+from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.regions import Markers
+from psetkit.workflows.shipped_course import new_course
 
 CATALOG = "southern-california-baja-earthquakes-1900-2025.csv"
 PLOT = "\nplt.xlabel('x')\nplt.ylabel('y')\nplt.legend()\nplt.show()"

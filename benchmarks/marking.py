@@ -16,8 +16,8 @@ from browser import chromium, marking_server, press, sign_in, watched_page
 from building import PROJECT, Scratch
 
 from psetkit.course.folder import Course
-from psetkit.course.loading import load_assignment
-from psetkit.course.masters import Role
+from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.masters import Role
 
 ASSIGNMENT = "hw3"
 QUESTION = "q2_3_why"

@@ -4,7 +4,7 @@ import pytest
 from building import PROJECT
 
 from psetkit.course.folder import Course
-from psetkit.course.loading import load_assignment
+from psetkit.notebooks.loading import load_assignment
 
 
 @pytest.fixture(scope="session")

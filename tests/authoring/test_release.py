@@ -6,8 +6,8 @@ import pytest
 from building import Scratch, answer, cell, code, judged, named, plain_test, printed_by, read, supplied, text, written
 
 from psetkit.course.folder import Course
-from psetkit.course.loading import load_assignment
 from psetkit.errors import PsetkitError
+from psetkit.notebooks.loading import load_assignment
 
 
 def master():

@@ -13,11 +13,12 @@ import seaborn as sns
 from matplotlib import pyplot as plt
 from scipy import stats
 
-from psetkit.checks.base import CheckError, Outcome
+from psetkit.checks.base import CheckError
 from psetkit.checks.figure_labels import missing_labels
 from psetkit.checks.figure_reading import MOST_POINTS, describe_figure
 from psetkit.checks.figures import Figure
 from psetkit.checks.probing import take_evidence
+from psetkit.checks.verdicts import Outcome
 
 matplotlib.use("Agg")
 PASS, FAIL, PERSON = Outcome.PASSED, Outcome.FAILED, Outcome.NEEDS_PERSON

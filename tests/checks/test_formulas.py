@@ -10,11 +10,12 @@ import pytest
 import sympy
 
 from psetkit.checks import formula_reading, reading
-from psetkit.checks.base import CheckError, Outcome
+from psetkit.checks.base import CheckError
 from psetkit.checks.formula_reading import describe_formula, formula_tree
 from psetkit.checks.formulas import Formula
 from psetkit.checks.probing import take_evidence
 from psetkit.checks.reading import Unreadable
+from psetkit.checks.verdicts import Outcome
 
 SCALE, PLACE = (0.1, 5), (-3, 3)
 SENSOR = {"tau_0": SCALE, "sigma": SCALE, "N": range(1, 300)}

@@ -9,7 +9,7 @@ import pytest
 from building import Scratch, answer, judged, supplied, write
 
 from psetkit.course.folder import Course
-from psetkit.course.generated_cells import LARGEST_EMBEDDED_BYTES, data_cell
+from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES, data_cell
 
 SMALL = b"x\r\n1\r\n"
 LARGE = b"x\n" + b"1\n" * LARGEST_EMBEDDED_BYTES

@@ -4,9 +4,9 @@ import pytest
 from building import Scratch, answer, plain_test, write
 
 from psetkit.course.folder import Course
-from psetkit.course.loading import load_assignment
 from psetkit.course.submissions import Refused, submitted_at
 from psetkit.errors import PsetkitError
+from psetkit.notebooks.loading import load_assignment
 
 
 def opened(tmp_path, settings):

@@ -13,8 +13,8 @@ from nbgrader.api import Gradebook as StockGradebook
 from psetkit.course.folder import Course
 from psetkit.course.gradebook import Gradebook
 from psetkit.course.published import record_published
-from psetkit.grading.batch import grade_class
-from psetkit.grading.start import course_runner
+from psetkit.sandbox.start import course_runner
+from psetkit.workflows.batch import grade_class
 
 WHY = written("why", 5, "Because.")
 

@@ -9,7 +9,7 @@ import urllib.request
 import pytest
 from building import BIN, Scratch
 
-from psetkit.authoring.new_course import new_course
+from psetkit.workflows.shipped_course import new_course
 
 
 @pytest.fixture(scope="module")

@@ -13,12 +13,12 @@ import nbformat
 import pytest
 from building import PROJECT, Scratch, named, printed_by, read, scores, write
 
-from psetkit.authoring.new_course import new_course
-from psetkit.authoring.release import release_files
 from psetkit.course.folder import Course
-from psetkit.course.masters import Role
-from psetkit.course.regions import Markers
 from psetkit.demo.students import simulated_notebook
+from psetkit.notebooks.masters import Role
+from psetkit.notebooks.regions import Markers
+from psetkit.workflows.releasing import release_files
+from psetkit.workflows.shipped_course import new_course
 
 ASSIGNMENTS = ["hw1", "hw2", "hw3", "hw4", "hw5"]
 COLAB_LIKE = [".venv-colab", ".venv-colab-old"]

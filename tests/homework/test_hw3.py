@@ -7,9 +7,9 @@ from building import PROJECT
 from numpy.testing import assert_allclose
 
 from psetkit.course.folder import Course
-from psetkit.grading.answer_key import AnswerKey
 from psetkit.grading.judge import judge
-from psetkit.grading.start import Confinement, course_runner
+from psetkit.grading.reference import Reference
+from psetkit.sandbox.start import Confinement, course_runner
 
 MEANINGS = {"ceil": sympy.ceiling, "max": sympy.Max, "N": sympy.Symbol("N"), "S": sympy.Symbol("S")}
 
@@ -127,7 +127,7 @@ def test_a_slip_in_the_annual_counts_costs_that_step_only(shipped):
     cell = next(cell for cell in master.cells if cell.id == "q2_1_counts_code")
     slip = next(variant for variant in cell.variants if "dropna()" in variant.source)
     with course_runner(Course.open(PROJECT), ["hw3"], confinement=Confinement.IF_POSSIBLE) as runner:
-        key = AnswerKey(master, runner, runner.backend.supply(assignment.files))
+        key = Reference(master, runner, runner.backend.supply(assignment.files))
         verdicts = judge(key.run_variant(cell, slip, whole=True), key)
     lost = [(each.label, each.points) for parts in verdicts.values() for each in parts if not each.passed]
     assert lost == [("`annual_counts`", 1)]

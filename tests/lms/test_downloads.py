@@ -148,7 +148,7 @@ def test_what_is_not_a_notebook_is_reported_as_what_it_is(desk):
 
 
 def test_limits_refuse_one_file_or_one_attempt(desk, monkeypatch):
-    monkeypatch.setattr("psetkit.lms.archives.LARGEST_SUBMISSION_MB", 1)
+    monkeypatch.setattr("psetkit.lms.unpacking.LARGEST_SUBMISSION_MB", 1)
     link = zipfile.ZipInfo("link/answers.ipynb")
     link.external_attr = 0o120777 << 16
     nested = desk.work()

@@ -10,11 +10,11 @@ from nbgrader import api
 from psetkit.course.folder import Course
 from psetkit.course.gradebook import Gradebook
 from psetkit.course.gradebook_sync import sync_assignment
-from psetkit.course.loading import load_assignment
 from psetkit.errors import PsetkitError
-from psetkit.marking.access import Tokens
-from psetkit.marking.desk import Desk
-from psetkit.marking.server import create_app
+from psetkit.notebooks.loading import load_assignment
+from psetkit.web.marking.access import Tokens
+from psetkit.web.marking.desk import Desk
+from psetkit.web.marking.server import create_app
 
 HEADERS = {"Origin": "http://localhost", "Accept": "application/json"}
 

@@ -13,9 +13,9 @@ from building import PROJECT, Scratch, named, read, write
 from psetkit.course import schema
 from psetkit.course.folder import Course
 from psetkit.course.gradebook import Gradebook
-from psetkit.course.loading import load_assignment
-from psetkit.course.masters import Role
-from psetkit.course.regions import VARIANTS
+from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.masters import Role
+from psetkit.notebooks.regions import VARIANTS
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 from building import Scratch, answer, code, judged, named, notebook, plain_test, read, scores, text, write, written
 
-from psetkit.checks.base import Outcome, Verdict
+from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.course.folder import Course
-from psetkit.course.loading import load_assignment
 from psetkit.errors import PsetkitError
+from psetkit.notebooks.loading import load_assignment
 from psetkit.otter import building
 from psetkit.otter.grading import by_part
 from psetkit.otter.otter_master import otter_master

@@ -9,11 +9,11 @@ from browser import HOSTILE, HOSTILE_SVG, chromium, watched_page
 from PIL import Image
 
 from psetkit.errors import PsetkitError
-from psetkit.rendering.cells import cell_html, output_html
-from psetkit.rendering.markup import LONGEST_MARKUP, line_html, markdown_html, safe_html
-from psetkit.rendering.pages import static_page
-from psetkit.rendering.pdf import pdf_pages
-from psetkit.rendering.pictures import data_uri, inlined
+from psetkit.web.rendering.cells import cell_html, output_html
+from psetkit.web.rendering.markup import LONGEST_MARKUP, line_html, markdown_html, safe_html
+from psetkit.web.rendering.pages import static_page
+from psetkit.web.rendering.pdf import pdf_pages
+from psetkit.web.rendering.pictures import data_uri, inlined
 
 
 def picture(kind="PNG", **options):

@@ -6,7 +6,7 @@ import pytest
 from bs4 import BeautifulSoup
 from building import answer, scores
 
-from psetkit.reports.measures import histogram, measures
+from psetkit.web.reports.measures import histogram, measures
 
 
 def report(course):

@@ -13,7 +13,7 @@ from building import write
 from lms.conftest import Desk
 
 from psetkit.course.folder import Course
-from psetkit.term import new_term
+from psetkit.workflows.term import new_term
 
 KILLED = """
 import os, signal, sys

@@ -7,7 +7,7 @@ import pytest
 from building import PROJECT
 
 from psetkit.course.settings import Settings, read_settings
-from psetkit.term.totals import term_percent
+from psetkit.records.term_totals import term_percent
 
 
 def settings(weights, **term):

@@ -5,11 +5,11 @@ import builtins
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from functools import lru_cache
 from typing import Any
 
 from .reading import Unreadable
+from .verdicts import Outcome, Verdict
 
 Evidence = dict[str, Any]
 """What a probe found, as JSON: `{"value": ...}`, or `{"problem": "missing" | "error" | ..., "detail": str}`.
@@ -23,40 +23,6 @@ LIBRARY_NAMES = {"np": "numpy", "pd": "pandas", "stats": "scipy.stats"}
 
 class CheckError(ValueError):
     """The author's mistake: a check that is declared wrongly, or that the reference does not fit."""
-
-
-class Outcome(StrEnum):
-    PASSED = "passed"
-    FAILED = "failed"
-    NEEDS_PERSON = "needs a person"
-    GRADER_FAILED = "grader failed"
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """The result of one part of a check. Students read `label`, `reason` and `hint`: no answers in them."""
-
-    label: str
-    points: float
-    outcome: Outcome
-    reason: str = ""
-    hint: str = ""
-    followed: bool = False
-    """Passed only as correct working from the student's own earlier, wrong value."""
-    given: str = ""
-    """A wrong answer in a short standard form, by which staff can group students."""
-
-    @property
-    def passed(self) -> bool:
-        return self.outcome is Outcome.PASSED
-
-    @property
-    def undecided(self) -> bool:
-        return self.outcome in (Outcome.NEEDS_PERSON, Outcome.GRADER_FAILED)
-
-    @property
-    def earned(self) -> float:
-        return self.points if self.passed else 0.0
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .base import FIGURES, Check, CheckError, Evidence, Outcome, Probe, Verdict, key_value
+from .base import FIGURES, Check, CheckError, Evidence, Probe, key_value
 from .figure_matching import FEWEST_DRAWS, FEWEST_POINTS, Curve, Freedom, Histogram, Match, Points, Series
 from .figure_reading import MOST_PANELS, MOST_POINTS, MOST_SERIES
 from .reading import Unreadable, as_array
+from .verdicts import Outcome, Verdict
 
 MOST_FIGURES = 20
 LABELS = ("an x-axis label", "a y-axis label", "plotted data")

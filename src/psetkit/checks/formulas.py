@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, Verdict, given_value
+from .base import Check, CheckError, Evidence, Probe, given_value
 from .formula_values import (
     CONSTANTS,
     PAIRS,
@@ -30,6 +30,7 @@ from .formula_values import (
     with_meanings,
 )
 from .reading import Unreadable
+from .verdicts import Verdict
 
 FEWEST_PAIRS = 50
 TOLERANCE = 1e-9

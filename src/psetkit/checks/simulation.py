@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, Verdict, given_value, key_value
+from .base import Check, CheckError, Evidence, Probe, given_value, key_value
 from .probing import SKETCH_SIZE
 from .reading import Unreadable, read_numbers
 from .values import Range, in_brief
+from .verdicts import Verdict
 
 FALSE_ALARM = 1e-7
 STANDARD_ERRORS = 5.5

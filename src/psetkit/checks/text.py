@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .base import Check, CheckError, Evidence, Probe, Verdict, given_value, key_value
+from .base import Check, CheckError, Evidence, Probe, given_value, key_value
 from .reading import Unreadable, count_words, read_choice
+from .verdicts import Verdict
 
 
 @dataclass(frozen=True, kw_only=True)

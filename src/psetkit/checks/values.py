@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, Verdict, absence, given_value, key_value
+from .base import Check, CheckError, Evidence, Probe, absence, given_value, key_value
 from .reading import Unreadable, as_array, read_column, read_numbers, read_table, shaped, simplified
+from .verdicts import Verdict
 
 Range = Sequence[float | None]
 WRONG = "is not the right value"

@@ -37,7 +37,7 @@ def grade_and_show(
     accept_lower: bool = False,
     **options: Any,
 ) -> None:
-    from psetkit.grading.start import Confinement, course_runner
+    from psetkit.sandbox.start import Confinement, course_runner
 
     confinement = Confinement.NONE if unconfined else Confinement.REQUIRED
     with course_runner(course, [assignment], confinement=confinement, **options) as runner:
@@ -45,8 +45,8 @@ def grade_and_show(
         from rich.progress import MofNCompleteColumn, Progress
 
         from psetkit.course.gradebook import Gradebook
-        from psetkit.grading.batch import grade_class
         from psetkit.lms.progress import printable
+        from psetkit.workflows.batch import grade_class
 
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as progress:

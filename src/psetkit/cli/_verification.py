@@ -9,22 +9,22 @@ from psetkit.errors import PsetkitError
 
 if TYPE_CHECKING:
     from psetkit.course.folder import Course
-    from psetkit.course.masters import Assignment
+    from psetkit.notebooks.masters import Assignment
 
 
 def verified(course: "Course", names: Sequence[str], *, show_changes: bool = False) -> Iterator["Assignment"]:
     """Report on each assignment, and yield those that are sound. Fails at the end if any was not."""
-    from psetkit.grading.start import Confinement, course_runner
+    from psetkit.sandbox.start import Confinement, course_runner
 
     names = names or sorted({*course.assignments(), *course.settings.assignments})
     if not names:
         raise PsetkitError(f"There are no masters in {course.step('source')}.")
     unsound = []
     with course_runner(course, names, confinement=Confinement.IF_POSSIBLE) as runner:
-        from psetkit.authoring.changes import changes
-        from psetkit.authoring.verify import Findings, verify
-        from psetkit.course.loading import load_assignment
-        from psetkit.course.masters import Role
+        from psetkit.notebooks.loading import load_assignment
+        from psetkit.notebooks.masters import Role
+        from psetkit.workflows.release_changes import changes
+        from psetkit.workflows.verifying import Findings, verify
 
         for name in names:
             click.echo(f"Verifying {name}...", err=True)

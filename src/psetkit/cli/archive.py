@@ -32,10 +32,10 @@ def archive(output: Path | None, new_term: str | None, restore: tuple[Path, Path
 
     from psetkit.course.folder import Course
     from psetkit.lms.progress import printable
-    from psetkit.term.archive import archive_path, restore_archive, write_archive
-    from psetkit.term.dates import KEEP
-    from psetkit.term.new_term import describe, link_lines, start_new_term
-    from psetkit.term.records import held_still
+    from psetkit.workflows.term.archiving import archive_path, restore_archive, write_archive
+    from psetkit.workflows.term.dates import KEEP
+    from psetkit.workflows.term.files import held_still
+    from psetkit.workflows.term.new_term import describe, link_lines, start_new_term
 
     if restore:
         manifest = restore_archive(*restore)

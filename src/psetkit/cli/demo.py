@@ -19,10 +19,10 @@ def demo(folder: Path, unconfined: bool) -> None:
 
     DIR is demo-course unless given. An earlier demo there is replaced.
     """
-    from psetkit.authoring.new_course import new_course
     from psetkit.cli import psetkit
     from psetkit.course.folder import Course
     from psetkit.demo import term
+    from psetkit.workflows.shipped_course import new_course
 
     def run(*arguments: str) -> None:
         click.secho(f"\n$ psetkit {' '.join(arguments)}", bold=True)

@@ -43,7 +43,7 @@ def export(
     from psetkit.course.published import record_published
     from psetkit.lms.exporting import Options, grade_file
     from psetkit.lms.progress import printable
-    from psetkit.term.exporting import term_file
+    from psetkit.workflows.term.exporting import term_file
 
     if lms == "csv" and (template or column or out_of):
         raise PsetkitError("--template, --column and --out-of are for an LMS's file. Name the LMS with --to.")

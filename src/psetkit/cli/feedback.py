@@ -22,7 +22,7 @@ def feedback(assignment: str, students: tuple[str, ...], partial: bool, solution
     from psetkit.course.folder import Course
     from psetkit.course.gradebook import Gradebook
     from psetkit.lms.progress import printable
-    from psetkit.reports.feedback import Options, write_feedback
+    from psetkit.web.reports.feedback import Options, write_feedback
 
     course = Course.open()
     course.master_paths(assignment)

@@ -8,7 +8,7 @@ import click
 @click.option("--blank", is_flag=True, help="One small example, in place of the Bayesian course.")
 def init(folder: Path, blank: bool) -> None:
     """Make a new course folder that holds the Bayesian course."""
-    from psetkit.authoring.new_course import new_course
+    from psetkit.workflows.shipped_course import new_course
 
     new_course(folder, blank=blank)
     click.echo(f"Made a course in {folder}. It holds the solutions, so keep it private.")

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from psetkit.marking.access import Tokens
+    from psetkit.web.marking.access import Tokens
 
 
 @click.command()
@@ -24,9 +24,9 @@ def mark(assignment: str, port: int, no_browser: bool) -> None:
     course.master_paths(assignment)
 
     from psetkit.course.gradebook import Gradebook
-    from psetkit.course.loading import load_assignment
-    from psetkit.marking.desk import Desk
-    from psetkit.marking.server import serve
+    from psetkit.notebooks.loading import load_assignment
+    from psetkit.web.marking.desk import Desk
+    from psetkit.web.marking.server import serve
 
     def announce(port: int, tokens: "Tokens") -> None:
         address = f"http://127.0.0.1:{port}/?token="

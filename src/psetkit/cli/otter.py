@@ -28,10 +28,10 @@ def otter(assignment: str, output: Path | None, feedback: bool) -> None:
         )
     from psetkit.cli._verification import verified
     from psetkit.course.folder import Course
-    from psetkit.course.masters import Role
-    from psetkit.grading.start import Confinement, course_runner
+    from psetkit.notebooks.masters import Role
     from psetkit.otter.building import GUIDE, build, output_folder
     from psetkit.otter.by_hand import summary
+    from psetkit.sandbox.start import Confinement, course_runner
 
     course = Course.open()
     folder = output_folder(course, assignment, output)

@@ -21,9 +21,9 @@ def publish(folder: Path, assignments: tuple[str, ...], solutions: bool, withdra
     if str(folder) in course.assignments():
         raise click.UsageError(f"The folder comes first, as in `psetkit publish ../public {folder}`.")
 
-    from psetkit.authoring import publish as publishing
-    from psetkit.authoring.public_folder import PublicFolder
     from psetkit.lms.progress import printable
+    from psetkit.workflows import publishing as publishing
+    from psetkit.workflows.public_folder import PublicFolder
 
     public = PublicFolder(course, folder)
     if withdraw:

@@ -15,7 +15,7 @@ def release(assignments: tuple[str, ...]) -> None:
 
     course = Course.open()
     for assignment in verified(course, assignments, show_changes=True):
-        from psetkit.authoring.release import write_release
+        from psetkit.workflows.releasing import write_release
 
         folder, notes = write_release(course, assignment)
         for note in notes:

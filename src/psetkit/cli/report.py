@@ -14,7 +14,7 @@ def report(assignment: str, output: Path | None) -> None:
     """
     from psetkit.course.folder import Course, write_atomically
     from psetkit.course.gradebook import Gradebook
-    from psetkit.reports.class_page import class_report
+    from psetkit.web.reports.class_page import class_report
 
     course = Course.open()
     course.master_paths(assignment)

@@ -15,8 +15,8 @@ from sqlalchemy.orm import Session
 from psetkit.course import schema
 from psetkit.course.answer_rows import add_answer_rows, restore_marks, retire_marks
 from psetkit.course.gradebook import Gradebook, as_stored
-from psetkit.course.masters import Assignment, Master, MasterCell, Role
 from psetkit.course.remedies import Kind, overruling, remedies_by_cell
+from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 
 
 def sync_assignment(gradebook: Gradebook, assignment: Assignment) -> list[str]:

@@ -10,8 +10,8 @@ from psetkit.errors import PsetkitError
 
 FILE_NAME = "nbgrader_config.py"
 
-BEFORE_CLEARING = ["psetkit.course.preprocessors.GuardMarkers", "psetkit.course.preprocessors.PrepareMaster"]
-AFTER_CLEARING = ["psetkit.course.preprocessors.SealRelease"]
+BEFORE_CLEARING = ["psetkit.notebooks.preprocessors.GuardMarkers", "psetkit.notebooks.preprocessors.PrepareMaster"]
+AFTER_CLEARING = ["psetkit.notebooks.preprocessors.SealRelease"]
 
 
 def _stock(*names: str) -> list[str]:
@@ -40,7 +40,7 @@ def configure(config: Config, config_file: str) -> None:
     ]
     # One step of ours reconciles, runs, judges and stores. nbgrader's own steps cannot judge a check.
     config.Autograde.sanitize_preprocessors = []
-    config.Autograde.autograde_preprocessors = ["psetkit.grading.stock_autograde.GradeWithPsetkit"]
+    config.Autograde.autograde_preprocessors = ["psetkit.workflows.stock_autograde.GradeWithPsetkit"]
 
 
 def load_config(root: Path) -> Config:

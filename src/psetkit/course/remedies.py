@@ -9,7 +9,7 @@ from enum import StrEnum
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from psetkit.checks.base import Outcome, Verdict
+from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.course import schema
 
 

@@ -12,7 +12,7 @@ from psetkit.course import schema
 from psetkit.course.gradebook import Gradebook, Question
 from psetkit.course.marks import Change, Item, read_answers, read_rubric, write_marks
 from psetkit.course.published import published_scores
-from psetkit.course.regions import RubricItem
+from psetkit.notebooks.regions import RubricItem
 
 ALIKE = 70
 """Wordings at least this similar, out of 100, are taken for the same item."""

@@ -6,12 +6,12 @@ import random
 from typing import Any
 
 from psetkit.course.folder import Course
-from psetkit.course.masters import Assignment, Master, MasterCell, Role
-from psetkit.course.regions import Region
 from psetkit.grading.cells import reference_cells
 from psetkit.grading.execution import execute
 from psetkit.grading.graded_notebook import graded_notebook
-from psetkit.grading.start import Confinement, course_runner
+from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
+from psetkit.notebooks.regions import Region
+from psetkit.sandbox.start import Confinement, course_runner
 
 Outputs = dict[str, list[dict[str, Any]]]
 

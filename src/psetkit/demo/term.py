@@ -8,11 +8,11 @@ from pathlib import Path
 
 from psetkit.course.folder import Course
 from psetkit.course.gradebook import Gradebook
-from psetkit.course.loading import load_assignment
 from psetkit.course.marks import Change, Mark, read_answers, read_rubric, write_marks
-from psetkit.course.regions import Markers
 from psetkit.course.rubrics import follow_master
 from psetkit.demo.students import add_mishap, reference_outputs, simulated_notebook
+from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.regions import Markers
 
 SEED = 3
 

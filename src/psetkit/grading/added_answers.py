@@ -3,9 +3,9 @@
 import ast
 import re
 
-from psetkit.course.code import analyse
-from psetkit.course.masters import Master, Role
 from psetkit.grading.cells import Cell
+from psetkit.notebooks.code import analyse
+from psetkit.notebooks.masters import Master, Role
 
 NEARBY = 4
 """An added cell this many cells from an untouched answer may be meant as that answer."""

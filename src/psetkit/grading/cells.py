@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from psetkit.course.code import squeezed
-from psetkit.course.masters import Master, MasterCell, Role
+from psetkit.notebooks.code import squeezed
+from psetkit.notebooks.masters import Master, MasterCell, Role
 
 
 @dataclass(eq=False)

@@ -7,21 +7,21 @@ from functools import cached_property
 
 import nbformat
 
-from psetkit.checks.base import Outcome, Verdict
-from psetkit.course.code import Statement, analyse, squeezed
-from psetkit.course.generated_cells import SELF_CHECK_CALL
-from psetkit.course.loading import master_from
-from psetkit.course.masters import Master, MasterCell, Role
-from psetkit.course.regions import Markers
+from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.course.submissions import SubmittedNotebook
-from psetkit.course.versions import Release
 from psetkit.errors import PsetkitError
-from psetkit.grading.answer_key import AnswerKey
 from psetkit.grading.cells import as_released
 from psetkit.grading.ordering import names_tested_by
+from psetkit.grading.reference import Reference
 from psetkit.grading.renaming import renamed, renames, words_in
-from psetkit.grading.runner import Runner
+from psetkit.notebooks.code import Statement, analyse, squeezed
+from psetkit.notebooks.generated_cells import SELF_CHECK_CALL
+from psetkit.notebooks.loading import master_from
+from psetkit.notebooks.masters import Master, MasterCell, Role
+from psetkit.notebooks.regions import Markers
+from psetkit.notebooks.releases import Release
 from psetkit.sandbox.backend import CannotConfine, GraderFailed
+from psetkit.sandbox.runner import Runner
 
 _NOT_PART_OF_A_PROBLEM = re.compile(r"^.*\bdue\b.*$|[\d.]+ (points?|pts|marks?)\b", re.IGNORECASE | re.MULTILINE)
 
@@ -63,16 +63,16 @@ class Edition:
         )
 
     @cached_property
-    def corrected_key(self) -> AnswerKey | None:
+    def corrected_key(self) -> Reference | None:
         return self._key(self.corrected)
 
     @cached_property
-    def original_key(self) -> AnswerKey | None:
+    def original_key(self) -> Reference | None:
         return self._key(self.original) if self._release.sources else None
 
-    def _key(self, master: Master) -> AnswerKey | None:
+    def _key(self, master: Master) -> Reference | None:
         try:
-            return AnswerKey(master, self._runner, self.supplied)
+            return Reference(master, self._runner, self.supplied)
         except (CannotConfine, GraderFailed):
             raise
         except PsetkitError:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from psetkit.checks.base import FIGURES, Check, Evidence, Probe
-from psetkit.course import generated_cells as generated
-from psetkit.course.code import analyse
-from psetkit.course.masters import Role
 from psetkit.course.settings import Limits
 from psetkit.grading.cells import Cell
 from psetkit.grading.colab_paths import links_for
-from psetkit.grading.runner import Runner
+from psetkit.notebooks import generated_cells as generated
+from psetkit.notebooks.code import analyse
+from psetkit.notebooks.masters import Role
 from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.results import Display, StepResult
+from psetkit.sandbox.runner import Runner
 
 NOT_REACHED: Evidence = {"problem": "not reached"}
 

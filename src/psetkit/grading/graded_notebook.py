@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from psetkit.checks.base import Verdict
-from psetkit.course.masters import Master, Role
+from psetkit.checks.verdicts import Verdict
 from psetkit.grading.cells import Cell
 from psetkit.grading.execution import Execution, describe_limit
+from psetkit.notebooks.masters import Master, Role
 
 
 def graded_notebook(master: Master, execution: Execution, verdicts: dict[str, list[Verdict]]) -> bytes:

@@ -3,19 +3,20 @@
 import re
 from dataclasses import replace
 
-from psetkit.checks.base import CheckError, Outcome, Verdict, error_name
-from psetkit.course.code import analyse
-from psetkit.course.masters import Role
-from psetkit.grading.answer_key import AnswerKey, Checked, Slip
+from psetkit.checks.base import CheckError, error_name
+from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.cells import Cell
 from psetkit.grading.execution import NOT_REACHED, Execution, describe_limit
 from psetkit.grading.ordering import names_tested_by
 from psetkit.grading.plain_tests import judge_plain_test
+from psetkit.grading.reference import Checked, Reference, Slip
+from psetkit.notebooks.code import analyse
+from psetkit.notebooks.masters import Role
 from psetkit.sandbox.colab import InputNotAvailable
 from psetkit.sandbox.results import Error
 
 
-def judge(execution: Execution, key: AnswerKey) -> dict[str, list[Verdict]]:
+def judge(execution: Execution, key: Reference) -> dict[str, list[Verdict]]:
     """The verdicts of each test cell that the execution holds, by the cell's name."""
     tests = {cell.id: cell for cell in execution.cells if cell.role is Role.TEST}
     checks = [checked for checked in key.checks if checked[0].id in tests]
@@ -46,7 +47,7 @@ def judge(execution: Execution, key: AnswerKey) -> dict[str, list[Verdict]]:
     return results
 
 
-def _judge_check(checked: Checked, execution: Execution, key: AnswerKey) -> list[Verdict]:
+def _judge_check(checked: Checked, execution: Execution, key: Reference) -> list[Verdict]:
     test, check = checked
     evidence = execution.evidence(test, check.probes())
     if NOT_REACHED in evidence:
@@ -81,7 +82,7 @@ def _judge_check(checked: Checked, execution: Execution, key: AnswerKey) -> list
 
 
 def _slips_made(
-    slips: list[Slip], execution: Execution, key: AnswerKey, by_check: dict[int, list[Verdict]]
+    slips: list[Slip], execution: Execution, key: Reference, by_check: dict[int, list[Verdict]]
 ) -> list[Slip]:
     def shows(checked: Checked, slipped: list[dict[str, object]]) -> bool:
         test, check = checked
@@ -102,7 +103,7 @@ def _slips_made(
     return [slip for slip in made if not any(checks_of(slip) < checks_of(other) for other in made)]
 
 
-def _judge_plain(test: Cell, execution: Execution, key: AnswerKey) -> list[Verdict]:
+def _judge_plain(test: Cell, execution: Execution, key: Reference) -> list[Verdict]:
     assert test.master
     verdicts = judge_plain_test(test.master, execution.results[test])
     if test.id not in key.failed_plain_tests:

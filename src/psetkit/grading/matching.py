@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz
 
-from psetkit.course.code import analyse, squeezed
-from psetkit.course.masters import Master, MasterCell, Role
 from psetkit.course.submissions import SubmittedCell
+from psetkit.notebooks.code import analyse, squeezed
+from psetkit.notebooks.masters import Master, MasterCell, Role
 
 LOCKED = (Role.TEXT, Role.SUPPLIED, Role.TEST, Role.TASK)
 SIMILAR = 75

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from psetkit.checks.base import FIGURES, names_in
-from psetkit.course.code import EVERYTHING, analyse
-from psetkit.course.masters import Role
 from psetkit.grading.cells import Cell
+from psetkit.notebooks.code import EVERYTHING, analyse
+from psetkit.notebooks.masters import Role
 
 
 def runnable_order(cells: list[Cell], repairs: list[str]) -> tuple[list[Cell], set[Cell]]:

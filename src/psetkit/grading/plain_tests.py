@@ -1,7 +1,8 @@
 """Score an ordinary nbgrader test cell from how it ran."""
 
-from psetkit.checks.base import Outcome, Verdict, error_name
-from psetkit.course.masters import MasterCell
+from psetkit.checks.base import error_name
+from psetkit.checks.verdicts import Outcome, Verdict
+from psetkit.notebooks.masters import MasterCell
 from psetkit.sandbox.results import StepResult
 
 LABEL = "the test cell"

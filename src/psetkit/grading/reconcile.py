@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz, process
 
-from psetkit.course import generated_cells
-from psetkit.course.code import analyse, squeezed
-from psetkit.course.masters import Master, MasterCell, Role
 from psetkit.course.submissions import SubmittedCell
 from psetkit.grading.added_answers import assign_added_answers
 from psetkit.grading.cells import Cell, as_released
 from psetkit.grading.matching import LOCKED, Matching, match
 from psetkit.grading.ordering import runnable_order
+from psetkit.notebooks import generated_cells
+from psetkit.notebooks.code import analyse, squeezed
+from psetkit.notebooks.masters import Master, MasterCell, Role
 
 
 @dataclass

@@ -5,9 +5,9 @@ import json
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from psetkit.checks.base import Verdict
-from psetkit.course.masters import MasterCell, Role
+from psetkit.checks.verdicts import Verdict
 from psetkit.grading.cells import Cell
+from psetkit.notebooks.masters import MasterCell, Role
 
 
 @dataclass(frozen=True)

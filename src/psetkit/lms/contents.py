@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from psetkit.course.folder import Course
 from psetkit.course.submissions import TIMESTAMP_FILE, Refused, SubmittedNotebook, is_notebook, read_notebook
-from psetkit.lms.archives import DEEPEST_ZIP, read_entries, shared_start, unzip
 from psetkit.lms.downloads import RECEIPT
+from psetkit.lms.unpacking import DEEPEST_ZIP, read_entries, shared_start, unzip
 
 _NOT_WORK = (".OTTER_LOG", "__zip_filename__", TIMESTAMP_FILE)
 """otter's log is a pickle, and a student's own timestamp.txt must not set their time."""

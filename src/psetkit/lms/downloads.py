@@ -12,9 +12,9 @@ from zoneinfo import ZoneInfo
 import yaml
 
 from psetkit.errors import PsetkitError
-from psetkit.lms.archives import Entry, read_entries, shared_start
 from psetkit.lms.people import Person
 from psetkit.lms.times import read_time
+from psetkit.lms.unpacking import Entry, read_entries, shared_start
 
 RECEIPT = "blackboard-receipt.txt"
 _GRADESCOPE_METADATA = "submission_metadata.yml"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from psetkit.lms.archives import Entry
 from psetkit.lms.downloads import Handed, is_work
 from psetkit.lms.people import Person
+from psetkit.lms.unpacking import Entry
 
 _OTTER_TIME = r"\d{4}_\d\d_\d\dT\d\d_\d\d_\d\d(_\d+)?"
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from psetkit.course.gradebook import as_stored
 from psetkit.course.submissions import TIMESTAMP_FILE, Refused, submitted_at
 from psetkit.errors import PsetkitError
-from psetkit.lms.archives import Entry, entries_of, file_entry, read_entries
 from psetkit.lms.attempts import Attempt
 from psetkit.lms.contents import Contents
 from psetkit.lms.downloads import Handed, lms_attempts
 from psetkit.lms.loose_files import file_attempts, is_furniture, loose_attempts
 from psetkit.lms.people import People, Person
 from psetkit.lms.store import Store
+from psetkit.lms.unpacking import Entry, entries_of, file_entry, read_entries
 
 
 def receive(path: Path, store: Store, contents: Contents, people: People, student: str | None) -> Iterator[Attempt]:

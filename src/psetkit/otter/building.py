@@ -13,19 +13,19 @@ from otter.assign import main as otter_assign
 import psetkit
 from psetkit.course.data import support_files
 from psetkit.course.folder import Course, write_atomically
-from psetkit.course.generated_cells import LARGEST_EMBEDDED_BYTES
-from psetkit.course.masters import Assignment, Master
-from psetkit.course.regions import Markers
 from psetkit.errors import PsetkitError
-from psetkit.grading.answer_key import AnswerKey
-from psetkit.grading.runner import Runner
+from psetkit.grading.reference import Reference
+from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES
+from psetkit.notebooks.masters import Assignment, Master
+from psetkit.notebooks.regions import Markers
 from psetkit.otter.by_hand import marking_guide
 from psetkit.otter.libraries import environment
 from psetkit.otter.otter_master import BUNDLE, BY_HAND, otter_master
 from psetkit.otter.plan import Plan, make_plan
+from psetkit.sandbox.runner import Runner
 
 GUIDE = "marking.md"
-BUNDLED = ("*.py", "checks/*.py", "course/*.py", "grading/*.py", "otter/*.py", "sandbox/**/*.py")
+BUNDLED = ("*.py", "checks/*.py", "course/*.py", "grading/*.py", "notebooks/*.py", "otter/*.py", "sandbox/**/*.py")
 """Our own code, as it is, so that the autograder repairs, runs and judges a notebook as `psetkit grade` does."""
 
 
@@ -50,7 +50,7 @@ def build(course: Course, assignment: Assignment, runner: Runner, folder: Path, 
     for master in assignment.masters:
         if BY_HAND in master.position_by_name:
             raise PsetkitError(f"{master.name}.ipynb: the autograder needs the name {BY_HAND}. Rename that cell.")
-        key = AnswerKey(master, runner, supplied)
+        key = Reference(master, runner, supplied)
         plan = make_plan(key, Markers.of(course.config).hidden_tests, assignment, editable)
         settings: dict[str, Any] = {"python_version": python, "requirements": requirements}
         notebook = otter_master(master, plan["parts"], uploads, generate={"show_hidden": feedback}, **settings)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from psetkit.checks.base import FIGURES, Check
-from psetkit.course.masters import Assignment, Master, MasterCell, Role
+from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.otter.otter_master import BY_HAND
 
 

@@ -13,18 +13,19 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from psetkit.checks.base import FIGURES, Verdict
+from psetkit.checks.base import FIGURES
 from psetkit.checks.values import in_brief
-from psetkit.course.masters import Assignment, Role
+from psetkit.checks.verdicts import Verdict
 from psetkit.course.settings import Limits
 from psetkit.errors import PsetkitError
 from psetkit.grading.cells import Cell, reference_cells
 from psetkit.grading.execution import Execution, describe_limit, execute
-from psetkit.grading.finding import find_notebooks
+from psetkit.grading.identifying import find_notebooks
 from psetkit.grading.judge import judge
-from psetkit.grading.runner import Runner
+from psetkit.notebooks.masters import Assignment, Role
 from psetkit.otter.plan import Plan, StoredKey, master_of
 from psetkit.sandbox.kernels import Kernels
+from psetkit.sandbox.runner import Runner
 
 
 def grade(bundle: Path) -> dict[str, Any]:

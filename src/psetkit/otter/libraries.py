@@ -3,11 +3,11 @@
 import json
 import re
 
-from psetkit.course.masters import Assignment
 from psetkit.errors import PsetkitError
-from psetkit.grading.runner import Runner
+from psetkit.notebooks.masters import Assignment
 from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.results import Stream
+from psetkit.sandbox.runner import Runner
 
 FOR_STUDENTS = {"matplotlib", "pandas", "scipy", "seaborn", "sympy", "tqdm"}
 """A student may use these even where the reference does not."""

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from nbformat import NotebookNode, from_dict, v4
 
-from psetkit.course.masters import Master, MasterCell, Role
+from psetkit.notebooks.masters import Master, MasterCell, Role
 
 BUNDLE = "psetkit_grader"
 BY_HAND = "marking_by_hand"

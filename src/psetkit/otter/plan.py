@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from psetkit.checks.base import Evidence
-from psetkit.course.code import analyse
-from psetkit.course.declared_checks import declared_checks
-from psetkit.course.masters import Assignment, Master, MasterCell, Role
-from psetkit.course.regions import Region
-from psetkit.grading.answer_key import AnswerKey, Checked, Slip
 from psetkit.grading.execution import Execution
 from psetkit.grading.judge import judge
+from psetkit.grading.reference import Checked, Reference, Slip
+from psetkit.notebooks.code import analyse
+from psetkit.notebooks.declared_checks import declared_checks
+from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
+from psetkit.notebooks.regions import Region
 
 Plan = dict[str, Any]
 
 
-def make_plan(key: AnswerKey, hidden_tests: Region, assignment: Assignment, editable: list[str]) -> Plan:
+def make_plan(key: Reference, hidden_tests: Region, assignment: Assignment, editable: list[str]) -> Plan:
     places = {id(check): place for place, (_, check) in enumerate(key.checks)}
     return {
         "assignment": assignment.name,
@@ -62,7 +62,7 @@ def master_of(plan: Plan) -> Master:
     return Master(plan["name"], tuple(cells), {"metadata": plan["metadata"]})
 
 
-class StoredKey(AnswerKey):
+class StoredKey(Reference):
     """The key as it was computed in the course folder. Follow-through is noted for a person, not worked."""
 
     def __init__(self, plan: Plan, master: Master, checks: list[Checked]) -> None:

@@ -1,0 +1,1 @@
+"""Notebooks as data: reading them, analysing their code, and turning masters into releases."""

@@ -1,0 +1,38 @@
+"""Turn the `check.` calls in a test cell into data."""
+
+import re
+import textwrap
+import traceback
+
+import numpy as np
+
+from psetkit.checks.base import Check
+from psetkit.checks.verbs import Verbs, with_points
+from psetkit.notebooks.regions import Region, RegionError
+
+CHECK_IMPORT = re.compile(r"^[ \t]*from psetkit import check[ \t]*$", re.MULTILINE)
+_FILE_NAME = "<hidden tests>"
+
+
+def declared_checks(source: str, hidden_tests: Region, points: float) -> tuple[Check, ...]:
+    """The cell's judged checks; none for a plain test cell. This runs the author's code, never a student's."""
+    if not CHECK_IMPORT.search(source):
+        return ()
+    if CHECK_IMPORT.search(hidden_tests.outside(source)):
+        raise RegionError(f"`from psetkit import check` and the checks must come after {hidden_tests.begin}")
+    code = CHECK_IMPORT.sub("", textwrap.dedent(hidden_tests.inside(source)))
+    checks: list[Check] = []
+    try:
+        exec(compile(code, _FILE_NAME, "exec"), {"check": Verbs(checks.append), "np": np})
+        return tuple(with_points(checks, points))
+    except Exception as error:
+        raise RegionError(_explain(error, code)) from None
+
+
+def _explain(error: Exception, code: str) -> str:
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == _FILE_NAME]
+    place = f"in `{code.splitlines()[lines[0] - 1].strip()[:70]}`: " if lines and lines[0] else ""
+    message = re.sub(r"^\w+\.(__init__|\w+)\(\) ", "the check ", str(error)).replace("'Verbs' object", "`check`")
+    if isinstance(error, NameError):
+        message += ". Checks cannot see the notebook's variables: put an expression in quotes"
+    return place + message

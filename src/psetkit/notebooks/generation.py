@@ -1,0 +1,89 @@
+"""Run nbgrader's assignment generation on one master, in memory and without the gradebook."""
+
+import contextlib
+import copy
+import logging
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader import preprocessors as stock
+from nbgrader.converters import GenerateAssignment
+from nbgrader.coursedir import CourseDirectory
+from traitlets.config import Config
+from traitlets.utils.importstring import import_item
+
+from psetkit.course import nbgrader_settings
+from psetkit.course.folder import Course
+from psetkit.errors import PsetkitError
+from psetkit.notebooks.preprocessors import PrepareMaster
+
+CLEARING = (stock.ClearSolutions, stock.ClearHiddenTests, stock.ClearMarkScheme)
+
+
+def generate(
+    course: Course, assignment: str, path: Path, *, guarded: bool, content: bytes | None = None
+) -> tuple[NotebookNode, NotebookNode]:
+    """The master just before its solutions are cleared, and the release.
+
+    Unless `guarded`, doubtful markers pass: they must stop a release, but not the grading of one already out.
+    """
+    config = copy.deepcopy(course.config)
+    _refuse_misspelt_options(config)
+    config.merge(Config(SaveCells={"enabled": False}, GuardMarkers={"enabled": guarded}))
+    config.CourseDirectory.root = str(course.root)
+    silent = logging.Logger("nbgrader", logging.CRITICAL)
+    converter = GenerateAssignment(coursedir=CourseDirectory(config=config), config=config, log=silent)
+    resources: dict[str, Any] = {
+        "nbgrader": {
+            "student": ".",
+            "assignment": assignment,
+            "notebook": path.stem,
+            "db_url": course.db_url,
+        },
+        "metadata": {"name": path.stem, "path": str(path.parent)},
+    }
+    try:
+        notebook = nbformat.reads((content or path.read_bytes()).decode("utf-8-sig"), as_version=4)
+        language = notebook.metadata.get("kernelspec", {}).get("language", "python")
+        if language.lower() != "python":
+            raise PsetkitError(
+                f"{assignment}/{path.name} is written in {language}, and psetkit runs only Python. "
+                "Use nbgrader itself for this assignment."
+            )
+        master = None
+        with contextlib.chdir(course.root):
+            for step in _steps(converter.preprocessors):
+                if master is None and issubclass(step, CLEARING):
+                    master = copy.deepcopy(notebook)
+                notebook, resources = step(parent=converter, log=silent)(notebook, resources)
+    except PsetkitError:
+        raise
+    except Exception as error:
+        cause = str(error.__context__ or error).strip().split("\n")[0][:300]
+        raise PsetkitError(f"{assignment}/{path.name}: nbgrader cannot use this master: {cause}") from error
+    return master or notebook, notebook
+
+
+def _steps(configured: list[Any]) -> list[Any]:
+    """The course's steps, with ours added where it is a plain nbgrader course."""
+    steps = [import_item(step) if isinstance(step, str) else step for step in configured]
+    if PrepareMaster in steps:
+        return steps
+    first = next((place for place, step in enumerate(steps) if issubclass(step, (stock.LockCells, *CLEARING))), 0)
+    before, after = nbgrader_settings.BEFORE_CLEARING, nbgrader_settings.AFTER_CLEARING
+    return [*steps[:first], *map(import_item, before), *steps[first:], *map(import_item, after)]
+
+
+def _refuse_misspelt_options(config: Config) -> None:
+    """traitlets ignores an unknown option, and an ignored delimiter would release the solutions."""
+    for owner in (CourseDirectory, *CLEARING):
+        known = owner.class_trait_names(config=True)
+        for option in config.get(owner.__name__, {}):
+            if option not in known and (close := get_close_matches(option, known, n=1, cutoff=0.85)):
+                raise PsetkitError(
+                    f"{nbgrader_settings.FILE_NAME}: c.{owner.__name__}.{option} is not a setting. "
+                    f"Did you mean {close[0]}?"
+                )

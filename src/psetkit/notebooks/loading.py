@@ -1,0 +1,71 @@
+"""Read an assignment's masters and files from the course folder."""
+
+from pathlib import Path
+
+from nbformat import NotebookNode
+from nbgrader import utils
+
+from psetkit.course.data import assignment_data, support_files
+from psetkit.course.folder import Course
+from psetkit.notebooks.declared_checks import declared_checks
+from psetkit.notebooks.generation import generate
+from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
+from psetkit.notebooks.preprocessors import naming
+from psetkit.notebooks.regions import RUBRIC, VARIANTS, Markers, read_rubric, read_variants
+
+
+def load_assignment(course: Course, name: str, *, guarded: bool = False) -> Assignment:
+    paths = course.master_paths(name)
+    files = {relative: path.read_bytes() for relative, path in support_files(course, name).items()}
+    files |= {f"data/{file}": content for file, content in assignment_data(course, name).items()}
+    return Assignment(name, tuple(_load_master(course, name, path, guarded) for path in paths), files)
+
+
+def _load_master(course: Course, assignment: str, path: Path, guarded: bool) -> Master:
+    full, release = generate(course, assignment, path, guarded=guarded)
+    return master_from(path.stem, release, {cell.id: cell.source for cell in full.cells}, Markers.of(course.config))
+
+
+def master_from(name: str, release: NotebookNode, sources: dict[str, str], markers: Markers) -> Master:
+    """From a release and, by cell id, the text that was taken out of it."""
+    cells: list[MasterCell] = []
+    for position, node in enumerate(release.cells):
+        role = _role(node)
+        ended = bool(cells) and cells[-1].role is Role.TEST and role is not Role.TEST
+        section = (cells[-1].section if cells else 0) + ended
+        with naming(node, position, name):
+            cells.append(_cell(node, role, sources.get(node.id, node.source), section, markers))
+    return Master(name, tuple(cells), release)
+
+
+def _cell(node: NotebookNode, role: Role, source: str, section: int, markers: Markers) -> MasterCell:
+    if role is Role.TEST:
+        checks = declared_checks(source, markers.hidden_tests, node.metadata.nbgrader["points"])
+        return MasterCell(role, node, source, section, checks=checks)
+    if role not in (Role.ANSWER, Role.WRITTEN, Role.TASK):
+        return MasterCell(role, node, source, section)
+    answer = VARIANTS.outside(RUBRIC.outside(source))
+    region = markers.mark_scheme if role is Role.TASK else markers.solution
+    hidden = region.inside(answer) if region.begin in answer or role is Role.TASK else answer
+    return MasterCell(
+        role,
+        node,
+        source,
+        section,
+        rubric=read_rubric(source),
+        variants=read_variants(source, markers.solution),
+        model_answer=(hidden if role is Role.TASK else region.unmarked(answer)).strip("\n"),
+        hidden_solution=hidden,
+    )
+
+
+def _role(cell: NotebookNode) -> Role:
+    if utils.is_task(cell):
+        return Role.TASK
+    if utils.is_solution(cell):
+        return Role.WRITTEN if utils.is_grade(cell) else Role.ANSWER
+    if cell.cell_type != "code":
+        return Role.TEXT
+    if utils.is_grade(cell):
+        return Role.TEST
+    return Role.SUPPLIED if utils.is_locked(cell) else Role.OPEN

@@ -1,0 +1,112 @@
+"""A master as the rest of the kit sees it: plain records of its cells, questions and checks."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+
+from psetkit.checks.base import Check
+from psetkit.notebooks.regions import RubricItem, Variant
+
+
+class Role(Enum):
+    TEXT = auto()
+    """Prose. Always the master's."""
+    SUPPLIED = auto()
+    """Locked code. Always the master's."""
+    OPEN = auto()
+    """Code that is neither locked nor an answer. The student may change it."""
+    ANSWER = auto()
+    """Code that the student writes and a test cell grades."""
+    WRITTEN = auto()
+    """An answer in Markdown or code that a person marks."""
+    TEST = auto()
+    TASK = auto()
+    """nbgrader's task cell: a prompt whose points a person awards."""
+
+
+@dataclass(frozen=True, eq=False)
+class MasterCell:
+    role: Role
+    node: dict[str, Any]
+    """The cell as it is released."""
+    source: str
+    """The master's text, with solutions and hidden tests."""
+    section: int
+    """A section is a run of cells that ends in its test cells."""
+    checks: tuple[Check, ...] = ()
+    rubric: tuple[RubricItem, ...] = ()
+    variants: tuple[Variant, ...] = ()
+    model_answer: str = ""
+    """The master's text without markers, rubric or variants."""
+    hidden_solution: str = ""
+    """The part of the answer that the release leaves out."""
+
+    @cached_property
+    def id(self) -> str:
+        return str(self.node["id"])
+
+    @cached_property
+    def name(self) -> str:
+        """nbgrader's grade_id; empty for a cell that nbgrader does not track."""
+        return str(self.node["metadata"].get("nbgrader", {}).get("grade_id", ""))
+
+    @cached_property
+    def points(self) -> float:
+        return float(self.node["metadata"]["nbgrader"].get("points", 0)) if self.is_question else 0.0
+
+    @cached_property
+    def cell_type(self) -> str:
+        return str(self.node["cell_type"])
+
+    @cached_property
+    def released(self) -> str:
+        return str(self.node["source"])
+
+    @cached_property
+    def is_code(self) -> bool:
+        return self.cell_type == "code"
+
+    @cached_property
+    def is_question(self) -> bool:
+        return self.role in (Role.TEST, Role.WRITTEN, Role.TASK)
+
+    @cached_property
+    def is_answer(self) -> bool:
+        return self.role in (Role.ANSWER, Role.WRITTEN)
+
+
+@dataclass(frozen=True, eq=False)
+class Master:
+    name: str
+    """The file's name, without .ipynb."""
+    cells: tuple[MasterCell, ...]
+    release: dict[str, Any]
+
+    @property
+    def version(self) -> str:
+        return str(self.release["metadata"]["psetkit"]["version"])
+
+    @cached_property
+    def questions(self) -> list[MasterCell]:
+        return [cell for cell in self.cells if cell.is_question]
+
+    @cached_property
+    def position_by_name(self) -> dict[str, int]:
+        return {cell.name: position for position, cell in enumerate(self.cells) if cell.name}
+
+    @cached_property
+    def position_by_id(self) -> dict[str, int]:
+        return {cell.id: position for position, cell in enumerate(self.cells)}
+
+
+@dataclass(frozen=True, eq=False)
+class Assignment:
+    name: str
+    masters: tuple[Master, ...]
+    files: dict[str, bytes]
+    """Verified data and support files, by their path beside the notebook."""
+
+    def points(self, *roles: Role) -> float:
+        cells = [cell for master in self.masters for cell in master.questions]
+        return sum(cell.points for cell in cells if cell.role in roles or not roles)

@@ -1,0 +1,1 @@
+"""The gradebook: the only SQL in psetkit. `policy` is pure, and decides every grade."""

@@ -1,0 +1,98 @@
+"""Start a course's sandbox. Light, so that it warms up while the grader imports nbgrader."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from enum import Enum, auto
+
+from psetkit.course.folder import Course
+from psetkit.errors import PsetkitError
+from psetkit.sandbox.backend import Backend, CannotConfine
+from psetkit.sandbox.client import Sandbox
+from psetkit.sandbox.cluster import Cluster
+from psetkit.sandbox.runner import Runner
+
+FORK_SAFE = {
+    "numpy",
+    "scipy",
+    "pandas",
+    "matplotlib",
+    "seaborn",
+    "sympy",
+    "sklearn",
+    "statsmodels",
+    "networkx",
+    "PIL",
+}
+"""Libraries that start no thread on import. A child imports any other for itself."""
+
+_IMPORT = re.compile(r"(?:from ([\w.]+) )?import ([\w., ]+)")
+
+
+class Confinement(Enum):
+    REQUIRED = auto()
+    IF_POSSIBLE = auto()
+    """For the instructor's own code, and for stock nbgrader, which never confines."""
+    NONE = auto()
+
+
+@contextmanager
+def course_runner(
+    course: Course,
+    assignments: Sequence[str],
+    *,
+    confinement: Confinement = Confinement.REQUIRED,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    force: bool = False,
+    scheduler: str | None = None,
+) -> Iterator[Runner]:
+    limits = course.limits.model_copy(update={"cell_seconds": timeout} if timeout else {})
+    with ExitStack() as stack:
+        backend: Backend | None = None
+        if confinement is not Confinement.NONE:
+            masters = [path for name in assignments for path in course.master_paths(name)]
+            preload = _libraries("\n".join(path.read_text("utf-8", "replace") for path in masters))
+            private = [course.root, *map(course.step, ("source", "submitted", "autograded", "feedback"))]
+            try:
+                backend = stack.enter_context(Sandbox(limits, private, preload, _python(course)))
+                assert backend.environment
+            except CannotConfine:
+                if confinement is Confinement.REQUIRED:
+                    raise
+                backend = None
+        cluster = None
+        if scheduler:
+            if not isinstance(backend, Sandbox):
+                raise PsetkitError("A cluster always confines students' code, so --scheduler cannot be --unconfined.")
+            cluster = stack.enter_context(Cluster(scheduler, backend, python=_python(course)))
+        if backend is None:
+            from psetkit.sandbox.kernels import Kernels
+
+            backend = Kernels(limits, _python(course) or sys.executable)
+        # Time limits are on the clock, so more jobs than cores could time out an honest cell.
+        yield Runner(backend, course.private("runs"), min(jobs or cores(), cores()), force=force, cluster=cluster)
+
+
+def _python(course: Course) -> str | None:
+    if not (named := course.settings.course.python):
+        return None
+    # Not resolved: a virtual environment's interpreter is a link to one that lacks its libraries.
+    path = os.path.abspath(course.root / os.path.expanduser(named))
+    if not (os.path.isfile(path) and os.access(path, os.X_OK)):
+        raise PsetkitError(f'course_config.py: COURSE["python"] is {named}, which is not a Python interpreter.')
+    return path
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _libraries(masters: str) -> list[str]:
+    modules = {"sympy"} if "check.formula(" in masters else set()
+    for package, names in _IMPORT.findall(masters):
+        imported = [name.split()[0] for name in names.split(",") if name.strip()]
+        modules |= {package, *(f"{package}.{name}" for name in imported)} if package else set(imported)
+    return sorted(module for module in modules if module.partition(".")[0] in FORK_SAFE)

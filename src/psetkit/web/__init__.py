@@ -1,0 +1,1 @@
+"""The marking page, feedback pages and the class report, and the rendering that they share."""

@@ -1,0 +1,74 @@
+"""Put the marking page together, and serve it on loopback."""
+
+import gc
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from flask import Flask, Response, render_template, request
+from pydantic import ValidationError
+from waitress.server import create_server
+from werkzeug.exceptions import HTTPException
+
+from psetkit.errors import PsetkitError
+from psetkit.web.marking.access import Tokens, guard
+from psetkit.web.marking.api import api
+from psetkit.web.marking.changes import Stale
+from psetkit.web.marking.desk import Desk, notice
+from psetkit.web.marking.pages import pages
+from psetkit.web.rendering import pages as rendered
+from psetkit.web.rendering.markup import line_html
+
+LARGEST_REQUEST_BYTES = 2**21
+
+
+def create_app(desk: Desk, tokens: Tokens) -> Flask:
+    app = Flask(__name__)
+    app.extensions["desk"] = desk
+    app.jinja_env.globals.update(desk=desk, notice=notice, line_html=line_html)
+    app.jinja_env.filters["points"] = lambda points: f"{round(points, 2):g}"
+    guard(app, tokens)
+    app.register_blueprint(pages)
+    app.register_blueprint(api)
+
+    @app.get("/notebook.css")
+    def stylesheet() -> Response:
+        return Response(rendered.stylesheet(), mimetype="text/css")
+
+    for kind in (PsetkitError, ValidationError, HTTPException):
+        app.register_error_handler(kind, _refusal)
+    return app
+
+
+def _refusal(error: Exception) -> tuple[Any, int]:
+    if isinstance(error, HTTPException):
+        message, status = error.description, error.code or 500
+    elif isinstance(error, ValidationError):
+        message, status = (
+            " ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors()[:3]),
+            400,
+        )
+    else:
+        message, status = str(error), 409 if isinstance(error, Stale) else 400
+    if request.accept_mimetypes.best == "application/json":
+        return {"error": message}, status
+    return render_template("refusal.html", message=message), status
+
+
+def serve(desk: Desk, port: int, announce: Callable[[int, Tokens], None]) -> None:
+    """Until the process is interrupted."""
+    tokens = Tokens()
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    try:
+        server: Any = create_server(
+            create_app(desk, tokens),
+            host="127.0.0.1",
+            port=port,
+            threads=8,
+            max_request_body_size=LARGEST_REQUEST_BYTES,
+        )
+    except OSError as error:
+        raise PsetkitError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from None
+    gc.freeze()  # Or each full collection, through all that nbgrader imported, holds up a keystroke.
+    announce(int(server.effective_port), tokens)
+    server.run()

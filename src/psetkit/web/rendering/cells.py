@@ -1,0 +1,57 @@
+"""A notebook's cells and outputs, in the form that its JSON has, as safe HTML."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from psetkit.web.rendering.code import code_html, plain_html
+from psetkit.web.rendering.markup import markdown_html, safe_html
+from psetkit.web.rendering.pictures import Pictures, bundled, joined, no_pictures
+
+Node = Mapping[str, Any]
+
+
+def read_cells(path: Path) -> list[dict[str, Any]]:
+    """The cells of a master or a graded notebook, each with its source as one string."""
+    return [cell | {"source": joined(cell.get("source"))} for cell in json.loads(path.read_bytes())["cells"]]
+
+
+def cell_name(cell: Node) -> str:
+    return str(cell.get("metadata", {}).get("nbgrader", {}).get("grade_id", ""))
+
+
+def cell_html(cell: Node, pictures: Pictures = no_pictures) -> str:
+    source = joined(cell.get("source"))
+    if cell["cell_type"] == "markdown":
+
+        def picture(path: str) -> str | None:
+            if path.startswith("attachment:"):
+                return bundled(cell.get("attachments", {}).get(path.removeprefix("attachment:"), {}))
+            return pictures(path)
+
+        return f'<div class="cell prose">{markdown_html(source, picture)}</div>'
+    outputs = "".join(output_html(output, pictures) for output in cell.get("outputs", ()))
+    return f'<div class="cell code">{code_html(source)}{outputs}</div>'
+
+
+def output_html(output: Node, pictures: Pictures = no_pictures) -> str:
+    kind, data = "output", output.get("data", {})
+    if output["output_type"] == "stream":
+        html = plain_html(joined(output.get("text")))
+    elif output["output_type"] == "error":
+        lines = output.get("traceback") or [f"{output.get('ename')}: {output.get('evalue')}"]
+        kind, html = "output error", plain_html("\n".join(map(joined, lines)))
+    elif picture := bundled(data):
+        html = f'<img src="{picture}" alt="A figure">'
+    elif markup := joined(data.get("text/markdown") or data.get("text/latex")):
+        html = markdown_html(markup, pictures)
+    else:
+        # Of a widget or a script nothing is left, and its plain text says what it was.
+        html = safe_html(joined(data.get("text/html")), pictures).strip() or plain_html(joined(data.get("text/plain")))
+    return f'<div class="{kind}">{html}</div>'
+
+
+def figures_in(cell: Node) -> list[str]:
+    """The pictures that a cell displayed, as data: URIs."""
+    return [picture for output in cell.get("outputs", ()) if (picture := bundled(output.get("data", {})))]

@@ -1,0 +1,30 @@
+"""Model answers and rubrics, for feedback that gives them out. Reading a master imports nbgrader, which is slow."""
+
+from dataclasses import dataclass, replace
+
+from psetkit.course.folder import Course
+from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.regions import Markers, RubricItem
+from psetkit.web.marking.showing import Setting
+from psetkit.web.rendering.pictures import inlined
+
+
+@dataclass(frozen=True)
+class Solution:
+    html: str
+    rubric: tuple[RubricItem, ...]
+    """The master's. The gradebook has none until `psetkit mark` has been run."""
+
+
+def read_solutions(course: Course, name: str) -> dict[tuple[str, str], Solution]:
+    """By notebook and question."""
+    assignment, hidden = load_assignment(course, name), Markers.of(course.config).hidden_tests
+    solutions = {}
+    for master, path in zip(assignment.masters, course.master_paths(name), strict=True):
+        # nbgrader allows hidden tests in a cell that is marked by hand.
+        cells = tuple(replace(cell, model_answer=hidden.outside(cell.model_answer)) for cell in master.cells)
+        shown = replace(master, cells=cells)
+        for cell in shown.questions:
+            html = Setting(shown, cell, path, inlined(assignment.files)).model_answer
+            solutions[master.name, cell.name] = Solution(html, cell.rubric)
+    return solutions

@@ -1,0 +1,103 @@
+"""How one question went wrong: the slips that its author named, and the wrong values that nobody foresaw."""
+
+import ast
+import shlex
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from psetkit.course.folder import Course
+from psetkit.course.marks import Answer
+from psetkit.web.reports.own_work import graded_cells
+
+LONGEST_EXAMPLE = 600
+
+
+@dataclass(frozen=True)
+class Slip:
+    question: str
+    hint: str
+    students: list[str]
+
+
+@dataclass(frozen=True)
+class Group:
+    question: str
+    label: str
+    given: str
+    students: list[str]
+    passed: int
+    """How many passed the same part."""
+    hinted: int
+    """How many of the group were given a hint on another part of the question."""
+    command: str
+    """Empty where `psetkit remedy` would refuse the value."""
+    example: str
+    """From the first student's code."""
+
+    @property
+    def outnumbers(self) -> bool:
+        return len(self.students) > self.passed
+
+    @property
+    def explained(self) -> bool:
+        """A slip's hint goes on the first part that it spoils, and it may spoil several."""
+        return self.hinted == len(self.students)
+
+    @property
+    def is_formula(self) -> bool:
+        return self.given.startswith("formula ")
+
+
+def slips_made(question: str, answers: Sequence[Answer]) -> list[Slip]:
+    students = defaultdict(set)
+    for answer in answers:
+        for verdict in answer.verdicts:
+            if verdict["hint"]:
+                students[verdict["hint"]].add(answer.student)
+    return [Slip(question, hint, sorted(students[hint])) for hint in sorted(students)]
+
+
+def shared_values(course: Course, assignment: str, question: str, answers: Sequence[Answer]) -> list[Group]:
+    """`question` is the name by which `psetkit remedy` knows it."""
+    passed: dict[str, set[str]] = defaultdict(set)
+    parts: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    by_student = {answer.student: answer for answer in answers}
+    for student in sorted(by_student):
+        for part, verdict in enumerate(by_student[student].verdicts, start=1):
+            if verdict["outcome"] == "passed":
+                passed[verdict["label"]].add(student)
+            elif verdict["outcome"] == "failed" and verdict["given"] and not verdict["hint"]:
+                parts[verdict["label"], verdict["given"]].setdefault(student, part)
+    groups = []
+    for (label, given), members in parts.items():
+        if len(members) > 1:
+            first, part = next(iter(members.items()))
+            words = ["psetkit", "remedy", assignment, question, "--accept", first, "--part", str(part)]
+            command = "" if "nan" in given.split(", ") else shlex.join(words)
+            hinted = sum(any(each["hint"] for each in by_student[student].verdicts) for student in members)
+            example = _example(course, assignment, by_student[first], label)
+            groups.append(Group(question, label, given, list(members), len(passed[label]), hinted, command, example))
+    return groups
+
+
+def _example(course: Course, assignment: str, answer: Answer, label: str) -> str:
+    """The last statement that sets the name in the label, or else the student's code for the question."""
+    path = course.folder("autograded", assignment, answer.student) / f"{answer.score.question.notebook}.ipynb"
+    code = "\n".join(cell["source"] for cell in graded_cells(path) if cell.get("id") in answer.cells)
+    names = label.split("`")[1::2]
+    try:
+        setting = [each for each in ast.parse(code).body if _sets(each, names)]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        setting = []
+    code = "\n".join(code.split("\n")[setting[-1].lineno - 1 : setting[-1].end_lineno]) if setting else code.strip()
+    return code[:LONGEST_EXAMPLE] + "…" * (len(code) > LONGEST_EXAMPLE)
+
+
+def _sets(statement: ast.stmt, names: list[str]) -> bool:
+    if isinstance(statement, ast.FunctionDef):
+        return statement.name in names
+    return any(
+        isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id in names
+        for node in ast.walk(statement)
+    )

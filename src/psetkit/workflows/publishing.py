@@ -1,0 +1,139 @@
+"""Write what students may see, and nothing else, to a folder that is ready to host."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from psetkit.course import settings
+from psetkit.course.folder import Course
+from psetkit.course.gradebook import Gradebook
+from psetkit.course.grades import class_due_date, require_closed
+from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES
+from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.masters import Assignment
+from psetkit.sandbox.start import Confinement, course_runner
+from psetkit.workflows.public_folder import Entry, PublicFolder
+from psetkit.workflows.public_index import index_files
+from psetkit.workflows.releasing import release_files
+from psetkit.workflows.worked_solutions import late_window, require_class_records, solution_files
+
+_GIT_ATTRIBUTES = b"# Data is verified by its hash, so git must not change line ends.\n* -text\n"
+
+
+def publish(course: Course, folder: PublicFolder, named: Sequence[str], *, solutions: bool) -> list[str]:
+    """Everything is checked before anything is written. Returns what the user should be told."""
+    names, notes = (list(dict.fromkeys(named)), []) if named else _out_by_now(course)
+    assignments = {name: load_assignment(course, name, guarded=True) for name in names}
+    files: dict[str, bytes] = {}
+    for assignment in assignments.values():
+        files |= _student_files(course, assignment, folder, notes)
+    solved = _closed(course, names, notes, were_named=bool(named)) if solutions else []
+    if solved:
+        with course_runner(course, solved, confinement=Confinement.IF_POSSIBLE) as runner:
+            for name in solved:
+                worked = _under(name, solution_files(course, assignments[name], runner))
+                folder.entries[name].solutions = list(worked)
+                files |= worked
+    for name, entry in folder.entries.items():
+        if entry.solutions and name not in solved:
+            notes += _about_earlier_solutions(course, folder, name, files)
+    notes += _write(course, folder, files)
+    notes += [f"Published {name}{' with its solutions' * (name in solved)}." for name in names]
+    if earlier := [name for name in folder.entries if name not in names]:
+        notes.append(f"Still there as published earlier: {', '.join(earlier)}. --withdraw takes an assignment back.")
+    if not course.settings.course.public_repository:
+        notes.append(
+            "The index tells students to upload each notebook to Colab. For Open in Colab links, push this folder to "
+            f'GitHub and set COURSE["public_repository"] in {settings.FILE_NAME}.'
+        )
+    return notes
+
+
+def withdraw(course: Course, folder: PublicFolder, names: Sequence[str], *, only_solutions: bool) -> list[str]:
+    for name in dict.fromkeys(names):
+        if name not in folder.entries:
+            raise PsetkitError(f"{name} is not published in {folder.root}.{did_you_mean(name, folder.entries)}")
+        if only_solutions:
+            folder.entries[name].solutions = []
+        else:
+            del folder.entries[name]
+    return [*_write(course, folder, {}), "What was pushed to a git host stays in its history."]
+
+
+def _out_by_now(course: Course) -> tuple[list[str], list[str]]:
+    """The assignments whose release date has come, and why the others are held back."""
+    names, notes = [], []
+    for name in dict.fromkeys([*course.settings.assignments, *course.assignments()]):
+        if not (release := course.settings.of(name).release):
+            notes.append(f"Held back {name}: it has no release date, so it goes out only when named.")
+        elif (release := course.settings.zoned(release)) > datetime.now(UTC):
+            notes.append(f"Held back {name}: its release date is {release:%Y-%m-%d %H:%M %Z}.")
+        else:
+            names.append(name)
+    return names, notes
+
+
+def _student_files(course: Course, assignment: Assignment, folder: PublicFolder, notes: list[str]) -> dict[str, bytes]:
+    name, released = assignment.name, release_files(course, assignment)
+    for file, content in released.items():
+        path = course.folder("release", name) / file
+        if not path.is_file() or path.read_bytes() != content:
+            fault = "is not what its master and settings now give" if path.exists() else "is missing"
+            raise PsetkitError(f"The release of {name} {fault} ({file}). Run `psetkit release {name}` first.")
+    files = _under(name, released)
+    data = {f"data/{file}": assignment.files[f"data/{file}"] for file in course.settings.of(name).data}
+    notes += [
+        f"{path} has changed, so students who hold an earlier release can no longer download theirs."
+        for path, content in data.items()
+        if len(content) > LARGEST_EMBEDDED_BYTES and folder.would_change(path, content)
+    ]
+    entry = folder.entries.setdefault(name, Entry())
+    # Data that only an earlier release uses stays, for the students who started from that one.
+    entry.release, entry.data = list(files), sorted({*entry.data, *data})
+    entry.due = course.settings.due_in_words(name)
+    return files | data
+
+
+def _closed(course: Course, names: Sequence[str], notes: list[str], *, were_named: bool) -> list[str]:
+    """Those whose solutions may go out. One that was asked for by name and may not is an error."""
+    closed = []
+    with Gradebook(course) as gradebook:
+        require_class_records(gradebook)
+        for name in names:
+            try:
+                require_closed(gradebook, name)
+            except PsetkitError as refusal:
+                if were_named:
+                    raise
+                notes.append(str(refusal))
+                continue
+            if were_named or class_due_date(gradebook, name):
+                closed.append(name)
+                notes += late_window(gradebook, name)
+            else:
+                notes.append(f"{name} has no due date, so its solutions go out only when it is named.")
+    return closed
+
+
+def _about_earlier_solutions(course: Course, folder: PublicFolder, name: str, files: dict[str, bytes]) -> list[str]:
+    if name in course.assignments():
+        with Gradebook(course) as gradebook:
+            try:
+                require_closed(gradebook, name)
+            except PsetkitError:
+                return [
+                    f"THE SOLUTIONS TO {name} ARE STILL PUBLISHED, though it is open again. "
+                    f"Take them back with `psetkit publish DIR {name} --withdraw --solutions`."
+                ]
+    changed = any(path in files and folder.would_change(path, files[path]) for path in folder.entries[name].release)
+    return [f"The published solutions to {name} are for an earlier release. --solutions renews them."] * changed
+
+
+def _write(course: Course, folder: PublicFolder, files: dict[str, bytes]) -> list[str]:
+    order = {name: place for place, name in enumerate(course.settings.assignments)}
+    entries = dict(sorted(folder.entries.items(), key=lambda item: (order.get(item[0], len(order)), item[0])))
+    return folder.update(files, index_files(course.settings.course, entries) | {".gitattributes": _GIT_ATTRIBUTES})
+
+
+def _under(assignment: str, files: dict[str, bytes]) -> dict[str, bytes]:
+    return {f"{assignment}/{name}": content for name, content in files.items()}

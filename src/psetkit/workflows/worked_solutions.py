@@ -1,0 +1,109 @@
+"""The worked notebook that students get once an assignment has closed."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+import nbformat
+
+from psetkit.course import schema
+from psetkit.course.folder import Course
+from psetkit.course.gradebook import Gradebook
+from psetkit.course.grades import State, class_due_date, final_grades, late_penalty, late_policy
+from psetkit.errors import PsetkitError
+from psetkit.grading.cells import Cell
+from psetkit.grading.execution import describe_limit, execute
+from psetkit.grading.graded_notebook import graded_notebook
+from psetkit.notebooks import generated_cells as generated
+from psetkit.notebooks.code import analyse
+from psetkit.notebooks.generation import generate
+from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
+from psetkit.notebooks.regions import Markers
+from psetkit.sandbox.runner import Runner
+
+ENDING = "-solutions.ipynb"
+_KEPT_METADATA = {"cellView", "jupyter", "tags"}
+
+
+def require_class_records(gradebook: Gradebook) -> None:
+    """A fresh clone knows of no extensions, which is not to know that there are none."""
+    tables = (schema.enrolled, schema.attempt, gradebook["submitted_assignment"])
+    with gradebook.reading() as connection:
+        if not any(connection.execute(table.select().limit(1)).first() for table in tables):
+            raise PsetkitError(
+                "Extensions are kept in the gradebook, and there is none here with submissions or a class list. "
+                "Publish solutions from the folder where the class is graded."
+            )
+
+
+def late_window(gradebook: Gradebook, assignment: str) -> list[str]:
+    """Who could still earn points by handing in the solutions."""
+    policy, due, now = late_policy(gradebook.course), class_due_date(gradebook, assignment), datetime.now(UTC)
+
+    def left(deadline: datetime | None) -> float:
+        return 100 - late_penalty(now - deadline, policy, 100, 100) if policy and deadline else 100
+
+    if share := left(due):
+        return [f"The late window of {assignment} is still open: work handed in now can earn {share:g}%."]
+    students = [
+        grade.student
+        for grade in final_grades(gradebook, assignment)
+        if not grade.excused and (left(grade.due) or (grade.waived and grade.state is State.MISSING))
+    ]
+    return [f"The late window of {assignment} is still open for {', '.join(students)}."] if students else []
+
+
+def solution_files(course: Course, assignment: Assignment, runner: Runner) -> dict[str, bytes]:
+    supplied, markers = runner.backend.supply(assignment.files), Markers.of(course.config)
+    files = {}
+    for master, path in zip(assignment.masters, course.master_paths(assignment.name), strict=True):
+        # The release has lost the pictures that were pasted into model answers.
+        whole = generate(course, assignment.name, path, guarded=True)[0]
+        pictures = {node.id: node.get("attachments", {}) for node in whole.cells}
+        cells = [Cell("psetkit-solutions", "markdown", "**Worked solutions.** Other ways can be right too.", 0)]
+        for original in master.cells:
+            if source := _worked(original, markers):
+                shown = _shown_in(source, pictures.get(original.id, {}))
+                cells.append(Cell(original.id, original.cell_type, source, original.section, attachments=shown))
+        files[master.name + ENDING] = _executed(master, cells, runner, supplied)
+    return files
+
+
+def _worked(cell: MasterCell, markers: Markers) -> str:
+    """The cell's text in the solutions; empty if it has no place there."""
+    if cell.id.startswith("psetkit-") and cell.id != generated.DATA_CELL:
+        return ""
+    if cell.is_answer:
+        return markers.mark_scheme.outside(markers.hidden_tests.outside(cell.model_answer)).strip("\n")
+    if cell.role is Role.TEST:
+        # Students have seen this part, and later cells may need what it sets.
+        visible = generated.SELF_CHECK_CALL.sub("", cell.released).strip("\n")
+        return visible if analyse(visible).statements else ""
+    return cell.released
+
+
+def _shown_in(source: str, pictures: dict[str, Any]) -> dict[str, Any]:
+    text = source.replace("%20", " ")
+    return {name: content for name, content in pictures.items() if f"attachment:{name}" in text}
+
+
+def _executed(master: Master, cells: list[Cell], runner: Runner, supplied: dict[str, str]) -> bytes:
+    """Just these cells are run, so the notebook is known to need nothing that was taken out."""
+    metadata = {cell.id: cell.node["metadata"] for cell in master.cells}
+    execution = execute(runner, cells, supplied, render=True)
+    for cell, result in execution.results.items():
+        if result is None or result.limit:
+            fault = describe_limit((result and result.limit) or "crash", execution.limits)
+        elif result.error and "raises-exception" not in metadata[cell.id].get("tags", ()):
+            fault = f"raised {result.error.name}: {result.error.message}"
+        else:
+            continue
+        raise PsetkitError(
+            f"The solutions to {master.name}.ipynb do not run without the hidden checks: cell "
+            f"{master.cells[master.position_by_id[cell.id]].name or cell.id} {fault}. Correct the master."
+        )
+    notebook = json.loads(graded_notebook(master, execution, {}))
+    del notebook["metadata"]["psetkit"]
+    for node in notebook["cells"]:
+        node["metadata"] = {key: value for key, value in metadata.get(node["id"], {}).items() if key in _KEPT_METADATA}
+    return f"{nbformat.writes(nbformat.from_dict(notebook))}\n".encode()
