@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
+from psetkit.records.gradebook import Gradebook
 
 PROJECT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent

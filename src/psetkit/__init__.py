@@ -1,8 +1,8 @@
-"""Release and grade Jupyter homework. A master imports `check` and `data_file` from here."""
+"""Release and grade Jupyter homework. A master imports `check` and `data_file` from here, and a script `Course`."""
 
 from typing import Any
 
-__all__ = ["check", "data_file"]
+__all__ = ["Course", "check", "data_file"]
 
 
 def __getattr__(name: str) -> Any:
@@ -11,6 +11,10 @@ def __getattr__(name: str) -> Any:
         from psetkit.checks.verbs import Verbs, preview
 
         return Verbs(preview)
+    if name == "Course":
+        from psetkit.course.folder import Course
+
+        return Course
     if name == "data_file":
         from psetkit.course.data import data_file
 

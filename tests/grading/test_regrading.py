@@ -11,8 +11,8 @@ from building import BIN, Scratch, answer, judged, named, printed_by, scores, su
 from nbgrader.api import Gradebook as StockGradebook
 
 from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
-from psetkit.course.published import record_published
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.given_out import record_published
 from psetkit.sandbox.start import course_runner
 from psetkit.workflows.batch import grade_class
 

@@ -14,8 +14,8 @@ from click.testing import CliRunner
 
 from psetkit.cli import psetkit
 from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
-from psetkit.course.grades import final_grades
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.policy import final_grades
 
 CELLS = [
     answer("x", "x = 1"),

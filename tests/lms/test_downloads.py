@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
-from psetkit.lms.attempts import feedback_prefixes
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.attempts import feedback_prefixes
 
 ROSTER = (
     "id,name,email\nsone,Studént O'One,sone@example.edu\ns_two,Student Two-Too,s_two@example.edu\n"

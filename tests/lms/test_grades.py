@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 from building import write
 
-from psetkit.course.grades import State, late_penalty
+from psetkit.records.policy import State, late_penalty
 from psetkit.course.settings import LatePolicy
 
 FAIR = {"absent": 0, "grace": 9, "late": 8, "later": 4, "latest": 0, "prompt": 9}

@@ -8,12 +8,12 @@ from building import Scratch, cell, named, read, text, write
 from nbgrader import api
 
 from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
-from psetkit.course.gradebook_sync import sync_assignment
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.mirror_cells import sync_assignment
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.loading import load_assignment
 from psetkit.web.marking.access import Tokens
-from psetkit.web.marking.desk import Desk
+from psetkit.web.marking.session import Desk
 from psetkit.web.marking.server import create_app
 
 HEADERS = {"Origin": "http://localhost", "Accept": "application/json"}

@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import pytest
 from building import PROJECT, Scratch, named, read, write
 
-from psetkit.course import schema
+from psetkit.records import schema
 from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
+from psetkit.records.gradebook import Gradebook
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.masters import Role
 from psetkit.notebooks.regions import VARIANTS

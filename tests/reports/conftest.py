@@ -14,10 +14,10 @@ from click.testing import CliRunner
 
 from psetkit.cli import psetkit
 from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
-from psetkit.course.marks import Change, Mark, read_answers, read_rubric, write_marks
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.marks import Change, Mark, read_answers, read_rubric, write_marks
 from psetkit.notebooks.loading import load_assignment
-from psetkit.web.marking.desk import Desk
+from psetkit.web.marking.session import Desk
 
 SLIP = "# slip: Count the prior's tosses too.\n# + mean = 0.75 + 0 * 616161"
 CELLS = [

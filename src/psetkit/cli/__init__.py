@@ -1,15 +1,19 @@
-"""The command line. Each module here is one command, and imports its heavy parts only when it runs."""
+"""The command line. Each module here is one command, which parses, calls a workflow and prints."""
 
 import gc
 import importlib
 import os
 import pkgutil
 import sys
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from psetkit.errors import PsetkitError
+
+if TYPE_CHECKING:
+    from psetkit.course.folder import Course
 
 
 class Commands(click.Group):
@@ -28,13 +32,29 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except (PsetkitError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(_printable(str(error).split("\n"))) from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="psetkit")
 def psetkit() -> None:
     """Release and grade Jupyter homework. Run these commands in a course folder."""
+
+
+def open_course() -> "Course":
+    """The course in the current folder, or in the one that the demo names."""
+    from psetkit.course.folder import Course
+
+    return Course.open(click.get_current_context().obj or ".")
+
+
+def say(*lines: str) -> None:
+    click.echo(_printable(lines))
+
+
+def _printable(lines: Iterable[str]) -> str:
+    """Join lines. They quote students' text, which must not reach the terminal as control codes."""
+    return "\n".join("".join(each if each.isprintable() else " " for each in line) for line in lines)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Grade and show the result: what `grade`, `remedy` and `repair` share."""
+"""Grade and show the result: what `grade`, `remedy`, `repair` and `settle` share."""
 
 import os
 from collections.abc import Sequence
@@ -6,75 +6,91 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from psetkit.errors import PsetkitError, did_you_mean
+from psetkit import workflows
+from psetkit.cli import say
+from psetkit.errors import PsetkitError
 
 if TYPE_CHECKING:
     from psetkit.course.folder import Course
-    from psetkit.course.gradebook import Standing
+    from psetkit.records.book import ClassGrades
+    from psetkit.records.grades import Grade
+    from psetkit.workflows.following_masters import Leftovers
 
 unconfined_option = click.option(
     "--unconfined", is_flag=True, help="No sandbox: students' code gets all of your rights, and can read the answers."
 )
 
 
-def students_to_grade(course: "Course", assignment: str, chosen: Sequence[str]) -> list[str]:
-    course.master_paths(assignment)
-    submitted = course.students_who_submitted(assignment)
-    for student in set(chosen) - set(submitted):
-        raise PsetkitError(f"{student} has no submission of {assignment}.{did_you_mean(student, submitted)}")
-    if not submitted:
-        folder = os.path.relpath(course.folder("submitted", assignment, "STUDENT"))
-        raise PsetkitError(f"There is nothing in {folder}. Run `psetkit collect {assignment} PATH` first.")
-    return sorted(set(chosen)) or submitted
+def grade_and_show(course: "Course", assignment: str, students: Sequence[str] = (), **options: Any) -> None:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
 
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as progress:
+        task = progress.add_task(f"Grading {assignment}", total=None)
+        options["on_progress"] = lambda done, total: progress.update(task, completed=done, total=total)
+        graded = workflows.grade(course, assignment, students, **options)
 
-def grade_and_show(
-    course: "Course",
-    assignment: str,
-    students: Sequence[str],
-    *,
-    unconfined: bool,
-    accept_lower: bool = False,
-    **options: Any,
-) -> None:
-    from psetkit.sandbox.start import Confinement, course_runner
+    from psetkit.cli._wording import doubt_lines, ids, sections
 
-    confinement = Confinement.NONE if unconfined else Confinement.REQUIRED
-    with course_runner(course, [assignment], confinement=confinement, **options) as runner:
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
-
-        from psetkit.course.gradebook import Gradebook
-        from psetkit.lms.progress import printable
-        from psetkit.workflows.batch import grade_class
-
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as progress:
-            task = progress.add_task(f"Grading {assignment}", total=len(students))
-            notes = grade_class(
-                course, assignment, students, runner, lambda _: progress.advance(task), accept_lower=accept_lower
-            )
-
-    with Gradebook(course) as gradebook:
-        wanted = set(students)
-        standings = [standing for standing in gradebook.standings(assignment) if standing.student in wanted]
-    click.echo(printable([*_table(standings), *notes]))
-    click.echo(f"\nExecuted notebooks are in {os.path.relpath(course.step('autograded'))}, scores in the gradebook.")
-    if failed := [standing.student for standing in standings if standing.problem]:
+    grades = [graded.grades.grades[student] for student in graded.students]
+    body = {
+        "Scores that differ from those given out": [line for each in grades for line in _changes(graded.grades, each)],
+        "Waiting for a decision": doubt_lines(graded.grades),
+    }
+    say(*_table(grades), *leftover_lines(graded.leftovers), *sections(body))
+    say("", f"Executed notebooks are in {os.path.relpath(course.step('autograded'))}, scores in the gradebook.")
+    if failed := ids(grade for grade in grades if grade.result and grade.result.problem):
         raise PsetkitError(f"Not graded, and not scored as zero: {', '.join(failed)}. The table says why.")
 
 
-def _table(standings: Sequence["Standing"]) -> list[str]:
-    width = max(len("student"), *(len(standing.student) for standing in standings))
+def leftover_lines(leftovers: "Leftovers") -> list[str]:
+    return [
+        f"{each.name} is no longer in {each.notebook}.ipynb. "
+        "Its marks and comments are kept, and count again if it returns."
+        for each in leftovers.questions
+    ] + [
+        f"{question.name}: “{item.text}” has left the master's rubric. It still counts until you remove it."
+        for question, item in leftovers.items
+    ]
+
+
+def _table(grades: Sequence["Grade"]) -> list[str]:
+    width = max(len("student"), *(len(grade.student.id) for grade in grades))
     lines = [f"{'student':<{width}}  {'automatic':>13}  to mark  notes"]
-    for standing in standings:
-        automatic = [score for score in standing.scores if score.question.automatic]
+    for grade in grades:
+        automatic = [score for score in grade.scores if score.question.automatic]
         earned, possible = sum(each.points for each in automatic), sum(each.question.points for each in automatic)
-        points = f"{round(earned, 2):g} / {possible:g}"
-        to_mark = str(sum(score.pending for score in standing.scores))
-        notes = standing.flags[0] if standing.flags else ""
-        notes += f" (and {len(standing.flags) - 1} more)" if len(standing.flags) > 1 else ""
-        if standing.problem:
-            points, to_mark, notes = "-", "-", f"NOT GRADED: {standing.problem}"
-        lines.append(f"{standing.student:<{width}}  {points:>13}  {to_mark:>7}  {notes}".rstrip())
+        points, to_mark = f"{round(earned, 2):g} / {possible:g}", str(sum(score.needs_mark for score in grade.scores))
+        first, *more = [*dict.fromkeys(f"IN DOUBT: {each.kind}" for each in grade.doubts), *grade.notes] or [""]
+        notes = f"{first} (and {len(more)} more)" if more else first
+        if grade.result and grade.result.problem:
+            points, to_mark, notes = "-", "-", f"NOT GRADED: {grade.result.problem}"
+        lines.append(f"{grade.student.id:<{width}}  {points:>13}  {to_mark:>7}  {notes}".rstrip())
+    return lines
+
+
+def _changes(everyone: "ClassGrades", grade: "Grade") -> list[str]:
+    """Each of a student's scores that has changed since their grade was given out, with the likely cause."""
+    given, result, lines = everyone.circumstances.given_out.get(grade.student.id), grade.result, []
+    if not given or not result or result.problem:
+        return []
+    for score in grade.scores:
+        before = given.points.get(score.question.id, score.points)
+        if round(before - score.points, 6) == 0:
+            continue
+        if given.digest not in ("", result.digest):
+            cause = "the submission changed"
+        elif any(remedy.at > given.at for remedy in everyone.ledger.remedies(score.question)):
+            cause = "of a remedy"
+        elif score.marked_at and score.marked_at > given.at:
+            cause = "it was marked again"
+        elif given.master_digest != result.master_digest:
+            cause = "the master or its data changed"
+        elif any(repair.at > given.at for repair in grade.repairs):
+            cause = "a TA repaired the submission"
+        else:
+            cause = "a remedy or repair was undone, or the rubric, the limits, the libraries or psetkit changed"
+        after = "to be marked" if score.needs_mark else f"{score.points:g}"
+        lines.append(f"  {grade.student.id}: {score.question.name} {before:g} -> {after}, because {cause}.")
     return lines

@@ -1,50 +1,73 @@
-"""What `verify` and `release` share."""
+"""What `verify`, `release` and `otter` print of an assignment that is sound."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from difflib import unified_diff
 from typing import TYPE_CHECKING
 
-import click
-
-from psetkit.errors import PsetkitError
+from psetkit.cli import say
 
 if TYPE_CHECKING:
-    from psetkit.course.folder import Course
-    from psetkit.notebooks.masters import Assignment
+    from psetkit.workflows.release_changes import NotebookChange
+    from psetkit.workflows.releasing import Verified
+
+MOST_LINES = 6
 
 
-def verified(course: "Course", names: Sequence[str], *, show_changes: bool = False) -> Iterator["Assignment"]:
-    """Report on each assignment, and yield those that are sound. Fails at the end if any was not."""
-    from psetkit.sandbox.start import Confinement, course_runner
+def show_soundness(verified: "Verified") -> None:
+    from psetkit.notebooks.masters import Role
 
-    names = names or sorted({*course.assignments(), *course.settings.assignments})
-    if not names:
-        raise PsetkitError(f"There are no masters in {course.step('source')}.")
-    unsound = []
-    with course_runner(course, names, confinement=Confinement.IF_POSSIBLE) as runner:
-        from psetkit.notebooks.loading import load_assignment
-        from psetkit.notebooks.masters import Role
-        from psetkit.workflows.release_changes import changes
-        from psetkit.workflows.verifying import Findings, verify
+    assignment, findings = verified.assignment, verified.findings
+    say(
+        *(f"{assignment.name}: {note}" for note in findings.notes),
+        f"{assignment.name} is sound: {assignment.points(Role.TEST):g} automatic and "
+        f"{assignment.points(Role.WRITTEN, Role.TASK):g} hand-marked points, "
+        f"{findings.slips} slips caught, {findings.right_ways} other right ways accepted.",
+    )
 
-        for name in names:
-            click.echo(f"Verifying {name}...", err=True)
-            try:
-                assignment = load_assignment(course, name, guarded=True)
-                findings = verify(course, assignment, runner)
-            except PsetkitError as error:
-                findings = Findings([str(error)])
-            for line in (*findings.problems, *findings.notes):
-                click.echo(f"{name}: {line}", err=line in findings.problems)
-            if findings.problems:
-                unsound.append(name)
-                continue
-            click.echo(
-                f"{name} is sound: {assignment.points(Role.TEST):g} automatic and "
-                f"{assignment.points(Role.WRITTEN, Role.TASK):g} hand-marked points, "
-                f"{findings.slips} slips caught, {findings.right_ways} other right ways accepted."
-            )
-            for line in changes(course, assignment, runner) if show_changes else ():
-                click.echo(line)
-            yield assignment
-    if unsound:
-        raise PsetkitError(f"Fix the problems above in {', '.join(unsound)}.")
+
+def show_changes(verified: "Verified") -> None:
+    show_soundness(verified)
+    revision = verified.revision
+    lines = [f"{name}.ipynb is no longer released." for name in revision.withdrawn]
+    lines += [line for change in revision.changes for line in _change_lines(change, verified.assignment.files)]
+    if revision.undeclared:
+        lines.append(f"Both the text and the answer have changed in {', '.join(sorted(revision.undeclared))}.")
+        if revision.may_be_out:
+            lines.append("`release` will ask whether each is a --correction or a --new-problem.")
+        else:
+            lines.append("The release date has not come, so the old release is taken for a draft that no student has.")
+    if lines:
+        say(*lines)
+
+
+def _change_lines(change: "NotebookChange", files: dict[str, bytes]) -> Iterator[str]:
+    master, release, changed = change.master, change.latest.release, ", ".join(change.changed_answers)
+    if release.version == master.version:
+        yield f"{master.name}.ipynb is unchanged for students."
+        if release.sources and changed:
+            yield f"The answer key changes for {changed}, in every earlier release too. Grade again to apply it."
+        return
+    yield f"{master.name}.ipynb goes from release {release.version} to {master.version}:"
+    yield from (f"  {line}" for line in _changed_cells(change))
+    yield from (f"  `{old}` is now called `{new}`." for new, old in change.latest.old_names.items())
+    yield from (f"  {path} has changed." for path, old in release.files.items() if old != files.get(path))
+    yield f"This changes the answers to {changed}." if changed else "This changes no answer."
+    if change.unjudged:
+        yield f"For students who started from {release.version}, a person will score {', '.join(change.unjudged)}."
+
+
+def _changed_cells(change: "NotebookChange") -> Iterator[str]:
+    successors = change.latest.successors
+    for old in (cell for cell in change.latest.master.cells if not cell.is_generated):
+        if (new := successors.get(old.id)) is None:
+            yield f"Cell {old.name or old.id} is removed."
+            continue
+        if new.points != old.points:
+            yield f"Cell {new.name} goes from {old.points:g} to {new.points:g} points."
+        if new.released != old.released:
+            yield f"Cell {new.name or new.id} changes:"
+            lines = list(unified_diff(old.released.split("\n"), new.released.split("\n"), n=0, lineterm=""))[2:]
+            yield from [f"  {line[:110]}" for line in lines if not line.startswith("@@")][:MOST_LINES]
+    for cell in change.master.cells:
+        if cell not in successors.values() and not cell.is_generated:
+            yield f"Cell {cell.name or cell.id} is new."

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import click
 
+from psetkit import workflows
+from psetkit.cli import open_course, say
+
 
 @click.command()
 @click.option(
@@ -29,27 +32,38 @@ def archive(output: Path | None, new_term: str | None, restore: tuple[Path, Path
     """
     if restore and (output or new_term is not None):
         raise click.UsageError("--restore takes no other option.")
-
-    from psetkit.course.folder import Course
-    from psetkit.lms.progress import printable
-    from psetkit.workflows.term.archiving import archive_path, restore_archive, write_archive
-    from psetkit.workflows.term.dates import KEEP
-    from psetkit.workflows.term.files import held_still
-    from psetkit.workflows.term.new_term import describe, link_lines, start_new_term
-
     if restore:
-        manifest = restore_archive(*restore)
-        lines = [f"Restored and verified {len(manifest.files):,} files in {restore[1]}.", *link_lines(manifest)]
-        click.echo(printable(lines))
-    elif new_term is not None:
-        try:
-            start = None if new_term == KEEP else date.fromisoformat(new_term)
-        except ValueError:
-            raise click.UsageError(f"--new-term takes a date like 2027-09-06, or {KEEP}.") from None
-        for line in start_new_term(Course.open(), start, output):
-            click.echo(printable([line]))
-    else:
-        course = Course.open()
-        with held_still(course):
-            manifest = write_archive(course, path := archive_path(course, output))
-        click.echo(printable(describe(path, manifest)))
+        manifest = workflows.restore(*restore)
+        say(f"Restored and verified {len(manifest.files):,} files in {restore[1]}.", *_link_lines(manifest.links))
+        return
+    try:
+        start = None if new_term in (None, "keep-dates") else date.fromisoformat(str(new_term))
+    except ValueError:
+        raise click.UsageError("--new-term takes a date like 2027-09-06, or keep-dates.") from None
+    course = open_course()
+    begun = None if new_term is None else workflows.start_new_term(course, start, output)
+    written = begun.archive if begun else workflows.archive(course, output)
+    count = len(written.manifest.files)
+    say(
+        f"Wrote and verified {written.path} ({count:,} files). "
+        "It holds student records and the solutions.",
+        *_link_lines(written.manifest.links),
+    )
+    if not begun:
+        return
+    if begun.stopped_run not in (None, written.path):
+        say(f"An earlier run was stopped. Keep its archive too, for what it removed: {begun.stopped_run}")
+    say("Removed the student records, and the old term's releases.")
+    if start:
+        say(
+            f"Moved the dates in course_config.py{f' by {begun.weeks} weeks' if begun.weeks else ''}. Check them for holidays."
+        )
+    elif course.is_plain:
+        say("The due dates were in the gradebook. Set new ones with `nbgrader db assignment add`.")
+    if begun.left_in_place:
+        say(f"Left in place, though they may hold student records: {', '.join(begun.left_in_place)}")
+    say("Next: psetkit release")
+
+
+def _link_lines(links: dict[str, str]) -> list[str]:
+    return [f"Not followed, so only noted: the link {name} -> {target}" for name, target in links.items()]

@@ -3,14 +3,15 @@ from typing import Any
 
 import click
 
-from psetkit.errors import PsetkitError
+from psetkit import workflows
+from psetkit.cli import open_course, say
 
 
 def _assignments(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> Any:
     pairs = [value.partition("=") for value in values]
     if not all(number.isdecimal() and all(students.split(",")) for number, _, students in pairs):
         raise click.BadParameter("write an attempt's number and its owners, like 17=sone or 17=sone,stwo")
-    return [(int(number), [each.strip() for each in students.split(",")]) for number, _, students in pairs]
+    return {int(number): [each.strip() for each in students.split(",")] for number, _, students in pairs}
 
 
 @click.command()
@@ -26,48 +27,48 @@ def _assignments(_context: click.Context, _option: click.Parameter, values: tupl
 @click.option("--assign", metavar="N=ID[,ID]", multiple=True, callback=_assignments, help="Say whose attempt N is.")
 @click.option("--choose", metavar="N", type=int, multiple=True, help="Grade attempt N rather than the latest.")
 @click.option("--ignore", metavar="N", type=int, multiple=True, help="Attempt N is nobody's work.")
-def collect(assignment: str, **request: Any) -> None:
+def collect(assignment: str, paths: tuple[Path, ...], **options: Any) -> None:
     """Put an LMS's download, a folder or single files into submitted/.
 
     Every attempt is kept, and the latest is graded. It is safe to stop, and to run again with a newer download.
     """
-    from psetkit.course.adjustments import update_nbgrader
-    from psetkit.course.folder import Course
-    from psetkit.course.gradebook import Gradebook
-    from psetkit.course.grades import final_grades
-    from psetkit.lms import collecting, progress
-    from psetkit.lms.attempts import History
-    from psetkit.lms.people import People
+    from psetkit.cli._wording import attempt_lines, ids, lateness_notes, naming, sections
+    from psetkit.workflows.obstacles import obstacles
 
-    course = Course.open()
-    course.master_paths(assignment)
-    if request["student"] and len(request["paths"]) != 1:
-        raise PsetkitError("--student takes one PATH: a notebook, a zip, or a folder with all of their files.")
-    with Gradebook(course) as gradebook:
-        outcome = collecting.collect(gradebook, assignment, collecting.Request(**request))
-        grades = final_grades(gradebook, assignment)
-        update_nbgrader(gradebook, assignment, grades)
-        with gradebook.reading() as connection:
-            history, people = History(connection, assignment), People(gradebook, connection, [assignment])
-        lateness = progress.lateness_notes(gradebook, assignment, grades)
-    if not history.attempts:
-        raise PsetkitError(f"Nothing has been collected yet. Run `psetkit collect {assignment} PATH`.")
-
-    lines = []
-    if outcome.received:
-        sources = " and ".join(sorted({attempt.source for attempt in outcome.received}))
-        lines.append(f"Attempts found ({sources}): {len(outcome.received)}, of which {outcome.new} new.")
-    lines += [f"Students with work: {len(history.by_student())}, of whom {len(outcome.changed)} changed."]
-    problems = {
-        student: [f"In {chosen}, {chosen.problem}."]
-        for student in sorted(history.choices)
-        if (chosen := history.chosen(student)) and chosen.problem
-    }
-    look = progress.remark_lines(problems) + progress.remark_lines(history.remarks(grades))
+    course = open_course()
+    done = workflows.collect(course, assignment, *paths, **options)
+    grades, attempts, lines = done.grades, done.grades.circumstances.attempts, []
+    if done.received:
+        sources = " and ".join(sorted({attempt.source for attempt in done.received}))
+        lines.append(f"Attempts found ({sources}): {len(done.received)}, of which {done.new} new.")
+    lines.append(f"Students with work: {len(attempts.by_student())}, of whom {len(done.changed)} changed.")
+    lines += naming({"New students from the worksheet": done.enrolled})
+    if options["times"]:
+        lines.append(f"Took {done.times_taken} times from the list.")
+    if done.times_unused:
+        lines.append(f"No submission matches the times of {'; '.join(map(str, done.times_unused))}.")
+    lines += [
+        f"{', '.join(each.students)} submitted again after {each}, which keeps its time. "
+        "Collect a new download with this worksheet."
+        for each in done.resubmitted
+    ]
+    chosen = {student: attempt for student in sorted(attempts.choices) if (attempt := attempts.chosen(student))}
+    look = [f"  {student}: In {attempt}, {attempt.problem}." for student, attempt in chosen.items() if attempt.problem]
+    received = {attempt.id for attempt in done.received}
+    for attempt in done.received:
+        # Moodle's downloads have no times, so an earlier file may mean an old download or a student who went back.
+        graded = chosen.get(attempt.students[0]) if attempt.students else None
+        if attempt.source == "moodle" and graded and graded.id > attempt.id and graded.id not in received:
+            look.append(
+                f"  This download has {attempt} again, but the later attempt {graded.id} is graded. If the "
+                f"student went back to it: psetkit collect {assignment} --choose {attempt.id}"
+            )
     # Grades that nbgrader made don't record which files they were for, so export can't tell.
-    outdated = {grade.student for grade in grades if grade.standing.scores and grade.standing.digest is None}
-    if again := sorted(outdated.intersection(outcome.changed)):
-        look.append(f"  Grade again, as nbgrader's scores for them may be for earlier work: {', '.join(again)}")
-    look += progress.unmatched_lines(history, people)
-    lines += [*outcome.notes, *lateness, *(["", "Needs a look", *look] if look else [])]
-    click.echo(progress.printable([*lines, "", f"Next: psetkit grade {assignment}"]))
+    outdated = ids(
+        each for each in grades if each.result and not each.result.digest and each.student.id in done.changed
+    )
+    look += attempt_lines(grades, grades) + naming(
+        {"  Grade again, as nbgrader's scores for them may be for earlier work": outdated}
+    )
+    lines += lateness_notes(course, grades, grades) + sections({"Needs a look": look + obstacles(grades, [])})
+    say(*lines, "", f"Next: psetkit grade {assignment}")

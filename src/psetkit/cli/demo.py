@@ -1,4 +1,3 @@
-import contextlib
 import os
 import shlex
 import shutil
@@ -6,6 +5,8 @@ import sys
 from pathlib import Path
 
 import click
+
+from psetkit import workflows
 
 ASSIGNMENT, CLASS_SIZE, LEFT_TO_MARK = "hw3", 30, 3
 MARKER_FILE = ".psetkit-demo"
@@ -22,29 +23,27 @@ def demo(folder: Path, unconfined: bool) -> None:
     from psetkit.cli import psetkit
     from psetkit.course.folder import Course
     from psetkit.demo import term
-    from psetkit.workflows.shipped_course import new_course
 
     def run(*arguments: str) -> None:
         click.secho(f"\n$ psetkit {' '.join(arguments)}", bold=True)
-        psetkit.main(arguments, "psetkit", standalone_mode=False)
+        psetkit.main(arguments, "psetkit", standalone_mode=False, obj=folder)
 
     if (folder / MARKER_FILE).exists():
         shutil.rmtree(folder)
-    new_course(folder)
+    workflows.new_course(folder)
     (folder / MARKER_FILE).write_text("The next `psetkit demo` may delete this folder, as long as this file is here.\n")
-    with contextlib.chdir(folder):
-        course = Course.open()
-        run("release", ASSIGNMENT)
-        term.write_roster(Path("roster.csv"), CLASS_SIZE)
-        term.write_download(Path("download.zip"), course, ASSIGNMENT, CLASS_SIZE)
-        run("roster", "roster.csv")
-        run("collect", ASSIGNMENT, "download.zip")
-        run("grade", ASSIGNMENT, *["--unconfined"] * unconfined)
-        click.echo(f"\nSimulating a TA, who ticks rubric items at random and leaves {LEFT_TO_MARK} students for you.")
-        term.mark_by_chance(course, ASSIGNMENT, set(map(term.student_id, range(LEFT_TO_MARK + 1, CLASS_SIZE + 1))))
-        run("export", ASSIGNMENT, "--partial")
-        run("feedback", ASSIGNMENT, "--partial")
-        run("report", ASSIGNMENT)
+    course, roster, download = Course.open(folder), folder / "roster.csv", folder / "download.zip"
+    run("release", ASSIGNMENT)
+    term.write_roster(roster, CLASS_SIZE)
+    term.write_download(download, course, ASSIGNMENT, CLASS_SIZE)
+    run("roster", str(roster))
+    run("collect", ASSIGNMENT, str(download))
+    run("grade", ASSIGNMENT, *(["--unconfined"] if unconfined else []))
+    click.echo(f"\nSimulating a TA, who ticks rubric items at random and leaves {LEFT_TO_MARK} students for you.")
+    term.mark_by_chance(course, ASSIGNMENT, set(map(term.student_id, range(LEFT_TO_MARK + 1, CLASS_SIZE + 1))))
+    run("export", ASSIGNMENT, "--partial")
+    run("feedback", ASSIGNMENT, "--partial")
+    run("report", ASSIGNMENT)
     results = {
         "Student version": f"release/{ASSIGNMENT}/{ASSIGNMENT}.ipynb",
         "Executed notebooks": "autograded",

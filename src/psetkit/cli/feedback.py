@@ -1,6 +1,8 @@
+import os
+
 import click
 
-from psetkit.errors import PsetkitError
+from psetkit.cli import open_course, say
 
 
 @click.command()
@@ -19,16 +21,33 @@ def feedback(assignment: str, students: tuple[str, ...], partial: bool, solution
 
     Hidden checks and expected values are never in it.
     """
-    from psetkit.course.folder import Course
-    from psetkit.course.gradebook import Gradebook
-    from psetkit.lms.progress import printable
-    from psetkit.web.reports.feedback import Options, write_feedback
+    from psetkit.cli._wording import attempt_lines, given_out_lines, ids, lateness_notes, naming
+    from psetkit.web.reports.feedback import page_path, write_feedback
+    from psetkit.workflows.obstacles import obstacles
 
-    course = Course.open()
-    course.master_paths(assignment)
-    with course.lock(assignment), Gradebook(course) as gradebook:
-        try:
-            notes = write_feedback(gradebook, assignment, Options(students, partial, solutions, lms))
-        except PsetkitError as error:
-            raise PsetkitError(printable(str(error).split("\n"))) from None
-    click.echo(printable(notes))
+    course = open_course()
+    done = write_feedback(course, assignment, students, partial=partial, solutions=solutions, lms=lms)
+    lines = lateness_notes(course, done.grades, done.ready) + attempt_lines(done.grades, done.ready)
+    if skipped := obstacles(done.grades, done.skipped):
+        lines += ["Skipped:", *skipped]
+    named = {
+        "No submission, so no page": ids(each for each in done.skipped if not each.handed_in),
+        "Excused with work unfinished, so no page": ids(
+            each for each in done.skipped if each.extension.excused and each.handed_in
+        ),
+        "Removed the earlier page, which is out of date": done.removed,
+        "NOT IN THE ZIP, as their work came another way": done.from_elsewhere,
+        "NOT IN THE ZIP, as teammates share one folder there and their pages differ": done.unlike_teammates,
+    }
+    count = f"{len(done.ready)} pages" if len(done.ready) > 1 else "1 page"
+    where = os.path.relpath(
+        page_path(course, assignment, "STUDENT" if len(done.ready) > 1 else done.ready[0].student.id)
+    )
+    say(
+        *lines,
+        *naming(named),
+        *given_out_lines(done.ready, done.changes),
+        f"Wrote {count}{', with solutions' if solutions else ''}: {where}",
+    )
+    if done.lms:
+        say(f"Wrote {os.path.relpath(done.archive)}, to upload to {done.lms.title()}.")

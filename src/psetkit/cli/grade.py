@@ -2,7 +2,8 @@ from typing import Any
 
 import click
 
-from psetkit.cli._grading import grade_and_show, students_to_grade, unconfined_option
+from psetkit.cli import open_course
+from psetkit.cli._grading import grade_and_show, unconfined_option
 
 
 @click.command()
@@ -11,7 +12,7 @@ from psetkit.cli._grading import grade_and_show, students_to_grade, unconfined_o
 @click.option("--jobs", type=click.IntRange(1), help="Submissions to run at once, up to one per core (the default).")
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Time limit for each cell.")
 @click.option("--force", is_flag=True, help="Run every submission again, even if nothing has changed.")
-@click.option("--accept-lower", is_flag=True, help="Let scores fall that have been exported or sent as feedback.")
+@click.option("--accept-lower", is_flag=True, help="Let grades fall that have been exported or sent as feedback.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the submissions on this Dask cluster.")
 @unconfined_option
 def grade(assignment: str, chosen: tuple[str, ...], **options: Any) -> None:
@@ -19,7 +20,4 @@ def grade(assignment: str, chosen: tuple[str, ...], **options: Any) -> None:
 
     Marks and comments are kept. It is safe to stop at any moment and run again.
     """
-    from psetkit.course.folder import Course
-
-    course = Course.open()
-    grade_and_show(course, assignment, students_to_grade(course, assignment, chosen), **options)
+    grade_and_show(open_course(), assignment, chosen, **options)

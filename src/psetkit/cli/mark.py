@@ -2,6 +2,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from psetkit.cli import open_course, say
+
 if TYPE_CHECKING:
     from psetkit.web.marking.access import Tokens
 
@@ -11,22 +13,18 @@ if TYPE_CHECKING:
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Listen on this port. By default, any free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def mark(assignment: str, port: int, no_browser: bool) -> None:
-    """Mark written answers and flagged results in your browser.
+    """Mark written answers and doubtful results in your browser.
 
     The page is served on this machine only. Every change goes into the gradebook at once.
     """
     import threading
     import webbrowser
 
-    from psetkit.course.folder import Course
-
-    course = Course.open()
-    course.master_paths(assignment)
-
-    from psetkit.course.gradebook import Gradebook
+    from psetkit.cli._grading import leftover_lines
     from psetkit.notebooks.loading import load_assignment
-    from psetkit.web.marking.desk import Desk
+    from psetkit.records.gradebook import Gradebook
     from psetkit.web.marking.server import serve
+    from psetkit.web.marking.session import MarkingSession
 
     def announce(port: int, tokens: "Tokens") -> None:
         address = f"http://127.0.0.1:{port}/?token="
@@ -34,8 +32,8 @@ def mark(assignment: str, port: int, no_browser: bool) -> None:
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=[address + tokens.single_use()], daemon=True).start()
 
+    course = open_course()
     with Gradebook(course) as gradebook:
-        desk = Desk(gradebook, load_assignment(course, assignment))
-        for note in desk.notes:
-            click.echo(note)
-        serve(desk, port, announce)
+        session = MarkingSession(gradebook, load_assignment(course, assignment))
+        say(*leftover_lines(session.leftovers))
+        serve(session, port, announce)

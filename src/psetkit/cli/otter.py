@@ -4,6 +4,9 @@ from pathlib import Path
 
 import click
 
+from psetkit import workflows
+from psetkit.cli import open_course
+from psetkit.cli._verification import show_soundness
 from psetkit.errors import PsetkitError
 
 
@@ -26,16 +29,14 @@ def otter(assignment: str, output: Path | None, feedback: bool) -> None:
             "This command needs otter-grader, which comes with the extra psetkit[otter]. "
             'Install it with: pip install "otter-grader>=7.0,<8"'
         )
-    from psetkit.cli._verification import verified
-    from psetkit.course.folder import Course
     from psetkit.notebooks.masters import Role
     from psetkit.otter.building import GUIDE, build, output_folder
     from psetkit.otter.by_hand import summary
     from psetkit.sandbox.start import Confinement, course_runner
 
-    course = Course.open()
+    course = open_course()
     folder = output_folder(course, assignment, output)
-    (sound,) = verified(course, [assignment])
+    sound = workflows.verify(course, assignment, on_verified=show_soundness)[0].assignment
     with course_runner(course, [assignment], confinement=Confinement.IF_POSSIBLE) as runner:
         build(course, sound, runner, folder, feedback=feedback)
     for master in sound.masters:

@@ -2,6 +2,9 @@ from pathlib import Path
 
 import click
 
+from psetkit import workflows
+from psetkit.cli import open_course, say
+
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
@@ -13,21 +16,13 @@ def publish(folder: Path, assignments: tuple[str, ...], solutions: bool, withdra
 
     That is the student versions whose release date has come, or the ASSIGNMENTS named, with their data and an index.
     """
-    from psetkit.course.folder import Course
-
-    course = Course.open()
+    course = open_course()
     if withdraw and not assignments:
         raise click.UsageError("Name the assignments to withdraw.")
     if str(folder) in course.assignments():
         raise click.UsageError(f"The folder comes first, as in `psetkit publish ../public {folder}`.")
-
-    from psetkit.lms.progress import printable
-    from psetkit.workflows import publishing as publishing
-    from psetkit.workflows.public_folder import PublicFolder
-
-    public = PublicFolder(course, folder)
     if withdraw:
-        notes = publishing.withdraw(course, public, assignments, only_solutions=solutions)
+        notes = workflows.withdraw(course, folder, *assignments, only_solutions=solutions)
     else:
-        notes = publishing.publish(course, public, assignments, solutions=solutions)
-    click.echo(printable([*notes, f"{folder} is ready to host."]))
+        notes = workflows.publish(course, folder, *assignments, solutions=solutions)
+    say(*notes, f"{folder} is ready to host.")

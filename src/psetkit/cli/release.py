@@ -1,23 +1,54 @@
 import os
+from typing import TYPE_CHECKING
 
 import click
+
+from psetkit import workflows
+from psetkit.cli import open_course, say
+from psetkit.cli._grading import leftover_lines
+from psetkit.cli._verification import show_changes
+
+if TYPE_CHECKING:
+    from psetkit.workflows.releasing import Verified
 
 
 @click.command()
 @click.argument("assignments", nargs=-1)
-def release(assignments: tuple[str, ...]) -> None:
+@click.option(
+    "--correction",
+    "corrections",
+    metavar="QUESTION",
+    multiple=True,
+    help="Its new answer counts for everyone, though its text changed too.",
+)
+@click.option(
+    "--new-problem",
+    "new_problems",
+    metavar="QUESTION",
+    multiple=True,
+    help="Students who have its old text are judged by its old answer.",
+)
+def release(assignments: tuple[str, ...], corrections: tuple[str, ...], new_problems: tuple[str, ...]) -> None:
     """Verify assignments and write their student versions.
 
     With no ASSIGNMENTS, releases every one. A master that fails keeps its earlier release.
     """
-    from psetkit.cli._verification import verified
-    from psetkit.course.folder import Course
+    from psetkit.course.data import support_files
 
-    course = Course.open()
-    for assignment in verified(course, assignments, show_changes=True):
-        from psetkit.workflows.releasing import write_release
+    course = open_course()
 
-        folder, notes = write_release(course, assignment)
-        for note in notes:
-            click.echo(f"{assignment.name}: {note}")
-        click.echo(f"Released {assignment.name} to {os.path.relpath(folder)}")
+    def show(released: "Verified") -> None:
+        name = released.assignment.name
+        show_changes(released)
+        lines = leftover_lines(released.leftovers) if released.leftovers else []
+        if beside := support_files(course, name):
+            lines.append(f"Released along with the notebooks: {', '.join(beside)}")
+        folder, snapshots = (
+            os.path.relpath(course.folder("release", name)),
+            os.path.relpath(course.versions_folder(name)),
+        )
+        say(
+            *lines, f"Released {name} to {folder}. Commit {snapshots} too: students are judged by the release they had."
+        )
+
+    workflows.release(course, *assignments, corrections=corrections, new_problems=new_problems, on_released=show)

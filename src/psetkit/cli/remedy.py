@@ -1,6 +1,8 @@
 import click
 
-from psetkit.cli._grading import grade_and_show, students_to_grade, unconfined_option
+from psetkit import workflows
+from psetkit.cli import open_course, say
+from psetkit.cli._grading import grade_and_show, unconfined_option
 
 
 @click.command()
@@ -29,20 +31,8 @@ def remedy(
     if [bool(accept), full_marks, drop, undo].count(True) != 1 or (part and not accept):
         raise click.UsageError("Give exactly one of --accept, --full-marks, --drop and --undo.")
 
-    from psetkit.course.folder import Course
-    from psetkit.course.gradebook import Gradebook
-    from psetkit.course.remedies import Kind, Remedy
-    from psetkit.grading import interventions
-
-    course = Course.open()
-    students = students_to_grade(course, assignment, ())
-    with Gradebook(course) as gradebook:
-        found = interventions.find_question(gradebook, assignment, question)
+    course, action = open_course(), "accept" if accept else "full marks" if full_marks else "drop" if drop else "undo"
+    for each in workflows.remedy(course, assignment, question, action, student=accept, part=part):
         if accept:
-            remedies = interventions.answers_to_accept(gradebook, assignment, found, accept, part)
-            for each in remedies:
-                click.echo(f"Accepting {each.given} for {each.label}.")
-        else:
-            remedies = [] if undo else [Remedy(Kind.DROP if drop else Kind.FULL_MARKS)]
-        interventions.record_remedies(gradebook, assignment, found, remedies)
-    grade_and_show(course, assignment, students, unconfined=unconfined)
+            say(f"Accepting {each.given} for {each.label}.")
+    grade_and_show(course, assignment, unconfined=unconfined)

@@ -1,8 +1,8 @@
-import math
-
 import click
 
-from psetkit.cli._grading import grade_and_show, students_to_grade, unconfined_option
+from psetkit import workflows
+from psetkit.cli import open_course
+from psetkit.cli._grading import grade_and_show, unconfined_option
 
 
 @click.command()
@@ -28,18 +28,9 @@ def repair(
     """
     if undo == bool(replace) or (replace and not (replace[0] and note)):
         raise click.UsageError("Give --replace OLD NEW with a --note, or --undo.")
-    if not 0 <= deduct < math.inf:
-        raise click.UsageError("--deduct takes the points to take off, as a positive number.")
-
-    from psetkit.course.folder import Course
-    from psetkit.course.gradebook import Gradebook
-    from psetkit.grading import interventions
-
-    course = Course.open()
-    students = students_to_grade(course, assignment, [student])
-    with Gradebook(course) as gradebook:
-        if replace and note:
-            interventions.record_repair(gradebook, assignment, student, *replace, note, deduct)
-        else:
-            interventions.undo_repairs(gradebook, assignment, student)
-    grade_and_show(course, assignment, students, unconfined=unconfined)
+    course = open_course()
+    if replace and note:
+        workflows.repair(course, assignment, student, *replace, note, deduct)
+    else:
+        workflows.undo_repairs(course, assignment, student)
+    grade_and_show(course, assignment, [student], unconfined=unconfined)

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import click
 
+from psetkit import web
+from psetkit.cli import open_course, say
+
 
 @click.command()
 @click.argument("assignment")
@@ -12,17 +15,7 @@ def report(assignment: str, output: Path | None) -> None:
 
     Read it before you mark: many students with the same wrong value may mean a wrong answer key.
     """
-    from psetkit.course.folder import Course, write_atomically
-    from psetkit.course.gradebook import Gradebook
-    from psetkit.web.reports.class_page import class_report
-
-    course = Course.open()
-    course.master_paths(assignment)
-    output = output or course.root / f"{assignment}-report.html"
-    with Gradebook(course) as gradebook:
-        content, groups = class_report(gradebook, assignment)
-    # A device such as /dev/stdout must not be replaced.
-    (Path.write_bytes if output.exists() and not output.is_file() else write_atomically)(output, content)
+    path, groups = web.write_report(open_course(), assignment, output)
     if suspect := dict.fromkeys(group.question for group in groups if group.outnumbers):
-        click.echo(f"Check the answer key: more students gave one wrong value than passed in {', '.join(suspect)}.")
-    click.echo(f"Wrote {os.path.relpath(output)}.")
+        say(f"Check the answer key: more students gave one wrong value than passed in {', '.join(suspect)}.")
+    say(f"Wrote {os.path.relpath(path)}.")

@@ -1,5 +1,9 @@
 import click
 
+from psetkit import workflows
+from psetkit.cli import open_course
+from psetkit.cli._verification import show_changes
+
 
 @click.command()
 @click.argument("assignments", nargs=-1)
@@ -8,7 +12,4 @@ def verify(assignments: tuple[str, ...]) -> None:
 
     With no ASSIGNMENTS, verifies every one.
     """
-    from psetkit.cli._verification import verified
-    from psetkit.course.folder import Course
-
-    list(verified(Course.open(), assignments, show_changes=True))
+    workflows.verify(open_course(), *assignments, on_verified=show_changes)

@@ -1,1 +1,1 @@
-"""A course folder: its settings, paths, masters, data and gradebook."""
+"""A course folder: its settings, paths, data and submitted files."""

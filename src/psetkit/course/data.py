@@ -8,6 +8,9 @@ from psetkit.course.folder import Course
 from psetkit.course.submissions import digest_of
 from psetkit.errors import PsetkitError, did_you_mean
 
+NEW_PROBLEMS = ".new-problems"
+"""The ending of the file, beside a release's snapshot, that lists the questions since replaced by new problems."""
+
 
 def verified_data(course: Course, name: str) -> bytes:
     path = course.root / "data" / name
@@ -42,8 +45,9 @@ def is_versioned(path: str) -> bool:
 
 
 def master_digest(course: Course, assignment: str) -> str:
-    """Changes with the assignment's masters, support files or data, after which its grades may be stale."""
+    """A digest of all that the author decides about an assignment's grading. When it changes, results are stale."""
     paths = course.files_in(course.folder("source", assignment), follow_links=True)
+    paths |= {path.name: path for path in course.versions_folder(assignment).glob(f"*{NEW_PROBLEMS}")}
     files = {name: path.read_bytes() for name, path in paths.items()}
     hashes = {f"data/{name}": course.settings.data[name].encode() for name in course.settings.of(assignment).data}
     return digest_of(files | hashes)

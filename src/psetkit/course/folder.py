@@ -19,6 +19,11 @@ from psetkit.errors import PsetkitError, did_you_mean
 LONGEST_CELL_SECONDS = 3600
 """Stands in for nbgrader's "no timeout", since one endless loop must not stop the batch."""
 
+BACKUPS = "gradebook-backups"
+STEPS = ("source", "release", "submitted", "autograded", "feedback")
+_AUTHORED = (".py", ".ipynb", ".md", ".yml", ".toml", ".db", ".zip")
+"""A file of these kinds in a course folder is never an earlier grade file or report."""
+
 
 @dataclass(frozen=True)
 class Course:
@@ -26,24 +31,25 @@ class Course:
     settings: Settings
     config: Config
     """nbgrader's configuration."""
+    is_plain: bool
+    """It is an nbgrader course with no course_config.py."""
 
     @classmethod
-    def open(cls, folder: Path | None = None) -> Self:
-        root = (folder or Path.cwd()).resolve()
-        own = root / settings.FILE_NAME
-        if not own.exists() and not (root / nbgrader_settings.FILE_NAME).exists():
+    def open(cls, folder: str | Path = ".") -> Self:
+        """Read the settings in a folder. nbgrader's may name another folder as the course's root."""
+        home = Path(folder).resolve()
+        own = home / settings.FILE_NAME
+        if not own.exists() and not (home / nbgrader_settings.FILE_NAME).exists():
             raise PsetkitError(
-                f"{root} is not a course folder: it has no {settings.FILE_NAME} or "
+                f"{home} is not a course folder: it has no {settings.FILE_NAME} or "
                 f"{nbgrader_settings.FILE_NAME}. Change to the course's folder."
             )
         course_settings = settings.read_settings(own) if own.exists() else Settings()
-        config = nbgrader_settings.load_config(root)
-        return cls((root / config.CourseDirectory.get("root", "")).resolve(), course_settings, config)
-
-    @property
-    def is_plain(self) -> bool:
-        """An nbgrader course with no course_config.py."""
-        return not (self.root / settings.FILE_NAME).exists()
+        config = nbgrader_settings.load_config(home)
+        root = (home / config.CourseDirectory.get("root", "")).resolve()
+        if not own.exists() and (root / settings.FILE_NAME).exists():
+            return cls.open(root)
+        return cls(root, course_settings, config, is_plain=not own.exists())
 
     @property
     def id(self) -> str:
@@ -51,7 +57,27 @@ class Course:
 
     @property
     def db_url(self) -> str:
-        return str(self._option("db_url", f"sqlite:///{self.root / 'gradebook.db'}"))
+        """The gradebook's address. A relative path in it starts from the course's root."""
+        return str(self._option("db_url", "") or "sqlite:///gradebook.db")
+
+    @property
+    def own_folders(self) -> list[Path]:
+        """The folders that hold the course's masters, data, records and caches."""
+        return [*map(self.step, STEPS), *(self.root / name for name in ("data", ".psetkit", ".git", BACKUPS))]
+
+    def require_outside(self, output: Path) -> None:
+        """Refuse an output that lies in one of the course's own folders, or would replace one of its own files."""
+        path = output.resolve()
+        inside = [
+            folder for folder in self.own_folders if path.is_relative_to(folder.resolve()) and folder != self.root
+        ]
+        if inside:
+            raise PsetkitError(f"{output} is in {inside[0].name}, one of the course's own folders. Write it elsewhere.")
+        is_gradebook = path.name.startswith(self.db_url.rpartition("/")[2])
+        is_authored = path.suffix.lower() in _AUTHORED or path.name.startswith((".", "requirements.txt", "Makefile"))
+        is_ours = path.is_relative_to(self.root) or path.name in (settings.FILE_NAME, nbgrader_settings.FILE_NAME)
+        if is_gradebook or (is_authored and is_ours and path.is_file()):
+            raise PsetkitError(f"{output} is one of the course's own files. Give another --output.")
 
     @property
     def limits(self) -> Limits:
@@ -80,7 +106,7 @@ class Course:
             raise PsetkitError(f"Another psetkit command is working on {assignment}. Wait for it.") from None
 
     def step(self, step: str) -> Path:
-        """The top folder of "source", "release", "submitted", "autograded" or "feedback"."""
+        """The top folder of one of the STEPS."""
         return self.root / str(self._option(f"{step}_directory", step))
 
     def folder(self, step: str, assignment: str, student: str = ".") -> Path:
@@ -103,6 +129,10 @@ class Course:
             raise PsetkitError(f'{settings.FILE_NAME}: ASSIGNMENTS has no entry for "{assignment}". Add one.')
         return sorted(self.folder("source", assignment).glob("[!.]*.ipynb"))
 
+    def versions_folder(self, assignment: str) -> Path:
+        """Where the snapshots of an assignment's releases are kept."""
+        return self.step("source") / ".versions" / assignment
+
     def students_who_submitted(self, assignment: str) -> list[str]:
         excluded = str(self._option("student_id_exclude", "")).split(",")
         students = self._matching(self.folder("submitted", assignment, "\0"))
@@ -110,12 +140,9 @@ class Course:
 
     def files_in(self, folder: Path, *, follow_links: bool) -> dict[str, Path]:
         """The files below a folder by relative path, less those that nbgrader is set to ignore."""
-        ignored = self._option("ignore", [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback"])
 
         def wanted(path: Path) -> bool:
-            return not any(fnmatch(path.name, pattern) for pattern in ignored) and (
-                follow_links or not path.is_symlink()
-            )
+            return not self.ignores(path.name) and (follow_links or not path.is_symlink())
 
         found = {}
         for parent, folders, names in os.walk(folder, followlinks=follow_links):
@@ -124,6 +151,11 @@ class Course:
                 if wanted(path) and path.is_file():
                     found[path.relative_to(folder).as_posix()] = path
         return dict(sorted(found.items()))
+
+    def ignores(self, name: str) -> bool:
+        """Whether nbgrader is set to ignore a file or folder of this name."""
+        patterns = self._option("ignore", [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback"])
+        return any(fnmatch(name, pattern) for pattern in patterns)
 
     def replace_files(self, folder: Path, files: dict[str, bytes]) -> None:
         """Make a folder that we generate hold just these files."""
@@ -147,7 +179,10 @@ class Course:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """A reader, or a run that is killed, leaves the old file or the new one, never a part."""
+    """Write a file so that a reader, or a run that is killed, finds the old one or the new one, never a part."""
+    if path.is_char_device() or path.is_fifo():
+        path.write_bytes(content)  # Such as /dev/stdout, which must not be replaced.
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.partial")
     try:

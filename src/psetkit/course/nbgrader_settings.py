@@ -26,7 +26,7 @@ def configure(config: Config, config_file: str) -> None:
     except PsetkitError as error:
         # traitlets would log an ordinary exception and carry on without our safeguards.
         raise SystemExit(str(error)) from None
-    config.CourseDirectory.root = str(root)
+    config.CourseDirectory.root = config.Psetkit.home = str(root)
     config.CourseDirectory.course_id = course_settings.course.id
     config.Execute.timeout = max(1, round(course_settings.limits.cell_seconds))
     # A stub that raises would stop "Run all" at the first question that a student skips.

@@ -146,6 +146,10 @@ class Settings(Section):
         """A time that names no zone is in the course's."""
         return moment if moment.tzinfo else moment.replace(tzinfo=self.zone)
 
+    def local(self, moment: datetime) -> str:
+        """A time as people in the course read it."""
+        return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M %Z}"
+
     def due_in_words(self, assignment: str) -> str:
         due = self.due(assignment)
         return f"{due:%A} {due.day} {due:%B %Y, %H:%M %Z}" if due else ""

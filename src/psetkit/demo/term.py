@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
-from psetkit.course.marks import Change, Mark, read_answers, read_rubric, write_marks
-from psetkit.course.rubrics import follow_master
 from psetkit.demo.students import add_mishap, reference_outputs, simulated_notebook
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.regions import Markers
+from psetkit.records.book import class_grades, fingerprint
+from psetkit.records.gradebook import Gradebook
+from psetkit.workflows.marking import Marking, MarkRequest, version
 
 SEED = 3
 
@@ -45,19 +45,19 @@ def write_download(path: Path, course: Course, assignment: str, size: int) -> No
 
 def mark_by_chance(course: Course, assignment: str, students: set[str]) -> None:
     """Tick rubric items at random, so that there are feedback pages to look at."""
-    master, rng = load_assignment(course, assignment).masters[0], random.Random(SEED)
-    rubrics = {cell.name: cell.rubric for cell in master.questions}
+    rng = random.Random(SEED)
     with Gradebook(course) as gradebook:
-        with gradebook.reading() as connection:
-            questions = gradebook.questions(connection, assignment)
-        for question in questions:
-            follow_master(gradebook, assignment, question, rubrics[question.name])
-            with gradebook.writing() as connection:
-                rubric, marks = read_rubric(connection, question), []
-                for answer in sorted(read_answers(connection, question), key=lambda each: each.student):
-                    if answer.pending and answer.student in students:
-                        ticked = tuple(item.id for item in rubric if rng.random() < 0.85)
-                        auto = answer.score.auto if question.automatic else None
-                        mark = Mark(marked=True, items=ticked, adjustment=auto or 0, digest=answer.digest, auto=auto)
-                        marks.append((answer, mark))
-                write_marks(gradebook, connection, rubric, marks, Change("Simulated marker"))
+        for score in next(iter(class_grades(gradebook, assignment))).scores:
+            marking = Marking(gradebook, assignment, score.question)
+            now = marking.scores(students)
+            for student, each in sorted(now.by_student.items()):
+                if each.pending:
+                    request = MarkRequest(
+                        rubric_version=fingerprint(now.rubric),
+                        versions={student: version(each)},
+                        marked=True,
+                        items=[item.id for item in now.rubric if rng.random() < 0.85],
+                        adjustment=each.auto or 0,
+                        reason="Simulated.",
+                    )
+                    marking.save_mark("Simulated marker", request)

@@ -15,12 +15,12 @@ FEWEST_WORDS = 3
 _NAMES_A_QUESTION = re.compile(r"\b(answer|q\d|(question|problem|exercise|part) +\(?\w\b)", re.IGNORECASE)
 
 
-def assign_added_answers(master: Master, cells: list[Cell], helpers: set[Cell]) -> list[str]:
-    """`cells` are in the master's order, and `helpers` hold code that other cells need. Returns flags."""
+def assign_added_answers(master: Master, cells: list[Cell], helpers: set[Cell]) -> None:
+    """Set `answers` on each added cell. `cells` are in the master's order; `helpers` hold code that others need."""
     own = {cell.master: cell for cell in cells if cell.master}
     ordered = [own[original] for original in master.cells]
     blank = [cell for cell in ordered if cell.role is Role.WRITTEN and cell.untouched]
-    anchor, strays, flags = -1, [], []
+    anchor, strays = -1, []
     for cell in cells:
         if cell.master:
             anchor = master.position_by_id[cell.id]
@@ -35,14 +35,10 @@ def assign_added_answers(master: Master, cells: list[Cell], helpers: set[Cell]) 
             questions = [each for each in fitting if each in nearby and cell not in helpers]
             strays += [(cell, fitting)] if not questions else []
         cell.answers = [each.master for each in questions if each.master]
-        if len(cell.answers) > 1:
-            names = " or ".join(each.name for each in cell.answers)
-            flags.append(f"It is unclear whether {cell.title} answers {names}. It is shown with each.")
     answered = {question for cell in cells for question in cell.answers}
     for cell, fitting in strays:
-        if still_blank := [each for each in fitting if each.master not in answered]:
-            flags.append(f"Nothing is in {still_blank[0].title}, but {cell.title} may be meant as its answer.")
-    return flags
+        cell.answers = [each.master for each in fitting if each.master and each.master not in answered]
+        cell.is_stray = bool(cell.answers)
 
 
 def _beside(cell: Cell, ordered: list[Cell], anchor: int) -> list[Cell]:

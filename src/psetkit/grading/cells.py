@@ -23,6 +23,8 @@ class Cell:
     """An answer cell with nothing of the student's in it."""
     answers: list[MasterCell] = field(default_factory=list)
     """For an added cell, the hand-marked questions to which it may be an answer."""
+    is_stray: bool = False
+    """An added cell that lies far from those questions, which are blank."""
 
     @property
     def role(self) -> Role | None:

@@ -1,27 +1,30 @@
-"""Grade one student's submission: files in, scores and executed notebooks out."""
+"""Grade one attempt: files in, a result and executed notebooks out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import hashlib
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.course.folder import Course
-from psetkit.course.remedies import Remedy, remedied
-from psetkit.course.repairs import Repair
-from psetkit.course.submissions import TIMESTAMP_FILE, digest_of, is_notebook
-from psetkit.grading.editions import Edition, likely_versions
-from psetkit.grading.execution import Execution, describe_limit, execute
-from psetkit.grading.graded_notebook import graded_notebook
-from psetkit.grading.identifying import Found, find_notebooks
+from psetkit.course.submissions import TIMESTAMP_FILE, attachments, digest_of, is_notebook
+from psetkit.grading.cells import Cell
+from psetkit.grading.earlier_release import EarlierRelease, Solved, likely_versions
+from psetkit.grading.execution import Execution, execute
+from psetkit.grading.failures import suspect_failures
+from psetkit.grading.identifying import NotebookCopy, find_notebooks
 from psetkit.grading.judge import judge
 from psetkit.grading.reconcile import Reconciled, reconcile
 from psetkit.grading.reference import Reference
-from psetkit.grading.result import Result, answer_to
-from psetkit.notebooks.masters import Assignment, Master, Role
+from psetkit.grading.result import Answer, Doubt, DoubtKind, Result, answers_differ
+from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.regions import Markers
-from psetkit.notebooks.releases import Release, earlier_releases
+from psetkit.notebooks.releases import Release, all_releases
 from psetkit.sandbox.runner import Runner
 
-SCANS = (".pdf", ".png", ".jpg", ".jpeg", ".heic", ".webp", ".docx")
+MOST_NOTES_ON_FAILURES = 5
+_STAMP = re.compile(r"<sub>.*, release (\w+)</sub>")
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,10 @@ class Judged:
     reconciled: Reconciled
     execution: Execution
     verdicts: dict[str, list[Verdict]]
+    """By the question's name."""
 
-    @property
-    def earned(self) -> float:
-        return sum(map(_earned, self.verdicts.values()))
+    def earned(self, question: MasterCell) -> float:
+        return round(sum(verdict.earned for verdict in self.verdicts.get(question.name, ())), 6)
 
 
 class Grader:
@@ -43,26 +46,27 @@ class Grader:
         self.assignment, self._course, self._runner = assignment, course, runner
         self._editable = set(course.config.Autograde.get("exclude_overwriting", {}).get(assignment.name, ()))
         self._supplied = runner.backend.supply(assignment.files)
-        self.keys = {master: Reference(master, runner, self._supplied) for master in assignment.masters}
-        earlier = earlier_releases(course, assignment)
-        self._editions = {
-            master: [self.edition(master, release) for release in earlier if release.notebook == master.name]
+        self.references = {master: Reference(master, runner, self._supplied) for master in assignment.masters}
+        self.releases = all_releases(course, assignment.name)
+        self.earlier = {
+            master: [
+                self.beside(master, release)
+                for release in self.releases
+                if release.notebook == master.name and release.version != master.version
+            ]
             for master in assignment.masters
         }
+        self._handed_out = set(assignment.files.values()).union(*(each.files.values() for each in self.releases))
 
-    def edition(self, master: Master, release: Release) -> Edition:
+    def beside(self, master: Master, release: Release) -> EarlierRelease:
         supplied = self._supplied | self._runner.backend.supply(release.files)
-        return Edition(master, release, Markers.of(self._course.config), self._runner, supplied)
+        return EarlierRelease(master, release, Markers.of(self._course.config), self._runner, supplied)
 
     def grade(
-        self,
-        files: dict[str, bytes],
-        result: Result,
-        remedies: dict[tuple[str, str], list[Remedy]],
-        repairs: Sequence[Repair],
-    ) -> dict[str, bytes]:
-        """Fill in `result`, and return the executed notebooks by file name."""
-        found = find_notebooks(self.assignment, files, repairs, result.flags)
+        self, files: dict[str, bytes], replacements: Sequence[tuple[str, str]], chosen: Collection[str]
+    ) -> tuple[Result, list[Judged]]:
+        """Grade an attempt, with a TA's `replacements` in its code and the notebooks that they have `chosen`."""
+        found = find_notebooks(self.assignment, files, replacements)
         own_files = {
             path: content
             for path, content in files.items()
@@ -70,101 +74,183 @@ class Grader:
             and path != TIMESTAMP_FILE
             and not is_notebook(path)
         }
-        scans = {path: content for path, content in own_files.items() if path.lower().endswith(SCANS)}
-        scans_digest = digest_of(scans) if scans else ""
-        notebooks = {}
+        attached = attachments(files, self._handed_out) | {name: files[name] for name in found.unrelated}
+        result, notebooks = Result(notes=[f"Not graded: {why}." for why in found.unrelated.values()]), []
+        if not chosen:
+            result.doubts += [Doubt(DoubtKind.NOTEBOOK, f"Not graded: {why}.") for why in found.damaged.values()]
         for master in self.assignment.masters:
-            judged = self._judge(master, found[master], own_files) if master in found else None
-            cells, verdicts = (judged.reconciled.cells, judged.verdicts) if judged else ([], {})
-            for question in master.questions:
-                if not judged:
-                    reason = f"{master.name}.ipynb was not submitted."
-                    verdicts[question.name] = [Verdict("the question", question.points, Outcome.FAILED, reason)]
-                in_force = remedies.get((master.name, question.name), ())
-                verdicts[question.name] = remedied(verdicts.get(question.name, []), question.points, in_force)
-                answer = answer_to(question, cells, verdicts[question.name], scans=scans_digest)
-                result.answers[master.name, question.name] = answer
-            if not judged:
-                result.flags.append(f"{master.name}.ipynb was not submitted, and scores zero.")
+            if master not in found.copies:
+                reason = f"{master.name}.ipynb was not submitted."
+                result.notes.append(f"{master.name}.ipynb was not submitted, and scores zero.")
+                result.answers |= {
+                    master.path_of(each): _answer(each, [], [_whole(each, Outcome.FAILED, reason)], attached)
+                    for each in master.questions
+                }
                 continue
-            prefix = f"{master.name}: " if len(self.assignment.masters) > 1 else ""
-            result.untouched |= {(master.name, cell.master.name) for cell in cells if cell.master and cell.untouched}
-            result.repairs += [prefix + repair for repair in (*found[master].repairs, *judged.reconciled.repairs)]
-            result.flags += [prefix + flag for flag in (*judged.reconciled.flags, *_surprises(judged.execution))]
-            notebooks[f"{master.name}.ipynb"] = graded_notebook(judged.master, judged.execution, verdicts)
-        return notebooks
+            copies = [copy for copy in found.copies[master] if copy.file in chosen] or found.copies[master]
+            judged, *others = (self._judge(master, copy, own_files) for copy in copies)
+            answers = _answers(master, judged, attached)
+            if any(answers_differ(answers, _answers(master, other, attached)) for other in others):
+                names = " and ".join(copy.file for copy in copies)
+                text = f"{names} are all {master.name}.ipynb. Graded {copies[0].file}, the fullest."
+                result.doubts.append(Doubt(DoubtKind.NOTEBOOK, text))
+            result.answers |= answers
+            self._add_findings(result, master, copies[0], judged)
+            notebooks.append(judged)
+        return result, notebooks
 
-    def _judge(self, master: Master, found: Found, own_files: dict[str, bytes]) -> Judged:
-        editions = {edition.original: edition for edition in self._editions[master]}
-        versions = likely_versions(found.notebook, [master, *editions]) if editions else [master]
-        attempts = []
+    def _add_findings(self, result: Result, master: Master, copy: NotebookCopy, judged: Judged) -> None:
+        """Add a notebook's fixes, notes and doubts to the result. A doubt that can change no score is only a note."""
+        reconciled = judged.reconciled
+        fixes, notes = list(reconciled.fixes), list(reconciled.notes)
+        if copy.notebook.kernel not in ("", master.release["metadata"].get("kernelspec", {}).get("name")):
+            fixes.insert(0, f"Ignored its kernel name, {copy.notebook.kernel[:40]}.")
+        if copy.file != f"{master.name}.ipynb":
+            fixes.insert(0, f"Graded {copy.file} as {master.name}.ipynb.")
+        doubts = [
+            doubt
+            if doubt.kind is not DoubtKind.ANSWER_IN_TEST or result.answers[doubt.questions[0]].score
+            else replace(doubt, questions=())
+            for doubt in reconciled.doubts
+        ]
+        lost = [each for each in master.questions if each.role is Role.TEST and judged.earned(each) < each.points]
+        for doubt, cells in suspect_failures(judged.execution):
+            spoilt = {cell.master.name for cell in cells if cell.master}
+            doubts.append(replace(doubt, questions=tuple(master.path_of(each) for each in lost if each.name in spoilt)))
+        prefix = f"{master.name}: " if len(self.assignment.masters) > 1 else ""
+        notes += [doubt.text for doubt in doubts if not doubt.questions][:MOST_NOTES_ON_FAILURES]
+        result.doubts += [replace(doubt, text=prefix + doubt.text) for doubt in doubts if doubt.questions]
+        result.notes += [prefix + note for note in notes]
+        result.fixes += [prefix + fix for fix in fixes]
+        result.untouched += [master.path_of(cell.master) for cell in reconciled.cells if cell.master and cell.untouched]
+
+    def _judge(self, master: Master, copy: NotebookCopy, own_files: dict[str, bytes]) -> Judged:
+        """Judge a notebook as the release that it started from, or as the best of those that it may have."""
+        earlier = {each.master: each for each in self.earlier[master]}
+        versions = likely_versions(copy.notebook, [master, *earlier]) if earlier else [master]
+        tried = []
         for version in versions:
             if version is master:
-                execution = self._execute(found.reconciled, self._supplied, own_files)
-                attempts.append(Judged(master, found.reconciled, execution, judge(execution, self.keys[master])))
+                execution = self._execute(copy.reconciled, self._supplied, own_files)
+                tried.append(Judged(master, copy.reconciled, execution, judge(execution, self.references[master])))
             else:
-                attempts.append(self._judge_earlier(master, editions[version], found, own_files))
-        best = max(attempts, key=lambda attempt: attempt.earned)
-        if len(versions) > 1:
-            names = " and ".join(version.version for version in versions)
-            best.reconciled.flags.append(f"It mixes releases {names}. Graded as {best.master.version}, its best.")
-        elif found.notebook.version not in ("", *(version.version for version in (master, *editions))):
-            best.reconciled.flags.append(
-                f"It started from release {found.notebook.version[:16]}, of which there is no record. "
-                f"Graded as {best.master.version}."
+                tried.append(self._judge_earlier(master, earlier[version], copy, own_files))
+        best = max(tried, key=lambda judged: sum(map(judged.earned, master.questions)))
+        stamps = (match[1] for cell in copy.notebook.cells if (match := _STAMP.fullmatch(cell.source)))
+        stamp = copy.notebook.version or next(stamps, "")
+        if stamp not in ("", *(version.version for version in (master, *earlier))):
+            text = (
+                f"It started from release {stamp[:16]}, of which there is no record. Graded as {best.master.version}."
             )
+            # A question that is blank or wrong may have been put otherwise there, or not at all.
+            answers = _answers(master, best, {})
+            scores = {each: answers[master.path_of(each)].score for each in master.questions}
+            unsure = [each for each, score in scores.items() if score is not None and score < each.points]
+            _doubt_release(best, text, f"release {stamp[:16]}, of which there is no record", unsure)
+        elif len(versions) > 1:
+            names = " and ".join(version.version for version in versions)
+            unsure = [
+                each for each in master.questions if any(other.earned(each) > best.earned(each) for other in tried)
+            ]
+            text = f"It mixes releases {names}. Graded as {best.master.version}, its best."
+            _doubt_release(best, text, "a mix of releases", unsure)
         return best
 
-    def _judge_earlier(self, master: Master, edition: Edition, found: Found, own_files: dict[str, bytes]) -> Judged:
-        reconciled = reconcile(edition.corrected, found.notebook.cells)
-        reconciled.repairs.append(f"Graded as release {edition.original.version}, from which it started.")
-        execution = self._execute(reconciled, edition.supplied, own_files)
-        corrected = judge(execution, edition.corrected_key) if edition.corrected_key else {}
-        tests = [
-            cell for cell in edition.corrected.questions if cell.role is Role.TEST and cell.id in edition.successors
+    def _judge_earlier(
+        self, master: Master, earlier: EarlierRelease, copy: NotebookCopy, own_files: dict[str, bytes]
+    ) -> Judged:
+        """Where its author has not said whether a change is a correction or a new problem, both are tried."""
+        version, declared = earlier.release.version, earlier.release.new_problems
+        judged = self._judge_solved(master, earlier, earlier.solved(declared), copy, own_files)
+        undeclared = earlier.undeclared(declared)
+        if tests := [each for each in undeclared if each.role is Role.TEST]:
+            as_new = earlier.solved(declared | {each.id for each in tests})
+            other = self._judge_solved(master, earlier, as_new, copy, own_files)
+            unsure = [each for each in master.questions if judged.earned(each) != other.earned(each)]
+            if as_new.reference is None:
+                unsure = [each for each in _attempted(master, judged) if judged.earned(each) < each.points]
+            names = ", ".join(earlier.successors[each.id].name for each in tests)
+            subject = f"both the text and the answer of {names} changed after release {version}"
+            text = f"It started from release {version}, and both the text and the answer of {names} have changed since."
+            judged = max(judged, other, key=lambda each: sum(map(each.earned, master.questions)))
+            if unsure:
+                _doubt_release(judged, text, subject, unsure)
+        judged.reconciled.fixes.append(f"Graded as release {version}, from which it started.")
+        judged.reconciled.notes += [
+            f"Release {version} put {each.name} differently. Mark it by the question in the student's own notebook."
+            for each in earlier.master.questions
+            if each.role is not Role.TEST and (each.id in declared or each in undeclared)
         ]
-        unsure = [test for test in tests if not edition.fits(test) or edition.may_ask_otherwise(test)]
-        original = {}
-        if unsure and edition.original_key:
-            as_it_was = reconcile(edition.original, found.notebook.cells)
-            verdicts = judge(self._execute(as_it_was, edition.supplied, own_files), edition.original_key)
-            old_names = {cell.id: cell.name for cell in edition.original.cells}
-            original = {test.name: verdicts[old_names[test.id]] for test in unsure}
-        attempted = {
-            cell.section for cell in reconciled.cells if cell.role in (None, Role.ANSWER) and not cell.untouched
-        }
-        settled = {}
-        for test in tests:
-            today = corrected[test.name] if edition.fits(test) else None
-            settled[test.name] = edition.settle(
-                test, today, original.get(test.name), attempted=test.section in attempted
-            )
-            if today and _earned(settled[test.name]) > _earned(today) + 1e-9:
-                reconciled.repairs.append(f"Judged {test.name} by that release's own solution.")
+        return judged
+
+    def _judge_solved(
+        self, master: Master, earlier: EarlierRelease, solved: Solved, copy: NotebookCopy, own_files: dict[str, bytes]
+    ) -> Judged:
+        """Judge a notebook by one set of solutions to its release, for today's points."""
+        reconciled, version = reconcile(solved.master, copy.notebook.cells), earlier.release.version
+        execution = self._execute(reconciled, earlier.supplied, own_files)
+        found = judge(execution, solved.reference) if solved.reference else {}
+        judged = Judged(solved.master, reconciled, execution, {})
+        then = {earlier.successors.get(cell.id): cell for cell in solved.master.questions}
+        attempted = set(_attempted(master, judged))
         for question in master.questions:
-            if question not in edition.successors.values():
-                reason = f"Release {edition.original.version} did not have this question, so a person will score it."
-                settled[question.name] = [Verdict("the question", question.points, Outcome.NEEDS_PERSON, reason)]
-        return Judged(edition.corrected, reconciled, execution, settled)
+            if (old := then.get(question)) is None:
+                reason = f"Release {version} did not have this question, so a person will score it."
+                judged.verdicts[question.name] = [_whole(question, Outcome.NEEDS_PERSON, reason)]
+            elif old.role is Role.TEST and solved.can_judge(old):
+                scale = question.points / (old.points or 1.0)
+                judged.verdicts[question.name] = [replace(each, points=each.points * scale) for each in found[old.name]]
+            elif old.role is Role.TEST and (question in attempted or solved.reference):
+                reason = f"This question has changed since release {version}, so a person will check it."
+                judged.verdicts[question.name] = [_whole(question, Outcome.NEEDS_PERSON, reason)]
+            elif old.role is Role.TEST:
+                judged.verdicts[question.name] = [_whole(question, Outcome.FAILED, "No answer was found.")]
+        return judged
 
     def _execute(self, reconciled: Reconciled, supplied: dict[str, str], own_files: dict[str, bytes]) -> Execution:
         supplied = {path: name for path, name in supplied.items() if path not in self._editable & own_files.keys()}
         return execute(self._runner, reconciled.cells, supplied, own_files, render=True, of_a_student=True)
 
 
-def _earned(verdicts: list[Verdict]) -> float:
-    return sum(verdict.earned for verdict in verdicts)
+def _doubt_release(judged: Judged, text: str, subject: str, questions: list[MasterCell]) -> None:
+    paths = tuple(map(judged.master.path_of, questions))
+    judged.reconciled.doubts.append(Doubt(DoubtKind.RELEASE, text, subject, paths))
 
 
-def _surprises(execution: Execution) -> list[str]:
-    """Cells that worked for the student and not for us. The cause may be our environment."""
-    surprises = []
-    for cell, result in execution.results.items():
-        if result and result.limit:
-            surprises.append(f"{cell.title} {describe_limit(result.limit, execution.limits)}")
-        elif result and result.error and cell.ran_cleanly and not cell.untouched:
-            error = f"{result.error.name}: {result.error.message[:100]}"
-            surprises.append(f"{cell.title} ran cleanly in the saved notebook, but here it raised {error}")
-        elif result and result.error and result.error.name == "ModuleNotFoundError":
-            surprises.append(f"{cell.title} needs a library that is not installed here: {result.error.message[:100]}")
-    return [f"{text[0].upper()}{text[1:]}." for text in surprises[:5]]
+def _whole(question: MasterCell, outcome: Outcome, reason: str) -> Verdict:
+    return Verdict("the question", question.points, outcome, reason)
+
+
+def _attempted(master: Master, judged: Judged) -> Iterator[MasterCell]:
+    """The automatic questions for which a notebook holds any work."""
+    answers = _answers(master, judged, {})
+    return (each for each in master.questions if each.role is Role.TEST and not answers[master.path_of(each)].is_blank)
+
+
+def _answers(master: Master, judged: Judged, attached: dict[str, bytes]) -> dict[str, Answer]:
+    return {
+        master.path_of(each): _answer(each, judged.reconciled.cells, judged.verdicts.get(each.name, []), attached)
+        for each in master.questions
+    }
+
+
+def _answer(question: MasterCell, cells: list[Cell], verdicts: list[Verdict], attached: dict[str, bytes]) -> Answer:
+    """Gather a question's cells and verdicts. Any `attached` file may hold a written answer."""
+    own = [cell for cell in cells if cell.master and cell.master.name == question.name]
+    if question.role is Role.TEST:
+        work = [cell for cell in cells if own and cell.section == own[0].section and cell.is_code and cell.is_students]
+        attached = {}
+    else:
+        work = [cell for cell in cells if cell in own or any(each.name == question.name for each in cell.answers)]
+    score = None
+    if verdicts:
+        score = min(round(sum(verdict.earned for verdict in verdicts), 6), question.points)
+    elif all(cell.untouched or cell.is_stray for cell in work) and not attached:
+        score = 0.0
+    written = [cell for cell in work if cell.is_students and not cell.untouched]
+    texts: list[object] = [[cell.source.strip(), cell.attachments] for cell in written]
+    if attached:
+        texts.append(digest_of(attached))
+    digest = hashlib.sha256(json.dumps(texts).encode()).hexdigest()
+    is_blank = not attached and all(cell.role is Role.OPEN for cell in written)
+    return Answer(score, tuple(verdicts), tuple(cell.id for cell in work), digest, is_blank)

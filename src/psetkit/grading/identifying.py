@@ -1,69 +1,75 @@
 """Which of a submission's files is which master's notebook, judged by what it holds: students rename them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from psetkit.course.repairs import Repair
-from psetkit.course.submissions import TIMESTAMP_FILE, Refused, SubmittedNotebook, is_notebook, read_notebook
+from psetkit.course.submissions import TIMESTAMP_FILE, Refused, is_notebook
 from psetkit.grading.reconcile import Reconciled, reconcile
 from psetkit.notebooks.masters import Assignment, Master
+from psetkit.notebooks.reading import SavedNotebook, read_notebook
 
 MOST_SPARE_NOTEBOOKS = 20
+LEAST_SHARED = 0.8
+"""A notebook with another assignment's stamp is this one's if it has this share of the master's cells."""
 
 
 @dataclass(frozen=True)
-class Found:
-    notebook: SubmittedNotebook
+class NotebookCopy:
+    """A file that is one of the assignment's notebooks."""
+
+    file: str
+    notebook: SavedNotebook
     reconciled: Reconciled
     """With the current master."""
-    repairs: list[str]
+
+
+@dataclass
+class NotebookFiles:
+    copies: dict[Master, list[NotebookCopy]] = field(default_factory=dict)
+    """The fullest first."""
+    damaged: dict[str, str] = field(default_factory=dict)
+    """Why each of these files cannot be read."""
+    unrelated: dict[str, str] = field(default_factory=dict)
+    """Why each of these is none of the assignment's notebooks."""
 
 
 def find_notebooks(
-    assignment: Assignment, files: dict[str, bytes], repairs: Sequence[Repair], flags: list[str]
-) -> dict[Master, Found]:
+    assignment: Assignment, files: dict[str, bytes], replacements: Sequence[tuple[str, str]] = ()
+) -> NotebookFiles:
+    """Sort out a submission's notebooks, with a TA's `replacements` made in their code."""
     names = [name for name in files if is_notebook(name)]
     if len(names) > MOST_SPARE_NOTEBOOKS + len(assignment.masters):
         raise Refused(f"it has {len(names)} notebooks, far more than the assignment")
-    candidates: dict[Master, dict[str, Found]] = {}
-    problems = []
+    found = NotebookFiles()
     for name in names:
+        notebook = None
         try:
-            notebook = read_notebook(name, files[name])
-            for repair in repairs:
-                notebook = repair.apply(notebook)
-            master, found = _identify(assignment, name, notebook)
-            candidates.setdefault(master, {})[name] = found
+            notebook = read_notebook(name, files[name]).repaired(replacements)
+            master, reconciled = _identify(assignment, name, notebook)
+            found.copies.setdefault(master, []).append(NotebookCopy(name, notebook, reconciled))
         except Refused as problem:
-            problems.append(str(problem))
+            (found.unrelated if notebook else found.damaged)[name] = str(problem)
+    problems = [*found.damaged.values(), *found.unrelated.values()]
     # A damaged copy of a notebook that is needed must not be scored as a missing one.
-    if not candidates or (problems and len(candidates) < len(assignment.masters)):
+    if not found.copies or (problems and len(found.copies) < len(assignment.masters)):
         others = ", ".join(name for name in files if name != TIMESTAMP_FILE)
         raise Refused("; ".join(problems) or f"it has no notebook, only {others or 'an empty folder'}")
-    flags += [f"Not graded: {problem}." for problem in problems]
-    chosen = {}
-    for master, copies in candidates.items():
+    for master, copies in found.copies.items():
         own_name = f"{master.name}.ipynb"
-        fullest = max(copies, key=lambda name: (copies[name].reconciled.answered, name == own_name))
-        chosen[master] = copies[fullest]
-        if len(copies) > 1:
-            flags.append(f"{' and '.join(copies)} are all {own_name}. Graded {fullest}, the fullest.")
-    return chosen
+        copies.sort(key=lambda copy: (copy.reconciled.answered, copy.file == own_name), reverse=True)
+    return found
 
 
-def _identify(assignment: Assignment, name: str, notebook: SubmittedNotebook) -> tuple[Master, Found]:
+def _identify(assignment: Assignment, name: str, notebook: SavedNotebook) -> tuple[Master, Reconciled]:
     def shared_cells(master: Master) -> int:
         texts = {cell.released for cell in master.cells}
         return sum(cell.grade_id in master.position_by_name or cell.source in texts for cell in notebook.cells)
 
     master = max(assignment.masters, key=lambda each: (shared_cells(each), name == f"{each.name}.ipynb"))
     # The stamp alone is not enough: the assignment may have been renamed since its release.
-    if notebook.assignment not in ("", assignment.name) and shared_cells(master) < len(master.cells) * 0.8:
+    if notebook.assignment not in ("", assignment.name) and shared_cells(master) < len(master.cells) * LEAST_SHARED:
         raise Refused(f"{name} is {notebook.assignment[:40]}, not {assignment.name}")
     reconciled = reconcile(master, notebook.cells)
     if not reconciled.recognised:
         raise Refused(f"{name} has none of the cells or names of {assignment.name}")
-    repairs = [] if name == f"{master.name}.ipynb" else [f"Graded {name} as {master.name}.ipynb."]
-    if notebook.kernel not in ("", master.release["metadata"].get("kernelspec", {}).get("name")):
-        repairs.append(f"Ignored its kernel name, {notebook.kernel[:40]}.")
-    return master, Found(notebook, reconciled, repairs)
+    return master, reconciled

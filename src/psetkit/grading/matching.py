@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz
 
-from psetkit.course.submissions import SubmittedCell
 from psetkit.notebooks.code import analyse, squeezed
 from psetkit.notebooks.masters import Master, MasterCell, Role
+from psetkit.notebooks.reading import SavedCell
 
 LOCKED = (Role.TEXT, Role.SUPPLIED, Role.TEST, Role.TASK)
 SIMILAR = 75
@@ -18,7 +18,7 @@ SIMILAR = 75
 
 @dataclass
 class Matching:
-    cells: list[SubmittedCell]
+    cells: list[SavedCell]
     """The submission's cells, with merged ones taken apart."""
     places: dict[int, int] = field(default_factory=dict)
     """For each master cell that was found, by its position, the position of the submission's cell."""
@@ -41,7 +41,7 @@ class Matching:
         return chains[-1] if chains else []
 
 
-def match(master: Master, submitted: list[SubmittedCell]) -> Matching:
+def match(master: Master, submitted: list[SavedCell]) -> Matching:
     matching = Matching(list(submitted))
     _unmerge(master, matching)
     _by_id(master, matching)
@@ -72,7 +72,7 @@ def _unmerge(master: Master, matching: Matching) -> None:
         whole = matching.cells[holders[0]]
         before, _, after = f"\n{whole.source}\n".partition(f"\n{text}\n")
         owner = _identified(master, whole)
-        pieces = [SubmittedCell(locked.cell_type, text, locked.id, locked.name, ran_cleanly=whole.ran_cleanly)]
+        pieces = [SavedCell(locked.cell_type, text, locked.id, locked.name, ran_cleanly=whole.ran_cleanly)]
         for source, is_before in ((before, True), (after, False)):
             if source.strip():
                 keeps_id = owner is not None and owner != position and (owner < position) == is_before
@@ -82,13 +82,13 @@ def _unmerge(master: Master, matching: Matching) -> None:
         matching.unmerged.add(position)
 
 
-def _may_hold(master: Master, cell: SubmittedCell, position: int) -> bool:
+def _may_hold(master: Master, cell: SavedCell, position: int) -> bool:
     """Not if the cell was released with that text in it, as when two cells share a line."""
     owner = _identified(master, cell)
     return owner in (None, position) or master.cells[position].released.strip() not in master.cells[owner].released
 
 
-def _identified(master: Master, cell: SubmittedCell) -> int | None:
+def _identified(master: Master, cell: SavedCell) -> int | None:
     by_name = master.position_by_name.get(cell.grade_id)
     return master.position_by_id.get(cell.id) if by_name is None else by_name
 
@@ -133,7 +133,7 @@ def _by_text(master: Master, matching: Matching) -> None:
             matching.places[position] = place
 
 
-def _answers(master: Master, candidate: SubmittedCell, near: MasterCell) -> bool:
+def _answers(master: Master, candidate: SavedCell, near: MasterCell) -> bool:
     """Whether code that looks like a supplied cell is really an answer modelled on it."""
     if not near.is_code:
         return False

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 from psetkit.checks.base import FIGURES, names_in
 from psetkit.grading.cells import Cell
-from psetkit.notebooks.code import EVERYTHING, analyse
+from psetkit.notebooks.code import EVERYTHING, analyse, through_calls
 from psetkit.notebooks.masters import Role
 
 
-def runnable_order(cells: list[Cell], repairs: list[str]) -> tuple[list[Cell], set[Cell]]:
+def runnable_order(cells: list[Cell], fixes: list[str]) -> tuple[list[Cell], set[Cell]]:
     """The cells in the order given, but one moves up if a name would otherwise be undefined; and those that moved."""
     places = [cell.place for cell in cells if cell.place is not None]
     if places == sorted(places) and not any(cell.is_code and (cell.untouched or not cell.master) for cell in cells):
         return cells, set()
-    ordering = _Ordering(cells, repairs)
+    ordering = _Ordering(cells, fixes)
     return ordering.ordered, ordering.moved
 
 
@@ -28,8 +28,8 @@ def names_tested_by(test: Cell) -> frozenset[str]:
 class _Ordering:
     MOST_NESTED_MOVES = 50
 
-    def __init__(self, cells: list[Cell], repairs: list[str]) -> None:
-        self._repairs = repairs
+    def __init__(self, cells: list[Cell], fixes: list[str]) -> None:
+        self._fixes = fixes
         self._asked: dict[int, set[str]] = {}
         """For each section, the names that its tests read and its answers should define."""
         for section in {cell.section for cell in cells}:
@@ -59,7 +59,7 @@ class _Ordering:
         elif cell.is_code:
             while len(waiting) < self.MOST_NESTED_MOVES and (found := self._next_provider(cell, [*waiting, cell])):
                 name, provider = found
-                self._repairs.append(f"Ran {provider.title} before {cell.title}, which needs `{name}`.")
+                self._fixes.append(f"Ran {provider.title} before {cell.title}, which needs `{name}`.")
                 self.moved.add(provider)
                 self._place(provider, [*waiting, cell])
             code = analyse(cell.source)
@@ -81,19 +81,10 @@ class _Ordering:
     def _undefined(self, cell: Cell) -> Iterable[str]:
         if cell.role is Role.TEST:
             needs = names_tested_by(cell)
-            return self._through_calls(needs, self._calls_need) - self._bound_by.keys()
+            return through_calls(needs, self._calls_need) - self._bound_by.keys()
         code = analyse(cell.source)
-        reached = self._through_calls(code.reads, self._calls_need | code.calls_need)
+        reached = through_calls(code.reads, self._calls_need | code.calls_need)
         return (code.needs | (reached - code.reads - code.binds)) - self._bound_by.keys()
-
-    @staticmethod
-    def _through_calls(names: Iterable[str], calls_need: dict[str, frozenset[str]]) -> set[str]:
-        reached, pending = set(), list(names)
-        while pending:
-            if (name := pending.pop()) not in reached:
-                reached.add(name)
-                pending += calls_need.get(name, ())
-        return reached
 
     def _may_move(self, provider: Cell, user: Cell, name: str) -> bool:
         if provider.master is None:
@@ -115,7 +106,7 @@ class _Ordering:
         }
         if overwritten := given & code.binds:
             stub.source = "\n".join(each.text for each in code.statements if not each.binds & overwritten)
-            self._repairs.append(f"Kept the untouched {stub.title} from replacing `{min(overwritten)}`.")
+            self._fixes.append(f"Kept the untouched {stub.title} from replacing `{min(overwritten)}`.")
         for name in asked - given:
             self._bound_by.pop(name, None)
         self._bound_by |= dict.fromkeys(code.binds - asked, stub)

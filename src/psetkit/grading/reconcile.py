@@ -5,24 +5,25 @@ from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz, process
 
-from psetkit.course.submissions import SubmittedCell
 from psetkit.grading.added_answers import assign_added_answers
 from psetkit.grading.cells import Cell, as_released
 from psetkit.grading.matching import LOCKED, Matching, match
 from psetkit.grading.ordering import runnable_order
+from psetkit.grading.result import Doubt, DoubtKind
 from psetkit.notebooks import generated_cells
 from psetkit.notebooks.code import analyse, squeezed
 from psetkit.notebooks.masters import Master, MasterCell, Role
+from psetkit.notebooks.reading import SavedCell
 
 
 @dataclass
 class Reconciled:
     cells: list[Cell]
     recognised: bool
-    repairs: list[str] = field(default_factory=list)
+    fixes: list[str] = field(default_factory=list)
     """What was put right, for the TA's information."""
-    flags: list[str] = field(default_factory=list)
-    """What stays uncertain, and needs a look."""
+    notes: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
     @property
     def answered(self) -> int:
@@ -30,47 +31,52 @@ class Reconciled:
         return sum(cell.role in (None, Role.ANSWER, Role.WRITTEN) and not cell.untouched for cell in self.cells)
 
 
-def reconcile(master: Master, submitted: list[SubmittedCell]) -> Reconciled:
+def reconcile(master: Master, submitted: list[SavedCell]) -> Reconciled:
     matching = match(master, submitted)
     result = Reconciled([], matching.recognised)
     in_order = dict(matching.in_order())
-    added = _added_cells(master, matching, in_order, result.repairs)
+    added = _added_cells(master, matching, in_order, result.fixes)
     result.cells += added.get(-1, [])
     for position, original in enumerate(master.cells):
         place = matching.places.get(position)
         if place is None:
             result.cells.append(as_released(original))
         elif original.role in LOCKED:
-            result.cells += _restored(original, matching.cells[place], place, result.repairs)
+            result.cells += _restored(original, matching.cells[place], place, result.fixes)
         else:
             result.cells += _kept(original, matching.cells[place], place, result)
         result.cells += added.get(position, [])
-    _note_matches(master, matching, in_order, result.repairs)
-    result.cells = _rejoined(result.cells, result.repairs)
+    _note_matches(master, matching, in_order, result.fixes)
+    result.cells = _rejoined(result.cells, result.fixes)
     for number, cell in enumerate(cell for cell in result.cells if cell.master is None):
         cell.id = f"psetkit-added-{number + 1}"
-    ordered, moved = runnable_order(result.cells, result.repairs)
-    result.flags += assign_added_answers(master, result.cells, moved)
-    result.flags += _answers_in_tests(master, matching)
+    ordered, moved = runnable_order(result.cells, result.fixes)
+    assign_added_answers(master, result.cells, moved)
+    for cell in result.cells:
+        if cell.is_stray:
+            text = f"Nothing is in cell {cell.answers[0].name}, but {cell.title} may be meant as its answer."
+            result.doubts.append(Doubt(DoubtKind.STRAY_TEXT, text, questions=tuple(map(master.path_of, cell.answers))))
+        elif len(cell.answers) > 1:
+            names = " or ".join(each.name for each in cell.answers)
+            result.notes.append(f"It is unclear whether {cell.title} answers {names}. It is shown with each.")
+    result.doubts += _answers_in_tests(master, matching)
     result.cells = ordered
     return result
 
 
-def _added(cell: SubmittedCell, place: int, section: int, source: str | None = None) -> Cell:
+def _added(cell: SavedCell, place: int, section: int, source: str | None = None) -> Cell:
     text = cell.source if source is None else source
     return Cell("", cell.cell_type, text, section, None, place, cell.attachments, cell.ran_cleanly and source is None)
 
 
 def _added_cells(
-    master: Master, matching: Matching, in_order: dict[int, int], repairs: list[str]
+    master: Master, matching: Matching, in_order: dict[int, int], fixes: list[str]
 ) -> dict[int, list[Cell]]:
     """The student's own cells, under the position of the master cell that each follows."""
     positions = {place: position for position, place in matching.places.items()}
     spare = matching.unclaimed()
     # Supplied code that is pasted again further down resets what it supplies, and must run.
-    pointless = [
-        cell for cell in master.cells if cell.role not in (Role.OPEN, Role.SUPPLIED) or cell.id.startswith("psetkit-")
-    ]
+    pointless = [cell for cell in master.cells if cell.role not in (Role.OPEN, Role.SUPPLIED) or cell.is_generated]
     released = {squeezed(cell.released) for cell in pointless} if spare else set()
     added: dict[int, list[Cell]] = {}
     anchor = -1
@@ -88,13 +94,13 @@ def _added_cells(
             _repeats(text, master.cells[each], matching.cells[matching.places[each]])
             for each in (*neighbours, *([twin] if twin in matching.places and master.cells[twin].is_answer else []))
         ):
-            repairs.append(f"Left out a second copy of the text that starts `{text[:30]}`.")
+            fixes.append(f"Left out a second copy of the text that starts `{text[:30]}`.")
         else:
             added.setdefault(anchor, []).append(_added(cell, place, master.cells[max(anchor, 0)].section))
     return added
 
 
-def _repeats(text: str, original: MasterCell, found: SubmittedCell) -> bool:
+def _repeats(text: str, original: MasterCell, found: SavedCell) -> bool:
     """Whether a spare cell is a copy of its neighbour, or a piece that was split off a locked cell."""
     if original.role in LOCKED:
         whole = squeezed(original.released)
@@ -102,7 +108,7 @@ def _repeats(text: str, original: MasterCell, found: SubmittedCell) -> bool:
     return original.is_answer and text == squeezed(found.source)
 
 
-def _restored(original: MasterCell, found: SubmittedCell, place: int, repairs: list[str]) -> list[Cell]:
+def _restored(original: MasterCell, found: SavedCell, place: int, fixes: list[str]) -> list[Cell]:
     """The master's cell, and beside it anything of the student's that was typed into it."""
     cell = as_released(original)
     cell.place, cell.attachments = place, original.node.get("attachments", {})
@@ -111,7 +117,7 @@ def _restored(original: MasterCell, found: SubmittedCell, place: int, repairs: l
         return [cell]
     typed = _typed_code(original, found.source) if original.is_code else _typed_text(original, found.source)
     if original.role is not Role.TEXT:
-        repairs.append(f"Restored {cell.title}{', and kept the lines typed into it' if typed else ''}.")
+        fixes.append(f"Restored {cell.title}{', and kept the lines typed into it' if typed else ''}.")
     if not typed:
         return [cell]
     extra = _added(found, place, original.section, typed)
@@ -152,23 +158,23 @@ def _typed_text(original: MasterCell, source: str) -> str:
     return "\n\n".join(line for line in source.split("\n") if is_new(squeezed(line)))
 
 
-def _kept(original: MasterCell, found: SubmittedCell, place: int, result: Reconciled) -> list[Cell]:
+def _kept(original: MasterCell, found: SavedCell, place: int, result: Reconciled) -> list[Cell]:
     cell = as_released(original)
     cell.place = place
     if found.cell_type != original.cell_type:
         if original.role is not Role.WRITTEN and not analyse(found.source).parses:
-            result.flags.append(f"The student changed {cell.title} to text, and it is not Python, so it was not run.")
+            result.notes.append(f"The student changed {cell.title} to text, and it is not Python, so it was not run.")
             return [cell, _added(found, place, original.section)]
-        result.repairs.append(f"Changed {cell.title} back to {original.cell_type}.")
+        result.fixes.append(f"Changed {cell.title} back to {original.cell_type}.")
     cell.source, cell.attachments, cell.ran_cleanly = found.source, found.attachments, found.ran_cleanly
     text = squeezed(found.source)
     cell.untouched = original.is_answer and text in ("", squeezed(original.released)) and not found.attachments
     return [cell]
 
 
-def _answers_in_tests(master: Master, matching: Matching) -> list[str]:
-    """A value that was typed into a visible test may have been copied from it."""
-    flags = []
+def _answers_in_tests(master: Master, matching: Matching) -> list[Doubt]:
+    """Find values that were typed into a visible test, and may have been copied from it."""
+    doubts = []
     for position, place in matching.places.items():
         test = master.cells[position]
         if test.role is not Role.TEST or test.checks:
@@ -177,11 +183,12 @@ def _answers_in_tests(master: Master, matching: Matching) -> list[str]:
         typed = analyse(matching.cells[place - split_off].source)
         assigned = {name for statement in typed.statements if statement.kind is ast.Assign for name in statement.binds}
         if tested := assigned & analyse(test.released).needs:
-            flags.append(f"`{min(tested)}` was set inside cell {test.name}, which tests it.")
-    return flags
+            text = f"`{min(tested)}` was set inside cell {test.name}, which tests it."
+            doubts.append(Doubt(DoubtKind.ANSWER_IN_TEST, text, test.name, (master.path_of(test),)))
+    return doubts
 
 
-def _note_matches(master: Master, matching: Matching, in_order: dict[int, int], repairs: list[str]) -> None:
+def _note_matches(master: Master, matching: Matching, in_order: dict[int, int], fixes: list[str]) -> None:
     notes = {
         "Found without an id, by text or position": matching.by_content,
         "Separated from the text that was added or merged around them": matching.unmerged,
@@ -190,10 +197,10 @@ def _note_matches(master: Master, matching: Matching, in_order: dict[int, int], 
     }
     for note, positions in notes.items():
         if names := [name for position in sorted(positions) if (name := master.cells[position].name)]:
-            repairs.append(f"{note}: {', '.join(names)}.")
+            fixes.append(f"{note}: {', '.join(names)}.")
 
 
-def _rejoined(cells: list[Cell], repairs: list[str]) -> list[Cell]:
+def _rejoined(cells: list[Cell], fixes: list[str]) -> list[Cell]:
     """Join the halves of a cell that was split in the middle of a statement."""
     joined: list[Cell] = []
     for cell in cells:
@@ -204,7 +211,7 @@ def _rejoined(cells: list[Cell], repairs: list[str]) -> list[Cell]:
             if one_is_added and not analyse(cell.source).parses and analyse(whole).parses:
                 joined[-1] = kept = cell if cell.master else last
                 kept.source, kept.untouched = whole, False
-                repairs.append(f"Joined the two halves of {kept.title}.")
+                fixes.append(f"Joined the two halves of {kept.title}.")
                 continue
         joined.append(cell)
     return joined

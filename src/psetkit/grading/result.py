@@ -1,58 +1,82 @@
-"""What grading one submission comes to."""
+"""What grading an attempt comes to: plain records, which are stored as they are."""
 
-import hashlib
-import json
 from dataclasses import dataclass, field
-from datetime import datetime
+from enum import StrEnum
 
 from psetkit.checks.verdicts import Verdict
-from psetkit.grading.cells import Cell
-from psetkit.notebooks.masters import MasterCell, Role
+
+
+class DoubtKind(StrEnum):
+    LIBRARY = "missing-library"
+    FAILS_HERE = "fails-here"
+    NOTEBOOK = "which-notebook"
+    RELEASE = "which-release"
+    STRAY_TEXT = "stray-text"
+    ANSWER_IN_TEST = "answer-in-test"
+    # The rest come from the records, not from running a notebook.
+    ORDER = "which-attempt"
+    LEFT_OUT = "left-out-file"
+    UNLISTED = "unlisted-work"
+    FALL = "lower-grade"
 
 
 @dataclass(frozen=True)
-class Answer:
-    score: float | None
-    """None until a person marks it."""
-    verdicts: list[Verdict] = field(default_factory=list)
-    cells: list[str] = field(default_factory=list)
-    digest: str = ""
+class Doubt:
+    """Something that may be psetkit's fault or its guess, and that could change a score. A person settles it."""
 
-    @property
-    def undecided(self) -> bool:
-        return any(verdict.undecided for verdict in self.verdicts)
+    kind: DoubtKind
+    text: str
+    subject: str = ""
+    """What like cases of one kind share, such as the library's name."""
+    questions: tuple[str, ...] = ()
+    """The paths of the questions that it bears on. With none, it is about the whole attempt."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What an attempt holds for one question."""
+
+    score: float | None = None
+    """The automatic score. None if a person must mark it."""
+    verdicts: tuple[Verdict, ...] = ()
+    cells: tuple[str, ...] = ()
+    """The ids of the cells, in the graded notebook, that hold it."""
+    digest: str = ""
+    """Of what the student wrote for it. Empty if stock nbgrader graded it."""
+    is_blank: bool = False
 
 
 @dataclass
 class Result:
-    student: str
+    """An attempt, judged."""
+
     digest: str = ""
-    submitted_at: datetime | None = None
+    """Of the attempt's files. Empty if stock nbgrader graded it, which does not record them."""
+    master_digest: str = ""
+    decisions: list[int] = field(default_factory=list)
+    """The ids of the decisions that went into it, such as repairs."""
     problem: str | None = None
-    answers: dict[tuple[str, str], Answer] = field(default_factory=dict)
-    """By notebook and question."""
-    untouched: set[tuple[str, str]] = field(default_factory=set)
-    repairs: list[str] = field(default_factory=list)
-    flags: list[str] = field(default_factory=list)
+    """Why it could not be graded."""
+    answers: dict[str, Answer] = field(default_factory=dict)
+    """By the question's path."""
+    doubts: list[Doubt] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What is worth a look, but holds no grade."""
+    fixes: list[str] = field(default_factory=list)
+    """What psetkit put right in the notebook before running it."""
+    untouched: list[str] = field(default_factory=list)
+    """The paths of the answer cells that were left as released."""
+    doubts_sought: bool = True
+    """False for a result of stock nbgrader, or from a gradebook of format 1."""
 
 
-def answer_to(question: MasterCell, cells: list[Cell], verdicts: list[Verdict], *, scans: str) -> Answer:
-    """`scans` is the digest of the pictures and PDFs that came with the notebook, if any did."""
-    name = question.name
-    own = [cell for cell in cells if cell.master and cell.master.name == name]
-    if question.role is Role.TEST:
-        work = [cell for cell in cells if own and cell.section == own[0].section and cell.is_code and cell.is_students]
-    else:
-        work = [
-            cell for cell in cells if cell in own or (cell.answers and any(each.name == name for each in cell.answers))
-        ]
-    score: float | None = None
-    if verdicts:
-        score = min(round(sum(verdict.earned for verdict in verdicts), 6), question.points)
-    elif all(cell.untouched for cell in work) and not scans:  # A scan may hold the answer.
-        score = 0.0
-    texts: list[object] = [
-        [cell.source.strip(), cell.attachments] for cell in work if cell.is_students and not cell.untouched
-    ]
-    texts += [scans] if scans and question.role is not Role.TEST else []
-    return Answer(score, verdicts, [cell.id for cell in work], hashlib.sha256(json.dumps(texts).encode()).hexdigest())
+def answers_differ(chosen: dict[str, Answer], other: dict[str, Answer]) -> bool:
+    """Whether another copy of the work might score otherwise. What it leaves blank makes it a draft, not a rival."""
+    for path, theirs in other.items():
+        ours = chosen.get(path, Answer())
+        is_decided = theirs.verdicts and not any(verdict.undecided for verdict in (*theirs.verdicts, *ours.verdicts))
+        if theirs.is_blank and not theirs.score:
+            continue
+        if theirs.score != ours.score or (not is_decided and theirs.digest != ours.digest):
+            return True
+    return False

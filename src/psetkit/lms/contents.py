@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from psetkit.course.folder import Course
-from psetkit.course.submissions import TIMESTAMP_FILE, Refused, SubmittedNotebook, is_notebook, read_notebook
-from psetkit.lms.downloads import RECEIPT
+from psetkit.course.submissions import RECEIPT, TIMESTAMP_FILE, Refused, is_notebook
 from psetkit.lms.unpacking import DEEPEST_ZIP, read_entries, shared_start, unzip
+from psetkit.notebooks.reading import SavedNotebook, read_notebook
 
 _NOT_WORK = (".OTTER_LOG", "__zip_filename__", TIMESTAMP_FILE)
 """otter's log is a pickle, and a student's own timestamp.txt must not set their time."""
 
 
 @dataclass(frozen=True)
-class Finding:
+class Condition:
+    """What is wrong with an attempt, if anything."""
+
     problem: str | None = None
     stray: bool = False
     """There is plainly no notebook of this assignment, as opposed to one that cannot be read."""
@@ -47,7 +49,7 @@ class Contents:
         placed = _merged(inside, {name: content for name, content in files.items() if not name.startswith(top)})
         return {name: content for name, content in placed.items() if name.split("/")[0] not in _NOT_WORK}
 
-    def examine(self, files: dict[str, bytes], left_out: list[str]) -> Finding:
+    def examine(self, files: dict[str, bytes], left_out: list[str]) -> Condition:
         files = _unzipped(files, left_out)
         problems: list[str] = []
         stray, blank = True, None
@@ -63,13 +65,13 @@ class Contents:
                 untouched = all(cell.source.strip() in self._released | {""} for cell in notebook.cells)
                 blank = untouched and blank is not False
         if blank is not None:
-            return Finding(blank=blank)
+            return Condition(blank=blank)
         if problems or left_out:
-            return Finding("; ".join(problems or left_out[:3]), stray and not left_out)
+            return Condition("; ".join(problems or left_out[:3]), stray and not left_out)
         kinds = [_described(name) for name in files if name not in (RECEIPT, *_NOT_WORK)]
-        return Finding(f"it has no notebook{', only ' if kinds else ''}{', '.join(kinds[:5])}", stray=True)
+        return Condition(f"it has no notebook{', only ' if kinds else ''}{', '.join(kinds[:5])}", stray=True)
 
-    def _other_assignment(self, notebook: SubmittedNotebook) -> str:
+    def _other_assignment(self, notebook: SavedNotebook) -> str:
         if notebook.assignment not in ("", self.assignment):
             return notebook.assignment[:40]
         questions = {cell.grade_id for cell in notebook.cells} - {""}

@@ -11,12 +11,12 @@ from zoneinfo import ZoneInfo
 
 import yaml
 
+from psetkit.course.submissions import RECEIPT
 from psetkit.errors import PsetkitError
 from psetkit.lms.people import Person
 from psetkit.lms.times import read_time
-from psetkit.lms.unpacking import Entry, read_entries, shared_start
+from psetkit.lms.unpacking import PackedFile, read_entries, shared_start
 
-RECEIPT = "blackboard-receipt.txt"
 _GRADESCOPE_METADATA = "submission_metadata.yml"
 
 _PATTERNS = {
@@ -36,7 +36,7 @@ _PATTERNS = {
 
 
 @dataclass
-class Handed:
+class DownloadedAttempt:
     """One attempt, as a download has it."""
 
     source: str
@@ -46,12 +46,12 @@ class Handed:
     submitted_at: datetime | None = None
     marked_late: bool = False
     serial: int | None = None
-    files: list[Entry] = field(default_factory=list)
+    files: list[PackedFile] = field(default_factory=list)
 
 
 def lms_attempts(
-    entries: list[Entry], zone: ZoneInfo, is_username: Callable[[str], bool]
-) -> tuple[list[Handed], list[Entry]]:
+    entries: list[PackedFile], zone: ZoneInfo, is_username: Callable[[str], bool]
+) -> tuple[list[DownloadedAttempt], list[PackedFile]]:
     """The attempts, and the files that fit no attempt. No attempts if this is no LMS's download."""
     for entry in sorted(entries, key=lambda entry: len(entry.parts)):
         if entry.parts[-1] == _GRADESCOPE_METADATA and len(entry.parts) <= 3:
@@ -71,23 +71,23 @@ def lms_attempts(
     return [], entries
 
 
-def is_work(entry: Entry) -> bool:
+def is_work(entry: PackedFile) -> bool:
     return ".ipynb" in entry.parts[-1].lower() or entry.parts[-1].lower().endswith(".zip")
 
 
-def _are_dates(found: list[tuple[Entry, re.Match[str]]]) -> bool:
+def _are_dates(found: list[tuple[PackedFile, re.Match[str]]]) -> bool:
     """otter's hw3_2027_02_19T22_35_00.zip has the shape of a Canvas name."""
     return all(re.fullmatch(r"20\d\d_[01]\d", f"{match['id']}_{match['serial']}") for _, match in found)
 
 
 def _attempts(
-    source: str, found: list[tuple[Entry, re.Match[str]]], zone: ZoneInfo, is_username: Callable[[str], bool]
-) -> list[Handed]:
-    attempts: dict[str, Handed] = {}
+    source: str, found: list[tuple[PackedFile, re.Match[str]]], zone: ZoneInfo, is_username: Callable[[str], bool]
+) -> list[DownloadedAttempt]:
+    attempts: dict[str, DownloadedAttempt] = {}
     for entry, match in found:
         if match["entry"] not in attempts:
             prefix = match.string[: match.start("file")] if match["file"] else f"{match['entry']}_"
-            attempts[match["entry"]] = _describe(Handed(source, match["entry"], prefix, []), match, zone)
+            attempts[match["entry"]] = _describe(DownloadedAttempt(source, match["entry"], prefix, []), match, zone)
         attempt = attempts[match["entry"]]
         attempt.files.append(entry.renamed(*(match["file"] or RECEIPT).split("/")))
         if source == "canvas":
@@ -99,7 +99,7 @@ def _attempts(
     return list(attempts.values())
 
 
-def _describe(attempt: Handed, match: re.Match[str], zone: ZoneInfo) -> Handed:
+def _describe(attempt: DownloadedAttempt, match: re.Match[str], zone: ZoneInfo) -> DownloadedAttempt:
     name, when = match["name"], ""
     ids = {} if attempt.source == "blackboard" else {attempt.source: match["id"]}
     if attempt.source == "canvas":
@@ -120,7 +120,7 @@ def _describe(attempt: Handed, match: re.Match[str], zone: ZoneInfo) -> Handed:
     return attempt
 
 
-def _find_usernames(attempts: list[Handed], is_username: Callable[[str], bool]) -> None:
+def _find_usernames(attempts: list[DownloadedAttempt], is_username: Callable[[str], bool]) -> None:
     """Blackboard joins the title and the username with an underscore, and either may hold more."""
     heads = [attempt.submitters[0].name for attempt in attempts]
     people: dict[str, Person] = {}
@@ -138,7 +138,9 @@ def _find_usernames(attempts: list[Handed], is_username: Callable[[str], bool]) 
         attempt.submitters = [people.get(head, Person(ids={"username": username}))]
 
 
-def _gradescope(metadata: Entry, entries: list[Entry], zone: ZoneInfo) -> tuple[list[Handed], list[Entry]]:
+def _gradescope(
+    metadata: PackedFile, entries: list[PackedFile], zone: ZoneInfo
+) -> tuple[list[DownloadedAttempt], list[PackedFile]]:
     depth, folders, rest = len(metadata.parts) - 1, defaultdict(list), []
     for entry in entries:
         if len(entry.parts) > depth and entry is not metadata:
@@ -158,7 +160,7 @@ def _gradescope(metadata: Entry, entries: list[Entry], zone: ZoneInfo) -> tuple[
                 for ids in [{"number": each.get(":sid", "").strip(), "email": each.get(":email", "").strip()}]
             ]
             when = _time(records[name].get(":created_at", ""), zone)
-            attempts.append(Handed("gradescope", name, f"{name}/", people, when, files=files))
+            attempts.append(DownloadedAttempt("gradescope", name, f"{name}/", people, when, files=files))
     except (yaml.YAMLError, LookupError, TypeError, AttributeError):
         raise PsetkitError(f"{metadata.name} is damaged. Export the submissions from Gradescope again.") from None
     return attempts, rest

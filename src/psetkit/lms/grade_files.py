@@ -1,21 +1,18 @@
 """Fill in an LMS's own export, keeping just the columns that say who is who and the one that holds the grade."""
 
 import re
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from unicodedata import normalize
 
-from sqlalchemy import Connection
-
-from psetkit.course import schema
-from psetkit.course.grades import Grade
 from psetkit.errors import PsetkitError
-from psetkit.lms.attempts import History
 from psetkit.lms.csv_file import Cell
-from psetkit.lms.matching import submitters_of
-from psetkit.lms.people import People, squashed, words
-from psetkit.lms.roster import identify
+from psetkit.lms.people import squashed, words
 from psetkit.lms.sheets import Sheet
+
+FORMATS = ("csv", "canvas", "brightspace", "moodle", "blackboard")
+EXCUSED = "excused"
 
 _GRADE_HEADINGS = {
     "canvas": r"(?P<title>.+?) ?[(（]\d+[)）]",
@@ -34,38 +31,35 @@ class GradeColumn:
     is_new: bool = False
 
 
-def stored_template(connection: Connection, people: People, history: History, lms: str) -> Sheet:
-    """The export that `roster` last read, or else one made from the ids that downloads have shown."""
-    rows = connection.execute(schema.sheet.select().filter_by(lms=lms).order_by(schema.sheet.c.id.desc()))
-    for row in rows.all():
-        sheet = Sheet(**row.content)
-        if lms != "moodle" or (_participants(history) and not _foreign(sheet, history)):
-            return sheet
+def sheet_from_ids(
+    lms: str, names: dict[str, str], ids: dict[str, dict[str, str]], participants: Iterable[str]
+) -> Sheet:
+    """Stand in for an LMS's export with the ids, by student, that its downloads have shown."""
     if lms == "moodle":
         header, roles = ["Identifier", "Grade", "Last modified (grade)"], {"moodle": 0, "grade": 1, "graded_at": 2}
-        cells = [[f"Participant {number}", "", "-"] for number in _participants(history)]
+        cells = [[f"Participant {number}", "", "-"] for number in participants]
     elif lms == "canvas":
         header, roles = ["Student", "ID", "Section"], {"name": 0, "canvas": 1}
-        cells = [[people.names[student], ids["canvas"], ""] for student, ids in people.ids.items() if "canvas" in ids]
+        cells = [[names[student], own["canvas"], ""] for student, own in ids.items() if "canvas" in own]
     else:
-        numbered = lms == "brightspace" and not any("username" in ids for ids in people.ids.values())
+        numbered = lms == "brightspace" and not any("username" in own for own in ids.values())
         kind, header = ("number", ["OrgDefinedId"]) if numbered else ("username", ["Username"])
-        roles, cells = {kind: 0}, [[ids[kind]] for ids in people.ids.values() if kind in ids]
+        roles, cells = {kind: 0}, [[own[kind]] for own in ids.values() if kind in own]
     if not cells:
         wanted = "the assignment's grading worksheet" if lms == "moodle" else "its gradebook export"
         raise PsetkitError(f"{lms.title()}'s ids for these students are not known. Pass {wanted} as --template FILE.")
     return Sheet(lms, header, sorted(cells), list(range(2, len(cells) + 2)), roles)
 
 
-def check_template(sheet: Sheet, file_name: str, history: History, lms: str) -> None:
+def check_template(sheet: Sheet, file_name: str, lms: str, participants: Collection[str]) -> None:
     if sheet.lms != lms and (sheet.lms or lms in ("canvas", "moodle") or "username" not in sheet.roles):
         kind = f"{sheet.lms.title()}'s export" if sheet.lms else "a plain list"
         wanted = "grading worksheet" if lms == "moodle" else "gradebook export"
         raise PsetkitError(f"{file_name} looks like {kind}, not {lms.title()}'s {wanted}.")
-    if lms == "moodle" and _foreign(sheet, history):
+    if lms == "moodle" and is_another_worksheet(sheet, participants):
         raise PsetkitError(
             f"{file_name} is another assignment's worksheet: it has none of the participant numbers "
-            f"in the download of {history.assignment}."
+            "in this one's download."
         )
 
 
@@ -90,19 +84,8 @@ def grade_column(sheet: Sheet, lms: str, assignment: str, wanted: str | None) ->
     )
 
 
-def students_by_line(sheet: Sheet, people: People, history: History) -> dict[int, str]:
-    rows = sheet.people()
-    collected = _participants(history)
-    found = identify(people, [person for *_, person in rows])
-    owners = (
-        collected.get(person.ids.get("moodle", "")) or students
-        for (*_, person), students in zip(rows, found, strict=True)
-    )
-    return {line: min(students) for (line, *_), students in zip(rows, owners, strict=True) if len(students) == 1}
-
-
-def filled(sheet: Sheet, lms: str, column: GradeColumn, grades: dict[int, Grade], scale: float) -> list[list[Cell]]:
-    """`grades` are by line. Leaving out the other columns means that importing the file can't overwrite them."""
+def filled(sheet: Sheet, lms: str, column: GradeColumn, scores: dict[int, Cell], out_of: float) -> list[list[Cell]]:
+    """The file's rows, with `scores` by line. Other columns are left out, so that an import can't overwrite them."""
     roles = sheet.roles
     if lms == "canvas":
         keys = [squashed(heading) for heading in sheet.header]
@@ -115,34 +98,23 @@ def filled(sheet: Sheet, lms: str, column: GradeColumn, grades: dict[int, Grade]
     rows: list[list[Cell]] = [
         [*(sheet.header[place] for place in kept), column.heading, *["End-of-Line Indicator"] * len(end)]
     ]
-    if lms == "canvas" and column.is_new and grades:
-        rows.append(["Points Possible", *[""] * (len(kept) - 1), _text(next(iter(grades.values())).possible * scale)])
+    if lms == "canvas" and column.is_new:
+        rows.append(["Points Possible", *[""] * (len(kept) - 1), _text(out_of)])
     decimal_comma = lms == "moodle" and bool(re.search(r",\d\d$", _moodle_maximum(sheet)))
     for line, row, _ in sheet.people():
-        grade, text = grades.get(line), ""
-        if grade and grade.excused and lms == "canvas":
+        score, text = scores.get(line), ""
+        if score == EXCUSED and lms == "canvas":
             text = "EX"
-        elif grade and grade.score is not None:
+        elif isinstance(score, float):
             # Moodle silently skips a grade above the maximum.
-            limit = column.out_of or grade.possible * scale if lms == "moodle" else float("inf")
-            text = _text(min(grade.score * scale, limit))
+            text = _text(min(score, column.out_of or out_of) if lms == "moodle" else score)
         rows.append([*(row[place] for place in kept), text.replace(".", ",") if decimal_comma else text, *end])
     return rows
 
 
-def _participants(history: History) -> dict[str, list[str]]:
-    """Moodle numbers the class afresh for each assignment."""
-    return {
-        person.ids["moodle"]: attempt.students
-        for attempt in history.attempts.values()
-        for person in submitters_of(attempt)
-        if "moodle" in person.ids and len(attempt.students) == 1
-    }
-
-
-def _foreign(sheet: Sheet, history: History) -> bool:
-    collected = _participants(history)
-    return bool(collected) and not any(person.ids["moodle"] in collected for *_, person in sheet.people())
+def is_another_worksheet(sheet: Sheet, participants: Collection[str]) -> bool:
+    """Whether a worksheet is not this assignment's. Moodle numbers the class afresh for each."""
+    return bool(participants) and not any(person.ids["moodle"] in participants for *_, person in sheet.people())
 
 
 def _moodle_maximum(sheet: Sheet) -> str:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from psetkit.lms.downloads import Handed, is_work
+from psetkit.lms.downloads import DownloadedAttempt, is_work
 from psetkit.lms.people import Person
-from psetkit.lms.unpacking import Entry
+from psetkit.lms.unpacking import PackedFile
 
 _OTTER_TIME = r"\d{4}_\d\d_\d\dT\d\d_\d\d_\d\d(_\d+)?"
 
 
-def is_furniture(entry: Entry) -> bool:
+def is_furniture(entry: PackedFile) -> bool:
     """A download's or a repository's own file."""
     return entry.parts[0].startswith(".") or bool(
         re.fullmatch(r"index\.html?|readme(\.md|\.txt)?|license", entry.parts[-1], re.IGNORECASE)
@@ -25,16 +25,16 @@ def label_of(name: str, titles: list[str]) -> str:
     return re.sub(noise, " ", name, flags=re.IGNORECASE).strip(" _-.")
 
 
-def file_attempts(entries: list[Entry], titles: list[str]) -> list[Handed]:
+def file_attempts(entries: list[PackedFile], titles: list[str]) -> list[DownloadedAttempt]:
     """Files with the same label go together, except that each notebook is an attempt of its own."""
-    attempts: list[Handed] = []
-    by_label: dict[str, list[Handed]] = {}
+    attempts: list[DownloadedAttempt] = []
+    by_label: dict[str, list[DownloadedAttempt]] = {}
     for entry in sorted(entries, key=lambda entry: not is_work(entry)):
         label = label_of(PurePosixPath(entry.parts[-1]).stem, titles)
         same = by_label.setdefault(label.casefold(), [])
         # With several masters, notebooks of one label are the parts of one attempt.
         if not (label and same) or (is_work(entry) and len(titles) <= 2):
-            same.append(Handed("files", entry.name, "", [Person(label)]))
+            same.append(DownloadedAttempt("files", entry.name, "", [Person(label)]))
             attempts.append(same[-1])
         for attempt in same[-1:] if is_work(entry) or not label else same:
             attempt.files.append(entry.renamed(entry.parts[-1]))
@@ -42,8 +42,8 @@ def file_attempts(entries: list[Entry], titles: list[str]) -> list[Handed]:
 
 
 def loose_attempts(
-    entries: list[Entry], container: str, titles: list[str], others: list[str], is_student: Callable[[str], bool]
-) -> list[Handed]:
+    entries: list[PackedFile], container: str, titles: list[str], others: list[str], is_student: Callable[[str], bool]
+) -> list[DownloadedAttempt]:
     """`titles` are the assignment's name and then its masters'; `others` are the course's other assignments."""
     assignment = titles[0]
     while entries := [entry for entry in entries if not is_furniture(entry.renamed(entry.parts[0]))]:
@@ -62,14 +62,16 @@ def loose_attempts(
     unnamed = all(len(entry.parts) == 1 and not label_of(PurePosixPath(entry.name).stem, titles) for entry in work)
     label = label_of(container, titles)
     if work and len(work) < len(titles) and (unnamed or is_student(label)):
-        return [Handed("files", container, "", [Person(label)], files=entries)]
+        return [DownloadedAttempt("files", container, "", [Person(label)], files=entries)]
 
-    by_folder: dict[str, list[Entry]] = {}
+    by_folder: dict[str, list[PackedFile]] = {}
     for entry in entries:
         if len(entry.parts) > 1 and not (len(entry.parts) > 2 and entry.parts[1] in others):
             by_folder.setdefault(entry.parts[0], []).append(entry.renamed(*entry.parts[1:]))
     return files + [
-        Handed("folders", name, f"{name}/", [Person(name if is_student(name) else label_of(name, titles))], files=held)
+        DownloadedAttempt(
+            "folders", name, f"{name}/", [Person(name if is_student(name) else label_of(name, titles))], files=held
+        )
         for name, held in by_folder.items()
         if name not in others
     ]

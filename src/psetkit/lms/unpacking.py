@@ -28,7 +28,7 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOF
 
 
 @dataclass(frozen=True)
-class Entry:
+class PackedFile:
     parts: tuple[str, ...]
     size: int
     open: Callable[[], IO[bytes]]
@@ -38,12 +38,12 @@ class Entry:
     def name(self) -> str:
         return "/".join(self.parts)
 
-    def renamed(self, *parts: str) -> "Entry":
+    def renamed(self, *parts: str) -> "PackedFile":
         return replace(self, parts=parts)
 
 
 @contextmanager
-def entries_of(path: Path) -> Iterator[list[Entry]]:
+def entries_of(path: Path) -> Iterator[list[PackedFile]]:
     """What a folder or a zip holds, or else the file itself."""
     if path.is_dir():
         yield _listed(_folder_entries(path), path.name)
@@ -54,15 +54,15 @@ def entries_of(path: Path) -> Iterator[list[Entry]]:
         yield [file_entry(path)]
 
 
-def file_entry(path: Path) -> Entry:
+def file_entry(path: Path) -> PackedFile:
     return _entry(path.name, path.stat().st_size, lambda: path.open("rb"))
 
 
-def unzip(name: str, content: bytes) -> list[Entry]:
+def unzip(name: str, content: bytes) -> list[PackedFile]:
     return _listed(_zip_entries(_opened(io.BytesIO(content), name)), name)
 
 
-def read_entries(entries: list[Entry], left_out: list[str], *, used: Iterable[bytes] = ()) -> dict[str, bytes]:
+def read_entries(entries: list[PackedFile], left_out: list[str], *, used: Iterable[bytes] = ()) -> dict[str, bytes]:
     """One submission's files. A file that must be refused is noted in `left_out`; too many or too much raises.
 
     `used` is what already counts towards the limits.
@@ -112,7 +112,7 @@ def _opened(source: Path | IO[bytes], name: str) -> zipfile.ZipFile:
         raise Refused(f"{name} is not a zip file, or is cut short") from None
 
 
-def _listed(entries: Iterable[Entry], name: str) -> list[Entry]:
+def _listed(entries: Iterable[PackedFile], name: str) -> list[PackedFile]:
     found = []
     for entry in entries:
         if entry.parts and _CLUTTER.isdisjoint(entry.parts) and not entry.parts[-1].startswith("._"):
@@ -122,17 +122,17 @@ def _listed(entries: Iterable[Entry], name: str) -> list[Entry]:
     return sorted(found, key=lambda entry: entry.parts)
 
 
-def _entry(name: str, size: int, opener: Callable[[], IO[bytes]], refusal: str = "") -> Entry:
+def _entry(name: str, size: int, opener: Callable[[], IO[bytes]], refusal: str = "") -> PackedFile:
     name = re.sub(r"[\x00-\x1f]", " ", name.encode(errors="replace").decode()).replace("\\", "/")
     parts = tuple(part for part in name.split("/") if part not in ("", ".", ".."))
     if name.startswith("/") or ".." in name.split("/") or re.match(r"[A-Za-z]:/", name):
         refusal = "has a path that leaves its folder"
     elif len(parts) > DEEPEST_FOLDER or len(name.encode()) > 2000:
         refusal = f"is too deep in folders; the limit is {DEEPEST_FOLDER}"
-    return Entry(parts, size, opener, refusal)
+    return PackedFile(parts, size, opener, refusal)
 
 
-def _folder_entries(folder: Path) -> Iterator[Entry]:
+def _folder_entries(folder: Path) -> Iterator[PackedFile]:
     for parent, folders, names in os.walk(folder):
         links = [name for name in folders if Path(parent, name).is_symlink()]
         folders[:] = [name for name in folders if name not in _CLUTTER]
@@ -146,7 +146,7 @@ def _open_file(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def _zip_entries(archive: zipfile.ZipFile) -> Iterator[Entry]:
+def _zip_entries(archive: zipfile.ZipFile) -> Iterator[PackedFile]:
     for info in archive.infolist():
         name, refusal = info.filename, ""
         if not info.flag_bits & 0x800:

@@ -4,7 +4,7 @@ import ast
 import builtins
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -118,6 +118,16 @@ def _in_scope(nodes: list[ast.AST]) -> Iterator[ast.AST]:
         yield (node := pending.pop())
         if not isinstance(node, (*_FUNCTIONS, *_COMPREHENSIONS, ast.ClassDef)):
             pending.extend(ast.iter_child_nodes(node))
+
+
+def through_calls(names: Iterable[str], calls_need: Mapping[str, frozenset[str]]) -> set[str]:
+    """These names, and all that the functions among them read when they are called."""
+    reached, pending = set(), list(names)
+    while pending:
+        if (name := pending.pop()) not in reached:
+            reached.add(name)
+            pending += calls_need.get(name, ())
+    return reached
 
 
 def squeezed(text: str) -> str:

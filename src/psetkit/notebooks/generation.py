@@ -1,6 +1,5 @@
 """Run nbgrader's assignment generation on one master, in memory and without the gradebook."""
 
-import contextlib
 import copy
 import logging
 from difflib import get_close_matches
@@ -23,9 +22,7 @@ from psetkit.notebooks.preprocessors import PrepareMaster
 CLEARING = (stock.ClearSolutions, stock.ClearHiddenTests, stock.ClearMarkScheme)
 
 
-def generate(
-    course: Course, assignment: str, path: Path, *, guarded: bool, content: bytes | None = None
-) -> tuple[NotebookNode, NotebookNode]:
+def generate(course: Course, assignment: str, path: Path, *, guarded: bool) -> tuple[NotebookNode, NotebookNode]:
     """The master just before its solutions are cleared, and the release.
 
     Unless `guarded`, doubtful markers pass: they must stop a release, but not the grading of one already out.
@@ -34,6 +31,7 @@ def generate(
     _refuse_misspelt_options(config)
     config.merge(Config(SaveCells={"enabled": False}, GuardMarkers={"enabled": guarded}))
     config.CourseDirectory.root = str(course.root)
+    _anchor_paths(config, course.root, path.parent)
     silent = logging.Logger("nbgrader", logging.CRITICAL)
     converter = GenerateAssignment(coursedir=CourseDirectory(config=config), config=config, log=silent)
     resources: dict[str, Any] = {
@@ -44,9 +42,10 @@ def generate(
             "db_url": course.db_url,
         },
         "metadata": {"name": path.stem, "path": str(path.parent)},
+        "course": course,
     }
     try:
-        notebook = nbformat.reads((content or path.read_bytes()).decode("utf-8-sig"), as_version=4)
+        notebook = nbformat.reads(path.read_bytes().decode("utf-8-sig"), as_version=4)
         language = notebook.metadata.get("kernelspec", {}).get("language", "python")
         if language.lower() != "python":
             raise PsetkitError(
@@ -54,17 +53,26 @@ def generate(
                 "Use nbgrader itself for this assignment."
             )
         master = None
-        with contextlib.chdir(course.root):
-            for step in _steps(converter.preprocessors):
-                if master is None and issubclass(step, CLEARING):
-                    master = copy.deepcopy(notebook)
-                notebook, resources = step(parent=converter, log=silent)(notebook, resources)
+        for step in _steps(converter.preprocessors):
+            if master is None and issubclass(step, CLEARING):
+                master = copy.deepcopy(notebook)
+            notebook, resources = step(parent=converter, log=silent)(notebook, resources)
     except PsetkitError:
         raise
     except Exception as error:
         cause = str(error.__context__ or error).strip().split("\n")[0][:300]
         raise PsetkitError(f"{assignment}/{path.name}: nbgrader cannot use this master: {cause}") from error
     return master or notebook, notebook
+
+
+def _anchor_paths(config: Config, root: Path, masters: Path) -> None:
+    """Make absolute the paths that nbgrader would open from within the course's root."""
+    for option in ("header", "footer"):
+        if name := config.IncludeHeaderFooter.get(option):
+            config.IncludeHeaderFooter[option] = str(root / name)
+    autotests = config.InstantiateTests.get("autotest_filename", "autotests.yml")
+    if not (masters / autotests).exists():
+        config.InstantiateTests.autotest_filename = str(root / autotests)
 
 
 def _steps(configured: list[Any]) -> list[Any]:

@@ -64,6 +64,11 @@ class MasterCell:
         return str(self.node["source"])
 
     @cached_property
+    def is_generated(self) -> bool:
+        """Whether psetkit added it to the release."""
+        return self.id.startswith("psetkit-")
+
+    @cached_property
     def is_code(self) -> bool:
         return self.cell_type == "code"
 
@@ -90,6 +95,10 @@ class Master:
     @cached_property
     def questions(self) -> list[MasterCell]:
         return [cell for cell in self.cells if cell.is_question]
+
+    def path_of(self, question: MasterCell) -> str:
+        """A question's name in the whole assignment, since two notebooks may use the same id."""
+        return f"{self.name}/{question.name}"
 
     @cached_property
     def position_by_name(self) -> dict[str, int]:

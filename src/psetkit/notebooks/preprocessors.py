@@ -10,6 +10,7 @@ from typing import Any
 from nbformat import NotebookNode, v4
 from nbgrader import utils
 from nbgrader.preprocessors import NbGraderPreprocessor
+from traitlets.config import Config
 
 from psetkit.checks.base import Check
 from psetkit.course.data import is_versioned, support_files
@@ -27,6 +28,11 @@ STAMP_CELL = "psetkit-release"
 EMPTY_TEST = "# This cell holds hidden tests. Please leave it in place."
 KEPT_CELL_METADATA = {"nbgrader", "deletable", "editable", "cellView", "jupyter", "slideshow"}
 KEPT_TAGS = {"raises-exception"}
+
+
+def course_of(config: Config, resources: Resources) -> Course:
+    """The course that psetkit passed in, or the one that set up the stock nbgrader command that is running."""
+    return resources.get("course") or Course.open(config.Psetkit.home)
 
 
 def grade_id(cell: NotebookNode) -> str:
@@ -71,7 +77,7 @@ class PrepareMaster(NbGraderPreprocessor):  # type: ignore[misc]
     """Fill in settings and add the cells that replace psetkit for a student."""
 
     def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
-        course = Course.open()  # nbgrader generates from within the course's root.
+        course = course_of(self.config, resources)
         assignment, notebook = resources["nbgrader"]["assignment"], resources["nbgrader"]["notebook"]
         hidden_tests = Markers.of(self.config).hidden_tests
         judged: dict[str, tuple[Check, ...]] = {}
@@ -113,7 +119,7 @@ class SealRelease(NbGraderPreprocessor):  # type: ignore[misc]
             _seal(cell)
         # An upgrade of psetkit changes the self-check's code, but not the homework.
         sources = [cell.source for cell in nb.cells if cell.id != generated.SELF_CHECK_CELL]
-        course, assignment = Course.open(), resources["nbgrader"]["assignment"]
+        course, assignment = course_of(self.config, resources), resources["nbgrader"]["assignment"]
         for name, path in support_files(course, assignment).items():
             sources += [hashlib.sha256(path.read_bytes()).hexdigest()] if is_versioned(name) else []
         version = hashlib.sha256(json.dumps(sources).encode()).hexdigest()[:8]

@@ -31,9 +31,7 @@ BUNDLED = ("*.py", "checks/*.py", "course/*.py", "grading/*.py", "notebooks/*.py
 
 def output_folder(course: Course, assignment: str, chosen: Path | None) -> Path:
     folder = (chosen or course.root / "otter" / assignment).resolve()
-    for step in ("source", "release", "submitted", "autograded", "feedback"):
-        if folder.is_relative_to(course.step(step).resolve()):
-            raise PsetkitError(f"The autograder holds the answers, so it cannot go in {course.step(step)}.")
+    course.require_outside(folder)
     if folder.exists() and any(folder.iterdir()) and not (folder / GUIDE).exists():
         raise PsetkitError(f"{folder} already holds other files. Name a new or empty folder with --output.")
     return folder

@@ -33,9 +33,8 @@ def grade(bundle: Path) -> dict[str, Any]:
     supplied = _verified_files(plan, bundle)
     master = master_of(plan)
     notebooks = {path.name: path.read_bytes() for path in bundle.parent.glob("*.ipynb")}
-    reconciled = find_notebooks(Assignment(plan["assignment"], (master,), supplied), notebooks, (), [])[
-        master
-    ].reconciled
+    found = find_notebooks(Assignment(plan["assignment"], (master,), supplied), notebooks)
+    reconciled = found.copies[master][0].reconciled
     uploaded = _uploaded_files(bundle)
     supplied = {name: content for name, content in supplied.items() if name not in uploaded.keys() & plan["editable"]}
     own_files = {name: content for name, content in uploaded.items() if name not in supplied}

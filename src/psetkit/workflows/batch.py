@@ -3,118 +3,139 @@
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-
-import sqlalchemy as sql
+from dataclasses import replace
+from functools import partial
 
 from psetkit.course.data import master_digest
-from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
-from psetkit.course.gradebook_sync import sync_assignment
-from psetkit.course.remedies import remedies_by_cell
-from psetkit.course.repairs import repairs_by_student
-from psetkit.course.rubrics import follow_master
-from psetkit.course.schema import mark
-from psetkit.course.submissions import Refused, digest_of, submitted_at, submitted_files
+from psetkit.course.submissions import Refused, digest_of, submitted_files
 from psetkit.errors import PsetkitError
-from psetkit.grading.grader import Grader
-from psetkit.grading.result import Result
-from psetkit.grading.storing import Store
+from psetkit.grading.graded_notebook import graded_notebook
+from psetkit.grading.grader import Grader, Judged
+from psetkit.grading.result import Answer, Result
+from psetkit.lms.contents import Contents
 from psetkit.notebooks.loading import load_assignment
-from psetkit.notebooks.masters import Assignment
+from psetkit.records import policy
+from psetkit.records.attempt_files import AttemptFiles
+from psetkit.records.attempts import Attempt, Attempts
+from psetkit.records.book import changing
+from psetkit.records.circumstances import TOO_LARGE
+from psetkit.records.decisions import NotebookChoice, Repair
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.ledger import read_ledger
+from psetkit.records.marks import tie_loose_marks
+from psetkit.records.remedies import remedied
+from psetkit.records.results import write_results
 from psetkit.sandbox.backend import CannotConfine
 from psetkit.sandbox.runner import Runner
+from psetkit.workflows.collecting import laid_out
+from psetkit.workflows.following_masters import Leftovers, follow_masters
 
 STORE_EVERY_SECONDS = 1.0
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg")
 
 
 def grade_class(
-    course: Course,
-    name: str,
-    students: Sequence[str],
-    runner: Runner,
-    on_graded: Callable[[Result], None],
-    *,
-    accept_lower: bool = False,
-) -> list[str]:
-    """Grade and store. The result is what the TA should be told of changed questions and published scores."""
+    gradebook: Gradebook, name: str, students: Sequence[str], runner: Runner, on_progress: Callable[[int, int], None]
+) -> tuple[list[str], Leftovers]:
+    """Grade and store the work of these students and their teammates. Returns who that was."""
+    course = gradebook.course
     with course.lock(name):
         digest = master_digest(course, name)
-        assignment = load_assignment(course, name)
+        grader = Grader(course, load_assignment(course, name), runner)
+        leftovers = follow_masters(gradebook, grader.assignment)
+        batch = _Batch(gradebook, grader, digest)
+        teammates = {member for student in students for member in batch.ledger.teams.get(student, ())}
+        students = sorted({*students, *teammates.intersection(course.students_who_submitted(name))})
         # One thread more than there are sandboxes, so that none waits while a result is judged.
         pool = ThreadPoolExecutor(runner.jobs + 1)
         try:
-            keyed = pool.submit(Grader, course, assignment, runner)
-            with Gradebook(course) as gradebook:
-                grader = keyed.result()
-                notes = sync_assignment(gradebook, assignment)
-                notes += _follow_rubrics(gradebook, assignment, accept_lower)
-                batch = _Batch(course, gradebook, grader)
-                store = Store(gradebook, name, digest, accept_lower=accept_lower)
-                pending = {pool.submit(batch.grade, student) for student in students}
-                done: list[Result] = []
-                stored_at = time.monotonic()
-                for future in as_completed(pending):
-                    pending.remove(future)
-                    done.append(future.result())
-                    on_graded(done[-1])
-                    if not pending or time.monotonic() - stored_at > STORE_EVERY_SECONDS:
-                        store.add(done)
-                        done, stored_at = [], time.monotonic()
+            pending = {pool.submit(batch.grade, student) for student in students}
+            done, stored_at = [], time.monotonic()
+            for future in as_completed(pending):
+                pending.remove(future)
+                done += future.result()
+                on_progress(len(students) - len(pending), len(students))
+                if not pending or time.monotonic() - stored_at > STORE_EVERY_SECONDS:
+                    batch.store(done)
+                    done, stored_at = [], time.monotonic()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-    return [*notes, *store.report()]
-
-
-def _follow_rubrics(gradebook: Gradebook, assignment: Assignment, accept_lower: bool) -> list[str]:
-    """Marks already made follow a corrected rubric or a question's new points."""
-    rubrics = {(master.name, cell.name): cell.rubric for master in assignment.masters for cell in master.questions}
-    with gradebook.reading() as connection:
-        grade = gradebook["grade"]
-        marked = set(
-            connection.scalars(sql.select(grade.c.cell_id).join(mark, mark.c.grade_id == grade.c.id).distinct())
-        )
-        questions = [each for each in gradebook.questions(connection, assignment.name) if each.cell_id in marked]
-    return [
-        note
-        for each in questions
-        for note in follow_master(
-            gradebook, assignment.name, each, rubrics[each.notebook, each.name], accept_lower=accept_lower
-        )
-    ]
+    return students, leftovers
 
 
 class _Batch:
-    def __init__(self, course: Course, gradebook: Gradebook, grader: Grader) -> None:
-        self._course, self._grader, self._name = course, grader, grader.assignment.name
-        self._repairs = repairs_by_student(gradebook, self._name)
+    def __init__(self, gradebook: Gradebook, grader: Grader, digest: str) -> None:
+        self._gradebook, self._grader, self._master_digest = gradebook, grader, digest
+        self._course, self._name = gradebook.course, grader.assignment.name
         with gradebook.reading() as connection:
-            remedies = remedies_by_cell(connection)
-            questions = gradebook.questions(connection, self._name)
-        self._remedies = {(each.notebook, each.name): remedies.get(each.cell_id, []) for each in questions}
+            self.ledger = read_ledger(connection, self._name, students=())
+            self._attempts = Attempts(connection, self._name)
+        self._remedies = {each.path: self.ledger.remedies(each) for each in self.ledger.questions}
+        self._store = AttemptFiles(self._course, self._name)
 
-    def grade(self, student: str) -> Result:
-        result = Result(student)
+    def grade(self, student: str) -> list[tuple[str, Result]]:
+        """The results of any attempts that may be the student's latest, ending with the one that is in place."""
+        results = []
+        for rival in self._attempts.rivals(student):
+            results.append(self._result(student, partial(self._files_of, rival))[0])
+            rival.digest = results[-1].digest
+        result, files, judged = self._result(student, partial(submitted_files, self._course, self._name, student))
+        if not result.problem:
+            # The files that lay beside the notebook go along with it, since its Markdown may show them.
+            supplied = self._grader.assignment.files
+            beside = {path: content for path, content in files.items() if ".ipynb" not in path}
+            beside |= {path: supplied[path] for path in supplied if path.lower().endswith(PICTURES)}
+            beside |= {f"{each.master.name}.ipynb": self._notebook(each) for each in judged}
+            self._course.replace_files(self._course.folder("autograded", self._name, student), beside)
+        return [(student, each) for each in (*results, result)]
+
+    def store(self, results: list[tuple[str, Result]]) -> None:
+        """In one transaction, so that a student's scores are all old or all new."""
+        latest = dict(results)
+        with changing(self._gradebook, self._name, students=latest) as connection:
+            write_results(connection, self._name, self.ledger.questions, results)
+            tie_loose_marks(connection, self.ledger.questions, latest)
+            if len(results) > len(latest):
+                self._attempts.save(connection)
+
+    def _files_of(self, attempt: Attempt) -> dict[str, bytes]:
+        files = laid_out(attempt, self._store, Contents(self._course, self._name))
+        return {path: content for path, content in files.items() if not any(map(self._course.ignores, path.split("/")))}
+
+    def _result(
+        self, student: str, read: Callable[[], dict[str, bytes]]
+    ) -> tuple[Result, dict[str, bytes], list[Judged]]:
+        digest, files, edits = TOO_LARGE, {}, []
+        judged: list[Judged] = []
         try:
-            files = submitted_files(self._course, self._name, student)
-            result.digest = digest_of(files)
-            result.submitted_at = submitted_at(self._course.folder("submitted", self._name, student))
-            repairs = [repair for repair in self._repairs.get(student, ()) if repair.digest == result.digest]
-            if student in self._repairs and not repairs:
-                result.flags.append(
+            files = read()
+            digest = digest_of(files)
+            edits = policy.edits(student, self.ledger, digest)
+            repairs = [each for each in edits if isinstance(each, Repair)]
+            chosen = [each.file for each in edits if isinstance(each, NotebookChoice)]
+            result, judged = self._grader.grade(files, [(each.old, each.new) for each in repairs], chosen)
+            result.fixes += [f"A TA replaced `{each.old}` with `{each.new}`: {each.note}" for each in repairs]
+            if self.ledger.decided(Repair, student) and not repairs:
+                result.notes.append(
                     "A TA repaired another attempt. The repair and its deduction do not apply to this one."
                 )
-            result.repairs += [f"A TA replaced `{repair.old}` with `{repair.new}`: {repair.note}" for repair in repairs]
-            notebooks = self._grader.grade(files, result, self._remedies, repairs)
         except CannotConfine:
             raise
         except Exception as error:
             detail = str(error) if isinstance(error, PsetkitError) else f"{type(error).__name__}: {error}"
-            problem = detail if isinstance(error, Refused) else f"the grader failed ({detail})"
-            return Result(student, result.digest, result.submitted_at, problem)
-        # The files that lay beside the notebook go along with it, since its Markdown may show them.
-        beside = {path: content for path, content in files.items() if ".ipynb" not in path}
-        supplied = self._grader.assignment.files
-        beside |= {path: supplied[path] for path in supplied if path.lower().endswith(PICTURES)}
-        self._course.replace_files(self._course.folder("autograded", self._name, student), beside | notebooks)
-        return result
+            # Marks that are made for these files must not pass to the next attempt unseen.
+            answers = {question.path: Answer(digest=digest) for question in self.ledger.questions}
+            result = Result(
+                problem=detail if isinstance(error, Refused) else f"the grader failed ({detail})", answers=answers
+            )
+        decisions = [each.id for each in edits]
+        return replace(result, digest=digest, master_digest=self._master_digest, decisions=decisions), files, judged
+
+    def _notebook(self, judged: Judged) -> bytes:
+        master = judged.master
+        verdicts = {
+            each.name: remedied(judged.verdicts[each.name], each.points, self._remedies[master.path_of(each)])
+            for each in master.questions
+            if each.name in judged.verdicts
+        }
+        return graded_notebook(master, judged.execution, verdicts)

@@ -14,7 +14,7 @@ from psetkit.errors import PsetkitError
 RECORD = ".psetkit-published.json"
 
 
-class Entry(BaseModel):
+class PublishedAssignment(BaseModel):
     """One assignment's files, by their paths in the folder."""
 
     release: list[str] = []
@@ -23,9 +23,9 @@ class Entry(BaseModel):
     due: str = ""
 
 
-class Record(BaseModel):
+class PublishedFiles(BaseModel):
     format: Literal[1] = 1
-    assignments: dict[str, Entry] = {}
+    assignments: dict[str, PublishedAssignment] = {}
     hashes: dict[str, list[str]] = {}
     """Of what was written to each path. While a file is being replaced, it has two."""
 
@@ -33,15 +33,13 @@ class Record(BaseModel):
 class PublicFolder:
     def __init__(self, course: Course, folder: Path) -> None:
         self.root = folder.resolve()
-        steps = ("source", "release", "submitted", "autograded", "feedback")
-        own = [*map(course.step, steps), *(course.root / name for name in ("data", ".psetkit", ".git"))]
-        own = [each.resolve() for each in own]
+        own = [each.resolve() for each in course.own_folders]
         is_course = any((self.root / name).exists() for name in (settings.FILE_NAME, nbgrader_settings.FILE_NAME))
         if is_course or any(each.is_relative_to(self.root) or self.root.is_relative_to(each) for each in own):
             raise PsetkitError(f"{folder} holds a course, or is one of its own folders. Publish to a separate folder.")
         path = self.root / RECORD
         try:
-            self._record = Record.model_validate_json(path.read_bytes()) if path.exists() else Record()
+            self._record = PublishedFiles.model_validate_json(path.read_bytes()) if path.exists() else PublishedFiles()
         except ValidationError:
             raise PsetkitError(
                 f"{path} is damaged, or from a newer psetkit. Restore it, or use a new folder."

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from markdown_it import MarkdownIt
 
 from psetkit.course.settings import CourseSettings
-from psetkit.workflows.public_folder import Entry
+from psetkit.workflows.public_folder import PublishedAssignment
 
 _PAGE = """\
 <!doctype html>
@@ -19,7 +19,7 @@ _PAGE = """\
 """
 
 
-def index_files(course: CourseSettings, entries: dict[str, Entry]) -> dict[str, bytes]:
+def index_files(course: CourseSettings, entries: dict[str, PublishedAssignment]) -> dict[str, bytes]:
     title = _text(course.title or "Homework")
     lines = [f"# {title}", ""]
     if not entries:

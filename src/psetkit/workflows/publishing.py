@@ -2,26 +2,32 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 from psetkit.course import settings
 from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
-from psetkit.course.grades import class_due_date, require_closed
 from psetkit.errors import PsetkitError, did_you_mean
 from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.masters import Assignment
+from psetkit.records.book import class_grades
+from psetkit.records.gradebook import Gradebook
 from psetkit.sandbox.start import Confinement, course_runner
-from psetkit.workflows.public_folder import Entry, PublicFolder
+from psetkit.workflows.obstacles import require_closed
+from psetkit.workflows.public_folder import PublicFolder, PublishedAssignment
 from psetkit.workflows.public_index import index_files
-from psetkit.workflows.releasing import release_files
+from psetkit.workflows.releasing import published_marker, release_files
 from psetkit.workflows.worked_solutions import late_window, require_class_records, solution_files
 
 _GIT_ATTRIBUTES = b"# Data is verified by its hash, so git must not change line ends.\n* -text\n"
 
 
-def publish(course: Course, folder: PublicFolder, named: Sequence[str], *, solutions: bool) -> list[str]:
-    """Everything is checked before anything is written. Returns what the user should be told."""
+def publish(course: Course, into: str | Path, *named: str, solutions: bool = False) -> list[str]:
+    """Write the student versions that are named, or whose date has come, to a folder. Returns notes on what was done.
+
+    Everything is checked before anything is written.
+    """
+    folder = PublicFolder(course, Path(into))
     names, notes = (list(dict.fromkeys(named)), []) if named else _out_by_now(course)
     assignments = {name: load_assignment(course, name, guarded=True) for name in names}
     files: dict[str, bytes] = {}
@@ -38,7 +44,9 @@ def publish(course: Course, folder: PublicFolder, named: Sequence[str], *, solut
         if entry.solutions and name not in solved:
             notes += _about_earlier_solutions(course, folder, name, files)
     notes += _write(course, folder, files)
-    notes += [f"Published {name}{' with its solutions' * (name in solved)}." for name in names]
+    for name in names:
+        published_marker(course, name).touch()
+        notes.append(f"Published {name} with its solutions." if name in solved else f"Published {name}.")
     if earlier := [name for name in folder.entries if name not in names]:
         notes.append(f"Still there as published earlier: {', '.join(earlier)}. --withdraw takes an assignment back.")
     if not course.settings.course.public_repository:
@@ -49,7 +57,9 @@ def publish(course: Course, folder: PublicFolder, named: Sequence[str], *, solut
     return notes
 
 
-def withdraw(course: Course, folder: PublicFolder, names: Sequence[str], *, only_solutions: bool) -> list[str]:
+def withdraw(course: Course, into: str | Path, *names: str, only_solutions: bool = False) -> list[str]:
+    """Take assignments, or just their solutions, back out of a published folder."""
+    folder = PublicFolder(course, Path(into))
     for name in dict.fromkeys(names):
         if name not in folder.entries:
             raise PsetkitError(f"{name} is not published in {folder.root}.{did_you_mean(name, folder.entries)}")
@@ -87,7 +97,7 @@ def _student_files(course: Course, assignment: Assignment, folder: PublicFolder,
         for path, content in data.items()
         if len(content) > LARGEST_EMBEDDED_BYTES and folder.would_change(path, content)
     ]
-    entry = folder.entries.setdefault(name, Entry())
+    entry = folder.entries.setdefault(name, PublishedAssignment())
     # Data that only an earlier release uses stays, for the students who started from that one.
     entry.release, entry.data = list(files), sorted({*entry.data, *data})
     entry.due = course.settings.due_in_words(name)
@@ -98,18 +108,19 @@ def _closed(course: Course, names: Sequence[str], notes: list[str], *, were_name
     """Those whose solutions may go out. One that was asked for by name and may not is an error."""
     closed = []
     with Gradebook(course) as gradebook:
-        require_class_records(gradebook)
         for name in names:
+            grades = class_grades(gradebook, name)
+            require_class_records(grades)
             try:
-                require_closed(gradebook, name)
+                require_closed(course, grades)
             except PsetkitError as refusal:
                 if were_named:
                     raise
                 notes.append(str(refusal))
                 continue
-            if were_named or class_due_date(gradebook, name):
+            if were_named or grades.circumstances.due:
                 closed.append(name)
-                notes += late_window(gradebook, name)
+                notes += late_window(grades)
             else:
                 notes.append(f"{name} has no due date, so its solutions go out only when it is named.")
     return closed
@@ -119,14 +130,16 @@ def _about_earlier_solutions(course: Course, folder: PublicFolder, name: str, fi
     if name in course.assignments():
         with Gradebook(course) as gradebook:
             try:
-                require_closed(gradebook, name)
+                require_closed(course, class_grades(gradebook, name))
             except PsetkitError:
                 return [
                     f"THE SOLUTIONS TO {name} ARE STILL PUBLISHED, though it is open again. "
                     f"Take them back with `psetkit publish DIR {name} --withdraw --solutions`."
                 ]
     changed = any(path in files and folder.would_change(path, files[path]) for path in folder.entries[name].release)
-    return [f"The published solutions to {name} are for an earlier release. --solutions renews them."] * changed
+    return (
+        [f"The published solutions to {name} are for an earlier release. --solutions renews them."] if changed else []
+    )
 
 
 def _write(course: Course, folder: PublicFolder, files: dict[str, bytes]) -> list[str]:

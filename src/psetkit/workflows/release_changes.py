@@ -1,86 +1,132 @@
-"""What a new release changes for students, and whether it changes any answer."""
+"""What a new release changes for students, and what it means for those who hold an earlier one."""
 
-from collections.abc import Iterator
-from difflib import unified_diff
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from psetkit.checks.base import Check, CheckError, Evidence
 from psetkit.course.folder import Course
-from psetkit.grading.editions import Edition
+from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.grading.earlier_release import EarlierRelease
 from psetkit.grading.grader import Grader
 from psetkit.grading.reference import Reference
-from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
-from psetkit.notebooks.releases import standing_releases
+from psetkit.notebooks.masters import Assignment, Master, Role
+from psetkit.notebooks.releases import Release, latest_versions, release_of, write_snapshot
 from psetkit.sandbox.runner import Runner
+from psetkit.workflows.releasing import published_marker
 
-MOST_LINES = 6
+
+@dataclass(frozen=True)
+class NotebookChange:
+    """A master beside what is in release/."""
+
+    master: Master
+    latest: EarlierRelease
+    changed_answers: list[str]
+    unjudged: list[str]
+    """The questions that a person will score for students who hold the release that is replaced."""
 
 
-def changes(course: Course, assignment: Assignment, runner: Runner) -> Iterator[str]:
-    """Against what is in release/ now."""
-    grader = Grader(course, assignment, runner)
-    for release in standing_releases(course, assignment):
-        master = next((each for each in assignment.masters if each.name == release.notebook), None)
-        if master is None:
-            yield f"{release.notebook}.ipynb is no longer released."
-            continue
-        edition = grader.edition(master, release)
-        if release.version == master.version:
-            yield f"{master.name}.ipynb is unchanged for students."
-            if release.sources and (changed := _changed_answers(edition, grader.keys[master])):
-                yield f"The answer key changes for {', '.join(changed)}. Grade again to apply it."
-            continue
-        yield f"{master.name}.ipynb goes from release {release.version} to {master.version}:"
-        yield from (f"  {line}" for line in _changed_cells(edition, master))
-        yield from (f"  `{old}` is now called `{new}`." for new, old in edition.old_names.items())
-        yield from (
-            f"  {path} has changed." for path, old in release.files.items() if old != assignment.files.get(path)
-        )
-        changed = _changed_answers(edition, grader.keys[master])
-        tests = [cell for cell in edition.corrected.questions if cell.role is Role.TEST]
-        unsure = [test.name for test in tests if not edition.fits(test) or edition.may_ask_otherwise(test)]
-        if changed or edition.original_key or not unsure:
-            yield f"This changes the answers to {', '.join(changed)}." if changed else "This changes no answer."
-        if edition.original_key and (either := [name for name in unsure if name in changed]):
-            yield (
-                f"Both the text and the solution changed for {', '.join(either)}, so students who hold "
-                f"{release.version} earn the points with the old answer too."
+class Revision:
+    """The masters as they are now, beside every earlier release, with what the author says the changes mean."""
+
+    def __init__(
+        self,
+        course: Course,
+        assignment: Assignment,
+        runner: Runner,
+        corrections: Sequence[str],
+        new_problems: Sequence[str],
+    ) -> None:
+        self._course, self._assignment = course, assignment
+        self._corrections, self._new_problems = self._paths(corrections), self._paths(new_problems)
+        if both := self._corrections & self._new_problems:
+            raise PsetkitError(f"{min(both)} cannot be both a correction and a new problem.")
+        self.may_be_out = _may_be_out(course, assignment.name)
+        self.undeclared: set[str] = set()
+        """The questions whose text and answer have both changed, of which the author has said nothing."""
+        self.changes: list[NotebookChange] = []
+        self._snapshots: list[Release] = []
+        grader, latest = Grader(course, assignment, runner), latest_versions(course, assignment.name)
+        self.withdrawn = sorted(latest.keys() - {master.name for master in assignment.masters})
+        for master in assignment.masters:
+            for release in (each for each in grader.releases if each.notebook == master.name):
+                earlier, kept = grader.beside(master, release), frozenset[str]()
+                if release.version != master.version and (not release.is_draft or corrections or new_problems):
+                    kept = self._bring_up_to_date(master, earlier)
+                if release.version == latest.get(master.name):
+                    self.changes.append(_change(master, earlier, kept, grader.references[master]))
+
+    def write_snapshots(self) -> None:
+        """Record this release, and what it means for the earlier ones. Refuses to guess that."""
+        if self.undeclared and self.may_be_out:
+            names, first = ", ".join(sorted(self.undeclared)), min(self.undeclared)
+            command = f"psetkit release {self._assignment.name}"
+            raise PsetkitError(
+                f"Both the text and the answer have changed in {names}, and students may have the old release. "
+                f"Nothing was released. Say of each which it is:\n"
+                f"  {command} --correction {first}    the old answer was wrong, and the new one counts for everyone\n"
+                f"  {command} --new-problem {first}   students who have the old text are judged by the old answer"
             )
-        elif unsure and not edition.original_key:
-            yield (
-                f"The solutions of {release.version} are not to be found, so for students who started from it "
-                f"a person will check doubtful answers to {', '.join(unsure)}."
-            )
+        for release in (
+            *self._snapshots,
+            *(release_of(master, self._assignment) for master in self._assignment.masters),
+        ):
+            write_snapshot(self._course, self._assignment.name, release)
+
+    def _bring_up_to_date(self, master: Master, earlier: EarlierRelease) -> frozenset[str]:
+        """Work out an earlier release's new snapshot. Returns its questions that keep their own solutions."""
+        release, kept = earlier.release, set(earlier.release.new_problems)
+        paths = {old.id: master.path_of(earlier.successors[old.id]) for old in earlier.questions}
+        for old in earlier.questions:
+            if paths[old.id] in self._corrections:
+                kept.discard(old.id)
+            elif paths[old.id] in self._new_problems and (kept or earlier.is_reworded(old)):
+                kept.add(old.id)
+        undeclared = [each for each in earlier.undeclared(frozenset(kept)) if paths[each.id] not in self._corrections]
+        if not undeclared:
+            self._snapshots.append(earlier.brought_up_to_date(frozenset(kept)))
+        elif not release.is_draft:
+            self._snapshots.append(replace(release, is_draft=True))
+            several = len(self._assignment.masters) > 1
+            self.undeclared |= {paths[each.id] if several else earlier.successors[each.id].name for each in undeclared}
+        return frozenset(kept)
+
+    def _paths(self, typed: Sequence[str]) -> set[str]:
+        """The paths of the questions that the author named, by id or by path."""
+        names = {master.path_of(each): each.name for master in self._assignment.masters for each in master.questions}
+        paths = set()
+        for name in typed:
+            found = [path for path in names if name in (path, names[path])]
+            if len(found) > 1:
+                raise PsetkitError(f"Several notebooks have a {name}. Write it as {found[0]}.")
+            if not found:
+                raise PsetkitError(f"There is no question {name}.{did_you_mean(name, names.values())}")
+            paths.add(found[0])
+        return paths
 
 
-def _changed_cells(edition: Edition, master: Master) -> Iterator[str]:
-    def title(cell: MasterCell) -> str:
-        return f"Cell {cell.name or cell.id}"
-
-    for old in edition.original.cells:
-        new = edition.successors.get(old.id)
-        if old.id.startswith("psetkit-"):
-            continue
-        if new is None:
-            yield f"{title(old)} is removed."
-            continue
-        if new.points != old.points:
-            yield f"{title(new)} goes from {old.points:g} to {new.points:g} points."
-        if new.released != old.released:
-            yield f"{title(new)} changes:"
-            lines = list(unified_diff(old.released.split("\n"), new.released.split("\n"), n=0, lineterm=""))[2:]
-            yield from [f"  {line[:110]}" for line in lines if not line.startswith("@@")][:MOST_LINES]
-    kept = set(edition.successors.values())
-    yield from (
-        f"{title(cell)} is new." for cell in master.cells if cell not in kept and not cell.id.startswith("psetkit-")
+def _may_be_out(course: Course, assignment: str) -> bool:
+    """Whether students may have a release: unless its date is still to come, and nothing says otherwise."""
+    date = course.settings.of(assignment).release
+    is_early = date and course.settings.zoned(date) > datetime.now(UTC)
+    return (
+        not is_early or published_marker(course, assignment).exists() or bool(course.students_who_submitted(assignment))
     )
 
 
-def _changed_answers(edition: Edition, key: Reference) -> list[str]:
+def _change(master: Master, latest: EarlierRelease, kept: frozenset[str], reference: Reference) -> NotebookChange:
+    solved = latest.solved(kept)
+    unjudged = [each.name for each in solved.master.questions if each.role is Role.TEST and not solved.can_judge(each)]
+    earlier = (latest.reference_to(latest.master) if latest.release.sources else None) or solved.reference
+    return NotebookChange(master, latest, _changed_answers(latest, earlier, reference), unjudged)
+
+
+def _changed_answers(latest: EarlierRelease, earlier: Reference | None, key: Reference) -> list[str]:
     """The questions on which the earlier solution, with the earlier numbers, would now lose points."""
-    earlier = edition.original_key or edition.corrected_key
     changed = []
-    for old in (earlier.master if earlier else edition.original).questions:
-        new = edition.successors.get(old.id)
+    for old in (earlier.master if earlier else latest.master).questions:
+        new = latest.successors.get(old.id)
         if new is None or new.role is not Role.TEST:
             continue
         if earlier is None or not new.checks:

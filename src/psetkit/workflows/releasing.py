@@ -1,36 +1,112 @@
-"""Write the student version of an assignment."""
+"""Verify assignments and write their student versions. Light, so that the sandbox warms up during the imports."""
 
-import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-
-import nbformat
+from typing import TYPE_CHECKING
 
 from psetkit.course.data import support_files
 from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
-from psetkit.course.gradebook_sync import sync_assignment
-from psetkit.notebooks.masters import Assignment
-from psetkit.notebooks.releases import keep_history
+from psetkit.errors import PsetkitError
+from psetkit.sandbox.start import Confinement, course_runner
+
+if TYPE_CHECKING:
+    from psetkit.notebooks.masters import Assignment
+    from psetkit.workflows.following_masters import Leftovers
+    from psetkit.workflows.release_changes import Revision
+    from psetkit.workflows.verifying import Findings
 
 
-def release_files(course: Course, assignment: Assignment) -> dict[str, bytes]:
-    """The same masters and settings always give the same bytes."""
+@dataclass
+class Verified:
+    """An assignment that is sound."""
+
+    assignment: "Assignment"
+    findings: "Findings"
+    revision: "Revision"
+    leftovers: "Leftovers | None" = None
+    """Set once it has been released."""
+
+
+def verify(
+    course: Course, *assignments: str, on_verified: Callable[[Verified], None] = lambda verified: None
+) -> list[Verified]:
+    """Prove the assignments sound, or all of them. Ends in an error that lists every problem, if there is one."""
+    return _each_verified(course, assignments, (), (), on_verified)
+
+
+def release(
+    course: Course,
+    *assignments: str,
+    corrections: Sequence[str] = (),
+    new_problems: Sequence[str] = (),
+    on_released: Callable[[Verified], None] = lambda verified: None,
+) -> list[Verified]:
+    """Verify and release the assignments, or all of them. One that fails keeps its earlier release.
+
+    A question whose text and answer have both changed must be named among `corrections` or `new_problems`.
+    """
+    if (corrections or new_problems) and len(assignments or course.assignments()) != 1:
+        raise PsetkitError("--correction and --new-problem are about one assignment. Name it.")
+
+    def write(verified: Verified) -> None:
+        from psetkit.records.gradebook import Gradebook
+        from psetkit.workflows.following_masters import follow_masters
+
+        assignment = verified.assignment
+        with course.lock(assignment.name), Gradebook(course) as gradebook:
+            verified.revision.write_snapshots()
+            verified.leftovers = follow_masters(gradebook, assignment)
+            course.replace_files(course.folder("release", assignment.name), release_files(course, assignment))
+        on_released(verified)
+
+    return _each_verified(course, assignments, corrections, new_problems, write)
+
+
+def release_files(course: Course, assignment: "Assignment") -> dict[str, bytes]:
+    """What students get. The same masters and settings always give the same bytes."""
+    import nbformat
+
     files = {name: assignment.files[name] for name in support_files(course, assignment.name)}
     return files | {
         f"{master.name}.ipynb": f"{nbformat.writes(master.release)}\n".encode() for master in assignment.masters
     }
 
 
-def write_release(course: Course, assignment: Assignment) -> tuple[Path, list[str]]:
-    """Only for an assignment that has passed `verify`. Returns the folder, and what the user should be told."""
-    folder = course.folder("release", assignment.name)
-    with course.lock(assignment.name), Gradebook(course) as gradebook:
-        notes = sync_assignment(gradebook, assignment)
-        notes += [
-            f"Students who started from the last release are judged by it. Commit {os.path.relpath(path.parent)}."
-            for path in keep_history(course, assignment)[:1]
-        ]
-        if beside := support_files(course, assignment.name):
-            notes.append(f"Released along with the notebooks: {', '.join(beside)}")
-        course.replace_files(folder, release_files(course, assignment))
-    return folder, notes
+def published_marker(course: Course, assignment: str) -> Path:
+    """A file that exists once `publish` has sent the assignment out, which may be before its release date."""
+    return course.private("published") / assignment
+
+
+def _each_verified(
+    course: Course,
+    names: Sequence[str],
+    corrections: Sequence[str],
+    new_problems: Sequence[str],
+    then: Callable[[Verified], None],
+) -> list[Verified]:
+    names = names or sorted({*course.assignments(), *course.settings.assignments})
+    if not names:
+        raise PsetkitError(f"There are no masters in {course.step('source')}.")
+    sound, problems = [], {}
+    with course_runner(course, names, confinement=Confinement.IF_POSSIBLE) as runner:
+        from psetkit.notebooks.loading import load_assignment
+        from psetkit.workflows import verifying
+        from psetkit.workflows.release_changes import Revision
+
+        for name in names:
+            try:
+                assignment = load_assignment(course, name, guarded=True)
+                findings = verifying.verify(course, assignment, runner)
+                if findings.problems:
+                    problems[name] = [*findings.problems, *findings.notes]
+                    continue
+                revision = Revision(course, assignment, runner, corrections, new_problems)
+                then(verified := Verified(assignment, findings, revision))
+                sound.append(verified)
+            except PsetkitError as error:
+                problems[name] = [str(error)]
+    if problems:
+        lines = [f"{name}: {problem}" for name, found in problems.items() for problem in found]
+        raise PsetkitError("\n".join([f"Fix these problems in {', '.join(problems)}.", *lines]))
+    return sound

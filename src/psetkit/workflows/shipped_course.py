@@ -20,8 +20,9 @@ def shipped_course() -> Path:
     )
 
 
-def new_course(folder: Path, *, blank: bool = False, only: Sequence[str] = ()) -> None:
-    """The Bayesian course, or just some of its assignments, or one small example."""
+def new_course(into: str | Path, *, blank: bool = False, only: Sequence[str] = ()) -> None:
+    """Make a folder that holds the Bayesian course, or just some of its assignments, or one small example."""
+    folder = Path(into)
     if folder.exists() and any(path.name != ".git" and not (path / "pyvenv.cfg").exists() for path in folder.iterdir()):
         raise PsetkitError(f"{folder} is not empty. Name a new folder, so that nothing is overwritten.")
     shipped = shipped_course()

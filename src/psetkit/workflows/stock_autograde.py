@@ -5,8 +5,10 @@ from typing import Any
 import nbformat
 from nbgrader.preprocessors import NbGraderPreprocessor
 
-from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
+from psetkit.notebooks.preprocessors import course_of
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.ledger import read_ledger
 from psetkit.sandbox.start import Confinement, course_runner
 from psetkit.workflows.batch import grade_class
 
@@ -14,11 +16,16 @@ from psetkit.workflows.batch import grade_class
 class GradeWithPsetkit(NbGraderPreprocessor):  # type: ignore[misc]
     def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
-        course = Course.open()  # nbgrader grades from within the course's root.
-        problems: list[str | None] = []
-        with course_runner(course, [assignment], confinement=Confinement.IF_POSSIBLE) as runner:
-            for note in grade_class(course, assignment, [student], runner, lambda done: problems.append(done.problem)):
-                self.log.warning("%s", note)
-        if problems[0]:
-            raise PsetkitError(f"{student} was not graded: {problems[0]}.")
+        course = course_of(self.config, resources)
+        with (
+            course_runner(course, [assignment], confinement=Confinement.IF_POSSIBLE) as runner,
+            Gradebook(course) as gradebook,
+        ):
+            grade_class(gradebook, assignment, [student], runner, lambda done, total: None)
+            with gradebook.reading() as connection:
+                result = read_ledger(connection, assignment, students=[student]).results[student][-1]
+        if result.problem:
+            raise PsetkitError(f"{student} was not graded: {result.problem}.")
+        for doubt in result.doubts:
+            self.log.warning("%s Run `psetkit status %s`.", doubt.text, assignment)
         return nbformat.read(course.folder("autograded", assignment, student) / f"{notebook}.ipynb", 4), resources

@@ -1,15 +1,12 @@
 """The worked notebook that students get once an assignment has closed."""
 
 import json
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import nbformat
 
-from psetkit.course import schema
 from psetkit.course.folder import Course
-from psetkit.course.gradebook import Gradebook
-from psetkit.course.grades import State, class_due_date, final_grades, late_penalty, late_policy
 from psetkit.errors import PsetkitError
 from psetkit.grading.cells import Cell
 from psetkit.grading.execution import describe_limit, execute
@@ -19,36 +16,37 @@ from psetkit.notebooks.code import analyse
 from psetkit.notebooks.generation import generate
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.regions import Markers
+from psetkit.records.book import ClassGrades
+from psetkit.records.policy import late_penalty
 from psetkit.sandbox.runner import Runner
 
 ENDING = "-solutions.ipynb"
 _KEPT_METADATA = {"cellView", "jupyter", "tags"}
 
 
-def require_class_records(gradebook: Gradebook) -> None:
-    """A fresh clone knows of no extensions, which is not to know that there are none."""
-    tables = (schema.enrolled, schema.attempt, gradebook["submitted_assignment"])
-    with gradebook.reading() as connection:
-        if not any(connection.execute(table.select().limit(1)).first() for table in tables):
-            raise PsetkitError(
-                "Extensions are kept in the gradebook, and there is none here with submissions or a class list. "
-                "Publish solutions from the folder where the class is graded."
-            )
+def require_class_records(grades: ClassGrades) -> None:
+    """Refuse in a fresh clone, which knows of no extensions: that is not to know that there are none."""
+    if not grades.grades:
+        raise PsetkitError(
+            "Extensions are kept in the gradebook, and there is none here with submissions or a class list. "
+            "Publish solutions from the folder where the class is graded."
+        )
 
 
-def late_window(gradebook: Gradebook, assignment: str) -> list[str]:
-    """Who could still earn points by handing in the solutions."""
-    policy, due, now = late_policy(gradebook.course), class_due_date(gradebook, assignment), datetime.now(UTC)
+def late_window(grades: ClassGrades) -> list[str]:
+    """A note of who could still earn points by handing in the solutions."""
+    assignment, policy, now = grades.assignment, grades.circumstances.late_policy, grades.circumstances.now
 
     def left(deadline: datetime | None) -> float:
         return 100 - late_penalty(now - deadline, policy, 100, 100) if policy and deadline else 100
 
-    if share := left(due):
+    if share := left(grades.circumstances.due):
         return [f"The late window of {assignment} is still open: work handed in now can earn {share:g}%."]
     students = [
-        grade.student
-        for grade in final_grades(gradebook, assignment)
-        if not grade.excused and (left(grade.due) or (grade.waived and grade.state is State.MISSING))
+        grade.student.id
+        for grade in grades
+        if not grade.extension.excused
+        and (left(grade.lateness.due) or (grade.extension.waived and not grade.handed_in))
     ]
     return [f"The late window of {assignment} is still open for {', '.join(students)}."] if students else []
 
@@ -71,7 +69,7 @@ def solution_files(course: Course, assignment: Assignment, runner: Runner) -> di
 
 def _worked(cell: MasterCell, markers: Markers) -> str:
     """The cell's text in the solutions; empty if it has no place there."""
-    if cell.id.startswith("psetkit-") and cell.id != generated.DATA_CELL:
+    if cell.is_generated and cell.id != generated.DATA_CELL:
         return ""
     if cell.is_answer:
         return markers.mark_scheme.outside(markers.hidden_tests.outside(cell.model_answer)).strip("\n")

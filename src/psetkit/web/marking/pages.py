@@ -1,20 +1,19 @@
 """The pages, and the files that students handed in."""
 
-from collections import Counter, defaultdict
-from typing import Any
-
 from flask import Blueprint, abort, redirect, render_template, request, send_file, session, url_for
 from werkzeug.wrappers import Response
 
-from psetkit.course import schema
-from psetkit.course.marks import read_history
-from psetkit.web.marking.changes import dismiss_flag
-from psetkit.web.marking.queue import progress
-from psetkit.web.marking.showing import document_html, files_of
-from psetkit.web.marking.web import desk, named, question_at, who, work_at
-from psetkit.web.marking.work import Work, label
-from psetkit.web.rendering.cells import cell_name
+from psetkit.records.book import class_grades, fingerprint
+from psetkit.records.grades import State
+from psetkit.web.marking.answer_view import document_html, files_of
+from psetkit.web.marking.context import marking, named, question_at, who, work_at
+from psetkit.web.marking.queue import progress, waits
+from psetkit.web.marking.session import remarks_on
+from psetkit.web.marking.work import StudentWork, label
 from psetkit.web.rendering.pictures import picture_type
+from psetkit.workflows.amending import settle
+from psetkit.workflows.marking import OutOfDate, set_settled
+from psetkit.workflows.obstacles import DOUBTS
 
 LONGEST_NAME = 60
 
@@ -24,7 +23,7 @@ pages = Blueprint("pages", __name__)
 @pages.route("/name", methods=["GET", "POST"])
 def name() -> str | Response:
     if typed := " ".join(request.form.get("who", "").split()):
-        desk().presence.note(session.get("who", ""), [])
+        marking().presence.note(session.get("who", ""), [])
         session["who"] = typed[:LONGEST_NAME]
         return redirect("/")
     return render_template("name.html", longest=LONGEST_NAME)
@@ -38,79 +37,96 @@ def toggle_names() -> Response:
 
 @pages.get("/")
 def overview() -> str:
-    desk().presence.note(who(), [])
-    rows = []
-    for question in desk().questions().values():
-        answers = desk().pile(question).answers
-        final = [answer.score.points for answer in answers if not answer.pending]
-        rows.append({"question": question, "mean": sum(final) / len(final) if final else None} | progress(answers))
-    return render_template("overview.html", rows=rows, students=_students())
+    marking().presence.note(who(), [])
+    grades, rows = class_grades(marking().gradebook, marking().assignment.name), []
+    graded = [grade for grade in grades if grade.scores]
+    for place, question in enumerate(marking().questions.values()):
+        scores = [score for grade in graded for score in grade.scores[place : place + 1]]
+        final = [score.points for score in scores if not score.pending]
+        rows.append({"question": question, "mean": sum(final) / len(final) if final else None} | progress(scores))
+    ungraded = sum(grade.state in (State.UNGRADED, State.STALE) for grade in grades)
+    doubts = [(group, DOUBTS[group.kind], fingerprint(group.students)) for group in grades.doubt_groups()]
+    return render_template("overview.html", rows=rows, graded=graded, ungraded=ungraded, doubts=doubts)
 
 
-@pages.get("/question/<cell_id>")
-def marking(cell_id: str) -> str:
-    question = question_at(cell_id)
-    return render_template("marking.html", question=question, setting=desk().settings[question])
+@pages.post("/settle/<name>")
+def settle_group(name: str) -> Response:
+    assignment = marking().assignment.name
+    for group in class_grades(marking().gradebook, assignment).doubt_groups():
+        if (group.name, fingerprint(group.students)) == (name, request.form["version"]):
+            settle(marking().course, assignment, name, group.students, who=who())
+            return _back()
+    raise OutOfDate("That group changed while you had it open. Reload the page.")
 
 
-@pages.get("/question/<cell_id>/onward")
-def onward(cell_id: str) -> Response:
-    """To the next question that has something to mark."""
-    questions = list(desk().questions().values())
-    place = questions.index(question_at(cell_id))
-    for question in (*questions[place + 1 :], *questions[:place]):
-        if any(answer.pending for answer in desk().pile(question).answers):
-            return redirect(url_for(".marking", cell_id=question.cell_id))
+@pages.get("/question/<question_id>")
+def question(question_id: str) -> str:
+    return render_template("marking.html", question=question_at(question_id), view=marking().views[question_id])
+
+
+@pages.get("/question/<question_id>/onward")
+def onward(question_id: str) -> Response:
+    """Go to the next question that has something to mark."""
+    questions = list(marking().questions.values())
+    place = questions.index(question_at(question_id))
+    for each in (*questions[place + 1 :], *questions[:place]):
+        if any(map(waits, marking().of(each).scores().by_student.values())):
+            return redirect(url_for(".question", question_id=each.id))
     return redirect("/")
 
 
-@pages.get("/question/<cell_id>/answers")
-def answers(cell_id: str) -> str:
-    pile = desk().pile(question_at(cell_id))
-    return render_template("answers.html", pile=pile, groups=desk().groups(pile), labels=_labels())
+@pages.get("/question/<question_id>/answers")
+def answers(question_id: str) -> str:
+    scores = marking().of(question_at(question_id)).scores()
+    return render_template("answers.html", scores=scores, groups=marking().groups(scores))
 
 
 @pages.get("/students")
 def students() -> str:
-    return render_template("students.html", students=_students())
+    graded = [grade for grade in class_grades(marking().gradebook, marking().assignment.name) if grade.scores]
+    # Sorted by what is shown, since the order of the ids would give names away.
+    return render_template("students.html", grades=sorted(graded, key=lambda each: label_of(each.student.id).lower()))
 
 
 @pages.get("/student/<submission>")
 def student(submission: str) -> str:
-    work = work_at(submission)
-    piles = [pile for question in desk().questions().values() if (pile := desk().pile(question, submission)).answers]
-    student_id = desk().people(submission)[submission].id
-    history = defaultdict(list)
-    with desk().gradebook.reading() as connection:
-        whose = {"assignment": desk().assignment.name, "student_id": student_id}
-        result = connection.execute(schema.result.select().filter_by(**whose)).first()
-        for row in read_history(connection, [pile.answers[0].id for pile in piles]):
-            history[row.grade_id].append(row)
-    unplaced = {(pile.question.notebook, pile.question.name): pile for pile in piles}
+    work, masters = work_at(submission), marking().assignment.masters
+    grades = class_grades(marking().gradebook, marking().assignment.name, work.student.id)
+    grade, ledger = grades.grades[work.student.id], grades.ledger
+    if not grade.result:
+        abort(404, "This student no longer has a submission.")
+    unplaced = {score.question.path: score for score in grade.scores}
+    answer_cells = {cell.id for master in masters for cell in master.cells if cell.is_answer}
     parts = [
-        {"cell": cell, "html": work.html(cell), "pile": unplaced.pop((master.name, cell_name(cell)), None)}
-        for master in desk().assignment.masters
-        for cell in work.cells(master.name) or ()
-        if not _is_scaffolding(cell)
+        {
+            "html": work.html(cell),
+            "is_own": cell.id in answer_cells or cell.id.startswith("psetkit-added"),
+            "score": unplaced.pop(f"{master.name}/{cell.grade_id}", None),
+        }
+        for master in masters
+        for cell in work.cells(master.name)
+        if not cell.is_scaffolding
     ]
     return render_template(
         "student.html",
         work=work,
-        result=result,
-        flags=desk().flags(student_id),
-        piles=piles,
+        grade=grade,
+        ledger=ledger,
+        remarks=remarks_on(work.student.id, ledger),
         parts=parts,
         unplaced=unplaced.values(),
-        history=history,
-        files=files_of(work, notebooks=bool(unplaced or (result and result.problem))),
+        files=files_of(work, notebooks=bool(unplaced or grade.result.problem)),
     )
 
 
-@pages.post("/student/<submission>/flag")
-def flag(submission: str) -> Response:
-    person = desk().people(submission).get(submission) or abort(404)
-    dismiss_flag(desk().gradebook, desk().assignment.name, person.id, request.form["flag"], who())
-    return _back()
+@pages.post("/student/<submission>/remark")
+def toggle_remark(submission: str) -> Response:
+    gradebook, assignment, student = marking().gradebook, marking().assignment.name, marking().student_at(submission).id
+    for remark in remarks_on(student, class_grades(gradebook, assignment, student).ledger):
+        if remark.key == request.form["remark"]:
+            set_settled(gradebook, assignment, student, remark.text, who(), settled=not remark.settlement)
+            return _back()
+    raise OutOfDate("That changed while you had it open. Reload the page.")
 
 
 @pages.get("/file/<submission>/<int:number>")
@@ -130,35 +146,15 @@ def document(submission: str, number: int) -> dict[str, str]:
     return {"html": document_html(*_file_at(submission, number))}
 
 
-def _file_at(submission: str, number: int) -> tuple[Work, str]:
+def _file_at(submission: str, number: int) -> tuple[StudentWork, str]:
     work = work_at(submission)
     return (work, list(work.files)[number]) if number < len(work.files) else abort(404, "There is no such file.")
 
 
-def _is_scaffolding(cell: dict[str, Any]) -> bool:
-    identity = cell_name(cell) or str(cell.get("id"))
-    return identity.startswith("psetkit-") and not identity.startswith("psetkit-added")
-
-
-def _labels() -> dict[str, str]:
-    return {submission: label(person, submission, named=named()) for submission, person in desk().people().items()}
-
-
-def _students() -> list[dict[str, Any]]:
-    """Sorted by what is shown, since the order of the ids would give names away."""
-    standings = {standing.student: standing for standing in desk().gradebook.standings(desk().assignment.name)}
-    flags = Counter(flag.student for flag in desk().flags() if not flag.dismissed)
-    rows = [
-        {
-            "submission": submission,
-            "label": label(person, submission, named=named()),
-            "standing": standings[person.id],
-            "flags": flags[person.id],
-        }
-        for submission, person in desk().people().items()
-        if person.id in standings
-    ]
-    return sorted(rows, key=lambda row: row["label"].lower())
+@pages.app_template_global()
+def label_of(student: str) -> str:
+    submission = marking().id_of(student)
+    return label(marking().student_at(submission), submission, named=named())
 
 
 def _back() -> Response:

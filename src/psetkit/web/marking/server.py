@@ -13,19 +13,19 @@ from werkzeug.exceptions import HTTPException
 from psetkit.errors import PsetkitError
 from psetkit.web.marking.access import Tokens, guard
 from psetkit.web.marking.api import api
-from psetkit.web.marking.changes import Stale
-from psetkit.web.marking.desk import Desk, notice
 from psetkit.web.marking.pages import pages
+from psetkit.web.marking.session import MarkingSession
 from psetkit.web.rendering import pages as rendered
 from psetkit.web.rendering.markup import line_html
+from psetkit.workflows.marking import OutOfDate
 
 LARGEST_REQUEST_BYTES = 2**21
 
 
-def create_app(desk: Desk, tokens: Tokens) -> Flask:
+def create_app(marking: MarkingSession, tokens: Tokens) -> Flask:
     app = Flask(__name__)
-    app.extensions["desk"] = desk
-    app.jinja_env.globals.update(desk=desk, notice=notice, line_html=line_html)
+    app.extensions["marking"] = marking
+    app.jinja_env.globals.update(marking=marking, line_html=line_html)
     app.jinja_env.filters["points"] = lambda points: f"{round(points, 2):g}"
     guard(app, tokens)
     app.register_blueprint(pages)
@@ -49,19 +49,19 @@ def _refusal(error: Exception) -> tuple[Any, int]:
             400,
         )
     else:
-        message, status = str(error), 409 if isinstance(error, Stale) else 400
+        message, status = str(error), 409 if isinstance(error, OutOfDate) else 400
     if request.accept_mimetypes.best == "application/json":
         return {"error": message}, status
     return render_template("refusal.html", message=message), status
 
 
-def serve(desk: Desk, port: int, announce: Callable[[int, Tokens], None]) -> None:
+def serve(marking: MarkingSession, port: int, announce: Callable[[int, Tokens], None]) -> None:
     """Until the process is interrupted."""
     tokens = Tokens()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
         server: Any = create_server(
-            create_app(desk, tokens),
+            create_app(marking, tokens),
             host="127.0.0.1",
             port=port,
             threads=8,

@@ -1,15 +1,18 @@
 """One student's notebooks and files, with or without what names them."""
 
 import re
+from dataclasses import replace
 from functools import cached_property, lru_cache
+from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Any
 from urllib.parse import quote
 
 from psetkit.course.folder import Course
-from psetkit.course.submissions import MOST_FILES, TIMESTAMP_FILE
+from psetkit.course.submissions import MOST_FILES, TIMESTAMP_FILE, is_notebook
 from psetkit.notebooks.masters import Assignment
-from psetkit.web.rendering.cells import Node, cell_html, cell_name, read_cells
+from psetkit.notebooks.reading import SavedCell, cells_in
+from psetkit.records.ledger import Student
+from psetkit.web.rendering.cells import saved_html
 from psetkit.web.rendering.pictures import inlined, picture_type
 
 _NAME_VARIABLES = r"student_(?:name|email|id)|NAME|COLLABORATORS"
@@ -18,23 +21,20 @@ _NAME_USE = re.compile(rf"\b(?:{_NAME_VARIABLES})\b")
 _NAME_CELL = re.compile(r"student[-_](name|email|id|details)")
 
 
-def own_files(course: Course, assignment: Assignment, student: str) -> dict[str, Path]:
-    files = course.files_in(course.folder("submitted", assignment.name, student), follow_links=False)
-    own = [name for name in files if name != TIMESTAMP_FILE and name not in assignment.files]
-    return {name: files[name] for name in own[:MOST_FILES]}
-
-
-def is_notebook(name: str) -> bool:
-    return name.lower().endswith(".ipynb")
-
-
-class Work:
-    def __init__(self, course: Course, assignment: Assignment, person: Any, submission: str, *, named: bool) -> None:
-        """`person` is a row of nbgrader's student table."""
-        self._course, self._assignment, self._person = course, assignment, person
+class StudentWork:
+    def __init__(
+        self, course: Course, assignment: Assignment, student: Student, submission: str, *, named: bool
+    ) -> None:
+        self._course, self._assignment, self.student = course, assignment, student
         self.submission, self.named = submission, named
-        self.files = own_files(course, assignment, person.id)
-        self.label = label(person, submission, named=named)
+        files = course.files_in(course.folder("submitted", assignment.name, student.id), follow_links=False)
+        self.files = {
+            name: path
+            for name, path in islice(files.items(), MOST_FILES)
+            if name != TIMESTAMP_FILE and not _is_unchanged(path, assignment.files.get(name))
+        }
+        self.has_spare_notebooks = sum(map(is_notebook, self.files)) > len(assignment.masters)
+        self.label = label(student, submission, named=named)
         self.shown_names = {
             name: name if named else f"file-{number}{_suffix(name)}" for number, name in enumerate(self.files, 1)
         }
@@ -42,27 +42,27 @@ class Work:
     def url(self, name: str) -> str:
         return f"/file/{self.submission}/{list(self.files).index(name)}"
 
-    def cells(self, notebook: str) -> list[dict[str, Any]] | None:
-        """Of the graded notebook, if there is one."""
-        path = self._course.folder("autograded", self._assignment.name, self._person.id) / f"{notebook}.ipynb"
-        try:
-            return _cells(path, path.stat().st_mtime_ns)
-        except (OSError, ValueError, KeyError):
-            return None
+    def cells(self, notebook: str) -> list[SavedCell]:
+        """The graded notebook's cells, if there is one."""
+        path = self._course.folder("autograded", self._assignment.name, self.student.id) / f"{notebook}.ipynb"
+        return _cells(path, path.stat().st_mtime_ns) if path.exists() else []
 
-    def html(self, cell: Node) -> str:
-        return cell_html(self.discreet_cell(cell), self._picture)
+    def html(self, cell: SavedCell) -> str:
+        return saved_html(self.discreet_cell(cell), self._picture)
 
-    def discreet_cell(self, cell: Node) -> Node:
+    def discreet_cell(self, cell: SavedCell) -> SavedCell:
         if self.named:
             return cell
-        source = _NAME_LINE.sub(r'\1 = "(hidden)"', cell["source"])
-        if cell["cell_type"] != "code":
-            source = "(Hidden, since it names the student.)" if _NAME_CELL.fullmatch(cell_name(cell)) else source
-            return {**cell, "source": self.discreet(source)}
+        source = _NAME_LINE.sub(r'\1 = "(hidden)"', cell.source)
+        if cell.cell_type != "code":
+            source = "(Hidden, since it names the student.)" if _NAME_CELL.fullmatch(cell.grade_id) else source
+            return replace(cell, source=self.discreet(source))
         prints_name = _NAME_USE.search(source)
-        outputs = [each for each in cell.get("outputs", ()) if not prints_name or "image/png" in each.get("data", ())]
-        return {**cell, "source": source, "outputs": outputs}
+        return replace(
+            cell,
+            source=source,
+            outputs=[each for each in cell.outputs if not prints_name or "image/png" in each["data"]],
+        )
 
     def discreet(self, text: str) -> str:
         """Prose without the student's full name, address or file names."""
@@ -73,8 +73,8 @@ class Work:
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
-        person, usual = self._person, {f"{master.name}.ipynb" for master in self._assignment.masters}
-        full_name = person.first_name and person.last_name and f"{person.first_name} {person.last_name}"
+        person, usual = self.student, {f"{master.name}.ipynb" for master in self._assignment.masters}
+        full_name = person.first_name and person.last_name and person.name
         aliases = {text: "(hidden)" for text in (full_name, person.email) if text}
         for name, alias in self.shown_names.items():
             if _suffix(name) and name not in usual:
@@ -86,11 +86,14 @@ class Work:
         return self.url(name) if name and picture_type(name) else inlined(self._assignment.files)(path)
 
 
-def label(person: Any, submission: str, *, named: bool) -> str:
+def label(student: Student, submission: str, *, named: bool) -> str:
     if not named:
         return f"Student {submission[:6].upper()}"
-    name = " ".join(filter(None, (person.first_name, person.last_name)))
-    return f"{name} ({person.id})" if name else str(person.id)
+    return f"{student.name} ({student.id})" if student.name else student.id
+
+
+def _is_unchanged(path: Path, supplied: bytes | None) -> bool:
+    return supplied is not None and path.stat().st_size == len(supplied) and path.read_bytes() == supplied
 
 
 def _suffix(name: str) -> str:
@@ -101,5 +104,5 @@ def _suffix(name: str) -> str:
 
 
 @lru_cache(maxsize=8)
-def _cells(path: Path, modified: int) -> list[dict[str, Any]]:
-    return read_cells(path)
+def _cells(path: Path, modified: int) -> list[SavedCell]:
+    return cells_in(path)

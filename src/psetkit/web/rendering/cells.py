@@ -1,24 +1,14 @@
 """A notebook's cells and outputs, in the form that its JSON has, as safe HTML."""
 
-import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
+from psetkit.notebooks.reading import SavedCell
 from psetkit.web.rendering.code import code_html, plain_html
 from psetkit.web.rendering.markup import markdown_html, safe_html
 from psetkit.web.rendering.pictures import Pictures, bundled, joined, no_pictures
 
 Node = Mapping[str, Any]
-
-
-def read_cells(path: Path) -> list[dict[str, Any]]:
-    """The cells of a master or a graded notebook, each with its source as one string."""
-    return [cell | {"source": joined(cell.get("source"))} for cell in json.loads(path.read_bytes())["cells"]]
-
-
-def cell_name(cell: Node) -> str:
-    return str(cell.get("metadata", {}).get("nbgrader", {}).get("grade_id", ""))
 
 
 def cell_html(cell: Node, pictures: Pictures = no_pictures) -> str:
@@ -33,6 +23,10 @@ def cell_html(cell: Node, pictures: Pictures = no_pictures) -> str:
         return f'<div class="cell prose">{markdown_html(source, picture)}</div>'
     outputs = "".join(output_html(output, pictures) for output in cell.get("outputs", ()))
     return f'<div class="cell code">{code_html(source)}{outputs}</div>'
+
+
+def saved_html(cell: SavedCell, pictures: Pictures = no_pictures) -> str:
+    return cell_html(vars(cell), pictures)
 
 
 def output_html(output: Node, pictures: Pictures = no_pictures) -> str:
@@ -52,6 +46,6 @@ def output_html(output: Node, pictures: Pictures = no_pictures) -> str:
     return f'<div class="{kind}">{html}</div>'
 
 
-def figures_in(cell: Node) -> list[str]:
+def figures_in(cell: SavedCell) -> list[str]:
     """The pictures that a cell displayed, as data: URIs."""
-    return [picture for output in cell.get("outputs", ()) if (picture := bundled(output.get("data", {})))]
+    return [picture for output in cell.outputs if (picture := bundled(output.get("data", {})))]

@@ -2,15 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean, median, pstdev
 
-from psetkit.course.gradebook import Gradebook, Question, Score
-from psetkit.course.grades import Grade, State, final_grades
-from psetkit.course.marks import read_answers
+from psetkit.course.folder import Course, write_atomically
 from psetkit.errors import PsetkitError
+from psetkit.records.book import class_grades
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.grades import Grade, Score, State
+from psetkit.records.questions import Question, short_names
 from psetkit.web.reports import measures
 from psetkit.web.reports.templating import page, render
-from psetkit.web.reports.wrong_answers import Group, Slip, shared_values, slips_made
+from psetkit.web.reports.wrong_answers import SharedValue, SlipMade, shared_values, slips_made
 
 
 @dataclass(frozen=True)
@@ -34,26 +37,25 @@ class Distribution:
         }
 
 
-def class_report(gradebook: Gradebook, assignment: str) -> tuple[bytes, list[Group]]:
-    """The page, and its groups of students who gave the same wrong value."""
-    course, everyone = gradebook.course, final_grades(gradebook, assignment)
-    grades = [grade for grade in everyone if grade.state in (State.FINAL, State.UNMARKED) and not grade.excused]
+def write_report(course: Course, assignment: str, output: str | Path | None = None) -> tuple[Path, list[SharedValue]]:
+    """Write the instructor's page. Returns its path, and its groups of students who gave the same wrong value."""
+    course.require_outside(path := Path(output or course.root / f"{assignment}-report.html"))
+    with Gradebook(course) as gradebook:
+        everyone = class_grades(gradebook, assignment)
+    out_of_date = (State.UNGRADED, State.STALE, State.FAILED)
+    grades = [each for each in everyone if each.scores and each.state not in out_of_date and not each.extension.excused]
     if not grades:
         raise PsetkitError(f"No work on {assignment} is graded and up to date. Run `psetkit grade {assignment}` first.")
-    scores = {grade.student: {score.question: score for score in grade.standing.scores} for grade in grades}
-    slips: list[Slip] = []
-    groups: list[Group] = []
-    with gradebook.reading() as connection:
-        questions = gradebook.questions(connection, assignment)
-        uses = Counter(question.name for question in questions)
-        names = [f"{each.notebook}/{each.name}" if uses[each.name] > 1 else each.name for each in questions]
-        for question, name in zip(questions, names, strict=True):
-            answers = [each for each in read_answers(connection, question) if each.student in scores]
-            slips += slips_made(name, answers)
-            groups += shared_values(course, assignment, name, answers)
+    questions = [score.question for score in grades[0].scores]
+    names, by_question = short_names(questions), list(zip(*(grade.scores for grade in grades), strict=True))
+    slips: list[SlipMade] = []
+    groups: list[SharedValue] = []
+    for name, scores in zip(names, by_question, strict=True):
+        slips += slips_made(name, scores)
+        groups += shared_values(course, assignment, name, scores)
     groups.sort(key=lambda group: -len(group.students))
-    columns = [[_without_extra(own.get(question)) for own in scores.values()] for question in questions]
-    states = Counter("excused" if grade.excused else grade.state.value for grade in everyone)
+    columns = [[_without_extra(score) for score in scores] for scores in by_question]
+    states = Counter("excused" if grade.extension.excused else grade.state.value for grade in everyone)
     about = "Grades: " + ", ".join(f"{states[name]} {name}" for name in [*reversed(State), "excused"] if states[name])
     title = f"Report on {assignment}"
     body = render("heading.html", course=course.settings.course.title, title=title, about=about) + render(
@@ -65,11 +67,12 @@ def class_report(gradebook: Gradebook, assignment: str) -> tuple[bytes, list[Gro
         groups=groups,
         fewest=measures.FEWEST_TO_CORRELATE,
     )
-    return page(title, body), groups
+    write_atomically(path, page(title, body))
+    return path, groups
 
 
-def _without_extra(score: Score | None) -> float | None:
-    return None if score is None or score.pending else score.points - (score.extra or 0.0)
+def _without_extra(score: Score) -> float | None:
+    return None if score.pending else score.points - (score.extra or 0.0)
 
 
 def _distributions(grades: list[Grade], questions: list[Question]) -> list[Distribution]:
@@ -77,7 +80,7 @@ def _distributions(grades: list[Grade], questions: list[Question]) -> list[Distr
     found = [Distribution("Final scores, after late penalties", final, grades[0].possible)]
     possible = sum(question.points for question in questions if question.automatic)
     if len(final) < len(grades) and possible:
-        automatic = [[score for score in grade.standing.scores if score.question.automatic] for grade in grades]
+        automatic = [[score for score in grade.scores if score.question.automatic] for grade in grades]
         totals = [sum(each.points for each in own) for own in automatic if not any(each.pending for each in own)]
         found.append(Distribution("Automatic questions only, since marking is not finished", totals, possible))
     return [each for each in found if each.scores]

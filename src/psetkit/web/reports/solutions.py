@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from psetkit.course.folder import Course
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.regions import Markers, RubricItem
-from psetkit.web.marking.showing import Setting
+from psetkit.web.marking.answer_view import QuestionView
 from psetkit.web.rendering.pictures import inlined
 
 
@@ -16,8 +16,8 @@ class Solution:
     """The master's. The gradebook has none until `psetkit mark` has been run."""
 
 
-def read_solutions(course: Course, name: str) -> dict[tuple[str, str], Solution]:
-    """By notebook and question."""
+def read_solutions(course: Course, name: str) -> dict[str, Solution]:
+    """By the question's path."""
     assignment, hidden = load_assignment(course, name), Markers.of(course.config).hidden_tests
     solutions = {}
     for master, path in zip(assignment.masters, course.master_paths(name), strict=True):
@@ -25,6 +25,6 @@ def read_solutions(course: Course, name: str) -> dict[tuple[str, str], Solution]
         cells = tuple(replace(cell, model_answer=hidden.outside(cell.model_answer)) for cell in master.cells)
         shown = replace(master, cells=cells)
         for cell in shown.questions:
-            html = Setting(shown, cell, path, inlined(assignment.files)).model_answer
-            solutions[master.name, cell.name] = Solution(html, cell.rubric)
+            html = QuestionView(shown, cell, path, inlined(assignment.files)).model_answer
+            solutions[master.path_of(cell)] = Solution(html, cell.rubric)
     return solutions

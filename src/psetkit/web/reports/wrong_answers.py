@@ -7,21 +7,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from psetkit.course.folder import Course
-from psetkit.course.marks import Answer
-from psetkit.web.reports.own_work import graded_cells
+from psetkit.notebooks.reading import cells_in
+from psetkit.records.grades import Score
 
 LONGEST_EXAMPLE = 600
 
 
 @dataclass(frozen=True)
-class Slip:
+class SlipMade:
     question: str
     hint: str
     students: list[str]
 
 
 @dataclass(frozen=True)
-class Group:
+class SharedValue:
     question: str
     label: str
     given: str
@@ -49,49 +49,51 @@ class Group:
         return self.given.startswith("formula ")
 
 
-def slips_made(question: str, answers: Sequence[Answer]) -> list[Slip]:
+def slips_made(question: str, scores: Sequence[Score]) -> list[SlipMade]:
     students = defaultdict(set)
-    for answer in answers:
-        for verdict in answer.verdicts:
-            if verdict["hint"]:
-                students[verdict["hint"]].add(answer.student)
-    return [Slip(question, hint, sorted(students[hint])) for hint in sorted(students)]
+    for score in scores:
+        for verdict in score.verdicts:
+            if verdict.hint:
+                students[verdict.hint].add(score.student)
+    return [SlipMade(question, hint, sorted(students[hint])) for hint in sorted(students)]
 
 
-def shared_values(course: Course, assignment: str, question: str, answers: Sequence[Answer]) -> list[Group]:
+def shared_values(course: Course, assignment: str, question: str, scores: Sequence[Score]) -> list[SharedValue]:
     """`question` is the name by which `psetkit remedy` knows it."""
     passed: dict[str, set[str]] = defaultdict(set)
     parts: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-    by_student = {answer.student: answer for answer in answers}
+    by_student = {score.student: score for score in scores}
     for student in sorted(by_student):
         for part, verdict in enumerate(by_student[student].verdicts, start=1):
-            if verdict["outcome"] == "passed":
-                passed[verdict["label"]].add(student)
-            elif verdict["outcome"] == "failed" and verdict["given"] and not verdict["hint"]:
-                parts[verdict["label"], verdict["given"]].setdefault(student, part)
+            if verdict.passed:
+                passed[verdict.label].add(student)
+            elif not verdict.undecided and verdict.given and not verdict.hint:
+                parts[verdict.label, verdict.given].setdefault(student, part)
     groups = []
     for (label, given), members in parts.items():
         if len(members) > 1:
             first, part = next(iter(members.items()))
             words = ["psetkit", "remedy", assignment, question, "--accept", first, "--part", str(part)]
             command = "" if "nan" in given.split(", ") else shlex.join(words)
-            hinted = sum(any(each["hint"] for each in by_student[student].verdicts) for student in members)
+            hinted = sum(any(each.hint for each in by_student[student].verdicts) for student in members)
             example = _example(course, assignment, by_student[first], label)
-            groups.append(Group(question, label, given, list(members), len(passed[label]), hinted, command, example))
+            groups.append(
+                SharedValue(question, label, given, list(members), len(passed[label]), hinted, command, example)
+            )
     return groups
 
 
-def _example(course: Course, assignment: str, answer: Answer, label: str) -> str:
+def _example(course: Course, assignment: str, score: Score, label: str) -> str:
     """The last statement that sets the name in the label, or else the student's code for the question."""
-    path = course.folder("autograded", assignment, answer.student) / f"{answer.score.question.notebook}.ipynb"
-    code = "\n".join(cell["source"] for cell in graded_cells(path) if cell.get("id") in answer.cells)
+    path = course.folder("autograded", assignment, score.student) / f"{score.question.notebook}.ipynb"
+    code = "\n".join(cell.source for cell in cells_in(path) if cell.id in score.answer.cells)
     names = label.split("`")[1::2]
     try:
         setting = [each for each in ast.parse(code).body if _sets(each, names)]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         setting = []
     code = "\n".join(code.split("\n")[setting[-1].lineno - 1 : setting[-1].end_lineno]) if setting else code.strip()
-    return code[:LONGEST_EXAMPLE] + "…" * (len(code) > LONGEST_EXAMPLE)
+    return code[:LONGEST_EXAMPLE] + ("…" if len(code) > LONGEST_EXAMPLE else "")
 
 
 def _sets(statement: ast.stmt, names: list[str]) -> bool:

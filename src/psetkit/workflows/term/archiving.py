@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePath
 from typing import IO, Literal
@@ -16,7 +17,14 @@ from pydantic import BaseModel
 
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
-from psetkit.workflows.term.files import MANIFEST, SETTINGS_FILES, course_folders, find_records, gradebook_copy
+from psetkit.workflows.term.files import (
+    MANIFEST,
+    SETTINGS_FILES,
+    find_records,
+    gradebook_copy,
+    held_still,
+    require_gradebook,
+)
 
 LARGEST_MANIFEST_BYTES = 2**28
 _STAGE = ".psetkit-restoring"
@@ -30,20 +38,30 @@ class Manifest(BaseModel):
     links: dict[str, str]
 
 
-def archive_path(course: Course, given: Path | None) -> Path:
+@dataclass(frozen=True)
+class Archive:
+    path: Path
+    manifest: Manifest
+
+
+def archive(course: Course, output: str | Path | None = None) -> Archive:
+    """Write the term's records to one zip file, and verify it."""
+    require_gradebook(course)
+    with held_still(course):
+        return Archive(path := archive_path(course, output), write_archive(course, path))
+
+
+def archive_path(course: Course, given: str | Path | None) -> Path:
     name = re.sub(r"[^\w-]+", "-", course.settings.course.id or course.root.name)
-    path = (given or course.root / f"{name}-archive-{datetime.now():%Y-%m-%d-%H%M%S}.zip").resolve()
-    kept, passing = course_folders(course)
-    for folder in (*kept, *passing, course.root / ".psetkit"):
-        if path.is_relative_to(folder.resolve()):
-            raise PsetkitError(f"The archive cannot go in {folder}, which is one of the course's own folders.")
+    path = Path(given or course.root / f"{name}-archive-{datetime.now():%Y-%m-%d-%H%M%S}.zip").resolve()
     if path.exists():
         raise PsetkitError(f"{path} exists, and an archive never replaces a file. Give another --output.")
+    course.require_outside(path)
     return path
 
 
 def write_archive(course: Course, path: Path) -> Manifest:
-    """While the records are held still. The file appears only once it has been read back."""
+    """Write the zip, while the records are held still. The file appears only once it has been read back."""
     records, hashes = find_records(course), {}
     for name in (*records.files, *records.folders, *records.links, *records.links.values()):
         if name.encode(errors="replace").decode() != name:
@@ -95,8 +113,9 @@ def differences(course: Course, manifest: Manifest, *, only_the_term: bool = Fal
     return sorted(name for name in (here if only_the_term else here | there) if here.get(name) != there.get(name))
 
 
-def restore_archive(path: Path, folder: Path) -> Manifest:
-    """Nothing appears in the folder until every file has been verified."""
+def restore(file: str | Path, into: str | Path) -> Manifest:
+    """Unpack an archive into an empty folder. Nothing appears there until every file has been verified."""
+    path, folder = Path(file), Path(into)
     if folder.exists() and any(each.name != _STAGE for each in folder.iterdir()):
         raise PsetkitError(f"{folder} is not empty. Name a new folder, so that nothing is overwritten.")
     stage = folder / _STAGE

@@ -1,176 +1,162 @@
 """The term's grade file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
-from psetkit.course.gradebook import Gradebook
-from psetkit.course.grades import Grade, State, class_due_date, final_grades
-from psetkit.course.schema import departed
+from psetkit.course.folder import Course
 from psetkit.course.settings import Settings
 from psetkit.errors import PsetkitError
-from psetkit.lms.attempts import History
-from psetkit.lms.csv_file import Cell, csv_bytes
-from psetkit.lms.exporting import Options, for_lms
-from psetkit.lms.people import People
-from psetkit.lms.progress import by_reason, lateness_notes, local, unmatched_lines
+from psetkit.lms.csv_file import Cell
+from psetkit.records.book import ClassGrades, class_grades
+from psetkit.records.circumstances import class_due_date
+from psetkit.records.given_out import GivenOut, GradeChange
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.grades import Grade
+from psetkit.records.ledger import Student
 from psetkit.records.term_totals import exact, term_percent
+from psetkit.workflows.exporting import cell_for, write_out
+from psetkit.workflows.lms_file import LmsFile, destination
+from psetkit.workflows.obstacles import obstacles
 
 TOTAL = "Term total"
 """The title of its column in an LMS, and its name among the grades that were given out."""
 ENROLLED, UNLISTED, LEFT = "enrolled", "not on the class list", "left the class"
 
-Scores = dict[str, dict[str, float | None]]
-"""By assignment and student."""
-
 
 @dataclass(frozen=True)
-class _Row:
+class TermTotal:
+    student: Student
     status: str
     grades: dict[str, Grade]
     percent: float | None
     dropped: list[str]
 
-    @property
-    def any_grade(self) -> Grade:
-        return next(iter(self.grades.values()))
+
+@dataclass(frozen=True)
+class ExportedTerm:
+    path: Path
+    totals: list[TermTotal]
+    counted: dict[str, ClassGrades]
+    left_out: dict[str, str]
+    """Why each of these assignments does not count."""
+    changes: list[GradeChange]
+    lms_file: LmsFile | None
 
 
-def term_file(gradebook: Gradebook, options: Options) -> tuple[bytes, Scores, list[str]]:
-    """The file, the scores that it gives out, and the notes."""
-    settings = gradebook.course.settings
-    counted, notes = _counted(gradebook)
-    with gradebook.reading() as connection:
-        people, left = People(gradebook, connection, counted), set(connection.scalars(departed.select()))
-        histories = {name: History(connection, name) for name in (*counted, TOTAL)}
-    obstacles = []
-    by_student: dict[str, dict[str, Grade]] = {}
-    for name, grades in counted.items():
-        grades, lines = _vetted(grades, histories[name], people, left)
-        obstacles += [f"{name}:", *lines] if lines else []
-        for grade in grades:
-            by_student.setdefault(grade.student, {})[name] = grade
-        notes += _remarks(gradebook, name, [grade for grade in grades if grade.student not in left])
-    if obstacles and not options.partial:
-        advice = "Finish these, or pass --partial to leave the totals that they affect blank."
-        raise PsetkitError("\n".join(["Not every grade of the term is final.", *obstacles, advice]))
-
-    rows = []
-    for student, own in sorted(by_student.items()):
-        status = LEFT if student in left else UNLISTED if people.enrolled and student not in people.enrolled else ""
-        rows.append(_row(status or ENROLLED, own, list(counted), settings))
-    rows.sort(key=lambda row: [ENROLLED, UNLISTED, LEFT].index(row.status))
-    staying = [row for row in rows if row.status != LEFT]
-    groups = {
-        "No total, as a grade is blank or none counts": [row for row in staying if row.percent is None],
-        "On no class list": [row for row in rows if row.status == UNLISTED],
-        "Not on the latest class list, so set apart with no total": [row for row in rows if row.status == LEFT],
-    }
-    notes += [f"{title}: {', '.join(r.any_grade.student for r in group)}" for title, group in groups.items() if group]
-
-    totals = [
-        replace(row.any_grade, state=State.FINAL, excused=False, possible=100.0, score=row.percent) for row in staying
-    ]
-    if not totals:
-        raise PsetkitError("Nobody is in the class. Run `psetkit roster FILE`, or collect some work.")
-    if options.lms == "csv":
-        table = _table(counted, rows)
-    else:
-        table, totals = for_lms(gradebook, totals, histories[TOTAL], people, options, notes)
-    given = {total.student: by_student[total.student] for total in totals}
-    scores = {name: {student: own[name].score for student, own in given.items() if name in own} for name in counted}
-    scores[TOTAL] = {total.student: total.score for total in totals}
-    return csv_bytes(table, quote_all=options.lms == "blackboard"), scores, notes
+def export_term(
+    course: Course,
+    to: str = "csv",
+    *,
+    output: str | Path | None = None,
+    partial: bool = False,
+    template: str | Path | None = None,
+    column: str | None = None,
+    out_of: float | None = None,
+) -> ExportedTerm:
+    """Write the term's grades. Grades that are not final stop it, or with `partial` leave their totals blank."""
+    target = destination(course, "term", to, output, template, column, out_of)
+    with Gradebook(course) as gradebook:
+        counted, left_out = _counted(gradebook)
+        lines = [line for grades in counted.values() for line in _obstacles(grades)]
+        if lines and not partial:
+            advice = "Finish these, or pass --partial to leave the totals that they affect blank."
+            raise PsetkitError("\n".join(["Not every grade of the term is final.", *lines, advice]))
+        totals = _totals(counted, course.settings)
+        given, lms_file = [total for total in totals if total.status != LEFT], None
+        if not given:
+            raise PsetkitError("Nobody is in the class. Run `psetkit roster FILE`, or collect some work.")
+        if to == "csv":
+            rows, given = _table(counted, totals), totals
+        else:
+            lms_file = LmsFile(gradebook, TOTAL, target, 100.0)
+            given = [total for total in given if total.student.id in lms_file.students]
+            rows = lms_file.rows({total.student.id: total.percent for total in given})
+        recorded: dict[str, dict[str, GivenOut]] = {name: {} for name in (*counted, TOTAL)}
+        for total in given:
+            for name, grade in total.grades.items():
+                if grade.score is not None:
+                    recorded[name][total.student.id] = grade.recorded_as(grade.score)
+            if total.percent is not None:
+                recorded[TOTAL][total.student.id] = GivenOut(total.percent, 100.0)
+        changes = write_out(gradebook, target, rows, recorded)
+    return ExportedTerm(target.path, totals, counted, left_out, changes, lms_file)
 
 
-def _counted(gradebook: Gradebook) -> tuple[dict[str, list[Grade]], list[str]]:
-    """The grades of each assignment that counts so far, and notes that say what counts."""
-    course, term = gradebook.course, gradebook.course.settings.term
-    counted, notes = {}, []
+def _counted(gradebook: Gradebook) -> tuple[dict[str, ClassGrades], dict[str, str]]:
+    """The grades of each assignment that counts so far, and why each other does not."""
+    course, counted, left_out = gradebook.course, {}, {}
     for name in dict.fromkeys([*course.settings.assignments, *course.assignments()]):
-        due = class_due_date(gradebook, name)
-        if not course.settings.of(name).weight and name not in term.bonus:
-            reason = "its weight is 0"
-        elif due and due > datetime.now(UTC):
-            reason = f"it is not due until {local(due, course.settings.zone)}"
-        elif not due and not _has_work(gradebook, name):
-            reason = "it has no due date and no submissions"
-        elif (grades := final_grades(gradebook, name)) and not grades[0].possible and _has_work(gradebook, name):
-            reason = "it is worth no points"
+        with gradebook.reading() as connection:
+            due = class_due_date(connection, course, name)
+        if not course.settings.of(name).weight and name not in course.settings.term.bonus:
+            left_out[name] = "its weight is 0"
+            continue
+        if due and due > datetime.now(UTC):
+            left_out[name] = f"it is not due until {course.settings.local(due)}"
+            continue
+        grades = class_grades(gradebook, name) if due or name in course.assignments() else None
+        has_work = grades and (grades.circumstances.unmatched or any(grade.handed_in for grade in grades))
+        if not grades or not (due or has_work):
+            left_out[name] = "it has no due date and no submissions"
+        elif has_work and grades.ledger.results and not any(grade.possible for grade in grades):
+            left_out[name] = "it is worth no points"
         else:
             counted[name] = grades
-            continue
-        notes.append(f"Left out {name}: {reason}.")
     if not counted:
-        raise PsetkitError("\n".join(["No assignment counts towards the term yet.", *notes]))
-    parts = [
-        f"{name} (bonus {term.bonus[name]:g})"
-        if name in term.bonus
-        else f"{name} (weight {course.settings.of(name).weight:g})"
-        for name in counted
-    ]
-    drops = f", dropping up to {term.drop_lowest} for each student" if term.drop_lowest else ""
-    return counted, [f"Counted {', '.join(parts)}{drops}.", *notes]
+        reasons = [f"Left out {name}: {reason}." for name, reason in left_out.items()]
+        raise PsetkitError("\n".join(["No assignment counts towards the term yet.", *reasons]))
+    return counted, left_out
 
 
-def _has_work(gradebook: Gradebook, assignment: str) -> bool:
-    with gradebook.reading() as connection:
-        collected = History(connection, assignment).attempts
-    submitted = collected or gradebook.course.students_who_submitted(assignment)
-    return bool(submitted) or any(standing.scores for standing in gradebook.standings(assignment))
-
-
-def _vetted(grades: list[Grade], history: History, people: People, left: set[str]) -> tuple[list[Grade], list[str]]:
-    """The grades, with doubtful zeros made blank, and what stands in the way of a total."""
-    name = history.assignment
-    lines = by_reason(grade for grade in grades if grade.unfinished and grade.student not in left)
-    lines += unmatched_lines(history, people)
-    handed_in = [grade.student for grade in grades if grade.state is not State.MISSING]
-    zeros = {grade.student for grade in grades if grade.state is State.MISSING and grade.score is not None} - left
-    strangers = [student for student in handed_in if student not in people.enrolled]
-    if zeros and not handed_in:
-        reason = "nobody's work has been collected"
+def _obstacles(grades: ClassGrades) -> list[str]:
+    name, staying = grades.assignment, [grade for grade in grades if not grade.student.has_left]
+    lines = obstacles(grades, staying)
+    if not any(grade.handed_in for grade in grades) and not all(grade.extension.excused for grade in staying):
         lines.append(f"  nobody has submitted it: run `psetkit collect {name} PATH`, or give it a weight of 0")
-    elif strangers and (zeros := zeros & people.enrolled):
-        reason = "their work may be under another id"
-        lines.append(
-            f"  {', '.join(strangers)} submitted work but is on no class list, and {', '.join(sorted(zeros))} would "
-            f"get 0. Give the work to its owner with `psetkit collect {name} --assign`, or read a newer roster."
-        )
-    else:
-        return grades, lines
-    return [replace(grade, score=None, reason=reason) if grade.student in zeros else grade for grade in grades], lines
+    return [f"{name}:", *lines] if lines else []
 
 
-def _remarks(gradebook: Gradebook, assignment: str, grades: list[Grade]) -> list[str]:
-    lines = [f"  {note}" for note in lateness_notes(gradebook, assignment, grades)]
-    if zeros := [grade.student for grade in grades if grade.state is State.MISSING and grade.score is not None]:
-        lines.append(f"  no submission, so 0: {', '.join(zeros)}")
-    if excused := [grade.student for grade in grades if grade.excused]:
-        lines.append(f"  excused: {', '.join(excused)}")
-    lines += by_reason(grade for grade in grades if grade.score is None and not grade.excused)
-    return lines and [f"{assignment}:", *lines]
+def _totals(counted: dict[str, ClassGrades], settings: Settings) -> list[TermTotal]:
+    """Enrolled students first, and those who left last."""
+    students = {grade.student.id: grade.student for grades in counted.values() for grade in grades}
+    has_class_list, totals = any(student.is_enrolled for student in students.values()), []
+    for _, student in sorted(students.items()):
+        status = LEFT if student.has_left else UNLISTED if has_class_list and not student.is_enrolled else ENROLLED
+        own = {name: each.grades[student.id] for name, each in counted.items() if student.id in each.grades}
+        excused = sum(grade.extension.excused for grade in own.values())
+        shares = {
+            name: exact(grade.score) / exact(grade.possible)
+            for name, grade in own.items()
+            if grade.score is not None and grade.possible
+        }
+        is_complete = status != LEFT and len(shares) + excused == len(counted)
+        totals.append(TermTotal(student, status, own, *(term_percent(shares, settings) if is_complete else (None, []))))
+    return sorted(totals, key=lambda total: [ENROLLED, UNLISTED, LEFT].index(total.status))
 
 
-def _row(status: str, grades: dict[str, Grade], assignments: list[str], settings: Settings) -> _Row:
-    counting = [name for name in assignments if not (name in grades and grades[name].excused)]
-    shares = {
-        name: exact(grade.score) / exact(grade.possible)
-        for name, grade in grades.items()
-        if grade.score is not None and grade.possible
-    }
-    if status == LEFT or len(shares) < len(counting):
-        return _Row(status, grades, None, [])
-    return _Row(status, grades, *term_percent(shares, settings))
-
-
-def _table(counted: dict[str, list[Grade]], rows: list[_Row]) -> list[list[Cell]]:
-    titles = [f"{name} (out of {grades[0].possible:g})" if grades else name for name, grades in counted.items()]
+def _table(counted: dict[str, ClassGrades], totals: list[TermTotal]) -> list[list[Cell]]:
+    titles = [
+        f"{name} (out of {max((each.possible for each in grades), default=0):g})" for name, grades in counted.items()
+    ]
     table: list[list[Cell]] = [
         ["student_id", "last_name", "first_name", "email", "status", *titles, "dropped", "term_percent"]
     ]
-    for row in rows:
-        who, grades = row.any_grade.standing, map(row.grades.get, counted)
-        scores = [("excused" if grade.excused else grade.score) if grade else None for grade in grades]
-        person = [who.student, who.last_name, who.first_name, who.email, row.status]
-        table.append([*person, *scores, ", ".join(row.dropped), row.percent])
+    for total in totals:
+        who, scores = (
+            total.student,
+            [cell_for(grade, grade.score) if grade else None for grade in map(total.grades.get, counted)],
+        )
+        table.append(
+            [
+                who.id,
+                who.last_name,
+                who.first_name,
+                who.email,
+                total.status,
+                *scores,
+                ", ".join(total.dropped),
+                total.percent,
+            ]
+        )
     return table

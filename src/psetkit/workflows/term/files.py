@@ -2,30 +2,29 @@
 
 import glob
 import os
-import sqlite3
+import shutil
 import zipfile
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-import sqlalchemy as sql
-
 from psetkit.course import nbgrader_settings, settings
-from psetkit.course.folder import Course
-from psetkit.course.gradebook import BUSY_SECONDS
+from psetkit.course.folder import BACKUPS, Course
 from psetkit.errors import PsetkitError
+from psetkit.lms.grade_files import FORMATS
+from psetkit.records.backups import copy_of, locked
+from psetkit.records.gradebook import Gradebook, database_file
 
 MANIFEST = "psetkit-archive.json"
 SETTINGS_FILES = (settings.FILE_NAME, nbgrader_settings.FILE_NAME)
-_GRADE_FILES = ("csv", "canvas", "brightspace", "moodle", "blackboard")
 _JOURNALS = ("-journal", "-wal", "-shm")
 
 
 @dataclass
-class Records:
-    """Paths are relative to the course folder."""
+class TermFiles:
+    """What an archive holds. Paths are relative to the course folder."""
 
     gradebook: str
     files: set[str] = field(default_factory=set)
@@ -37,9 +36,9 @@ class Records:
     """The files, folders and links that a new term starts without."""
 
 
-def find_records(course: Course) -> Records:
+def find_records(course: Course) -> TermFiles:
     root, (kept, passing) = course.root, course_folders(course)
-    records = Records(_inside(course, _database(course)))
+    records = TermFiles(_inside(course, _database(course)))
     for top in (*kept, *passing):
         for parent, folders, names in os.walk(top, onerror=_fail, followlinks=top in kept) if top.is_dir() else ():
             folders[:] = [name for name in folders if Path(parent, name) not in passing]
@@ -90,54 +89,47 @@ def is_archive(path: Path) -> bool:
         return False
 
 
+def require_gradebook(course: Course) -> None:
+    """Refuse to archive a term whose gradebook has been lost, or is no file."""
+    _database(course)
+    with Gradebook(course):
+        pass
+
+
 @contextmanager
-def held_still(course: Course) -> Iterator[sqlite3.Connection | None]:
-    """No other command changes the records meanwhile. Gives the connection that holds the gradebook's write lock."""
+def held_still(course: Course) -> Iterator[Callable[[], None]]:
+    """No other command changes the records meanwhile. Gives a function that releases the gradebook early."""
     with ExitStack() as stack:
         for name in sorted({*course.assignments(), *course.settings.assignments, "the archive"}):
             stack.enter_context(course.lock(name))
-        holder = None
-        try:
-            if (path := _database(course)).exists():
-                holder = stack.enter_context(closing(sqlite3.connect(path, timeout=BUSY_SECONDS)))
-                holder.execute("BEGIN IMMEDIATE")
-            yield holder
-        except sqlite3.Error as error:
-            raise PsetkitError(f"The gradebook could not be copied: {error}. What it held is unchanged.") from None
+        yield stack.enter_context(locked(_database(course)))
 
 
 def gradebook_copy(course: Course) -> bytes | None:
-    """By SQLite's own backup: the file alone may lack what is still in its journal."""
-    if not (path := _database(course)).exists():
-        return None
-    with closing(sqlite3.connect(path, timeout=BUSY_SECONDS)) as live, closing(sqlite3.connect(":memory:")) as copy:
-        live.backup(copy)
-        if (verdict := copy.execute("PRAGMA integrity_check").fetchone()[0]) != "ok":
-            raise sqlite3.DatabaseError(verdict)
-        return copy.serialize()
+    return copy_of(path) if (path := _database(course)).exists() else None
 
 
-def remove_gradebook(course: Course, holder: sqlite3.Connection) -> None:
-    """Under the lock where the system allows, so that a marker who is waiting to save gets an error."""
+def remove_gradebook(course: Course, unlock: Callable[[], None]) -> None:
+    """Remove it and its backups, under the lock where the system allows, so that a waiting marker gets an error."""
+    shutil.rmtree(course.root / BACKUPS, ignore_errors=True)
     if os.name == "nt":
-        holder.close()
+        unlock()
     for ending in ("", *_JOURNALS):
         Path(f"{_database(course)}{ending}").unlink(missing_ok=True)
 
 
 def _database(course: Course) -> Path:
-    url = sql.make_url(course.db_url)
-    if url.get_backend_name() != "sqlite" or not url.database:
+    if not (path := database_file(course)):
         raise PsetkitError(
             "Only a gradebook in SQLite can be archived. Back this one up with its database's own tools."
         )
-    return course.root / url.database
+    return path
 
 
 def _made_by_commands(course: Course) -> list[str]:
     """Patterns for grade files, reports and zips of feedback, under the names that they get by default."""
     names = [glob.escape(name) for name in {*course.assignments(), *course.settings.assignments, "term"}]
-    endings = [*(f"{kind}.csv" for kind in _GRADE_FILES), "report.html", "feedback*.zip"]
+    endings = [*(f"{kind}.csv" for kind in FORMATS), "report.html", "feedback*.zip"]
     return ["grades.csv", *(f"{name}-{ending}" for name in names for ending in endings)]
 
 

@@ -2,19 +2,26 @@
 
 import os
 import shutil
-from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from psetkit.course import settings
 from psetkit.course.folder import Course, write_atomically
 from psetkit.errors import PsetkitError
-from psetkit.workflows.term.archiving import Manifest, archive_path, differences, verify_archive, write_archive
+from psetkit.workflows.term.archiving import Archive, Manifest, archive_path, differences, verify_archive, write_archive
 from psetkit.workflows.term.dates import moved_settings, weeks_until
-from psetkit.workflows.term.files import course_folders, find_records, held_still, is_archive, remove_gradebook
+from psetkit.workflows.term.files import (
+    course_folders,
+    find_records,
+    held_still,
+    is_archive,
+    remove_gradebook,
+    require_gradebook,
+)
 
 
 class _Begun(BaseModel):
@@ -25,54 +32,51 @@ class _Begun(BaseModel):
     settings_after: str | None
 
 
-def start_new_term(course: Course, start: date | None, output: Path | None) -> Iterator[str]:
-    """With no `start`, the dates stay. Yields what the user should be told."""
+@dataclass(frozen=True)
+class NewTerm:
+    archive: Archive
+    stopped_run: Path | None
+    """The archive of an earlier run that was stopped. It is the same one, unless the records have changed since."""
+    weeks: int
+    left_in_place: list[str]
+    """Files at the top of the course folder that may hold student records."""
+
+
+def start_new_term(course: Course, start: date | None, output: str | Path | None = None) -> NewTerm:
+    """Archive the term, remove its records, and move the dates to the week from `start`, if there is one."""
     settings_file, note = course.root / settings.FILE_NAME, course.root / ".psetkit" / "new-term.json"
-    begun = _Begun.model_validate_json(note.read_bytes()) if note.exists() else None
+    try:
+        begun = _Begun.model_validate_json(note.read_bytes()) if note.exists() else None
+    except ValidationError:
+        raise PsetkitError(
+            f"{note}, the note of a run that was stopped, is damaged. Keep that run's archive, and delete the note."
+        ) from None
+    if not begun:
+        require_gradebook(course)
     moved = begun and begun.start == start and start and begun.settings_after == settings_file.read_bytes().hex()
     weeks = weeks_until(course, start) if start and not moved else 0
     text = moved_settings(course, weeks) if weeks else None
 
-    with held_still(course) as holder:
+    with held_still(course) as unlock:
         manifest = _still_good(course, begun.archive) if begun else None
         if begun and manifest:
             path = begun.archive
-            yield f"Finishing the run that was stopped. The term's records are in {path}, verified again."
         else:
-            if begun:
-                yield f"An earlier run was stopped. Keep its archive too, for what it removed: {begun.archive}"
             manifest = write_archive(course, path := archive_path(course, output))
             if changed := differences(course, manifest):
                 raise PsetkitError(f"{changed[0]} changed while it was archived. Nothing was removed. Run this again.")
-            yield from describe(path, manifest)
         if not moved:
             record = _Begun(archive=path, start=start, settings_after=text.hex() if text else None)
             write_atomically(note, record.model_dump_json().encode())
         _remove_files(course, manifest)
-        if holder:
-            remove_gradebook(course, holder)
+        remove_gradebook(course, unlock)
         if text:
             write_atomically(settings_file.resolve(), text)
         note.unlink()
 
-    yield "Removed the student records, and the old term's releases."
-    if start:
-        yield f"Moved the dates in {settings.FILE_NAME}{f' by {weeks} weeks' * bool(weeks)}. Check them for holidays."
-    elif course.is_plain:
-        yield "The due dates were in the gradebook. Set new ones with `nbgrader db assignment add`."
     others = [each for each in course.root.glob("[!.]*") if each.suffix in (".csv", ".html", ".zip") and each.is_file()]
-    if names := sorted(each.name for each in others if not is_archive(each)):
-        yield f"Left in place, though they may hold student records: {', '.join(names)}"
-    yield "Next: psetkit release"
-
-
-def describe(path: Path, manifest: Manifest) -> list[str]:
-    lines = [f"Wrote and verified {path} ({len(manifest.files):,} files). It holds student records and the solutions."]
-    return lines + link_lines(manifest)
-
-
-def link_lines(manifest: Manifest) -> list[str]:
-    return [f"Not followed, so only noted: the link {name} -> {target}" for name, target in manifest.links.items()]
+    left_in_place = sorted(each.name for each in others if not is_archive(each))
+    return NewTerm(Archive(path, manifest), begun.archive if begun else None, weeks, left_in_place)
 
 
 def _still_good(course: Course, archive: Path) -> Manifest | None:

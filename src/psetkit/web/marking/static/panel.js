@@ -22,7 +22,7 @@ export function say(id, text) {
 
 export function drawCompany({ progress, others = [] }) {
   Object.assign($("progress"), { max: progress.total || 1, value: progress.total ? progress.done : 1 });
-  $("count").textContent = progress.total ? `${progress.done} of ${progress.total} marked` : "No flags";
+  $("count").textContent = progress.total ? `${progress.done} of ${progress.total} marked` : "None to check";
   say("others", others.length ? `${others.join(" and ")} also has this answer open.` : "");
 }
 

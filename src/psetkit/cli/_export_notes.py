@@ -1,0 +1,88 @@
+"""What a TA must know before uploading a grade file."""
+
+from collections.abc import Mapping, Sequence
+
+from psetkit.cli._wording import attempt_lines, given_out_lines, ids, lateness_notes, naming
+from psetkit.course.folder import Course
+from psetkit.records.grades import Grade
+from psetkit.workflows.exporting import Exported
+from psetkit.workflows.lms_file import LmsFile
+from psetkit.workflows.obstacles import by_reason
+from psetkit.workflows.term.exporting import LEFT, UNLISTED, ExportedTerm
+
+
+def assignment_notes(course: Course, exported: Exported) -> list[str]:
+    everyone, lms_file = exported.grades, exported.lms_file
+    lines = lateness_notes(course, everyone, everyone) + attempt_lines(everyone, everyone)
+    excused = "left blank"
+    if lms_file:
+        lines += _lms_notes(lms_file, {each.student.id: each.score for each in everyone if not each.extension.excused})
+        excused = "marked EX" if lms_file.lms == "canvas" else "left blank; exempt them in the LMS"
+    written = [grade for grade in everyone if grade.student.id in exported.scores]
+    withheld = [grade for grade in written if grade.score is not None and exported.scores[grade.student.id] is None]
+    lines += _special_cases([grade for grade in written if grade not in withheld], excused)
+    lines += naming({"Left blank, as their work may be under another id": ids(withheld)})
+    return lines + given_out_lines(written, exported.changes)
+
+
+def term_notes(course: Course, exported: ExportedTerm) -> list[str]:
+    term, staying = course.settings.term, [total for total in exported.totals if total.status != LEFT]
+    parts = [
+        f"{name} (bonus {term.bonus[name]:g})"
+        if name in term.bonus
+        else f"{name} (weight {course.settings.of(name).weight:g})"
+        for name in exported.counted
+    ]
+    drops = f", dropping up to {term.drop_lowest} for each student" if term.drop_lowest else ""
+    lines = [
+        f"Counted {', '.join(parts)}{drops}.",
+        *(f"Left out {name}: {why}." for name, why in exported.left_out.items()),
+    ]
+    for name, everyone in exported.counted.items():
+        grades = [grade for grade in everyone if not grade.student.has_left]
+        if (
+            own := lateness_notes(course, everyone, grades)
+            + _special_cases(grades, "left out")
+            + given_out_lines(grades, [])
+        ):
+            lines += [f"{name}:", *(f"  {line}" for line in own)]
+    groups = {
+        "No total, as a grade is blank or none counts": [each for each in staying if each.percent is None],
+        "On no class list": [each for each in staying if each.status == UNLISTED],
+        "Not on the latest class list, so set apart with no total": [
+            each for each in exported.totals if each.status == LEFT
+        ],
+    }
+    lines += naming({heading: [total.student.id for total in totals] for heading, totals in groups.items()})
+    if exported.lms_file:
+        lines += _lms_notes(exported.lms_file, {total.student.id: total.percent for total in staying})
+    return lines + given_out_lines([], exported.changes)
+
+
+def _special_cases(grades: Sequence[Grade], excused: str) -> list[str]:
+    zeros = ids(grade for grade in grades if not grade.handed_in and grade.score is not None)
+    lines = naming(
+        {
+            "No submission, so 0": zeros,
+            f"Excused, and {excused}": ids(each for each in grades if each.extension.excused),
+        }
+    )
+    blank = by_reason(grade for grade in grades if grade.score is None and not grade.extension.excused)
+    return [*lines, "Left blank:", *blank] if blank else lines
+
+
+def _lms_notes(lms_file: LmsFile, scores: Mapping[str, float | None]) -> list[str]:
+    title, column = lms_file.lms.title(), lms_file.column
+    if column.is_new:
+        lines = [f'{title} will offer to add "{column.title}". To fill a column that it has, pass --column.']
+    else:
+        lines = [f'Filled the column "{column.heading}".']
+    absent = sorted(scores.keys() - lms_file.students)
+    lines += naming({f"NOT IN THE FILE, as their {title} ids are unknown (a newer --template has them)": absent})
+    if lms_file.unknown:
+        lines.append(f"Left blank, as they match no one student here: {'; '.join(map(str, lms_file.unknown))}")
+    effect = {"moodle": "cut to the maximum, as Moodle requires", "brightspace": 'so the item needs "Can Exceed"'}
+    above = [student for student, score in scores.items() if (score or 0) > lms_file.possible and student not in absent]
+    return lines + (
+        naming({f"Above {lms_file.out_of:g}, {effect[lms_file.lms]}": above}) if lms_file.lms in effect else []
+    )

@@ -1,0 +1,112 @@
+"""What `status` prints: a line for an assignment, its overview, or one student's details."""
+
+from collections import Counter
+
+from psetkit.cli._wording import attempt_lines, doubt_lines, extension_words, ids, lateness_notes, sections
+from psetkit.course.folder import Course
+from psetkit.records.attempts import Attempt
+from psetkit.records.book import ClassGrades
+from psetkit.records.grades import Grade, Score, State
+from psetkit.workflows.obstacles import obstacles
+
+
+def summary(grades: ClassGrades) -> str:
+    counts = Counter("excused" if grade.extension.excused else grade.state.value for grade in grades)
+    counts["late"] = sum(bool(grade.lateness.days) for grade in grades)
+    counts["kept from falling"] = sum(bool(grade.kept) for grade in grades)
+    counts["to look at"] = sum(bool(_to_look_at(grades, grade)) for grade in grades)
+    counts["unmatched"] = len(grades.circumstances.unmatched)
+    if not counts["unmatched"] and not any(grade.handed_in for grade in grades):
+        return f"{grades.assignment}: nothing collected"
+    order = [
+        *(state.value for state in reversed(State)),
+        "excused",
+        "late",
+        "kept from falling",
+        "to look at",
+        "unmatched",
+    ]
+    return f"{grades.assignment}: {', '.join(f'{counts[name]} {name}' for name in order if counts[name])}"
+
+
+def overview(course: Course, grades: ClassGrades) -> list[str]:
+    active = [grade for grade in grades if not grade.extension.excused]
+    missing = ids(grade for grade in active if not grade.handed_in)
+    extensions = {grade.student.id: extension_words(course, grade) for grade in grades}
+    body = {
+        "To do": obstacles(grades, grades),
+        "Waiting for a decision": doubt_lines(grades),
+        "Missing": [f"  {', '.join(missing)}"] if missing else [],
+        "Late": [f"  {grade.student.id}: {_lateness(grade)}" for grade in active if grade.lateness.days],
+        "Extensions, excusals and waivers": [f"  {student}: {text}" for student, text in extensions.items() if text],
+        "Needs a look": [line for grade in grades for line in _to_look_at(grades, grade)],
+    }
+    step = f"Next: psetkit {_next_step(grades, {grade.state for grade in active})} {grades.assignment}"
+    return [summary(grades), *lateness_notes(course, grades, grades), *sections(body), "", step]
+
+
+def student_detail(course: Course, grades: ClassGrades, grade: Grade) -> list[str]:
+    who, lateness, attempts = grade.student, grade.lateness, grades.circumstances.attempts
+    state = f"{grade.state} ({grade.reason})" if grade.reason else grade.state
+    lines = [f"{grades.assignment}, {who.id}{f' ({who.name})' if who.name else ''}: {state}"]
+    if grade.score is not None:
+        lines.append(f"Grade: {grade.score:g} / {grade.possible:g}")
+    if grade.handed_in:
+        lines.append(
+            f"Submitted: {course.settings.local(lateness.submitted_at) if lateness.submitted_at else 'no time'}"
+        )
+    if lateness.due:
+        lines.append(f"Due: {course.settings.local(lateness.due)}")
+    if lateness.days:
+        lines.append(f"Late: {_lateness(grade)}")
+    if recorded := extension_words(course, grade):
+        lines.append(f"Recorded: {recorded}")
+    body = {
+        "Questions": [
+            f"  {score.question.name}: {_points(score)} / {score.question.points:g}" for score in grade.scores
+        ],
+        "Attempts": [_attempt_line(course, each, each is attempts.chosen(who.id)) for each in attempts.of(who.id)],
+        "Put right before grading": [f"  {fix}" for fix in grade.result.fixes] if grade.result else [],
+        "Waiting for a decision": doubt_lines(grades),
+        "Needs a look": _to_look_at(grades, grade),
+    }
+    return lines + sections(body)
+
+
+def _next_step(grades: ClassGrades, states: set[State]) -> str:
+    choices = grades.circumstances.attempts.choices.values()
+    if grades.circumstances.unmatched or states <= {State.MISSING} or not all(each.placed for each in choices):
+        return "collect"
+    if states & {State.UNGRADED, State.STALE}:
+        return "grade"
+    if states & {State.UNMARKED, State.FAILED}:
+        return "mark"
+    return "settle" if states & {State.DOUBTFUL, State.HELD} else "export"
+
+
+def _to_look_at(grades: ClassGrades, grade: Grade) -> list[str]:
+    return attempt_lines(grades, [grade]) + [f"  {grade.student.id}: {note}" for note in grade.notes]
+
+
+def _points(score: Score) -> str:
+    if score.needs_mark:
+        return "to mark"
+    return f"{score.points:g}, in doubt" if score.doubts else f"{score.points:g}"
+
+
+def _lateness(grade: Grade) -> str:
+    cost = "waived" if grade.extension.waived else f"penalty {grade.penalty:g}{' so far' if grade.unfinished else ''}"
+    return f"{'marked late' if grade.lateness.marked_late else f'day {grade.lateness.days}'}, {cost}"
+
+
+def _attempt_line(course: Course, attempt: Attempt, is_chosen: bool) -> str:
+    parts = {
+        course.settings.local(attempt.time) if attempt.time else "no time": True,
+        "marked late": attempt.marked_late,
+        "blank": attempt.blank,
+        str(attempt.problem): attempt.problem,
+        f"team of {', '.join(attempt.students)}": len(attempt.students) > 1,
+        f"kept in .attempts/{attempt.folder}": True,
+        "CHOSEN": is_chosen,
+    }
+    return f"  {attempt}: {', '.join(text for text, applies in parts.items() if applies)}"

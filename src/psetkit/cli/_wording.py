@@ -1,0 +1,137 @@
+"""Lines of text about grades, which several commands print."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from psetkit.course.folder import Course
+from psetkit.records.attempts import Attempt, Attempts, latest
+from psetkit.records.book import ClassGrades
+from psetkit.records.given_out import GradeChange
+from psetkit.records.grades import Grade
+from psetkit.workflows.obstacles import DOUBTS
+
+
+def sections(by_heading: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each heading that has any lines, with those."""
+    return [line for heading, lines in by_heading.items() if lines for line in ("", heading, *lines)]
+
+
+def naming(by_heading: Mapping[str, Iterable[str]]) -> list[str]:
+    """A line for each heading that has any students."""
+    joined = {heading: ", ".join(students) for heading, students in by_heading.items()}
+    return [f"{heading}: {students}" for heading, students in joined.items() if students]
+
+
+def ids(grades: Iterable[Grade]) -> list[str]:
+    return [grade.student.id for grade in grades]
+
+
+def doubt_lines(grades: ClassGrades) -> list[str]:
+    lines = []
+    for group in grades.doubt_groups():
+        meaning, advice = DOUBTS[group.kind]
+        lines.append(f"  {group.name}: {meaning}{f' ({group.subject})' if group.subject else ''}.")
+        for grade, doubt in group.cases:
+            stake = (
+                f" In doubt: {', '.join(path.partition('/')[2] for path in doubt.questions)}."
+                if doubt.questions
+                else ""
+            )
+            kept = f" It stays at {grade.score:g} until that is accepted." if grade.kept else ""
+            lines.append(f"    {grade.student.id}: {doubt.text}{stake}{kept}")
+        outcome = "accept the lower grades" if group.kind == "lower-grade" else "let the scores stand"
+        lines.append(f"    {advice} Or {outcome}: psetkit settle {grades.assignment} {group.name}")
+    return lines
+
+
+def given_out_lines(grades: Iterable[Grade], changes: Iterable[GradeChange]) -> list[str]:
+    """What is going out otherwise than it last did, or than the work now comes to."""
+    lines = [
+        f"{each.student}: {each.assignment} was last given out as {each.before:g}, and is now {each.after:g}."
+        for each in changes
+    ]
+    held = (f"{each.student.id} ({each.score:g}, not {each.earned:g})" for each in grades if each.kept)
+    return lines + naming({"HELD where they were given out, until `psetkit settle` lets them fall": held})
+
+
+def lateness_notes(course: Course, everyone: ClassGrades, grades: Iterable[Grade]) -> list[str]:
+    """Where a penalty rests on too little."""
+    policy, handed_in = everyone.circumstances.late_policy, [grade for grade in grades if grade.handed_in]
+    if (
+        policy is None
+        and "plugin_class" in course.config.AssignLatePenalties
+        and any(each.lateness.days for each in handed_in)
+    ):
+        return ["The course's late plugin runs only in `nbgrader autograde`. The penalties it stored are used."]
+    if not policy or not (policy.percent_per_day or policy.zero_after_days is not None):
+        return []
+    groups: dict[str, list[str]] = {}
+    for grade in handed_in:
+        lateness, attempt = grade.lateness, everyone.circumstances.attempts.chosen(grade.student.id)
+        if lateness.submitted_at or grade.extension.waived or grade.extension.excused:
+            continue
+        if lateness.marked_late and lateness.extended:
+            heading = "Marked late with no time, and counted as within their extension"
+        elif lateness.marked_late:
+            heading = "Marked late with no time, so counted as one day late"
+        elif lateness.due and not (attempt and attempt.serial):  # Canvas would have marked it.
+            heading = "No time is known, so counted as on time"
+        else:
+            continue
+        groups.setdefault(heading, []).append(grade.student.id)
+    advice = f"`psetkit collect {everyone.assignment} --times FILE` takes the times."
+    return [
+        f"{heading}: {'everyone' if len(group) == len(handed_in) > 1 else ', '.join(group)}. {advice}"
+        for heading, group in groups.items()
+    ]
+
+
+def extension_words(course: Course, grade: Grade) -> str:
+    extension, lateness = grade.extension, grade.lateness
+    parts = {
+        f"due {lateness.due and course.settings.local(lateness.due)}": lateness.extended,
+        "excused": extension.excused,
+        "late penalty waived": extension.waived,
+        f'"{extension.note}"': extension.note,
+    }
+    return ", ".join(text for text, applies in parts.items() if applies)
+
+
+def attempt_lines(everyone: ClassGrades, grades: Iterable[Grade]) -> list[str]:
+    """Where the attempt that is graded may not be the one that should be."""
+    attempts = everyone.circumstances.attempts
+    return [f"  {grade.student.id}: {remark}" for grade in grades for remark in _attempt_remarks(grade, attempts)]
+
+
+def _attempt_remarks(grade: Grade, attempts: Attempts) -> list[str]:
+    if not (chosen := attempts.chosen(grade.student.id)):
+        return []
+    theirs = attempts.of(grade.student.id)
+    remarks = [f"Left out of attempt {chosen.id}: {text}." for text in chosen.left_out if not chosen.problem]
+    if (decided := attempts.choices[grade.student.id].chosen_after) is not None:
+        if newer := [str(attempt.id) for attempt in theirs if attempt.id > decided]:
+            remarks.append(f"Attempt {chosen.id} was chosen before {' and '.join(newer)} arrived.")
+        return remarks
+    if (newest := latest(theirs)) is not chosen:
+        remarks.append(f"Attempt {chosen.id} is graded, not the later {newest.id}: {newest.problem}.")
+    earlier = [each for each in theirs if each is not chosen and not each.problem and not each.blank]
+    punctual = [each for each in earlier if _is_punctual(each, grade)]
+    if chosen.blank or chosen.problem:
+        fault, better = "is blank" if chosen.blank else "cannot be graded", earlier
+    elif grade.lateness.days and not grade.extension.waived and punctual:
+        fault, better = "is late", punctual
+    else:
+        # Once both are graded, this is a doubt if it matters.
+        fault, better = "may not be the latest", [each for each in attempts.rivals(grade.student.id) if not each.digest]
+    if better:
+        other = latest(better).id
+        remarks.append(
+            f"Attempt {chosen.id} {fault}, and displaces attempt {other}. "
+            f"To grade that one: psetkit collect {attempts.assignment} --choose {other}"
+        )
+    elif chosen.blank:
+        remarks.append(f"Attempt {chosen.id} is blank: nothing in it differs from the release.")
+    return remarks
+
+
+def _is_punctual(attempt: Attempt, grade: Grade) -> bool:
+    return attempt.time <= grade.lateness.due if attempt.time and grade.lateness.due else not attempt.marked_late

@@ -1,0 +1,89 @@
+"""Find the cells that may have failed through psetkit's fault, and the points that each may have cost."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+
+from psetkit.checks.base import FIGURES
+from psetkit.grading.cells import Cell
+from psetkit.grading.execution import Execution, describe_limit
+from psetkit.grading.ordering import names_tested_by
+from psetkit.grading.result import Doubt, DoubtKind
+from psetkit.notebooks.code import EVERYTHING, Statement, analyse, through_calls
+from psetkit.notebooks.masters import Role
+
+_NO_LIBRARY = "ModuleNotFoundError"
+_IMPORTS = (ast.Import, ast.ImportFrom)
+_DEFINITIONS = (ast.Assign, ast.AnnAssign, ast.FunctionDef, ast.ClassDef, *_IMPORTS)
+
+
+def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
+    """Each failure that the student may not have had on Colab, with the cells that it may have spoilt."""
+    spoilt: set[Cell] = set()
+    for cell, result in execution.results.items():
+        if result is None or not (result.error or result.limit):
+            continue
+        title, lost = cell.title[0].upper() + cell.title[1:], analyse(cell.source).statements
+        name, message = (result.error.name, result.error.message[:100]) if result.error else ("", "")
+        if result.limit:
+            fault = describe_limit(result.limit, execution.limits)
+            doubt = Doubt(DoubtKind.FAILS_HERE, f"{title} {fault}.", fault)
+            if not cell.ran_cleanly:
+                yield doubt, set()
+                continue
+        elif name == _NO_LIBRARY:
+            library = match[1] if (match := re.search(r"'(\w+)", message)) else ""
+            text = f"{title} needs a library that is not installed here: {message}."
+            doubt = Doubt(DoubtKind.LIBRARY, text, library)
+            # The statements before the import did run.
+            lost = lost[next((place for place, each in enumerate(lost) if library in each.text), 0) :]
+        elif cell.ran_cleanly and not cell.untouched and not (name == "NameError" and cell in spoilt):
+            text = f"{title} ran cleanly in the saved notebook, but here it raised {name}: {message}."
+            doubt = Doubt(DoubtKind.FAILS_HERE, text, f"{name}: {message}")
+        else:
+            continue
+        affected = _affected_by(cell, lost, execution)
+        spoilt |= affected
+        yield doubt, affected
+    for test in execution.cells:
+        checks = test.master.checks if test.master else ()
+        evidence = [each for check in checks for each in execution.evidence(test, check.probes())]
+        if test not in spoilt and any(each.get("detail") == _NO_LIBRARY for each in evidence):
+            text = f"The code that {test.title} calls needs a library that is not installed here."
+            yield Doubt(DoubtKind.LIBRARY, text), {test}
+
+
+def _affected_by(failed: Cell, lost: Sequence[Statement], execution: Execution) -> set[Cell]:
+    """A failed cell, and the later ones that use what its lost statements would have made. If unsure, a cell counts."""
+    cells = [cell for cell in execution.cells if cell.is_code and not cell.untouched]
+    calls_need = {name: needs for cell in cells for name, needs in analyse(cell.source).calls_need.items()}
+    names = _changed_by(lost) if analyse(failed.source).parses else {EVERYTHING}
+    names |= analyse(failed.source).binds & {EVERYTHING}
+    affected = {failed}
+    drawing = [failed] if any(each.kind not in _IMPORTS for each in lost) else []
+    for cell in execution.cells[execution.cells.index(failed) + 1 :]:
+        if not cell.is_code or cell.untouched:
+            continue
+        code, result = analyse(cell.source), execution.results.get(cell)
+        reads = names_tested_by(cell) if cell.role is Role.TEST else code.reads
+        lacks_a_file = result and result.error and result.error.name == "FileNotFoundError"
+        if EVERYTHING in names or lacks_a_file or names & through_calls(reads, calls_need):
+            affected.add(cell)
+            if cell.role is not Role.TEST:
+                names |= _changed_by(code.statements)
+                drawing.append(cell)
+    for test in cells:
+        wants_figure = test.master and any(FIGURES in check.probes() for check in test.master.checks)
+        if wants_figure and any(cell.master is None or cell.section == test.section for cell in drawing):
+            affected.add(test)
+    return affected
+
+
+def _changed_by(statements: Sequence[Statement]) -> set[str]:
+    """The names that statements set, and those whose values they may change in place."""
+    names: set[str] = set()
+    for statement in statements:
+        only_defines = statement.binds and statement.kind in _DEFINITIONS
+        only_shows = statement.text.startswith(("print(", "display("))
+        names |= statement.binds if only_defines or only_shows else statement.binds | statement.reads
+    return names

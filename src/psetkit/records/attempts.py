@@ -1,0 +1,143 @@
+"""The record of attempts: whose each is, which is the latest, and which is graded."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property, reduce
+from typing import Any
+
+from sqlalchemy import Connection
+
+from psetkit.lms.people import Person
+from psetkit.records import schema
+
+BY_HAND = "by hand"
+"""The source of an attempt that someone put in submitted/ themselves."""
+
+
+@dataclass
+class Attempt:
+    """One hand-in, by one or more students. schema.attempt describes the fields."""
+
+    assignment: str
+    folder: str
+    source: str
+    entry: str
+    prefix: str = ""
+    submitters: list[dict[str, Any]] = field(default_factory=list)
+    students: list[str] = field(default_factory=list)
+    ignored: bool = False
+    submitted_at: datetime | None = None
+    listed_at: datetime | None = None
+    marked_late: bool = False
+    serial: int | None = None
+    problem: str | None = None
+    stray: bool = False
+    blank: bool = False
+    left_out: list[str] = field(default_factory=list)
+    digest: str | None = None
+    id: int = 0
+
+    def __str__(self) -> str:
+        return f"attempt {self.id} ({self.entry})"
+
+    @property
+    def time(self) -> datetime | None:
+        return self.listed_at or self.submitted_at
+
+    @property
+    def senders(self) -> list[Person]:
+        return [Person(**each) for each in self.submitters]
+
+
+@dataclass
+class Choice:
+    """Which of a student's attempts is graded. schema.choice describes the fields."""
+
+    assignment: str
+    student_id: str
+    attempt_id: int | None = None
+    chosen_after: int | None = None
+    placed: bool = False
+    digest: str | None = None
+
+
+def latest(attempts: list[Attempt]) -> Attempt:
+    """The latest attempt: by the download's times, else by its serial numbers, else the last to be collected."""
+
+    def later(old: Attempt, new: Attempt) -> Attempt:
+        if old.submitted_at and new.submitted_at and old.submitted_at != new.submitted_at:
+            return old if old.submitted_at > new.submitted_at else new
+        return old if old.serial and new.serial and old.serial > new.serial else new
+
+    return reduce(later, sorted(attempts, key=lambda attempt: attempt.id))
+
+
+class Attempts:
+    """One assignment's attempts."""
+
+    def __init__(self, connection: Connection, assignment: str) -> None:
+        self.assignment = assignment
+        rows = connection.execute(schema.attempt.select().filter_by(assignment=assignment).order_by("id"))
+        self.attempts = {row.id: Attempt(**row._asdict()) for row in rows}
+        rows = connection.execute(schema.choice.select().filter_by(assignment=assignment))
+        self.choices = {row.student_id: Choice(**row._asdict()) for row in rows}
+
+    def by_student(self) -> dict[str, list[Attempt]]:
+        found = defaultdict(list)
+        for attempt in self.attempts.values():
+            for student in [] if attempt.ignored else attempt.students:
+                found[student].append(attempt)
+        return dict(found)
+
+    def of(self, student: str) -> list[Attempt]:
+        """A student's attempts, once no more are added or assigned."""
+        return self._by_student.get(student, [])
+
+    @cached_property
+    def _by_student(self) -> dict[str, list[Attempt]]:
+        return self.by_student()
+
+    def unmatched(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts.values() if not attempt.students and not attempt.ignored]
+
+    def chosen(self, student: str) -> Attempt | None:
+        choice = self.choices.get(student)
+        return self.attempts.get(choice.attempt_id or 0) if choice else None
+
+    def rivals(self, student: str) -> list[Attempt]:
+        """The student's other attempts that may be later than the one that is graded, unless staff chose that one."""
+        chosen = self.chosen(student)
+        if not chosen or chosen.source == BY_HAND or self.choices[student].chosen_after is not None:
+            return []
+        others = [each for each in self.of(student) if each is not chosen and not each.problem and not each.blank]
+        return [each for each in others if not _in_known_order(each, chosen)]
+
+    def add(self, connection: Connection, attempt: Attempt) -> None:
+        table = schema.attempt
+        values = {name: value for name, value in vars(attempt).items() if name != "id"}
+        attempt.id = connection.scalar(table.insert().returning(table.c.id), values) or 0
+        self.attempts[attempt.id] = attempt
+
+    def save(self, connection: Connection) -> None:
+        for table, records in ((schema.attempt, self.attempts), (schema.choice, self.choices)):
+            connection.execute(table.delete().filter_by(assignment=self.assignment))
+            schema.insert(connection, table, [vars(record) for record in records.values()])
+
+    def feedback_prefixes(self, lms: str) -> dict[str, str]:
+        """By student, how their files' names start in that LMS's download, and in the zip that it takes back."""
+        prefixes = {}
+        for student, attempts in self.by_student().items():
+            if theirs := [attempt for attempt in attempts if attempt.source == lms]:
+                chosen = self.chosen(student)
+                prefixes[student] = (chosen if chosen and chosen.source == lms else latest(theirs)).prefix
+        return prefixes
+
+
+def _in_known_order(one: Attempt, other: Attempt) -> bool:
+    if one.submitted_at and other.submitted_at:
+        return one.submitted_at != other.submitted_at or one.source == BY_HAND
+    if one.time and other.time:
+        return one.time < other.time
+    # A new download of the same entry replaces the old.
+    return bool(one.serial and other.serial) or (one.source != "files" and one.entry == other.entry)

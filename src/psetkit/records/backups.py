@@ -1,0 +1,53 @@
+"""Rolling copies of a gradebook in SQLite."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from psetkit.course.folder import BACKUPS, Course, write_atomically
+from psetkit.errors import PsetkitError
+
+BUSY_SECONDS = 60
+MOST_BACKUPS = 5
+SPACING_SECONDS = 3600
+"""The newest backup is replaced until it is this much newer than the one before, so that five reach some way back."""
+
+
+def backups(course: Course) -> list[Path]:
+    """The rolling backups, the oldest first."""
+    return sorted((course.root / BACKUPS).glob("gradebook-2*.db"))
+
+
+def back_up(course: Course, database: Path, name: str | None = None) -> None:
+    """Add a rolling backup, or one with a `name`, which stays."""
+    folder, earlier = course.root / BACKUPS, backups(course)
+    write_atomically(folder / ".gitignore", b"*\n")
+    write_atomically(folder / (name or f"gradebook-{datetime.now(UTC):%Y-%m-%d-%H%M%S-%f}.db"), copy_of(database))
+    if name:
+        return
+    if len(earlier) > 1 and earlier[-1].stat().st_mtime - earlier[-2].stat().st_mtime < SPACING_SECONDS:
+        earlier.pop().unlink(missing_ok=True)
+    for path in earlier[: 1 - MOST_BACKUPS]:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(database: Path) -> Iterator[Callable[[], None]]:
+    """Hold a database's write lock, if it exists. Gives a function that lets go early."""
+    try:
+        with closing(sqlite3.connect(database if database.exists() else ":memory:", timeout=BUSY_SECONDS)) as holder:
+            holder.execute("BEGIN IMMEDIATE")
+            yield holder.close
+    except sqlite3.Error as error:
+        raise PsetkitError(f"The gradebook could not be copied: {error}. What it held is unchanged.") from None
+
+
+def copy_of(database: Path) -> bytes:
+    """A database's content, by SQLite's own backup: its file alone may lack what is still in its journal."""
+    with closing(sqlite3.connect(database, timeout=BUSY_SECONDS)) as live, closing(sqlite3.connect(":memory:")) as copy:
+        live.backup(copy)
+        if (verdict := copy.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict)
+        return copy.serialize()

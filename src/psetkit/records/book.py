@@ -1,0 +1,111 @@
+"""Read and change one assignment's records, with nbgrader's mirror kept in step. Workflows come in here."""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from psetkit.course.folder import Course
+from psetkit.grading.result import Doubt, DoubtKind
+from psetkit.records import mirror, policy
+from psetkit.records.circumstances import Circumstances, read_circumstances
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.grades import Grade
+from psetkit.records.ledger import Ledger, read_ledger, read_teams
+from psetkit.records.questions import Question
+
+
+@dataclass(frozen=True)
+class DoubtGroup:
+    """Like cases, which one step settles."""
+
+    name: str
+    """The same from one run to the next, and safe to type."""
+    kind: DoubtKind
+    subject: str
+    cases: list[tuple[Grade, Doubt]]
+
+    @property
+    def students(self) -> list[str]:
+        return list(dict.fromkeys(grade.student.id for grade, _ in self.cases))
+
+
+@dataclass(frozen=True)
+class ClassGrades:
+    """Everyone's grade on an assignment, with the records from which they were worked out."""
+
+    grades: dict[str, Grade]
+    """By student, in order of id."""
+    ledger: Ledger
+    circumstances: Circumstances
+
+    @property
+    def assignment(self) -> str:
+        return self.ledger.assignment
+
+    def __iter__(self) -> Iterator[Grade]:
+        return iter(self.grades.values())
+
+    def doubt_groups(self) -> list[DoubtGroup]:
+        groups: dict[str, DoubtGroup] = {}
+        for grade in self:
+            for doubt in grade.doubts:
+                name = f"{doubt.kind}-{fingerprint(doubt.subject)[:6]}" if doubt.subject else str(doubt.kind)
+                groups.setdefault(name, DoubtGroup(name, doubt.kind, doubt.subject, [])).cases.append((grade, doubt))
+        return sorted(groups.values(), key=lambda group: group.name)
+
+
+def fingerprint(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
+
+
+def work_out(connection: Connection, course: Course, assignment: str, only: str | None = None) -> ClassGrades:
+    ledger = read_ledger(connection, assignment, students=[only] if only else None)
+    circumstances = read_circumstances(connection, course, assignment, only)
+    grades = {
+        each: policy.grade(each, ledger, circumstances) for each in circumstances.students if only in (None, each)
+    }
+    return ClassGrades(grades, ledger, circumstances)
+
+
+def class_grades(
+    gradebook: Gradebook, assignment: str, only: str | None = None, *, to_mirror: bool = False
+) -> ClassGrades:
+    """The grades as they stand, or `only` one student's. `to_mirror` copies their penalties for `nbgrader export`."""
+    gradebook.course.master_paths(assignment)
+    with reading(gradebook, assignment) as connection:
+        grades = work_out(connection, gradebook.course, assignment, only)
+    if to_mirror:
+        with gradebook.writing() as connection:
+            mirror.write_lateness(connection, assignment, list(grades), grades.circumstances)
+    return grades
+
+
+@contextmanager
+def reading(gradebook: Gradebook, assignment: str, question: Question | None = None) -> Iterator[Connection]:
+    """A view of the records that includes what stock nbgrader has done to the assignment, or to one question."""
+    with gradebook.reading() as connection:
+        if not mirror.has_edits(connection, assignment, question):
+            yield connection
+            return
+    with gradebook.writing() as connection:
+        mirror.read_back(connection, assignment, question)
+    with gradebook.reading() as connection:
+        yield connection
+
+
+@contextmanager
+def changing(
+    gradebook: Gradebook, assignment: str, question: Question | None = None, students: Collection[str] | None = None
+) -> Iterator[Connection]:
+    """One transaction that changes scores, and their mirror. It may be limited to a question, or to some students."""
+    with gradebook.writing() as connection:
+        if students is not None:
+            teams = read_teams(connection, assignment)
+            students = {member for student in students for member in teams.get(student, [student])}
+        mirror.read_back(connection, assignment, question, students)
+        yield connection
+        ledger = read_ledger(connection, assignment, question_id=question.id if question else None, students=students)
+        mirror.write_scores(connection, ledger, question)

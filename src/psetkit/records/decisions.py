@@ -1,0 +1,104 @@
+"""What staff decided about an assignment. A decision is never changed: it is superseded or withdrawn."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection
+
+from psetkit.records import schema
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    id: int = 0
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+@dataclass(frozen=True)
+class Extension(Decision):
+    """A student's own due date, excusal or waiver. Their latest is in force."""
+
+    student: str
+    due: datetime | None = None
+    excused: bool = False
+    waived: bool = False
+    note: str = ""
+    """For staff only."""
+
+
+class RemedyKind(StrEnum):
+    ACCEPT = "accept"
+    FULL_MARKS = "full marks"
+    DROP = "drop"
+
+
+@dataclass(frozen=True)
+class Remedy(Decision):
+    """What is done, for everyone, about a flawed question."""
+
+    question_id: str
+    kind: RemedyKind
+    part: int = 0
+    label: str = ""
+    """With `part`, which verdict is meant. Either may change when the master does."""
+    given: str = ""
+    """The answer that is accepted as well."""
+
+
+@dataclass(frozen=True)
+class AttemptDecision(Decision):
+    """A decision about one attempt, which does not carry over to another."""
+
+    students: tuple[str, ...]
+    digest: str
+
+
+@dataclass(frozen=True)
+class Repair(AttemptDecision):
+    """The fix of a trivial slip. It is made in a copy at grading, and the original stays as it is."""
+
+    old: str
+    new: str
+    note: str
+    deduction: float
+
+
+@dataclass(frozen=True)
+class NotebookChoice(AttemptDecision):
+    """Which of several copies of a notebook is graded."""
+
+    file: str
+
+
+@dataclass(frozen=True)
+class Settlement(AttemptDecision):
+    """A person has looked at the doubt or the note with this text, and the scores stand."""
+
+    text: str
+    who: str
+
+
+_KINDS = {kind.__name__: TypeAdapter(kind) for kind in (Extension, Remedy, Repair, NotebookChoice, Settlement)}
+
+
+def read_decisions(connection: Connection, assignment: str) -> list[Decision]:
+    """Those that have not been withdrawn, the oldest first."""
+    rows = connection.execute(schema.decision.select().filter_by(assignment=assignment, withdrawn=False).order_by("id"))
+    return [_KINDS[row.kind].validate_python(row.fields | {"id": row.id}) for row in rows]
+
+
+def decide(connection: Connection, assignment: str, decisions: Iterable[Decision]) -> None:
+    rows = []
+    for decision in decisions:
+        kind = type(decision).__name__
+        fields = _KINDS[kind].dump_python(decision, mode="json", exclude={"id"})
+        rows.append({"assignment": assignment, "kind": kind, "fields": fields, "withdrawn": False})
+    schema.insert(connection, schema.decision, rows)
+
+
+def withdraw(connection: Connection, decisions: Iterable[Decision]) -> None:
+    table = schema.decision
+    connection.execute(table.update().where(table.c.id.in_([each.id for each in decisions])).values(withdrawn=True))

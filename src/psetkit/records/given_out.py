@@ -1,0 +1,67 @@
+"""The grades that have been given out, in a grade file or in feedback. None may fall unasked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import sqlalchemy as sql
+from pydantic import TypeAdapter
+from sqlalchemy import Connection
+
+from psetkit.records import schema
+
+
+@dataclass(frozen=True)
+class GivenOut:
+    score: float
+    possible: float
+    digest: str = ""
+    """Of the attempt's files."""
+    master_digest: str = ""
+    points: dict[str, float] = field(default_factory=dict)
+    """By the id of each question that counted."""
+    at: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
+
+
+@dataclass(frozen=True)
+class GradeChange:
+    """A grade that goes out differently than it last did."""
+
+    student: str
+    assignment: str
+    before: float
+    after: float
+
+
+_GIVEN_OUT = TypeAdapter(GivenOut)
+
+
+def read_given_out(connection: Connection, assignment: str, *, accepted_too: bool = True) -> dict[str, GivenOut]:
+    """Each student's latest grade that went out, or that staff accepted in its place."""
+    table = schema.given_out
+    latest = sql.select(sql.func.max(table.c.id)).filter_by(assignment=assignment).group_by(table.c.student_id)
+    if not accepted_too:
+        latest = latest.filter_by(accepted=False)
+    rows = connection.execute(table.select().where(table.c.id.in_(latest)))
+    return {row.student_id: _GIVEN_OUT.validate_python(row.fields) for row in rows}
+
+
+def give_out(connection: Connection, assignment: str, grades: Mapping[str, GivenOut]) -> list[GradeChange]:
+    """Record that these grades, by student, have gone out."""
+    out, latest = read_given_out(connection, assignment, accepted_too=False), read_given_out(connection, assignment)
+    new = {student: grade for student, grade in grades.items() if not grade == out.get(student) == latest.get(student)}
+    add_given_out(connection, assignment, new, accepted=False)
+    return [
+        GradeChange(student, assignment, out[student].score, grade.score)
+        for student, grade in new.items()
+        if student in out and out[student].score != grade.score
+    ]
+
+
+def add_given_out(connection: Connection, assignment: str, grades: Mapping[str, GivenOut], *, accepted: bool) -> None:
+    shared = {"assignment": assignment, "accepted": accepted}
+    rows = [
+        shared | {"student_id": student, "fields": _GIVEN_OUT.dump_python(grade, mode="json")}
+        for student, grade in grades.items()
+    ]
+    schema.insert(connection, schema.given_out, rows)

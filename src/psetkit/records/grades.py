@@ -1,0 +1,134 @@
+"""What `policy` works out: a score on a question, and a grade on an assignment. Neither is ever stored."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from psetkit.checks.verdicts import Verdict
+from psetkit.grading.result import Answer, Doubt, Result
+from psetkit.records.decisions import Extension, RemedyKind, Repair
+from psetkit.records.given_out import GivenOut
+from psetkit.records.ledger import Student
+from psetkit.records.marks import Mark
+from psetkit.records.questions import Question
+
+
+class Review(StrEnum):
+    """Why a mark needs another look."""
+
+    ANSWER = "This answer has changed since it was marked."
+    AUTOMATIC_SCORE = "A regrade has changed the automatic score since it was overridden."
+    POINTS = "The question's points have changed since this score was typed in."
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    student: str
+    question: Question
+    """With no points, if it has been dropped."""
+    answer: Answer
+    verdicts: tuple[Verdict, ...]
+    auto: float | None
+    """This and the verdicts are the answer's, as remedies change them."""
+    remedy: RemedyKind | None
+    """The one that overrules every answer and mark."""
+    mark: Mark
+    holder: str
+    """The teammate under whom the mark is kept."""
+    marked_at: datetime | None
+    manual: float | None
+    extra: float | None
+    review: Review | None
+    doubts: tuple[Doubt, ...]
+    """Those that are open."""
+
+    @property
+    def points(self) -> float:
+        return (self.manual if self.manual is not None else self.auto or 0.0) + (self.extra or 0.0)
+
+    @property
+    def undecided(self) -> float:
+        """The points of the parts that the checks left to a person."""
+        return sum(verdict.points for verdict in self.verdicts if verdict.undecided)
+
+    @property
+    def needs_mark(self) -> bool:
+        if self.manual is not None:
+            return self.review is not None
+        return self.auto is None or any(verdict.undecided for verdict in self.verdicts)
+
+    @property
+    def pending(self) -> bool:
+        """Whether a person must still look, so that `points` is not final."""
+        return self.needs_mark or bool(self.doubts)
+
+
+class State(StrEnum):
+    MISSING = "missing"
+    UNGRADED = "ungraded"
+    STALE = "stale"
+    FAILED = "could not be graded"
+    UNMARKED = "unmarked"
+    DOUBTFUL = "in doubt"
+    HELD = "held"
+    FINAL = "final"
+
+
+@dataclass(frozen=True)
+class Lateness:
+    submitted_at: datetime | None
+    due: datetime | None
+    """After any extension."""
+    extended: bool
+    marked_late: bool
+    """The LMS says that it is late, and no time is known."""
+    late_by: timedelta
+    days: int
+    """Started days since `due`. None are counted within the grace period."""
+
+
+@dataclass(frozen=True)
+class Grade:
+    student: Student
+    state: State
+    reason: str
+    """Why there is no score."""
+    result: Result | None
+    """The one that was graded last."""
+    handed_in: bool
+    scores: list[Score]
+    doubts: list[Doubt]
+    """Those that are open. Each withholds the score, except a fall where the earlier grade is `kept`."""
+    notes: list[str]
+    """Those of the result that nobody has dismissed."""
+    extension: Extension
+    lateness: Lateness
+    repairs: list[Repair]
+    possible: float
+    """Extra credit is in the rubrics, and no part of this."""
+    points: float
+    deduction: float
+    """For repairs."""
+    penalty: float
+    kept: float = 0.0
+    """What is added to keep the grade where it was given out, until its fall is accepted."""
+
+    @property
+    def earned(self) -> float:
+        """What the work comes to as things stand, whether or not that is final."""
+        return max(0.0, round(self.points - self.deduction - self.penalty, 6))
+
+    @property
+    def score(self) -> float | None:
+        """What counts. None if the student is excused, or if it is not known yet; 0 for missing work."""
+        return None if self.reason or self.extension.excused else round(self.earned + self.kept, 6)
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether staff have something to do before this grade can be given out."""
+        return not self.extension.excused and self.state not in (State.FINAL, State.MISSING)
+
+    def recorded_as(self, score: float) -> GivenOut:
+        points = {each.question.id: each.points for each in self.scores if each.remedy is not RemedyKind.DROP}
+        result = self.result or Result()
+        return GivenOut(score, self.possible, result.digest, result.master_digest, points)

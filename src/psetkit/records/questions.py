@@ -1,0 +1,56 @@
+"""An assignment's questions. Each keeps its id, and with it its marks, when it is renamed or leaves for a while."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+
+from psetkit.records import schema
+
+
+@dataclass(frozen=True)
+class Question:
+    notebook: str
+    name: str
+    points: float
+    automatic: bool
+    cell_id: str = ""
+    id: str = ""
+
+    @property
+    def path(self) -> str:
+        return f"{self.notebook}/{self.name}"
+
+
+def read_questions(connection: Connection, assignment: str, *, gone_too: bool = False) -> list[Question]:
+    """In the masters' order."""
+    table = schema.question
+    query = sql.select(*(table.c[each.name] for each in fields(Question))).filter_by(assignment=assignment)
+    if not gone_too:
+        query = query.where(table.c.position.is_not(None))
+    return [Question(*row) for row in connection.execute(query.order_by(table.c.position))]
+
+
+def write_questions(connection: Connection, assignment: str, wanted: Sequence[Question]) -> list[Question]:
+    """Make these the assignment's questions. Returns those that have left it."""
+    before, known = read_questions(connection, assignment), read_questions(connection, assignment, gone_too=True)
+    old_names, new_names = ({each.notebook for each in questions} for questions in (before, wanted))
+    if len(gone := old_names - new_names) == len(new := new_names - old_names) == 1:  # The master's file was renamed.
+        known = [replace(each, notebook=min(new)) if each.notebook in gone else each for each in known]
+    by_path, paths = {each.path: each.id for each in known}, {each.path for each in wanted}
+    by_cell = {(each.notebook, each.cell_id): each.id for each in known if each.cell_id and each.path not in paths}
+    rows = {each.id: vars(each) | {"position": None} for each in known}
+    for position, question in enumerate(wanted):
+        own = by_path.get(question.path) or by_cell.get((question.notebook, question.cell_id)) or uuid.uuid4().hex
+        rows[own] = vars(question) | {"id": own, "position": position}
+    connection.execute(schema.question.delete().filter_by(assignment=assignment))
+    schema.insert(connection, schema.question, [row | {"assignment": assignment} for row in rows.values()])
+    return [each for each in before if rows[each.id]["position"] is None]
+
+
+def short_names(questions: Sequence[Question], taken: Sequence[str] = ()) -> list[str]:
+    """Each question's name, or its path where the name alone would be ambiguous."""
+    names = [*taken, *(each.name for each in questions)]
+    return [each.name if names.count(each.name) == 1 else each.path for each in questions]

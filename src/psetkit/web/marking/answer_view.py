@@ -1,0 +1,162 @@
+"""Gather what a marker needs to see: the question, the model answer, and one student's answer to it."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import takewhile
+from pathlib import Path
+
+from psetkit.course.submissions import LARGEST_SUBMISSION_MB, Refused, is_notebook
+from psetkit.errors import PsetkitError
+from psetkit.grading.result import Answer
+from psetkit.notebooks.masters import Master, MasterCell, Role
+from psetkit.notebooks.reading import SavedCell, cells_in, read_notebook
+from psetkit.records.grades import Score
+from psetkit.web.marking.work import StudentWork
+from psetkit.web.rendering.cells import cell_html, figures_in
+from psetkit.web.rendering.code import LONGEST_TEXT, plain_html
+from psetkit.web.rendering.pdf import pdf_pages
+from psetkit.web.rendering.pictures import Pictures, picture_type
+
+MOST_FIGURES = 4
+_HEADING = re.compile(r"^(#{1,3}) ", re.MULTILINE)
+
+
+@dataclass
+class QuestionView:
+    """A question in its master."""
+
+    master: Master
+    cell: MasterCell
+    path: Path
+    pictures: Pictures
+
+    @cached_property
+    def earlier(self) -> list[MasterCell]:
+        """The cells before it, the nearest first."""
+        return list(self.master.cells[: self.master.position_by_id[self.cell.id]][::-1])
+
+    @cached_property
+    def answer_cells(self) -> list[MasterCell]:
+        if self.cell.role is not Role.TEST:
+            return [self.cell]
+        return [cell for cell in self.earlier[::-1] if cell.section == self.cell.section and cell.role is Role.ANSWER]
+
+    @property
+    def rests_on_output(self) -> bool:
+        """Then the same text can be a different answer."""
+        return self.cell.is_code or self.cell.role is Role.TASK
+
+    @cached_property
+    def prompt(self) -> str:
+        if self.cell.role is Role.TASK:
+            return cell_html(self.cell.node, self.pictures)
+        first = self.master.position_by_id[(self.answer_cells or [self.cell])[0].id]
+        before = takewhile(lambda cell: not cell.is_question, self.master.cells[:first][::-1])
+        texts = [cell for cell in before if cell.role is Role.TEXT][:2]
+        if texts and _HEADING.search(texts[0].released):
+            del texts[1:]
+        return "".join(cell_html(cell.node, self.pictures) for cell in texts[::-1])
+
+    @cached_property
+    def model_answer(self) -> str:
+        # The release drops the pictures that only a model answer shows.
+        attachments = {cell.grade_id: cell.attachments for cell in cells_in(self.path)}
+        nodes = [
+            {"cell_type": cell.cell_type, "source": cell.model_answer, "attachments": attachments.get(cell.name, {})}
+            for cell in self.answer_cells
+            if cell.model_answer
+        ]
+        return "".join(cell_html(node, self.pictures) for node in nodes)
+
+    def cells_of(self, answer: Answer, cells: list[SavedCell]) -> list[SavedCell]:
+        if not answer.digest:  # Graded by nbgrader itself, which leaves added cells where they were put.
+            names = {self.cell.name, *(cell.name for cell in self.answer_cells)}
+            own: list[SavedCell] = []
+            inside = False
+            for cell in cells:
+                is_added = not cell.grade_id and cell.id not in self.master.position_by_id
+                inside = cell.grade_id in names or (inside and is_added)
+                own += [cell] if inside else []
+            return own
+        shows_tests = self.cell.role is Role.TEST and not self.cell.checks
+        return [cell for cell in cells if cell.id in answer.cells or (shows_tests and cell.id == self.cell.id)]
+
+    def figures_before(self, cells: list[SavedCell]) -> list[str]:
+        """Those of which an answer may speak: from this part of the problem, or else the last part that has any."""
+        headings = {
+            cell.id: min(map(len, found))
+            for cell in self.earlier
+            if cell.role is Role.TEXT and (found := _HEADING.findall(cell.released))
+        }
+        figures: list[str] = []
+        for cell in list(takewhile(lambda cell: cell.grade_id != self.cell.name, cells))[::-1]:
+            figures = figures_in(cell) + figures
+            if (level := headings.get(cell.id)) and (figures or level <= 2):
+                break
+        return figures[-MOST_FIGURES:]
+
+
+@dataclass
+class AnswerView:
+    """What goes on the page for one answer. The strings in `cells` are safe HTML."""
+
+    cells: list[tuple[str, bool]] = field(default_factory=list)
+    """Each with whether the student added it."""
+    typed: str = ""
+    figures: list[str] = field(default_factory=list)
+    files: list[dict[str, str]] = field(default_factory=list)
+
+
+def answer_view(view: QuestionView, score: Score, work: StudentWork, *, has_problem: bool = False) -> AnswerView:
+    cells = work.cells(view.master.name)
+    result = AnswerView(files=files_of(work, notebooks=has_problem or not cells))
+    own = view.cells_of(score.answer, cells)
+    for cell in own:
+        if not (view.cell.role is Role.TASK and cell.grade_id == view.cell.name):
+            result.cells.append((work.html(cell), cell.id.startswith("psetkit-added")))
+    prose = [work.discreet_cell(cell).source for cell in own if cell.cell_type == "markdown"]
+    result.typed = (
+        plain_html(re.sub(r"(data:image/|attachment:)[^\s)\"']+", r"\1…", "\n\n".join(prose))) if prose else ""
+    )
+    if view.cell.role is not Role.TEST or score.undecided:
+        already = {figure for cell in own for figure in figures_in(cell)}
+        result.figures = [figure for figure in view.figures_before(cells) if figure not in already]
+    return result
+
+
+def files_of(work: StudentWork, *, notebooks: bool) -> list[dict[str, str]]:
+    def kind(name: str) -> str:
+        if picture_type(name):
+            return "picture"
+        return "document" if name.lower().endswith((".pdf", ".ipynb", ".txt", ".md", ".py", ".tex")) else "other"
+
+    return [
+        {"name": work.shown_names[name], "url": work.url(name), "kind": kind(name)}
+        for name in work.files
+        if notebooks or work.has_spare_notebooks or not is_notebook(name)
+    ]
+
+
+def document_html(work: StudentWork, name: str) -> str:
+    """A PDF, a notebook that was not graded, or a text file."""
+    path = work.files[name]
+    if path.stat().st_size > LARGEST_SUBMISSION_MB * 2**20:
+        raise PsetkitError("This file is too large to show. Download it to read it.")
+    if name.lower().endswith(".pdf"):
+        return _pdf_html(path, path.stat().st_mtime_ns)
+    content = path.read_bytes()
+    if is_notebook(name):
+        try:
+            return "".join(map(work.html, read_notebook(name, content).cells))
+        except Refused:
+            pass  # What is left of a damaged notebook may still be read as text.
+    text = content[: 4 * LONGEST_TEXT].decode(errors="replace")
+    return f'<div class="cell code">{plain_html(work.discreet_cell(SavedCell("raw", text)).source)}</div>'
+
+
+@lru_cache(maxsize=16)
+def _pdf_html(path: Path, modified: int) -> str:
+    pages, count = pdf_pages(path)
+    html = "".join(f'<img class="scan" src="{page}" alt="Page {number}">' for number, page in enumerate(pages, 1))
+    return html + (f"<p>Download it for the other {count - len(pages)} pages.</p>" if count > len(pages) else "")

@@ -1,0 +1,194 @@
+"""One assignment that is open for marking, shared by everyone who marks it."""
+
+import threading
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from psetkit.errors import PsetkitError
+from psetkit.notebooks.masters import Assignment
+from psetkit.records import book, mirror, policy
+from psetkit.records.decisions import Settlement
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.grades import Score
+from psetkit.records.ledger import Ledger, Student, read_ledger, read_students, read_submissions
+from psetkit.records.questions import Question
+from psetkit.web.marking.answer_view import QuestionView
+from psetkit.web.marking.queue import Group, Presence, progress, waiting_after, waits
+from psetkit.web.marking.work import StudentWork
+from psetkit.web.rendering.markup import line_html
+from psetkit.web.rendering.pictures import inlined
+from psetkit.workflows.following_masters import follow_masters, questions_of
+from psetkit.workflows.marking import Marking, QuestionScores, version
+
+MOST_COMMENTS = 200
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A doubt or a note on a student's result."""
+
+    text: str
+    is_doubt: bool
+    settlement: Settlement | None
+
+    @property
+    def key(self) -> str:
+        return book.fingerprint(self.text, self.settlement is not None)
+
+
+class MarkingSession:
+    """In the browser a student is known by the random id of their submission, which hides their name."""
+
+    def __init__(self, gradebook: Gradebook, assignment: Assignment) -> None:
+        self.gradebook, self.assignment, self.course = gradebook, assignment, gradebook.course
+        self.presence, self._choosing = Presence(), threading.Lock()
+        self._ids: dict[str, str] = {}
+        self._students: dict[str, Student] = {}
+        self._has_files: dict[tuple[str, str], bool] = {}
+        graded = self._ledger()
+        if {(each.path, each.points) for each in graded.questions} != {
+            (each.path, each.points) for each in questions_of(assignment)
+        }:
+            fault = (
+                "has other questions or points than when it was graded" if graded.questions else "has not been graded"
+            )
+            raise PsetkitError(f"{assignment.name} {fault}. Run `psetkit grade {assignment.name}` first.")
+        self.leftovers = follow_masters(gradebook, assignment, tests_too=False)
+        ledger, source = self._ledger(), self.course.folder("source", assignment.name)
+        self.questions = {each.id: policy.counted(each, ledger) for each in ledger.questions}
+        cells = [(master, cell) for master in assignment.masters for cell in master.questions]
+        self.views = {
+            question_id: QuestionView(master, cell, source / f"{master.name}.ipynb", inlined(assignment.files))
+            for question_id, (master, cell) in zip(self.questions, cells, strict=True)
+        }
+
+    def of(self, question: Question) -> Marking:
+        return Marking(self.gradebook, self.assignment.name, question)
+
+    def id_of(self, student: str) -> str:
+        if student not in self._ids:
+            self._read_ids()
+        return self._ids[student]
+
+    def student_at(self, submission: str) -> Student:
+        if submission not in self._students:
+            self._read_ids()
+        if submission not in self._students:
+            raise PsetkitError("There is no such submission.")
+        return self._students[submission]
+
+    def work(self, submission: str, *, named: bool) -> StudentWork:
+        return StudentWork(self.course, self.assignment, self.student_at(submission), submission, named=named)
+
+    def groups(self, scores: QuestionScores) -> list[Group]:
+        """The answers that are marked together, in an order of this question's own, so that nobody is always first."""
+        groups: dict[Hashable, Group] = {}
+        for student in sorted(
+            scores.by_student, key=lambda each: book.fingerprint(scores.question.id, self.id_of(each))
+        ):
+            score = scores.by_student[student]
+            groups.setdefault((self._likeness(score, scores.ledger), score.mark, waits(score)), []).append(score)
+        return list(groups.values())
+
+    def choose(self, scores: QuestionScores, who: str, move: str, ids: Sequence[str]) -> tuple[Group, Group]:
+        """The group that a move from these answers leads to, which is empty if there is none, and the one after."""
+        groups, wanted = self.groups(scores), {self.student_at(each).id for each in ids}
+        place = next((place for place, group in enumerate(groups) if any(each.student in wanted for each in group)), -1)
+        with self._choosing:
+            waiting = (
+                group for group in waiting_after(groups, place) if not self.presence.others(who, self._keys(group))
+            )
+            if move == "next":
+                chosen = next(waiting, [])
+            elif move in ("after", "before"):
+                chosen = groups[(place + 1 if move == "after" else max(place, 0) - 1) % len(groups)] if groups else []
+            else:
+                chosen = (
+                    [each for each in groups[place] if move == "group" or each.student in wanted] if place >= 0 else []
+                )
+            self.presence.note(who, self._keys(chosen))
+            return chosen, next(waiting, [])
+
+    def state(self, scores: QuestionScores, group: Group, who: str) -> dict[str, Any]:
+        """What the page shows beside the answer."""
+        everyone = list(scores.by_student.values())
+        uses: Counter[int] = Counter()
+        comments: Counter[str] = Counter()
+        for mark, count in Counter(score.mark for score in everyone).items():
+            uses.update({item.id: count for item in mark.ticked(scores.rubric)})
+            comments.update(dict.fromkeys(filter(str.strip, mark.comment.split("\n")), count))
+        state: dict[str, Any] = {
+            "progress": progress(everyone),
+            "rubric_version": book.fingerprint(scores.rubric),
+            "rubric": [
+                vars(item) | {"html": line_html(item.text), "uses": uses[item.id], "in_full": item.in_full_marks}
+                for item in scores.rubric
+                if not item.removed
+            ],
+            "comments": [text for text, _ in comments.most_common(MOST_COMMENTS)],
+            "versions": {self.id_of(score.student): version(score) for score in group},
+        }
+        if not group:
+            return state
+        score, key = group[0], self._likeness(group[0], scores.ledger)
+        twins = (each for each in everyone if each.answer.digest == score.answer.digest and each.mark.marked)
+        twins = (each for each in twins if not each.pending and not each.mark.outside)
+        twin = next((each for each in twins if self._likeness(each, scores.ledger) == key), None)
+        history = self.of(scores.question).history(scores.ledger.team(score.student))
+        return state | {
+            "mark": vars(score.mark),
+            "twin": twin and waits(score) and vars(twin.mark),
+            "auto": score.auto,
+            "score": score.auto if score.manual is None else score.manual,
+            "extra": score.extra,
+            "pending": score.pending,
+            "undecided": score.undecided,
+            "notice": score.review or "",
+            "others": self.presence.others(who, self._keys(group)),
+            "history": [f"{self.course.settings.local(each.at)}, {each.who}: {each.summary}" for each in history],
+        }
+
+    def comments_on_code(self, score: Score) -> list[str]:
+        """The formgrader keeps a comment on automatic work with the answer's cell, not with its tests."""
+        if not score.question.automatic:
+            return []
+        with self.gradebook.reading() as connection:
+            comments = mirror.comments_on_code(connection, self.assignment.name, score.student)[score.student]
+        view = self.views[score.question.id]
+        return [comments[path] for path in map(view.master.path_of, view.answer_cells) if path in comments]
+
+    def _ledger(self) -> Ledger:
+        with book.reading(self.gradebook, self.assignment.name) as connection:
+            return read_ledger(connection, self.assignment.name, students=())
+
+    def _read_ids(self) -> None:
+        with self.gradebook.reading() as connection:
+            students, submissions = read_students(connection), read_submissions(connection, self.assignment.name)
+        self._ids = {student: submission.id for student, submission in submissions.items()}
+        self._students = {submission.id: students[student] for student, submission in submissions.items()}
+
+    def _keys(self, group: Group) -> list[tuple[str, str]]:
+        return [(score.question.id, self.id_of(score.student)) for score in group]
+
+    def _likeness(self, score: Score, ledger: Ledger) -> Hashable:
+        """Equal only for answers that must get the same mark. The digest covers what was typed, and nothing else."""
+        answer, result, own = score.answer, ledger.results[score.student][-1], ledger.team(score.student)[0]
+        if score.question.automatic or not answer.digest or result.problem:
+            return own
+        # Code, and a cell that the student added, may show output of its own.
+        has_own_cells = len(answer.cells) != 1 or answer.cells[0].startswith("psetkit-added")
+        if not answer.is_blank and (self.views[score.question.id].rests_on_output or has_own_cells):
+            return own
+        if (score.student, result.digest) not in self._has_files:
+            work = self.work(self.id_of(score.student), named=False)
+            self._has_files[score.student, result.digest] = len(work.files) > len(self.assignment.masters)
+        return own if self._has_files[score.student, result.digest] else (answer.digest, answer.score)
+
+
+def remarks_on(student: str, ledger: Ledger) -> list[Remark]:
+    result = ledger.results[student][-1]
+    settled = {each.text: each for each in ledger.decided(Settlement, student, result.digest)}
+    doubts = [Remark(doubt.text, True, settled.get(doubt.text)) for doubt in result.doubts]
+    return doubts + [Remark(note, False, settled.get(note)) for note in result.notes]

@@ -1,0 +1,234 @@
+"""Record what staff decide: extensions, remedies, repairs, choices of notebook, and settled doubts."""
+
+import math
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime, time, timedelta
+
+from psetkit.course.folder import Course
+from psetkit.course.submissions import digest_of, is_notebook, submitted_files
+from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.grading.result import Doubt, DoubtKind
+from psetkit.lms.people import Person
+from psetkit.lms.times import read_time
+from psetkit.notebooks.reading import read_notebook
+from psetkit.records import mirror, policy
+from psetkit.records.book import DoubtGroup, changing, class_grades, work_out
+from psetkit.records.decisions import (
+    Extension,
+    NotebookChoice,
+    Remedy,
+    RemedyKind,
+    Repair,
+    Settlement,
+    decide,
+    withdraw,
+)
+from psetkit.records.given_out import add_given_out
+from psetkit.records.gradebook import Connection, Gradebook
+from psetkit.records.grades import Grade
+from psetkit.records.ledger import Ledger, read_ledger
+from psetkit.records.people import People
+from psetkit.records.questions import Question
+
+LONGEST_EXTENSION_DAYS = 1000
+
+
+def extend(
+    course: Course,
+    assignment: str,
+    *students: str,
+    until: str | datetime | None = None,
+    days: float | None = None,
+    excuse: bool = False,
+    waive: bool = False,
+    note: str = "",
+    shorten: bool = False,
+    clear: bool = False,
+) -> list[Grade]:
+    """Add an extension, an excusal or a waiver to what each student has, or with `clear` start afresh."""
+    if (until and days) or not (until or days or excuse or waive or clear or note):
+        raise PsetkitError("Say what to record: either --days N or --until TIME, or --excuse, --waive or --clear.")
+    course.master_paths(assignment)
+    with Gradebook(course) as gradebook:
+        with gradebook.writing() as connection:
+            people = People(connection, course, [assignment])
+            chosen = sorted({people.one(typed) for typed in students})
+            for student in chosen:
+                people.update(student, Person())
+            before = work_out(connection, course, assignment)
+            due = _new_due_date(course, before.circumstances.due, until, days)
+            for grade in (before.grades[student] for student in chosen):
+                student, had = grade.student.id, grade.lateness.due
+                if due and had and due < had and not (shorten or clear):
+                    raise PsetkitError(
+                        f"{student} already has until {course.settings.local(had)}, so nothing was recorded. "
+                        f"To bring that forward to {course.settings.local(due)}, add --shorten."
+                    )
+                old = Extension(student) if clear else grade.extension
+                new = Extension(student, due or old.due, excuse or old.excused, waive or old.waived, note or old.note)
+                decide(connection, assignment, [new])
+                if clear and (submission := before.circumstances.submissions.get(student)):
+                    mirror.clear_extension(connection, submission.id)
+        after = class_grades(gradebook, assignment, to_mirror=True)
+    return [after.grades[student] for student in chosen]
+
+
+def remedy(
+    course: Course, assignment: str, question: str, action: str, *, student: str | None = None, part: int | None = None
+) -> list[Remedy]:
+    """Make up for a flawed question. `action` is "full marks", "drop", "undo", or "accept" a `student`'s answer."""
+    course.master_paths(assignment)
+    if action not in (*RemedyKind, "undo"):
+        raise PsetkitError(f"{action!r} is not a remedy. They are {', '.join(RemedyKind)} and undo.")
+    with course.lock(assignment), Gradebook(course) as gradebook, changing(gradebook, assignment) as connection:
+        ledger = read_ledger(connection, assignment, students=[student or ""])
+        found = _question_called(question, ledger)
+        if action == "undo":
+            if not ledger.remedies(found):
+                raise PsetkitError(f"{found.name} has no remedy to undo.")
+            withdraw(connection, ledger.remedies(found))
+            return []
+        if action == RemedyKind.ACCEPT:
+            remedies = _answers_to_accept(ledger, found, student or "", part)
+        else:
+            remedies = [Remedy(found.id, RemedyKind(action))]
+        decide(connection, assignment, remedies)
+        return remedies
+
+
+def repair(
+    course: Course, assignment: str, student: str, old: str, new: str, note: str, deduction: float = 0.0
+) -> None:
+    """Replace text that occurs once in a student's code, from the next grading on. It applies to their team too."""
+    if not (old and note and 0 <= deduction < math.inf):
+        raise PsetkitError("A repair needs the text to replace and a note, and deducts a positive number or nothing.")
+    files = _files_of(course, assignment, student)
+    with course.lock(assignment), Gradebook(course) as gradebook, gradebook.writing() as connection:
+        ledger, digest = read_ledger(connection, assignment, students=[student]), digest_of(files)
+        earlier = [(each.old, each.new) for each in ledger.decided(Repair, student, digest)]
+        notebooks = [read_notebook(name, files[name]).repaired(earlier) for name in filter(is_notebook, files)]
+        count = sum(cell.source.count(old) for each in notebooks for cell in each.cells if cell.can_be_repaired)
+        if count != 1:
+            advice = "Copy it exactly." if count == 0 else "Give more of the line, so that it is clear which is meant."
+            raise PsetkitError(f"{old!r} occurs {count} times in {student}'s code, not once. {advice}")
+        decide(connection, assignment, [Repair(_team(ledger, student), digest, old, new, note, deduction)])
+
+
+def undo_repairs(course: Course, assignment: str, student: str) -> None:
+    """Withdraw a student's repairs and their deductions, from the next grading on."""
+    with course.lock(assignment), Gradebook(course) as gradebook, gradebook.writing() as connection:
+        if not (repairs := read_ledger(connection, assignment, students=()).decided(Repair, student)):
+            raise PsetkitError(f"{student} has no repair of {assignment} to undo.")
+        withdraw(connection, repairs)
+
+
+def choose_notebook(course: Course, assignment: str, student: str, *notebooks: str) -> None:
+    """Say which of several copies in a student's attempt is meant, from the next grading on."""
+    files = _files_of(course, assignment, student)
+    for name in notebooks:
+        if name not in files or not is_notebook(name):
+            raise PsetkitError(f"{student} has no notebook {name}, only {', '.join(filter(is_notebook, files))}.")
+    with course.lock(assignment), Gradebook(course) as gradebook, gradebook.writing() as connection:
+        ledger, digest = read_ledger(connection, assignment, students=[student]), digest_of(files)
+        withdraw(connection, ledger.decided(NotebookChoice, student, digest))
+        decide(connection, assignment, [NotebookChoice(_team(ledger, student), digest, name) for name in notebooks])
+
+
+def settle(course: Course, assignment: str, group: str, students: Sequence[str] = (), *, who: str = "") -> DoubtGroup:
+    """Let the scores stand as they are in a group of doubts, or in some students' part of it. Returns that part."""
+    course.master_paths(assignment)
+    with Gradebook(course) as gradebook:
+        with changing(gradebook, assignment) as connection:
+            grades = work_out(connection, course, assignment)
+            groups = {each.name: each for each in grades.doubt_groups()}
+            if group not in groups:
+                offer = f"Its groups are {', '.join(groups)}." if groups else "It has none."
+                raise PsetkitError(f"{assignment} has no open doubts called {group}. {offer}")
+            found = groups[group]
+            for student in set(students) - set(found.students):
+                raise PsetkitError(f"{student} is not in {group}.{did_you_mean(student, found.students)}")
+            meant = {member for student in students or found.students for member in grades.ledger.team(student)}
+            found.cases[:] = [case for case in found.cases if case[0].student.id in meant]
+            _settle(connection, assignment, found.cases, who)
+        class_grades(gradebook, assignment, to_mirror=True)
+    return found
+
+
+def accept_falls(gradebook: Gradebook, assignment: str, students: Collection[str] | None) -> None:
+    """Let every held grade fall, or those of some students."""
+    with gradebook.writing() as connection:
+        grades = work_out(connection, gradebook.course, assignment)
+        cases = [(grade, doubt) for grade in grades for doubt in grade.doubts if doubt.kind is DoubtKind.FALL]
+        _settle(connection, assignment, [case for case in cases if not students or case[0].student.id in students], "")
+
+
+def _settle(connection: Connection, assignment: str, cases: list[tuple[Grade, Doubt]], who: str) -> None:
+    for grade, doubt in cases:
+        student = grade.student.id
+        if doubt.kind is DoubtKind.FALL:
+            add_given_out(connection, assignment, {student: grade.recorded_as(grade.earned)}, accepted=True)
+        else:
+            digest = grade.result.digest if grade.result else ""
+            decide(connection, assignment, [Settlement((student,), digest, doubt.text, who)])
+
+
+def _new_due_date(
+    course: Course, class_due: datetime | None, until: str | datetime | None, days: float | None
+) -> datetime | None:
+    settings = course.settings
+    if days is not None and not 0 < days <= LONGEST_EXTENSION_DAYS:
+        raise PsetkitError(f"An extension is of more than 0 days, and at most {LONGEST_EXTENSION_DAYS}.")
+    if days:
+        if not class_due:
+            raise PsetkitError("The assignment has no due date to add days to. Use --until.")
+        # In the course's zone, so that the hour is kept across a change of clocks.
+        return (class_due.astimezone(settings.zone) + timedelta(days=days)).astimezone(UTC)
+    if not until:
+        return None
+    try:
+        due = read_time(str(until), settings.zone, bare_day=time(23, 59, 59))
+    except ValueError as error:
+        raise PsetkitError(f"{until!r} {error}.") from None
+    if class_due and due < class_due:
+        raise PsetkitError(f"{settings.local(due)} is before the class's due date, {settings.local(class_due)}.")
+    return due
+
+
+def _files_of(course: Course, assignment: str, student: str) -> dict[str, bytes]:
+    course.master_paths(assignment)
+    if student not in (submitted := course.students_who_submitted(assignment)):
+        raise PsetkitError(f"{student} has no submission of {assignment}.{did_you_mean(student, submitted)}")
+    return submitted_files(course, assignment, student)
+
+
+def _team(ledger: Ledger, student: str) -> tuple[str, ...]:
+    return tuple(ledger.teams.get(student, [student]))
+
+
+def _question_called(name: str, ledger: Ledger) -> Question:
+    """Find a question by its id, or by NOTEBOOK/ID where several notebooks share the id."""
+    found = [each for each in ledger.questions if name in (each.name, each.path)]
+    if len(found) > 1:
+        raise PsetkitError(f"Several notebooks have a {name}. Write it as {found[0].path}.")
+    if not found:
+        offer = did_you_mean(name, [each.name for each in ledger.questions])
+        raise PsetkitError(f"{ledger.assignment} has no question {name}.{offer}")
+    return found[0]
+
+
+def _answers_to_accept(ledger: Ledger, question: Question, student: str, part: int | None) -> list[Remedy]:
+    """A student's wrong answers to a question, or to one part of it, counted from 1."""
+    scores = [score for score in policy.scores(student, ledger) if score.question.id == question.id]
+    if not scores:
+        raise PsetkitError(f"{student} has no graded submission of {ledger.assignment}.")
+    remedies = [
+        Remedy(question.id, RemedyKind.ACCEPT, number, verdict.label, verdict.given)
+        for number, verdict in enumerate(scores[0].verdicts, start=1)
+        if verdict.given and "nan" not in verdict.given.split(", ") and part in (None, number)
+    ]
+    if not remedies:
+        raise PsetkitError(
+            f"{student} gave no wrong value, formula or choice there that others could share. "
+            "Override the score in `psetkit mark`, or correct the master."
+        )
+    return remedies

@@ -1,0 +1,234 @@
+"""Collect: keep every attempt, choose one for each student, and put it in submitted/.
+
+Files are stored first, then the record changes in one transaction, then students' folders follow it.
+A run that is stopped anywhere leaves work that the next run finishes.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from psetkit.course.folder import Course
+from psetkit.course.submissions import Refused, submitted_at
+from psetkit.errors import PsetkitError
+from psetkit.lms.contents import Contents
+from psetkit.lms.people import Person
+from psetkit.lms.sheets import Sheet, read_sheet
+from psetkit.lms.times import listed_times
+from psetkit.records.attempt_files import AttemptFiles, layout_digest, with_timestamp
+from psetkit.records.attempts import BY_HAND, Attempt, Attempts, Choice, latest
+from psetkit.records.book import ClassGrades, class_grades
+from psetkit.records.gradebook import Connection, Gradebook
+from psetkit.records.people import People
+from psetkit.records.roster import Enrolment, enrol
+from psetkit.workflows.owners import match_attempts
+from psetkit.workflows.receiving import receive
+
+REFUSAL_FILE = "NOT-COLLECTED.txt"
+
+
+@dataclass
+class Collected:
+    """What one run of `collect` did."""
+
+    grades: ClassGrades = field(init=False)
+    received: list[Attempt] = field(default_factory=list)
+    new: int = 0
+    changed: list[str] = field(default_factory=list)
+    """Students whose folders now hold something else."""
+    enrolled: list[str] = field(default_factory=list)
+    """New students from Moodle's worksheet."""
+    times_taken: int = 0
+    times_unused: list[Person] = field(default_factory=list)
+    resubmitted: list[Attempt] = field(default_factory=list)
+    """Attempts that keep their times, although Moodle's worksheet has later ones."""
+
+
+def roster(course: Course, file: str | Path) -> Enrolment:
+    """Read the class list: a table of ids and names, or an LMS's gradebook export. Nobody is removed."""
+    sheet = read_sheet(Path(file))
+    with Gradebook(course) as gradebook, gradebook.writing() as connection:
+        return enrol(People(connection, course, course.assignments()), connection, sheet, Path(file).name)
+
+
+def collect(
+    course: Course,
+    assignment: str,
+    *paths: str | Path,
+    student: str | None = None,
+    times: str | Path | None = None,
+    day_first: bool | None = None,
+    assign: Mapping[int, Sequence[str]] | None = None,
+    choose: Sequence[int] = (),
+    ignore: Sequence[int] = (),
+) -> Collected:
+    """Take in downloads, folders or files, and `assign`, `choose` or `ignore` attempts by their numbers."""
+    contents = Contents(course, assignment)
+    if student and len(paths) != 1:
+        raise PsetkitError("--student takes one PATH: a notebook, a zip, or a folder with all of their files.")
+    sheet = read_sheet(Path(times)) if times else None
+    listed = listed_times(sheet, Path(times).name, course.settings.zone, day_first) if sheet and times else []
+    worksheet = sheet if sheet and sheet.lms == "moodle" else None
+    with course.lock(assignment), Gradebook(course) as gradebook:
+        store = AttemptFiles(course, assignment)
+        with gradebook.reading() as connection:
+            people = People(connection, course, [assignment])
+        if student and people.enrolled:
+            people.one(student)
+        received = [attempt for path in paths for attempt in receive(Path(path), store, contents, people, student)]
+        with gradebook.writing() as connection:
+            collector = _Collector(connection, contents, store)
+            collector.record(received, student, worksheet)
+            collector.correct(assign or {}, ignore)
+            collector.apply_times(listed, from_moodle=bool(worksheet))
+            collector.choose(choose)
+        if not collector.history.attempts:
+            raise PsetkitError(f"Nothing has been collected yet. Run `psetkit collect {assignment} PATH`.")
+        collector.place()
+        with gradebook.writing() as connection:
+            collector.history.save(connection)
+        collector.outcome.grades = class_grades(gradebook, assignment, to_mirror=True)
+    return collector.outcome
+
+
+def laid_out(attempt: Attempt, store: AttemptFiles, contents: Contents) -> dict[str, bytes]:
+    """An attempt's files as its owners' folders hold them."""
+    files = store.read(attempt.folder)
+    if attempt.source != BY_HAND:
+        files = contents.laid_out(files, []) or {REFUSAL_FILE: f"{attempt.problem}\n".encode()}
+    return with_timestamp(files, attempt.time)
+
+
+class _Collector:
+    """The steps of one run, in their order. All but `place` belong to one transaction."""
+
+    def __init__(self, connection: Connection, contents: Contents, store: AttemptFiles) -> None:
+        self.connection, self.contents, self.store = connection, contents, store
+        self.assignment, self.outcome = store.assignment, Collected()
+        self.people = People(connection, store.course, [self.assignment])
+        self.history = Attempts(connection, self.assignment)
+        self._keep_work_done_by_hand()
+        self._before = {student: self._wanted(student) for student in self.history.choices}
+
+    def _wanted(self, student: str) -> tuple[int, datetime | None] | None:
+        chosen = self.history.chosen(student)
+        return (chosen.id, chosen.time) if chosen else None
+
+    def _layout(self, student: str) -> dict[str, bytes] | None:
+        chosen = self.history.chosen(student)
+        return laid_out(chosen, self.store, self.contents) if chosen else None
+
+    def _keep_work_done_by_hand(self) -> None:
+        """A folder that collect did not write, or that has been edited since, becomes the student's newest attempt."""
+        attempts = self.history.by_student()
+        for student in self.store.course.students_who_submitted(self.assignment):
+            files = self.store.in_place(student)
+            choice = self.history.choices.get(student, Choice(self.assignment, student))
+            if not files or layout_digest(files) == choice.digest:
+                continue
+            if not choice.placed and self._is_layout(student, files):
+                choice.digest = layout_digest(files)
+                continue
+            folder = self.store.keep(files, student, len(self.history.attempts))
+            attempt = Attempt(self.assignment, folder, BY_HAND, "put in submitted/ by hand", students=[student])
+            with suppress(Refused):
+                attempt.submitted_at = attempt.listed_at = submitted_at(self.store.folder_of(student))
+            if previous := self.history.chosen(student):
+                newest = latest(attempts[student])
+                attempt.serial, attempt.marked_late = newest.serial, previous.marked_late
+                if attempt.submitted_at:
+                    attempt.submitted_at = max(attempt.submitted_at, newest.submitted_at or attempt.submitted_at)
+            self.history.add(self.connection, attempt)
+            choice.attempt_id, choice.placed, choice.digest = attempt.id, True, layout_digest(files)
+            choice.chosen_after = choice.chosen_after and attempt.id
+            self.history.choices[student] = choice
+
+    def _is_layout(self, student: str, files: dict[str, bytes]) -> bool:
+        """Whether a run that was stopped had already placed these files."""
+        layout = self._layout(student) or {}
+        return files.items() <= layout.items()
+
+    def record(self, received: list[Attempt], student: str | None, worksheet: Sheet | None) -> None:
+        if worksheet:
+            self.outcome.enrolled = enrol(
+                self.people, self.connection, worksheet, "The worksheet", whole_class=False
+            ).added
+        known = {attempt.folder: attempt for attempt in self.history.attempts.values()}
+        for attempt in received:
+            if old := known.get(attempt.folder):
+                # Canvas drops its late marker when a due date moves.
+                old.entry, old.prefix, old.marked_late = attempt.entry, attempt.prefix, attempt.marked_late
+                old.submitted_at = attempt.submitted_at
+            else:
+                attempt.students = [self._student(student)] if student else []
+                self.history.add(self.connection, known.setdefault(attempt.folder, attempt))
+                self.outcome.new += 1
+            self.outcome.received.append(known[attempt.folder])
+
+    def correct(self, assign: Mapping[int, Sequence[str]], ignore: Sequence[int]) -> None:
+        for number in ignore:
+            self._numbered(number).ignored = True
+        for number, typed in assign.items():
+            attempt = self._numbered(number)
+            attempt.ignored, attempt.students = False, sorted({self._student(each) for each in typed})
+            persons = attempt.senders
+            if len(persons) == len(attempt.students) == 1 and self.people.may_take(attempt.students[0], persons[0]):
+                self.people.update(attempt.students[0], persons[0])
+        match_attempts(self.history, self.people)
+
+    def _student(self, typed: str) -> str:
+        if self.people.enrolled or typed in self.people.names or self.people.labelled(typed):
+            return self.people.one(typed)
+        return self.people.add(Person(ids={"id": typed}))
+
+    def _numbered(self, number: int) -> Attempt:
+        if number not in self.history.attempts:
+            raise PsetkitError(
+                f"{self.assignment} has no attempt {number}. "
+                f"`psetkit status {self.assignment} --student ID` lists a student's attempts."
+            )
+        return self.history.attempts[number]
+
+    def apply_times(self, times: list[tuple[Person, datetime]], *, from_moodle: bool) -> None:
+        """Give each listed time to that student's latest attempt."""
+        attempts, timed = self.history.by_student(), {}
+        for person, moment in sorted(times, key=lambda pair: pair[1]):
+            students = self.people.matching(person) or set(self.people.labelled(person.name if not person.ids else ""))
+            if len(students) == 1 and min(students) in attempts:
+                timed[latest(attempts[min(students)]).id] = moment
+            else:
+                self.outcome.times_unused.append(person)
+        for number, moment in timed.items():
+            attempt = self.history.attempts[number]
+            if from_moodle and attempt.listed_at and attempt.listed_at < moment:
+                self.outcome.resubmitted.append(attempt)
+            else:
+                attempt.listed_at = moment
+        self.outcome.times_taken = len(timed)
+
+    def choose(self, numbers: Sequence[int]) -> None:
+        attempts, choices = self.history.by_student(), self.history.choices
+        for student in attempts:
+            choices.setdefault(student, Choice(self.assignment, student))
+        for attempt in map(self._numbered, numbers):
+            if attempt.ignored or not attempt.students:
+                raise PsetkitError(f"Attempt {attempt.id} is nobody's. First give it: --assign {attempt.id}=STUDENT")
+            for student in attempt.students:
+                choices[student].attempt_id, choices[student].chosen_after = attempt.id, attempts[student][-1].id
+        for student, choice in choices.items():
+            theirs = attempts.get(student, [])
+            if choice.chosen_after is None or choice.attempt_id not in [attempt.id for attempt in theirs]:
+                usable = [attempt for attempt in theirs if not attempt.stray] or theirs
+                choice.attempt_id, choice.chosen_after = latest(usable).id if usable else None, None
+            in_place = self.store.folder_of(student).exists() == (choice.attempt_id is not None)
+            choice.placed &= in_place and self._before.get(student) == self._wanted(student)
+        self.history.save(self.connection)
+
+    def place(self) -> None:
+        for student, choice in self.history.choices.items():
+            if not choice.placed:
+                self.store.place(student, self._layout(student))
+                choice.placed, choice.digest = True, layout_digest(self.store.in_place(student))
+                self.outcome.changed.append(student)

@@ -1,0 +1,140 @@
+"""Write an assignment's grade file, and record that its grades have been given out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from psetkit.course.folder import Course, write_atomically
+from psetkit.errors import PsetkitError
+from psetkit.lms.csv_file import Cell, csv_bytes
+from psetkit.lms.grade_files import EXCUSED
+from psetkit.records.book import ClassGrades, class_grades
+from psetkit.records.given_out import GivenOut, GradeChange, give_out
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.grades import Grade
+from psetkit.records.people import People
+from psetkit.records.questions import short_names
+from psetkit.workflows.lms_file import Destination, LmsFile, destination
+from psetkit.workflows.obstacles import obstacles
+
+NBGRADER_COLUMNS = (
+    *("assignment", "duedate", "timestamp", "student_id", "last_name", "first_name", "email"),
+    *("raw_score", "late_submission_penalty", "score", "max_score"),
+)
+
+
+@dataclass(frozen=True)
+class Exported:
+    path: Path
+    grades: ClassGrades
+    scores: dict[str, float | None]
+    """What the file holds, by student. None is a blank."""
+    changes: list[GradeChange]
+    lms_file: LmsFile | None
+
+
+def status(course: Course, assignment: str, student: str | None = None) -> ClassGrades:
+    """Everyone's grade as it stands, or one student's, who may be named by id, address or name."""
+    with Gradebook(course) as gradebook:
+        if student:
+            with gradebook.reading() as connection:
+                student = People(connection, course, course.assignments()).one(student)
+        return class_grades(gradebook, assignment, student)
+
+
+def export(
+    course: Course,
+    assignment: str,
+    to: str = "csv",
+    *,
+    output: str | Path | None = None,
+    partial: bool = False,
+    template: str | Path | None = None,
+    column: str | None = None,
+    out_of: float | None = None,
+) -> Exported:
+    """Write the grade file. Grades that are not final stop it, or with `partial` are left blank."""
+    course.master_paths(assignment)
+    target = destination(course, assignment, to, output, template, column, out_of)
+    with Gradebook(course) as gradebook:
+        grades = class_grades(gradebook, assignment, to_mirror=True)
+        if (lines := obstacles(grades, grades)) and not partial:
+            advice = "Finish these, or pass --partial to leave the grades that they affect blank."
+            raise PsetkitError("\n".join([f"Not every grade for {assignment} is final.", *lines, advice]))
+        if not any(grade.handed_in for grade in grades):
+            raise PsetkitError(f"Nobody has submitted {assignment}. Run `psetkit collect {assignment} PATH` first.")
+        scores, lms_file = {grade.student.id: grade.score for grade in grades}, None
+        if to == "csv":
+            rows = _table(grades)
+        else:
+            possible = next(iter(grades)).possible
+            lms_file = LmsFile(gradebook, assignment, target, possible)
+            scores = {student: score for student, score in scores.items() if student in lms_file.students}
+            scores |= dict.fromkeys(_zeros_in_doubt(grades, lms_file, partial=partial))
+            rows = lms_file.rows({student: cell_for(grades.grades[student], scores[student]) for student in scores})
+        given = {
+            student: grades.grades[student].recorded_as(score) for student, score in scores.items() if score is not None
+        }
+        changes = write_out(gradebook, target, rows, {assignment: given})
+    return Exported(target.path, grades, scores, changes, lms_file)
+
+
+def write_out(
+    gradebook: Gradebook, target: Destination, rows: list[list[Cell]], given: Mapping[str, Mapping[str, GivenOut]]
+) -> list[GradeChange]:
+    """Write a grade file, in the transaction that records what it gives out, by assignment and student."""
+    with gradebook.writing() as connection:
+        changes = [change for name, grades in given.items() for change in give_out(connection, name, grades)]
+        write_atomically(target.path, csv_bytes(rows, quote_all=target.lms == "blackboard"))
+    return changes
+
+
+def cell_for(grade: Grade, score: float | None) -> Cell:
+    return EXCUSED if grade.extension.excused else score
+
+
+def _zeros_in_doubt(grades: ClassGrades, lms_file: LmsFile, *, partial: bool) -> list[str]:
+    """With no class list, the LMS's is the first to show that some work may be filed under a wrong id."""
+    if any(grade.student.is_enrolled for grade in grades):
+        return []
+    strangers = [each.student.id for each in grades if each.handed_in and each.student.id not in lms_file.students]
+    zeros = [each.student.id for each in grades if not each.handed_in and each.student.id in lms_file.students]
+    if strangers and zeros and not partial:
+        raise PsetkitError(
+            f"{', '.join(strangers)} submitted work but could not be found in the LMS's list, in which "
+            f"{', '.join(zeros)} would get 0. Give the work to its owner with "
+            f"`psetkit collect {grades.assignment} --assign`, or pass --partial to leave those grades blank."
+        )
+    return zeros if strangers else []
+
+
+def _table(grades: ClassGrades) -> list[list[Cell]]:
+    """nbgrader's columns, then one for each question. Scores that are not final are blank."""
+    questions = grades.ledger.questions
+    rows: list[list[Cell]] = [[*NBGRADER_COLUMNS, *short_names(questions, NBGRADER_COLUMNS)]]
+    for grade in grades:
+        who, lateness = grade.student, grade.lateness
+        raw = grade.points - grade.deduction + grade.kept
+        points = [score.points for score in grade.scores] or [0.0] * len(questions)
+        totals, parts = (
+            [None if grade.score is None else round(float(number or 0), 6) for number in numbers]
+            for numbers in ([raw, grade.penalty, grade.score], points)
+        )
+        person = [who.id, who.last_name, who.first_name, who.email]
+        rows.append(
+            [
+                grades.assignment,
+                _utc(lateness.due),
+                _utc(lateness.submitted_at),
+                *person,
+                *totals,
+                grade.possible,
+                *parts,
+            ]
+        )
+    return rows
+
+
+def _utc(moment: datetime | None) -> str | None:
+    return str(moment.astimezone(UTC).replace(tzinfo=None)) if moment else None

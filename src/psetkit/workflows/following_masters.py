@@ -1,0 +1,45 @@
+"""Bring the gradebook's questions and rubrics into line with the masters."""
+
+from dataclasses import dataclass, field
+
+from psetkit.notebooks.masters import Assignment, Role
+from psetkit.records import mirror
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.ledger import read_ledger
+from psetkit.records.marks import Item, is_marked
+from psetkit.records.mirror_cells import write_cells
+from psetkit.records.questions import Question, read_questions, write_questions
+from psetkit.records.rubrics import follow_master
+
+
+@dataclass
+class Leftovers:
+    """What has left the masters, but still has marks."""
+
+    questions: list[Question] = field(default_factory=list)
+    items: list[tuple[Question, Item]] = field(default_factory=list)
+
+
+def questions_of(assignment: Assignment) -> list[Question]:
+    return [
+        Question(master.name, cell.name, cell.points, cell.role is Role.TEST, cell.id)
+        for master in assignment.masters
+        for cell in master.questions
+    ]
+
+
+def follow_masters(gradebook: Gradebook, assignment: Assignment, *, tests_too: bool = True) -> Leftovers:
+    """Without `tests_too`, the cells that stock nbgrader grades by stay as they were released."""
+    name, cells = assignment.name, [cell for master in assignment.masters for cell in master.questions]
+    with gradebook.writing() as connection:
+        mirror.read_back(connection, name)
+        before = read_ledger(connection, name, students=())
+        gone = write_questions(connection, name, questions_of(assignment))
+        leftovers = Leftovers([question for question in gone if is_marked(connection, question)])
+        for question, cell in zip(read_questions(connection, name), cells, strict=True):
+            leftovers.items += [(question, item) for item in follow_master(connection, question, cell.rubric)]
+        if tests_too:
+            write_cells(connection, gradebook.course, assignment)
+        after = read_ledger(connection, name, students=())
+        mirror.write_scores(connection, after if after == before else read_ledger(connection, name))
+    return leftovers

@@ -1,0 +1,59 @@
+"""Grade a class. This module is light, so that the sandbox warms up while the rest is imported."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from psetkit.course.folder import Course
+from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.sandbox.start import Confinement, course_runner
+
+if TYPE_CHECKING:
+    from psetkit.records.book import ClassGrades
+    from psetkit.workflows.following_masters import Leftovers
+
+
+@dataclass(frozen=True)
+class Graded:
+    students: list[str]
+    """Those whose work was graded in this run."""
+    grades: "ClassGrades"
+    leftovers: "Leftovers"
+
+
+def grade(
+    course: Course,
+    assignment: str,
+    students: Sequence[str] = (),
+    *,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    force: bool = False,
+    accept_lower: bool = False,
+    scheduler: str | None = None,
+    unconfined: bool = False,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Graded:
+    """Grade everyone's work, or that of some students and their teammates. One that fails has a `result.problem`."""
+    course.master_paths(assignment)
+    submitted = course.students_who_submitted(assignment)
+    for student in set(students) - set(submitted):
+        raise PsetkitError(f"{student} has no submission of {assignment}.{did_you_mean(student, submitted)}")
+    if not submitted:
+        folder = os.path.relpath(course.folder("submitted", assignment, "STUDENT"))
+        raise PsetkitError(f"There is nothing in {folder}. Run `psetkit collect {assignment} PATH` first.")
+    confinement = Confinement.NONE if unconfined else Confinement.REQUIRED
+    with course_runner(
+        course, [assignment], confinement=confinement, jobs=jobs, timeout=timeout, force=force, scheduler=scheduler
+    ) as runner:
+        from psetkit.records.book import class_grades
+        from psetkit.records.gradebook import Gradebook
+        from psetkit.workflows.amending import accept_falls
+        from psetkit.workflows.batch import grade_class
+
+        with Gradebook(course) as gradebook:
+            graded, leftovers = grade_class(gradebook, assignment, students or submitted, runner, on_progress)
+            if accept_lower:
+                accept_falls(gradebook, assignment, graded if students else None)
+            return Graded(graded, class_grades(gradebook, assignment, to_mirror=True), leftovers)

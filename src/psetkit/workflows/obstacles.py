@@ -1,0 +1,76 @@
+"""What stands in the way of giving out grades or solutions, in the words of a refusal."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import timedelta
+
+from psetkit.course.folder import Course
+from psetkit.course.settings import LatePolicy
+from psetkit.errors import PsetkitError
+from psetkit.grading.result import DoubtKind
+from psetkit.records.book import ClassGrades
+from psetkit.records.grades import Grade, State
+
+DOUBTS = {
+    DoubtKind.LIBRARY: ("A library is not installed here", "Install it and grade again."),
+    DoubtKind.FAILS_HERE: ("A cell ran for the student, and fails here", "Mend the cause, or repair or override."),
+    DoubtKind.NOTEBOOK: (
+        "Several notebooks could be the one meant",
+        "`settle --student ID --notebook FILE` picks one.",
+    ),
+    DoubtKind.RELEASE: ("It is not clear which problems were set", "Restore source/.versions, or release again."),
+    DoubtKind.STRAY_TEXT: ("A written answer is blank, and other text may be meant for it", "Mark it with that text."),
+    DoubtKind.ANSWER_IN_TEST: (
+        "A value was typed into the test that checks it",
+        "Override the score if it was copied.",
+    ),
+    DoubtKind.ORDER: ("The order of two attempts is not known", "`collect --choose N` picks one."),
+    DoubtKind.LEFT_OUT: ("A file could not be collected", "Collect the work again, or mark it from the download."),
+    DoubtKind.UNLISTED: ("Work may be under a wrong id", "`collect --assign N=ID` gives it to its owner."),
+    DoubtKind.FALL: (
+        "A grade is lower than it was given out",
+        "Mend the cause, or `collect --choose` the earlier attempt.",
+    ),
+}
+"""What each kind of doubt means, and what to do if the scores should not stand as they are."""
+
+
+def obstacles(everyone: ClassGrades, grades: Iterable[Grade]) -> list[str]:
+    """A line for each reason why some of these grades are not final, and for each unmatched attempt."""
+    unfinished = [grade for grade in grades if grade.unfinished]
+    lines, name = by_reason(unfinished), everyone.assignment
+    if any(grade.state in (State.DOUBTFUL, State.HELD) for grade in unfinished):
+        lines.append(f"  `psetkit settle {name}` lists what waits for a decision.")
+    for number, maybe in everyone.circumstances.unmatched.items():
+        attempt = everyone.circumstances.attempts.attempts[number]
+        detail = f"could be {' or '.join(maybe)}" if maybe else "matches no student"
+        lines.append(f"  unmatched: {attempt} {detail}{f'; {attempt.problem}' if attempt.problem else ''}")
+    if everyone.circumstances.unmatched:
+        command = f"psetkit collect {name}"
+        lines.append(f"  Settle each with `{command} --assign NUMBER=STUDENT` or `{command} --ignore NUMBER`.")
+    return lines
+
+
+def by_reason(grades: Iterable[Grade]) -> list[str]:
+    students = defaultdict(list)
+    for grade in grades:
+        if grade.state is State.UNMARKED:
+            students["unmarked"].append(f"{grade.student.id} ({grade.reason})")
+        else:
+            students[f"{grade.state} ({grade.reason})"].append(grade.student.id)
+    return [f"  {heading}: {', '.join(names)}" for heading, names in students.items()]
+
+
+def require_closed(course: Course, grades: ClassGrades) -> None:
+    """Refuse to show solutions while anybody can still hand the work in on time."""
+    circumstances = grades.circumstances
+    grace = timedelta(minutes=(circumstances.late_policy or LatePolicy()).grace_minutes)
+    deadlines = {
+        each.student.id: each.lateness.due for each in grades if each.lateness.extended and not each.extension.excused
+    }
+    deadlines["the class"] = circumstances.due
+    if running := {who: due for who, due in deadlines.items() if due and due + grace > circumstances.now}:
+        raise PsetkitError(
+            f"The solutions to {grades.assignment} cannot go out until {course.settings.local(max(running.values()))}: "
+            f"{', '.join(running)} can still hand it in."
+        )

@@ -1,0 +1,95 @@
+"""Take a download's files into the store, and describe each attempt. No student is matched yet."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from psetkit.course.submissions import TIMESTAMP_FILE, Refused, read_timestamp
+from psetkit.errors import PsetkitError
+from psetkit.lms.contents import Contents
+from psetkit.lms.downloads import DownloadedAttempt, lms_attempts
+from psetkit.lms.loose_files import file_attempts, is_furniture, loose_attempts
+from psetkit.lms.people import Person
+from psetkit.lms.unpacking import PackedFile, entries_of, file_entry, read_entries
+from psetkit.records.attempt_files import AttemptFiles
+from psetkit.records.attempts import Attempt
+from psetkit.records.people import People
+
+
+def receive(
+    path: Path, store: AttemptFiles, contents: Contents, people: People, student: str | None
+) -> Iterator[Attempt]:
+    """The attempts in a download, the oldest first. With `student`, all of `path` is one attempt of theirs."""
+    if store.course.root.is_relative_to(path.resolve()) or path.resolve().is_relative_to(store.root.parent):
+        raise PsetkitError(f"{path} is the course's own folder, not a download. Give the zip or folder from the LMS.")
+    if student and path.is_file():
+        yield _kept(_all_of(path, [file_entry(path)], student), store, contents)
+        return
+    with entries_of(path) as entries:
+        attempts = [_all_of(path, entries, student)] if student else _sorted_out(path, entries, contents, store, people)
+        if not any(attempt.files for attempt in attempts):
+            raise PsetkitError(f"{path} holds no submissions of {store.assignment}.")
+        for attempt in sorted(attempts, key=lambda each: each.submitted_at.timestamp() if each.submitted_at else 0):
+            yield _kept(attempt, store, contents)
+
+
+def _all_of(path: Path, entries: list[PackedFile], student: str) -> DownloadedAttempt:
+    return DownloadedAttempt("given", path.resolve().name, "", [Person(student)], files=entries)
+
+
+def _sorted_out(
+    path: Path, entries: list[PackedFile], contents: Contents, store: AttemptFiles, people: People
+) -> list[DownloadedAttempt]:
+    course, assignment = store.course, store.assignment
+    titles = [assignment, *(name.removesuffix(".ipynb") for name in contents.names)]
+
+    def is_username(text: str) -> bool:
+        return bool(people.with_id(Person(ids={"username": text})))
+
+    attempts, rest = lms_attempts(entries, course.settings.zone, is_username)
+    if not attempts and path.suffix.lower() == ".zip" and path.is_file():
+        # One student's zip, picked out of a download.
+        attempts, _ = lms_attempts([file_entry(path)], course.settings.zone, is_username)
+        rest = [] if attempts else rest
+    if attempts:
+        return attempts + file_attempts([entry for entry in rest if not is_furniture(entry)], titles)
+    others = [name for name in course.assignments() if name != assignment]
+    container = path.resolve().name if path.is_dir() else path.stem
+    attempts = loose_attempts(entries, container, titles, others, lambda label: bool(people.labelled(label)))
+    for attempt in attempts:
+        if attempt.entry == container and path.is_file():
+            attempt.entry, attempt.files = path.name, [file_entry(path)]
+        # nbgrader's own layout, STUDENT/ASSIGNMENT/, comes with the time that nbgrader recorded.
+        stamps = [entry for entry in attempt.files if entry.parts == (assignment, TIMESTAMP_FILE)]
+        for content in read_entries(stamps[:1], []).values():
+            with suppress(Refused):
+                attempt.submitted_at = read_timestamp(content)
+    return attempts
+
+
+def _kept(handed: DownloadedAttempt, store: AttemptFiles, contents: Contents) -> Attempt:
+    left_out: list[str] = []
+    try:
+        files = read_entries(handed.files, left_out)
+    except Refused as problem:
+        files, left_out = {}, [str(problem)]
+    condition = contents.examine(files, left_out)
+    submitters = [asdict(person) for person in handed.submitters]
+    # A name can change between downloads while the attempt stays the same.
+    who = [sorted(person.ids.items()) or person.name for person in handed.submitters]
+    # The LMS's clock time is part of the entry; converted, it would change with the course's time zone.
+    when = handed.entry.rpartition(" - ")[2] if handed.source in ("brightspace", "blackboard") else handed.submitted_at
+    return Attempt(
+        assignment=store.assignment,
+        folder=store.keep(files, handed.source, who, str(when), handed.serial),
+        source=handed.source,
+        entry=handed.entry,
+        prefix=handed.prefix,
+        submitters=submitters,
+        submitted_at=handed.submitted_at,
+        marked_late=handed.marked_late,
+        serial=handed.serial,
+        left_out=left_out[:20],
+        **asdict(condition),
+    )
