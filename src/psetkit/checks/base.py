@@ -2,6 +2,8 @@
 
 import ast
 import builtins
+import hashlib
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -33,6 +35,11 @@ class Probe:
     reader: str = "plain"
     options: dict[str, Any] = field(default_factory=dict, hash=False)
 
+    @property
+    def id(self) -> str:
+        """A digest of what it asks, the same in every process."""
+        return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()[:16]
+
 
 FIGURES = Probe("", "figures")
 """Stands for the figures that the question's cells showed. Whoever ran the cells supplies its evidence."""
@@ -45,17 +52,25 @@ class Check(ABC):
     """None until the check gets its share of what its test cell has left."""
     label: str = ""
     follows: Sequence[str] = ()
+    test_id: str = ""
+    """The id of the test cell that declares it."""
+    place_in_test: int = 0
 
     def __post_init__(self) -> None:
         if isinstance(self.follows, str):
             raise CheckError(f"follows takes a list of names: follows=[{self.follows!r}]")
         if self.points is not None and not self.points >= 0:
             raise CheckError("points cannot be negative")
-        for probe in (*self.probes(), *self.key_probes()):
+        for probe in self.all_probes():
             if probe != FIGURES:
                 names_in(probe.expression)
         if self.expression and not self.expression.isidentifier() and not self.label:
             raise CheckError(f"`{self.expression}` is hidden from students, so it needs a label= for them")
+
+    @property
+    def id(self) -> str:
+        """Unique in a master, and the same whenever and wherever that master is loaded."""
+        return f"{self.test_id}/{self.place_in_test}"
 
     @property
     def title(self) -> str:
@@ -69,9 +84,12 @@ class Check(ABC):
         """Evaluated in the reference alone."""
         return []
 
+    def all_probes(self) -> list[Probe]:
+        return [*self.probes(), *self.key_probes()]
+
     @abstractmethod
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
-        """One verdict per part. `evidence` answers `probes`; `key` answers `probes`, then `key_probes`."""
+        """One verdict per part. `evidence` answers `probes`; `key` answers `all_probes`."""
 
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
         """Whether a student's wrong answer is the same one that a named slip gives."""

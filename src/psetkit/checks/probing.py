@@ -4,7 +4,7 @@ import ast
 import builtins
 import importlib
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -46,20 +46,6 @@ def take_evidence(probe: Probe, namespace: dict[str, Any]) -> Evidence:
     except (Exception, SystemExit) as error:
         # The type alone: the message could quote a hidden input.
         return {"problem": "error", "detail": type(error).__name__}
-
-
-def held_like(reference: Any, values: Any) -> Any:
-    """A student's numbers in the container that the reference's code expects, for follow-through."""
-    array = np.array(values)
-    if isinstance(reference, Mapping):
-        return dict(zip(reference, array.tolist(), strict=True))
-    if hasattr(reference, "columns"):
-        return type(reference)(array, index=reference.index, columns=reference.columns)
-    if hasattr(reference, "iloc"):
-        return type(reference)(array, index=reference.index)
-    if isinstance(reference, list | tuple):
-        return list(array) if isinstance(reference, list) else tuple(array)
-    return array.reshape(np.shape(reference))[()]
 
 
 def _scope(expression: str, namespace: dict[str, Any]) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def preview(check: Check) -> None:
         # Passing quietly here would give every student full marks.
         raise CheckError("judged checks need `psetkit grade`, or the nbgrader_config.py of a psetkit course")
     namespace = vars(sys.modules["__main__"])
-    for probe in (*check.probes(), *check.key_probes()):
+    for probe in check.all_probes():
         if probe != FIGURES:
             evidence = take_evidence(probe, namespace)
             if problem := absence(evidence):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from psetkit.checks.base import FIGURES, Check, Evidence, Probe
 from psetkit.course.settings import Limits
@@ -10,7 +11,7 @@ from psetkit.grading.colab_paths import links_for
 from psetkit.notebooks import generated_cells as generated
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.masters import Role
-from psetkit.sandbox.protocol import Job, Step
+from psetkit.sandbox.protocol import Binding, Job, Step
 from psetkit.sandbox.results import Display, StepResult
 from psetkit.sandbox.runner import Runner
 
@@ -26,7 +27,14 @@ class Execution:
     replies: dict[tuple[str, Probe], StepResult | None] = field(default_factory=dict)
     """By the test cell's id and the probe."""
 
-    def evidence(self, test: Cell, probes: Sequence[Probe]) -> list[Evidence]:
+    @cached_property
+    def tests(self) -> dict[str, Cell]:
+        return {cell.id: cell for cell in self.cells if cell.role is Role.TEST}
+
+    def evidence(self, check: Check, probes: Sequence[Probe] | None = None) -> list[Evidence]:
+        """What the check's probes found, or other probes that were evaluated at its test cell."""
+        test = self.tests[check.test_id]
+        probes = check.probes() if probes is None else probes
         return [self._figures(test) if probe == FIGURES else self._reply(test, probe) for probe in probes]
 
     def _reply(self, test: Cell, probe: Probe) -> Evidence:
@@ -47,16 +55,14 @@ class Execution:
                     return NOT_REACHED
                 own += result.figures
                 other_pictures |= sum(map(_is_picture, result.outputs)) > len(result.figures)
-            elif result and (cell.master is None or (strayed and self._holds_another_answer(cell, test))):
+            elif result and (cell.master is None or (strayed and self._holds_another_answer(cell))):
                 elsewhere += result.figures
         return {"value": {"own": own, "elsewhere": elsewhere, "other_pictures": other_pictures}}
 
-    def _holds_another_answer(self, cell: Cell, test: Cell) -> bool:
-        """Not if its own question asks for a figure, which could then be counted twice."""
-        checks = [
-            check for each in self.cells if each.section == cell.section and each.master for check in each.master.checks
-        ]
-        return cell.role is Role.ANSWER and not any(FIGURES in check.probes() for check in checks)
+    def _holds_another_answer(self, cell: Cell) -> bool:
+        """Whether a cell's figures may answer another question. Not if its own asks for one: it would count twice."""
+        section = [each for each in self.cells if each.section == cell.section]
+        return cell.role is Role.ANSWER and not _asks_for_a_figure(section)
 
 
 def execute(
@@ -67,41 +73,46 @@ def execute(
     *,
     for_key: bool = False,
     extra_probes: dict[str, list[Probe]] | None = None,
+    bindings: dict[Cell, list[Binding]] | None = None,
     render: bool = False,
     of_a_student: bool = False,
 ) -> Execution:
-    """Only the reference may be run `for_key`: the probes that this adds hold answers."""
-    steps: dict[Cell | tuple[str, Probe], Step] = {}
-    checks: list[Check] = []
+    """Run the cells, each followed by its `bindings` and its checks' probes.
+
+    Only the reference may be run `for_key`: the probes that this adds hold answers.
+    """
+    steps: list[tuple[Cell | tuple[str, Probe] | None, Step]] = []
     for cell in cells:
         if source := _source_to_run(cell):
-            steps[cell] = Step(source)
+            steps.append((cell, Step(source)))
+        steps += [(None, Step(binding=binding)) for binding in (bindings or {}).get(cell, [])]
         if cell.master and cell.master.checks:
-            checks += cell.master.checks
-            probes = [probe for check in cell.master.checks for probe in probes_of(check, for_key=for_key)]
+            probes = [
+                probe for check in cell.master.checks for probe in (check.all_probes() if for_key else check.probes())
+            ]
             probes += (extra_probes or {}).get(cell.id, [])
-            steps |= {(cell.id, probe): Step(probe=probe) for probe in probes if probe != FIGURES}
+            steps += [((cell.id, probe), Step(probe=probe)) for probe in dict.fromkeys(probes) if probe != FIGURES]
     own_files = own_files or {}
     sources = [cell.source for cell in cells if cell.is_code and cell.is_students]
     job = Job(
-        tuple(steps.values()),
+        tuple(step for _, step in steps),
         supplied,
         own_files,
         links_for(sources, supplied.keys() | own_files.keys()),
-        describe_figures=any(FIGURES in check.probes() for check in checks),
+        describe_figures=_asks_for_a_figure(cells),
         render_figures=render,
     )
     execution = Execution(cells, runner.backend.limits)
-    for subject, result in zip(steps, runner.run(job, of_a_student=of_a_student).steps, strict=True):
+    for (subject, _), result in zip(steps, runner.run(job, of_a_student=of_a_student).steps, strict=True):
         if isinstance(subject, Cell):
             execution.results[subject] = result
-        else:
+        elif subject:
             execution.replies[subject] = result
     return execution
 
 
-def probes_of(check: Check, *, for_key: bool) -> list[Probe]:
-    return [*check.probes(), *(check.key_probes() if for_key else ())]
+def _asks_for_a_figure(cells: list[Cell]) -> bool:
+    return any(FIGURES in check.probes() for cell in cells if cell.master for check in cell.master.checks)
 
 
 def _source_to_run(cell: Cell) -> str:

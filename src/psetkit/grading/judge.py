@@ -3,71 +3,70 @@
 import re
 from dataclasses import replace
 
-from psetkit.checks.base import CheckError, error_name
+from psetkit.checks.base import Check, CheckError, error_name
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.cells import Cell
 from psetkit.grading.execution import NOT_REACHED, Execution, describe_limit
+from psetkit.grading.key import Comparer, Key, NamedSlip
 from psetkit.grading.ordering import names_tested_by
 from psetkit.grading.plain_tests import judge_plain_test
-from psetkit.grading.reference import Checked, Reference, Slip
+from psetkit.grading.reference import Reference
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.masters import Role
 from psetkit.sandbox.colab import InputNotAvailable
 from psetkit.sandbox.results import Error
 
 
-def judge(execution: Execution, key: Reference) -> dict[str, list[Verdict]]:
-    """The verdicts of each test cell that the execution holds, by the cell's name."""
-    tests = {cell.id: cell for cell in execution.cells if cell.role is Role.TEST}
-    checks = [checked for checked in key.checks if checked[0].id in tests]
-    by_check = {id(checked[1]): _judge_check(checked, execution, key) for checked in checks}
-    attempted = {
-        test.section
-        for test, check in checks
-        if any(verdict.outcome is Outcome.FAILED for verdict in by_check[id(check)])
-        and any(
-            cell.is_students and cell.is_code and not cell.untouched
-            for cell in execution.cells
-            if cell.section == test.section
-        )
-    }
-    for section in attempted:
-        for slip in _slips_made(key.slips(section), execution, key, by_check):
-            verdicts = by_check[id(slip.signature[0][0][1])]
+def judge(execution: Execution, source: Reference | Key) -> dict[str, list[Verdict]]:
+    """The verdicts of each test cell that the execution holds, by the cell's name.
+
+    A bare key gives no follow-through, which needs the reference to be run again.
+    """
+    reference = source if isinstance(source, Reference) else None
+    comparer = source.comparer if isinstance(source, Reference) else Comparer(source)
+    checks = [check for test in execution.tests.values() if test.master for check in test.master.checks]
+    by_check = {check.id: judge_check(check, execution, comparer, reference) for check in checks}
+    failed = {check.id: check for check in checks if any(each.outcome is Outcome.FAILED for each in by_check[check.id])}
+    attempted = {cell.section for cell in execution.cells if cell.is_students and cell.is_code and not cell.untouched}
+    for section in attempted & {execution.tests[check.test_id].section for check in failed.values()}:
+        slips = reference.slips(section) if reference else comparer.key.slips.get(section, [])
+        for slip in _slips_made(slips, failed, execution, comparer):
+            verdicts = by_check[next(iter(slip.evidence))]
             place = next(place for place, verdict in enumerate(verdicts) if verdict.outcome is Outcome.FAILED)
             verdicts[place] = replace(verdicts[place], hint=verdicts[place].hint or slip.hint)
     results = {}
-    for test in tests.values():
+    for test in execution.tests.values():
         assert test.master
         if test.master.checks:
-            verdicts = [verdict for check in test.master.checks for verdict in by_check[id(check)]]
+            verdicts = [verdict for check in test.master.checks for verdict in by_check[check.id]]
         else:
-            verdicts = _judge_plain(test, execution, key)
+            verdicts = _judge_plain(test, execution, comparer.key)
         results[test.master.name] = _unless_corrected(_with_cause(verdicts, test, execution), test, execution)
     return results
 
 
-def _judge_check(checked: Checked, execution: Execution, key: Reference) -> list[Verdict]:
-    test, check = checked
-    evidence = execution.evidence(test, check.probes())
+def judge_check(check: Check, execution: Execution, comparer: Comparer, reference: Reference | None) -> list[Verdict]:
+    """One check's verdicts, with follow-through if there is a reference to work it."""
+    evidence = execution.evidence(check)
     if NOT_REACHED in evidence:
         reason = f"{check.title} was not reached, because too many cells before it ran away."
         return [Verdict(check.title, check.points or 0.0, Outcome.NEEDS_PERSON, reason)]
     try:
-        verdicts = key.judged(checked, evidence)
+        verdicts = comparer.judge(check, evidence)
     except Exception as error:
         reason = f"The grader could not judge {check.title} ({type(error).__name__})."
         return [Verdict(check.title, check.points or 0.0, Outcome.GRADER_FAILED, reason)]
     verdicts = [replace(verdict, given="") if verdict.passed else verdict for verdict in verdicts]
     if all(verdict.passed for verdict in verdicts) or not any("value" in each for each in evidence):
         return verdicts
-    if not (followed := key.following(checked, execution)):
+    if not (reference and (followed := reference.following(check, execution))):
         return verdicts
+    reworked, names = followed
     try:
-        second_try = key.judged(checked, evidence, followed[0])
+        second_try = comparer.judge(check, evidence, reworked)
     except CheckError:
         return verdicts  # The reference's own steps break down on the student's numbers.
-    earlier = " and ".join(f"`{name}`" for name in followed[1])
+    earlier = " and ".join(f"`{name}`" for name in names)
     return [
         replace(
             second,
@@ -82,28 +81,21 @@ def _judge_check(checked: Checked, execution: Execution, key: Reference) -> list
 
 
 def _slips_made(
-    slips: list[Slip], execution: Execution, key: Reference, by_check: dict[int, list[Verdict]]
-) -> list[Slip]:
-    def shows(checked: Checked, slipped: list[dict[str, object]]) -> bool:
-        test, check = checked
-        return any(verdict.outcome is Outcome.FAILED for verdict in by_check[id(check)]) and key.resembles(
-            checked, execution.evidence(test, check.probes()), slipped
-        )
-
-    def checks_of(slip: Slip) -> set[int]:
-        return {id(check) for (_, check), _ in slip.signature}
-
+    slips: list[NamedSlip], failed: dict[str, Check], execution: Execution, comparer: Comparer
+) -> list[NamedSlip]:
+    """The slips whose every failure the student shares, less any that is only a part of another."""
     made = [
         slip
         for slip in slips
         # A missing answer says nothing about why it is missing.
-        if any(each.get("problem") != "missing" for _, evidence in slip.signature for each in evidence)
-        and all(shows(*item) for item in slip.signature)
+        if any(each.get("problem") != "missing" for evidence in slip.evidence.values() for each in evidence)
+        and slip.evidence.keys() <= failed.keys()
+        and all(comparer.resembles(failed[each], execution.evidence(failed[each]), slip) for each in slip.evidence)
     ]
-    return [slip for slip in made if not any(checks_of(slip) < checks_of(other) for other in made)]
+    return [slip for slip in made if not any(slip.evidence.keys() < other.evidence.keys() for other in made)]
 
 
-def _judge_plain(test: Cell, execution: Execution, key: Reference) -> list[Verdict]:
+def _judge_plain(test: Cell, execution: Execution, key: Key) -> list[Verdict]:
     assert test.master
     verdicts = judge_plain_test(test.master, execution.results[test])
     if test.id not in key.failed_plain_tests:
@@ -113,7 +105,7 @@ def _judge_plain(test: Cell, execution: Execution, key: Reference) -> list[Verdi
 
 
 def _unless_corrected(verdicts: list[Verdict], test: Cell, execution: Execution) -> list[Verdict]:
-    """A cell under the test that sets the answer again may be scratch work or a correction. A person can tell."""
+    """Send a failure to a person if a cell under the test sets the answer again: it may be a correction."""
     below = execution.cells[execution.cells.index(test) :]
     added = [cell for cell in below if cell.master is None and cell.is_code and cell.section == test.section]
     names = (

@@ -1,161 +1,153 @@
-"""What the reference solution gives: as written, with each named slip, and from a student's own numbers."""
+"""Run the reference solution: as written, with each named slip, and from a student's own numbers."""
 
 import ast
-import hashlib
-import marshal
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, TypeVar, cast
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from psetkit.checks.base import Check, CheckError, Evidence, Probe
 from psetkit.checks.reading import Unreadable, as_array
-from psetkit.checks.verdicts import Verdict
 from psetkit.errors import PsetkitError
 from psetkit.grading.cells import Cell, reference_cells
-from psetkit.grading.execution import Execution, describe_limit, execute, probes_of
+from psetkit.grading.execution import Execution, describe_limit, execute
+from psetkit.grading.key import Comparer, Key, NamedSlip
 from psetkit.grading.plain_tests import judge_plain_test
-from psetkit.notebooks.code import Statement, analyse
+from psetkit.notebooks.code import analyse
 from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.regions import Variant
+from psetkit.sandbox.protocol import Binding
 from psetkit.sandbox.runner import Runner
-
-Compared = TypeVar("Compared")
-Checked = tuple[Cell, Check]
-"""A check, with the test cell that holds it."""
 
 
 @dataclass(frozen=True)
-class Slip:
-    hint: str
-    signature: list[tuple[Checked, list[Evidence]]]
-    """The checks that it fails in its own section, with its evidence for each."""
+class _Followed:
+    """A name that later checks follow: its own check, and the cell and line at which the reference has set it."""
+
+    check: Check
+    answer: MasterCell
+    line: int
+    inputs: list[Probe]
+    """The supplied values, of which a student's answer might be a mere copy."""
+
+
+@dataclass(frozen=True)
+class EarlierAnswer:
+    """A student's numbers for a name that a check follows, beside the right ones."""
+
+    name: str
+    numbers: Any
+    right: Any
+
+    def differs(self, *, atol: float) -> bool:
+        # Even an accepted value counts, since its rounding can grow in the later steps.
+        return not np.allclose(self.numbers, self.right, rtol=1e-9, atol=atol)
 
 
 class Reference:
     def __init__(self, master: Master, runner: Runner, supplied: dict[str, str]) -> None:
         self.master, self._runner, self._supplied = master, runner, supplied
-        cells = reference_cells(master)
-        self.checks: list[Checked] = [(cell, check) for cell in cells if cell.master for check in cell.master.checks]
-        self._steps = {name: self._step(name, test) for test, check in self.checks for name in check.follows}
+        self._followed = {name: self._locate(name, check) for check in master.checks for name in check.follows}
         inputs: dict[str, list[Probe]] = {}
-        for step in self._steps.values():
-            inputs.setdefault(step.checked[0].id, []).extend(step.inputs)
-        self.reference = execute(runner, cells, supplied, for_key=True, extra_probes=inputs)
-        self._slips: dict[int, list[Slip]] = {}
-        self._run_with = lru_cache(maxsize=128)(self._run_changed)
-        self._require_sound()
+        for followed in self._followed.values():
+            inputs.setdefault(followed.check.test_id, []).extend(followed.inputs)
+        self.execution = execute(runner, reference_cells(master), supplied, for_key=True, extra_probes=inputs)
         self.failed_plain_tests = {
             cell.id
-            for cell, result in self.reference.results.items()
+            for cell, result in self.execution.results.items()
             if cell.master and cell.role is Role.TEST and not judge_plain_test(cell.master, result)[0].passed
         }
+        evidence = {
+            check.id: {probe.id: self.execution.evidence(check, [probe])[0] for probe in check.all_probes()}
+            for check in master.checks
+        }
+        self.key = Key(evidence=evidence, failed_plain_tests=tuple(sorted(self.failed_plain_tests)))
+        self.comparer = Comparer(self.key)
+        self._slips: dict[int, list[NamedSlip]] = {}
+        self._reworked = lru_cache(maxsize=128)(self._run_with)
+        self._require_sound()
 
-    def of(self, checked: Checked, reference: Execution | None = None) -> list[Evidence]:
-        return (reference or self.reference).evidence(checked[0], probes_of(checked[1], for_key=True))
-
-    def judged(self, checked: Checked, evidence: list[Evidence], key: list[Evidence] | None = None) -> list[Verdict]:
-        """By this key, or by one that `following` gave."""
-        check, used = checked[1], key or self.of(checked)
-        return list(self._once((id(check), evidence, key), lambda: check.judge(evidence, used)))
-
-    def resembles(self, checked: Checked, evidence: list[Evidence], slipped: list[Evidence]) -> bool:
-        identity = (id(checked[1]), evidence, id(slipped))
-        return self._once(identity, lambda: checked[1].resembles(evidence, slipped, self.of(checked)))
-
-    def _once(self, identity: object, compare: Callable[[], Compared]) -> Compared:
-        """Most of a class gives one of a few answers, and each needs comparing only once."""
-        name = hashlib.sha256(marshal.dumps(identity, 2)).digest()  # type: ignore[arg-type]
-        if name not in self._compared:
-            self._compared[name] = compare()
-        return cast(Compared, self._compared[name])
-
-    @cached_property
-    def _compared(self) -> dict[bytes, object]:
-        return {}
+    def key_with_slips(self) -> Key:
+        """Run every slip now, for a key that will be used where the reference cannot be run."""
+        sections = sorted({cell.section for cell in self.master.cells if cell.checks})
+        return self.key.model_copy(update={"slips": {section: self.slips(section) for section in sections}})
 
     def run_variant(self, original: MasterCell, variant: Variant, *, whole: bool) -> Execution:
         cells = reference_cells(self.master, {original: variant.source})
         cells = [cell for cell in cells if whole or cell.section <= original.section]
         return execute(self._runner, cells, self._supplied)
 
-    def slips(self, section: int) -> list[Slip]:
-        """Run only once somebody needs a hint in this section."""
+    def slips(self, section: int) -> list[NamedSlip]:
+        """A section's slips, which are run only once somebody needs a hint there."""
         if section not in self._slips:
             self._slips[section] = [
-                self._slip(original, variant)
+                self._slip(original, variant, f"{original.id}/{place}")
                 for original in self.master.cells
-                for variant in original.variants
+                for place, variant in enumerate(original.variants)
                 if original.section == section and variant.is_slip
             ]
         return self._slips[section]
 
-    def _slip(self, original: MasterCell, variant: Variant) -> Slip:
+    def _slip(self, original: MasterCell, variant: Variant, slip_id: str) -> NamedSlip:
         execution = self.run_variant(original, variant, whole=False)
-        failed = []
-        for checked in self.checks:
-            if checked[0].section == original.section:
-                evidence = execution.evidence(checked[0], checked[1].probes())
-                if not all(verdict.passed for verdict in checked[1].judge(evidence, self.of(checked))):
-                    failed.append((checked, evidence))
-        # What merely follows from the slip is no part of it: a student may go wrong there in other ways too.
-        names = {check.expression for (_, check), _ in failed}
-        return Slip(variant.text, [item for item in failed if not names.intersection(item[0][1].follows)])
-
-    def following(self, checked: Checked, student: Execution) -> tuple[list[Evidence], list[str]] | None:
-        """The key as worked from the student's wrong earlier values, and the names of those values."""
-        wrong, copied = {}, []
-        for name in checked[1].follows:
-            step = self._steps[name]
-            test, check = step.checked
-            evidence, key = student.evidence(test, check.probes()), self.of(step.checked)
-            numbers = check.workable_numbers(evidence, key)
-            if numbers is None:
-                return None
-            right = check.workable_numbers(key, key)
-            # An accepted value is followed too, since its rounding can grow in the later steps.
-            if not np.allclose(numbers, right, rtol=1e-9, atol=1e-14):
-                if _is_degenerate(numbers, right):
-                    return None
-                wrong[name] = numbers
-            copied.append(any(_is_copy(numbers, each) for each in self.reference.evidence(test, step.inputs)))
-        if not wrong or all(copied):
-            return None
-        reference = self._run_with(tuple(self._with_values(wrong).items()), checked[0].section)
-        return self.of(checked, reference), list(wrong)
-
-    def _run_changed(self, changes: tuple[tuple[MasterCell, str], ...], last_section: int) -> Execution:
-        cells = [cell for cell in reference_cells(self.master, dict(changes)) if cell.section <= last_section]
-        return execute(self._runner, cells, self._supplied, for_key=True)
-
-    def _with_values(self, values: dict[str, Any]) -> dict[MasterCell, str]:
-        """The reference's cells, with each name set again right after the reference sets it."""
-        changed: dict[MasterCell, list[str]] = {}
-        for name, numbers in values.items():
-            step = self._steps[name]
-            whole = np.all((numbers == np.round(numbers)) & (np.abs(numbers) < 2**31))
-            literal = (numbers.astype(int) if whole else numbers).tolist()
-            lines = changed.setdefault(step.answer, step.answer.model_answer.split("\n"))
-            lines[step.statement.last_line - 1] += (
-                f"\nfrom psetkit.checks.probing import held_like\n{name} = held_like({name}, {literal!r})"
-            )
-        return {cell: "\n".join(lines) for cell, lines in changed.items()}
-
-    def _step(self, name: str, follower: Cell) -> "_Step":
-        where = f"{self.master.name}.ipynb, {follower.title}: follows names `{name}`"
-        checked = next((each for each in self.checks if each[1].expression == name and each[1].probes()), None)
-        if checked is None or checked[0].section > follower.section:
-            raise PsetkitError(f"{where}, but no earlier check is of `{name}` itself.")
-        earlier = [cell for cell in self.master.cells if cell.is_code and cell.section <= checked[0].section]
-        setting = [
-            (cell, statement)
-            for cell in earlier
-            for statement in analyse(cell.model_answer).statements
-            if name in statement.binds
+        failed = [
+            check
+            for check in self.master.checks
+            if self.master.test_of(check).section == original.section
+            and not all(verdict.passed for verdict in self.comparer.judge(check, execution.evidence(check)))
         ]
-        if not setting or setting[-1][1].kind not in (ast.Assign, ast.AnnAssign):
+        # What merely follows from the slip is no part of it: a student may go wrong there in other ways too.
+        names = {check.expression for check in failed}
+        evidence = {check.id: execution.evidence(check) for check in failed if names.isdisjoint(check.follows)}
+        return NamedSlip(id=slip_id, hint=variant.text, evidence=evidence)
+
+    def following(self, check: Check, student: Execution) -> tuple[list[Evidence], list[str]] | None:
+        """The check's key as worked from the student's wrong earlier values, and the names of those values."""
+        earlier = earlier_answers(check, self.master, self.key, student)
+        wrong = [answer for answer in earlier if answer.differs(atol=1e-14)]
+        if any(_is_degenerate(answer.numbers, answer.right) for answer in wrong):
+            return None
+        if not wrong or all(map(self._is_copied, earlier)):
+            return None
+        execution = self._reworked(tuple(map(_binding, wrong)), self.master.test_of(check).section)
+        return execution.evidence(check, check.all_probes()), [answer.name for answer in wrong]
+
+    def _is_copied(self, answer: EarlierAnswer) -> bool:
+        followed = self._followed[answer.name]
+        return any(_is_copy(answer.numbers, each) for each in self.execution.evidence(followed.check, followed.inputs))
+
+    def _run_with(self, bindings: tuple[Binding, ...], last_section: int) -> Execution:
+        """Run the reference with its cells cut where they set these names, and each name bound at its cut."""
+        pieces: dict[Cell, list[Binding]] = {}
+        for cell in reference_cells(self.master):
+            if cell.section > last_section:
+                break
+            cuts: dict[int, list[Binding]] = {}
+            for binding in bindings:
+                if (followed := self._followed[binding.name]).answer is cell.master:
+                    cuts.setdefault(followed.line, []).append(binding)
+            lines = cell.source.split("\n")
+            for start, stop in pairwise([0, *sorted(cuts), None]):
+                pieces[replace(cell, source="\n".join(lines[start:stop]))] = cuts[stop] if stop else []
+        return execute(self._runner, list(pieces), self._supplied, for_key=True, bindings=pieces)
+
+    def _locate(self, name: str, follower: Check) -> _Followed:
+        where = f"{self.master.name}.ipynb, cell {self.master.test_of(follower).name}: follows names `{name}`"
+        check = _check_of(name, self.master)
+        if check is None or self.master.test_of(check).section > self.master.test_of(follower).section:
+            raise PsetkitError(f"{where}, but no earlier check is of `{name}` itself.")
+        earlier = [
+            cell for cell in self.master.cells if cell.is_code and cell.section <= self.master.test_of(check).section
+        ]
+        answer, setter = None, None
+        for cell in earlier:
+            for statement in analyse(cell.model_answer).statements:
+                if name in statement.binds:
+                    answer, setter = cell, statement
+        if not (answer and setter and setter.kind in (ast.Assign, ast.AnnAssign)):
             raise PsetkitError(f"{where}, so the solution must set it with a plain `{name} = ...`, outside any loop.")
         supplied = {
             each
@@ -165,45 +157,55 @@ class Reference:
             if statement.kind is ast.Assign
             for each in statement.binds
         }
-        return _Step(checked, *setting[-1], [Probe(each) for each in sorted(supplied - {name})])
+        return _Followed(check, answer, setter.last_line, [Probe(each) for each in sorted(supplied - {name})])
 
     def _require_sound(self) -> None:
-        """A key that the reference itself fails would give a whole class wrong grades."""
-        for checked in self.checks:
+        """Refuse a key that the reference itself fails, which would give a whole class wrong grades."""
+        followed = {each.check.id for each in self._followed.values()}
+        for check in self.master.checks:
             try:
-                key = self.of(checked)
-                verdicts = checked[1].judge(key[: len(checked[1].probes())], key)
+                key = self.key.of(check)
+                verdicts = check.judge(self.execution.evidence(check), key)
                 if failed := [verdict for verdict in verdicts if not verdict.passed]:
                     raise CheckError(f"the reference solution does not pass: {failed[0].reason.rstrip('.')}")
-                followed = any(step.checked[1] is checked[1] for step in self._steps.values())
-                if followed and checked[1].workable_numbers(key, key) is None:
+                if check.id in followed and check.workable_numbers(key, key) is None:
                     raise CheckError("only a number or an array that is checked as a whole can be followed")
             except CheckError as error:
-                causes = " ".join(self.errors())
-                raise PsetkitError(f"{self.master.name}.ipynb, {checked[0].title}: {error}. {causes}".strip()) from None
+                where = f"{self.master.name}.ipynb, cell {self.master.test_of(check).name}"
+                causes = "".join(f" In the reference, {cause}" for cause in self.errors())
+                raise PsetkitError(f"{where}: {error}.{causes}") from None
 
-    def errors(self) -> list[str]:
+    def errors(self) -> Iterator[str]:
         """What went wrong in the reference's own cells."""
-        errors = []
-        for cell, result in self.reference.results.items():
+        for cell, result in self.execution.results.items():
             if result and result.limit:
-                errors.append(f"In the reference, {cell.title} {describe_limit(result.limit, self.reference.limits)}.")
+                yield f"{cell.title} {describe_limit(result.limit, self.execution.limits)}."
             elif result and result.error and not (cell.master and "tags" in cell.master.node["metadata"]):
-                errors.append(
-                    f"In the reference, {cell.title} raised {result.error.name}: {result.error.message[:200]}."
-                )
-        return errors
+                yield f"{cell.title} raised {result.error.name}: {result.error.message[:200]}."
 
 
-@dataclass(frozen=True)
-class _Step:
-    """A value that later checks follow."""
+def earlier_answers(follower: Check, master: Master, key: Key, student: Execution) -> list[EarlierAnswer]:
+    """The student's answers that a check follows; none unless every one can be worked from."""
+    answers = []
+    for name in follower.follows:
+        check = _check_of(name, master)
+        assert check
+        right = key.of(check)
+        if (numbers := check.workable_numbers(student.evidence(check), right)) is None:
+            return []
+        answers.append(EarlierAnswer(name, numbers, check.workable_numbers(right, right)))
+    return answers
 
-    checked: Checked
-    answer: MasterCell
-    statement: Statement
-    inputs: list[Probe]
-    """The supplied values, of which a student's answer might be a mere copy."""
+
+def _check_of(name: str, master: Master) -> Check | None:
+    return next((check for check in master.checks if check.expression == name and check.probes()), None)
+
+
+def _binding(answer: EarlierAnswer) -> Binding:
+    """Bind whole numbers as integers, since the reference may count or index with them."""
+    numbers = answer.numbers
+    whole = np.all((numbers == np.round(numbers)) & (np.abs(numbers) < 2**31))
+    return Binding(answer.name, (numbers.astype(int) if whole else numbers).tolist(), keep_container=True)
 
 
 def _is_degenerate(numbers: Any, right: Any) -> bool:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 import traceback
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,8 +15,11 @@ CHECK_IMPORT = re.compile(r"^[ \t]*from psetkit import check[ \t]*$", re.MULTILI
 _FILE_NAME = "<hidden tests>"
 
 
-def declared_checks(source: str, hidden_tests: Region, points: float) -> tuple[Check, ...]:
-    """The cell's judged checks; none for a plain test cell. This runs the author's code, never a student's."""
+def declared_checks(source: str, hidden_tests: Region, points: float, test_id: str = "") -> tuple[Check, ...]:
+    """The cell's judged checks; none for a plain test cell. This runs the author's code, never a student's.
+
+    Without the cell's `test_id`, they can describe their self-checks but cannot be run.
+    """
     if not CHECK_IMPORT.search(source):
         return ()
     if CHECK_IMPORT.search(hidden_tests.outside(source)):
@@ -24,9 +28,10 @@ def declared_checks(source: str, hidden_tests: Region, points: float) -> tuple[C
     checks: list[Check] = []
     try:
         exec(compile(code, _FILE_NAME, "exec"), {"check": Verbs(checks.append), "np": np})
-        return tuple(with_points(checks, points))
+        checks = with_points(checks, points)
     except Exception as error:
         raise RegionError(_explain(error, code)) from None
+    return tuple(replace(check, test_id=test_id, place_in_test=place) for place, check in enumerate(checks))
 
 
 def _explain(error: Exception, code: str) -> str:

@@ -40,7 +40,7 @@ def master_from(name: str, release: NotebookNode, sources: dict[str, str], marke
 
 def _cell(node: NotebookNode, role: Role, source: str, section: int, markers: Markers) -> MasterCell:
     if role is Role.TEST:
-        checks = declared_checks(source, markers.hidden_tests, node.metadata.nbgrader["points"])
+        checks = declared_checks(source, markers.hidden_tests, node.metadata.nbgrader["points"], node.id)
         return MasterCell(role, node, source, section, checks=checks)
     if role not in (Role.ANSWER, Role.WRITTEN, Role.TASK):
         return MasterCell(role, node, source, section)

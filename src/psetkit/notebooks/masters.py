@@ -92,6 +92,13 @@ class Master:
         return [cell for cell in self.cells if cell.is_question]
 
     @cached_property
+    def checks(self) -> list[Check]:
+        return [check for cell in self.cells for check in cell.checks]
+
+    def test_of(self, check: Check) -> MasterCell:
+        return self.cells[self.position_by_id[check.test_id]]
+
+    @cached_property
     def position_by_name(self) -> dict[str, int]:
         return {cell.name: position for position, cell in enumerate(self.cells) if cell.name}
 

@@ -40,7 +40,7 @@ def output_folder(course: Course, assignment: str, chosen: Path | None) -> Path:
 
 
 def build(course: Course, assignment: Assignment, runner: Runner, folder: Path, *, feedback: bool) -> None:
-    """Only for an assignment that has passed `verify`. Nothing is written unless every notebook succeeds."""
+    """Write the files for an assignment that has passed `verify`, or none unless every notebook succeeds."""
     python, requirements = environment(assignment, runner)
     supplied = runner.backend.supply(assignment.files)
     editable = list(course.config.Autograde.get("exclude_overwriting", {}).get(assignment.name, ()))
@@ -50,8 +50,8 @@ def build(course: Course, assignment: Assignment, runner: Runner, folder: Path, 
     for master in assignment.masters:
         if BY_HAND in master.position_by_name:
             raise PsetkitError(f"{master.name}.ipynb: the autograder needs the name {BY_HAND}. Rename that cell.")
-        key = Reference(master, runner, supplied)
-        plan = make_plan(key, Markers.of(course.config).hidden_tests, assignment, editable)
+        reference = Reference(master, runner, supplied)
+        plan = make_plan(reference, Markers.of(course.config).hidden_tests, assignment, editable)
         settings: dict[str, Any] = {"python_version": python, "requirements": requirements}
         notebook = otter_master(master, plan["parts"], uploads, generate={"show_hidden": feedback}, **settings)
         student, autograder = _assign(master.name, notebook, _bundle(plan, assignment.files))
@@ -70,8 +70,9 @@ def _files_to_upload(course: Course, assignment: Assignment) -> dict[str, bytes]
     """Support files, and data that the notebook can neither hold nor download."""
     files = {name: assignment.files[name] for name in support_files(course, assignment.name)}
     for name in course.settings.of(assignment.name).data:
-        if len(content := assignment.files[f"data/{name}"]) > LARGEST_EMBEDDED_BYTES:
-            files |= {} if course.settings.course.data_url else {name: content}
+        content = assignment.files[f"data/{name}"]
+        if len(content) > LARGEST_EMBEDDED_BYTES and not course.settings.course.data_url:
+            files[name] = content
     return files
 
 
@@ -103,7 +104,7 @@ def _assign(name: str, notebook: NotebookNode, bundle: dict[str, bytes]) -> tupl
 
 
 def _require_whole(master: Master, student: NotebookNode) -> None:
-    """otter silently removes lines that look like its own markers."""
+    """Refuse a student notebook from which otter has silently removed a line that looks like its own markers."""
     sources = {cell.id: cell.source for cell in student.cells}
     for cell in master.cells:
         kept = sources.get(cell.id, "").splitlines()

@@ -4,10 +4,10 @@ By now otter has run the notebook once, and kept only its last variables. That i
 name may have been set again, and nothing was seeded. So it is repaired and run again, as `psetkit grade` does.
 """
 
-import hashlib
 import json
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import accumulate
 from pathlib import Path
@@ -18,12 +18,15 @@ from psetkit.checks.values import in_brief
 from psetkit.checks.verdicts import Verdict
 from psetkit.course.settings import Limits
 from psetkit.errors import PsetkitError
-from psetkit.grading.cells import Cell, reference_cells
+from psetkit.grading.cells import Cell
 from psetkit.grading.execution import Execution, describe_limit, execute
 from psetkit.grading.identifying import find_notebooks
-from psetkit.grading.judge import judge
-from psetkit.notebooks.masters import Assignment, Role
-from psetkit.otter.plan import Plan, StoredKey, master_of
+from psetkit.grading.judge import judge, judge_check
+from psetkit.grading.key import Comparer, Key
+from psetkit.grading.reference import earlier_answers
+from psetkit.notebooks.masters import Assignment, Master, Role
+from psetkit.otter.plan import Plan, master_of
+from psetkit.sandbox.backend import digests
 from psetkit.sandbox.kernels import Kernels
 from psetkit.sandbox.runner import Runner
 
@@ -42,10 +45,9 @@ def grade(bundle: Path) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as store:
         runner = Runner(Kernels(Limits(**plan["limits"]), sys.executable), Path(store), jobs=1)
         execution = execute(runner, reconciled.cells, runner.backend.supply(supplied), own_files)
-    checks = [(cell, check) for cell in reference_cells(master) if cell.master for check in cell.master.checks]
-    key = StoredKey(plan, master, checks)
+    key = Key.model_validate(plan["key"])
     verdicts = judge(execution, key)
-    tests = {cell.master.name: cell for cell in execution.cells if cell.master and cell.role is Role.TEST}
+    tests = {cell.master.name: cell for cell in execution.tests.values() if cell.master}
     return {
         "questions": {
             name: {
@@ -55,14 +57,14 @@ def grade(bundle: Path) -> dict[str, Any]:
             }
             for name, test in tests.items()
         },
-        "by_hand": [*_undecided(verdicts), *_follow_through(key, execution)],
+        "by_hand": [*_undecided(verdicts), *_follow_through(master, key, execution)],
     }
 
 
 def _verified_files(plan: Plan, bundle: Path) -> dict[str, bytes]:
     files = {name: (bundle / "supplied" / name).read_bytes() for name in plan["files"]}
-    for name, content in files.items():
-        if hashlib.sha256(content).hexdigest() != plan["files"][name]:
+    for name, digest in digests(files).items():
+        if digest != plan["files"][name]:
             raise PsetkitError(f"the autograder's copy of {name} has the wrong SHA-256. Tell your instructor")
     return files
 
@@ -103,7 +105,7 @@ def _unfinished(test: Cell, execution: Execution) -> str:
             return f"{cell.title} raised {result.error.name}"
     for check in test.master.checks:
         probes = [probe for probe in check.probes() if probe != FIGURES][:1]
-        for probe, evidence in zip(probes, execution.evidence(test, probes), strict=True):
+        for probe, evidence in zip(probes, execution.evidence(check, probes), strict=True):
             if evidence.get("problem") == "missing":
                 return f"`{evidence['detail'] or probe.expression}` is not defined"
     return "its answer cell is empty" if not work and any(cell.untouched for cell in own) else ""
@@ -118,16 +120,16 @@ def _undecided(verdicts: dict[str, list[Verdict]]) -> list[str]:
     ]
 
 
-def _follow_through(key: StoredKey, execution: Execution) -> list[str]:
-    notes = []
-    for (test, check), own in key.may_follow:
-        assert test.master
-        verdicts = check.judge(execution.evidence(test, check.probes()), key.of((test, check)))
-        lost = sum(each.points for each in verdicts if not (each.passed or each.undecided))
-        earlier = " and ".join(f"`{name}` = {in_brief(numbers)}" for name, numbers in own.items())
-        if lost:
-            notes.append(f"{test.master.name}, up to {lost:g} more points: {check.title} may follow from {earlier}.")
-    return notes
+def _follow_through(master: Master, key: Key, execution: Execution) -> Iterator[str]:
+    """List the failed checks that may be rightly worked from earlier answers. There is no reference here to tell."""
+    for test in master.questions:
+        for check in test.checks:
+            own = [answer for answer in earlier_answers(check, master, key, execution) if answer.differs(atol=0)]
+            if own and any("value" in each for each in execution.evidence(check)):
+                verdicts = judge_check(check, execution, Comparer(key), reference=None)
+                if lost := sum(each.points for each in verdicts if not (each.passed or each.undecided)):
+                    earlier = " and ".join(f"`{answer.name}` = {in_brief(answer.numbers)}" for answer in own)
+                    yield f"{test.name}, up to {lost:g} more points: {check.title} may follow from {earlier}."
 
 
 if __name__ == "__main__":

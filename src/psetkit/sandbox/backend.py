@@ -1,11 +1,12 @@
 """What every way of running a job has in common."""
 
+import hashlib
 import time
-from collections.abc import Callable, Generator
+from abc import ABC, abstractmethod
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
 
 from psetkit.course.settings import Limits
 from psetkit.errors import PsetkitError
@@ -40,35 +41,48 @@ class GraderFailed(PsetkitError):
     """The fault is ours or the machine's, never the student's."""
 
 
-class Backend(Protocol):
+class Backend(ABC):
     limits: Limits
 
     @property
+    @abstractmethod
     def environment(self) -> str:
         """A digest of the interpreter and its libraries."""
 
     def supply(self, files: dict[str, bytes]) -> dict[str, str]:
         """Make the course's files available to every job. The result is a job's `supplied`."""
+        names = digests(files)
+        for path, name in names.items():
+            self._keep(name, files[path])
+        return names
 
     def run(self, job: Job) -> Run:
-        """May be called from several threads."""
+        """Run the steps. When one ends the process, start again without it. May be called from several threads."""
+        deadline = time.monotonic() + JOB_BUDGET_IN_CELLS * max(self.limits.cell_seconds, GRACE_SECONDS)
+        fatal: dict[int, StepResult] = {}
+        results: dict[int, StepResult] = {}
+        for _ in range(MOST_REPLAYS + 1):
+            places = [place for place in range(len(job.steps)) if place not in fatal]
+            results = {}
+            with closing(self._attempt(replace(job, steps=tuple(job.steps[place] for place in places)))) as replies:
+                for place, reply in zip(places, replies, strict=False):
+                    results[place] = reply
+                    if reply.fatal:
+                        fatal[place] = reply
+                    if reply.fatal or time.monotonic() > deadline:
+                        break
+            if len(results) == len(places) or time.monotonic() > deadline:
+                break
+        return Run(steps=[fatal.get(place) or results.get(place) for place in range(len(job.steps))])
+
+    @abstractmethod
+    def _keep(self, name: str, content: bytes) -> None:
+        """Store a supplied file under the name that jobs will know it by."""
+
+    @abstractmethod
+    def _attempt(self, job: Job) -> Generator[StepResult, None, None]:
+        """Run the steps in one new process."""
 
 
-def run_with_replays(job: Job, limits: Limits, attempt: Callable[[Job], Generator[StepResult, None, None]]) -> Run:
-    """Run the steps. When one ends the process, start again without it."""
-    deadline = time.monotonic() + JOB_BUDGET_IN_CELLS * max(limits.cell_seconds, GRACE_SECONDS)
-    fatal: dict[int, StepResult] = {}
-    results: dict[int, StepResult] = {}
-    for _ in range(MOST_REPLAYS + 1):
-        places = [place for place in range(len(job.steps)) if place not in fatal]
-        results = {}
-        with closing(attempt(replace(job, steps=tuple(job.steps[place] for place in places)))) as replies:
-            for place, reply in zip(places, replies, strict=False):
-                results[place] = reply
-                if reply.fatal:
-                    fatal[place] = reply
-                if reply.fatal or time.monotonic() > deadline:
-                    break
-        if len(results) == len(places) or time.monotonic() > deadline:
-            break
-    return Run(steps=[fatal.get(place) or results.get(place) for place in range(len(job.steps))])
+def digests(files: dict[str, bytes]) -> dict[str, str]:
+    return {path: hashlib.sha256(content).hexdigest() for path, content in files.items()}

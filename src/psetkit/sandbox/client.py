@@ -1,6 +1,5 @@
 """The grader's side of the sandbox: start the warm parent, and run jobs in its children."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -12,21 +11,14 @@ import sys
 import tempfile
 import threading
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from psetkit.course.settings import Limits
-from psetkit.sandbox.backend import (
-    GRACE_SECONDS,
-    IMPORT_PSETKIT,
-    REPEATABLE,
-    CannotConfine,
-    GraderFailed,
-    run_with_replays,
-)
+from psetkit.sandbox.backend import GRACE_SECONDS, IMPORT_PSETKIT, REPEATABLE, Backend, CannotConfine, GraderFailed
 from psetkit.sandbox.protocol import LARGEST_REPLY_BYTES, Job, receive, send
-from psetkit.sandbox.results import Run, StepResult
+from psetkit.sandbox.results import StepResult
 
 START_SECONDS = 300.0
 LARGEST_RUN_BYTES = 192 * 2**20
@@ -40,8 +32,8 @@ _CANNOT_CONFINE = (
 )
 
 
-class Sandbox:
-    """Starts warming up at once. `run` may be called from several threads."""
+class Sandbox(Backend, AbstractContextManager["Sandbox"]):
+    """Runs each job in a confined child. It starts warming up at once."""
 
     def __init__(
         self,
@@ -81,9 +73,6 @@ class Sandbox:
                 start_new_session=True,
             )
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
@@ -96,7 +85,6 @@ class Sandbox:
 
     @property
     def environment(self) -> str:
-        """A digest of the interpreter and its libraries."""
         with self._lock:
             self._greeting = self._greeting or json.loads(self._requests.recv(4096) or '{"died": ""}')
         if "cannot_confine" in self._greeting:
@@ -105,24 +93,17 @@ class Sandbox:
             raise self._failure("did not start")
         return self._greeting["environment"]
 
-    def supply(self, files: dict[str, bytes]) -> dict[str, str]:
-        """Share the course's files with every job, read-only. The result is a job's `supplied`."""
-        names = {path: hashlib.sha256(content).hexdigest() for path, content in files.items()}
-        for path, name in names.items():
+    def _keep(self, name: str, content: bytes) -> None:
+        if not self.has(name):
             copy = self._folder / "supplied" / name
-            if not copy.exists():
-                copy.write_bytes(files[path])
-                copy.chmod(0o644)
-        return names
+            copy.write_bytes(content)
+            copy.chmod(0o644)
 
     def has(self, supplied_name: str) -> bool:
         return (self._folder / "supplied" / supplied_name).exists()
 
     def supplied_file(self, name: str) -> bytes:
         return (self._folder / "supplied" / name).read_bytes()
-
-    def run(self, job: Job) -> Run:
-        return run_with_replays(job, self.limits, self._attempt)
 
     def _attempt(self, job: Job) -> Generator[StepResult, None, None]:
         room = LARGEST_RUN_BYTES

@@ -2,8 +2,9 @@
 
 import atexit
 import threading
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from psetkit.course.settings import Limits
 from psetkit.errors import PsetkitError
@@ -19,7 +20,7 @@ _sandboxes: dict[str, Sandbox] = {}
 _starting = threading.Lock()
 
 
-class Cluster:
+class Cluster(AbstractContextManager["Cluster"]):
     def __init__(self, address: str, local: Sandbox, *, python: str | None) -> None:
         try:
             from distributed import Client
@@ -36,9 +37,6 @@ class Cluster:
         except TimeoutError:
             raise PsetkitError(f"The scheduler at {address} has no workers. Start some, and grade again.") from None
         self.jobs: int = sum(self._client.nthreads().values())
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._client.run(_stop_sandbox, self._client.id, on_error="ignore")

@@ -6,10 +6,10 @@ from typing import Any
 from IPython.core.formatters import BaseFormatter
 from IPython.core.getipython import get_ipython
 
-from psetkit.checks.base import Probe
 from psetkit.checks.probing import take_evidence
 from psetkit.sandbox import colab
-from psetkit.sandbox.observing import description, is_figure, number, seed
+from psetkit.sandbox.observing import bind, description, is_figure, number, seed
+from psetkit.sandbox.protocol import Step
 
 _shell: Any = get_ipython()
 _figures: list[Any] = []
@@ -33,16 +33,17 @@ def prepare(describe_figures: bool) -> None:
         _shell.display_formatter.formatters["application/x-psetkit"] = _FigureWatcher()
 
 
-def after_cell() -> str:
-    reply = json.dumps({"figures": _figures, "value": _last.pop("value", None)})
+def probe_or_bind(fields: str) -> None:
+    step = Step.from_fields(json.loads(fields))
+    if step.probe:
+        _last["evidence"] = take_evidence(step.probe, _shell.user_ns)
+    elif step.binding:
+        bind(step.binding, _shell.user_ns)
+
+
+def after_step() -> str:
+    """What the last step left, as JSON. The next starts with nothing."""
+    reply = json.dumps(_last | {"figures": _figures})
+    _last.clear()
     _figures.clear()
     return reply
-
-
-def after_probe() -> str:
-    _figures.clear()
-    return json.dumps({"evidence": _last.pop("evidence", None)})
-
-
-def probe(fields: str) -> None:
-    _last["evidence"] = take_evidence(Probe(**json.loads(fields)), _shell.user_ns)

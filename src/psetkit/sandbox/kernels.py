@@ -1,7 +1,6 @@
 """Run jobs in ordinary Jupyter kernels, with no confinement and no limit but time. Works on any system."""
 
 import ast
-import hashlib
 import json
 import os
 import queue
@@ -17,16 +16,16 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
 from psetkit.course.settings import Limits
-from psetkit.sandbox.backend import GRACE_SECONDS, IMPORT_PSETKIT, REPEATABLE, GraderFailed, run_with_replays
+from psetkit.sandbox.backend import GRACE_SECONDS, IMPORT_PSETKIT, REPEATABLE, Backend, GraderFailed
 from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.recorder import Recorder
-from psetkit.sandbox.results import Run, StepResult
+from psetkit.sandbox.results import StepResult
 
 START_SECONDS = 120
 _OURS = "__import__('importlib').import_module('psetkit.sandbox.in_kernel')"
 
 
-class Kernels:
+class Kernels(Backend):
     def __init__(self, limits: Limits, python: str) -> None:
         self.limits, self._python = limits, python
         self._supplied: dict[str, bytes] = {}
@@ -39,13 +38,8 @@ class Kernels:
             raise GraderFailed(f"{self._python} did not start: {done.stderr.strip()[-300:]}")
         return f"unconfined {done.stdout.strip()}"
 
-    def supply(self, files: dict[str, bytes]) -> dict[str, str]:
-        names = {path: hashlib.sha256(content).hexdigest() for path, content in files.items()}
-        self._supplied |= {name: files[path] for path, name in names.items()}
-        return names
-
-    def run(self, job: Job) -> Run:
-        return run_with_replays(job, self.limits, self._attempt)
+    def _keep(self, name: str, content: bytes) -> None:
+        self._supplied[name] = content
 
     def _attempt(self, job: Job) -> Generator[StepResult, None, None]:
         files = job.own_files | {path: self._supplied[name] for path, name in job.supplied.items()}
@@ -98,16 +92,19 @@ class _Kernel:
         self._manager.shutdown_kernel(now=True)
 
     def run(self, step: Step, seconds: float) -> StepResult:
-        code = f"{_OURS}.probe({json.dumps(vars(step.probe))!r})" if step.probe else step.source
-        reply = self._execute(code, seconds, silent=bool(step.probe))
+        if step.probe or step.binding:
+            reply = self._execute(f"{_OURS}.probe_or_bind({json.dumps(step, default=vars)!r})", seconds, silent=True)
+        else:
+            reply = self._execute(step.source, seconds, silent=False)
         outputs, _ = self._recorder.take()
         if not reply.get("fatal"):
-            reply |= self._ask("after_probe" if step.probe else "after_cell", seconds)
-        # What a probe prints or raises could show its hidden inputs.
-        return StepResult.model_validate(reply | ({"error": None} if step.probe else {"outputs": outputs}))
+            reply |= self._after_step(seconds)
+        if step.probe:  # What it prints, draws or raises could show its hidden inputs.
+            return StepResult.model_validate(reply | {"error": None, "figures": []})
+        return StepResult.model_validate(reply | {"outputs": outputs})
 
-    def _ask(self, function: str, seconds: float) -> dict[str, Any]:
-        request = self._client.execute("", silent=True, user_expressions={"reply": f"{_OURS}.{function}()"})
+    def _after_step(self, seconds: float) -> dict[str, Any]:
+        request = self._client.execute("", silent=True, user_expressions={"reply": f"{_OURS}.after_step()"})
         try:
             while (message := self._client.get_shell_msg(timeout=seconds))["parent_header"].get("msg_id") != request:
                 pass

@@ -13,25 +13,22 @@ CROWD = 8
 """A child with more tasks than this gives way to other submissions, which must not time out for its sake."""
 
 
-@dataclass(frozen=True)
-class Limits:
+@dataclass
+class Allowance:
+    """What a child may use on top of what it inherits from the warm parent. The fields are the course's limits."""
+
     cell_seconds: float
     memory_mb: int
     disk_mb: int
     processes: int
 
-
-class Allowance:
-    """What a child may use on top of what it inherits from the warm parent."""
-
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
+    def __post_init__(self) -> None:
         self._inherited_resident, self._inherited_data = _memory("self")
 
     def impose(self) -> None:
         for kind, most in (
-            (resource.RLIMIT_DATA, self._inherited_data + self.limits.memory_mb * MEGABYTE),
-            (resource.RLIMIT_NPROC, self.limits.processes),
+            (resource.RLIMIT_DATA, self._inherited_data + self.memory_mb * MEGABYTE),
+            (resource.RLIMIT_NPROC, self.processes),
             (resource.RLIMIT_NOFILE, 1024),
             (resource.RLIMIT_CORE, 0),
         ):
@@ -44,22 +41,22 @@ class Allowance:
         disk = os.statvfs(SCRATCH)
         if disk.f_bavail * disk.f_frsize < MEGABYTE // 4 or disk.f_favail < 4:
             return "disk"
-        if len(_tasks()) >= self.limits.processes - 2:
+        if len(_tasks()) >= self.processes - 2:
             return "processes"
         if isinstance(error, MemoryError) and (
-            _memory("self")[1] - self._inherited_data > self.limits.memory_mb * MEGABYTE / 4
+            _memory("self")[1] - self._inherited_data > self.memory_mb * MEGABYTE / 4
         ):
             return "memory"
         return None
 
     def police(self, child: int) -> str | None:
-        """From outside the child. The kernel limits each process's memory, but not that of all together."""
+        """Watch the child from outside, since the kernel limits each process's memory but not that of all together."""
         if os.path.exists("/proc/self"):
             return None  # The child has not mounted its own /proc yet.
         if len(tasks := _tasks()) > CROWD:
             with suppress(OSError):
                 os.setpriority(os.PRIO_PGRP, child, 19)
-        most = self._inherited_resident + 1.1 * self.limits.memory_mb * MEGABYTE
+        most = self._inherited_resident + 1.1 * self.memory_mb * MEGABYTE
         processes = {process for process, _ in tasks}
         if sum(_memory(process)[0] for process in processes) > most and sum(map(_share, processes)) > most:
             return "memory"

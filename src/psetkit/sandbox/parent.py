@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 
 from psetkit.sandbox import filesystem, linux
 from psetkit.sandbox.environment import environment_digest
-from psetkit.sandbox.limits import Allowance, Limits
+from psetkit.sandbox.limits import Allowance
 
 POLICE_SECONDS = 0.05
 
@@ -46,7 +46,7 @@ def main() -> None:
         if os.fork() == 0:
             requests.close()
             channel, control = (socket.socket(fileno=descriptor) for descriptor in descriptors)
-            supervise(channel, control, Limits(**setup["limits"]), lambda *given: work(shell, *given))
+            supervise(channel, control, setup["limits"], lambda *given: work(shell, *given))
         for descriptor in descriptors:
             os.close(descriptor)
 
@@ -54,14 +54,14 @@ def main() -> None:
 def supervise(
     channel: socket.socket,
     control: socket.socket,
-    limits: Limits,
+    limits: dict[str, Any],
     work: Callable[[socket.socket, Allowance], None],
 ) -> NoReturn:
     """Start the child as process 1 of new namespaces, so that all it starts dies with it, and watch it."""
     report: dict[str, Any] = {}
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        allowance = Allowance(limits)
+        allowance = Allowance(**limits)
         linux.unshare(
             linux.NEW_USERS
             | linux.NEW_MOUNTS

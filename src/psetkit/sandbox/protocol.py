@@ -3,6 +3,7 @@
 import socket
 import time
 from dataclasses import dataclass, field
+from typing import Any
 
 from psetkit.checks.base import Probe
 
@@ -13,18 +14,34 @@ LARGEST_REPLY_BYTES = 96 * 2**20
 
 
 @dataclass(frozen=True)
+class Binding:
+    """Set one of the notebook's names to data that JSON can hold."""
+
+    name: str
+    data: Any = field(hash=False)
+    keep_container: bool = False
+    """Put the numbers into a list, array, dict or table like the name's present value, which must exist."""
+
+
+@dataclass(frozen=True)
 class Step:
-    """A cell to run, or a probe to evaluate."""
+    """A cell to run, a probe to evaluate, or a name to bind."""
 
     source: str = ""
     probe: Probe | None = None
+    binding: Binding | None = None
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> "Step":
+        probe, binding = fields["probe"], fields["binding"]
+        return cls(fields["source"], probe and Probe(**probe), binding and Binding(**binding))
 
 
 @dataclass(frozen=True)
 class Job:
     steps: tuple[Step, ...]
     supplied: dict[str, str] = field(default_factory=dict)
-    """The course's files: path in the work folder, and the name that `Sandbox.supply` gave."""
+    """The course's files: path in the work folder, and the name that `Backend.supply` gave."""
     own_files: dict[str, bytes] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)
     """Other paths at which those files appear."""

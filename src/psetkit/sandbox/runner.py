@@ -3,6 +3,7 @@
 import hashlib
 import json
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -30,17 +31,18 @@ class Runner:
         """The jobs that were really run."""
 
     def run(self, job: Job, *, of_a_student: bool = False) -> Run:
-        """Any other job holds solutions, and stays on this machine."""
+        """Run a job, or return its stored run. Only a student's goes to the cluster: any other holds solutions."""
         description = vars(job) | {"own_files": digest_of(job.own_files)}
         identity = [description, self.backend.limits, self.backend.environment]
         name = hashlib.sha256(json.dumps(identity, default=vars).encode()).hexdigest()
         path = self._store / f"{name}.json"
         with self._locks.setdefault(name, threading.Lock()):
             if name in self.fresh or not self._force:
-                try:
-                    return Run.model_validate_json(path.read_bytes())
-                except (FileNotFoundError, ValidationError):
-                    pass
+                # A stored run that is damaged in any way is run again.
+                with suppress(FileNotFoundError, ValidationError):
+                    stored = Run.model_validate_json(path.read_bytes())
+                    if len(stored.steps) == len(job.steps):
+                        return stored
             if self._cluster and of_a_student:
                 run = self._cluster.run(job)
             else:

@@ -9,11 +9,10 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from psetkit.checks.base import Probe
 from psetkit.checks.probing import take_evidence
 from psetkit.sandbox import filesystem, linux
 from psetkit.sandbox.limits import Allowance
-from psetkit.sandbox.observing import number, seed
+from psetkit.sandbox.observing import bind, number, seed
 from psetkit.sandbox.protocol import Job, Step, receive, send
 from psetkit.sandbox.shell import NotebookShell, message_of
 
@@ -26,7 +25,7 @@ def work(shell: NotebookShell, channel: socket.socket, allowance: Allowance) -> 
     channel.set_inheritable(False)
     job = _receive_job(channel)
     linux.mount_proc()
-    filesystem.make_scratch(job, allowance.limits.disk_mb)
+    filesystem.make_scratch(job, allowance.disk_mb)
     job.own_files.clear()
     allowance.impose()
     linux.give_up_privileges()
@@ -49,7 +48,7 @@ def work(shell: NotebookShell, channel: socket.socket, allowance: Allowance) -> 
 
 def _receive_job(channel: socket.socket) -> Job:
     fields = json.loads(receive(channel))
-    steps = tuple(Step(step["source"], step["probe"] and Probe(**step["probe"])) for step in fields["steps"])
+    steps = tuple(map(Step.from_fields, fields["steps"]))
     own_files = {path: receive(channel) for path in fields["own_files"]}
     return Job(**fields | {"steps": steps, "own_files": own_files})
 
@@ -60,14 +59,16 @@ def _run(step: Step, shell: NotebookShell, allowance: Allowance) -> dict[str, An
 
     def interrupt(*_: object) -> None:
         reply["limit"] = "time"
-        raise CellTimeout(f"stopped after {allowance.limits.cell_seconds:g} seconds")
+        raise CellTimeout(f"stopped after {allowance.cell_seconds:g} seconds")
 
     signal.signal(signal.SIGALRM, interrupt)
     try:
         try:
-            signal.setitimer(signal.ITIMER_REAL, allowance.limits.cell_seconds)
+            signal.setitimer(signal.ITIMER_REAL, allowance.cell_seconds)
             if step.probe:
                 reply["evidence"] = take_evidence(step.probe, shell.user_ns)
+            elif step.binding:
+                bind(step.binding, shell.user_ns)
             else:
                 result = shell.run_cell(step.source, store_history=True)
                 error = result.error_before_exec if result.error_in_exec is None else result.error_in_exec

@@ -8,7 +8,7 @@ from psetkit.checks.reading import Unreadable, as_array
 from psetkit.checks.values import Calls, Numeric
 from psetkit.course.data import support_files
 from psetkit.course.folder import Course
-from psetkit.grading.reference import Reference
+from psetkit.grading.key import Key
 from psetkit.notebooks.code import analyse, squeezed
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.regions import Markers
@@ -22,10 +22,10 @@ _MEANT_FOR_STAFF = re.compile(r"^[ \t]*(# slip: .*|(from|import) psetkit\b.*)", 
 _DECIMAL = re.compile(r"(?<![\w.])\d*\.\d+(?:[eE][-+]?\d+)?")
 
 
-def leaks(master: Master, key: Reference) -> Iterator[str]:
+def leaks(master: Master, key: Key) -> Iterator[str]:
     shown = "\n".join(cell.released for cell in master.cells if not cell.id.startswith("psetkit-"))
     text = squeezed(shown)
-    tested = {check.expression for _, check in key.checks}
+    tested = {check.expression for check in master.checks}
     tested |= {name for cell in master.questions if cell.role is Role.TEST for name in analyse(cell.source).needs}
     for cell in master.cells:
         for secret in _secrets(cell, tested):
@@ -35,18 +35,18 @@ def leaks(master: Master, key: Reference) -> Iterator[str]:
         if cell.is_code and not cell.id.startswith("psetkit-") and (stray := _MEANT_FOR_STAFF.search(cell.released)):
             yield f"cell {cell.name or cell.id}: the release shows `{stray[0].strip()[:70]}`, meant for staff."
     numbers = [float(each) for each in _DECIMAL.findall(shown) if len(re.sub(r"\D|[eE].*", "", each).lstrip("0")) >= 4]
-    for test, check in key.checks:
+    for check in master.checks:
         if isinstance(check, Numeric) and not isinstance(check, Calls) and not check.stated:
-            for value in _values(key.of((test, check))[0]["value"]):
+            for value in _values(key.of(check)[0]["value"]):
                 if any(check.agree(number, abs(value)) for number in numbers):
                     yield (
-                        f"{test.title}: the release shows {value:.4g}, which is an answer to {check.title}. "
-                        "Remove it, or give the check stated=True if the text states it on purpose."
+                        f"cell {master.test_of(check).name}: the release shows {value:.4g}, which is an answer to "
+                        f"{check.title}. Remove it, or give the check stated=True if the text states it on purpose."
                     )
 
 
 def leaks_beside(course: Course, assignment: Assignment) -> Iterator[str]:
-    """Every file beside a master is released, and a copy that was exported from it holds the solutions."""
+    """Find files beside a master that seem to hold solutions, as an exported copy does. Every one is released."""
     markers = [region.begin.encode() for region in Markers.of(course.config).regions]
     exports = {f"{master.name}.{ending}" for master in assignment.masters for ending in ("pdf", "html")}
     for name in support_files(course, assignment.name):
@@ -59,7 +59,7 @@ def leaks_beside(course: Course, assignment: Assignment) -> Iterator[str]:
 
 def lines_that_answer(master: Master) -> Iterator[str]:
     """Released lines that work out a checked value. They may be scaffolding, or a solution outside its markers."""
-    checked = {check.expression for cell in master.cells for check in cell.checks if check.points}
+    checked = {check.expression for check in master.checks if check.points}
     for cell in master.cells:
         for statement in analyse(cell.released).statements if cell.role is Role.ANSWER else ():
             if statement.kind is ast.Assign and statement.reads and statement.binds & checked:

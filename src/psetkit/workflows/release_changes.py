@@ -86,8 +86,8 @@ def _changed_answers(edition: Edition, key: Reference) -> list[str]:
         if earlier is None or not new.checks:
             same = earlier is not None and old.source == new.source and old.id not in earlier.failed_plain_tests
         else:
-            then = [earlier.of(checked) for checked in earlier.checks if checked[0].id == old.id]
-            now = [(checked[1], key.of(checked)) for checked in key.checks if checked[0].id == new.id]
+            then = [earlier.key.of(check) for check in old.checks]
+            now = [(check, key.key.of(check)) for check in new.checks]
             same = len(then) == len(now) and all(_passes(*pair, was) for pair, was in zip(now, then, strict=True))
         changed += [] if same else [new.name]
     return changed

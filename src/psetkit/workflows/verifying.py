@@ -42,14 +42,14 @@ def verify(course: Course, assignment: Assignment, runner: Runner) -> Findings:
         ]
     supplied = runner.backend.supply(assignment.files)
     for master in assignment.masters:
-        key = Reference(master, runner, supplied)
+        reference = Reference(master, runner, supplied)
         variants = [(cell, variant) for cell in master.cells for variant in cell.variants]
         with ThreadPoolExecutor(runner.jobs + 1) as pool:
-            blank = pool.submit(lambda *given: list(_blank(*given)), key, runner, supplied)
-            self_checks = pool.submit(lambda *given: list(_self_checks(*given)), master, runner, supplied)
-            tried = list(pool.map(lambda item, key=key: _try_variant(key, *item), variants))
-        problems = [*_rubrics(master, required=not course.is_plain), *_reference(key), *_rebinding(master)]
-        problems += [*blank.result(), *self_checks.result(), *leaks(master, key)]
+            blank = pool.submit(list, _blank(reference, runner, supplied))
+            self_checks = pool.submit(list, _self_checks(master, runner, supplied))
+            tried = list(pool.map(lambda item, reference=reference: _try_variant(reference, *item), variants))
+        problems = [*_rubrics(master, required=not course.is_plain), *_faults(reference), *_rebinding(master)]
+        problems += [*blank.result(), *self_checks.result(), *leaks(master, reference.key)]
         problems += [problem for problem, _ in tried if problem]
         findings.problems += [f"{master.name}.ipynb, {problem}" for problem in problems]
         findings.notes += lines_that_answer(master)
@@ -79,16 +79,16 @@ def _rubrics(master: Master, *, required: bool) -> Iterator[str]:
             yield f"cell {cell.name}: it is worth {cell.points:g} points, but its rubric adds up to {total:g}."
 
 
-def _reference(key: Reference) -> Iterator[str]:
-    """The key has already refused a reference that fails a judged check."""
-    yield from (error.removeprefix("In the reference, ") for error in key.errors())
-    for cell in key.reference.cells:
-        if cell.id in key.failed_plain_tests:
+def _faults(reference: Reference) -> Iterator[str]:
+    """The reference's errors and failed plain tests. One that fails a judged check has been refused already."""
+    yield from reference.errors()
+    for cell in reference.execution.cells:
+        if cell.id in reference.failed_plain_tests:
             yield f"{cell.title}: the reference solution does not earn all of its points."
 
 
 def _rebinding(master: Master) -> Iterator[str]:
-    """otter tests at the notebook's end, and the closing checklist looks there too."""
+    """Find checked names that are set again. otter and the closing checklist look only at the notebook's end."""
     checked: dict[str, str] = {}
     for cell in reference_cells(master):
         if cell.master and cell.master.checks:
@@ -98,16 +98,16 @@ def _rebinding(master: Master) -> Iterator[str]:
                 yield f"{cell.title}: it sets `{name}` again after {checked[name]} checked it. Use another name."
 
 
-def _blank(key: Reference, runner: Runner, supplied: dict[str, str]) -> Iterator[str]:
-    execution = execute(runner, [as_released(cell) for cell in key.master.cells], supplied)
-    for name, verdicts in judge(execution, key).items():
-        if any(verdict.earned or verdict.undecided for verdict in verdicts) and not key.failed_plain_tests:
+def _blank(reference: Reference, runner: Runner, supplied: dict[str, str]) -> Iterator[str]:
+    execution = execute(runner, [as_released(cell) for cell in reference.master.cells], supplied)
+    for name, verdicts in judge(execution, reference).items():
+        if any(verdict.earned or verdict.undecided for verdict in verdicts) and not reference.failed_plain_tests:
             yield f"cell {name}: the blank release does not score a plain zero."
 
 
 def _self_checks(master: Master, runner: Runner, supplied: dict[str, str]) -> Iterator[str]:
     """Run the solved release as a student would, with its self-checks on."""
-    if not any(cell.checks for cell in master.cells):
+    if not master.checks:
         return
     cells = [cell for cell in reference_cells(master) if cell.is_code]
     run = runner.run(Job(tuple(Step(cell.source) for cell in cells), supplied))
@@ -120,10 +120,10 @@ def _self_checks(master: Master, runner: Runner, supplied: dict[str, str]) -> It
             yield from (f"{cell.title}: the self-check rejects the reference: {text}" for text in complaints)
 
 
-def _try_variant(key: Reference, cell: MasterCell, variant: Variant) -> tuple[str | None, list[str]]:
+def _try_variant(reference: Reference, cell: MasterCell, variant: Variant) -> tuple[str | None, list[str]]:
     """What is wrong with how the variant is graded, and the questions on which it loses points."""
-    execution = key.run_variant(cell, variant, whole=not variant.is_slip)
-    verdicts = judge(execution, key)
+    execution = reference.run_variant(cell, variant, whole=not variant.is_slip)
+    verdicts = judge(execution, reference)
     lost = {name: [each for each in parts if not each.passed] for name, parts in verdicts.items()}
     lost = {name: parts for name, parts in lost.items() if parts}
     failures = [verdict for parts in lost.values() for verdict in parts]
@@ -132,7 +132,7 @@ def _try_variant(key: Reference, cell: MasterCell, variant: Variant) -> tuple[st
         return f"{subject} is not valid Python.", []
     if not variant.is_slip:
         return (f"{subject} loses points: {failures[0].reason}" if failures else None), []
-    judged = any(each.checks for each in key.master.cells if each.section == cell.section)
+    judged = any(each.checks for each in reference.master.cells if each.section == cell.section)
     fault = _fault_of_slip(variant, failures, judged)
     return fault and f"{subject} {fault}", list(lost)
 

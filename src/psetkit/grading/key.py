@@ -1,0 +1,55 @@
+"""The answer key as plain data, and comparing an answer with it."""
+
+import hashlib
+import marshal
+from typing import Any
+
+from pydantic import BaseModel
+
+from psetkit.checks.base import Check, Evidence
+from psetkit.checks.verdicts import Verdict
+
+
+class NamedSlip(BaseModel, frozen=True):
+    id: str
+    hint: str
+    evidence: dict[str, list[Evidence]]
+    """What it gives for each check that it fails in its own section, by the check's id, in the master's order."""
+
+
+class Key(BaseModel, frozen=True):
+    """What the reference solution gives."""
+
+    evidence: dict[str, dict[str, Evidence]]
+    """By the check's id, then the probe's."""
+    failed_plain_tests: tuple[str, ...]
+    """The ids of those cells."""
+    slips: dict[int, list[NamedSlip]] = {}
+    """By section. They are slow to run, so only a key from `Reference.key_with_slips` has them."""
+
+    def of(self, check: Check) -> list[Evidence]:
+        return [self.evidence[check.id][probe.id] for probe in check.all_probes()]
+
+
+class Comparer:
+    """Compares each distinct answer with a key once. Most of a class gives one of a few answers."""
+
+    def __init__(self, key: Key) -> None:
+        self.key = key
+        self._verdicts: dict[bytes, list[Verdict]] = {}
+        self._resemblances: dict[bytes, bool] = {}
+
+    def judge(self, check: Check, evidence: list[Evidence], reworked: list[Evidence] | None = None) -> list[Verdict]:
+        """Judge by the key, or by what follow-through has `reworked` in its place."""
+        if (case := _digest(check.id, evidence, reworked)) not in self._verdicts:
+            self._verdicts[case] = check.judge(evidence, reworked or self.key.of(check))
+        return list(self._verdicts[case])
+
+    def resembles(self, check: Check, evidence: list[Evidence], slip: NamedSlip) -> bool:
+        if (case := _digest(check.id, evidence, slip.id)) not in self._resemblances:
+            self._resemblances[case] = check.resembles(evidence, slip.evidence[check.id], self.key.of(check))
+        return self._resemblances[case]
+
+
+def _digest(*data: Any) -> bytes:
+    return hashlib.sha256(marshal.dumps(data, 2)).digest()

@@ -1,0 +1,71 @@
+"""Binding names to data, and the store of runs, on both backends."""
+
+import sys
+
+import pytest
+
+from psetkit.checks.base import Probe
+from psetkit.course.settings import Limits
+from psetkit.sandbox.client import Sandbox
+from psetkit.sandbox.kernels import Kernels
+from psetkit.sandbox.protocol import Binding, Job, Step
+from psetkit.sandbox.runner import Runner
+
+
+@pytest.fixture(scope="module", params=["confined", "kernels"])
+def backend(request):
+    if request.param == "kernels":
+        yield Kernels(Limits(), sys.executable)
+    else:
+        with Sandbox(Limits(), []) as sandbox:
+            yield sandbox
+
+
+def doubled(data):
+    return Job((Step(binding=Binding("x", data)), Step("y = 2 * x"), Step(probe=Probe("y"))))
+
+
+def test_a_name_is_bound_at_its_step_and_text_stays_text(backend):
+    text = "'\"\n1 / 0"
+    seen = Step(probe=Probe("x"))
+    run = backend.run(Job((Step("x = 1"), seen, Step(binding=Binding("x", [text, None, 0.1])), seen)))
+    assert [step.evidence for step in run.steps] == [None, {"value": 1}, None, {"value": [text, None, 0.1]}]
+
+
+def test_numbers_can_keep_the_container_that_the_name_has(backend):
+    cases = {
+        "number": ("0.5", 7, "number == 7"),
+        "array": ("np.zeros((2, 1))", [1, 2], "array.tolist() == [[1], [2]]"),
+        "pair": ("(0, 0)", [1, 2], "pair == (1, 2)"),
+        "named": ("{'a': 0, 'b': 0}", [1, 2], "named == {'a': 1, 'b': 2}"),
+        "series": ("pd.Series({'a': 0, 'b': 0})", [1, 2], "series['b'] == 2"),
+        "table": ("pd.DataFrame({'a': [0], 'b': [0]})", [[1, 2]], "table.b[0] == 2"),
+    }
+    steps = [Step("import numpy as np, pandas as pd")]
+    for name, (source, data, test) in cases.items():
+        steps += [Step(f"{name} = {source}"), Step(binding=Binding(name, data, keep_container=True)), Step(test)]
+    assert [step.value for step in backend.run(Job(tuple(steps))).steps[3::3]] == [True] * len(cases)
+
+
+def test_a_binding_that_fails_costs_only_its_step(backend):
+    steps = (Step(binding=Binding("x", 1, keep_container=True)), Step(probe=Probe("x")), Step("2"))
+    binding, probe, cell = backend.run(Job(steps)).steps
+    assert (binding.error.name, probe.evidence["problem"], cell.value) == ("KeyError", "missing", 2)
+
+
+def test_bound_data_is_part_of_what_a_run_is_stored_under(backend, tmp_path):
+    runner = Runner(backend, tmp_path, 1)
+    assert [runner.run(doubled(x)).steps[-1].evidence["value"] for x in (1, 2, 1)] == [2, 4, 2]
+    assert len(runner.fresh) == 2
+
+
+@pytest.mark.parametrize("damaged", ['{"steps": [{}, {', "[]", "{}", '{"steps": []}', '{"steps": [{}, {}, {}, {}]}'])
+@pytest.mark.parametrize("backend", ["confined"], indirect=True)
+def test_a_damaged_stored_run_is_run_again(backend, tmp_path, damaged):
+    first = Runner(backend, tmp_path, 1).run(doubled(1))
+    (stored,) = tmp_path.glob("*.json")
+    stored.write_text(damaged)
+    for runs in (1, 0):
+        runner = Runner(backend, tmp_path, 1)
+        assert runner.run(doubled(1)) == first
+        assert len(runner.fresh) == runs
