@@ -5,7 +5,8 @@ import builtins
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -76,12 +77,12 @@ class Check(ABC):
     def title(self) -> str:
         return self.label or f"`{self.expression}`"
 
-    @abstractmethod
     def probes(self) -> list[Probe]:
-        """Evaluated in the reference and in every submission, so they must hold no answer."""
+        """What to evaluate in the reference and in every submission. They must hold no answer."""
+        return [Probe(self.expression)]
 
     def key_probes(self) -> list[Probe]:
-        """Evaluated in the reference alone."""
+        """What to evaluate in the reference alone."""
         return []
 
     def all_probes(self) -> list[Probe]:
@@ -149,7 +150,7 @@ def absence(evidence: Evidence) -> str | None:
 
 
 def error_name(name: str) -> str:
-    """Students read it, and code could spell a hidden input in the name or the message of an error of its own."""
+    """An error's name as students may read it: only if built in, since code could spell a hidden input in its own."""
     return name if isinstance(getattr(builtins, name, None), type) else "an error"
 
 
@@ -162,6 +163,14 @@ def given_value(evidence: Evidence) -> Any:
 
 def key_value(evidence: Evidence, title: str) -> Any:
     """The reference's value, which must exist."""
-    if problem := absence(evidence):
-        raise CheckError(f"in the reference solution, {title} {problem}")
-    return evidence["value"]
+    with in_reference(title):
+        return given_value(evidence)
+
+
+@contextmanager
+def in_reference(title: str) -> Iterator[None]:
+    """Report what cannot be read as the author's mistake, not the student's."""
+    try:
+        yield
+    except Unreadable as problem:
+        raise CheckError(f"in the reference solution, {title} {problem}") from None

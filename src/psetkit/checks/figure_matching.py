@@ -1,13 +1,12 @@
 """Whether one drawn series shows the data that a question asks for."""
 
-import math
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
-from .simulation import FALSE_ALARM
+from .simulation import sampling_margin
 
 TOLERANCE = 0.005
 """How far a drawn value may be from the right one, as a share of the curve's height."""
@@ -49,7 +48,7 @@ class Series:
         )
 
     def readings(self) -> list["Series"]:
-        """A stepped line may mean its corners, or the bins between them."""
+        """The ways to read it: a stepped line may mean its corners, or the bins between them."""
         if not self.kind.startswith("steps") or len(self.x) < 3:
             return [self]
         if self.kind == "steps-mid":
@@ -278,19 +277,14 @@ class Histogram:
         for masses in (heights, heights * np.diff(edges)):  # Counts, or densities.
             shares = np.cumsum(np.append(0, masses)) / masses.sum()
             gap = min(gap, np.maximum(below - shares, shares - up_to).max() - outside)
-        if outside > 0.05 or not gap <= 2 * _margin(size):
+        if outside > 0.05 or not gap <= 2 * sampling_margin(size):
             # Fewer draws than the reference made can stray further in all honesty.
             counted = np.all(heights == np.round(heights)) and 100 <= heights.sum() < size
-            small = counted and outside < 0.2 and gap <= _margin(size) + _margin(heights.sum())
+            small = counted and outside < 0.2 and gap <= sampling_margin(size) + sampling_margin(heights.sum())
             return Match.UNSURE if small or (outside < 0.2 and gap <= 0) else Match.WRONG
         if np.diff(below).max() > 0.5 + self.largest_tie:
             return Match.COARSE
         return Match.RIGHT if heights[series.in_view()].sum() >= 0.9 * heights.sum() else Match.HIDDEN
-
-
-def _margin(size: int) -> float:
-    """How far one sample's distribution function may stray (Dvoretzky-Kiefer-Wolfowitz inequality)."""
-    return math.sqrt(math.log(4 / FALSE_ALARM) / (2 * size))
 
 
 def _edges(series: Series) -> Any:

@@ -24,7 +24,7 @@ def describe_figure(figure: Any) -> dict[str, Any]:
     panels, room = [], MOST_SERIES
     for axes in shown[:MOST_PANELS]:
         try:
-            panel = _Panel(axes).describe(room)
+            panel = _PanelReader(axes).describe(room)
         except Exception:  # An artist can hold anything, and a person can still look at it.
             panel = _unread("axes that could not be read")
         room -= len(panel["series"])
@@ -39,7 +39,7 @@ def _unread(what: str) -> dict[str, Any]:
     return {"xlim": [0, 1], "ylim": [0, 1], "dates": False, "series": [], "marks": [], "unread": [what]}
 
 
-class _Panel:
+class _PanelReader:
     """Collects the artists of one set of axes as series of (kind, x, y, width), in data coordinates."""
 
     def __init__(self, axes: Any) -> None:

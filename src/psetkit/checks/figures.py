@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .base import FIGURES, Check, CheckError, Evidence, Probe, key_value
+from .base import FIGURES, Check, CheckError, Evidence, Probe, given_value, in_reference
 from .figure_matching import FEWEST_DRAWS, FEWEST_POINTS, Curve, Freedom, Histogram, Match, Points, Series
 from .figure_reading import MOST_PANELS, MOST_POINTS, MOST_SERIES
 from .reading import Unreadable, as_array
@@ -51,7 +51,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Examination:
     faults: dict[str, Fault]
     labels: Fault
     panels: list[Panel]
@@ -144,10 +144,8 @@ class Figure(Check):
     def _targets(self, key: list[Evidence]) -> dict[str, Target]:
         targets = {}
         for name, evidence in zip(self._asked, key[1:], strict=True):
-            try:
-                targets[name] = self._target(name, as_array(key_value(evidence, name)))
-            except Unreadable as problem:
-                raise CheckError(f"in the reference solution, {name} {problem}") from None
+            with in_reference(name):
+                targets[name] = self._target(name, as_array(given_value(evidence)))
         return targets
 
     def _target(self, name: str, data: Any) -> Target:
@@ -175,14 +173,14 @@ class Figure(Check):
             raise Unreadable("is zero everywhere, or has no points inside the span")
         return Curve(x, y[first], freedom)
 
-    def _examine(self, evidence: Evidence, targets: dict[str, Target]) -> Findings:
+    def _examine(self, evidence: Evidence, targets: dict[str, Target]) -> Examination:
         try:
             shown = evidence["value"]
             own, elsewhere = _read_panels(shown["own"]), _read_panels(shown["elsewhere"])
             pictures = shown["other_pictures"] is True
         except (KeyError, TypeError, ValueError, OverflowError):
             fault = Outcome.NEEDS_PERSON if "value" in evidence else NO_FIGURE
-            return Findings(dict.fromkeys(targets, fault), fault, [], [])
+            return Examination(dict.fromkeys(targets, fault), fault, [], [])
         found = self._look_at(own, targets)
         if targets and elsewhere and (found.labels or any(found.faults.values())):
             moved = self._look_at(elsewhere, targets)
@@ -194,9 +192,9 @@ class Figure(Check):
             return replace(found, faults=doubts, labels=found.labels and Outcome.NEEDS_PERSON)
         return found
 
-    def _look_at(self, panels: list[Panel], targets: dict[str, Target]) -> Findings:
+    def _look_at(self, panels: list[Panel], targets: dict[str, Target]) -> Examination:
         if not panels:
-            return Findings(dict.fromkeys(targets, NO_FIGURE), NO_FIGURE, [], [])
+            return Examination(dict.fromkeys(targets, NO_FIGURE), NO_FIGURE, [], [])
         every = [series for panel in panels for series in panel.series]
         matches = {
             name: {series: _match(target, series) for series in every}
@@ -223,7 +221,7 @@ class Figure(Check):
         if not (any(panel.drawn for panel in neat) and enough and all(_marked(targets[n], neat) for n in marked)):
             lacks = next((panel.lacks for panel in reversed(panels) if panel.lacks), ["visible data"])
             labels = f"lacks {' and '.join(lacks)}"
-        return Findings(faults, labels, panels, [series for series in spare if _has_shape(series)])
+        return Examination(faults, labels, panels, [series for series in spare if _has_shape(series)])
 
     def _choose(self, panels: list[Panel], matches: dict[str, dict[Series, Match]]) -> dict[str, Series]:
         """A series of its own for as many names as possible."""
@@ -269,7 +267,7 @@ def _marked(target: Target, panels: list[Panel]) -> bool:
 
 
 def _has_shape(series: Series) -> bool:
-    """Not a baseline, a rule or a stray marker."""
+    """Whether a series is more than a baseline, a rule or a stray marker."""
     known = np.isfinite(series.y)
     return len(np.unique(series.x[known])) >= FEWEST_POINTS and bool(np.ptp(series.y[known]))
 

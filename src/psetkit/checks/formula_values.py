@@ -51,7 +51,7 @@ def _gamma_of(number: float) -> float:
 
 
 def _snapped(numbers: Any) -> Any:
-    """Rounding error must not carry ceil(15) to 16."""
+    """Round numbers that are all but whole, so that rounding error does not carry ceil(15) to 16."""
     nearest = np.round(numbers)
     return np.where(abs(numbers - nearest) <= 1e-10 * np.maximum(1, abs(nearest)), nearest, numbers)
 

@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, given_value
+from .base import Check, CheckError, Evidence, Probe, given_value, in_reference
 from .formula_values import (
     CONSTANTS,
     PAIRS,
@@ -145,10 +145,8 @@ class Formula(Check):
         titles = [self.title, *(f"`{name}`" for name in (*self.where.values(), *self.define))]
         trees = []
         for title, evidence in zip(titles, key, strict=True):
-            try:
+            with in_reference(title):
                 trees.append(self._read(evidence))
-            except Unreadable as problem:
-                raise CheckError(f"in the reference solution, {title} {problem}") from None
         meanings = dict(zip([*self.where, *self.define], trees[1:], strict=True))
         try:
             in_working_order(meanings)
@@ -169,7 +167,7 @@ class Formula(Check):
 
     @cached_property
     def _remembered_targets(self) -> Callable[[str], list[Target]]:
-        """A whole class is compared with the same reference and the same few slips."""
+        """Cache the targets, since a whole class is compared with the same reference and the same few slips."""
 
         def targets(formula: str) -> list[Target]:
             tree, meanings = json.loads(formula)
@@ -246,7 +244,7 @@ class Formula(Check):
             yield from map(dict, combinations(own.items(), count))
 
     def _is_degenerate(self, values: Values, scope: Scope) -> bool:
-        """NaN, a constant or a copy of a symbol: nothing is shown by working from it."""
+        """Whether it is NaN, a constant or a copy of a symbol, so that working from it shows nothing."""
         known = np.isfinite(values.numbers) & ~values.lost
         if known.sum() < 2 * FEWEST_PAIRS or (np.isnan(values.numbers) & ~values.lost).any():
             return True

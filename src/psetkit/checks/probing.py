@@ -62,7 +62,7 @@ def _scope(expression: str, namespace: dict[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def _own_random_state() -> Iterator[None]:
-    """Later cells draw the same numbers as they did for the student, who never ran the probe."""
+    """Restore the random state, so that later cells draw what they did for the student, who never ran the probe."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     try:
         yield

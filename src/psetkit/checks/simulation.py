@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, given_value, key_value
+from .base import Check, CheckError, Evidence, Probe, given_value, in_reference, key_value
 from .probing import SKETCH_SIZE
 from .reading import Unreadable, read_numbers
 from .values import Range, in_brief
@@ -26,9 +26,6 @@ class Between(Check):
     high: str
     shape: Sequence[int] = ()
     within: Range | None = None
-
-    def probes(self) -> list[Probe]:
-        return [Probe(self.expression)]
 
     def key_probes(self) -> list[Probe]:
         return [Probe(f"({self.low}, {self.high})")]
@@ -63,13 +60,11 @@ class Between(Check):
         return read_numbers(given_value(evidence[0]), self.shape, self.within)
 
     def _bounds(self, key: list[Evidence]) -> tuple[Any, Any]:
-        try:
+        with in_reference(f"a bound of {self.title}"):
             low, high = (
                 read_numbers(bound, self.shape if isinstance(bound, list | dict) else ())
                 for bound in key_value(key[1], f"the bounds of {self.title}")
             )
-        except Unreadable as problem:
-            raise CheckError(f"in the reference solution, a bound of {self.title} {problem}") from None
         return low, high
 
 
@@ -121,6 +116,10 @@ class Draws(Check):
         return None
 
     def _margin(self, size: int) -> float:
-        """How far one sample's distribution function may stray (Dvoretzky-Kiefer-Wolfowitz inequality)."""
         independent = max(1, min(size, self.effective or size))
-        return math.sqrt(math.log(4 / FALSE_ALARM) / (2 * independent)) + 1 / SKETCH_SIZE
+        return sampling_margin(independent) + 1 / SKETCH_SIZE
+
+
+def sampling_margin(size: int) -> float:
+    """How far one sample's distribution function may stray (Dvoretzky-Kiefer-Wolfowitz inequality)."""
+    return math.sqrt(math.log(4 / FALSE_ALARM) / (2 * size))

@@ -4,19 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .base import Check, CheckError, Evidence, Probe, given_value, key_value
+from .base import Check, CheckError, Evidence, given_value, key_value
 from .reading import Unreadable, count_words, read_choice
 from .verdicts import Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice(Check):
+class MultipleChoice(Check):
     options: Sequence[str]
     many: bool = False
     also: Sequence[Any] = ()
-
-    def probes(self) -> list[Probe]:
-        return [Probe(self.expression)]
 
     def form_of_answer(self) -> dict[str, Any]:
         return {"options": list(self.options)} | ({"many": True} if self.many else {})
@@ -46,9 +43,6 @@ class Choice(Check):
 @dataclass(frozen=True, kw_only=True)
 class Words(Check):
     between: tuple[int, int]
-
-    def probes(self) -> list[Probe]:
-        return [Probe(self.expression)]
 
     def form_of_answer(self) -> dict[str, Any]:
         return {"words": tuple(self.between)}

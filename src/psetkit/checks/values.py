@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, absence, given_value, key_value
+from .base import Check, CheckError, Evidence, Probe, absence, given_value, in_reference, key_value
 from .reading import Unreadable, as_array, read_column, read_numbers, read_table, shaped, simplified
 from .verdicts import Verdict
 
@@ -24,9 +24,6 @@ class Numeric(Check):
     stated: bool = False
     """The problem's text gives this value on purpose, so `verify` does not call it a leak."""
 
-    def probes(self) -> list[Probe]:
-        return [Probe(self.expression)]
-
     def agree(self, found: Any, expected: Any, counts: bool = False) -> Any:
         """Which values are within one unit in the last required digit. Counts must be exact."""
         size = np.where(np.isfinite(expected), np.abs(expected), 0.0)
@@ -38,10 +35,8 @@ class Numeric(Check):
             return (found == expected) | (np.abs(found - expected) <= tolerance)
 
     def expected(self, data: Any, shape: Sequence[int | None], within: Range | None = None) -> Any:
-        try:
+        with in_reference(self.title):
             return read_numbers(data, shape, within)
-        except Unreadable as problem:
-            raise CheckError(f"in the reference solution, {self.title} {problem}") from None
 
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
         return all(
@@ -120,10 +115,8 @@ class Table(Numeric):
     def _judge_column(self, name: str, evidence: Evidence, key: Evidence) -> Verdict:
         label, parts = f"column `{name}` of {self.title}", len(self.columns)
         right = key_value(key, self.title)
-        try:
+        with in_reference(label):
             expected = read_column(read_table(right), name, self.rows)
-        except Unreadable as problem:
-            raise CheckError(f"in the reference solution, {label} {problem}") from None
         try:
             table = read_table(_in_order_of(right, given_value(evidence)))
         except Unreadable as problem:
@@ -177,10 +170,8 @@ class Calls(Numeric):
             label = f"{self.title} on hidden input {number}"
             data = key_value(right, label)
             given = ""
-            try:
+            with in_reference(f"the result of {label}"):
                 expected = self.expected(data, as_array(data).shape)
-            except Unreadable as problem:
-                raise CheckError(f"in the reference solution, the result of {label} {problem}") from None
             try:
                 found = read_numbers(_in_order_of(data, reply["value"]), expected.shape)
                 good = np.all(self.agree(found, expected, _all_counts(data)))
@@ -195,7 +186,7 @@ class Calls(Numeric):
 
 @dataclass(frozen=True, kw_only=True)
 class Expect(Check):
-    """Earns nothing. It adds a name to the self-check, where only an expression on it is judged."""
+    """Adds a name to the self-check, where only an expression on it is judged. It earns nothing."""
 
     shape: Sequence[int | None] | None = None
     within: Range | None = None
@@ -213,7 +204,7 @@ class Expect(Check):
 
 
 def in_brief(values: Any) -> str:
-    """Equal for answers that agree to four digits."""
+    """Numbers as short text, which is equal for answers that agree to four digits."""
     flat = np.ravel(values)
     texts = [f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e15 else f"{value:.4g}" for value in flat.tolist()]
     rest = f", ... #{zlib.crc32(' '.join(texts).encode()):08x}" if len(texts) > 12 else ""

@@ -11,8 +11,15 @@ from .figures import Figure
 from .formulas import Formula
 from .probing import take_evidence
 from .simulation import STANDARD_ERRORS, Between, Draws
-from .text import Choice, Words
+from .text import MultipleChoice, Words
 from .values import Calls, Expect, Table, Value
+
+
+def _verb(kind: type[Check]) -> Callable[..., None]:
+    def declare(self: "Verbs", expression: str, **options: Any) -> None:
+        self._receive(kind(expression=expression, **options))
+
+    return declare
 
 
 class Verbs:
@@ -21,43 +28,28 @@ class Verbs:
     def __init__(self, receive: Callable[[Check], None]) -> None:
         self._receive = receive
 
-    def value(self, expression: str, **options: Any) -> None:
-        self._receive(Value(expression=expression, **options))
-
-    def table(self, expression: str, **options: Any) -> None:
-        self._receive(Table(expression=expression, **options))
-
-    def calls(self, expression: str, **options: Any) -> None:
-        self._receive(Calls(expression=expression, **options))
-
-    def formula(self, expression: str, **options: Any) -> None:
-        self._receive(Formula(expression=expression, **options))
+    value = _verb(Value)
+    table = _verb(Table)
+    calls = _verb(Calls)
+    formula = _verb(Formula)
+    choice = _verb(MultipleChoice)
+    words = _verb(Words)
+    between = _verb(Between)
+    draws = _verb(Draws)
 
     def figure(self, **options: Any) -> None:
         self._receive(Figure(expression="", **options))
 
-    def choice(self, expression: str, **options: Any) -> None:
-        self._receive(Choice(expression=expression, **options))
-
-    def words(self, expression: str, **options: Any) -> None:
-        self._receive(Words(expression=expression, **options))
-
-    def between(self, expression: str, **options: Any) -> None:
-        self._receive(Between(expression=expression, **options))
-
     def estimate(self, expression: str, *, exact: str, standard_error: str, **options: Any) -> None:
         centre, margin = f"np.asarray({exact})", f"{STANDARD_ERRORS} * np.asarray({standard_error})"
         self.between(expression, low=f"{centre} - {margin}", high=f"{centre} + {margin}", **options)
-
-    def draws(self, expression: str, **options: Any) -> None:
-        self._receive(Draws(expression=expression, **options))
 
     def expect(self, name: str, **options: Any) -> None:
         self._receive(Expect(expression=name, points=0, **options))
 
 
 def with_points(checks: Sequence[Check], total: float) -> list[Check]:
-    """Checks that name no points share equally what the others leave of `total`."""
+    """Give the checks that name no points equal shares of what the others leave of `total`."""
     left = total - sum(check.points or 0.0 for check in checks)
     sharing = sum(check.points is None for check in checks)
     if left < -1e-9 or (left > 1e-9) != bool(sharing):

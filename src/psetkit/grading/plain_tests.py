@@ -9,7 +9,7 @@ LABEL = "the test cell"
 
 
 def judge_plain_test(test: MasterCell, result: StepResult | None) -> list[Verdict]:
-    """As nbgrader scores it, except that a warning costs nothing, and False or a negative number earns nothing.
+    """Score it as nbgrader does, but a warning costs nothing, and False or a negative number earns nothing.
 
     No reason quotes the error's message, which could hold an expected value.
     """

@@ -37,7 +37,7 @@ def declared_checks(source: str, hidden_tests: Region, points: float, test_id: s
 def _explain(error: Exception, code: str) -> str:
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == _FILE_NAME]
     place = f"in `{code.splitlines()[lines[0] - 1].strip()[:70]}`: " if lines and lines[0] else ""
-    message = re.sub(r"^\w+\.(__init__|\w+)\(\) ", "the check ", str(error)).replace("'Verbs' object", "`check`")
+    message = re.sub(r"^\w+\.[\w.<>]+\(\) ", "the check ", str(error)).replace("'Verbs' object", "`check`")
     if isinstance(error, NameError):
         message += ". Checks cannot see the notebook's variables: put an expression in quotes"
     return place + message

@@ -42,7 +42,7 @@ def marking_guide(assignment: Assignment) -> str:
     for master in assignment.masters:
         paragraphs += [f"## {master.name}.ipynb", "\n".join(f"- {line}" for line in summary(master))]
         for cell in _marked(master):
-            rubric = [f"- ({'extra ' * item.extra}{item.points:g}) {item.text}" for item in cell.rubric]
+            rubric = [f"- ({'extra ' if item.extra else ''}{item.points:g}) {item.text}" for item in cell.rubric]
             answer = f"````python\n{cell.model_answer}\n````" if cell.is_code else cell.model_answer
             paragraphs += [f"### {cell.name} ({cell.points:g} points)", answer, "\n".join(rubric)]
     return "\n\n".join(filter(None, paragraphs)) + "\n"

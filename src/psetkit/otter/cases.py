@@ -49,7 +49,7 @@ def require_nothing_for_a_person() -> None:
 
 
 def _award_partial_credit() -> None:
-    """A plain test cell can earn any part of its points, but a test case can only pass or fail."""
+    """Set otter's scores to ours: a plain test can earn part of its points, but a case only passes or fails."""
     from otter.execute import Checker
 
     questions = _report()["questions"]

@@ -20,7 +20,7 @@ NOT_MARKED = "This says only that your notebook could be read. A person marks an
 
 
 def otter_master(master: Master, parts: dict[str, list[float]], uploads: list[str], **settings: Any) -> NotebookNode:
-    """`parts` has the points of each test cell's parts. `uploads` are the files that the notebook does not hold."""
+    """Convert a master, given the points of each test cell's `parts` and the files that students must upload."""
     # With no otter calls in the notebook, students need no install. otter cannot export on Colab anyway.
     settings |= {"init_cell": False, "export_cell": False, "tests": {"files": True, "ok_format": False}}
     cells = [_marker("ASSIGNMENT CONFIG", settings | {"autograder_files": [BUNDLE]}), _note(uploads)]

@@ -1,5 +1,5 @@
 """Run notebook cells and take evidence. Nothing in this package knows an answer.
 
-`backend`, `client`, `cluster`, `kernels` and `results` run in the grader. The rest runs beside student code, perhaps in
-another Python environment, so it may import only IPython, NumPy and `psetkit.checks`.
+`backend`, `client`, `cluster`, `kernels`, `results`, `runner` and `start` run in the grader. The rest runs beside
+student code, perhaps in another Python environment, so it may import only IPython, NumPy and `psetkit.checks`.
 """

@@ -145,7 +145,7 @@ class Sandbox(Backend, AbstractContextManager["Sandbox"]):
         if "limit" in report:
             return StepResult(limit=report["limit"], fatal=True)
         # Process 1 cannot kill itself, so this came from outside: the machine ran out of memory, say.
-        if report is not _STILL_RUNNING and report.get("exit", -signal.SIGKILL) == -signal.SIGKILL:
+        if "still_running" not in report and report.get("exit", -signal.SIGKILL) == -signal.SIGKILL:
             raise self._failure("was killed from outside")
         return StepResult(limit="crash", fatal=True)
 
@@ -155,22 +155,19 @@ class Sandbox(Backend, AbstractContextManager["Sandbox"]):
         return GraderFailed(f"the sandbox {what}" + (f": {last_words}" if last_words else ""))
 
 
-_STILL_RUNNING: dict[str, Any] = {}
-
-
 def _report(control: socket.socket) -> dict[str, Any]:
     """The supervisor's account of how a child ended."""
     control.settimeout(GRACE_SECONDS)
     try:
         return dict(json.loads(control.recv(4096) or "{}"))
     except TimeoutError:
-        return _STILL_RUNNING
+        return {"still_running": True}
     except OSError:
         return {}
 
 
 def _environment(python: str) -> dict[str, str]:
-    """None of the grader's secrets, and nothing that varies from one machine to the next."""
+    """The sandbox's environment variables: none of the grader's secrets, and nothing that varies by machine."""
     needed = ("LD_LIBRARY_PATH", "PYTHONPATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     return {
         **{name: os.environ[name] for name in needed if name in os.environ},

@@ -21,7 +21,7 @@ def _print_figure(fig: Any, fmt: str = "png", bbox_inches: Any = "tight", base64
 
 
 def _cropped(figure: Any) -> bytes | None:
-    """None if anything lies outside the canvas, such as a legend beside the axes."""
+    """The figure as a cropped PNG; None if anything lies outside the canvas, such as a legend beside the axes."""
     from matplotlib import rcParams
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image

@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def environment_digest() -> str:
-    """Changes with the interpreter, any installed library, or our own code that runs beside a student's."""
+    """A digest of the interpreter, every installed library, and our own code that runs beside a student's."""
     digest = hashlib.sha256(repr((sys.version_info, platform.machine())).encode())
     for folder in filter(os.path.isdir, sys.path):
         digest.update(repr(sorted(name for name in os.listdir(folder) if name.endswith("-info"))).encode())

@@ -113,7 +113,7 @@ def die_with_parent() -> None:
 
 
 def give_up_privileges() -> None:
-    """For good: no capabilities, no further namespaces in which to regain some, and fewer system calls."""
+    """Drop for good all capabilities, further namespaces in which to regain some, and some system calls."""
     Path("/proc/sys/user/max_user_namespaces").write_text("0")
     _call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
     _call("capset", struct.pack("Ii", 0x20080522, 0), bytes(24))

@@ -16,7 +16,7 @@ SEED = 20_270_101
 
 
 def seed() -> None:
-    """The same submission draws the same numbers on every run, even if it sets no seed."""
+    """Seed every generator, so that a submission draws the same numbers on every run, even if it sets no seed."""
     random.seed(SEED)
     np.random.seed(SEED)
     # NumPy asks this function for the seed of each unseeded generator. Successive seeds differ.

@@ -123,7 +123,7 @@ class _Stream(io.TextIOBase):
         return self._descriptor
 
     def close(self) -> None:
-        """A cell that closes its output must not silence the later ones."""
+        """Do nothing: a cell that closes its output must not silence the later ones."""
 
 
 def _as_text(value: Any) -> str:

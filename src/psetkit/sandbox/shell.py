@@ -87,7 +87,7 @@ class NotebookShell(InteractiveShell):
         pass
 
     def ask_exit(self) -> None:
-        """`exit()` in one cell must not cost the others."""
+        """Do nothing: `exit()` in one cell must not cost the others."""
 
 
 def message_of(error: BaseException) -> str:

@@ -57,10 +57,8 @@ def _safely(convert: Callable[[str], str | None], text: str, pictures: Pictures)
     short = DATA_URI.sub(set_aside, text.encode(errors="replace").decode())
     html = convert(short) if len(short) <= LONGEST_MARKUP else None
     if html is None:
-        html = '<p class="absent">This is too long or tangled to format, so it is shown as typed.</p>' + plain_html(
-            short
-        )
-        html += "".join(f'<img src="{uri}" alt="A picture">' for uri in pasted.values())
+        html = '<p class="absent">This is too long or tangled to format, so it is shown as typed.</p>'
+        html += plain_html(short) + "".join(f'<img src="{uri}" alt="A picture">' for uri in pasted.values())
     else:
         html = with_addresses(html, picture)
     return re.sub(rf"{_SECRET}p\d+z", "(a pasted picture)", html) if pasted else html

@@ -26,7 +26,7 @@ _SCRIPTED = ("msub", "msup", "msubsup")
 
 @lru_cache(maxsize=20_000)
 def mathml(tex: str, *, display: bool) -> str:
-    """A formula that cannot be converted is shown as it was typed."""
+    """Convert a formula, or show it as it was typed if that fails."""
     if len(tex) <= LONGEST_FORMULA and not _EXPANDING.search(tex):
         plain = _CENTRED.sub(lambda found: "{" if found[1] == "begin" else "}", _UNSEEN.sub("", tex))
         plain = _ONE_UPRIGHT.sub(r"\\text{\1\2}", plain).replace(r"\tag{", r"\qquad\tag{")
@@ -47,7 +47,7 @@ def mathml(tex: str, *, display: bool) -> str:
 
 
 def _pieces(root: Element) -> list[Element]:
-    """A browser never wraps a formula, so cut it before each relation, and after each wide space, outside brackets."""
+    """Cut a formula before each relation and after each wide space, outside brackets: a browser never wraps one."""
     attributes = {"displaystyle": "true"} if root.get("display") == "block" else {}
     pieces, depth = [Element("math", attributes)], 0
     for child in root[0]:
@@ -64,7 +64,7 @@ def _pieces(root: Element) -> list[Element]:
 
 
 def _adapt(element: Element) -> None:
-    """Browsers have only MathML Core, which takes its alphabets from Unicode."""
+    """Rewrite an element for MathML Core, which is all that browsers have, and takes its alphabets from Unicode."""
     if len(element) != _ARITY.get(element.tag, len(element)):
         raise ValueError("a part is missing")
     element.text = text = _ENTITY.sub(lambda found: unescape(found[0]), element.text or "")
@@ -92,7 +92,7 @@ def _styled(letter: str, variant: str) -> str:
 
 
 def _space_functions(row: Element) -> None:
-    """Without thin spaces, "n log x" would read as one word."""
+    """Put thin spaces round the names of functions, or "n log x" would read as one word."""
     children = list(row)
     spaced = []
     for place, child in enumerate(children):
@@ -109,7 +109,7 @@ def _space_functions(row: Element) -> None:
 
 
 def _break_lines(row: Element) -> None:
-    """Browsers ignore a line break that is not in a table."""
+    """Turn a row with line breaks into a table, since browsers ignore them anywhere else."""
     if any(child.get("linebreak") == "newline" for child in row):
         table = Element("mtable", displaystyle="true")
         line = SubElement(SubElement(table, "mtr"), "mtd")

@@ -14,7 +14,7 @@ def stylesheet() -> str:
 
 
 def static_page(title: str, body: str, css: str = "") -> str:
-    """`body` and `css` are trusted. The policy forbids `style` attributes, so use classes or SVG attributes."""
+    """Wrap a trusted `body` and `css`. The policy forbids `style` attributes, so use classes or SVG attributes."""
     style = stylesheet() + css
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = f"default-src 'none'; img-src data:; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"

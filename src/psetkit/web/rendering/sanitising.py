@@ -47,7 +47,7 @@ _CLEANER = nh3.Cleaner(
 
 
 def is_too_tangled(html: str) -> bool:
-    """An HTML parser's work grows with the square of the nesting, and of the formatting tags that it must reopen."""
+    """Whether parsing would be slow: it grows with the square of the nesting, and of the formatting tags to reopen."""
     tags = html.count("<") - html.count("</")
     return (
         tags > MOST_TAGS
@@ -57,7 +57,7 @@ def is_too_tangled(html: str) -> bool:
 
 
 def sanitised(html: str) -> str:
-    """Must be followed by `with_addresses`. The two are apart so that this one can be cached."""
+    """Keep only harmless markup. `with_addresses` must follow: the two are apart so that this one can be cached."""
     return _CLEANER.clean(html)
 
 
