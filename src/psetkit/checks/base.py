@@ -2,8 +2,11 @@
 
 import ast
 import builtins
+import hashlib
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -33,6 +36,11 @@ class Probe:
     reader: str = "plain"
     options: dict[str, Any] = field(default_factory=dict, hash=False)
 
+    @property
+    def id(self) -> str:
+        """A digest of what it asks, the same in every process."""
+        return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()[:16]
+
 
 FIGURES = Probe("", "figures")
 """Stands for the figures that the question's cells showed. Whoever ran the cells supplies its evidence."""
@@ -45,33 +53,44 @@ class Check(ABC):
     """None until the check gets its share of what its test cell has left."""
     label: str = ""
     follows: Sequence[str] = ()
+    test_id: str = ""
+    """The id of the test cell that declares it."""
+    place_in_test: int = 0
 
     def __post_init__(self) -> None:
         if isinstance(self.follows, str):
             raise CheckError(f"follows takes a list of names: follows=[{self.follows!r}]")
         if self.points is not None and not self.points >= 0:
             raise CheckError("points cannot be negative")
-        for probe in (*self.probes(), *self.key_probes()):
+        for probe in self.all_probes():
             if probe != FIGURES:
                 names_in(probe.expression)
         if self.expression and not self.expression.isidentifier() and not self.label:
             raise CheckError(f"`{self.expression}` is hidden from students, so it needs a label= for them")
 
     @property
+    def id(self) -> str:
+        """Unique in a master, and the same whenever and wherever that master is loaded."""
+        return f"{self.test_id}/{self.place_in_test}"
+
+    @property
     def title(self) -> str:
         return self.label or f"`{self.expression}`"
 
-    @abstractmethod
     def probes(self) -> list[Probe]:
-        """Evaluated in the reference and in every submission, so they must hold no answer."""
+        """What to evaluate in the reference and in every submission. They must hold no answer."""
+        return [Probe(self.expression)]
 
     def key_probes(self) -> list[Probe]:
-        """Evaluated in the reference alone."""
+        """What to evaluate in the reference alone."""
         return []
+
+    def all_probes(self) -> list[Probe]:
+        return [*self.probes(), *self.key_probes()]
 
     @abstractmethod
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
-        """One verdict per part. `evidence` answers `probes`; `key` answers `probes`, then `key_probes`."""
+        """One verdict per part. `evidence` answers `probes`; `key` answers `all_probes`."""
 
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
         """Whether a student's wrong answer is the same one that a named slip gives."""
@@ -131,7 +150,7 @@ def absence(evidence: Evidence) -> str | None:
 
 
 def error_name(name: str) -> str:
-    """Students read it, and code could spell a hidden input in the name or the message of an error of its own."""
+    """An error's name as students may read it: only if built in, since code could spell a hidden input in its own."""
     return name if isinstance(getattr(builtins, name, None), type) else "an error"
 
 
@@ -144,6 +163,14 @@ def given_value(evidence: Evidence) -> Any:
 
 def key_value(evidence: Evidence, title: str) -> Any:
     """The reference's value, which must exist."""
-    if problem := absence(evidence):
-        raise CheckError(f"in the reference solution, {title} {problem}")
-    return evidence["value"]
+    with in_reference(title):
+        return given_value(evidence)
+
+
+@contextmanager
+def in_reference(title: str) -> Iterator[None]:
+    """Report what cannot be read as the author's mistake, not the student's."""
+    try:
+        yield
+    except Unreadable as problem:
+        raise CheckError(f"in the reference solution, {title} {problem}") from None
