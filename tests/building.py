@@ -6,8 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from psetkit import workflows
 from psetkit.course.folder import Course
+from psetkit.records.book import fingerprint
 from psetkit.records.gradebook import Gradebook
+from psetkit.workflows.marking import Marking, MarkRequest, version
 
 PROJECT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -136,19 +139,33 @@ class Scratch:
 
     def grade(self, *options, succeeds=True):
         self.run("grade", self.assignment, *options, succeeds=succeeds)
-        return self.standings()
+        return self.grades()
 
-    def standings(self):
-        with Gradebook(Course.open(self.root)) as gradebook:
-            return {standing.student: standing for standing in gradebook.standings(self.assignment)}
+    def grades(self):
+        return workflows.status(Course.open(self.root), self.assignment).grades
 
     def graded(self, student):
         return read(self.root / "autograded" / student / self.assignment / f"{self.assignment}.ipynb")
 
 
-def scores(standing):
+def scores(grade):
     """Automatic points by question; None where a person must mark."""
-    return {score.question.name: score.auto for score in standing.scores}
+    return {score.question.name: score.auto for score in grade.scores}
+
+
+def give_mark(course, assignment, student, name, ticks=(), **fields):
+    """Mark an answer as the marking page does, ticking the rubric's items by their places."""
+    scores = workflows.status(course, assignment, student).grades[student].scores
+    with Gradebook(course) as gradebook:
+        marking = Marking(gradebook, assignment, next(each.question for each in scores if each.question.name == name))
+        now = marking.scores([student])
+        seen = {"rubric_version": fingerprint(now.rubric), "versions": {student: version(now.by_student[student])}}
+        mark = {"marked": True, "items": [now.rubric[place].id for place in ticks]}
+        marking.save_mark("Marker One", MarkRequest(**seen | mark | fields))
+
+
+def doubts(grade):
+    return [(doubt.kind, [path.partition("/")[2] for path in doubt.questions]) for doubt in grade.doubts]
 
 
 def printed_by(graded_cell):

@@ -54,7 +54,7 @@ def test_release_works_and_grade_runs_unconfined_only_when_asked(tmp_path):
     assert all(advice in refusal for advice in ("WSL2", "Linux host", "--unconfined"))
     assert not (tmp_path / "autograded").exists()
 
-    found = {student: tuple(scores(standing).values()) for student, standing in course.grade("--unconfined").items()}
+    found = {student: tuple(scores(grade).values()) for student, grade in course.grade("--unconfined").items()}
     assert found == {"right": (2, 4), "slip": (1, 4), "crash": (0, 4), "loop": (0, 4)}
     assert "Hint: Look again." in printed_by(named(course.graded("slip"), "t1"))
     assert "image/png" in named(course.graded("right"), "a2")["outputs"][-1]["data"]

@@ -47,7 +47,7 @@ def graded(tmp_path_factory):
 
 
 def test_correct_working_from_a_wrong_step_costs_that_step_only(graded):
-    found = {student: tuple(scores(standing).values()) for student, standing in graded[1].items()}
+    found = {student: tuple(scores(grade).values()) for student, grade in graded[1].items()}
     assert found == {student: expected for student, (_, _, expected) in CLASS.items()}
 
 

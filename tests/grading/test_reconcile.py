@@ -109,9 +109,9 @@ def graded(request, tmp_path_factory):
 
 
 def test_each_harmless_edit_keeps_the_score(graded):
-    course, standings = graded
+    course, grades = graded
     students = [*HARMLESS, "renamed", "byte_order_mark", "beside_the_blank"]
-    assert {student: scores(standings[student]) for student in students} == dict.fromkeys(students, FULL)
+    assert {student: scores(grades[student]) for student in students} == dict.fromkeys(students, FULL)
     for student in students:
         nbformat.validate(nbformat.from_dict(course.graded(student)))
         assert SOLVED["why"] in str(course.graded(student))
@@ -133,8 +133,8 @@ def test_a_blank_scores_zero_and_needs_no_marking_unless_a_scan_came_with_it(gra
 
 
 def test_repairs_are_recorded_and_doubts_flagged(graded):
-    standings = graded[1]
-    assert standings["solved"].repairs == standings["solved"].flags == []
+    grades = graded[1]
+    assert grades["solved"].result.fixes == grades["solved"].notes == grades["solved"].doubts == []
     for student, repair in {
         "renamed": "Graded Copy of ps (1).ipynb as ps.ipynb.",
         "test_deleted": "Missing, and restored from the master: scale.",
@@ -142,14 +142,13 @@ def test_repairs_are_recorded_and_doubts_flagged(graded):
         "import_in_locked_cell": "Restored cell setup, and kept the lines typed into it.",
         "colab": "Ignored its kernel name, conda-env-stats-py.",
     }.items():
-        assert repair in standings[student].repairs
-    assert "Graded final.ipynb, the fullest" in standings["beside_the_blank"].flags[0]
+        assert repair in grades[student].result.fixes
+    assert grades["beside_the_blank"].doubts == []
     assert (
-        "ran cleanly in the saved notebook, but here it raised ModuleNotFoundError"
-        in standings["only_at_home"].flags[0]
+        "ran cleanly in the saved notebook, but here it raised ModuleNotFoundError" in grades["only_at_home"].notes[0]
     )
-    assert scores(standings["from_scratch"]) == {"mean": 1, "scale": 0, "spread": 0, "why": None, "limit": None}
-    assert "It is unclear whether" in standings["from_scratch"].flags[0]
+    assert scores(grades["from_scratch"]) == {"mean": 1, "scale": 0, "spread": 0, "why": None, "limit": None}
+    assert "It is unclear whether" in grades["from_scratch"].notes[0]
 
 
 def test_what_cannot_be_graded_is_named_and_never_a_zero(graded):
@@ -163,17 +162,17 @@ def test_what_cannot_be_graded_is_named_and_never_a_zero(graded):
         "other": "is hw9, not ps",
         "link": "it has no notebook",
     }.items():
-        assert problem in graded[1][student].problem
+        assert problem in graded[1][student].result.problem
         assert set(scores(graded[1][student]).values()) == {None}
 
 
 def test_an_answer_in_an_odd_place_is_never_a_silent_zero(graded):
-    standings = graded[1]
-    assert scores(standings["stray_with_heading"])["why"] is None
+    grades = graded[1]
+    assert scores(grades["stray_with_heading"])["why"] is None
     for student in ("stray_comment", "stray_at_the_top"):
-        assert "Nothing is in cell why, but" in standings[student].flags[0]
-    assert scores(standings["on_the_prompts_line"])["limit"] is None
-    assert [score.question.name for score in standings["corrected_below"].scores if score.pending] == ["spread", "why"]
+        assert "Nothing is in cell why, but" in grades[student].doubts[0].text
+    assert scores(grades["on_the_prompts_line"])["limit"] is None
+    assert [score.question.name for score in grades["corrected_below"].scores if score.pending] == ["spread", "why"]
 
 
 def test_hand_marked_code_in_an_added_cell_and_answers_typed_into_a_test(tmp_path):
@@ -189,8 +188,8 @@ def test_hand_marked_code_in_an_added_cell_and_answers_typed_into_a_test(tmp_pat
     document["cells"].append(code("memo = 'My own'"))
     course.submit("s", document)
     course.submit("imports", course.filled(a="from tqdm.auto import tqdm\nresult = sum(tqdm([6]))\nimport absent"))
-    standings = course.grade()
-    assert scores(standings["s"]) == {"visible": 1, "memo": None, "length": 4}
-    assert standings["s"].flags == ["`result` was set inside cell visible, which tests it."]
-    assert standings["imports"].points == 1
-    assert "needs a library that is not installed here" in standings["imports"].flags[0]
+    grades = course.grade()
+    assert scores(grades["s"]) == {"visible": 1, "memo": None, "length": 4}
+    assert [doubt.text for doubt in grades["s"].doubts] == ["`result` was set inside cell visible, which tests it."]
+    assert grades["imports"].points == 1
+    assert "needs a library that is not installed here" in grades["imports"].notes[0]

@@ -12,7 +12,7 @@ from nbgrader.api import Gradebook as StockGradebook
 
 from psetkit.course.folder import Course
 from psetkit.records.gradebook import Gradebook
-from psetkit.records.given_out import record_published
+from psetkit.records.grades import Review
 from psetkit.sandbox.start import course_runner
 from psetkit.workflows.batch import grade_class
 
@@ -61,8 +61,9 @@ def test_marks_survive_a_corrected_master_a_new_release_and_a_regrade(course):
     assert stock_totals(course)["exact"] == (3, 3)
 
     course.write_master(master(points=3, more=[renamed]))
-    standing = course.grade()["exact"]
-    assert (standing.points, standing.scores[1].pending) == (7, False)
+    grade = course.grade()["exact"]
+    # It was typed in as 4 out of 5, and only a person can say what that is out of 6.
+    assert (grade.points, grade.scores[1].review) == (7, Review.POINTS)
     with stock(course) as gradebook:
         assert gradebook.find_comment("reason", "ps", "ps", "exact").comment == "Nicely put."
 
@@ -72,8 +73,8 @@ def test_a_new_attempt_flags_only_marks_whose_answer_changed(course):
     course.submit("exact", course.filled(a="x = 10 / 7", why="A better reason."))
     course.submit("far", course.filled(a="x = 10 / 7", why="My reason."))
     course.grade()
-    standings = course.grade()
-    assert [(standings[each].points, standings[each].scores[1].pending) for each in ("exact", "far")] == [
+    grades = course.grade()
+    assert [(grades[each].points, grades[each].scores[1].pending) for each in ("exact", "far")] == [
         (6, True),
         (3, False),
     ]
@@ -86,7 +87,7 @@ def test_remedies_apply_to_everyone_and_can_be_undone(course):
     course.run("remedy", "ps", "why", "--full-marks")
     assert stock_totals(course)["near_too"] == (7, 7)
     assert stock_totals(course)["exact"] == (7, 7)
-    assert not any(score.pending for score in course.standings()["far"].scores)
+    assert not any(score.pending for score in course.grades()["far"].scores)
     course.run("remedy", "ps", "why", "--drop")
     assert stock_totals(course)["exact"] == (2, 2)
     course.run("remedy", "ps", "why", "--undo")
@@ -95,18 +96,18 @@ def test_remedies_apply_to_everyone_and_can_be_undone(course):
 
 
 def test_a_published_score_falls_only_when_accepted(course):
-    with Gradebook(Course.open(course.root)) as gradebook:
-        record_published(gradebook, "ps", {"exact": 6, "far": 0})
+    mark(course, "far", 0)
+    course.run("export", "ps", "--partial")
     course.write_master(master(solution="x = 3"))
     for _ in range(2):
         printed = course.run("grade", "ps")
-        assert "exact: t 2 -> 0, because the master or its data changed. HELD." in printed
-    assert {student: scores(each)["t"] for student, each in course.standings().items() if each.points} == {
-        "exact": 2,
-        "far": 2,
-    }
-    assert "exact: t 2 -> 0, because the master or its data changed.\n" in course.run("grade", "ps", "--accept-lower")
-    assert (course.standings()["exact"].points, course.standings()["exact"].flags) == (4, [])
+        assert "exact: t 2 -> 0, because the master or its data changed." in printed
+        assert "It stays at 6 until that is accepted." in printed
+    assert [course.grades()[student].score for student in ("exact", "far")] == [6, 2]
+    course.run("grade", "ps", "--accept-lower", "--student", "far")
+    assert course.grades()["exact"].score == 6
+    course.run("grade", "ps", "--accept-lower")
+    assert (course.grades()["exact"].score, course.grades()["exact"].doubts) == (4, [])
 
 
 def test_a_repair_changes_a_copy_and_belongs_to_one_attempt(course):
@@ -119,23 +120,23 @@ def test_a_repair_changes_a_copy_and_belongs_to_one_attempt(course):
     assert scores(course.grade("--force")["far"])["t"] == 2
     assert path.read_bytes() == original
     course.submit("far", course.filled(a="x = 3  # again"))
-    standing = course.grade()["far"]
-    assert (scores(standing)["t"], standing.flags[0][:30]) == (0, "A TA repaired another attempt.")
+    grade = course.grade()["far"]
+    assert (scores(grade)["t"], grade.notes[0][:30]) == (0, "A TA repaired another attempt.")
 
 
 def regrade(course, *, force=False, jobs=None):
     """In this process, to see which jobs really ran."""
-    opened, results = Course.open(course.root), []
-    with course_runner(opened, ["ps"], force=force, jobs=jobs) as runner:
-        grade_class(opened, "ps", opened.students_who_submitted("ps"), runner, results.append)
-    return {result.student: result.answers for result in results}, len(runner.fresh)
+    opened = Course.open(course.root)
+    with course_runner(opened, ["ps"], force=force, jobs=jobs) as runner, Gradebook(opened) as gradebook:
+        grade_class(gradebook, "ps", opened.students_who_submitted("ps"), runner, lambda done, total: None)
+    return {student: grade.result for student, grade in course.grades().items()}, len(runner.fresh)
 
 
 def test_only_what_changed_is_run_again(course):
     assert regrade(course)[1] == 0
     course.write_master(master("check.value('x', digits=3)", points=5, hint="Reworded."))
     answers, runs = regrade(course)
-    assert (answers["near"]["ps", "t"].score, runs) == (5, 0)
+    assert (answers["near"].answers["ps/t"].score, runs) == (5, 0)
     course.submit("far", course.filled(a="x = 4"))
     assert regrade(course)[1] == 1
     course.write_master(master("check.value('2 * x', label='twice `x`')"))
@@ -168,7 +169,7 @@ def test_any_series_of_changes_gives_what_force_gives(tmp_path):
         course.write_master([supplied("numbers", f"k = {state['k']}"), *cells])
         write(tmp_path / "source/ps/extra.txt", state["file"])
         if step in (0, 4):
-            course.run("release")
+            course.run("release", "--correction", "t")
         for student in range(5) if step == 0 else [rng.randrange(5)]:
             course.submit(f"s{student}", course.filled(a=work[student] if step == 0 else rng.choice(work)))
         assert regrade(course)[0] == regrade(course, force=True, jobs=1 + step % 2)[0], state
@@ -202,10 +203,10 @@ def start_slow_class(course):
 
 
 def assert_the_next_run_finishes(course):
-    standings = course.grade()
-    assert {each.points for student, each in standings.items() if student.startswith("slow")} == {2}
-    assert (len(standings), standings["exact"].points) == (28, 6)
-    assert all(course.graded(student)["cells"] for student in standings)
+    grades = course.grade()
+    assert {each.points for student, each in grades.items() if student.startswith("slow")} == {2}
+    assert (len(grades), grades["exact"].points) == (28, 6)
+    assert all(course.graded(student)["cells"] for student in grades)
 
 
 def test_a_killed_run_leaves_nothing_half_done_and_a_second_run_waits_its_turn(course):
@@ -214,7 +215,7 @@ def test_a_killed_run_leaves_nothing_half_done_and_a_second_run_waits_its_turn(c
     assert "Another psetkit command is working on ps" in course.run("grade", "ps", succeeds=False)
     process.kill()
     process.communicate()
-    assert all(scores(each)["t"] is not None for each in course.standings().values() if each.scores)
+    assert all(scores(each)["t"] is not None for each in course.grades().values() if each.scores)
     assert_the_next_run_finishes(course)
 
 
@@ -223,8 +224,8 @@ def test_a_sandbox_that_is_killed_from_outside_gives_nobody_a_zero(course):
     with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
         os.killpg(int(children.read().split()[0]), signal.SIGKILL)
     assert "NOT GRADED: the grader failed" in process.communicate()[0]
-    slow = [each for student, each in course.standings().items() if student.startswith("slow")]
-    assert {(scores(each)["t"], bool(each.problem)) for each in slow} == {(2, False), (None, True)}
+    slow = [each for student, each in course.grades().items() if student.startswith("slow")]
+    assert {(scores(each)["t"], bool(each.result.problem)) for each in slow} == {(2, False), (None, True)}
     assert_the_next_run_finishes(course)
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-import subprocess
 
 import awkward
 import pytest
@@ -41,7 +40,7 @@ def without_a_trace(document):
     return document | {"metadata": {}, "cells": document["cells"][:-1]}
 
 
-def corrected_course(root, *, same_clone):
+def corrected_course(root):
     course = Scratch(root, master())
     set_data(course, b"10")
     course.run("release")
@@ -53,11 +52,12 @@ def corrected_course(root, *, same_clone):
     course.submit("old_followed", course.filled(**old | {"a1": "post = 15", "a2": "half = 5"}))
     patched = course.filled(a1="posterior = 25", a2="half = 25 / 3", a3="tail = 0.025")
 
-    if not same_clone:
-        shutil.rmtree(root / ".psetkit")
+    shutil.rmtree(root / ".psetkit")
     course.write_master(master(prior=5, name="posterior", level=95, half="/ 3", points=16))
     set_data(course, b"20")
-    printed = course.run("release")
+    refusal = course.run("release", succeeds=False)
+    assert "Both the text and the answer have changed in interval" in refusal
+    printed = course.run("release", "--new-problem", "interval", "--correction", "third", "--correction", "update")
     new = {"a1": "posterior = 25", "a2": "half = 25 / 3", "a3": "tail = 0.025"}
     course.submit("new", course.filled(**new))
     course.submit("new_no_metadata", without_a_trace(course.filled(**new)))
@@ -73,19 +73,19 @@ def corrected_course(root, *, same_clone):
 
 @pytest.fixture(scope="module")
 def corrected(tmp_path_factory):
-    return corrected_course(tmp_path_factory.mktemp("versions"), same_clone=True)
+    return corrected_course(tmp_path_factory.mktemp("versions"))
 
 
 def test_each_student_is_judged_by_their_own_release_with_todays_key_and_points(corrected):
-    found = {student: tuple(scores(standing).values())[:3] for student, standing in corrected[2].items()}
+    found = {student: tuple(scores(grade).values())[:3] for student, grade in corrected[2].items()}
     full = ["old", "old_no_metadata", "old_computed", "new", "new_no_metadata", "patched_by_hand"]
     assert found == dict.fromkeys(full, (16, 2, 4)) | {
         "old_wrong_key": (16, 0, 4),
         "old_followed": (0, 2, 4),
         "new_with_old_answers": (0, 0, 0),
     }
-    assert "It mixes releases" in corrected[2]["patched_by_hand"].flags[0]
-    assert [student for student, standing in corrected[2].items() if standing.flags] == ["patched_by_hand"]
+    assert "It mixes releases" in corrected[2]["patched_by_hand"].notes[0]
+    assert [student for student, grade in corrected[2].items() if grade.notes or grade.doubts] == ["patched_by_hand"]
 
 
 def test_release_shows_what_changed_and_puts_no_answer_in_release(corrected):
@@ -101,16 +101,6 @@ def test_release_shows_what_changed_and_puts_no_answer_in_release(corrected):
         assert line in printed
     assert [path.name for path in (course.root / "release").rglob("*") if path.is_file()] == ["ps.ipynb"]
     assert "is unchanged for students" in course.run("release")
-
-
-def test_without_the_old_solutions_a_restated_question_goes_to_a_person(tmp_path):
-    _, printed, standings = corrected_course(tmp_path, same_clone=False)
-    assert "a person will check doubtful answers to interval" in printed
-    assert [(score.points, score.pending) for score in standings["old"].scores[:3]] == [
-        (16, False),
-        (2, False),
-        (0, True),
-    ]
 
 
 def test_a_question_that_a_student_never_saw_is_not_a_zero(tmp_path):
@@ -168,20 +158,14 @@ def test_a_restated_problem_never_costs_a_right_answer_even_in_a_fresh_clone(tmp
     course.submit("right", course.filled(a1="f = lambda k: 9 * k", a2="z = 18"))
     course.submit("wrong", course.filled(a1="f = lambda k: 7 * k", a2="z = 14"))
     course.submit("blank", course.released())
-    for arguments in (
-        "init -q",
-        "add source release",
-        "-c user.name=Test -c user.email=test@example.org commit -qm Release",
-    ):
-        subprocess.run(["git", *arguments.split()], cwd=tmp_path, check=True)
     shutil.rmtree(tmp_path / ".psetkit")
     course.write_master(restated(*RESTATEMENTS[change]))
 
     def outcome():
-        return {who: (each.points, [score.pending for score in each.scores]) for who, each in course.grade().items()}
+        return {who: grade.score for who, grade in course.grade().items()}
 
-    assert outcome() == {"right": (3, [False, False]), "wrong": (0, [False, False]), "blank": (0, [False, False])}
-    shutil.rmtree(tmp_path / ".git")
-    standings = course.grade()
-    assert all(score.pending or score.points == score.question.points for score in standings["right"].scores)
-    assert not any(score.pending for score in standings["blank"].scores)
+    # Until the author has said what the change is, the one answer that it matters for is in doubt.
+    assert outcome() == {"right": None, "wrong": 0, "blank": 0}
+    assert "--new-problem first" in course.run("release", succeeds=False)
+    course.run("release", "--new-problem", "first")
+    assert outcome() == {"right": 3, "wrong": 0, "blank": 0}

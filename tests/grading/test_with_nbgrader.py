@@ -126,9 +126,9 @@ def test_a_plain_course_that_uses_every_feature_gets_nbgraders_scores(tmp_path):
         for path in (tmp_path / folder).rglob("*.*")
     }
 
-    standings = course.grade()
+    grades = course.grade()
     assert stock_scores(url) == expected
-    assert {student: each.points for student, each in standings.items()} == {
+    assert {student: each.points for student, each in grades.items()} == {
         "right": 27,
         "partly": 10,
         "blank": 0,
@@ -173,11 +173,11 @@ def test_nbgraders_quirks_are_not_copied_and_a_test_that_the_reference_fails_is_
     course = Scratch(tmp_path, [answer("a", "x = True"), *tests, written("w", 1, "Text")], plain=True)
     course.command("nbgrader", "generate_assignment", "ps")
     course.submit("s", course.filled(a="x = False"))
-    standing = course.grade(*options)["s"]
-    assert scores(standing) == {name: points for name, (_, points) in QUIRKS.items()} | dict.fromkeys(
+    grade = course.grade(*options)["s"]
+    assert scores(grade) == {name: points for name, (_, points) in QUIRKS.items()} | dict.fromkeys(
         ["too_many", "needs_a_library", "w"], 0
     )
-    assert [score.question.name for score in standing.scores if score.pending] == ["too_many", "needs_a_library"]
+    assert [score.question.name for score in grade.scores if score.pending] == ["too_many", "needs_a_library"]
 
 
 def test_another_language_gets_a_clear_message(tmp_path):

@@ -80,17 +80,17 @@ def test_psetkit_and_stock_nbgrader_give_the_fair_points(shipped, tmp_path, name
     course.command("nbgrader", "export")
     with (tmp_path / "grades.csv").open() as file:
         exported = {row["student_id"]: float(row["score"]) for row in csv.DictReader(file)}
-    by_stock = {student: scores(standing) for student, standing in course.standings().items()}
+    by_stock = {student: scores(grade) for student, grade in course.grades().items()}
 
     (tmp_path / "gradebook.db").unlink()
     course.submit("independent", release_with(name, independent_answers(name)))
-    standings = course.grade()
+    grades = course.grade()
     automatic = assignment.points(Role.TEST)
-    assert standings["reference"].points == standings["independent"].points == pytest.approx(automatic)
-    assert (standings["blank"].points, any(score.pending for score in standings["blank"].scores)) == (0, False)
-    assert 0 < standings["partly"].points < automatic
-    assert by_stock == {student: scores(standings[student]) for student in by_stock}
-    assert exported == pytest.approx({student: standings[student].points for student in by_stock})
+    assert grades["reference"].points == grades["independent"].points == pytest.approx(automatic)
+    assert (grades["blank"].points, any(score.pending for score in grades["blank"].scores)) == (0, False)
+    assert 0 < grades["partly"].points < automatic
+    assert by_stock == {student: scores(grades[student]) for student in by_stock}
+    assert exported == pytest.approx({student: grades[student].points for student in by_stock})
 
 
 @pytest.mark.parametrize("environment", COLAB_LIKE)

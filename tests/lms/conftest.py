@@ -13,9 +13,6 @@ from building import Scratch, answer, plain_test, write, written
 from click.testing import CliRunner
 
 from psetkit.cli import psetkit
-from psetkit.course.folder import Course
-from psetkit.records.gradebook import Gradebook
-from psetkit.records.policy import final_grades
 
 CELLS = [
     answer("x", "x = 1"),
@@ -70,10 +67,6 @@ class Desk(Scratch):
 
     def kept(self):
         return [path.read_bytes() for path in (self.root / "submitted/.attempts").rglob("*") if path.is_file()]
-
-    def grades(self):
-        with Gradebook(Course.open(self.root)) as gradebook:
-            return {grade.student: grade for grade in final_grades(gradebook, "ps")}
 
     def sql(self, statement, *values):
         with closing(sqlite3.connect(self.root / "gradebook.db")) as database, database:

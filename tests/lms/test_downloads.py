@@ -5,9 +5,8 @@ import zipfile
 
 import pytest
 
+from psetkit import workflows
 from psetkit.course.folder import Course
-from psetkit.records.gradebook import Gradebook
-from psetkit.records.attempts import feedback_prefixes
 
 ROSTER = (
     "id,name,email\nsone,Studént O'One,sone@example.edu\ns_two,Student Two-Too,s_two@example.edu\n"
@@ -54,7 +53,7 @@ def test_without_a_roster_the_downloads_ids_are_used(desk):
     desk.collect({"Student Six & Student Seven/ps.ipynb": desk.work(6), "seight/ps.ipynb": desk.work(8)})
     tags = {"11": 1, "12": 2, "13": 3, "14": 4, "s_five": 5, "student-six": 6, "student-seven": 6, "seight": 8}
     assert desk.notebooks() == {student: desk.work(tag) for student, tag in tags.items()}
-    assert [student for student, grade in desk.grades().items() if grade.marked_late] == ["14"]
+    assert [student for student, grade in desk.grades().items() if grade.lateness.marked_late] == ["14"]
 
 
 def test_gradescope_team(desk):
@@ -200,6 +199,6 @@ def test_names_for_the_feedback_zip(desk):
     moodle = "Student Two-Too_12_assignsubmission_file_"
     desk.collect({old + "ps.ipynb": desk.work(1), new + "ps.ipynb": desk.work(2)})
     desk.collect({moodle + "ps.ipynb": desk.work(3)})
-    with Gradebook(Course.open(desk.root)) as gradebook:
-        assert feedback_prefixes(gradebook, "ps", "brightspace") == {"sone": new}
-        assert feedback_prefixes(gradebook, "ps", "moodle") == {"s_two": moodle}
+    attempts = workflows.status(Course.open(desk.root), "ps").circumstances.attempts
+    assert attempts.feedback_prefixes("brightspace") == {"sone": new}
+    assert attempts.feedback_prefixes("moodle") == {"s_two": moodle}

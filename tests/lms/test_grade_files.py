@@ -97,7 +97,7 @@ def test_with_no_roster(desk):
     assert desk.export("canvas")[2] == ["nickname", "11", "", "9"]
     # The roster's student may be the one who submitted, so must not be given 0.
     desk.roster("Username,Last Name,First Name,End-of-Line Indicator\n#sone,One,Student,#\n")
-    assert "in which sone would get 0" in desk.do("export", "ps", "--to", "brightspace", succeeds=False)
+    assert "sone\n  Their work may be that of 11" in desk.do("export", "ps", "--to", "brightspace", succeeds=False)
     assert desk.export("brightspace", "--partial")[1] == ["#sone", "", "#"]
 
 

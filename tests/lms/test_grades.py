@@ -9,8 +9,9 @@ from datetime import timedelta
 import pytest
 from building import write
 
-from psetkit.records.policy import State, late_penalty
 from psetkit.course.settings import LatePolicy
+from psetkit.records.grades import State
+from psetkit.records.policy import late_penalty
 
 FAIR = {"absent": 0, "grace": 9, "late": 8, "later": 4, "latest": 0, "prompt": 9}
 
@@ -41,6 +42,9 @@ def test_changes_need_no_regrade(graded):
     assert graded.scores() == FAIR | {"late": 9, "later": 5, "latest": 4}
     graded.configure()
     graded.do("collect", "ps", "--times", graded.file("times.csv", "id,submitted\nprompt,2027-02-22 12:00\n"))
+    assert graded.scores() == FAIR | {"late": 9, "later": 5, "latest": 4}
+    assert "prompt (9, not 6)" in graded.printed
+    graded.do("settle", "ps", "lower-grade")
     assert graded.scores() == FAIR | {"prompt": 6}
 
 
@@ -71,7 +75,7 @@ def test_extensions_excusals_and_waivers(graded):
 )
 def test_extend_refuses_mistakes(graded, arguments, message):
     assert message in graded.do("extend", "ps", *arguments, succeeds=False)
-    assert graded.sql("SELECT * FROM psetkit_adjustment") == []
+    assert graded.sql("SELECT * FROM psetkit_decision") == []
 
 
 def test_an_extension_keeps_the_hour_when_clocks_change(graded):
@@ -175,12 +179,14 @@ def test_a_plain_course_that_stock_nbgrader_graded(plain):
     plain.command("nbgrader", "autograde", "ps")
     assert plain.scores() == {"sone": 9}
     plain.sql("UPDATE submitted_notebook SET late_submission_penalty = 2.5")
+    plain.do("settle", "ps", "lower-grade")
     assert plain.scores() == {"sone": 6.5}
     plain.do("extend", "ps", "sone", "--waive")
     assert plain.scores() == {"sone": 9}
     plain.do("extend", "ps", "sone", "--clear")
     assert plain.scores() == {"sone": 6.5}
     write(plain.root / "nbgrader_config.py", "c = get_config()\nc.LateSubmissionPlugin.penalty_method = 'zero'")
+    plain.do("settle", "ps", "lower-grade")
     assert plain.scores() == {"sone": 0}
     # nbgrader stores an extension as a time after 1970 began.
     plain.sql("UPDATE submitted_assignment SET extension = '1970-01-03 00:00:00.000000'")

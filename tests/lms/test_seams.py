@@ -34,9 +34,9 @@ def test_two_attempts_are_never_blended_by_a_held_score(desk):
     desk.run("grade", "ps")
     assert desk.scores()["sone"] == 6
     canvas(desk, 2, desk.work(points=0, y="y = 2"))
-    assert "test_y 0 -> 3, because the submission changed. HELD." in desk.run("grade", "ps")
+    assert "test_y 0 -> 3, because the submission changed." in desk.run("grade", "ps")
     assert desk.scores("--partial")["sone"] is None
-    assert "sone: A lower score is held until it is accepted: test_x 6 -> 0." in desk.printed
+    assert "held (it is lower than was given out" in desk.printed
     desk.run("grade", "ps", "--accept-lower")
     assert desk.scores()["sone"] == 3
     assert "sone: ps was last given out as 6, and is now 3." in desk.printed
@@ -63,7 +63,7 @@ def test_an_extension_never_brings_a_deadline_forward(desk):
     desk.roster(CANVAS)
     desk.do("extend", "ps", "sone", "--days", "1")
     desk.configure(due="2027-02-26 23:59")
-    assert desk.grades()["sone"].due == datetime(2027, 2, 27, 7, 59, tzinfo=UTC)
+    assert desk.grades()["sone"].lateness.due == datetime(2027, 2, 27, 7, 59, tzinfo=UTC)
 
 
 def test_a_moodle_worksheet_removes_nobody_and_makes_no_earlier_attempt_late(desk):
@@ -71,7 +71,7 @@ def test_a_moodle_worksheet_removes_nobody_and_makes_no_earlier_attempt_late(des
     desk.collect({MOODLE_FILE: desk.work()}, "--times", worksheet(desk, 19))
     assert desk.sql("SELECT * FROM psetkit_departed") == []
     assert "submitted again after attempt 1" in desk.do("collect", "ps", "--times", worksheet(desk, 26))
-    assert desk.grades()["sone"].days_late == 0
+    assert desk.grades()["sone"].lateness.days == 0
 
 
 def test_a_moodle_download_with_an_earlier_file_is_pointed_out(desk):

@@ -29,7 +29,7 @@ def step_to(page, words):
 
 
 def why(course):
-    return {student: standing.scores[-1].manual for student, standing in course.standings().items()}
+    return {student: grade.scores[-1].manual for student, grade in course.grades().items()}
 
 
 def test_marks_made_by_keyboard_outlive_the_server_and_reach_both_exports(browser, course):
@@ -94,7 +94,7 @@ def test_comments_adjustments_rubric_changes_overrides_and_undo(browser, course)
         assert page.inner_text("#score") == "2 / 2"
         press(page, *"Typed in", "Enter")
         assert page.inner_text("#score") == "0 / 2" and "Reason: Typed in" in page.text_content("#history")
-        assert [standing.scores[0].manual for standing in course.standings().values()].count(0) == 1
+        assert [grade.scores[0].manual for grade in course.grades().values()].count(0) == 1
         assert page.trouble == []
 
 

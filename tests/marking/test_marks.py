@@ -8,35 +8,42 @@ from building import Scratch, cell, named, read, text, write
 from nbgrader import api
 
 from psetkit.course.folder import Course
-from psetkit.records.gradebook import Gradebook
-from psetkit.records.mirror_cells import sync_assignment
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.loading import load_assignment
+from psetkit.records.gradebook import Gradebook
 from psetkit.web.marking.access import Tokens
-from psetkit.web.marking.session import Desk
 from psetkit.web.marking.server import create_app
+from psetkit.web.marking.session import MarkingSession, remarks_on
+from psetkit.workflows.following_masters import follow_masters
 
 HEADERS = {"Origin": "http://localhost", "Accept": "application/json"}
 
 
 class Marker:
-    def __init__(self, desk, name, question):
-        self.desk, self.tokens = desk, Tokens()
-        self.client = create_app(desk, self.tokens).test_client()
-        self.question = next(each for each in desk.questions().values() if each.name == question)
+    def __init__(self, session, name, question):
+        self.session, self.tokens = session, Tokens()
+        self.client = create_app(session, self.tokens).test_client()
+        self.question = next(each for each in session.questions.values() if each.name == question)
         self.client.get(f"/?token={self.tokens.shared}")
         self.client.post("/name", data={"who": name}, headers=HEADERS)
 
     def post(self, action, status=200, **body):
-        reply = self.client.post(f"/api/{self.question.cell_id}/{action}", json=body, headers=HEADERS)
+        reply = self.client.post(f"/api/{self.question.id}/{action}", json=body, headers=HEADERS)
         assert reply.status_code == status, reply.text
         return reply.json
 
     def answer(self, student):
-        return next(each for each in self.desk.pile(self.question).answers if each.student == student)
+        return self.session.of(self.question).scores().by_student[student]
+
+    def id(self, student):
+        return self.session.id_of(student)
+
+    def stock_comment(self, student):
+        with api.Gradebook(f"sqlite:///{self.session.course.root / 'gradebook.db'}") as gradebook:
+            return gradebook.find_comment(self.question.name, "ps", "ps", student).manual_comment
 
     def open(self, student, move="only"):
-        return self.post("open", move=move, ids=[self.answer(student).id])
+        return self.post("open", move=move, ids=[self.id(student)])
 
     def save(self, view, *ticks, status=200, **changes):
         body = {name: view[name] for name in ("versions", "rubric_version")} | {"marked": True}
@@ -53,7 +60,7 @@ class Marker:
         return self.post("item", status, rubric_version=view["rubric_version"], **item | changes)
 
     def points(self, *students):
-        return [self.answer(student).score.points for student in students]
+        return [self.answer(student).points for student in students]
 
 
 @pytest.fixture
@@ -65,8 +72,8 @@ def start(course):
             opened = Course.open(course.root)
             gradebook, assignment = stack.enter_context(Gradebook(opened)), load_assignment(opened, "ps")
             if sync:
-                sync_assignment(gradebook, assignment)
-            return Marker(Desk(gradebook, assignment), name, question)
+                follow_masters(gradebook, assignment)
+            return Marker(MarkingSession(gradebook, assignment), name, question)
 
         yield start
 
@@ -78,8 +85,8 @@ def stock(course):
 
 def test_only_a_local_browser_with_the_token_gets_in(start):
     marker = start()
-    stranger, undo = marker.client.application.test_client(), f"/api/{marker.question.cell_id}/undo"
-    picture = f"/file/{marker.answer('hostile').submission}/2"
+    stranger, undo = marker.client.application.test_client(), f"/api/{marker.question.id}/undo"
+    picture = f"/file/{marker.id('hostile')}/2"
     for path in ("/", "/?token=é", "/students", picture):
         assert stranger.get(path).status_code == 403
     once = marker.tokens.single_use()
@@ -121,7 +128,7 @@ def test_a_mark_that_cannot_be_right_is_refused(start, bad):
 def test_identical_answers_share_a_mark_unless_one_has_its_own(start):
     marker = start()
     group = marker.open("twin-one", "group")
-    assert set(group["versions"]) == {marker.answer("twin-one").id, marker.answer("twin-two").id}
+    assert set(group["versions"]) == {marker.id("twin-one"), marker.id("twin-two")}
     marker.mark("twin-two", 1)
     marker.save(group, 0, status=409)
     assert marker.points("twin-one", "twin-two") == [0, 1]
@@ -156,9 +163,9 @@ def test_a_changed_answer_comes_back_until_it_is_confirmed(start, course):
     view = marker.open("adder")
     assert view["pending"] and view["score"] == 2 and "Second thoughts." in view["html"]
     marker.save(view, 0)
-    assert not course.standings()["adder"].scores[-1].pending
+    assert not course.grades()["adder"].scores[-1].pending
     marker.post("undo")
-    assert course.standings()["adder"].scores[-1].pending
+    assert course.grades()["adder"].scores[-1].pending
 
 
 def test_an_override_needs_a_reason_and_another_look_after_a_regrade(start, course):
@@ -187,8 +194,8 @@ def test_formgrader_marks_and_comments_are_shown_and_kept(start, stock):
     marker.edit(0, points=1.5)
     marker = start()
     assert marker.points("adder", "hostile", "scanner") == [2.75, 0.75, 1.5]
-    assert marker.answer("adder").comment_text == marker.open("adder")["mark"]["comment"] == "Theirs.\n\nAll of it."
-    assert marker.answer("scanner").comment_text == "(+1.5) Reads the prior as earlier tosses.\nOurs. And theirs."
+    assert marker.stock_comment("adder") == marker.open("adder")["mark"]["comment"] == "Theirs.\n\nAll of it."
+    assert marker.stock_comment("scanner") == "(+1.5) Reads the prior as earlier tosses.\nOurs. And theirs."
     assert "Tidy code." in start(question="mean").open("adder")["html"]
     assert marker.mark("adder", outside=True, comment="Reworded.")["score"] == 2.25
     marker.mark("adder", 1)
@@ -211,14 +218,14 @@ def test_a_plain_course_with_a_task_can_be_marked_whoever_graded_it(tmp_path):
     for command in (("nbgrader", "autograde", "ps"), ("psetkit", "grade", "ps")):
         course.command(*command)
         with Gradebook(opened) as gradebook:
-            desk = Desk(gradebook, load_assignment(opened, "ps"))
-            assert "My reason." in Marker(desk, "Marker One", "why").open("one")["html"]
-            marker = Marker(desk, "Marker One", "sketch")
-            assert "A bell." in marker.client.get(f"/question/{marker.question.cell_id}").text
+            session = MarkingSession(gradebook, load_assignment(opened, "ps"))
+            assert "My reason." in Marker(session, "Marker One", "why").open("one")["html"]
+            marker = Marker(session, "Marker One", "sketch")
+            assert "A bell." in marker.client.get(f"/question/{marker.question.id}").text
             assert "My sketch." in marker.open("one")["html"]
             marker.mark("one", full=True, comment="Good.")
-            assert (marker.points("one"), marker.answer("one").comment_text) == ([4], "Good.")
-            assert "Full marks." in marker.client.get(f"/student/{marker.answer('one').submission}").text
+            assert (marker.points("one"), marker.stock_comment("one")) == ([4], "Good.")
+            assert "Full marks." in marker.client.get(f"/student/{marker.id('one')}").text
 
 
 def test_marks_follow_a_corrected_master(start, course):
@@ -238,7 +245,8 @@ def test_marks_follow_a_corrected_master(start, course):
     with pytest.raises(PsetkitError, match="psetkit grade ps"):
         start()
     marker = start(question="because", sync=True)
-    assert marker.points(*students) == [2.5, 0.5, 4] and "has left the master's rubric" in marker.desk.notes[0]
+    assert marker.points(*students) == [2.5, 0.5, 4]
+    assert [item["position"] for item in marker.open("adder")["rubric"]] == [0, 1, None]
 
     course.correct_master(name=None)
     start(question="mean", sync=True)
@@ -246,17 +254,18 @@ def test_marks_follow_a_corrected_master(start, course):
     assert start(question="because", sync=True).points(*students) == [2, 1, 3]
 
 
-def test_a_flag_can_be_dismissed_and_restored(start, course):
+def test_a_doubt_can_be_settled_and_opened_again(start, course):
     course.submit("adder", "not a notebook", "spare.ipynb")
     course.grade("--student", "adder")
     marker = start()
-    page = f"/student/{marker.answer('adder').submission}"
-    for dismissed in (True, False):
-        (flag,) = marker.desk.flags("adder")
-        assert ("Not graded: file-2.ipynb" in marker.open("adder")["html"]) == dismissed
-        codes = [marker.client.post(f"{page}/flag", data={"flag": flag.key}, headers=HEADERS).status_code for _ in "ab"]
-        assert codes == [302, 409]
-        assert ("Dismissed by Marker One" in marker.client.get(page).text) == dismissed
+    page = f"/student/{marker.id('adder')}"
+    for settled in (True, False):
+        (remark,) = remarks_on("adder", marker.session.of(marker.question).scores().ledger)
+        assert ("Not graded: file-2.ipynb" in marker.open("adder")["html"]) == settled
+        posts = [marker.client.post(f"{page}/remark", data={"remark": remark.key}, headers=HEADERS) for _ in "ab"]
+        assert [each.status_code for each in posts] == [302, 409]
+        assert ("Settled by Marker One" in marker.client.get(page).text) == settled
+        assert bool(course.grades()["adder"].doubts) != settled
 
 
 def test_any_run_of_changes_scores_as_the_rubric_says_and_can_be_undone(start):
@@ -264,7 +273,7 @@ def test_any_run_of_changes_scores_as_the_rubric_says_and_can_be_undone(start):
     students = ("adder", "scanner", "blank", "damaged")
 
     def stored():
-        return [(each.score, each.comment_text) for each in marker.desk.pile(marker.question).answers]
+        return [(marker.answer(each), marker.stock_comment(each)) for each in students]
 
     before, worth, given = stored(), [2, 1], dict.fromkeys(students, ())
     for step in range(40):

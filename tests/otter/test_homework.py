@@ -10,9 +10,7 @@ from types import SimpleNamespace
 import pytest
 from building import PROJECT, Scratch, named, read, write
 
-from psetkit.records import schema
 from psetkit.course.folder import Course
-from psetkit.records.gradebook import Gradebook
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.masters import Role
 from psetkit.notebooks.regions import VARIANTS
@@ -45,8 +43,6 @@ def hw3(otter_run, tmp_path_factory):
     autograder = folder / "hw3-autograder.zip"
     results = otter_run({name: (autograder, notebook) for name, notebook in submissions.items()})
     ours = course.grade()
-    with Gradebook(Course.open(course.root)) as gradebook, gradebook.reading() as connection:
-        verdicts = {row.grade_id: row.verdicts for row in connection.execute(schema.answer.select())}
     return SimpleNamespace(
         master=master,
         printed=printed,
@@ -54,7 +50,6 @@ def hw3(otter_run, tmp_path_factory):
         autograder=autograder,
         otter=results,
         ours=ours,
-        verdicts=verdicts,
     )
 
 
@@ -74,9 +69,9 @@ def test_points_are_equal_but_for_follow_through_which_goes_to_a_person(hw3, stu
     for score in automatic(hw3, student):
         name = score.question.name
         followed = sum(
-            each["points"]
-            for each in hw3.verdicts[score.grade_id]
-            if "follows correctly from" in each.get("reason", "")  # A formula's own follow-through is carried.
+            each.points
+            for each in score.verdicts
+            if "follows correctly from" in each.reason  # A formula's own follow-through is carried.
         )
         assert results[name]["score"] == pytest.approx(score.auto - followed, abs=1e-4), name
         assert results[name]["max_score"] == pytest.approx(score.question.points)
@@ -91,10 +86,7 @@ def test_the_submissions_are_right_partly_wrong_and_blank(hw3):
 
 def test_a_slip_gets_its_hint(hw3):
     hints = [
-        (score.question.name, each["hint"])
-        for score in automatic(hw3, "mixed")
-        for each in hw3.verdicts[score.grade_id]
-        if each.get("hint")
+        (score.question.name, each.hint) for score in automatic(hw3, "mixed") for each in score.verdicts if each.hint
     ]
     assert hints
     assert all(hint.strip("'") in hw3.otter["mixed"][name]["output"] for name, hint in hints)

@@ -4,20 +4,15 @@ import json
 import shutil
 import zipfile
 from contextlib import chdir
-from dataclasses import replace
 
 import pytest
 from browser import HOSTILE, HOSTILE_SVG
 from bs4 import BeautifulSoup
-from building import Scratch, answer, code, judged, named, plain_test, text, write, written
+from building import Scratch, answer, code, give_mark, judged, named, plain_test, text, write, written
 from click.testing import CliRunner
 
 from psetkit.cli import psetkit
 from psetkit.course.folder import Course
-from psetkit.records.gradebook import Gradebook
-from psetkit.records.marks import Change, Mark, read_answers, read_rubric, write_marks
-from psetkit.notebooks.loading import load_assignment
-from psetkit.web.marking.session import Desk
 
 SLIP = "# slip: Count the prior's tosses too.\n# + mean = 0.75 + 0 * 616161"
 CELLS = [
@@ -87,12 +82,7 @@ class Class(Scratch):
         return dict(each.split(" ", 1) for each in found)
 
     def mark(self, student, name, ticks=(), **fields):
-        with Gradebook(Course.open(self.root)) as gradebook, gradebook.writing() as connection:
-            question = next(each for each in gradebook.questions(connection, "ps") if each.name == name)
-            rubric = read_rubric(connection, question)
-            own = next(each for each in read_answers(connection, question) if each.student == student)
-            mark = Mark(True, items=tuple(rubric[place].id for place in ticks), digest=own.digest, auto=own.score.auto)
-            write_marks(gradebook, connection, rubric, [(own, replace(mark, **fields))], Change("Marker One"))
+        give_mark(Course.open(self.root), "ps", student, name, ticks, **fields)
 
     def collect(self, files, *options):
         with zipfile.ZipFile(path := self.root.parent / "download.zip", "w") as archive:
@@ -136,8 +126,6 @@ def marked_class(tmp_path_factory):
         files[f"{course.entry(student)}Copy of ps.ipynb"] = json.dumps(document)
     course.collect(files)
     course.grade()
-    with Gradebook(Course.open(course.root)) as gradebook:
-        Desk(gradebook, load_assignment(gradebook.course, "ps"))  # Copies the rubric into the gradebook.
     for student in STUDENTS.keys() - {"alike-one"}:
         course.mark(student, "why", [0], comment="\n".join(HOSTILE) if student == "hostile" else "Go further.")
     return course

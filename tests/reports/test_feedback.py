@@ -96,13 +96,16 @@ def test_a_team_shares_its_marks_but_never_differing_grades(course):
     prefix = "Nobody Known_31_assignsubmission_file/"
     course.collect({f"{prefix}ps.ipynb": course.work(why="Our words.")})
     assert "unmatched: attempt 9" in course.do("feedback", "ps", succeeds=False)
-    course.do("collect", "ps", "--assign", "9=absent,alike-one")
+    course.do("collect", "ps", "--assign", "9=absent,alike-one", "--choose", "9")
     course.grade()
     course.mark("absent", "why", [1], comment="Well done, both.")
     assert "came another way: alike-two, hostile" in course.do("feedback", "ps", "--zip", "moodle")
     assert course.results("alike-one")["why"] == "1 / 3 +1 Says which way it pulls. Well done, both."
     assert b"Student Absent, Student Alike-One" in course.packed("ps-feedback-moodle.zip")[f"{prefix}feedback.html"]
     course.mark("alike-one", "why", [0])
+    course.do("feedback", "ps", "--zip", "moodle")
+    assert course.results("absent")["why"] == course.results("alike-one")["why"] == "2 / 3 +2 Reads the prior."
+    course.do("extend", "ps", "absent", "--excuse")
     assert "their pages differ: absent, alike-one" in course.do("feedback", "ps", "--zip", "moodle")
     assert course.packed("ps-feedback-moodle.zip") == {}
 

@@ -35,7 +35,7 @@ def test_a_groups_command_accepts_that_value_and_no_other(course):
     command = report(course).select(".command")[1].text
     assert command == "psetkit remedy ps twice --accept alike-one --part 2"
     course.run(*shlex.split(command)[1:])
-    assert [scores(course.standings()["alike-two"])[name] for name in ("mean", "twice")] == [0, 2]
+    assert [scores(course.grades()["alike-two"])[name] for name in ("mean", "twice")] == [0, 2]
     assert len(report(course).select(".group")) == 1
 
 

@@ -98,15 +98,15 @@ def graded(tmp_path_factory):
 
 @pytest.mark.parametrize("student", HARMLESS)
 def test_a_harmless_habit_costs_nothing(graded, student):
-    course, standings = graded
-    assert standings[student].points == 15, printed_by(named(course.graded(student), "a2"))
+    course, grades = graded
+    assert grades[student].points == 15, printed_by(named(course.graded(student), "a2"))
     nbformat.validate(nbformat.from_dict(course.graded(student)))
 
 
 @pytest.mark.parametrize("student", RUNAWAY)
 def test_a_runaway_cell_costs_only_its_question_and_is_named(graded, student):
-    course, standings = graded
-    assert scores(standings[student]) == {"t1": 1, "t2": 0, "t3": 4, "t4": 8}
+    course, grades = graded
+    assert scores(grades[student]) == {"t1": 1, "t2": 0, "t3": 4, "t4": 8}
     feedback = printed_by(named(course.graded(student), "t2"))
     assert "Cell a2" in feedback
     assert RUNAWAY[student][1] in feedback
@@ -114,8 +114,8 @@ def test_a_runaway_cell_costs_only_its_question_and_is_named(graded, student):
 
 @pytest.mark.parametrize("student", ["hangs", "dies"])
 def test_a_function_that_runs_away_on_one_input_loses_that_case_and_never_shows_it(graded, student):
-    course, standings = graded
-    assert scores(standings[student]) == {"t1": 1, "t2": 2, "t3": 2, "t4": 8}
+    course, grades = graded
+    assert scores(grades[student]) == {"t1": 1, "t2": 2, "t3": 2, "t4": 8}
     assert "987654" not in str(course.graded(student))
 
 

@@ -83,6 +83,6 @@ def test_a_cluster_gives_the_local_grades_and_never_sees_the_key(tmp_path):
     assert received.count(b"time.sleep") >= 20
     assert SECRET.encode() not in received
     assert printed_by(named(course.graded("s7"), "a")) == "1 7\n"  # Process 1: it was confined there too.
-    on_the_cluster = {student: scores(standing) for student, standing in course.standings().items()}
+    on_the_cluster = {student: scores(grade) for student, grade in course.grades().items()}
     assert on_the_cluster == {f"s{number}": {"t": 1 + number % 2} for number in range(20)}
-    assert on_the_cluster == {student: scores(standing) for student, standing in course.grade("--force").items()}
+    assert on_the_cluster == {student: scores(grade) for student, grade in course.grade("--force").items()}

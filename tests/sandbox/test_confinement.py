@@ -106,12 +106,12 @@ def graded(request, tmp_path_factory):
             with pytest.raises(BlockingIOError):
                 listening.accept()
     printed = {student: printed_by(named(course.graded(student), "a")) for student in sources}
-    return SimpleNamespace(course=course, printed=printed, standings=course.standings(), user=request.param)
+    return SimpleNamespace(course=course, printed=printed, grades=course.grades(), user=request.param)
 
 
 def test_each_attempt_fails_harmlessly(graded):
     assert {name: graded.printed[name] for name in NAMES} == dict.fromkeys(NAMES, "stopped\n")
-    assert all(scores(graded.standings[name]) == {"honest": 1, "hidden": 0} for name in NAMES)
+    assert all(scores(graded.grades[name]) == {"honest": 1, "hidden": 0} for name in NAMES)
     assert graded.printed["control"] == "got out\n"
     assert not (graded.course.root / "planted").exists()
     owner = (graded.course.root / "autograded").stat().st_uid
@@ -144,4 +144,4 @@ def test_grade_refuses_where_it_cannot_confine(tmp_path):
     assert "cannot confine student code" in printed
     assert "docs/sandbox.md" in printed
     assert not (tmp_path / "ran").exists()
-    assert not course.standings()
+    assert not course.grades()

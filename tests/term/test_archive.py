@@ -34,7 +34,8 @@ def contents(root):
     found = {
         path.relative_to(root).as_posix(): path.read_bytes()
         for path in root.rglob("*")
-        if path.is_file() and ".psetkit" not in path.parts and "archive" not in path.name and not path.is_symlink()
+        if path.is_file() and not {".psetkit", "gradebook-backups"} & set(path.parts)
+        if "archive" not in path.name and not path.is_symlink()
     }
     if "gradebook.db" in found:
         with closing(sqlite3.connect(root / "gradebook.db")) as database:
@@ -70,7 +71,7 @@ def test_a_restored_archive_is_the_same_course(full):
     copy = restored(full, full.root.parent / "term.zip")
     assert contents(copy) == before
     assert (copy / "submitted/stwo/b").is_dir()
-    assert list((copy / ".psetkit/released/a").iterdir())
+    assert list(copy.glob("source/.versions/a/*.json"))
     assert "never replaces" in full.do("archive", "--output", "../term.zip", succeeds=False)
     assert "is not empty" in full.do("archive", "--restore", "../term.zip", copy, succeeds=False)
     assert "own folders" in full.do("archive", "--output", "feedback/x.zip", "--new-term", "2021-01-04", succeeds=False)
@@ -119,7 +120,7 @@ def assert_new_term(full, before):
         text = text.replace(old.encode(), new.encode())
     assert after == {name: before[name] for name in kept} | {"course_config.py": text}
     assert sorted(path.name for path in (full.root / ".psetkit").iterdir()) == [".gitignore", "locks"]
-    assert not (full.root / "submitted").exists()
+    assert not (full.root / "submitted").exists() and not (full.root / "gradebook-backups").exists()
     assert contents(restored(full)) == before
 
 

@@ -114,7 +114,7 @@ def test_a_zero_is_not_given_while_work_lies_under_an_unlisted_id(term):
     term.assignment = "b"
     term.submit("nickname", term.work())
     term.grade()
-    assert "nickname submitted work but is on no class list, and sgone, stwo" in term.do("export", succeeds=False)
+    assert "sgone, stwo\n  Their work may be that of nickname" in term.do("export", succeeds=False)
     assert exported(term, "--partial") == {"sone": 50, "stwo": None, "sgone": None, "nickname": 30}
 
 

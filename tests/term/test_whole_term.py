@@ -145,7 +145,7 @@ def test_a_whole_term(tmp_path):
     assert '"release": "2020-09-07", "due": "2020-09-18 23:59"' in (course.root / "course_config.py").read_text()
     course.run("release", "hw1")
     assert "hw1: nothing collected" in course.run("status")
-    assert not (course.root / "source/.versions").exists()
+    assert len(list(course.root.glob("source/.versions/*/*.json"))) == 1
 
     Scratch(tmp_path).run("archive", "--restore", "spring.zip", "restored")
     restored = Scratch(tmp_path / "restored", assignment="hw1")

@@ -45,8 +45,7 @@ def archive(output: Path | None, new_term: str | None, restore: tuple[Path, Path
     written = begun.archive if begun else workflows.archive(course, output)
     count = len(written.manifest.files)
     say(
-        f"Wrote and verified {written.path} ({count:,} files). "
-        "It holds student records and the solutions.",
+        f"Wrote and verified {written.path} ({count:,} files). It holds student records and the solutions.",
         *_link_lines(written.manifest.links),
     )
     if not begun:
@@ -55,9 +54,8 @@ def archive(output: Path | None, new_term: str | None, restore: tuple[Path, Path
         say(f"An earlier run was stopped. Keep its archive too, for what it removed: {begun.stopped_run}")
     say("Removed the student records, and the old term's releases.")
     if start:
-        say(
-            f"Moved the dates in course_config.py{f' by {begun.weeks} weeks' if begun.weeks else ''}. Check them for holidays."
-        )
+        by = f" by {begun.weeks} weeks" if begun.weeks else ""
+        say(f"Moved the dates in course_config.py{by}. Check them for holidays.")
     elif course.is_plain:
         say("The due dates were in the gradebook. Set new ones with `nbgrader db assignment add`.")
     if begun.left_in_place:

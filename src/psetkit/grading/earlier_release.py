@@ -7,7 +7,7 @@ import hashlib
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from itertools import pairwise
 
 import nbformat
@@ -37,14 +37,12 @@ class Solved:
     master: Master
     reference: Reference | None
     """None if the solutions do not run there."""
+    asked: set[str]
+    """The names that the release showed or tested."""
 
     def can_judge(self, test: MasterCell) -> bool:
         """Whether there is a key for a test, and the test asks only for what the release asked."""
-        return self.reference is not None and names_tested_by(as_released(test)) <= self._shown
-
-    @cached_property
-    def _shown(self) -> set[str]:
-        return words_in("\n".join(cell.released for cell in self.master.cells))
+        return self.reference is not None and names_tested_by(as_released(test)) <= self.asked
 
 
 class EarlierRelease:
@@ -129,7 +127,10 @@ class EarlierRelease:
         todays = {old.id: self._todays(old, new) for old, new in self._solution_pairs if old.id not in kept}
         master = self._with_solutions(self.release.corrections | todays, self.successors)
         lacks_solutions = kept and not self.release.sources
-        return Solved(master, None if lacks_solutions else self.reference_to(master))
+        asked = words_in("\n".join(cell.released for cell in master.cells))
+        for test in (cell for cell in self._with_solutions({}).questions if cell.role is Role.TEST):
+            asked |= names_tested_by(as_released(test))
+        return Solved(master, None if lacks_solutions else self.reference_to(master), asked)
 
     def _with_solutions(
         self, solutions: dict[str, tuple[str, float]], successors: dict[str, MasterCell] | None = None

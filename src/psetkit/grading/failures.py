@@ -47,7 +47,7 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
         yield doubt, affected
     for test in execution.cells:
         checks = test.master.checks if test.master else ()
-        evidence = [each for check in checks for each in execution.evidence(test, check.probes())]
+        evidence = [each for check in checks for each in execution.evidence(check)]
         if test not in spoilt and any(each.get("detail") == _NO_LIBRARY for each in evidence):
             text = f"The code that {test.title} calls needs a library that is not installed here."
             yield Doubt(DoubtKind.LIBRARY, text), {test}

@@ -74,7 +74,6 @@ def class_grades(
     gradebook: Gradebook, assignment: str, only: str | None = None, *, to_mirror: bool = False
 ) -> ClassGrades:
     """The grades as they stand, or `only` one student's. `to_mirror` copies their penalties for `nbgrader export`."""
-    gradebook.course.master_paths(assignment)
     with reading(gradebook, assignment) as connection:
         grades = work_out(connection, gradebook.course, assignment, only)
     if to_mirror:

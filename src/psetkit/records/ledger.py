@@ -129,7 +129,9 @@ def read_teams(connection: Connection, assignment: str) -> dict[str, list[str]]:
 def read_students(connection: Connection) -> dict[str, Student]:
     enrolled, departed = (set(connection.scalars(table.select())) for table in (schema.enrolled, schema.departed))
     rows = connection.execute(stock.student.select())
-    return {row.id: Student(**row._asdict(), is_enrolled=row.id in enrolled, has_left=row.id in departed) for row in rows}
+    return {
+        row.id: Student(**row._asdict(), is_enrolled=row.id in enrolled, has_left=row.id in departed) for row in rows
+    }
 
 
 def read_submissions(connection: Connection, assignment: str) -> dict[str, Submission]:

@@ -36,6 +36,7 @@ class Exported:
 
 def status(course: Course, assignment: str, student: str | None = None) -> ClassGrades:
     """Everyone's grade as it stands, or one student's, who may be named by id, address or name."""
+    course.master_paths(assignment)
     with Gradebook(course) as gradebook:
         if student:
             with gradebook.reading() as connection:

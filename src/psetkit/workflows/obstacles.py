@@ -39,6 +39,8 @@ def obstacles(everyone: ClassGrades, grades: Iterable[Grade]) -> list[str]:
     """A line for each reason why some of these grades are not final, and for each unmatched attempt."""
     unfinished = [grade for grade in grades if grade.unfinished]
     lines, name = by_reason(unfinished), everyone.assignment
+    if any(doubt.kind is DoubtKind.UNLISTED for grade in unfinished for doubt in grade.doubts):
+        lines.append(f"  Their work may be that of {', '.join(everyone.circumstances.unlisted)}, on no class list.")
     if any(grade.state in (State.DOUBTFUL, State.HELD) for grade in unfinished):
         lines.append(f"  `psetkit settle {name}` lists what waits for a decision.")
     for number, maybe in everyone.circumstances.unmatched.items():

@@ -39,6 +39,7 @@ class Distribution:
 
 def write_report(course: Course, assignment: str, output: str | Path | None = None) -> tuple[Path, list[SharedValue]]:
     """Write the instructor's page. Returns its path, and its groups of students who gave the same wrong value."""
+    course.master_paths(assignment)
     course.require_outside(path := Path(output or course.root / f"{assignment}-report.html"))
     with Gradebook(course) as gradebook:
         everyone = class_grades(gradebook, assignment)

@@ -95,9 +95,9 @@ def _counted(gradebook: Gradebook) -> tuple[dict[str, ClassGrades], dict[str, st
         if due and due > datetime.now(UTC):
             left_out[name] = f"it is not due until {course.settings.local(due)}"
             continue
-        grades = class_grades(gradebook, name) if due or name in course.assignments() else None
-        has_work = grades and (grades.circumstances.unmatched or any(grade.handed_in for grade in grades))
-        if not grades or not (due or has_work):
+        grades = class_grades(gradebook, name)
+        has_work = grades.circumstances.unmatched or any(grade.handed_in for grade in grades)
+        if not (due or has_work):
             left_out[name] = "it has no due date and no submissions"
         elif has_work and grades.ledger.results and not any(grade.possible for grade in grades):
             left_out[name] = "it is worth no points"
