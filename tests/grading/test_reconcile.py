@@ -144,9 +144,7 @@ def test_repairs_are_recorded_and_doubts_flagged(graded):
     }.items():
         assert repair in grades[student].result.fixes
     assert grades["beside_the_blank"].doubts == []
-    assert (
-        "ran cleanly in the saved notebook, but here it raised ModuleNotFoundError" in grades["only_at_home"].notes[0]
-    )
+    assert "needs a library that is not installed here" in grades["only_at_home"].notes[0]
     assert scores(grades["from_scratch"]) == {"mean": 1, "scale": 0, "spread": 0, "why": None, "limit": None}
     assert "It is unclear whether" in grades["from_scratch"].notes[0]
 

@@ -27,6 +27,8 @@ def configure(config: Config, config_file: str) -> None:
         # traitlets would log an ordinary exception and carry on without our safeguards.
         raise SystemExit(str(error)) from None
     config.CourseDirectory.root = config.Psetkit.home = str(root)
+    if {"?", "%"} & set(str(root)):
+        config.CourseDirectory.db_url = "sqlite:///gradebook.db"  # nbgrader would put the whole path in a URL.
     config.CourseDirectory.course_id = course_settings.course.id
     config.Execute.timeout = max(1, round(course_settings.limits.cell_seconds))
     # A stub that raises would stop "Run all" at the first question that a student skips.

@@ -170,7 +170,7 @@ class Grader:
             if as_new.reference is None:
                 unsure = [each for each in _attempted(master, judged) if judged.earned(each) < each.points]
             names = ", ".join(earlier.successors[each.id].name for each in tests)
-            subject = f"both the text and the answer of {names} changed after release {version}"
+            subject = f"both the text and the answer of {names} have changed"
             text = f"It started from release {version}, and both the text and the answer of {names} have changed since."
             judged = max(judged, other, key=lambda each: sum(map(each.earned, master.questions)))
             if unsure:

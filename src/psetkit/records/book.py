@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from psetkit.course.folder import Course
 from psetkit.grading.result import Doubt, DoubtKind
-from psetkit.records import mirror, policy
+from psetkit.records import mirror, policy, stock_edits
 from psetkit.records.circumstances import Circumstances, read_circumstances
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade
@@ -86,11 +86,11 @@ def class_grades(
 def reading(gradebook: Gradebook, assignment: str, question: Question | None = None) -> Iterator[Connection]:
     """A view of the records that includes what stock nbgrader has done to the assignment, or to one question."""
     with gradebook.reading() as connection:
-        if not mirror.has_edits(connection, assignment, question):
+        if not stock_edits.has_edits(connection, assignment, question):
             yield connection
             return
     with gradebook.writing() as connection:
-        mirror.read_back(connection, assignment, question)
+        stock_edits.read_back(connection, assignment, question)
     with gradebook.reading() as connection:
         yield connection
 
@@ -104,7 +104,7 @@ def changing(
         if students is not None:
             teams = read_teams(connection, assignment)
             students = {member for student in students for member in teams.get(student, [student])}
-        mirror.read_back(connection, assignment, question, students)
+        stock_edits.read_back(connection, assignment, question, students)
         yield connection
         ledger = read_ledger(connection, assignment, question_id=question.id if question else None, students=students)
         mirror.write_scores(connection, ledger, question)

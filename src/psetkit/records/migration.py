@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from psetkit.course.folder import Course
 from psetkit.grading.result import Answer, DoubtKind, Result
-from psetkit.records import decisions, mirror, policy, schema
+from psetkit.records import decisions, mirror, mirror_rows, policy, schema, stock_edits
 from psetkit.records import nbgrader_tables as stock
 from psetkit.records.book import work_out
 from psetkit.records.circumstances import TOO_LARGE
@@ -84,7 +84,7 @@ class _Upgrade:
             replace(each, automatic=row.automatic, cell_id=row.notebook_cell_id)
             if (row := noted.get(each.id))
             else each
-            for each in mirror.stock_questions(self.connection, self.name)
+            for each in mirror_rows.stock_questions(self.connection, self.name)
         ]
         found.sort(key=lambda each: (each.notebook, noted[each.id].position if each.id in noted else -1))
         rows = {each.path: vars(each) | {"position": position} for position, each in enumerate(found)}
@@ -143,9 +143,9 @@ class _Upgrade:
 
     def _add_marks(self) -> None:
         by_path = {each.path: each for each in self.questions.values()}
-        found: dict[tuple[str, Question], tuple[str, mirror.Entry]] = {}
+        found: dict[tuple[str, Question], tuple[str, mirror_rows.Entry]] = {}
         for row in self.retired:
-            entry = mirror.Entry(None, row.manual_score, row.extra_credit, row.manual_comment)
+            entry = mirror_rows.Entry(None, row.manual_score, row.extra_credit, row.manual_comment)
             found[self.students[row.submitted_assignment_id], by_path[f"{row.notebook}/{row.question}"]] = (
                 row.grade_id,
                 entry,
@@ -155,7 +155,7 @@ class _Upgrade:
             aside = found[key][1] if key in found and row.manual_score is None else None
             found[key] = (
                 row.id,
-                mirror.Entry(
+                mirror_rows.Entry(
                     row.auto_score,
                     aside.manual if aside else row.manual_score,
                     aside.extra if aside else row.extra_credit,
@@ -165,15 +165,15 @@ class _Upgrade:
         stored = {row.grade_id: row for row in self.old["mark"]}
         for (student, question), (grade_id, entry) in found.items():
             self.grade_ids[grade_id] = student, question
-            row, answer, mark, written = stored.get(grade_id), self.answers.get(grade_id), Mark(), mirror.Entry()
+            row, answer, mark, written = stored.get(grade_id), self.answers.get(grade_id), Mark(), mirror_rows.Entry()
             if row:
                 mark = self._converted(row.choices, grade_id)
                 has_box = not question.automatic or entry.comment is not None
-                written = mirror.Entry(
+                written = mirror_rows.Entry(
                     None, row.written_score, row.written_extra, row.written_comment if has_box else None
                 )
             blank = self._converted({"items": [], "outside": True}, grade_id)
-            mark = mirror.with_edits(mark, written, entry, blank)
+            mark = stock_edits.with_edits(mark, written, entry, blank)
             if mark.marked:
                 marked_digest = answer and answer.marked_digest
                 mark = replace(mark, digest=blank.digest, auto=self._auto(student, question, mark))
@@ -234,6 +234,7 @@ class _Upgrade:
                 if row.student_id in grades
                 else GivenOut(row.score, 100.0)
             )
+            given = replace(given, master_digest="")
             add_given_out(self.connection, self.name, {row.student_id: given}, accepted=False)
         points: dict[str, float] = defaultdict(float)
         for row in self.rows:

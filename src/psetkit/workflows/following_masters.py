@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from psetkit.notebooks.masters import Assignment, Role
-from psetkit.records import mirror
+from psetkit.records import mirror, stock_edits
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.ledger import read_ledger
 from psetkit.records.marks import Item, is_marked
@@ -32,7 +32,7 @@ def follow_masters(gradebook: Gradebook, assignment: Assignment, *, tests_too: b
     """Without `tests_too`, the cells that stock nbgrader grades by stay as they were released."""
     name, cells = assignment.name, [cell for master in assignment.masters for cell in master.questions]
     with gradebook.writing() as connection:
-        mirror.read_back(connection, name)
+        stock_edits.read_back(connection, name)
         before = read_ledger(connection, name, students=())
         gone = write_questions(connection, name, questions_of(assignment))
         leftovers = Leftovers([question for question in gone if is_marked(connection, question)])

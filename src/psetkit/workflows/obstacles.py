@@ -18,7 +18,10 @@ DOUBTS = {
         "Several notebooks could be the one meant",
         "`settle --student ID --notebook FILE` picks one.",
     ),
-    DoubtKind.RELEASE: ("It is not clear which problems were set", "Restore source/.versions, or release again."),
+    DoubtKind.RELEASE: (
+        "It is not clear which problems were set",
+        "Restore source/.versions, or `release` with --correction or --new-problem; then grade again.",
+    ),
     DoubtKind.STRAY_TEXT: ("A written answer is blank, and other text may be meant for it", "Mark it with that text."),
     DoubtKind.ANSWER_IN_TEST: (
         "A value was typed into the test that checks it",

@@ -8,7 +8,7 @@ from typing import Any
 
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.masters import Assignment
-from psetkit.records import book, mirror, policy
+from psetkit.records import book, mirror_rows, policy
 from psetkit.records.decisions import Settlement
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Score
@@ -155,7 +155,7 @@ class MarkingSession:
         if not score.question.automatic:
             return []
         with self.gradebook.reading() as connection:
-            comments = mirror.comments_on_code(connection, self.assignment.name, score.student)[score.student]
+            comments = mirror_rows.comments_on_code(connection, self.assignment.name, score.student)[score.student]
         view = self.views[score.question.id]
         return [comments[path] for path in map(view.master.path_of, view.answer_cells) if path in comments]
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from psetkit.checks.verdicts import Verdict
 from psetkit.notebooks.regions import RubricItem
-from psetkit.records import mirror, policy
+from psetkit.records import mirror_rows, policy
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade, Score
 from psetkit.records.ledger import Ledger
@@ -41,9 +41,9 @@ class StudentPages:
         self._settings, self._ledger, self._solutions = gradebook.course.settings, ledger, solutions
         with gradebook.reading() as connection:
             self._handout = Handout(
-                gradebook.course, ledger.assignment, mirror.answer_cells(connection, ledger.assignment)
+                gradebook.course, ledger.assignment, mirror_rows.answer_cells(connection, ledger.assignment)
             )
-            self._comments = mirror.comments_on_code(connection, ledger.assignment)
+            self._comments = mirror_rows.comments_on_code(connection, ledger.assignment)
 
     def page(self, grades: Sequence[Grade], body: str) -> bytes:
         title = f"Feedback on {self._ledger.assignment}"
