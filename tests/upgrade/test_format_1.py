@@ -12,6 +12,8 @@ from building import read, write, written
 
 from psetkit import Course, web, workflows
 from psetkit.records import migration
+from psetkit.records.gradebook import Gradebook
+from psetkit.workflows.marking import Marking
 
 STORED = Path(__file__).parent / "format1"
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())

@@ -20,7 +20,7 @@ DOUBTS = {
     ),
     DoubtKind.RELEASE: (
         "It is not clear which problems were set",
-        "Restore source/.versions, or `release` with --correction or --new-problem; then grade again.",
+        "Restore source/.versions, or tell `release` what is meant.",
     ),
     DoubtKind.STRAY_TEXT: ("A written answer is blank, and other text may be meant for it", "Mark it with that text."),
     DoubtKind.ANSWER_IN_TEST: (
