@@ -1,6 +1,7 @@
 import hashlib
 import json
 import re
+from datetime import date, timedelta
 
 import nbformat
 import pytest
@@ -33,6 +34,7 @@ CELLS = [
 ]
 DATA = {"n 1.txt": b"21", "later.txt": b"5"}
 INDEX = [".gitattributes", ".psetkit-published.json", "README.md", "index.html"]
+ANYWAY = "--despite-late-work"
 PS = ["data/n 1.txt", "ps/helper.py", "ps/ps.ipynb"]
 
 
@@ -138,7 +140,7 @@ def test_other_peoples_files_are_never_replaced_or_removed(desk, public):
     assert "out of the folder" in desk.do("publish", public, "later", succeeds=False)
 
 
-def test_solutions_wait_for_a_gradebook_and_for_every_extension(desk, public):
+def test_solutions_wait_for_a_gradebook_and_until_late_work_earns_nothing(desk, public):
     assert "none here with submissions or a class list" in desk.do("publish", public, "--solutions", succeeds=False)
     desk.roster("id\nsone")
     desk.do("extend", "ps", "sone", "--until", "2099-01-01")
@@ -147,12 +149,20 @@ def test_solutions_wait_for_a_gradebook_and_for_every_extension(desk, public):
     assert "sone can still hand it in" in desk.do("publish", public, "--solutions")
     assert listing(public) == sorted(INDEX + PS)
 
+    assert "can still hand it in" in desk.do("publish", public, "ps", "--solutions", ANYWAY, succeeds=False)
+
     desk.do("extend", "ps", "sone", "--clear", "--waive")
-    assert "work handed in now can earn 100%" in desk.run("publish", public, "--solutions")
+    assert "never takes off all" in desk.do("publish", public, "ps", "--solutions", succeeds=False)
     configure(desk, policy={"zero_after_days": 5})
-    assert "late window of ps is still open for sone" in desk.run("publish", public, "--solutions")
+    assert "waived for sone" in desk.do("publish", public, "ps", "--solutions", succeeds=False)
+    assert "with its solutions" in desk.run("publish", public, "--solutions", ANYWAY)
+    assert "STILL PUBLISHED" not in desk.do("publish", public)
+
     desk.do("extend", "ps", "sone", "--clear")
-    assert "late window" not in desk.run("publish", public, "--solutions")
+    desk.do("extend", "ps", "sone", "--until", date.today() - timedelta(days=3))
+    assert "sone can still hand it in" in desk.do("publish", public, "ps", "--solutions", ANYWAY, succeeds=False)
+    desk.do("extend", "ps", "sone", "--until", date.today() - timedelta(days=7))
+    assert "with its solutions" in desk.run("publish", public, "--solutions")
 
     desk.do("extend", "ps", "sone", "--until", "2099-01-01")
     assert "THE SOLUTIONS TO ps ARE STILL PUBLISHED" in desk.do("publish", public)
@@ -163,7 +173,7 @@ def test_solutions_wait_for_a_gradebook_and_for_every_extension(desk, public):
 
 def test_solutions_are_worked_and_run_by_themselves_and_hold_nothing_hidden(desk, public):
     desk.roster("id\nsone")
-    desk.run("publish", public, "--solutions")
+    desk.run("publish", public, "--solutions", ANYWAY)
     path = public / "ps/ps-solutions.ipynb"
     assert not re.search("SECRET|BEGIN|END |self_check|nbgrader|import psetkit|from psetkit", path.read_text())
     cells = {each["id"]: each for each in read(path)["cells"]}

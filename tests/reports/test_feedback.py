@@ -53,7 +53,10 @@ def test_solutions_wait_for_the_last_extension_and_hold_no_checks(course):
     course.do("extend", "ps", "absent", "--until", "2099-01-01")
     assert "absent can still hand it in" in course.do("feedback", "ps", "--solutions", succeeds=False)
     assert not (course.root / "feedback").exists()
-    course.do("extend", "ps", "absent", "--clear")
+    course.do("extend", "ps", "absent", "--clear", "--waive")
+    assert "waived for absent" in course.do("feedback", "ps", "--solutions", succeeds=False)
+    course.do("feedback", "ps", "--solutions", "--despite-late-work")
+    course.do("extend", "ps", "absent", "--excuse")
     course.do("feedback", "ps", "--solutions")
     assert found_in_pages(course, SECRETS + SOLUTIONS) == SOLUTIONS
     assert "+1 Not earned: Says which way it pulls." in course.results("right")["why"]

@@ -4,19 +4,28 @@ import click
 
 from psetkit.cli import open_course, say
 
+despite_late_work_option = click.option(
+    "--despite-late-work",
+    is_flag=True,
+    help="With --solutions, where work would earn points however late it is: you will take no more.",
+)
+
 
 @click.command()
 @click.argument("assignment")
 @click.option("--student", "students", metavar="ID", multiple=True, help="Only this student. May be repeated.")
 @click.option("--partial", is_flag=True, help="Skip students whose grades are not final, rather than stop.")
-@click.option("--solutions", is_flag=True, help="Add model answers and whole rubrics, once every due date has passed.")
+@click.option("--solutions", is_flag=True, help="Add model answers and whole rubrics, once late work earns nothing.")
+@despite_late_work_option
 @click.option(
     "--zip",
     "lms",
     type=click.Choice(["brightspace", "moodle"], case_sensitive=False),
     help="Pack the pages for this LMS. Default: the one that the work came from.",
 )
-def feedback(assignment: str, students: tuple[str, ...], partial: bool, solutions: bool, lms: str | None) -> None:
+def feedback(
+    assignment: str, students: tuple[str, ...], partial: bool, solutions: bool, despite_late_work: bool, lms: str | None
+) -> None:
     """Write one page of feedback for each student.
 
     Hidden checks and expected values are never in it.
@@ -26,7 +35,9 @@ def feedback(assignment: str, students: tuple[str, ...], partial: bool, solution
     from psetkit.workflows.obstacles import obstacles
 
     course = open_course()
-    done = write_feedback(course, assignment, students, partial=partial, solutions=solutions, lms=lms)
+    done = write_feedback(
+        course, assignment, students, partial=partial, solutions=solutions, despite_late_work=despite_late_work, lms=lms
+    )
     lines = lateness_notes(course, done.grades, done.ready) + attempt_lines(done.grades, done.ready)
     if skipped := obstacles(done.grades, done.skipped):
         lines += ["Skipped:", *skipped]

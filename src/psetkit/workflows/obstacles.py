@@ -1,12 +1,8 @@
-"""What stands in the way of giving out grades or solutions, in the words of a refusal."""
+"""What stands in the way of giving out grades, in the words of a refusal."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import timedelta
 
-from psetkit.course.folder import Course
-from psetkit.course.settings import LatePolicy
-from psetkit.errors import PsetkitError
 from psetkit.grading.result import DoubtKind
 from psetkit.records.book import ClassGrades
 from psetkit.records.grades import Grade, State
@@ -64,18 +60,3 @@ def by_reason(grades: Iterable[Grade]) -> list[str]:
         else:
             students[f"{grade.state} ({grade.reason})"].append(grade.student.id)
     return [f"  {heading}: {', '.join(names)}" for heading, names in students.items()]
-
-
-def require_closed(course: Course, grades: ClassGrades) -> None:
-    """Refuse to show solutions while anybody can still hand the work in on time."""
-    circumstances = grades.circumstances
-    grace = timedelta(minutes=(circumstances.late_policy or LatePolicy()).grace_minutes)
-    deadlines = {
-        each.student.id: each.lateness.due for each in grades if each.lateness.extended and not each.extension.excused
-    }
-    deadlines["the class"] = circumstances.due
-    if running := {who: due for who, due in deadlines.items() if due and due + grace > circumstances.now}:
-        raise PsetkitError(
-            f"The solutions to {grades.assignment} cannot go out until {course.settings.local(max(running.values()))}: "
-            f"{', '.join(running)} can still hand it in."
-        )

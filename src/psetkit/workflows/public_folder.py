@@ -20,6 +20,8 @@ class PublishedAssignment(BaseModel):
     release: list[str] = []
     data: list[str] = []
     solutions: list[str] = []
+    despite_late_work: bool = False
+    """The solutions went out on the instructor's word that no more work is taken."""
     due: str = ""
 
 

@@ -13,16 +13,18 @@ from psetkit.notebooks.masters import Assignment
 from psetkit.records.book import class_grades
 from psetkit.records.gradebook import Gradebook
 from psetkit.sandbox.start import Confinement, course_runner
-from psetkit.workflows.obstacles import require_closed
+from psetkit.workflows.closing import require_closed
 from psetkit.workflows.public_folder import PublicFolder, PublishedAssignment
 from psetkit.workflows.public_index import index_files
 from psetkit.workflows.releasing import published_marker, release_files
-from psetkit.workflows.worked_solutions import late_window, require_class_records, solution_files
+from psetkit.workflows.worked_solutions import require_class_records, solution_files
 
 _GIT_ATTRIBUTES = b"# Data is verified by its hash, so git must not change line ends.\n* -text\n"
 
 
-def publish(course: Course, into: str | Path, *named: str, solutions: bool = False) -> list[str]:
+def publish(
+    course: Course, into: str | Path, *named: str, solutions: bool = False, despite_late_work: bool = False
+) -> list[str]:
     """Write the student versions that are named, or whose date has come, to a folder. Returns notes on what was done.
 
     Everything is checked before anything is written.
@@ -33,12 +35,15 @@ def publish(course: Course, into: str | Path, *named: str, solutions: bool = Fal
     files: dict[str, bytes] = {}
     for assignment in assignments.values():
         files |= _student_files(course, assignment, folder, notes)
-    solved = _closed(course, names, notes, were_named=bool(named)) if solutions else []
+    solved = (
+        _closed(course, names, notes, were_named=bool(named), despite_late_work=despite_late_work) if solutions else []
+    )
     if solved:
         with course_runner(course, solved, confinement=Confinement.IF_POSSIBLE) as runner:
             for name in solved:
                 worked = _under(name, solution_files(course, assignments[name], runner))
                 folder.entries[name].solutions = list(worked)
+                folder.entries[name].despite_late_work = despite_late_work
                 files |= worked
     for name, entry in folder.entries.items():
         if entry.solutions and name not in solved:
@@ -104,7 +109,9 @@ def _student_files(course: Course, assignment: Assignment, folder: PublicFolder,
     return files | data
 
 
-def _closed(course: Course, names: Sequence[str], notes: list[str], *, were_named: bool) -> list[str]:
+def _closed(
+    course: Course, names: Sequence[str], notes: list[str], *, were_named: bool, despite_late_work: bool
+) -> list[str]:
     """Those whose solutions may go out. One that was asked for by name and may not is an error."""
     closed = []
     with Gradebook(course) as gradebook:
@@ -112,7 +119,7 @@ def _closed(course: Course, names: Sequence[str], notes: list[str], *, were_name
             grades = class_grades(gradebook, name)
             require_class_records(grades)
             try:
-                require_closed(course, grades)
+                require_closed(course, grades, despite_late_work=despite_late_work)
             except PsetkitError as refusal:
                 if were_named:
                     raise
@@ -120,7 +127,6 @@ def _closed(course: Course, names: Sequence[str], notes: list[str], *, were_name
                 continue
             if were_named or grades.circumstances.due:
                 closed.append(name)
-                notes += late_window(grades)
             else:
                 notes.append(f"{name} has no due date, so its solutions go out only when it is named.")
     return closed
@@ -130,10 +136,11 @@ def _about_earlier_solutions(course: Course, folder: PublicFolder, name: str, fi
     if name in course.assignments():
         with Gradebook(course) as gradebook:
             try:
-                require_closed(course, class_grades(gradebook, name))
+                grades = class_grades(gradebook, name)
+                require_closed(course, grades, despite_late_work=folder.entries[name].despite_late_work)
             except PsetkitError:
                 return [
-                    f"THE SOLUTIONS TO {name} ARE STILL PUBLISHED, though it is open again. "
+                    f"THE SOLUTIONS TO {name} ARE STILL PUBLISHED, though work can earn points. "
                     f"Take them back with `psetkit publish DIR {name} --withdraw --solutions`."
                 ]
     changed = any(path in files and folder.would_change(path, files[path]) for path in folder.entries[name].release)

@@ -1,7 +1,6 @@
 """The worked notebook that students get once an assignment has closed."""
 
 import json
-from datetime import datetime
 from typing import Any
 
 import nbformat
@@ -17,7 +16,6 @@ from psetkit.notebooks.generation import generate
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.regions import Markers
 from psetkit.records.book import ClassGrades
-from psetkit.records.policy import late_penalty
 from psetkit.sandbox.runner import Runner
 
 ENDING = "-solutions.ipynb"
@@ -31,24 +29,6 @@ def require_class_records(grades: ClassGrades) -> None:
             "Extensions are kept in the gradebook, and there is none here with submissions or a class list. "
             "Publish solutions from the folder where the class is graded."
         )
-
-
-def late_window(grades: ClassGrades) -> list[str]:
-    """A note of who could still earn points by handing in the solutions."""
-    assignment, policy, now = grades.assignment, grades.circumstances.late_policy, grades.circumstances.now
-
-    def left(deadline: datetime | None) -> float:
-        return 100 - late_penalty(now - deadline, policy, 100, 100) if policy and deadline else 100
-
-    if share := left(grades.circumstances.due):
-        return [f"The late window of {assignment} is still open: work handed in now can earn {share:g}%."]
-    students = [
-        grade.student.id
-        for grade in grades
-        if not grade.extension.excused
-        and (left(grade.lateness.due) or (grade.extension.waived and not grade.handed_in))
-    ]
-    return [f"The late window of {assignment} is still open for {', '.join(students)}."] if students else []
 
 
 def solution_files(course: Course, assignment: Assignment, runner: Runner) -> dict[str, bytes]:

@@ -15,7 +15,8 @@ from psetkit.records.given_out import GradeChange, give_out
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade, State
 from psetkit.web.reports.student_page import StudentPages
-from psetkit.workflows.obstacles import by_reason, obstacles, require_closed
+from psetkit.workflows.closing import require_closed
+from psetkit.workflows.obstacles import by_reason, obstacles
 
 TAKE_ZIPS = ("brightspace", "moodle")
 
@@ -45,6 +46,7 @@ def write_feedback(
     *,
     partial: bool = False,
     solutions: bool = False,
+    despite_late_work: bool = False,
     lms: str | None = None,
 ) -> Feedback:
     """Write a page for everyone, or for some students, and record that their grades have been given out."""
@@ -62,7 +64,7 @@ def write_feedback(
         if solutions:
             from psetkit.web.reports.solutions import read_solutions
 
-            require_closed(course, everyone)
+            require_closed(course, everyone, despite_late_work=despite_late_work)
             model_answers = read_solutions(course, assignment)
         # A zip for a few students must not replace the class's.
         archive = course.root / f"{assignment}-feedback-{lms}{'-chosen' if students else ''}.zip"
