@@ -161,7 +161,7 @@ def test_solutions_wait_for_a_gradebook_and_until_late_work_earns_nothing(desk, 
     desk.do("extend", "ps", "sone", "--clear")
     desk.do("extend", "ps", "sone", "--until", date.today() - timedelta(days=3))
     assert "sone can still hand it in" in desk.do("publish", public, "ps", "--solutions", ANYWAY, succeeds=False)
-    desk.do("extend", "ps", "sone", "--until", date.today() - timedelta(days=7))
+    desk.do("extend", "ps", "sone", "--until", date.today() - timedelta(days=7), "--shorten")
     assert "with its solutions" in desk.run("publish", public, "--solutions")
 
     desk.do("extend", "ps", "sone", "--until", "2099-01-01")

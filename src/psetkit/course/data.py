@@ -3,8 +3,9 @@
 import hashlib
 from pathlib import Path
 
-from psetkit.course import settings
+from psetkit.course import nbgrader_settings, settings
 from psetkit.course.folder import Course
+from psetkit.course.paired_copies import is_paired, lasting_content, paired_copies
 from psetkit.course.submissions import digest_of
 from psetkit.errors import PsetkitError, did_you_mean
 
@@ -34,9 +35,30 @@ def assignment_data(course: Course, assignment: str) -> dict[str, bytes]:
 
 
 def support_files(course: Course, assignment: str) -> dict[str, Path]:
-    """What nbgrader releases along with the notebooks. No notebook is among them: it could be a master."""
+    """What nbgrader releases along with the notebooks. No notebook is among them, as it could be a master."""
+    return {name: path for name, path in _own_files(course, assignment).items() if ".ipynb" not in path.name}
+
+
+def _own_files(course: Course, assignment: str) -> dict[str, Path]:
+    """The files in an assignment's folder, less the paired copies of its masters."""
+    copies = paired_copies(course, assignment) - for_students(course, assignment)
     files = course.files_in(course.folder("source", assignment), follow_links=True)
-    return {name: path for name, path in files.items() if ".ipynb" not in path.name}
+    return {name: path for name, path in files.items() if name not in copies}
+
+
+def for_students(course: Course, assignment: str) -> set[str]:
+    """The files that the author has named as meant for students, although they look like solutions."""
+    named = course.config.Psetkit.get("for_students", {})
+    if not (isinstance(named, dict) and all(isinstance(files, list | tuple | set) for files in named.values())):
+        raise PsetkitError(f'{nbgrader_settings.FILE_NAME}: write c.Psetkit.for_students = {{"ps1": ["notes.txt"]}}.')
+    return {*course.settings.of(assignment).for_students, *named.get(assignment, ())}
+
+
+def how_to_name(course: Course, assignment: str, path: str) -> str:
+    """The advice that goes with `for_students`."""
+    if course.is_plain:
+        return f'list it in {nbgrader_settings.FILE_NAME}: c.Psetkit.for_students = {{"{assignment}": ["{path}"]}}'
+    return f'list it in {settings.FILE_NAME}: ASSIGNMENTS["{assignment}"]["for_students"] = ["{path}"]'
 
 
 def is_versioned(path: str) -> bool:
@@ -46,9 +68,14 @@ def is_versioned(path: str) -> bool:
 
 def master_digest(course: Course, assignment: str) -> str:
     """A digest of all that the author decides about an assignment's grading. When it changes, results are stale."""
-    paths = course.files_in(course.folder("source", assignment), follow_links=True)
+    paths = _own_files(course, assignment)
     paths |= {path.name: path for path in course.versions_folder(assignment).glob(f"*{NEW_PROBLEMS}")}
     files = {name: path.read_bytes() for name, path in paths.items()}
+    for master in course.folder("source", assignment).glob("[!.]*.ipynb"):
+        if master.name in files and is_paired(course, master):
+            files[master.name] = lasting_content(files[master.name])
+    if named := for_students(course, assignment):
+        files["/for students"] = repr(sorted(named)).encode()
     hashes = {f"data/{name}": course.settings.data[name].encode() for name in course.settings.of(assignment).data}
     return digest_of(files | hashes)
 

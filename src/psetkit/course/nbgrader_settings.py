@@ -11,6 +11,7 @@ from psetkit.errors import PsetkitError
 FILE_NAME = "nbgrader_config.py"
 
 BEFORE_CLEARING = ["psetkit.notebooks.preprocessors.GuardMarkers", "psetkit.notebooks.preprocessors.PrepareMaster"]
+ONLY_IN_STOCK = "psetkit.workflows.stock_release.WithholdSolutions"
 AFTER_CLEARING = ["psetkit.notebooks.preprocessors.SealRelease"]
 
 
@@ -34,6 +35,7 @@ def configure(config: Config, config_file: str) -> None:
     # A stub that raises would stop "Run all" at the first question that a student skips.
     config.ClearSolutions.code_stub = {"python": "# YOUR CODE HERE\npass"}
     config.GenerateAssignment.preprocessors = [
+        ONLY_IN_STOCK,
         *_stock("IncludeHeaderFooter", "InstantiateTests"),
         *BEFORE_CLEARING,
         *_stock("LockCells", "ClearSolutions", "ClearOutput", "CheckCellMetadata", "ComputeChecksums"),
@@ -43,6 +45,11 @@ def configure(config: Config, config_file: str) -> None:
     # One step of ours reconciles, runs, judges and stores. nbgrader's own steps cannot judge a check.
     config.Autograde.sanitize_preprocessors = []
     config.Autograde.autograde_preprocessors = ["psetkit.workflows.stock_autograde.GradeWithPsetkit"]
+    config.GenerateFeedback.preprocessors = [
+        "psetkit.web.reports.stock_feedback.KeepOnlyOwnWork",
+        *_stock("GetGrades"),
+        "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
+    ]
 
 
 def load_config(root: Path) -> Config:

@@ -77,6 +77,7 @@ def _anchor_paths(config: Config, root: Path, masters: Path) -> None:
 
 def _steps(configured: list[Any]) -> list[Any]:
     """The course's steps, with ours added where it is a plain nbgrader course."""
+    configured = [step for step in configured if step != nbgrader_settings.ONLY_IN_STOCK]
     steps = [import_item(step) if isinstance(step, str) else step for step in configured]
     if PrepareMaster in steps:
         return steps

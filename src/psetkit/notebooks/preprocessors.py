@@ -15,8 +15,10 @@ from traitlets.config import Config
 from psetkit.checks.base import Check
 from psetkit.course.data import is_versioned, support_files
 from psetkit.course.folder import Course
+from psetkit.course.paired_copies import is_paired
 from psetkit.errors import PsetkitError
 from psetkit.notebooks import generated_cells as generated
+from psetkit.notebooks import steady_cells
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.declared_checks import declared_checks
 from psetkit.notebooks.regions import RUBRIC, VARIANTS, Markers, RegionError
@@ -80,6 +82,8 @@ class PrepareMaster(NbGraderPreprocessor):  # type: ignore[misc]
         course = course_of(self.config, resources)
         assignment, notebook = resources["nbgrader"]["assignment"], resources["nbgrader"]["notebook"]
         hidden_tests = Markers.of(self.config).hidden_tests
+        if paired := _is_paired(course, resources):
+            steady_cells.tidy(nb)
         judged: dict[str, tuple[Check, ...]] = {}
         supplied: set[str] = set()
         for position, cell in enumerate(nb.cells):
@@ -107,6 +111,8 @@ class PrepareMaster(NbGraderPreprocessor):  # type: ignore[misc]
             nb.cells.append(_locked(generated.CHECKLIST_CELL, generated.checklist_cell(list(judged))))
         first_code = next((place for place, cell in enumerate(nb.cells) if cell.cell_type == "code"), 0)
         nb.cells[first_code:first_code] = setup
+        if paired:
+            steady_cells.take_released_ids(nb, steady_cells.released_cells(course, assignment, notebook))
         _give_ids(nb)
         return nb, resources
 
@@ -117,9 +123,12 @@ class SealRelease(NbGraderPreprocessor):  # type: ignore[misc]
     def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
         for cell in nb.cells:
             _seal(cell)
+        course, assignment = course_of(self.config, resources), resources["nbgrader"]["assignment"]
+        if _is_paired(course, resources):
+            releases = steady_cells.released_cells(course, assignment, resources["nbgrader"]["notebook"])
+            steady_cells.take_released_texts(nb, releases)
         # An upgrade of psetkit changes the self-check's code, but not the homework.
         sources = [cell.source for cell in nb.cells if cell.id != generated.SELF_CHECK_CELL]
-        course, assignment = course_of(self.config, resources), resources["nbgrader"]["assignment"]
         for name, path in support_files(course, assignment).items():
             sources += [hashlib.sha256(path.read_bytes()).hexdigest()] if is_versioned(name) else []
         version = hashlib.sha256(json.dumps(sources).encode()).hexdigest()[:8]
@@ -133,6 +142,11 @@ class SealRelease(NbGraderPreprocessor):  # type: ignore[misc]
             stamp = f"<sub>{assignment}, release {version}</sub>"
             nb.cells.append(v4.new_markdown_cell(stamp, id=STAMP_CELL))
         return nb, resources
+
+
+def _is_paired(course: Course, resources: Resources) -> bool:
+    names = resources["nbgrader"]
+    return is_paired(course, course.folder("source", names["assignment"]) / f"{names['notebook']}.ipynb")
 
 
 def _seal(cell: NotebookNode) -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 from psetkit.course import settings
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.grading.reference import Reference
+from psetkit.grading.solution_files import SolutionFinder, references_of
 from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.masters import Assignment
@@ -33,6 +35,7 @@ def publish(
     names, notes = (list(dict.fromkeys(named)), []) if named else _out_by_now(course)
     assignments = {name: load_assignment(course, name, guarded=True) for name in names}
     files: dict[str, bytes] = {}
+    _require_no_solutions(course, list(assignments.values()))
     for assignment in assignments.values():
         files |= _student_files(course, assignment, folder, notes)
     solved = (
@@ -86,6 +89,22 @@ def _out_by_now(course: Course) -> tuple[list[str], list[str]]:
         else:
             names.append(name)
     return names, notes
+
+
+def _require_no_solutions(course: Course, assignments: list[Assignment]) -> None:
+    """Look through the files once more, since the release may be stock nbgrader's or an earlier psetkit's."""
+    keyed = [each.name for each in assignments if each.files and any(master.checks for master in each.masters)]
+    references: dict[str, list[Reference]] = {}
+    if keyed:
+        with course_runner(course, keyed, confinement=Confinement.IF_POSSIBLE) as runner:
+            references = {each.name: references_of(each, runner) for each in assignments if each.name in keyed}
+    problems = [
+        f"{each.name}: {problem}"
+        for each in assignments
+        for problem in SolutionFinder(course, each, references.get(each.name, ())).problems()
+    ]
+    if problems:
+        raise PsetkitError("\n".join(["Nothing was published.", *problems]))
 
 
 def _student_files(course: Course, assignment: Assignment, folder: PublicFolder, notes: list[str]) -> dict[str, bytes]:

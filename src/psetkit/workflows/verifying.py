@@ -13,6 +13,7 @@ from psetkit.grading.execution import execute
 from psetkit.grading.judge import judge
 from psetkit.grading.ordering import names_tested_by
 from psetkit.grading.reference import Reference
+from psetkit.grading.solution_files import SolutionFinder, references_of
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
@@ -20,7 +21,7 @@ from psetkit.notebooks.regions import Variant
 from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.results import Stream
 from psetkit.sandbox.runner import Runner
-from psetkit.workflows.leaks import leaks, leaks_beside, lines_that_answer
+from psetkit.workflows.leaks import leaks, lines_that_answer
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Findings:
 
 
 def verify(course: Course, assignment: Assignment, runner: Runner) -> Findings:
-    findings = Findings([*_totals(course, assignment), *leaks_beside(course, assignment)])
+    findings = Findings(list(_totals(course, assignment)))
     if not course.settings.course.data_url:
         findings.notes += [
             f"{name} is too large to embed and COURSE has no data_url, so students must upload it themselves."
@@ -41,8 +42,9 @@ def verify(course: Course, assignment: Assignment, runner: Runner) -> Findings:
             if len(assignment.files[f"data/{name}"]) > LARGEST_EMBEDDED_BYTES
         ]
     supplied = runner.backend.supply(assignment.files)
-    for master in assignment.masters:
-        reference = Reference(master, runner, supplied)
+    references = references_of(assignment, runner)
+    findings.problems += SolutionFinder(course, assignment, references).problems()
+    for master, reference in zip(assignment.masters, references, strict=True):
         variants = [(cell, variant) for cell in master.cells for variant in cell.variants]
         with ThreadPoolExecutor(runner.jobs + 1) as pool:
             blank = pool.submit(list, _blank(reference, runner, supplied))

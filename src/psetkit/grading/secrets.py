@@ -1,0 +1,207 @@
+"""What an assignment keeps from students, and finding it in a text."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from psetkit.checks.reading import Unreadable, as_array
+from psetkit.checks.values import Numeric
+from psetkit.grading.key import Key
+from psetkit.notebooks.code import analyse
+from psetkit.notebooks.masters import Master, MasterCell, Role
+
+TELLING_CHARACTERS = 50
+"""Shorter runs of prose recur by chance."""
+TELLING_CODE = 20
+"""A shorter statement, not counting its spaces, tells only as a whole line at the top level."""
+TELLING_DIGITS = 4
+MOST_VALUES = 50
+"""A longer answer, such as a curve, is bound to share a number with the text."""
+BY_CHANCE = 0.002
+"""A match that a file's other numbers make likelier than this is no sign of a leak."""
+
+_DECIMAL = re.compile(r"(?<![\w.])\d*\.\d+(?:[eE][-+]?\d+)?")
+_NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+
+
+def tested_names(master: Master) -> set[str]:
+    tested = {check.expression for check in master.checks}
+    return tested | {name for cell in master.questions if cell.role is Role.TEST for name in analyse(cell.source).needs}
+
+
+def hidden_prose(cell: MasterCell) -> list[str]:
+    """The longer sentences of a cell's rubric, hints and model answer."""
+    prose = [item.text for item in cell.rubric] + [variant.text for variant in cell.variants if variant.is_slip]
+    if not cell.is_code:
+        # Formulas are left out: a problem may well give the one that its answer starts from.
+        prose += re.split(r"\$\$.*?\$\$|(?<=[.?!])\s", cell.hidden_solution, flags=re.DOTALL)
+    return [sentence for sentence in prose if len(re.sub(r"\$.*?\$", "", sentence)) >= TELLING_CHARACTERS]
+
+
+def hidden_answers(cell: MasterCell, tested: set[str]) -> Iterator[str]:
+    """The statements of a solution that set a tested name, or their longer `return` lines."""
+    for statement in analyse(cell.model_answer).statements if cell.is_code else ():
+        if statement.binds & tested and statement.kind in (ast.Assign, ast.FunctionDef):
+            lines = [line.strip() for line in statement.text.split("\n")]
+            answers = [line for line in lines if line.startswith("return ") and len(line) > 30] or [statement.text]
+            yield from (answer for answer in answers if answer in cell.hidden_solution)
+
+
+def decimals_in(text: str) -> list[str]:
+    """The numbers that are written with enough digits to give an answer away."""
+    return [each for each in _DECIMAL.findall(text) if len(_digits(each)) >= TELLING_DIGITS]
+
+
+def values_in(data: object) -> list[float]:
+    """The numbers in a piece of evidence."""
+    try:
+        return list(as_array(data).ravel().tolist())
+    except Unreadable:
+        columns = data.get("values", []) if isinstance(data, dict) else []
+        return [value for column in columns for value in values_in(column)]
+
+
+class SolutionText:
+    """A master's hidden code and prose, to be found however it has been spaced, quoted or commented."""
+
+    def __init__(self, master: Master) -> None:
+        tested = tested_names(master)
+        shown = "\n".join(cell.released for cell in master.cells)
+        shown_code, shown_words = _bare(shown), _letters(shown)
+        self._lines: dict[str, str] = {}
+        self._code: dict[str, str] = {}
+        self._prose: dict[str, str] = {}
+        self.functions: set[str] = set()
+        """The tested functions that students must write."""
+        for cell in master.cells:
+            name = f"cell {cell.name}"
+            for piece in map(_bare, _hidden_code(cell, tested)):
+                if len(piece) < TELLING_CODE:
+                    self._lines[piece] = name
+                elif piece not in shown_code:
+                    self._code[piece] = name
+            self._prose |= {words: name for words in map(_letters, hidden_prose(cell)) if words not in shown_words}
+            if cell.role is Role.ANSWER:
+                self.functions |= set(re.findall(r"^def (\w+)", cell.model_answer, re.MULTILINE)) & tested
+        for line in shown.split("\n"):
+            self._lines.pop(_bare(line), None)
+
+    def found_in(self, text: str) -> str | None:
+        """The name of a cell whose hidden text is there."""
+        code, words = _bare(text), _letters(text) if self._prose else ""
+        found = [name for piece, name in self._code.items() if piece in code]
+        found += [name for piece, name in self._prose.items() if piece in words]
+        for piece, name in self._lines.items():
+            spaced = r"\s*".join(map(re.escape, piece)).replace('"', "[\"']")
+            if piece in code and re.search(rf"^{spaced}[ \t;]*(#.*)?\r?$", text, re.MULTILINE):
+                found.append(name)
+        return found[0] if found else None
+
+
+def _hidden_code(cell: MasterCell, tested: set[str]) -> Iterator[str]:
+    if cell.role is Role.TEST:
+        lines = [line.strip() for line in cell.source.split("\n") if line not in cell.released]
+        yield from (line for line in lines if line.startswith(("assert", "check.")) and len(line) > TELLING_CODE)
+    for statement in analyse(cell.model_answer).statements if cell.is_code else ():
+        if statement.binds & tested and statement.kind in (ast.Assign, ast.AnnAssign, ast.FunctionDef, ast.ClassDef):
+            yield statement.text
+            # The same working under another name.
+            working = re.split(r":\s*\n" if statement.kind is ast.FunctionDef else "=", statement.text, maxsplit=1)[-1]
+            if len(_bare(working)) >= TELLING_CHARACTERS:
+                yield working
+
+
+@dataclass(frozen=True)
+class KeyValue:
+    """One answer in the key."""
+
+    name: str
+    title: str
+    values: Any
+
+
+class SolutionValues:
+    """The numbers in the key, to be told from the numbers of an ordinary data file."""
+
+    def __init__(self, masters: Sequence[Master], keys: Sequence[Key]) -> None:
+        self._answers = []
+        for master, key in zip(masters, keys, strict=True):
+            for check in master.checks:
+                if isinstance(check, Numeric) and not check.stated:
+                    values = np.array([value for each in key.of(check) for value in values_in(each.get("value"))])
+                    values = values[np.isfinite(values)]
+                    self._answers.append(KeyValue(check.expression, check.title, values))
+
+    def named_in(self, text: str) -> str | None:
+        """The title of an answer that follows its own name, as in `mean = 0.43`."""
+        for answer in self._answers:
+            if len(answer.name) > 1 and answer.name.isidentifier() and 0 < len(answer.values) <= MOST_VALUES:
+                name = re.escape(answer.name).replace("_", "[_ ]")
+                pattern = rf"(?:^|[\"'#`]|the )\s?{name}[\"'`]? *(?:[:=,\t]| is) *[\[(]*({_NUMBER})(?![\w.]*\w)"
+                written = [match[1] for match in re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE)]
+                # A name that comes with many values is a label in a table of data.
+                if len(set(written)) == 1 and _rounds_to(answer.values[0], written[0]):
+                    return answer.title
+        return None
+
+    def found_in(self, text: str) -> str | None:
+        """The title of an answer whose digits are there, where the other numbers do not make that likely anyway."""
+        written = decimals_in(text)
+        numbers = np.array(written, dtype=float)
+        order = np.argsort(numbers)
+        numbers = numbers[order]
+        tries = sum(min(np.count_nonzero(answer.values % 1), MOST_VALUES) for answer in self._answers)
+
+        def is_there(value: float, *, among: int) -> bool:
+            unit = 10 ** (np.floor(np.log10(value)) - TELLING_DIGITS + 1)
+            start, stop, low, high = np.searchsorted(numbers, [value - unit, value + unit, value / 1.2, value * 1.2])
+            place = int(np.searchsorted(numbers, value))
+            for each in range(max(start, place - 2), min(stop, place + 2)):
+                if _rounds_to(value, text := written[order[each]]):
+                    neighbours = high - low - np.count_nonzero(numbers[start:stop] == numbers[each])
+                    if among * neighbours * 2 * _last_place(text) / (0.4 * value) < BY_CHANCE:
+                        return True
+            return False
+
+        for answer in self._answers if written else ():
+            values = np.abs(answer.values[answer.values % 1 != 0])
+            if len(values) > MOST_VALUES:
+                sample = values[np.linspace(0, len(values) - 1, 20).astype(int)]
+                if np.mean([is_there(value, among=1) for value in sample]) > 0.5:
+                    return answer.title
+            elif any(is_there(value, among=tries) for value in values):
+                return answer.title
+        return None
+
+
+def _rounds_to(value: float, written: str) -> bool:
+    """Whether a number was written as this value, exactly or to three digits or more."""
+    error = abs(float(written) - value)
+    return bool(
+        error <= 1e-12 * abs(value) or ("." in written and len(_digits(written)) > 2 and error <= _last_place(written))
+    )
+
+
+def _last_place(written: str) -> float:
+    """One unit in a number's last digit, but no less than rounding error."""
+    mantissa, _, exponent = written.lower().partition("e")
+    with suppress(OverflowError):
+        return max(10.0 ** (int(exponent or 0) - len(mantissa.partition(".")[2])), 1e-12 * abs(float(written)))
+    return 0.0
+
+
+def _digits(written: str) -> str:
+    return re.sub(r"[eE].*|\D", "", written).lstrip("0")
+
+
+def _bare(code: str) -> str:
+    return re.sub(r"\s+", "", re.sub(r"[ \t]#[^\n]*", "", code)).replace("'", '"')
+
+
+def _letters(prose: str) -> str:
+    return re.sub(r"[\W_]+", "", prose).lower()

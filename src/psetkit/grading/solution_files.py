@@ -1,0 +1,155 @@
+"""Find the files that seem to hold solutions among those that an assignment supplies."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from psetkit.course.data import for_students, how_to_name
+from psetkit.course.file_text import texts_in
+from psetkit.course.folder import Course
+from psetkit.errors import PsetkitError
+from psetkit.grading.reference import Reference
+from psetkit.grading.secrets import SolutionText, SolutionValues
+from psetkit.notebooks.code import analyse
+from psetkit.notebooks.masters import Assignment
+from psetkit.notebooks.regions import Markers
+from psetkit.sandbox.runner import Runner
+
+_TELLING_WORD = re.compile(
+    r"(?<!re)(?<!dis)solutions?$|answers?$|answerkeys?$|^(solns?|sols|solved|rubrics?|markscheme)$"
+)
+_FILLER = {"key", "the", "model", "correct", "expected", "final", "hw", "ps", "pset", "q", "part", "problem", "copy"}
+_TABLES = (".csv", ".tsv", ".json", ".xlsx", ".xls", ".npy", ".npz", ".parquet", ".dat")
+_EXPORTS = (".pdf", ".html")
+
+
+class SolutionFinder:
+    def __init__(self, course: Course, assignment: Assignment, references: Sequence[Reference]) -> None:
+        """Without `references`, the key's values are not looked for."""
+        self._course, self._assignment, self._references = course, assignment, references
+        cells = [cell for master in assignment.masters for cell in master.cells if not cell.is_generated]
+        self._shown = "\n".join(cell.released for cell in cells)
+        self._solved = "\n".join(cell.model_answer or cell.released for cell in cells if cell.is_code)
+        self._all_code = "\n".join(cell.source for cell in cells if cell.is_code)
+        self._editable = course.config.Autograde.get("exclude_overwriting", {}).get(assignment.name, ())
+
+    @cached_property
+    def _texts(self) -> list[SolutionText]:
+        return [SolutionText(master) for master in self._assignment.masters]
+
+    @cached_property
+    def _values(self) -> SolutionValues:
+        return SolutionValues([each.master for each in self._references], [each.key for each in self._references])
+
+    def suspects(self, files: dict[str, bytes]) -> dict[str, str]:
+        """Why each of these files seems to hold solutions, for those that do and are not named as for students."""
+        named = for_students(self._course, self._assignment.name)
+        signs = {path: self._sign(path, content) for path, content in files.items() if path not in named}
+        return {path: sign for path, sign in signs.items() if sign}
+
+    def problems(self) -> list[str]:
+        """A message for each of the assignment's files that must not go out."""
+        return [self.problem(path, sign) for path, sign in self.suspects(self._assignment.files).items()]
+
+    def problem(self, path: str, sign: str) -> str:
+        return (
+            f"{path} would go to students, and it seems to hold solutions: {sign}. Move it away. "
+            f"If students are meant to have it, {how_to_name(self._course, self._assignment.name, path)}."
+        )
+
+    def is_needed(self, path: str) -> bool:
+        """Whether the master's own code, hidden or not, reads or imports the file."""
+        return _mentions(self._all_code, path)
+
+    def _sign(self, path: str, content: bytes) -> str | None:
+        is_code = path.endswith(".py")
+        # An answer such as a median is itself one of the numbers that it was worked out from.
+        is_input = not is_code and (_mentions(self._solved, path) or self._is_listed_data(path))
+        is_announced = _mentions(self._shown, path) or _mentions(self._solved, path)
+        markers = [region.begin for region in Markers.of(self._course.config).regions]
+        for name, text in texts_in(path, content):
+            where = "it" if name == path else f"its {name}"
+            is_telling = self._has_telling_name(name)
+            if marker := next((marker for marker in markers if marker in text), None):
+                return f"{where} has the marker {marker}"
+            if cell := next(filter(None, (each.found_in(text) for each in self._texts)), None):
+                return f"{where} has hidden text of {cell}"
+            if title := self._values.named_in(text) or ((is_telling or not is_input) and self._values.found_in(text)):
+                return f"{where} has the value of {title}"
+            if is_telling and not is_announced:
+                return "its name says so" if name == path else f"it holds {name}"
+            if name.endswith(".py") and path not in self._editable and not self.is_needed(path):
+                asked = set().union(*(each.functions for each in self._texts))
+                if written := sorted(_finished_functions(text) & asked):
+                    return f"{where} defines `{written[0]}`, which students are asked to write"
+        return None
+
+    def _is_listed_data(self, path: str) -> bool:
+        return path in (f"data/{name}" for name in self._course.settings.of(self._assignment.name).data)
+
+    def _has_telling_name(self, name: str) -> bool:
+        path, notebooks = PurePosixPath(name), [master.name for master in self._assignment.masters]
+        if path.stem in notebooks and path.suffix.lower() in _EXPORTS:
+            return True
+        own = _words(" ".join([self._assignment.name, *notebooks]))
+        for part in (*path.parts[:-1], path.stem):
+            words = _words(part) - own
+            telling = {word for word in words if _TELLING_WORD.search(word)}
+            # survey_answers.csv and buffer_solutions.csv are data.
+            is_about_something_else = path.suffix.lower() in _TABLES and words - telling - _FILLER
+            if (telling and not is_about_something_else) or (words == {"key"} and _words(part) & own):
+                return True
+        return False
+
+
+def references_of(assignment: Assignment, runner: Runner) -> list[Reference]:
+    supplied = runner.backend.supply(assignment.files)
+    return [Reference(master, runner, supplied) for master in assignment.masters]
+
+
+def without_solutions(
+    course: Course, assignment: Assignment, runner: Runner
+) -> tuple[Assignment, list[Reference], SolutionFinder]:
+    """The assignment as students' code may see it, its references, and the finder that chose its files.
+
+    The references see only those files too, so that no student fails for lack of one that the key was made with.
+    """
+    references = references_of(assignment, runner)
+    finder = SolutionFinder(course, assignment, references)
+    suspects = finder.suspects(assignment.files)
+    if needed := [finder.problem(path, sign) for path, sign in suspects.items() if finder.is_needed(path)]:
+        raise PsetkitError("\n".join([f"{assignment.name} needs a file that students' code must not see.", *needed]))
+    if suspects:
+        assignment = replace(
+            assignment, files={path: data for path, data in assignment.files.items() if path not in suspects}
+        )
+        references = references_of(assignment, runner)
+    return assignment, references, finder
+
+
+def _mentions(text: str, path: str) -> bool:
+    """Whether a text names a file, imports it, or quotes a folder that holds it."""
+    file = PurePosixPath(path)
+    patterns = [rf"(?<![\w-]){re.escape(file.name)}(?!\w)"]
+    patterns += [rf"[\"'](\./)?{re.escape(folder)}(/?[\"']|/[^\"'\n]*[*{{])" for folder in file.parts[:-1]]
+    if file.suffix == ".py":
+        module = re.escape(file.parts[0].removesuffix(".py"))
+        patterns.append(rf"^\s*(from +{module}\b\S* +import|import +([\w. ]+, *)*{module}\b)")
+    return any(re.search(pattern, text, re.MULTILINE) for pattern in patterns)
+
+
+def _finished_functions(code: str) -> set[str]:
+    """The functions that a module defines, other than stubs for students to fill in."""
+    return {
+        name
+        for statement in analyse(code).statements
+        if statement.kind is ast.FunctionDef and re.search(r"\breturn +(?!None\b|\.\.\.|0?\s*$)", statement.text)
+        for name in statement.binds
+    }
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
