@@ -81,6 +81,8 @@ class AssignmentSettings(Section):
     release: Annotated[datetime, _moment(time.min), Field(strict=True)] | None = None
     due: Annotated[datetime, _moment(time(23, 59, 59)), Field(strict=True)] | None = None
     data: tuple[FileName, ...] = ()
+    for_students: tuple[str, ...] = ()
+    """Files that go out although they look like solutions."""
 
 
 class Limits(Section):
