@@ -5,13 +5,14 @@ import builtins
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 from .reading import Unreadable
+from .reasons import error_name, fault_of_form, limit_met
 from .verdicts import Outcome, Verdict
 
 Evidence = dict[str, Any]
@@ -88,6 +89,12 @@ class Check(ABC):
     def all_probes(self) -> list[Probe]:
         return [*self.probes(), *self.key_probes()]
 
+    def given(self, evidence: Evidence) -> Any:
+        """The student's value. Raises Unreadable, with the reason, if there is none."""
+        if "value" in evidence:
+            return evidence["value"]
+        return given_value(evidence, [name for probe in self.probes() for name in names_in(probe.expression)])
+
     @abstractmethod
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         """One verdict per part. `evidence` answers `probes`; `key` answers `all_probes`."""
@@ -110,7 +117,10 @@ class Check(ABC):
         return {}
 
     def verdict(self, fault: str | None, *, label: str = "", parts: int = 1, given: str = "") -> Verdict:
-        """The verdict on one of `parts` equal parts. `fault` goes on from the label: "is not defined"."""
+        """The verdict on one of `parts` equal parts. `fault` goes on from the label: "is not defined".
+
+        It may hold the author's words and numbers, but nothing from the evidence or the key.
+        """
         label, points = label or self.title, (self.points or 0.0) / parts
         if fault is None:
             return Verdict(label, points, Outcome.PASSED)
@@ -133,32 +143,37 @@ def names_in(expression: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(node.id for node in nodes if node.id not in own))
 
 
-def absence(evidence: Evidence) -> str | None:
-    """Why a probe brought back no value, as the rest of a sentence about it."""
+def absence(evidence: Evidence, names: Collection[str] = ()) -> str | None:
+    """Why a probe brought back no value, as the rest of a sentence about it. Only one of `names` is ever quoted."""
     if "value" in evidence:
         return None
-    detail = str(evidence.get("detail", ""))[:300]
+    detail = str(evidence.get("detail", ""))
     match evidence.get("problem"):
         case "missing":
-            return f"needs `{detail}`, which is not defined" if detail else "is not defined"
+            return f"needs `{detail}`, which is not defined" if detail in names else "is not defined"
         case "error":
             return f"raised {error_name(detail)}"
         case "limit":
-            return f"could not be evaluated: it {detail}"
+            return f"could not be evaluated: it {limit_met(detail)}"
         case _:
-            return detail or "could not be read"
+            return fault_of_form(str(evidence.get("reason")))
 
 
-def error_name(name: str) -> str:
-    """An error's name as students may read it: only if built in, since code could spell a hidden input in its own."""
-    return name if isinstance(getattr(builtins, name, None), type) else "an error"
-
-
-def given_value(evidence: Evidence) -> Any:
-    """The student's value. Raises Unreadable, with the reason, if there is none."""
-    if problem := absence(evidence):
-        raise Unreadable(problem)
+def given_value(evidence: Evidence, names: Collection[str] = ()) -> Any:
+    """The value in a piece of evidence. Raises Unreadable, with the reason, if there is none."""
+    if problem := absence(evidence, names):
+        raise Unreadable(problem, _for_the_author(evidence))
     return evidence["value"]
+
+
+def _for_the_author(evidence: Evidence) -> str:
+    detail = str(evidence.get("detail", ""))[:300]
+    sentences = {
+        "missing": "needs `{}`, which is not defined",
+        "error": "raised {}",
+        "limit": "could not be evaluated: it {}",
+    }
+    return detail and sentences.get(str(evidence.get("problem")), "{}").format(detail)
 
 
 def key_value(evidence: Evidence, title: str) -> Any:
@@ -173,4 +188,4 @@ def in_reference(title: str) -> Iterator[None]:
     try:
         yield
     except Unreadable as problem:
-        raise CheckError(f"in the reference solution, {title} {problem}") from None
+        raise CheckError(f"in the reference solution, {title} {problem.detail}") from None

@@ -307,7 +307,9 @@ def _read_panels(figures: Any) -> list[Panel]:
             marks = marks[(xlim[0] <= marks) & (marks <= xlim[1])]
             place, unread = (number, int(panel["place"])), bool(panel["unread"])
             if series or len(marks) or unread:
-                panels.append(Panel(place, series, marks, np.ptp(xlim), unread, lacks[: len(LABELS)]))
+                panels.append(
+                    Panel(place, series, marks, np.ptp(xlim), unread, [label for label in LABELS if label in lacks])
+                )
     if len(figures) > MOST_FIGURES:
         panels.append(Panel((-1, 0), [], np.array([]), 0.0, True, ["labels"]))
     return panels

@@ -36,7 +36,7 @@ def _formula_text(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
         raise Unreadable("should be a formula in quotes")
     if len(text := str(value)) > LONGEST_FORMULA:
-        raise Unreadable(f"is longer than {LONGEST_FORMULA} characters")
+        raise Unreadable("is too long", f"is longer than {LONGEST_FORMULA} characters")
     text = re.sub("[⁻⁺]?[⁰¹²³⁴-⁹ⁿ]+", r"^(\g<0>)", text.replace("½", "(1/2)"))
     text = re.sub(r"_\{\s*(\w+)\s*\}", r"_\1", unicodedata.normalize("NFKD", text))
     text = re.sub("[α-ω]", lambda letter: unicodedata.name(letter[0]).split()[-1].lower(), text)
@@ -68,10 +68,19 @@ def _names_within(word: str, symbols: list[str]) -> list[str]:
     if len(readings[-1]) == 1:
         return readings[-1][0]
     if readings[-1]:
-        raise Unreadable(f"has `{letters}`, which can be read in two ways: put * between symbols")
+        raise Unreadable(
+            "has a word that can be read in two ways: put * between symbols",
+            f"has `{letters}`, which can be read in two ways: put * between symbols",
+        )
     if word != letters:
-        raise Unreadable(f"uses the LaTeX command `{word}`: type plain text, such as (a + b)/sqrt(c)")
-    raise Unreadable(f"uses `{word}`, which is not one of its symbols: {', '.join(symbols)}")
+        raise Unreadable(
+            "uses a LaTeX command: type plain text, such as (a + b)/sqrt(c)",
+            f"uses the LaTeX command `{word}`: type plain text, such as (a + b)/sqrt(c)",
+        )
+    raise Unreadable(
+        "uses a name that is not one of its symbols",
+        f"uses `{word}`, which is not one of its symbols: {', '.join(symbols)}",
+    )
 
 
 def _formula_tokens(text: str, symbols: list[str]) -> list[str]:
@@ -83,7 +92,10 @@ def _formula_tokens(text: str, symbols: list[str]) -> list[str]:
         elif re.match(r"\.?[0-9]|[-+*/(),!]$|\*\*", token):
             tokens.append(token)
         else:
-            raise Unreadable(f"contains `{token}`, which cannot be part of a formula")
+            raise Unreadable(
+                "contains a sign that cannot be part of a formula",
+                f"contains `{token}`, which cannot be part of a formula",
+            )
     if not tokens:
         raise Unreadable("is empty")
     if unclosed := tokens.count("(") - tokens.count(")"):
@@ -94,12 +106,17 @@ def _formula_tokens(text: str, symbols: list[str]) -> list[str]:
         if token in functions:
             # `ln 2` is clear, but `ln 2x` and `ln x^2` are not.
             if second != "(" and (second in operators | functions or third not in operators - {"**"} | {")"}):
-                raise Unreadable(f"needs brackets around what `{token}` applies to: {token}(...)")
+                raise Unreadable(
+                    "needs brackets around what a function applies to",
+                    f"needs brackets around what `{token}` applies to: {token}(...)",
+                )
             if second != "(":
                 tokens[place + 1 : place + 2] = ["(", second, ")"]
         elif token not in operators | {"("} and second not in operators | {")", "!"}:
             if re.match(r"[0-9.]", token) and re.match(r"[0-9.]", second):
-                raise Unreadable(f"has nothing between the numbers {token} and {second}")
+                raise Unreadable(
+                    "has nothing between two numbers", f"has nothing between the numbers {token} and {second}"
+                )
             tokens.insert(place + 1, "*")
         place += 1
     return tokens

@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, given_value, in_reference
+from .base import Check, CheckError, Evidence, Probe, in_reference
 from .formula_values import (
     CONSTANTS,
     PAIRS,
@@ -136,7 +136,7 @@ class Formula(Check):
         )
 
     def _read(self, evidence: Evidence) -> Tree:
-        tree = given_value(evidence)
+        tree = self.given(evidence)
         require_well_formed(tree, {*self.symbols, *CONSTANTS})
         return tree
 

@@ -11,14 +11,17 @@ from typing import Any
 import numpy as np
 
 from .base import LIBRARY_NAMES, Evidence, Probe, names_in
-from .reading import Unreadable, plain, read_large
+from .reading import Unreadable, WrongShape, plain, read_large
 
 SKETCH_SIZE = 1000
 
 
 def sketch(value: Any, size: int | None) -> dict[str, Any]:
     """A sample's size and evenly spaced order statistics: its distribution, to one part in SKETCH_SIZE."""
-    draws = np.sort(read_large(value, (size,)))
+    try:
+        draws = np.sort(read_large(value, (size,)))
+    except WrongShape as problem:
+        raise Unreadable("has the wrong number of draws, or is not a flat array", problem.detail) from None
     kept = min(len(draws), SKETCH_SIZE)
     ranks = ((np.arange(kept) + 0.5) * len(draws) / max(kept, 1)).astype(int)
     return {"size": len(draws), "quantiles": draws[ranks].astype(float).tolist()}
@@ -42,7 +45,7 @@ def take_evidence(probe: Probe, namespace: dict[str, Any]) -> Evidence:
             value = eval(probe.expression, _scope(probe.expression, namespace))
             return {"value": READERS[probe.reader](value, **probe.options)}
     except Unreadable as problem:
-        return {"problem": "unreadable", "detail": str(problem)}
+        return {"problem": "unreadable", "reason": str(problem), "detail": problem.detail}
     except (Exception, SystemExit) as error:
         # The type alone: the message could quote a hidden input.
         return {"problem": "error", "detail": type(error).__name__}

@@ -10,10 +10,22 @@ from typing import Any
 import numpy as np
 
 MOST_VALUES = 250_000
+KINDS = {"complex": "a complex number", "function": "a function", "method": "a function", "rv_": "a distribution"}
 
 
 class Unreadable(ValueError):
-    """An answer of the wrong form. The message goes on from the answer's name: "is None"."""
+    """An answer of the wrong form. The message goes on from the answer's name: "is None".
+
+    It goes into feedback, so it quotes nothing of the answer. `detail` may, for the self-check and for the author.
+    """
+
+    def __init__(self, message: str, detail: str = "") -> None:
+        super().__init__(message)
+        self.detail = detail or message
+
+
+class WrongShape(Unreadable):
+    """Its message gives the shape that was asked for."""
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -62,7 +74,10 @@ def _texts(labels: Any) -> list[str]:
 
 def _require_small(size: int) -> None:
     if size > MOST_VALUES:
-        raise Unreadable(f"has {size:,} values, far more than the question asks for")
+        raise Unreadable(
+            "has far more values than the question asks for",
+            f"has {size:,} values, far more than the question asks for",
+        )
 
 
 def as_array(data: Any) -> Any:
@@ -84,7 +99,9 @@ def _unlabelled(data: Any, verb: str) -> Any:
         values = _unlabelled(data["values"], verb)
         return np.transpose(values) if "index" in data else values
     if isinstance(data, dict):
-        raise Unreadable(f"{verb} a {str(data.get('type'))[:60]}, not a number")
+        name = str(data.get("type"))[:60]
+        kind = next((kind for word, kind in KINDS.items() if word in name), "some other object")
+        raise Unreadable(f"{verb} {kind}, not a number", f"{verb} a {name}, not a number")
     raise Unreadable(f"{verb} {'None' if data is None else 'text'}, not a number")
 
 
@@ -99,7 +116,8 @@ def shaped(array: Any, shape: Sequence[int | None]) -> Any:
         return array.reshape(shape)
     found = f"has shape {array.shape}" if array.ndim else "is a single number"
     wanted = f"have shape {tuple(shape)}".replace("None", "any") if shape else "be a single number"
-    raise Unreadable(f"{found}, but it should {wanted}")
+    fault = f"has the wrong shape: it should {wanted}" if array.ndim else f"{found}, but it should {wanted}"
+    raise WrongShape(fault, f"{found}, but it should {wanted}")
 
 
 def require_range(array: Any, within: Sequence[float | None] | None) -> None:

@@ -65,7 +65,7 @@ def look_at(question: str, name: str, form: dict[str, Any]) -> tuple[bool, str]:
     try:
         return True, f"{describe(namespace[name], form)}."
     except Unreadable as problem:
-        return False, f"{problem}."
+        return False, f"{problem.detail}."
 
 
 def describe(value: Any, form: dict[str, Any]) -> str:
@@ -88,7 +88,7 @@ def describe(value: Any, form: dict[str, Any]) -> str:
             try:
                 read_column(table, column, form["rows"])
             except Unreadable as problem:
-                raise Unreadable(f"needs a column {column!r}, which {problem}") from None
+                raise Unreadable(f"needs a column {column!r}, which {problem.detail}") from None
         return "has the columns asked for"
     if "shape" in form:
         array = read_large(value, form["shape"], form.get("within"))
@@ -112,5 +112,5 @@ def describe_function(function: Any, form: dict[str, Any]) -> str:
         if "shape" in form:
             read_large(result, form["shape"])
     except Unreadable as problem:
-        raise Unreadable(f"when {call} returns something that {problem}") from None
+        raise Unreadable(f"when {call} returns something that {problem.detail}") from None
     return f"runs when {call}"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, given_value, in_reference, key_value
+from .base import Check, CheckError, Evidence, Probe, in_reference, key_value
 from .probing import SKETCH_SIZE
 from .reading import Unreadable, read_numbers
 from .values import Range, in_brief
@@ -57,7 +57,7 @@ class Between(Check):
             return None
 
     def _read(self, evidence: list[Evidence]) -> Any:
-        return read_numbers(given_value(evidence[0]), self.shape, self.within)
+        return read_numbers(self.given(evidence[0]), self.shape, self.within)
 
     def _bounds(self, key: list[Evidence]) -> tuple[Any, Any]:
         with in_reference(f"a bound of {self.title}"):
@@ -86,14 +86,14 @@ class Draws(Check):
         if self._margin(reference["size"]) > 0.2:
             raise CheckError(f"{self.title} has too few draws to tell a wrong distribution from the right one")
         try:
-            fault = self._difference(given_value(evidence[0]), reference)
+            fault = self._difference(self.given(evidence[0]), reference)
         except Unreadable as problem:
             fault = str(problem)
         return [self.verdict(fault)]
 
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
         try:
-            return self._difference(given_value(evidence[0]), given_value(slip[0])) is None
+            return self._difference(self.given(evidence[0]), self.given(slip[0])) is None
         except Unreadable:
             return evidence == slip
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .base import Check, CheckError, Evidence, given_value, key_value
+from .base import Check, CheckError, Evidence, key_value
 from .reading import Unreadable, count_words, read_choice
 from .verdicts import Verdict
 
@@ -22,9 +22,9 @@ class MultipleChoice(Check):
         try:
             accepted = [self._read(answer) for answer in (key_value(key[0], self.title), *self.also)]
         except Unreadable as problem:
-            raise CheckError(f"in the reference solution and in also=, {self.title} {problem}") from None
+            raise CheckError(f"in the reference solution and in also=, {self.title} {problem.detail}") from None
         try:
-            chosen = self._read(given_value(evidence[0]))
+            chosen = self._read(self.given(evidence[0]))
         except Unreadable as problem:
             return [self.verdict(str(problem))]
         fault = None if chosen in accepted else "is not the right choice"
@@ -32,7 +32,7 @@ class MultipleChoice(Check):
 
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
         try:
-            return self._read(given_value(evidence[0])) == self._read(given_value(slip[0]))
+            return self._read(self.given(evidence[0])) == self._read(self.given(slip[0]))
         except Unreadable:
             return False
 
@@ -50,14 +50,15 @@ class Words(Check):
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         fewest, most = self.between
         try:
-            words = count_words(given_value(evidence[0]))
+            words = count_words(self.given(evidence[0]))
         except Unreadable as problem:
             return [self.verdict(str(problem))]
-        return [self.verdict(None if fewest <= words <= most else f"has {words} words, not {fewest} to {most}")]
+        fault = f"has too {'few' if words < fewest else 'many'} words: it should have {fewest} to {most}"
+        return [self.verdict(None if fewest <= words <= most else fault)]
 
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
         try:
-            words, slipped = (count_words(given_value(each[0])) for each in (evidence, slip))
+            words, slipped = (count_words(self.given(each[0])) for each in (evidence, slip))
         except Unreadable:
             return False
         return words > 0 and (words < self.between[0]) == (slipped < self.between[0])

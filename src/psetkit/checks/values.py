@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, absence, given_value, in_reference, key_value
-from .reading import Unreadable, as_array, read_column, read_numbers, read_table, shaped, simplified
+from .base import Check, CheckError, Evidence, Probe, in_reference, key_value
+from .reading import Unreadable, WrongShape, as_array, read_column, read_numbers, read_table, shaped, simplified
 from .verdicts import Verdict
 
 Range = Sequence[float | None]
@@ -78,7 +78,7 @@ class Value(Numeric):
         rows = len(expected) if self.by_row else 1
         labels = [f"entry {row} of {self.title}" for row in range(rows)] if self.by_row else [self.title]
         try:
-            data = _in_order_of(right, given_value(evidence[0]))
+            data = _in_order_of(right, self.given(evidence[0]))
             # Row by row, a NaN costs only the row that holds it.
             found = shaped(as_array(data), self.shape) if self.by_row else read_numbers(data, self.shape)
             if found.shape != expected.shape:
@@ -95,7 +95,7 @@ class Value(Numeric):
     def workable_numbers(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         right = key_value(key[0], self.title)
         try:
-            data = _in_order_of(right, given_value(evidence[0]))
+            data = _in_order_of(right, self.given(evidence[0]))
             return read_numbers(data, self.expected(right, self.shape).shape, self.within)
         except Unreadable:
             return None
@@ -118,11 +118,13 @@ class Table(Numeric):
         with in_reference(label):
             expected = read_column(read_table(right), name, self.rows)
         try:
-            table = read_table(_in_order_of(right, given_value(evidence)))
+            table = read_table(_in_order_of(right, self.given(evidence)))
         except Unreadable as problem:
             return self.verdict(str(problem), parts=parts)
         try:
-            found = read_column(table, name, len(expected))
+            found = read_column(table, name, self.rows)
+            if len(found) != len(expected):
+                raise Unreadable("has the wrong number of rows")
         except Unreadable as problem:
             return self.verdict(str(problem), label=label, parts=parts)
         good = np.all(self.agree(found, expected, _all_counts(read_table(right)[simplified(name)])))
@@ -169,19 +171,25 @@ class Calls(Numeric):
         for number, (reply, right) in enumerate(zip(evidence, key, strict=True), start=1):
             label = f"{self.title} on hidden input {number}"
             data = key_value(right, label)
-            given = ""
             with in_reference(f"the result of {label}"):
                 expected = self.expected(data, as_array(data).shape)
             try:
-                found = read_numbers(_in_order_of(data, reply["value"]), expected.shape)
+                found = self._result(_in_order_of(data, self.given(reply)), expected.shape)
                 good = np.all(self.agree(found, expected, _all_counts(data)))
                 fault, given = None if good else "returns the wrong value", in_brief(found)
-            except KeyError:
-                fault = absence(reply)
             except Unreadable as problem:
-                fault = f"returns something that {problem}"
+                fault, given = str(problem), ""
             verdicts.append(self.verdict(fault, label=label, parts=len(self.cases), given=given))
         return verdicts
+
+    def _result(self, data: Any, shape: tuple[int, ...]) -> Any:
+        try:
+            return read_numbers(data, shape)
+        except Unreadable as problem:
+            # The right shape often follows from the hidden input, so only one that the author has stated is given.
+            is_stated = not shape or (self.returns is not None and tuple(self.returns) == shape)
+            fault = "has the wrong shape" if isinstance(problem, WrongShape) and not is_stated else problem
+            raise Unreadable(f"returns something that {fault}") from None
 
 
 @dataclass(frozen=True, kw_only=True)

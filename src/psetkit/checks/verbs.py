@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .base import FIGURES, Check, CheckError, absence
+from .base import FIGURES, Check, CheckError, given_value
 from .figures import Figure
 from .formulas import Formula
 from .probing import take_evidence
+from .reading import Unreadable
 from .simulation import STANDARD_ERRORS, Between, Draws
 from .text import MultipleChoice, Words
 from .values import Calls, Expect, Table, Value
@@ -65,7 +66,8 @@ def preview(check: Check) -> None:
     namespace = vars(sys.modules["__main__"])
     for probe in check.all_probes():
         if probe != FIGURES:
-            evidence = take_evidence(probe, namespace)
-            if problem := absence(evidence):
-                raise CheckError(f"`{probe.expression[:80]}` {problem}")
-            print(f"key: {probe.expression[:80]} = {str(evidence['value'])[:200]}")
+            try:
+                value = given_value(take_evidence(probe, namespace))
+            except Unreadable as problem:
+                raise CheckError(f"`{probe.expression[:80]}` {problem.detail}") from None
+            print(f"key: {probe.expression[:80]} = {str(value)[:200]}")

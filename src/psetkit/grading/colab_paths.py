@@ -10,6 +10,7 @@ MOST_LINKS = 2000
 
 _QUOTED = re.compile(r"""(?=(?:"([^"\n]{1,300})"|'([^'\n]{1,300})'))""")
 _CHANGE_FOLDER = re.compile(r"""^[%!]?cd +["']?([^"'\n]{1,300})""", re.MULTILINE)
+_RUN = re.compile(r"""^[ \t]*%run +(?:-\w+ +)*((?:\\ |[^\s"']){1,300})""", re.MULTILINE)
 _DRIVE = re.compile(r"(g?drive)(/|$)")
 
 
@@ -19,7 +20,9 @@ def links_for(sources: Iterable[str], files: Collection[str]) -> dict[str, str]:
     links: dict[str, str] = {}
     for source in sources if files else ():
         texts = [double or single for double, single in _QUOTED.findall(source)]
-        texts += [folder.strip().replace("\\ ", " ") for folder in _CHANGE_FOLDER.findall(source)]
+        texts += [
+            folder.strip().replace("\\ ", " ") for folder in _CHANGE_FOLDER.findall(source) + _RUN.findall(source)
+        ]
         for text in texts:
             path = posixpath.normpath(text).removeprefix(f"{WORK_FOLDER}/")
             if path.startswith(("/", "..")) or "\0" in path or len(path.encode()) > 250 or len(links) > MOST_LINKS:

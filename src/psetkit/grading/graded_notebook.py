@@ -27,7 +27,9 @@ def graded_notebook(master: Master, execution: Execution, verdicts: dict[str, li
             count += 1
             outputs = _outputs(cell, execution, count)
             if cell.master and cell.master.checks and cell.master.name in verdicts:
-                outputs.append({"output_type": "stream", "name": "stdout", "text": _lines(verdicts[cell.master.name])})
+                outputs.append(
+                    {"output_type": "stream", "name": "stdout", "text": verdict_lines(verdicts[cell.master.name])}
+                )
             node |= {"execution_count": count, "outputs": outputs}
         elif cell.attachments:
             node["attachments"] = cell.attachments
@@ -51,7 +53,7 @@ def _outputs(cell: Cell, execution: Execution, count: int) -> list[dict[str, Any
     return outputs
 
 
-def _lines(verdicts: list[Verdict]) -> str:
+def verdict_lines(verdicts: list[Verdict]) -> str:
     return "".join(
         f"{verdict.earned:.3g}/{verdict.points:.3g}  {verdict.reason or f'{verdict.label} is right.'}"
         f"{f' Hint: {verdict.hint}' if verdict.hint else ''}\n"

@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from psetkit.checks.base import Check, CheckError, error_name
+from psetkit.checks.base import Check, CheckError
+from psetkit.checks.reasons import error_name
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.cells import Cell
 from psetkit.grading.execution import NOT_REACHED, Execution, describe_limit
@@ -11,10 +12,13 @@ from psetkit.grading.key import Comparer, Key, NamedSlip
 from psetkit.grading.ordering import names_tested_by
 from psetkit.grading.plain_tests import judge_plain_test
 from psetkit.grading.reference import Reference
-from psetkit.notebooks.code import analyse
+from psetkit.notebooks.code import analyse, through_calls
 from psetkit.notebooks.masters import Role
 from psetkit.sandbox.colab import InputNotAvailable
 from psetkit.sandbox.results import Error
+
+MOST_SUSPECT_NAMES = 3
+"""Of a cell's names that nothing defines, how many its NameError may be said to be about."""
 
 
 def judge(execution: Execution, source: Reference | Key) -> dict[str, list[Verdict]]:
@@ -133,20 +137,48 @@ def _with_cause(verdicts: list[Verdict], test: Cell, execution: Execution) -> li
             continue
         code = analyse(cell.source)
         if cell.section == test.section or needed & code.binds:
-            title = cell.title[0].upper() + cell.title[1:]
+            # Once it has seen a hidden input, code could spell it out by which of its own cells fails.
+            is_exposed = any(map(_has_hidden_inputs, execution.cells[: execution.cells.index(cell)]))
+            title = (
+                "A cell that you added" if is_exposed and not cell.master else cell.title[0].upper() + cell.title[1:]
+            )
             if result.limit:
                 causes.append(f"{title} {describe_limit(result.limit, execution.limits)}.")
             elif result.error and cell is not test and not cell.untouched:
-                causes.append(f"{title} {_failure(result.error, execution)}.")
+                causes.append(f"{title} {_failure(result.error, cell, execution, is_exposed)}.")
             needed |= code.needs.union(*code.calls_need.values())
-    reason = " ".join([verdicts[failed].reason, *causes[:-3:-1]])
+    reason = " ".join([verdicts[failed].reason, *dict.fromkeys(causes[:-3:-1])])
     return [replace(each, reason=reason) if place == failed else each for place, each in enumerate(verdicts)]
 
 
-def _failure(error: Error, execution: Execution) -> str:
+def _has_hidden_inputs(cell: Cell) -> bool:
+    """Whether testing at this cell can hand the student's code something that the release does not show."""
+    if not (cell.master and cell.role is Role.TEST):
+        return False
+    if not cell.master.checks:
+        return cell.master.source != cell.master.released
+    expressions = [probe.expression for check in cell.master.checks for probe in check.probes()]
+    return any(expression and not expression.isidentifier() for expression in expressions)
+
+
+def _failure(error: Error, cell: Cell, execution: Execution, is_exposed: bool) -> str:
     if error.name == InputNotAvailable.__name__:
         return "asked for input, but nobody can type while a notebook is graded"
     undefined = re.match(r"name '(\w+)' is not defined", error.message)
-    if undefined and any(undefined[1] in cell.source for cell in execution.cells):
+    if undefined and undefined[1] in _suspect_names(cell, execution, is_exposed):
         return f"raised NameError: name `{undefined[1]}` is not defined"
     return f"raised {error_name(error.name)}"
+
+
+def _suspect_names(cell: Cell, execution: Execution, is_exposed: bool) -> set[str]:
+    """The names that a cell's NameError may be about, found from the text: the message is the code's to choose."""
+    codes = [analyse(each.source) for each in execution.cells[: execution.cells.index(cell) + 1] if each.is_code]
+    calls_need = {name: needs for code in codes for name, needs in code.calls_need.items()}
+    read = through_calls(codes[-1].needs | codes[-1].calls_need.keys(), calls_need)
+    if not is_exposed:
+        return read | codes[-1].reads
+    if not cell.master:
+        return set()
+    asked = {name for test in execution.tests.values() for name in names_tested_by(test)}
+    never_set = read.difference(*(code.binds for code in codes))
+    return (read & asked) | set(sorted(never_set)[:MOST_SUSPECT_NAMES])

@@ -1,6 +1,6 @@
 """Score an ordinary nbgrader test cell from how it ran."""
 
-from psetkit.checks.base import error_name
+from psetkit.checks.reasons import error_name
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.notebooks.masters import MasterCell
 from psetkit.sandbox.results import StepResult

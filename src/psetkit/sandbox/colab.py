@@ -7,6 +7,9 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from psetkit.sandbox.own_machine import FolderChanges, run_notebooks_plainly
+from psetkit.sandbox.unshown_figures import UnshownFigures
+
 _INSTALL = re.compile(r"\s*(sudo +)?(\S*python[\d.]* +-m +|uv +)?(pip[\d.]*|conda|apt|apt-get) .*\b(install|update)\b")
 _DOWNLOAD = re.compile(r"\s*(wget|curl|gdown) ")
 
@@ -16,8 +19,14 @@ class InputNotAvailable(EOFError):
 
 
 def install() -> None:
+    from IPython.core.getipython import get_ipython
+
     sys.path.append(str(Path(__file__).with_name("stand_ins")))
     builtins.input = getpass.getpass = _refuse_input
+    shell = get_ipython()
+    FolderChanges().install(shell)
+    run_notebooks_plainly(shell)
+    UnshownFigures(shell).install()
 
 
 def _refuse_input(*_: object, **__: object) -> NoReturn:

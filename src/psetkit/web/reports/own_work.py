@@ -5,13 +5,13 @@ raise them later. So no output of the grading run is shown. The outputs are thos
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from psetkit.checks.base import error_name
+from psetkit.checks.reasons import error_name
 from psetkit.course.folder import Course
 from psetkit.course.submissions import LARGEST_SUBMISSION_MB, MOST_FILES, TIMESTAMP_FILE, is_notebook
 from psetkit.notebooks.generated_cells import SELF_CHECK_CALL
@@ -28,6 +28,15 @@ class ShownCell:
     name: str
     """nbgrader's grade_id, if it has one."""
     html: str
+    is_answer: bool = False
+    trouble: str = ""
+
+
+@dataclass(frozen=True)
+class ReturnedCell:
+    name: str
+    cell: SavedCell
+    """With only such text and outputs as may go back."""
     is_answer: bool = False
     trouble: str = ""
 
@@ -61,31 +70,41 @@ class OwnWork:
         self._pictures, self._showings = inlined(handout.files | files), Counter[str]()
 
     def parts(self, notebook: str, questions: Collection[str]) -> list[ShownCell]:
+        return [
+            ShownCell(each.name, self._html(each.cell), each.is_answer, each.trouble)
+            for each in self.cells(notebook, questions)
+        ]
+
+    def cells(self, notebook: str, questions: Collection[str]) -> Iterator[ReturnedCell]:
         """`questions` are the names of the notebook's graded cells."""
-        parts = []
+        is_after_a_test = False
         for cell in cells_in(self._folder / f"{notebook}.ipynb"):
             if cell.is_scaffolding:
                 continue
-            name, path = cell.grade_id, f"{notebook}/{cell.grade_id}"
-            is_answer = path in self._handout.answer_cells or cell.id.startswith("psetkit-added-")
+            name, path, is_added = cell.grade_id, f"{notebook}/{cell.grade_id}", cell.id.startswith("psetkit-added-")
+            is_answer = path in self._handout.answer_cells or is_added
             # Grading puts hidden tests and mark schemes back into the cells that nbgrader tracks.
             is_test = name in questions and not is_answer
             shown = cell
             if is_test or (name and not is_answer and cell.source.strip() not in self._saved):
                 shown = self._handout.cells.get(path, SavedCell("raw", ""))
             if is_test:
-                parts.append(ShownCell(name, self._html(shown, SELF_CHECK_CALL.sub("", shown.source).strip(), [])))
+                is_after_a_test = True
+                yield ReturnedCell(
+                    name, replace(shown, source=SELF_CHECK_CALL.sub("", shown.source).strip(), outputs=[])
+                )
             else:
                 saved = self._saved.get(shown.source.strip())
-                html = self._html(shown, shown.source, saved.pop(0) if saved else [])
-                parts.append(ShownCell(name, html, is_answer, _trouble(cell)))
-        return parts
+                # Which of a row of added cells fail could spell out a hidden input.
+                trouble = "" if is_added and is_after_a_test else _trouble(cell)
+                yield ReturnedCell(name, replace(shown, outputs=saved.pop(0) if saved else []), is_answer, trouble)
 
-    def _html(self, cell: SavedCell, source: str, outputs: list[dict[str, Any]]) -> str:
+    def _html(self, cell: SavedCell) -> str:
+        source = cell.source
         if not source.strip():
             return ""
-        if outputs or "![" in source or "<" in source or "data:" in source:
-            return saved_html(replace(cell, source=source, outputs=outputs), self._picture)
+        if cell.outputs or "![" in source or "<" in source or "data:" in source:
+            return saved_html(cell, self._picture)
         return _text_html(cell.cell_type, source)
 
     def _picture(self, path: str) -> str | None:

@@ -1,0 +1,82 @@
+"""The only words in which students are told what came back from a sandbox.
+
+Their code sees hidden inputs, and can put them in any name, shape or message, or forge the evidence outright. So
+nothing that comes back is ever quoted: it only selects one of the phrases here.
+"""
+
+ERRORS = frozenset(
+    {
+        "AssertionError",
+        "AttributeError",
+        "FileNotFoundError",
+        "ImportError",
+        "IndentationError",
+        "IndexError",
+        "KeyError",
+        "ModuleNotFoundError",
+        "NameError",
+        "NotImplementedError",
+        "OverflowError",
+        "RecursionError",
+        "SyntaxError",
+        "TypeError",
+        "UnboundLocalError",
+        "ValueError",
+        "ZeroDivisionError",
+    }
+)
+
+_LIMITS = {
+    "time limit": "ran past the time limit",
+    "memory limit": "went over the memory limit",
+    "disk limit": "went over the disk limit",
+    "processes": "went over the limit of processes and threads",
+}
+
+FAULTS_OF_FORM = frozenset(
+    {
+        # Of any value, and of a sample.
+        "is nested too deeply",
+        "has far more values than the question asks for",
+        "has rows of different lengths",
+        "has the wrong number of draws, or is not a flat array",
+        "is NaN",
+        "contains NaN",
+        *(
+            f"{verb} {kind}, not a number"
+            for verb in ("is", "contains")
+            for kind in ("None", "text", "a complex number", "a function", "a distribution", "some other object")
+        ),
+        # Of a formula.
+        "should be a formula in quotes",
+        "is too long",
+        "is empty",
+        "has a word that can be read in two ways: put * between symbols",
+        "uses a LaTeX command: type plain text, such as (a + b)/sqrt(c)",
+        "uses a name that is not one of its symbols",
+        "contains a sign that cannot be part of a formula",
+        "has an unclosed bracket",
+        "closes a bracket that it never opened",
+        "needs brackets around what a function applies to",
+        "has nothing between two numbers",
+        "holds a number that is too large",
+        "holds a power that is too large",
+        "is not a complete formula: look for a stray or missing sign or bracket",
+        "divides by zero, or is not a real number",
+        "has empty brackets",
+        "has a stray or missing comma: only max and min take several values",
+    }
+)
+"""Every reason that a probe's reader can give."""
+
+
+def error_name(name: str) -> str:
+    return name if name in ERRORS else "an error"
+
+
+def limit_met(description: str) -> str:
+    return next((phrase for word, phrase in _LIMITS.items() if word in description), "crashed or ended Python")
+
+
+def fault_of_form(reason: str) -> str:
+    return reason if reason in FAULTS_OF_FORM else "could not be read"

@@ -1,0 +1,121 @@
+"""Show the figures that a cell drew but no notebook would display: saved and closed, or drawn without a screen."""
+
+import functools
+import importlib.util
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from types import ModuleType
+from typing import Any
+from weakref import WeakSet
+
+MOST_IN_A_CELL = 20
+"""An animation saves hundreds of frames, and drawing each twice could cost the cell its time limit."""
+
+
+class UnshownFigures:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self._waiting: dict[Any, None] = {}
+        self._shown: WeakSet[Any] = WeakSet()
+        self._left = 0
+
+    def install(self) -> None:
+        formatter, events = self._shell.display_formatter, self._shell.events
+        format_for_display = formatter.format
+
+        def noting_figures(shown: Any, *arguments: Any, **options: Any) -> Any:
+            if not isinstance(shown, getattr(sys.modules.get("matplotlib.figure"), "Figure", ())):
+                return format_for_display(shown, *arguments, **options)
+            self._waiting.pop(shown, None)
+            self._shown.add(shown)
+            formatted = format_for_display(shown, *arguments, **options)
+            shown.stale = False
+            return formatted
+
+        formatter.format = noting_figures
+        events.register("pre_run_cell", self._begin_cell)
+        # Before Matplotlib's own handlers, which redraw figures and so hide that they have changed.
+        events.register("post_execute", self._note_open_figures)
+        events.register("post_run_cell", self._end_cell)
+        _after_import("matplotlib.figure", self._watch)
+
+    def _watch(self, module: Any) -> None:
+        from matplotlib.backend_bases import FigureManagerBase
+
+        _before(module.Figure, "savefig", self._waiting.setdefault)
+        _before(module.Figure, "clear", self._show)
+        _before(module.Axes, "clear", lambda axes: self._show(getattr(axes, "figure", None)))
+        _before(module.Axes, "cla", lambda axes: self._show(getattr(axes, "figure", None)))
+        # Without a screen, this would only warn that it cannot show anything.
+        FigureManagerBase.show = lambda manager: self._waiting.setdefault(manager.canvas.figure)  # type: ignore[method-assign,assignment]
+
+    def _begin_cell(self, *_: object) -> None:
+        self._waiting.clear()  # What a probe saved is no cell's work.
+        self._left = MOST_IN_A_CELL
+
+    def _note_open_figures(self) -> None:
+        helpers = sys.modules.get("matplotlib._pylab_helpers")
+        for manager in helpers.Gcf.get_all_fig_managers() if helpers else ():
+            if (figure := manager.canvas.figure).stale or figure not in self._shown:
+                self._waiting.setdefault(figure)
+
+    def _end_cell(self, *_: object) -> None:
+        for figure in list(self._waiting)[-MOST_IN_A_CELL:]:
+            self._left = 1
+            self._show(figure)
+
+    def _show(self, figure: Any) -> None:
+        if figure not in self._waiting:
+            return
+        del self._waiting[figure]
+        if self._left > 0 and figure.axes:
+            self._left -= 1
+            from IPython.display import display
+
+            self._draw_as_pictures(type(figure))
+            display(figure)
+
+    def _draw_as_pictures(self, kind: type) -> None:
+        """Only the inline backend tells IPython how to draw a figure, and it may never have been loaded."""
+        from IPython.core.pylabtools import select_figure_formats
+
+        with suppress(KeyError):
+            self._shell.display_formatter.formatters["image/png"].lookup_by_type(kind)
+            return
+        select_figure_formats(self._shell, {"png"})
+
+
+def _before(owner: type, method: str, note: Callable[[Any], object]) -> None:
+    original = getattr(owner, method)
+
+    @functools.wraps(original)
+    def noted(self: Any, *arguments: Any, **options: Any) -> Any:
+        note(self)
+        return original(self, *arguments, **options)
+
+    setattr(owner, method, noted)
+
+
+def _after_import(name: str, then: Callable[[ModuleType], None]) -> None:
+    """Call `then` once a module has been imported, since importing it here would slow every other notebook."""
+
+    class Finder:
+        def find_spec(self, wanted: str, *_: object) -> Any:
+            if wanted != name:
+                return None
+            sys.meta_path.remove(self)
+            spec: Any = importlib.util.find_spec(name)
+            run = spec.loader.exec_module
+
+            def run_then(module: ModuleType) -> None:
+                run(module)
+                then(module)
+
+            spec.loader.exec_module = run_then
+            return spec
+
+    if name in sys.modules:
+        then(sys.modules[name])
+    else:
+        sys.meta_path.insert(0, Finder())

@@ -1,0 +1,75 @@
+"""The step that lets stock `nbgrader generate_feedback` show only what `psetkit feedback` would."""
+
+from contextlib import suppress
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode, v4
+from nbgrader.preprocessors import NbGraderPreprocessor
+
+from psetkit import workflows
+from psetkit.grading.graded_notebook import verdict_lines
+from psetkit.notebooks.preprocessors import course_of
+from psetkit.records import mirror_rows
+from psetkit.records.gradebook import Gradebook
+from psetkit.web.reports.own_work import Handout, OwnWork, ReturnedCell
+
+_FIELDS = {
+    "stream": ("name", "text"),
+    "display_data": ("data",),
+    "execute_result": ("data",),
+    "error": ("ename", "evalue"),
+}
+
+
+class KeepOnlyOwnWork(NbGraderPreprocessor):  # type: ignore[misc]
+    """Replace the graded notebook with the student's work as they handed it in, and the reasons for their scores."""
+
+    def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
+        course = course_of(self.config, resources)
+        grade = workflows.status(course, assignment, student).grades[student]
+        verdicts = {each.question.name: each.verdicts for each in grade.scores if each.question.notebook == notebook}
+        with Gradebook(course) as gradebook, gradebook.reading() as connection:
+            handout = Handout(course, assignment, mirror_rows.answer_cells(connection, assignment))
+        marked = {cell.metadata.nbgrader.get("grade_id"): cell for cell in nb.cells if "nbgrader" in cell.metadata}
+        # A cell that the records do not know as a question may hold hidden tests all the same.
+        questions = {*verdicts, *(name for name, cell in marked.items() if cell.metadata.nbgrader.get("grade"))}
+        nb.cells = []
+        for returned in OwnWork(handout, student).cells(notebook, questions):
+            name = returned.name
+            told = verdict_lines([each for each in verdicts.get(name, ()) if not each.undecided])
+            nb.cells.append(_node(returned, marked.get(name), told))
+        nb.nbformat_minor = 5
+        return nb, resources
+
+
+def _node(returned: ReturnedCell, graded: NotebookNode | None, told: str) -> NotebookNode:
+    cell, cell_type = returned.cell, graded.cell_type if graded else returned.cell.cell_type
+    make = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}.get(cell_type, v4.new_raw_cell)
+    node = make(cell.source)
+    if graded and "nbgrader" in graded.metadata:
+        node.metadata.nbgrader = graded.metadata.nbgrader
+    if cell_type != "code":
+        node.attachments = nbformat.from_dict(cell.attachments)
+        return node
+    for output in cell.outputs:
+        # A handed-in file need not fit the schema, and nbconvert refuses a notebook that does not.
+        with suppress(KeyError, TypeError, ValueError, nbformat.ValidationError):
+            node.outputs.append(_output(output))
+    told += f"When it was graded, this cell {returned.trouble}.\n" if returned.trouble else ""
+    if told:
+        node.outputs.append(v4.new_output("stream", text=told))
+    return node
+
+
+def _output(saved: dict[str, Any]) -> NotebookNode:
+    def joined(value: Any) -> Any:
+        return "".join(value) if isinstance(value, list) else value
+
+    fields = {name: joined(saved[name]) for name in _FIELDS[saved["output_type"]]}
+    if "data" in fields:
+        fields["data"] = {kind: joined(content) for kind, content in fields["data"].items() if "json" not in kind}
+    if "ename" in fields:
+        fields["traceback"] = [f"{fields['ename']}: {fields['evalue']}"]
+    return v4.new_output(saved["output_type"], **fields)
