@@ -1,9 +1,11 @@
 """Doubt never goes out as a number, and a doubt that can change no score holds nothing."""
 
 import json
+from functools import partial
 
 import pytest
 from building import code, doubts, named, text, write
+from records.conftest import SETTINGS, Term, master
 
 from psetkit import web, workflows
 from psetkit.errors import PsetkitError
@@ -156,6 +158,20 @@ def test_any_file_of_the_students_own_sends_a_blank_answer_to_a_person(term):
         term.submit(f"s{number}", content, name)
     states = [grade.state for grade in term.regrade().values() if grade.handed_in]
     assert states == [State.UNMARKED] * len(own) + [State.FINAL] * 2
+
+
+def test_with_no_class_list_the_lmss_own_withholds_such_a_zero(tmp_path):
+    term = Term(tmp_path / "course", master())
+    write(term.root / "course_config.py", SETTINGS)
+    workflows.release(term.course)
+    for student in ("alcie", "bob"):
+        term.submit(student, term.work())
+    term.regrade()
+    term.command("nbgrader", "db", "student", "add", "alice")
+    template = write(tmp_path / "canvas.csv", "Student,ID,SIS Login ID,Section\nStudent A,1,alice,A\nStudent B,2,bob,A")
+    for export in (partial(workflows.export, term.course, "ps"), partial(workflows.export_term, term.course)):
+        with pytest.raises(PsetkitError, match="alice would get 0"):
+            export("canvas", template=template)
 
 
 @pytest.mark.parametrize("kind", FORMATS)

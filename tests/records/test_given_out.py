@@ -3,6 +3,7 @@
 import pytest
 from bs4 import BeautifulSoup
 from building import write
+from nbgrader import api
 from records.conftest import RUBRIC, SETTINGS
 
 from psetkit import web, workflows
@@ -82,6 +83,38 @@ def test_what_staff_take_off_on_purpose_takes_effect_and_no_more(exported):
     exported.regrade()
     assert exported.export() == GIVEN | {"sone": 14, "stwo": 11}
     assert exported.grades()["stwo"].earned == 9
+
+
+@pytest.mark.parametrize(("question", "ticks"), [("first", ()), ("why", (0, 1, 2))])
+def test_a_comment_is_no_decision_to_lower_a_grade(exported, question, ticks):
+    student = "sone" if question == "first" else "stwo"
+    exported.mark(student, ticks, question, marked=bool(ticks), comment="See me.")
+    exported.correct(key=9, rubric=RUBRIC.replace("extra 2", "extra 1"))
+    exported.regrade()
+    assert exported.export() == GIVEN
+
+
+def test_dropping_a_question_takes_off_what_was_kept_for_it(exported):
+    exported.correct(key=9)
+    exported.regrade()
+    exported.export()
+    workflows.remedy(exported.course, "ps", "first", "drop")
+    assert exported.export()["sone"] == 5
+
+
+def test_each_member_keeps_a_teams_marks_and_their_own_from_the_formgrader(term):
+    attempt = term.hand_in("sone", term.work(x=0, why="Ours."))
+    workflows.collect(term.course, "ps", assign={attempt.id: ["sone", "stwo"]})
+    term.regrade()
+    term.mark("stwo", question="first", adjustment=10, reason="It may be right.")
+    term.mark("stwo", full=True)
+    with api.Gradebook(f"sqlite:///{term.root}/gradebook.db") as formgrader:
+        formgrader.find_grade("why", "ps", "ps", "sone").manual_score = 2
+        formgrader.find_comment("why", "ps", "ps", "stwo").manual_comment += "\nFor you alone."
+        formgrader.db.commit()
+    assert [term.grades()[student].score for student in ("sone", "stwo")] == [17, 21]
+    workflows.collect(term.course, "ps", assign={attempt.id: ["stwo"]})
+    assert (term.grades()["stwo"].score, term.grades()["stwo"].scores[2].mark.comment) == (21, "For you alone.")
 
 
 def test_full_marks_keep_extra_credit_and_a_drop_holds_nothing(exported):

@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
-from building import write
-from records.conftest import SETTINGS
+from building import Scratch, answer, code, judged, write
+from records.conftest import SETTINGS, master
 
-from psetkit import workflows
+from psetkit import Course, workflows
 from psetkit.errors import PsetkitError
 
 
@@ -57,9 +57,43 @@ def test_a_replaced_problem_keeps_the_corrections_made_before_and_takes_todays_p
     term.correct(prompt="Set `x` to something else.", key=9.5, points=(4, 5))
     workflows.release(term.course, new_problems=["first"])
     assert first_question(term) == {"first-old": 0, "first-new": 4}
-    workflows.release(term.course, corrections=["first"])
+    for path in term.root.glob("source/.versions/ps/*.new-problems"):
+        path.unlink()
     assert not any(grade.score for grade in term.grades().values())
     assert first_question(term) == {"first-old": 0, "first-new": 0}
+
+
+def test_correcting_a_new_problem_leaves_the_old_one_alone(term):
+    hand_in_both_answers(term, "first")
+    term.correct(prompt="Set `x` to five times taht.", key=9)
+    workflows.release(term.course, new_problems=["first"])
+    hand_in_both_answers(term, "second")
+    term.correct(prompt="Set `x` to five times that.", key=7.5)
+    workflows.release(term.course, corrections=["first"])
+    assert first_question(term) == {"first-old": 10, "first-new": 0, "second-old": 0, "second-new": 10}
+
+
+def test_a_premise_in_another_prompt_or_in_the_data_is_text_too(tmp_path):
+    def release(prompt, data, y, **meaning):
+        course.write_master(
+            [
+                code("z = 0"),
+                *master(prompt=prompt)[:4],
+                answer("y_code", f"y = {y}"),
+                judged("second", 5, "check.value('y')"),
+            ]
+        )
+        write(tmp_path / "source/ps/d.txt", data)
+        workflows.release(Course.open(tmp_path), **meaning)
+
+    course = Scratch(tmp_path, [])
+    release("Toss it 10 tiems. Set `x`.", "a", 2.5)
+    release("Toss it 10 times. Set `x`.", "a", 3.5)
+    for prompt, data in (("Toss it 30 times. Set `x`.", "a"), ("Toss it 10 times. Set `x`.", "b")):
+        with pytest.raises(PsetkitError, match="--new-problem second"):
+            release(prompt, data, 4.5)
+    with pytest.raises(PsetkitError, match="cannot be a new problem"):
+        release("Toss it 10 times. Set `x`.", "a", 4.5, new_problems=["second"])
 
 
 def test_another_way_to_the_same_answer_is_no_change(term):

@@ -19,10 +19,7 @@ def assignment_notes(course: Course, exported: Exported) -> list[str]:
         lines += _lms_notes(lms_file, {each.student.id: each.score for each in everyone if not each.extension.excused})
         excused = "marked EX" if lms_file.lms == "canvas" else "left blank; exempt them in the LMS"
     written = [grade for grade in everyone if grade.student.id in exported.scores]
-    withheld = [grade for grade in written if grade.score is not None and exported.scores[grade.student.id] is None]
-    lines += _special_cases([grade for grade in written if grade not in withheld], excused)
-    lines += naming({"Left blank, as their work may be under another id": ids(withheld)})
-    return lines + given_out_lines(written, exported.changes)
+    return lines + _special_cases(written, excused) + given_out_lines(written, exported.changes)
 
 
 def term_notes(course: Course, exported: ExportedTerm) -> list[str]:

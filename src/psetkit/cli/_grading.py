@@ -72,6 +72,8 @@ def _table(grades: Sequence["Grade"]) -> list[str]:
 
 def _changes(everyone: "ClassGrades", grade: "Grade") -> list[str]:
     """Each of a student's scores that has changed since their grade was given out, with the likely cause."""
+    from psetkit.records.marks import Mark
+
     given, result, lines = everyone.circumstances.given_out.get(grade.student.id), grade.result, []
     if not given or not result or result.problem:
         return []
@@ -83,7 +85,7 @@ def _changes(everyone: "ClassGrades", grade: "Grade") -> list[str]:
             cause = "the submission changed"
         elif any(remedy.at > given.at for remedy in everyone.ledger.remedies(score.question)):
             cause = "of a remedy"
-        elif score.marked_at and score.marked_at > given.at:
+        elif score.mark.without_words() != given.marks.get(score.question.id, Mark()):
             cause = "it was marked again"
         elif given.master_digest != result.master_digest:
             cause = "the master or its data changed"

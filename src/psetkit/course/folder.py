@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -73,7 +73,7 @@ class Course:
         ]
         if inside:
             raise PsetkitError(f"{output} is in {inside[0].name}, one of the course's own folders. Write it elsewhere.")
-        is_gradebook = path.name.startswith(self.db_url.rpartition("/")[2])
+        is_gradebook = self.db_url.startswith("sqlite") and path.name.startswith(self.db_url.rpartition("/")[2])
         is_authored = path.suffix.lower() in _AUTHORED or path.name.startswith((".", "requirements.txt", "Makefile"))
         is_ours = path.is_relative_to(self.root) or path.name in (settings.FILE_NAME, nbgrader_settings.FILE_NAME)
         if is_gradebook or (is_authored and is_ours and path.is_file()):
@@ -137,6 +137,12 @@ class Course:
         excluded = str(self._option("student_id_exclude", "")).split(",")
         students = self._matching(self.folder("submitted", assignment, "\0"))
         return [student for student in students if student not in excluded]
+
+    def require_submitted(self, assignment: str, students: Iterable[str]) -> None:
+        self.master_paths(assignment)
+        submitted = self.students_who_submitted(assignment)
+        for student in sorted(set(students) - set(submitted)):
+            raise PsetkitError(f"{student} has no submission of {assignment}.{did_you_mean(student, submitted)}")
 
     def files_in(self, folder: Path, *, follow_links: bool) -> dict[str, Path]:
         """The files below a folder by relative path, less those that nbgrader is set to ignore."""

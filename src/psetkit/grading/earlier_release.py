@@ -12,6 +12,7 @@ from itertools import pairwise
 
 import nbformat
 
+from psetkit.course.submissions import digest_of
 from psetkit.errors import PsetkitError
 from psetkit.grading.cells import as_released, reference_cells
 from psetkit.grading.execution import execute
@@ -49,10 +50,17 @@ class EarlierRelease:
     """A release beside today's master. Questions and cells are named by their ids in the release."""
 
     def __init__(
-        self, current: Master, release: Release, markers: Markers, runner: Runner, supplied: dict[str, str]
+        self,
+        current: Master,
+        current_files: dict[str, bytes],
+        release: Release,
+        markers: Markers,
+        runner: Runner,
+        supplied: dict[str, str],
     ) -> None:
         self.release, self.supplied = release, supplied
         self._current, self._markers, self._runner = current, markers, runner
+        self._data, self._old_data = digest_of(current_files), digest_of(release.files)
         self._keeping, self.undeclared = cache(self._solve), cache(self._undeclared)
         self.master = self._with_solutions(release.corrections)
         """As it stood after the latest `psetkit release`."""
@@ -80,14 +88,13 @@ class EarlierRelease:
 
     def _undeclared(self, new_problems: frozenset[str]) -> list[MasterCell]:
         """The questions whose text and answer have both changed since the latest release, besides `new_problems`."""
-        reworded = [
-            old
-            for old, new in self._pairs
-            if old.is_question
-            and old.id not in new_problems
-            and _wording(self._current, new) != (self.release.wording.get(old.id) or _wording(self.master, old))
-            and self._is_solved_anew(old)
-        ]
+        reworded: list[MasterCell] = []
+        for old in self.questions:
+            last = self.release.wording.get(old.id) or _wording(self.master, old, self._old_data)
+            # Where a question above has been restated, this one may take its premise from there.
+            if self._is_solved_anew(old) and (reworded or self._todays_wording(old) != last):
+                reworded.append(old)
+        reworded = [each for each in reworded if each.id not in new_problems]
         if not any(question.role is Role.TEST for question in reworded):
             return reworded
         lost = self._lost_by_old_solution(new_problems)
@@ -97,7 +104,7 @@ class EarlierRelease:
 
     def is_reworded(self, question: MasterCell) -> bool:
         """Whether today's master puts a question in other words than this release does."""
-        return _wording(self._current, self.successors[question.id]) != _wording(self.master, question)
+        return self._todays_wording(question) != _wording(self.master, question, self._old_data)
 
     def brought_up_to_date(self, new_problems: frozenset[str]) -> Release:
         """The release's record once today's master has been released."""
@@ -105,7 +112,7 @@ class EarlierRelease:
         if any(self._todays(old, new) != (old.source, old.points) for old, new in self._solution_pairs):
             cells = self.solved(new_problems).master.cells
             corrections = {cell.id: (cell.source, cell.points) for cell in cells if cell.source != cell.released}
-        wording = {old.id: _wording(self._current, new) for old, new in self._pairs if old.is_question}
+        wording = {old.id: self._todays_wording(old) for old in self.questions}
         return replace(
             self.release, corrections=corrections, wording=wording, new_problems=new_problems, is_draft=False
         )
@@ -122,6 +129,9 @@ class EarlierRelease:
     @property
     def _solution_pairs(self) -> list[tuple[MasterCell, MasterCell]]:
         return [(old, new) for old, new in self._pairs if old.is_answer or old.is_question]
+
+    def _todays_wording(self, question: MasterCell) -> str:
+        return _wording(self._current, self.successors[question.id], self._data)
 
     def _solve(self, kept: frozenset[str]) -> Solved:
         todays = {old.id: self._todays(old, new) for old, new in self._solution_pairs if old.id not in kept}
@@ -180,17 +190,18 @@ class EarlierRelease:
         return [old for old, now in tests if not all(each.passed and not each.followed for each in verdicts[now.name])]
 
 
-def _wording(master: Master, question: MasterCell) -> str:
-    """A digest of what students are given up to a question, less other questions and the prompts just above them."""
+def _wording(master: Master, question: MasterCell, data: str) -> str:
+    """A digest of what students are given up to a question. Of other questions' prompts, only the numbers count."""
 
     def is_anothers(cell: MasterCell) -> bool:
         is_own_code = cell.role is Role.ANSWER and question.role is Role.TEST and cell.section == question.section
         return (cell.is_answer or cell.is_question) and cell is not question and not is_own_code
 
-    texts = [question.released] if question.role is Role.TASK else []
+    texts = [data, question.released if question.role is Role.TASK else ""]
     for cell, following in pairwise(master.cells[: master.position_by_id[question.id] + 1]):
-        is_anothers_prompt = cell.role is Role.TEXT and is_anothers(following)
-        if not (cell.is_generated or is_anothers(cell) or is_anothers_prompt):
+        if cell.role is Role.TEXT and is_anothers(following):
+            texts += re.findall(r"\d+", cell.released)
+        elif not (cell.is_generated or is_anothers(cell)):
             texts.append(squeezed(cell.released))
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
 
@@ -226,12 +237,12 @@ def likely_versions(notebook: SavedNotebook, masters: list[Master]) -> list[Mast
     def names_used(master: Master) -> int:
         return len(bound & words_in("\n".join(map(_code, master.cells))))
 
-    clues: list[list[int]] = [
-        [master.version == notebook.version or f"release {master.version}" in text for master in masters],
-        [kept(master, Role.SUPPLIED, Role.OPEN) for master in masters],
-        [names_used(master) for master in masters],
-    ]
-    overall = [(clues[0][place], kept(master, *Role), clues[2][place]) for place, master in enumerate(masters)]
-    ranked = sorted(range(len(masters)), key=lambda place: overall[place], reverse=True)
-    favourites = [ranked[0], *(next(place for place in ranked if clue[place] == max(clue)) for clue in clues)]
-    return [masters[place] for place in dict.fromkeys(favourites)]
+    def has_stamp(master: Master) -> int:
+        return master.version == notebook.version or f"release {master.version}" in text
+
+    def supplied_kept(master: Master) -> int:
+        return kept(master, Role.SUPPLIED, Role.OPEN)
+
+    ranked = sorted(masters, key=lambda each: (has_stamp(each), kept(each, *Role), names_used(each)), reverse=True)
+    favourites = [max(ranked, key=clue) for clue in (has_stamp, supplied_kept, names_used)]
+    return list(dict.fromkeys([ranked[0], *favourites]))

@@ -20,7 +20,7 @@ from psetkit.grading.reference import Reference
 from psetkit.grading.result import Answer, Doubt, DoubtKind, Result, answers_differ
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.regions import Markers
-from psetkit.notebooks.releases import Release, all_releases
+from psetkit.notebooks.releases import Release, all_releases, release_of
 from psetkit.sandbox.runner import Runner
 
 MOST_NOTES_ON_FAILURES = 5
@@ -60,7 +60,14 @@ class Grader:
 
     def beside(self, master: Master, release: Release) -> EarlierRelease:
         supplied = self._supplied | self._runner.backend.supply(release.files)
-        return EarlierRelease(master, release, Markers.of(self._course.config), self._runner, supplied)
+        return EarlierRelease(
+            master,
+            release_of(master, self.assignment).files,
+            release,
+            Markers.of(self._course.config),
+            self._runner,
+            supplied,
+        )
 
     def grade(
         self, files: dict[str, bytes], replacements: Sequence[tuple[str, str]], chosen: Collection[str]
@@ -82,10 +89,10 @@ class Grader:
             if master not in found.copies:
                 reason = f"{master.name}.ipynb was not submitted."
                 result.notes.append(f"{master.name}.ipynb was not submitted, and scores zero.")
-                result.answers |= {
-                    master.path_of(each): _answer(each, [], [_whole(each, Outcome.FAILED, reason)], attached)
-                    for each in master.questions
-                }
+                for each in master.questions:
+                    may_be_attached = attached and each.role is not Role.TEST
+                    verdicts = [] if may_be_attached else [_whole(each, Outcome.FAILED, reason)]
+                    result.answers[master.path_of(each)] = _answer(each, [], verdicts, attached)
                 continue
             copies = [copy for copy in found.copies[master] if copy.file in chosen] or found.copies[master]
             judged, *others = (self._judge(master, copy, own_files) for copy in copies)

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 
 import sqlalchemy as sql
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
 from psetkit.records import schema
+from psetkit.records.marks import Mark
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,9 @@ class GivenOut:
     master_digest: str = ""
     points: dict[str, float] = field(default_factory=dict)
     """By the id of each question that counted."""
-    at: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
+    marks: dict[str, Mark] = field(default_factory=dict)
+    """By question id, to tell what markers have changed since."""
+    at: datetime = field(kw_only=True, compare=False)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,9 @@ def read_given_out(connection: Connection, assignment: str, *, accepted_too: boo
 def give_out(connection: Connection, assignment: str, grades: Mapping[str, GivenOut]) -> list[GradeChange]:
     """Record that these grades, by student, have gone out."""
     out, latest = read_given_out(connection, assignment, accepted_too=False), read_given_out(connection, assignment)
-    new = {student: grade for student, grade in grades.items() if not grade == out.get(student) == latest.get(student)}
+    new = {
+        student: grade for student, grade in grades.items() if (out.get(student), latest.get(student)) != (grade, grade)
+    }
     add_given_out(connection, assignment, new, accepted=False)
     return [
         GradeChange(student, assignment, out[student].score, grade.score)
@@ -61,7 +66,7 @@ def give_out(connection: Connection, assignment: str, grades: Mapping[str, Given
 def add_given_out(connection: Connection, assignment: str, grades: Mapping[str, GivenOut], *, accepted: bool) -> None:
     shared = {"assignment": assignment, "accepted": accepted}
     rows = [
-        shared | {"student_id": student, "fields": _GIVEN_OUT.dump_python(grade, mode="json")}
+        shared | {"student_id": student, "fields": _GIVEN_OUT.dump_python(grade, mode="json", exclude_defaults=True)}
         for student, grade in grades.items()
     ]
     schema.insert(connection, schema.given_out, rows)

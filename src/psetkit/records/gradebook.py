@@ -97,7 +97,11 @@ class Gradebook:
             signs.append(course.root / BACKUPS)
         if schema.format_version.name not in tables and any(attempts_folder(course).glob("[!.]*")):
             signs.append(attempts_folder(course))
-        if not has_students and any(course.step("autograded").rglob("*.ipynb")):
+        if (
+            not has_students
+            and schema.format_version.name not in tables
+            and any(course.step("autograded").rglob("*.ipynb"))
+        ):
             signs.append(course.step("autograded"))
         if signs:
             raise PsetkitError(

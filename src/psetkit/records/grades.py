@@ -1,7 +1,7 @@
 """What `policy` works out: a score on a question, and a grade on an assignment. Neither is ever stored."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
 from psetkit.checks.verdicts import Verdict
@@ -33,9 +33,6 @@ class Score:
     remedy: RemedyKind | None
     """The one that overrules every answer and mark."""
     mark: Mark
-    holder: str
-    """The teammate under whom the mark is kept."""
-    marked_at: datetime | None
     manual: float | None
     extra: float | None
     review: Review | None
@@ -110,6 +107,7 @@ class Grade:
     deduction: float
     """For repairs."""
     penalty: float
+    given_out: GivenOut | None
     kept: float = 0.0
     """What is added to keep the grade where it was given out, until its fall is accepted."""
 
@@ -129,6 +127,11 @@ class Grade:
         return not self.extension.excused and self.state not in (State.FINAL, State.MISSING)
 
     def recorded_as(self, score: float) -> GivenOut:
-        points = {each.question.id: each.points for each in self.scores if each.remedy is not RemedyKind.DROP}
+        """The record of giving this grade out as `score`: what it has earned, or what it is kept at."""
+        counted = [each for each in self.scores if each.remedy is not RemedyKind.DROP]
+        points = {each.question.id: each.points for each in counted}
+        if self.given_out and score > self.earned:
+            points = {question: self.given_out.points.get(question, 0.0) for question in points}
+        marks = {each.question.id: each.mark.without_words() for each in counted if each.mark.without_words() != Mark()}
         result = self.result or Result()
-        return GivenOut(score, self.possible, result.digest, result.master_digest, points)
+        return GivenOut(score, self.possible, result.digest, result.master_digest, points, marks, at=datetime.now(UTC))

@@ -62,6 +62,10 @@ class Mark:
         fields: dict[str, Any] = stored | {"items": tuple(stored["items"])}
         return cls(**fields)
 
+    def without_words(self) -> Self:
+        """Just what the score follows from."""
+        return replace(self, comment="", reason="", digest="")
+
     def ticked(self, rubric: Sequence[Item]) -> list[Item]:
         return [
             item
@@ -91,7 +95,7 @@ class Mark:
 @dataclass(frozen=True)
 class StoredMark:
     student: str
-    """Under whom it is kept. It counts for their teammates too."""
+    """It also counts for any teammate who has no mark for that answer."""
     mark: Mark
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
 

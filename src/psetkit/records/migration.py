@@ -3,7 +3,7 @@
 import uuid
 from collections import defaultdict
 from dataclasses import replace
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sql
@@ -17,7 +17,8 @@ from psetkit.records import nbgrader_tables as stock
 from psetkit.records.book import work_out
 from psetkit.records.circumstances import TOO_LARGE
 from psetkit.records.given_out import GivenOut, add_given_out
-from psetkit.records.ledger import read_ledger, read_teams
+from psetkit.records.grades import State
+from psetkit.records.ledger import read_ledger
 from psetkit.records.marks import Mark, StoredMark, write_marks
 from psetkit.records.questions import Question, read_questions
 from psetkit.records.results import write_results
@@ -181,7 +182,6 @@ class _Upgrade:
                     mark = replace(mark, digest=marked_digest)
             if mark not in (Mark(), Mark(digest=blank.digest)):
                 self.marks[student, question] = mark
-        self._share_within_teams()
         by_question = defaultdict(list)
         for (student, question), mark in self.marks.items():
             by_question[question].append(StoredMark(student, mark))
@@ -201,17 +201,6 @@ class _Upgrade:
         is_typed_in = mark.outside or (mark.marked and question.automatic)
         return replace(mark, out_of=question.points or None) if is_typed_in else mark
 
-    def _share_within_teams(self) -> None:
-        """A member who had only a comment or extra credit of their own keeps that, on top of the team's mark."""
-        teams = read_teams(self.connection, self.name)
-        for (student, question), own in self.marks.items():
-            others = [self.marks.get((member, question), Mark()) for member in teams.get(student, ())]
-            if not own.marked and (shared := next((each for each in others if each.marked), None)):
-                extra = own.outside_extra or shared.outside_extra
-                self.marks[student, question] = replace(
-                    shared, comment=own.comment or shared.comment, outside_extra=extra
-                )
-
     def _add_history(self) -> None:
         rows = []
         for row in self.old["history"]:
@@ -229,18 +218,16 @@ class _Upgrade:
         """Format 1 had already let some grades fall, so those falls count as accepted."""
         grades = work_out(self.connection, course, self.name).grades if self.name in course.assignments() else {}
         for row in self._own("published"):
-            given = (
-                grades[row.student_id].recorded_as(row.score)
-                if row.student_id in grades
-                else GivenOut(row.score, 100.0)
-            )
-            given = replace(given, master_digest="")
+            grade, given = grades.get(row.student_id), GivenOut(row.score, 100.0, at=datetime.now(UTC))
+            if grade:
+                given = replace(grade.recorded_as(row.score), master_digest="")
+            if grade and grade.state is State.STALE:
+                given = replace(given, digest="unknown")  # So is its maximum: this number must not simply stand.
             add_given_out(self.connection, self.name, {row.student_id: given}, accepted=False)
         points: dict[str, float] = defaultdict(float)
         for row in self.rows:
-            points[row.student_id] += (row.auto_score or 0.0 if row.manual_score is None else row.manual_score) + (
-                row.extra_credit or 0.0
-            )
+            counted = row.auto_score if row.manual_score is None else row.manual_score
+            points[row.student_id] += (counted or 0.0) + (row.extra_credit or 0.0)
         fallen = {
             grade.student.id: grade.recorded_as(grade.earned)
             for grade in (work_out(self.connection, course, self.name) if grades else ())

@@ -13,6 +13,7 @@ from psetkit.grading.result import Answer, Doubt, DoubtKind, Result, answers_dif
 from psetkit.records.attempts import BY_HAND
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.decisions import Extension, NotebookChoice, RemedyKind, Repair, Settlement
+from psetkit.records.given_out import GivenOut
 from psetkit.records.grades import Grade, Lateness, Review, Score, State
 from psetkit.records.ledger import Ledger, Submission
 from psetkit.records.marks import Mark, StoredMark
@@ -53,6 +54,7 @@ def grade(student: str, ledger: Ledger, circumstances: Circumstances) -> Grade:
         points=points,
         deduction=min(sum(repair.deduction for repair in repairs), max(points, 0.0)),
         penalty=0.0,
+        given_out=circumstances.given_out.get(student),
     )
     graded = replace(graded, penalty=_penalty(graded, points - graded.deduction, circumstances))
     if folder and folder.problem:
@@ -133,13 +135,18 @@ def _score(
         return mark.digest == answer.digest, mark.marked and not review(mark), stored.student == student, stored.at
 
     marks = [stored for member in team for stored in ledger.marks.get((member, question.id), ())]
-    stored, rubric = max(marks, key=fitness, default=None), ledger.rubrics[question.id]
-    mark = stored.mark if stored else _NO_MARK
+    mark, rubric = max(marks, key=fitness).mark if marks else _NO_MARK, ledger.rubrics[question.id]
+    for own in (each.mark for each in marks if each.student == student and each.mark.digest == answer.digest):
+        if own is not mark:  # The formgrader's comment or extra credit for one member goes on top of the team's mark.
+            mark = replace(
+                mark, comment=own.comment or mark.comment, outside_extra=own.outside_extra or mark.outside_extra
+            )
     manual = None if remedy else mark.score(question, rubric)
-    # Full marks leave extra credit alone, as long as it was given for this answer.
-    has_extra = stored and (not remedy or (remedy is RemedyKind.FULL_MARKS and mark.digest == answer.digest))
     reason_to_review = review(mark) if manual is not None else None
-    is_decided = remedy or (manual is not None and not reason_to_review) or answer.score != auto == question.points
+    # Extra credit for another answer counts only within a mark that is waiting to be looked at again.
+    has_extra = remedy is not RemedyKind.DROP and (mark.digest == answer.digest or manual is not None)
+    is_accepted = auto != answer.score and auto == question.points
+    is_decided = remedy or is_accepted or (manual is not None and not reason_to_review)
     return Score(
         student=student,
         question=question,
@@ -148,8 +155,6 @@ def _score(
         auto=auto,
         remedy=remedy,
         mark=mark,
-        holder=stored.student if stored else team[0],
-        marked_at=stored.at if stored else None,
         manual=manual,
         extra=mark.extra(rubric) if has_extra else None,
         review=reason_to_review,
@@ -170,6 +175,7 @@ def _progress(student: str, ledger: Ledger, circumstances: Circumstances) -> tup
     if not result.digest:  # Stock nbgrader does not record which files it graded.
         return State.FINAL, ""
     graded = {each.digest for each in ledger.results[student]}
+    applied, needed = set(result.decisions), [each.id for each in edits(student, ledger, result.digest)]
     if not folder:
         reason = "the files that were graded are gone from submitted/"
     elif result.digest != folder.digest:
@@ -269,14 +275,14 @@ def _held_if_fallen(graded: Grade, ledger: Ledger, circumstances: Circumstances)
 
     The earlier grade stands meanwhile. Where it cannot, being for other work or another maximum, there is no score.
     """
-    if (given := circumstances.given_out.get(graded.student.id)) is None:
+    if (given := graded.given_out) is None:
         return graded
     dropped = [each for each in ledger.questions if each.id in given.points and counted(each, ledger) is not each]
     out_of = given.possible - sum(question.points for question in dropped)
     floor = given.score - sum(given.points[question.id] for question in dropped)
     is_same_work = graded.result is not None and given.digest in ("", graded.result.digest)
     if is_same_work:
-        floor -= _taken_off_since(given.at, given.points, graded, ledger, circumstances)
+        floor -= _taken_off_since(given, graded, ledger, circumstances)
     has_same_maximum = abs(graded.possible - out_of) < ROUNDING
     share_fell = not has_same_maximum and graded.earned * out_of < floor * graded.possible - ROUNDING
     if graded.earned > floor - ROUNDING and not share_fell:
@@ -291,12 +297,14 @@ def _held_if_fallen(graded: Grade, ledger: Ledger, circumstances: Circumstances)
     return replace(graded, state=State.HELD, reason=reason, doubts=[Doubt(DoubtKind.FALL, text, cause)])
 
 
-def _taken_off_since(
-    since: datetime, points_then: dict[str, float], graded: Grade, ledger: Ledger, circumstances: Circumstances
-) -> float:
+def _taken_off_since(given: GivenOut, graded: Grade, ledger: Ledger, circumstances: Circumstances) -> float:
     """What a student has lost by staff's acts on this very work: a new mark, a deduction, a shortened extension."""
-    remarked = [each for each in graded.scores if each.marked_at and each.marked_at > since and not each.remedy]
-    by_marks = sum(max(0.0, points_then.get(each.question.id, 0.0) - each.points) for each in remarked)
+    since, by_marks = given.at, 0.0
+    for score in graded.scores:
+        old, rubric = given.marks.get(score.question.id, _NO_MARK), ledger.rubrics[score.question.id]
+        # By today's key and rubric, so that what those have changed is not put down to the marker.
+        unchanged = replace(score, manual=old.score(score.question, rubric), extra=old.extra(rubric))
+        by_marks += 0.0 if score.remedy else max(0.0, unchanged.points - score.points)
     by_repairs = sum(repair.deduction for repair in graded.repairs if repair.at > since)
     extension = _extension(graded.student.id, ledger, since)
     then = replace(

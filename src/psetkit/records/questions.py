@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
+from psetkit.errors import PsetkitError, did_you_mean
 from psetkit.records import schema
 
 
@@ -48,6 +49,16 @@ def write_questions(connection: Connection, assignment: str, wanted: Sequence[Qu
     connection.execute(schema.question.delete().filter_by(assignment=assignment))
     schema.insert(connection, schema.question, [row | {"assignment": assignment} for row in rows.values()])
     return [each for each in before if rows[each.id]["position"] is None]
+
+
+def question_called(name: str, questions: Sequence[Question]) -> Question:
+    """Find a question by its id, or by NOTEBOOK/ID where several notebooks share the id."""
+    found = [each for each in questions if name in (each.name, each.path)]
+    if len(found) > 1:
+        raise PsetkitError(f"Several notebooks have a {name}. Write it as {found[0].path}.")
+    if not found:
+        raise PsetkitError(f"There is no question {name}.{did_you_mean(name, [each.name for each in questions])}")
+    return found[0]
 
 
 def short_names(questions: Sequence[Question], taken: Sequence[str] = ()) -> list[str]:

@@ -55,12 +55,7 @@ def read_back(
         written = row.written or Entry()
         blank = Mark(digest=score.answer.digest, auto=score.auto, out_of=score.question.points)
         if (mark := with_edits(score.mark, written, row.found, blank)) != score.mark:
-            # A score typed in for one member of a team is theirs, if the team's mark is kept under another.
-            is_own = (row.found.manual, row.found.extra) != (
-                written.manual,
-                written.extra,
-            ) and row.found.manual is not None
-            marks[score.question].append(StoredMark(row.student if is_own else score.holder, mark))
+            marks[score.question].append(StoredMark(row.student, mark))
     for marked, own in marks.items():
         write_marks(connection, marked, own)
     write_scores(connection, read_ledger(connection, assignment, students=edited))
@@ -87,6 +82,6 @@ def _changed_questions(connection: Connection, assignment: str) -> list[Question
     ledger = read_ledger(connection, assignment, students=())
     ours, theirs = {each.path: each for each in ledger.questions}, stock_questions(connection, assignment)
     as_written = {(each.path, policy.counted(each, ledger).points) for each in ours.values()}
-    if as_written == {(each.path, each.points) for each in theirs}:
+    if not theirs or as_written == {(each.path, each.points) for each in theirs}:
         return None
     return [ours[each.path] if (each.path, each.points) in as_written else each for each in theirs]

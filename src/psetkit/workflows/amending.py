@@ -28,7 +28,7 @@ from psetkit.records.gradebook import Connection, Gradebook
 from psetkit.records.grades import Grade
 from psetkit.records.ledger import Ledger, read_ledger
 from psetkit.records.people import People
-from psetkit.records.questions import Question
+from psetkit.records.questions import Question, question_called
 
 LONGEST_EXTENSION_DAYS = 1000
 
@@ -82,7 +82,7 @@ def remedy(
         raise PsetkitError(f"{action!r} is not a remedy. They are {', '.join(RemedyKind)} and undo.")
     with course.lock(assignment), Gradebook(course) as gradebook, changing(gradebook, assignment) as connection:
         ledger = read_ledger(connection, assignment, students=[student or ""])
-        found = _question_called(question, ledger)
+        found = question_called(question, ledger.questions)
         if action == "undo":
             if not ledger.remedies(found):
                 raise PsetkitError(f"{found.name} has no remedy to undo.")
@@ -195,25 +195,12 @@ def _new_due_date(
 
 
 def _files_of(course: Course, assignment: str, student: str) -> dict[str, bytes]:
-    course.master_paths(assignment)
-    if student not in (submitted := course.students_who_submitted(assignment)):
-        raise PsetkitError(f"{student} has no submission of {assignment}.{did_you_mean(student, submitted)}")
+    course.require_submitted(assignment, [student])
     return submitted_files(course, assignment, student)
 
 
 def _team(ledger: Ledger, student: str) -> tuple[str, ...]:
     return tuple(ledger.teams.get(student, [student]))
-
-
-def _question_called(name: str, ledger: Ledger) -> Question:
-    """Find a question by its id, or by NOTEBOOK/ID where several notebooks share the id."""
-    found = [each for each in ledger.questions if name in (each.name, each.path)]
-    if len(found) > 1:
-        raise PsetkitError(f"Several notebooks have a {name}. Write it as {found[0].path}.")
-    if not found:
-        offer = did_you_mean(name, [each.name for each in ledger.questions])
-        raise PsetkitError(f"{ledger.assignment} has no question {name}.{offer}")
-    return found[0]
 
 
 def _answers_to_accept(ledger: Ledger, question: Question, student: str, part: int | None) -> list[Remedy]:

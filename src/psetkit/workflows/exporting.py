@@ -1,7 +1,7 @@
 """Write an assignment's grade file, and record that its grades have been given out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -65,18 +65,17 @@ def export(
             raise PsetkitError("\n".join([f"Not every grade for {assignment} is final.", *lines, advice]))
         if not any(grade.handed_in for grade in grades):
             raise PsetkitError(f"Nobody has submitted {assignment}. Run `psetkit collect {assignment} PATH` first.")
-        scores, lms_file = {grade.student.id: grade.score for grade in grades}, None
-        if to == "csv":
-            rows = _table(grades)
-        else:
-            possible = next(iter(grades)).possible
-            lms_file = LmsFile(gradebook, assignment, target, possible)
-            scores = {student: score for student, score in scores.items() if student in lms_file.students}
-            scores |= dict.fromkeys(_zeros_in_doubt(grades, lms_file, partial=partial))
-            rows = lms_file.rows({student: cell_for(grades.grades[student], scores[student]) for student in scores})
-        given = {
-            student: grades.grades[student].recorded_as(score) for student, score in scores.items() if score is not None
-        }
+        lms_file = None if to == "csv" else LmsFile(gradebook, assignment, target, next(iter(grades)).possible)
+        if lms_file:
+            grades = without_doubtful_zeros(grades, lms_file, partial=partial)
+        written = {each.student.id: each for each in grades if not lms_file or each.student.id in lms_file.students}
+        rows = (
+            lms_file.rows({student: cell_for(each) for student, each in written.items()})
+            if lms_file
+            else _table(grades)
+        )
+        scores = {student: each.score for student, each in written.items()}
+        given = {student: written[student].recorded_as(score) for student, score in scores.items() if score is not None}
         changes = write_out(gradebook, target, rows, {assignment: given})
     return Exported(target.path, grades, scores, changes, lms_file)
 
@@ -91,14 +90,14 @@ def write_out(
     return changes
 
 
-def cell_for(grade: Grade, score: float | None) -> Cell:
-    return EXCUSED if grade.extension.excused else score
+def cell_for(grade: Grade) -> Cell:
+    return EXCUSED if grade.extension.excused else grade.score
 
 
-def _zeros_in_doubt(grades: ClassGrades, lms_file: LmsFile, *, partial: bool) -> list[str]:
-    """With no class list, the LMS's is the first to show that some work may be filed under a wrong id."""
+def without_doubtful_zeros(grades: ClassGrades, lms_file: LmsFile, *, partial: bool) -> ClassGrades:
+    """Withhold zeros if some work is under an id that the LMS lacks. With a class list, the policy has seen to that."""
     if any(grade.student.is_enrolled for grade in grades):
-        return []
+        return grades
     strangers = [each.student.id for each in grades if each.handed_in and each.student.id not in lms_file.students]
     zeros = [each.student.id for each in grades if not each.handed_in and each.student.id in lms_file.students]
     if strangers and zeros and not partial:
@@ -107,7 +106,8 @@ def _zeros_in_doubt(grades: ClassGrades, lms_file: LmsFile, *, partial: bool) ->
             f"{', '.join(zeros)} would get 0. Give the work to its owner with "
             f"`psetkit collect {grades.assignment} --assign`, or pass --partial to leave those grades blank."
         )
-    return zeros if strangers else []
+    withheld = {each: replace(grades.grades[each], reason="their work may be under another id") for each in zeros}
+    return replace(grades, grades=grades.grades | withheld) if strangers else grades
 
 
 def _table(grades: ClassGrades) -> list[list[Cell]]:
@@ -118,10 +118,10 @@ def _table(grades: ClassGrades) -> list[list[Cell]]:
         who, lateness = grade.student, grade.lateness
         raw = grade.points - grade.deduction + grade.kept
         points = [score.points for score in grade.scores] or [0.0] * len(questions)
-        totals, parts = (
-            [None if grade.score is None else round(float(number or 0), 6) for number in numbers]
-            for numbers in ([raw, grade.penalty, grade.score], points)
-        )
+        totals: list[Cell] = [round(float(number), 6) for number in (raw, grade.penalty, grade.score or 0)]
+        parts: list[Cell] = [round(number, 6) for number in points]
+        if grade.score is None:
+            totals, parts = [None] * len(totals), [None] * len(parts)
         person = [who.id, who.last_name, who.first_name, who.email]
         rows.append(
             [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from psetkit.course.folder import Course
-from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.errors import PsetkitError
 from psetkit.sandbox.start import Confinement, course_runner
 
 if TYPE_CHECKING:
@@ -36,10 +36,8 @@ def grade(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Graded:
     """Grade everyone's work, or that of some students and their teammates. One that fails has a `result.problem`."""
-    course.master_paths(assignment)
+    course.require_submitted(assignment, students)
     submitted = course.students_who_submitted(assignment)
-    for student in set(students) - set(submitted):
-        raise PsetkitError(f"{student} has no submission of {assignment}.{did_you_mean(student, submitted)}")
     if not submitted:
         folder = os.path.relpath(course.folder("submitted", assignment, "STUDENT"))
         raise PsetkitError(f"There is nothing in {folder}. Run `psetkit collect {assignment} PATH` first.")

@@ -77,7 +77,7 @@ class Marking:
             return marks.read_history(connection, self.question, students)
 
     def save_mark(self, who: str, request: MarkRequest) -> None:
-        """Mark all of the answers, or none."""
+        """Mark all of the answers, or none. Each mark is stored for the whole of its team."""
         with changing(self._gradebook, self._assignment, self.question, request.versions) as connection:
             now = self._read(connection, request.versions)
             for student, seen in request.versions.items():
@@ -88,8 +88,11 @@ class Marking:
                         f"This answer or its mark changed while you had it open. {_latest(connection, score)}"
                     )
             _require_rubric(now, request)
-            scores = [now.by_student[student] for student in request.versions]
-            self._write(connection, now.rubric, [(score, _mark(score, now.rubric, request)) for score in scores], who)
+            new = []
+            for student in {now.ledger.team(each)[0]: each for each in request.versions}.values():
+                mark = _mark(now.by_student[student], now.rubric, request)
+                new += [(now.by_student[member], mark) for member in now.ledger.team(student)]
+            self._write(connection, now.rubric, new, who)
 
     def save_item(self, who: str, request: ItemRequest) -> int:
         """Add, change or remove a rubric item. Returns how many marks have it."""
@@ -129,7 +132,7 @@ class Marking:
                     return f"Not undone: this mark has been changed since. {_latest(connection, score)}", [
                         score.student
                     ]
-            marks.remove_marks(connection, self.question, [StoredMark(each.holder, each.mark) for each in scores])
+            marks.remove_marks(connection, self.question, [StoredMark(each.student, each.mark) for each in scores])
             restored = [(score, Mark.of(by_student[score.student].before)) for score in scores]
             self._write(connection, now.rubric, restored, who, is_undo=True)
             return f"Undone: {entries[0].summary}", list(by_student)
@@ -150,15 +153,19 @@ class Marking:
         *,
         is_undo: bool = False,
     ) -> None:
-        """Store marks with their history. A team's is stored once, so that all of it has the same."""
-        changed = {score.holder: (score, mark) for score, mark in new if mark != score.mark}
-        stored = [StoredMark(holder, mark) for holder, (_, mark) in changed.items() if mark != Mark()]
+        """Store marks with their history."""
+        changed = {score.student: (score, mark) for score, mark in new if mark != score.mark}
+        stored = [StoredMark(student, mark) for student, (_, mark) in changed.items() if mark != Mark()]
         marks.write_marks(connection, self.question, stored)
         entries = [
             HistoryEntry(
-                holder, ("Undo: " if is_undo else "") + _summary(score, mark, rubric), vars(score.mark), vars(mark), who
+                student,
+                ("Undo: " if is_undo else "") + _summary(score, mark, rubric),
+                vars(score.mark),
+                vars(mark),
+                who,
             )
-            for holder, (score, mark) in changed.items()
+            for student, (score, mark) in changed.items()
         ]
         marks.add_history(connection, self.question, entries, undoable=not is_undo)
 
@@ -239,7 +246,7 @@ def _require_rubric(now: QuestionScores, request: Request) -> None:
 
 
 def _latest(connection: Connection, score: Score) -> str:
-    entries = [each for each in marks.read_history(connection, score.question, [score.holder]) if each.student_id]
+    entries = [each for each in marks.read_history(connection, score.question, [score.student]) if each.student_id]
     if entries and Mark.of(entries[0].after) == score.mark and not score.pending:
         return f"The last change was by {entries[0].who}: {entries[0].summary}"
     return ""

@@ -6,13 +6,15 @@ from datetime import UTC, datetime
 
 from psetkit.checks.base import Check, CheckError, Evidence
 from psetkit.course.folder import Course
-from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.errors import PsetkitError
 from psetkit.grading.earlier_release import EarlierRelease
 from psetkit.grading.grader import Grader
 from psetkit.grading.reference import Reference
 from psetkit.notebooks.masters import Assignment, Master, Role
 from psetkit.notebooks.releases import Release, latest_versions, release_of, write_snapshot
+from psetkit.records.questions import question_called
 from psetkit.sandbox.runner import Runner
+from psetkit.workflows.following_masters import questions_of
 from psetkit.workflows.releasing import published_marker
 
 
@@ -39,7 +41,10 @@ class Revision:
         new_problems: Sequence[str],
     ) -> None:
         self._course, self._assignment = course, assignment
-        self._corrections, self._new_problems = self._paths(corrections), self._paths(new_problems)
+        self._corrections, self._new_problems = (
+            {question_called(name, questions_of(assignment)).path for name in typed}
+            for typed in (corrections, new_problems)
+        )
         if both := self._corrections & self._new_problems:
             raise PsetkitError(f"{min(both)} cannot be both a correction and a new problem.")
         self.may_be_out = _may_be_out(course, assignment.name)
@@ -47,15 +52,19 @@ class Revision:
         """The questions whose text and answer have both changed, of which the author has said nothing."""
         self.changes: list[NotebookChange] = []
         self._snapshots: list[Release] = []
+        self._replaced: set[str] = set()
         grader, latest = Grader(course, assignment, runner), latest_versions(course, assignment.name)
         self.withdrawn = sorted(latest.keys() - {master.name for master in assignment.masters})
         for master in assignment.masters:
             for release in (each for each in grader.releases if each.notebook == master.name):
                 earlier, kept = grader.beside(master, release), frozenset[str]()
+                is_latest = release.version == latest.get(master.name)
                 if release.version != master.version and (not release.is_draft or corrections or new_problems):
-                    kept = self._bring_up_to_date(master, earlier)
-                if release.version == latest.get(master.name):
+                    kept = self._bring_up_to_date(master, earlier, is_latest=is_latest)
+                if is_latest:
                     self.changes.append(_change(master, earlier, kept, grader.references[master]))
+        for path in self._new_problems - self._replaced:
+            raise PsetkitError(f"{path} cannot be a new problem: no earlier release puts it in other words.")
 
     def write_snapshots(self) -> None:
         """Record this release, and what it means for the earlier ones. Refuses to guess that."""
@@ -74,15 +83,14 @@ class Revision:
         ):
             write_snapshot(self._course, self._assignment.name, release)
 
-    def _bring_up_to_date(self, master: Master, earlier: EarlierRelease) -> frozenset[str]:
+    def _bring_up_to_date(self, master: Master, earlier: EarlierRelease, *, is_latest: bool) -> frozenset[str]:
         """Work out an earlier release's new snapshot. Returns its questions that keep their own solutions."""
         release, kept = earlier.release, set(earlier.release.new_problems)
         paths = {old.id: master.path_of(earlier.successors[old.id]) for old in earlier.questions}
         for old in earlier.questions:
-            if paths[old.id] in self._corrections:
-                kept.discard(old.id)
-            elif paths[old.id] in self._new_problems and (kept or earlier.is_reworded(old)):
+            if paths[old.id] in self._new_problems and (kept or is_latest or earlier.is_reworded(old)):
                 kept.add(old.id)
+                self._replaced.add(paths[old.id])
         undeclared = [each for each in earlier.undeclared(frozenset(kept)) if paths[each.id] not in self._corrections]
         if not undeclared:
             self._snapshots.append(earlier.brought_up_to_date(frozenset(kept)))
@@ -91,19 +99,6 @@ class Revision:
             several = len(self._assignment.masters) > 1
             self.undeclared |= {paths[each.id] if several else earlier.successors[each.id].name for each in undeclared}
         return frozenset(kept)
-
-    def _paths(self, typed: Sequence[str]) -> set[str]:
-        """The paths of the questions that the author named, by id or by path."""
-        names = {master.path_of(each): each.name for master in self._assignment.masters for each in master.questions}
-        paths = set()
-        for name in typed:
-            found = [path for path in names if name in (path, names[path])]
-            if len(found) > 1:
-                raise PsetkitError(f"Several notebooks have a {name}. Write it as {found[0]}.")
-            if not found:
-                raise PsetkitError(f"There is no question {name}.{did_you_mean(name, names.values())}")
-            paths.add(found[0])
-        return paths
 
 
 def _may_be_out(course: Course, assignment: str) -> bool:

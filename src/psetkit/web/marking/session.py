@@ -136,7 +136,7 @@ class MarkingSession:
         twins = (each for each in everyone if each.answer.digest == score.answer.digest and each.mark.marked)
         twins = (each for each in twins if not each.pending and not each.mark.outside)
         twin = next((each for each in twins if self._likeness(each, scores.ledger) == key), None)
-        history = self.of(scores.question).history(scores.ledger.team(score.student))
+        history = self.of(scores.question).history([score.student])
         return state | {
             "mark": vars(score.mark),
             "twin": twin and waits(score) and vars(twin.mark),

@@ -15,7 +15,7 @@ from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade
 from psetkit.records.ledger import Student
 from psetkit.records.term_totals import exact, term_percent
-from psetkit.workflows.exporting import cell_for, write_out
+from psetkit.workflows.exporting import cell_for, without_doubtful_zeros, write_out
 from psetkit.workflows.lms_file import LmsFile, destination
 from psetkit.workflows.obstacles import obstacles
 
@@ -62,14 +62,16 @@ def export_term(
         if lines and not partial:
             advice = "Finish these, or pass --partial to leave the totals that they affect blank."
             raise PsetkitError("\n".join(["Not every grade of the term is final.", *lines, advice]))
+        lms_file = None if to == "csv" else LmsFile(gradebook, TOTAL, target, 100.0)
+        if lms_file:
+            counted = {name: without_doubtful_zeros(each, lms_file, partial=partial) for name, each in counted.items()}
         totals = _totals(counted, course.settings)
-        given, lms_file = [total for total in totals if total.status != LEFT], None
+        given = [total for total in totals if total.status != LEFT]
         if not given:
             raise PsetkitError("Nobody is in the class. Run `psetkit roster FILE`, or collect some work.")
-        if to == "csv":
+        if lms_file is None:
             rows, given = _table(counted, totals), totals
         else:
-            lms_file = LmsFile(gradebook, TOTAL, target, 100.0)
             given = [total for total in given if total.student.id in lms_file.students]
             rows = lms_file.rows({total.student.id: total.percent for total in given})
         recorded: dict[str, dict[str, GivenOut]] = {name: {} for name in (*counted, TOTAL)}
@@ -78,7 +80,7 @@ def export_term(
                 if grade.score is not None:
                     recorded[name][total.student.id] = grade.recorded_as(grade.score)
             if total.percent is not None:
-                recorded[TOTAL][total.student.id] = GivenOut(total.percent, 100.0)
+                recorded[TOTAL][total.student.id] = GivenOut(total.percent, 100.0, at=datetime.now(UTC))
         changes = write_out(gradebook, target, rows, recorded)
     return ExportedTerm(target.path, totals, counted, left_out, changes, lms_file)
 
@@ -145,7 +147,7 @@ def _table(counted: dict[str, ClassGrades], totals: list[TermTotal]) -> list[lis
     for total in totals:
         who, scores = (
             total.student,
-            [cell_for(grade, grade.score) if grade else None for grade in map(total.grades.get, counted)],
+            [cell_for(grade) if grade else None for grade in map(total.grades.get, counted)],
         )
         table.append(
             [
