@@ -61,7 +61,7 @@ def _text(name: str, content: bytes) -> str:
     if content.startswith(_PICTURES):
         return ""
     if content.startswith(b"%PDF"):
-        import pypdfium2
+        import pypdfium2  # type: ignore[import-untyped]
 
         with pypdfium2.PdfDocument(content) as document:
             return "\n".join(page.get_textpage().get_text_bounded() for page in islice(document, MOST_PAGES))

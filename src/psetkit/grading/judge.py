@@ -132,13 +132,15 @@ def _with_cause(verdicts: list[Verdict], test: Cell, execution: Execution) -> li
         return verdicts
     causes = []
     needed = set(names_tested_by(test))
-    for cell in reversed(execution.cells[: execution.cells.index(test) + 1]):
+    cells = execution.cells[: execution.cells.index(test) + 1]
+    first_exposure = next((place for place, cell in enumerate(cells) if _has_hidden_inputs(cell)), len(cells))
+    for place, cell in reversed(list(enumerate(cells))):
         if (result := execution.results.get(cell)) is None or (cell.role is Role.TEST and cell is not test):
             continue
         code = analyse(cell.source)
         if cell.section == test.section or needed & code.binds:
             # Once it has seen a hidden input, code could spell it out by which of its own cells fails.
-            is_exposed = any(map(_has_hidden_inputs, execution.cells[: execution.cells.index(cell)]))
+            is_exposed = place > first_exposure
             title = (
                 "A cell that you added" if is_exposed and not cell.master else cell.title[0].upper() + cell.title[1:]
             )

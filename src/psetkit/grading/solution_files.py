@@ -12,7 +12,7 @@ from psetkit.course.file_text import texts_in
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
 from psetkit.grading.reference import Reference
-from psetkit.grading.secrets import SolutionText, SolutionValues
+from psetkit.grading.solution_signs import SolutionText, SolutionValues
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.masters import Assignment
 from psetkit.notebooks.regions import Markers
@@ -59,6 +59,11 @@ class SolutionFinder:
             f"{path} would go to students, and it seems to hold solutions: {sign}. Move it away. "
             f"If students are meant to have it, {how_to_name(self._course, self._assignment.name, path)}."
         )
+
+    def harmless(self, files: dict[str, bytes]) -> dict[str, bytes]:
+        """An earlier release's files, less those that seem to hold solutions and that the master does not need."""
+        suspects = self.suspects({path: content for path, content in files.items() if not self.is_needed(path)})
+        return {path: content for path, content in files.items() if path not in suspects}
 
     def is_needed(self, path: str) -> bool:
         """Whether the master's own code, hidden or not, reads or imports the file."""

@@ -21,11 +21,13 @@ class UnshownFigures:
         self._left = 0
 
     def install(self) -> None:
+        from psetkit.sandbox.observing import is_figure  # It needs NumPy, and the grader imports this module.
+
         formatter, events = self._shell.display_formatter, self._shell.events
         format_for_display = formatter.format
 
         def noting_figures(shown: Any, *arguments: Any, **options: Any) -> Any:
-            if not isinstance(shown, getattr(sys.modules.get("matplotlib.figure"), "Figure", ())):
+            if not is_figure(shown):
                 return format_for_display(shown, *arguments, **options)
             self._waiting.pop(shown, None)
             self._shown.add(shown)

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 
 from psetkit.checks.values import Calls, Numeric
 from psetkit.grading.key import Key
-from psetkit.grading.secrets import MOST_VALUES, decimals_in, hidden_answers, hidden_prose, tested_names, values_in
+from psetkit.grading.solution_signs import (
+    MOST_VALUES,
+    decimals_in,
+    hidden_answers,
+    hidden_prose,
+    tested_names,
+    values_in,
+)
 from psetkit.notebooks.code import analyse, squeezed
 from psetkit.notebooks.masters import Master, Role
 

@@ -155,7 +155,7 @@ class SolutionValues:
         numbers = np.array(written, dtype=float)
         order = np.argsort(numbers)
         numbers = numbers[order]
-        tries = sum(min(np.count_nonzero(answer.values % 1), MOST_VALUES) for answer in self._answers)
+        tries = sum(min(int(np.count_nonzero(answer.values % 1)), MOST_VALUES) for answer in self._answers)
 
         def is_there(value: float, *, among: int) -> bool:
             unit = 10 ** (np.floor(np.log10(value)) - TELLING_DIGITS + 1)
