@@ -13,11 +13,12 @@ from psetkit.grading.cells import Cell
 from psetkit.grading.earlier_release import EarlierRelease, Solved, likely_versions
 from psetkit.grading.execution import Execution, execute
 from psetkit.grading.failures import suspect_failures
+from psetkit.grading.helper_notebooks import helper_notebooks
 from psetkit.grading.identifying import NotebookCopy, find_notebooks
 from psetkit.grading.judge import judge
 from psetkit.grading.reconcile import Reconciled, reconcile
-from psetkit.grading.reference import Reference
 from psetkit.grading.result import Answer, Doubt, DoubtKind, Result, answers_differ
+from psetkit.grading.solution_files import without_solutions
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.regions import Markers
 from psetkit.notebooks.releases import Release, all_releases, release_of
@@ -43,10 +44,11 @@ class Judged:
 
 class Grader:
     def __init__(self, course: Course, assignment: Assignment, runner: Runner) -> None:
+        assignment, references, self._finder = without_solutions(course, assignment, runner)
         self.assignment, self._course, self._runner = assignment, course, runner
         self._editable = set(course.config.Autograde.get("exclude_overwriting", {}).get(assignment.name, ()))
         self._supplied = runner.backend.supply(assignment.files)
-        self.references = {master: Reference(master, runner, self._supplied) for master in assignment.masters}
+        self.references = {reference.master: reference for reference in references}
         self.releases = all_releases(course, assignment.name)
         self.earlier = {
             master: [
@@ -59,7 +61,7 @@ class Grader:
         self._handed_out = set(assignment.files.values()).union(*(each.files.values() for each in self.releases))
 
     def beside(self, master: Master, release: Release) -> EarlierRelease:
-        supplied = self._supplied | self._runner.backend.supply(release.files)
+        supplied = self._supplied | self._runner.backend.supply(self._finder.harmless(release.files))
         return EarlierRelease(
             master,
             release_of(master, self.assignment).files,
@@ -73,15 +75,18 @@ class Grader:
         self, files: dict[str, bytes], replacements: Sequence[tuple[str, str]], chosen: Collection[str]
     ) -> tuple[Result, list[Judged]]:
         """Grade an attempt, with a TA's `replacements` in its code and the notebooks that they have `chosen`."""
-        found = find_notebooks(self.assignment, files, replacements)
+        run, helpers = helper_notebooks(self.assignment, files)
+        found = find_notebooks(
+            self.assignment, {path: files[path] for path in files if path not in helpers}, replacements
+        )
         own_files = {
             path: content
             for path, content in files.items()
             if (path not in self._supplied or path in self._editable)
             and path != TIMESTAMP_FILE
-            and not is_notebook(path)
+            and (path in run or not is_notebook(path))
         }
-        attached = attachments(files, self._handed_out) | {name: files[name] for name in found.unrelated}
+        attached = attachments(files, self._handed_out) | {name: files[name] for name in (*found.unrelated, *helpers)}
         result, notebooks = Result(notes=[f"Not graded: {why}." for why in found.unrelated.values()]), []
         if not chosen:
             result.doubts += [Doubt(DoubtKind.NOTEBOOK, f"Not graded: {why}.") for why in found.damaged.values()]
