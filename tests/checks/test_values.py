@@ -72,11 +72,11 @@ def test_a_right_number_passes_however_it_is_held(answer):
         (float("nan"), "is NaN"),
         (None, "is None, not a number"),
         ("1.0625", "is text, not a number"),
-        (EqualsEverything(), "is a EqualsEverything, not a number"),
+        (EqualsEverything(), "is some other object, not a number"),
         (1.0625 + 1j, "is a complex number, not a number"),
         (np.ma.masked, "is None, not a number"),
-        ([1.0625, 1.0625], "has shape (2,), but it should be a single number"),
-        ([], "has shape (0,), but it should be a single number"),
+        ([1.0625, 1.0625], "has the wrong shape: it should be a single number"),
+        ([], "has the wrong shape: it should be a single number"),
     ],
 )
 def test_a_wrong_number_fails_with_its_reason(answer, reason):
@@ -121,7 +121,7 @@ def test_a_right_array_passes_however_it_is_held(answer):
 def test_rows_earn_separately_and_a_wrong_shape_is_named():
     check = declare("value", shape=(3, 2), by_row=True)
     assert earned(check, ROWS, [ROWS[0], [np.nan, 0.4], ROWS[2]]) == 4
-    assert verdicts(check, ROWS, [1, 2, 3])[0].reason == "`x` has shape (3,), but it should have shape (3, 2)."
+    assert verdicts(check, ROWS, [1, 2, 3])[0].reason == "`x` has the wrong shape: it should have shape (3, 2)."
     assert "different lengths" in verdicts(check, ROWS, [[1], [2, 3], [4]])[0].reason
     assert earned(declare("value", shape=(3,)), [2.0, 2.0, 2.0], 2.0) == 0
 

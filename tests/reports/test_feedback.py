@@ -3,7 +3,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from building import answer, cell, named, notebook, plain_test, read, write
+from building import answer, cell, code, named, notebook, plain_test, read, write
 
 SECRETS = ["424242", "848484", "313131", "626262", "616161", "HIDDEN TESTS", "check.value", "Marker One"]
 SOLUTIONS = ["model working", "The prior acts as tosses", "Says which way it pulls"]
@@ -47,6 +47,29 @@ def test_nothing_hidden_is_in_a_page_even_if_the_code_kept_it(course):
     shutil.rmtree(course.root / "release")
     course.do("feedback", "ps")
     assert found_in_pages(course, SECRETS + SOLUTIONS) == []
+
+
+def test_stock_feedback_shows_the_work_and_the_reasons_and_nothing_hidden(course):
+    course.command("nbgrader", "generate_feedback", "ps")
+    assert found_in_pages(course, SECRETS + SOLUTIONS) == []
+    page = course.page("right").text
+    assert all(text in page for text in ("Saved by me.", "assert double(1) < 9", "Go further.", "Score: 9.0 / 10.0"))
+    assert "Hint: Count the prior's tosses too." in course.page("slipper").text
+
+
+def test_a_kept_input_cannot_be_spelt_out_by_a_name_or_by_which_cell_fails(course):
+    keeps = "seen = []\ndef double(x):\n    seen.append(x)\n    return type(f'in_{x}', (), {})()"
+    names = " ".join(f"n{number}" for number in range(424240, 424250))
+    document = json.loads(course.work(double_code=keeps, last_code=f"eval(f'n{{seen[0]}}')  # {names}"))
+    place = document["cells"].index(named(document, "last_code"))
+    document["cells"][place:place] = [code(f"# {n}\nassert seen[0] != {n}") for n in range(424241, 424244)]
+    write(next((course.root / "submitted/keeper/ps").glob("*.ipynb")), document)
+    course.do("grade", "ps", "--student", "keeper")
+    course.do("feedback", "ps", "--student", "keeper")
+    results = course.results("keeper")
+    assert "A cell that you added raised AssertionError. Cell last_code raised NameError." in results["last"]
+    assert "424242" not in str(results)
+    assert len(course.page("keeper").select(".trouble")) == 1
 
 
 def test_solutions_wait_for_the_last_extension_and_hold_no_checks(course):
