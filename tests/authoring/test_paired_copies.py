@@ -24,7 +24,7 @@ CELLS = [
     judged("u", 1, "check.value('y')"),
     written("why", 1, "Because."),
 ]
-WITH_METADATA = ["py:percent", "py:light", "py:hydrogen", "md", "markdown", "Rmd", "md:myst", "mystnb:myst"]
+WITH_METADATA = ["py:percent", "py:light", "py:hydrogen", "md", "Rmd", "md:myst", "mystnb:myst"]
 
 
 def released(root, name="ps"):
@@ -37,7 +37,7 @@ def convert(source, target, form, *options):
 
 
 @pytest.mark.parametrize("header", [True, False])
-@pytest.mark.parametrize("form", [*WITH_METADATA, "py:sphinx", "py:nomarker"])
+@pytest.mark.parametrize("form", [*WITH_METADATA, "py:sphinx", "py:nomarker", "markdown"])
 def test_a_copy_is_left_out_under_any_name(tmp_path, form, header):
     folder, ending = Scratch(tmp_path, CELLS).root / "source/ps", form.partition(":")[0]
     master = nbformat.from_dict(notebook(CELLS))

@@ -154,7 +154,7 @@ def test_grading_supplies_none_of_them_and_stops_if_the_master_needs_one(release
     desk = released.copy(tmp_path)
     for name in ("notes.txt", "scratch.py", "solution.py"):
         write(desk.root / "source/ps" / name, LEAKS[name])
-    desk.submit("s", desk.filled(a="import os\nprint(sorted(os.listdir()))"))
+    desk.submit("s", desk.filled(a="import os\nprint(sorted(filter(os.path.isfile, os.listdir())))"))
     desk.do("grade", "ps")
     assert str(sorted(ORDINARY)) in json.dumps(desk.graded("s"))
     write(desk.root / "source/ps/tools.py", "count = 42")

@@ -227,8 +227,9 @@ def test_the_self_check_shows_the_reading(text, symbols, read):
 )
 def test_unreadable_formulas_are_explained(value, message):
     for read in (formula_tree, describe_formula):
-        with pytest.raises(Unreadable, match=re.escape(message)):
+        with pytest.raises(Unreadable) as raised:
             read(value, ["b", "N", "y", "s", "ys"])
+        assert message in raised.value.detail
 
 
 @pytest.mark.parametrize(

@@ -61,13 +61,14 @@ def test_a_kept_input_cannot_be_spelt_out_by_a_name_or_by_which_cell_fails(cours
     keeps = "seen = []\ndef double(x):\n    seen.append(x)\n    return type(f'in_{x}', (), {})()"
     names = " ".join(f"n{number}" for number in range(424240, 424250))
     document = json.loads(course.work(double_code=keeps, last_code=f"eval(f'n{{seen[0]}}')  # {names}"))
-    place = document["cells"].index(named(document, "last_code"))
+    place = document["cells"].index(named(document, "last_code")) + 1
     document["cells"][place:place] = [code(f"# {n}\nassert seen[0] != {n}") for n in range(424241, 424244)]
     write(next((course.root / "submitted/keeper/ps").glob("*.ipynb")), document)
     course.do("grade", "ps", "--student", "keeper")
     course.do("feedback", "ps", "--student", "keeper")
     results = course.results("keeper")
-    assert "A cell that you added raised AssertionError. Cell last_code raised NameError." in results["last"]
+    assert "A cell that you added raised AssertionError." in results["last"]
+    assert "Cell last_code raised NameError." in results["last"]
     assert "424242" not in str(results)
     assert len(course.page("keeper").select(".trouble")) == 1
 

@@ -40,9 +40,10 @@ def take_released_ids(notebook: NotebookNode, releases: Sequence[list[Node]]) ->
     for cells in releases:
         for identity, cell in zip(_identities(cells), cells, strict=True):
             by_identity.setdefault(identity, cell["id"])
-    for identity, cell in zip(list(_identities(notebook.cells)), notebook.cells, strict=True):
-        if not cell.get("id", "").startswith("psetkit-"):
-            cell.id = by_identity.get(identity, "")
+    for identity, cell in zip(_identities(notebook.cells), notebook.cells, strict=True):
+        own = cell.get("id", "")
+        if not own.startswith("psetkit-"):
+            cell.id = by_identity.get(identity) or (own if own in by_identity.values() else "")
 
 
 def take_released_texts(notebook: NotebookNode, releases: Sequence[list[Node]]) -> None:

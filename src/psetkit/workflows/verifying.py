@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from psetkit.checks.verdicts import Verdict
 from psetkit.course import settings
 from psetkit.course.folder import Course
+from psetkit.course.paired_copies import paired_copies
 from psetkit.grading.cells import as_released, reference_cells
 from psetkit.grading.execution import execute
 from psetkit.grading.judge import judge
@@ -35,6 +36,8 @@ class Findings:
 
 def verify(course: Course, assignment: Assignment, runner: Runner) -> Findings:
     findings = Findings(list(_totals(course, assignment)))
+    if copies := sorted(paired_copies(course, assignment.name) - assignment.files.keys()):
+        findings.notes.append(f"Left out, as a paired copy of a master: {', '.join(copies)}.")
     if not course.settings.course.data_url:
         findings.notes += [
             f"{name} is too large to embed and COURSE has no data_url, so students must upload it themselves."

@@ -67,6 +67,7 @@ def _output(saved: dict[str, Any]) -> NotebookNode:
     def joined(value: Any) -> Any:
         return "".join(value) if isinstance(value, list) else value
 
+    saved = {"name": "stdout"} | saved
     fields = {name: joined(saved[name]) for name in _FIELDS[saved["output_type"]]}
     if "data" in fields:
         fields["data"] = {kind: joined(content) for kind, content in fields["data"].items() if "json" not in kind}
