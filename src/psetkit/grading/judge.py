@@ -15,7 +15,7 @@ from psetkit.grading.reference import Reference
 from psetkit.notebooks.code import analyse, through_calls
 from psetkit.notebooks.masters import Role
 from psetkit.sandbox.colab import InputNotAvailable
-from psetkit.sandbox.results import Error
+from psetkit.sandbox.results import StepResult
 
 MOST_SUSPECT_NAMES = 3
 """Of a cell's names that nothing defines, how many its NameError may be said to be about."""
@@ -132,29 +132,30 @@ def _with_cause(verdicts: list[Verdict], test: Cell, execution: Execution) -> li
         return verdicts
     causes = []
     needed = set(names_tested_by(test))
-    cells = execution.cells[: execution.cells.index(test) + 1]
-    first_exposure = next((place for place, cell in enumerate(cells) if _has_hidden_inputs(cell)), len(cells))
-    for place, cell in reversed(list(enumerate(cells))):
+    for cell in reversed(execution.cells[: execution.cells.index(test) + 1]):
         if (result := execution.results.get(cell)) is None or (cell.role is Role.TEST and cell is not test):
             continue
         code = analyse(cell.source)
         if cell.section == test.section or needed & code.binds:
-            # Once it has seen a hidden input, code could spell it out by which of its own cells fails.
-            is_exposed = place > first_exposure
-            title = (
-                "A cell that you added" if is_exposed and not cell.master else cell.title[0].upper() + cell.title[1:]
-            )
-            if result.limit:
-                causes.append(f"{title} {describe_limit(result.limit, execution.limits)}.")
-            elif result.error and cell is not test and not cell.untouched:
-                causes.append(f"{title} {_failure(result.error, cell, execution, is_exposed)}.")
+            if fault := _fault(cell, result, execution, counts_errors=cell is not test and not cell.untouched):
+                title = title_for_students(cell, execution)
+                causes.append(f"{title[0].upper()}{title[1:]} {fault}.")
             needed |= code.needs.union(*code.calls_need.values())
     reason = " ".join([verdicts[failed].reason, *dict.fromkeys(causes[:-3:-1])])
     return [replace(each, reason=reason) if place == failed else each for place, each in enumerate(verdicts)]
 
 
+def title_for_students(cell: Cell, execution: Execution) -> str:
+    """How a reason names a cell. Code that has seen a hidden input could spell it out by which added cell fails."""
+    return "a cell that you added" if not cell.master and _is_exposed(cell, execution) else cell.title
+
+
+def _is_exposed(cell: Cell, execution: Execution) -> bool:
+    """Whether the student's code may have seen a hidden input by the time that this cell runs."""
+    return any(map(_has_hidden_inputs, execution.cells[: execution.cells.index(cell)]))
+
+
 def _has_hidden_inputs(cell: Cell) -> bool:
-    """Whether testing at this cell can hand the student's code something that the release does not show."""
     if not (cell.master and cell.role is Role.TEST):
         return False
     if not cell.master.checks:
@@ -163,21 +164,25 @@ def _has_hidden_inputs(cell: Cell) -> bool:
     return any(expression and not expression.isidentifier() for expression in expressions)
 
 
-def _failure(error: Error, cell: Cell, execution: Execution, is_exposed: bool) -> str:
+def _fault(cell: Cell, result: StepResult, execution: Execution, *, counts_errors: bool) -> str | None:
+    if result.limit:
+        return describe_limit(result.limit, execution.limits)
+    if not (counts_errors and (error := result.error)):
+        return None
     if error.name == InputNotAvailable.__name__:
         return "asked for input, but nobody can type while a notebook is graded"
     undefined = re.match(r"name '(\w+)' is not defined", error.message)
-    if undefined and undefined[1] in _suspect_names(cell, execution, is_exposed):
+    if undefined and undefined[1] in _suspect_names(cell, execution):
         return f"raised NameError: name `{undefined[1]}` is not defined"
     return f"raised {error_name(error.name)}"
 
 
-def _suspect_names(cell: Cell, execution: Execution, is_exposed: bool) -> set[str]:
+def _suspect_names(cell: Cell, execution: Execution) -> set[str]:
     """The names that a cell's NameError may be about, found from the text: the message is the code's to choose."""
     codes = [analyse(each.source) for each in execution.cells[: execution.cells.index(cell) + 1] if each.is_code]
     calls_need = {name: needs for code in codes for name, needs in code.calls_need.items()}
     read = through_calls(codes[-1].needs | codes[-1].calls_need.keys(), calls_need)
-    if not is_exposed:
+    if not _is_exposed(cell, execution):
         return read | codes[-1].reads
     if not cell.master:
         return set()

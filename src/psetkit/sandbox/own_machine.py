@@ -53,11 +53,11 @@ class FolderChanges:
             return True
         if folder == Path.home().resolve():
             return False
-        is_temporary = folder in (Path("/tmp").resolve(), Path(tempfile.gettempdir()).resolve())
+        is_temporary = folder in (Path(each).resolve() for each in ("/tmp", "/dev/shm", tempfile.gettempdir()))
         return is_temporary or self._work.is_relative_to(folder) or self._was_used(folder)
 
     def _was_used(self, folder: Path) -> bool:
-        """Whether the notebook has made or written to it, or it is among the libraries that it has imported."""
+        """Whether the notebook has made it or written to it, or it is a library's."""
         return folder.stat().st_ctime >= self._started or "site-packages" in folder.parts
 
     def _counterpart(self, text: str) -> Path | None:
