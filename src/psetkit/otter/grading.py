@@ -13,7 +13,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from psetkit.checks.base import FIGURES
+from psetkit.checks.base import FIGURES, names_in
+from psetkit.checks.reasons import error_name
 from psetkit.checks.values import in_brief
 from psetkit.checks.verdicts import Verdict
 from psetkit.course.settings import Limits
@@ -21,7 +22,7 @@ from psetkit.errors import PsetkitError
 from psetkit.grading.cells import Cell
 from psetkit.grading.execution import Execution, describe_limit, execute
 from psetkit.grading.identifying import find_notebooks
-from psetkit.grading.judge import judge, judge_check
+from psetkit.grading.judge import judge, judge_check, title_for_students
 from psetkit.grading.key import Comparer, Key
 from psetkit.grading.reference import earlier_answers
 from psetkit.notebooks.masters import Assignment, Master, Role
@@ -99,14 +100,16 @@ def _unfinished(test: Cell, execution: Execution) -> str:
     work = [cell for cell in own if not cell.untouched and cell.role is not Role.OPEN]
     for cell in work:
         if (result := execution.results.get(cell)) and result.limit:
-            return f"{cell.title} {describe_limit(result.limit, execution.limits)}"
+            return f"{title_for_students(cell, execution)} {describe_limit(result.limit, execution.limits)}"
         if result and result.error:
-            return f"{cell.title} raised {result.error.name}"
+            return f"{title_for_students(cell, execution)} raised {error_name(result.error.name)}"
     for check in test.master.checks:
         probes = [probe for probe in check.probes() if probe != FIGURES][:1]
         for probe, evidence in zip(probes, execution.evidence(check, probes), strict=True):
             if evidence.get("problem") == "missing":
-                return f"`{evidence['detail'] or probe.expression}` is not defined"
+                names = names_in(probe.expression)
+                name = next((name for name in names if name == evidence.get("detail")), names[0] if names else "")
+                return f"`{name}` is not defined" if name else "an answer is not defined"
     return "its answer cell is empty" if not work and any(cell.untouched for cell in own) else ""
 
 
