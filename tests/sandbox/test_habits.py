@@ -10,6 +10,7 @@ READ = "n = int(open('n.txt').read())"
 RIGHT = {"number": READ, "figure": PYPLOT + DRAW}
 HABITS = {
     "agg": {"figure": AGG + DRAW},
+    "window": {"figure": f"{AGG.replace('Agg', 'TkAgg')}{DRAW}plt.show()"},
     "agg_shown_and_closed": {"figure": f"{AGG}{DRAW}plt.show()\nplt.close()"},
     "agg_over_two_cells": {"number": f"{READ}\n{AGG}plt.figure()", "figure": DRAW},
     "saved_and_closed": {"figure": f"{PYPLOT}{DRAW}plt.savefig('f.pdf')\nplt.close('all')"},
@@ -27,6 +28,7 @@ HABITS = {
     "magic": {"number": f"%cd more\n%cd ~/Documents/hw\n{READ}"},
     "own_folder": {"number": "import os\nos.mkdir('out')\nos.chdir('out')\nn = int(open('../n.txt').read())"},
     "helper": {"number": "%run helper.ipynb"},
+    "helper_by_own_path": {"number": "%run /Users/me/hw/helper.ipynb"},
     "helper_on_drive": {"number": "%run /content/drive/MyDrive/My\\ work/helper.ipynb"},
 }
 WRONG = {

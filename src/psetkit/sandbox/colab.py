@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from psetkit.sandbox.own_machine import FolderChanges, run_notebooks_plainly
+from psetkit.sandbox.own_machine import FolderChanges, run_helpers_by_name, run_notebooks_plainly
 from psetkit.sandbox.unshown_figures import UnshownFigures
 
 _INSTALL = re.compile(r"\s*(sudo +)?(\S*python[\d.]* +-m +|uv +)?(pip[\d.]*|conda|apt|apt-get) .*\b(install|update)\b")
@@ -25,6 +25,7 @@ def install() -> None:
     builtins.input = getpass.getpass = _refuse_input
     shell = get_ipython()
     FolderChanges().install(shell)
+    run_helpers_by_name(shell)
     run_notebooks_plainly(shell)
     UnshownFigures(shell).install()
 

@@ -67,6 +67,21 @@ class FolderChanges:
         return next((folder for folder in candidates if os.path.isdir(folder)), None)
 
 
+def run_helpers_by_name(shell: Any) -> None:
+    """Make `%run /Users/me/helper.ipynb` run the file of that name that was handed in."""
+    from IPython.utils.path import get_py_filename
+
+    run = shell.find_line_magic("run")
+
+    def find(path: str) -> str:
+        try:
+            return str(get_py_filename(path))
+        except OSError:
+            return str(get_py_filename(os.path.basename(path)))
+
+    shell.register_magic_function(functools.wraps(run)(lambda line: run(line, file_finder=find)), "line", "run")
+
+
 def run_notebooks_plainly(shell: Any) -> None:
     """Make `%run helper.ipynb` read its file as JSON. IPython needs nbformat, and a file that fits its schema."""
     run_file = shell.safe_execfile_ipy

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,8 @@ from weakref import WeakSet
 
 MOST_IN_A_CELL = 20
 """An animation saves hundreds of frames, and drawing each twice could cost the cell its time limit."""
+
+_NEEDS_A_SCREEN = re.compile(r"(tk|qt|gtk|wx|macosx|nbagg|notebook|webagg|widget|(module://)?ipympl)", re.IGNORECASE)
 
 
 class UnshownFigures:
@@ -41,6 +44,7 @@ class UnshownFigures:
         events.register("post_execute", self._note_open_figures)
         events.register("post_run_cell", self._end_cell)
         _after_import("matplotlib.figure", self._watch)
+        _after_import("matplotlib.pyplot", _draw_without_windows)
 
     def _watch(self, module: Any) -> None:
         from matplotlib.backend_bases import FigureManagerBase
@@ -86,6 +90,16 @@ class UnshownFigures:
             self._shell.display_formatter.formatters["image/png"].lookup_by_type(kind)
             return
         select_figure_formats(self._shell, {"png"})
+
+
+def _draw_without_windows(pyplot: Any) -> None:
+    switch = pyplot.switch_backend
+
+    @functools.wraps(switch)
+    def switch_backend(newbackend: Any) -> None:
+        switch("agg" if isinstance(newbackend, str) and _NEEDS_A_SCREEN.match(newbackend) else newbackend)
+
+    pyplot.switch_backend = switch_backend
 
 
 def _before(owner: type, method: str, note: Callable[[Any], object]) -> None:
