@@ -34,7 +34,7 @@ FLAWS = {
         "cell s: the release shows `from psetkit",
     ),
     "stray_slip": ([supplied("s", "# slip: Oops."), SOLUTION, CHECK], "cell s: the release shows `# slip: Oops.`"),
-    "exported": ([SOLUTION, CHECK], "copy.txt lies beside the master, so it would be released"),
+    "exported": ([SOLUTION, CHECK], "copy.txt would go to students"),
     "rebound": ([SOLUTION, CHECK, supplied("s", "x = 0")], "cell s: it sets `x` again after cell t checked it"),
     "follows": ([SOLUTION, judged("t", 1, "check.value('x', follows=['y'])")], "cell t: follows names `y`"),
     "example": (

@@ -24,21 +24,14 @@ MOST_SHOWINGS = 3
 
 
 @dataclass(frozen=True)
-class ShownCell:
-    name: str
-    """nbgrader's grade_id, if it has one."""
-    html: str
-    is_answer: bool = False
-    trouble: str = ""
-
-
-@dataclass(frozen=True)
 class ReturnedCell:
     name: str
+    """nbgrader's grade_id, if it has one."""
     cell: SavedCell
     """With only such text and outputs as may go back."""
     is_answer: bool = False
     trouble: str = ""
+    html: str = ""
 
 
 class Handout:
@@ -69,11 +62,9 @@ class OwnWork:
         self._folder = course.folder("autograded", handout.assignment, student)
         self._pictures, self._showings = inlined(handout.files | files), Counter[str]()
 
-    def parts(self, notebook: str, questions: Collection[str]) -> list[ShownCell]:
-        return [
-            ShownCell(each.name, self._html(each.cell), each.is_answer, each.trouble)
-            for each in self.cells(notebook, questions)
-        ]
+    def parts(self, notebook: str, questions: Collection[str]) -> list[ReturnedCell]:
+        """The cells, each with its HTML."""
+        return [replace(each, html=self._html(each.cell)) for each in self.cells(notebook, questions)]
 
     def cells(self, notebook: str, questions: Collection[str]) -> Iterator[ReturnedCell]:
         """`questions` are the names of the notebook's graded cells."""
