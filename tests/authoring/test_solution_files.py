@@ -164,6 +164,14 @@ def test_grading_supplies_none_of_them_and_stops_if_the_master_needs_one(release
     desk.do("grade", "ps")
 
 
+def test_grading_stops_if_the_master_finds_one_without_naming_it(tmp_path):
+    test = plain_test("t", 1, "import glob\nassert x == int(open(glob.glob('*.txt')[0]).read())")
+    desk = Desk(tmp_path, [answer("a", "x = 5"), test])
+    write(tmp_path / "source/ps/answers.txt", "5")
+    desk.submit("s", notebook([answer("a", "x = 5"), test]))
+    assert "answers.txt would go to students" in desk.do("grade", "ps", succeeds=False)
+
+
 def test_stock_nbgrader_releases_none_of_them(tmp_path):
     desk = Desk(tmp_path, CELLS)
     write(tmp_path / "source/ps/old.py", LEAKS["old.py"])

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -66,8 +67,8 @@ class SolutionFinder:
         return {path: content for path, content in files.items() if path not in suspects}
 
     def is_needed(self, path: str) -> bool:
-        """Whether the master's own code, hidden or not, reads or imports the file."""
-        return _mentions(self._all_code, path)
+        """Whether right code may read or import the file: it is listed data, or the master names it."""
+        return self._is_listed_data(path) or _mentions(self._all_code, path) or _mentions(self._shown, path)
 
     def _sign(self, path: str, content: bytes) -> str | None:
         is_code = path.endswith(".py")
@@ -125,14 +126,23 @@ def without_solutions(
     references = references_of(assignment, runner)
     finder = SolutionFinder(course, assignment, references)
     suspects = finder.suspects(assignment.files)
-    if needed := [finder.problem(path, sign) for path, sign in suspects.items() if finder.is_needed(path)]:
-        raise PsetkitError("\n".join([f"{assignment.name} needs a file that students' code must not see.", *needed]))
-    if suspects:
-        assignment = replace(
-            assignment, files={path: data for path, data in assignment.files.items() if path not in suspects}
-        )
-        references = references_of(assignment, runner)
-    return assignment, references, finder
+    if not suspects:
+        return assignment, references, finder
+    needed = list(filter(finder.is_needed, suspects))
+    if not needed:
+        files = {path: content for path, content in assignment.files.items() if path not in suspects}
+        assignment = replace(assignment, files=files)
+        # The master may also find a file without naming it.
+        with suppress(PsetkitError):
+            without = references_of(assignment, runner)
+            if list(map(_faults, without)) == list(map(_faults, references)):
+                return assignment, without, finder
+    problems = [finder.problem(path, suspects[path]) for path in needed or suspects]
+    raise PsetkitError("\n".join([f"{assignment.name} needs a file that students' code must not see.", *problems]))
+
+
+def _faults(reference: Reference) -> tuple[set[str], int]:
+    return reference.failed_plain_tests, len(list(reference.errors()))
 
 
 def _mentions(text: str, path: str) -> bool:

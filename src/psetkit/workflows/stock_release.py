@@ -20,7 +20,12 @@ class WithholdSolutions(NbGraderPreprocessor):  # type: ignore[misc]
         copied = {path for path in course.files_in(source, follow_links=True) if not path.endswith(".ipynb")}
         for path in copied - support_files(course, name).keys():  # Paired copies, and such as hw1.ipynb.bak.
             (release / path).unlink(missing_ok=True)
-        assignment = load_assignment(course, name)
+        try:
+            assignment = load_assignment(course, name)
+        except PsetkitError as error:
+            # It may be in another language. If it is faulty, the next steps will say so.
+            self.log.warning("The files beside the master were not scanned for solutions: %s", error)
+            return nb, resources
         finder = SolutionFinder(course, assignment, references=())
         if suspects := finder.suspects(assignment.files):
             for path in suspects:
