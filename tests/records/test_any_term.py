@@ -87,7 +87,7 @@ class Staff:
     def settle(self):
         if groups := workflows.status(self.term.course, "ps").doubt_groups():
             group = workflows.settle(self.term.course, "ps", self.rng.choice(groups).name)
-            self.may_fall.update(group.students if group.kind == "lower-grade" else ())
+            self.may_fall.update(group.students if group.kind.is_fall else ())
             self.needs_library.update(self.chosen(each) for each in group.students if group.kind == "missing-library")
 
     def chosen(self, student):
@@ -103,7 +103,7 @@ class Staff:
         for student, score in final.items():
             grade = grades[student]
             assert 0 <= score <= possible + EXTRA_CREDIT
-            assert all(doubt.kind == "lower-grade" and score > grade.earned for doubt in grade.doubts)
+            assert all(doubt.kind.is_fall and score > grade.earned for doubt in grade.doubts)
             if grade.handed_in and "absent" in self.attempts[attempt := self.chosen(student)]:
                 assert attempt in self.needs_library or grade.scores[0].remedy or grade.lateness.days > 3
             if student in self.given and student not in self.may_fall:

@@ -4,13 +4,15 @@ import json
 from functools import partial
 
 import pytest
-from building import code, doubts, named, text, write
+from building import Scratch, answer, code, doubts, judged, named, text, write
 from records.conftest import SETTINGS, Term, master
 
 from psetkit import web, workflows
 from psetkit.errors import PsetkitError
 from psetkit.lms.grade_files import FORMATS
 from psetkit.records.grades import State
+
+REASONS = "The density must integrate to one, so $C\\ln(b/a)=1$, and that fixes it."
 
 
 def ran(document, name):
@@ -58,6 +60,11 @@ def cases(term):
         "release_by_text": ([no_stamp], [("which-release", ["first", "why"])]),
         "release_right": ([from_unknown_release(work(why="Mine."))], []),
         "stray": ([stray], [("stray-text", ["why"])]),
+        "stray_on_top": ([with_first(work(), text(REASONS))], [("stray-text", ["why"])]),
+        "stray_scan": ([with_first(work(), text("![](attachment:scan.png)"))], [("stray-text", ["why"])]),
+        "stray_printed": ([with_first(work(), code(f"print({REASONS!r})"))], [("stray-text", ["why"])]),
+        "stray_comment": ([work(y_code=f"y = 2.5\n# {REASONS}")], [("stray-text", ["why"])]),
+        "only_a_name": ([with_first(work(), text("Student One, section A, Tuesdays"))], []),
     }
 
 
@@ -120,6 +127,25 @@ def test_the_other_notebook_can_be_chosen(doubtful):
     )
     doubtful.run("settle", "ps", "--student", "two", "--notebook", "copy1.ipynb")
     assert doubtful.grades()["two"].score == 15
+
+
+def test_a_function_that_fails_only_here_is_in_doubt_whoever_calls_it(tmp_path):
+    course = Scratch(
+        tmp_path, [answer("f", "def f(x):\n    return 2 * x"), judged("t", 1, "check.calls('f', cases=[(3,)])")]
+    )
+    course.run("release")
+    bodies = {
+        "newer": "return 2 * __import__('math').colab(x)",
+        "called": "return 2 * float(x, 1)\nf(1)",
+        "wrong": "return x[0]",
+    }
+    for student, body in bodies.items():
+        course.submit(student, ran(course.filled(f=f"def f(x):\n    {body}"), "f"))
+    assert {student: grade.score for student, grade in course.grade().items()} == {
+        "newer": None,
+        "called": None,
+        "wrong": 0,
+    }
 
 
 def test_work_that_is_too_late_to_earn_anything_is_in_no_doubt(term):

@@ -71,7 +71,7 @@ def test_a_fall_that_nobody_meant_is_held(exported, change):
         workflows.collect(exported.course, "ps", assign={2: ["sthree"]})
     grade = exported.regrade()["stwo"]
     assert grade.earned < 13 and grade.score in (13, None)
-    assert [doubt.kind for doubt in grade.doubts] == ["lower-grade"]
+    assert [doubt.kind for doubt in grade.doubts] == ["lower-attempt" if change == "owner" else "lower-grade"]
 
 
 def test_what_staff_take_off_on_purpose_takes_effect_and_no_more(exported):
@@ -92,6 +92,14 @@ def test_a_comment_is_no_decision_to_lower_a_grade(exported, question, ticks):
     exported.correct(key=9, rubric=RUBRIC.replace("extra 2", "extra 1"))
     exported.regrade()
     assert exported.export() == GIVEN
+
+
+def test_raising_a_mark_and_putting_it_back_wears_no_held_grade_down(exported):
+    exported.correct(points=(14, 1))
+    exported.regrade()
+    for ticks, score in (([0, 2], 11), ([0, 1, 2], 13), ([0, 2], 11), ([0, 1, 2], 13)):
+        exported.mark("stwo", ticks)
+        assert exported.export()["stwo"] == score
 
 
 def test_dropping_a_question_takes_off_what_was_kept_for_it(exported):

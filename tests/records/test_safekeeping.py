@@ -47,6 +47,16 @@ def test_a_lost_gradebook_is_noticed_without_backups_too(exported):
         exported.regrade()
 
 
+def test_a_gradebook_that_is_behind_its_backups_is_refused(exported):
+    earlier = (exported.root / "gradebook.db").read_bytes()
+    workflows.extend(exported.course, "ps", "sone", excuse=True)
+    (exported.root / "gradebook.db").write_bytes(earlier)
+    with pytest.raises(PsetkitError, match="older than its backups") as refusal:
+        exported.export()
+    os.remove(re.search(r"move away (.+)\.$", str(refusal.value))[1])
+    assert exported.export() == GIVEN
+
+
 def test_a_few_backups_are_kept_and_reach_back(exported):
     for _ in range(8):
         exported.export()

@@ -62,7 +62,10 @@ def _table(grades: Sequence["Grade"]) -> list[str]:
         automatic = [score for score in grade.scores if score.question.automatic]
         earned, possible = sum(each.points for each in automatic), sum(each.question.points for each in automatic)
         points, to_mark = f"{round(earned, 2):g} / {possible:g}", str(sum(score.needs_mark for score in grade.scores))
-        first, *more = [*dict.fromkeys(f"IN DOUBT: {each.kind}" for each in grade.doubts), *grade.notes] or [""]
+        first, *more = [
+            *dict.fromkeys(f"{'HELD' if each.kind.is_fall else 'IN DOUBT'}: {each.kind}" for each in grade.doubts),
+            *grade.notes,
+        ] or [""]
         notes = f"{first} (and {len(more)} more)" if more else first
         if grade.result and grade.result.problem:
             points, to_mark, notes = "-", "-", f"NOT GRADED: {grade.result.problem}"
@@ -92,7 +95,7 @@ def _changes(everyone: "ClassGrades", grade: "Grade") -> list[str]:
         elif any(repair.at > given.at for repair in grade.repairs):
             cause = "a TA repaired the submission"
         else:
-            cause = "a remedy or repair was undone, or the rubric, the limits, the libraries or psetkit changed"
+            cause = "a decision was undone, or a release, the rubric, the limits, the libraries or psetkit changed"
         after = "to be marked" if score.needs_mark else f"{score.points:g}"
         lines.append(f"  {grade.student.id}: {score.question.name} {before:g} -> {after}, because {cause}.")
     return lines

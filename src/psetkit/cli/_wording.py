@@ -38,7 +38,7 @@ def doubt_lines(grades: ClassGrades) -> list[str]:
             )
             kept = f" It stays at {grade.score:g} until that is accepted." if grade.kept else ""
             lines.append(f"    {grade.student.id}: {doubt.text}{stake}{kept}")
-        outcome = "accept the lower grades" if group.kind == "lower-grade" else "let the scores stand"
+        outcome = "accept the lower grades" if group.kind.is_fall else "let the scores stand"
         lines.append(f"    {advice} Or {outcome}: psetkit settle {grades.assignment} {group.name}")
     return lines
 

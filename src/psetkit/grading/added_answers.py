@@ -2,6 +2,7 @@
 
 import ast
 import re
+from itertools import pairwise
 
 from psetkit.grading.cells import Cell
 from psetkit.notebooks.code import analyse
@@ -11,7 +12,10 @@ NEARBY = 4
 """An added cell this many cells from an untouched answer may be meant as that answer."""
 FEWEST_WORDS = 3
 """Fewer make a label, not an answer."""
+FEWEST_WORDS_ELSEWHERE = 12
+"""Above the first answer, where students put their names, and among the comments in their code."""
 
+_SHOWING = {"print", "display", "Markdown", "Latex", "Math"}
 _NAMES_A_QUESTION = re.compile(r"\b(answer|q\d|(question|problem|exercise|part) +\(?\w\b)", re.IGNORECASE)
 
 
@@ -29,12 +33,21 @@ def assign_added_answers(master: Master, cells: list[Cell], helpers: set[Cell]) 
         questions = [each for each in _beside(cell, ordered, anchor) if each.is_code or cell not in helpers]
         questions += [each for each in blank if each not in questions and _defines_the_same(cell, each)]
         is_header = not any(each.is_answer for each in master.cells[: anchor + 1])
-        if not questions and (not is_header or _NAMES_A_QUESTION.search(cell.source[:2000])):
-            fitting = [each for each in blank if _could_answer(cell, each)]
+        if not questions:
+            is_likely_a_name = is_header and not _NAMES_A_QUESTION.search(cell.source[:2000])
+            fewest = FEWEST_WORDS_ELSEWHERE if is_likely_a_name else FEWEST_WORDS
+            fitting = [
+                each
+                for each in blank
+                if _could_answer(cell, each, fewest) and (_is_prose(cell) or not is_likely_a_name)
+            ]
             nearby = ordered[max(0, anchor - NEARBY + 1) : anchor + NEARBY + 1]
             questions = [each for each in fitting if each in nearby and cell not in helpers]
             strays += [(cell, fitting)] if not questions else []
         cell.answers = [each.master for each in questions if each.master]
+    for above, question in pairwise(cell for cell in ordered if cell.master and cell.master.is_answer):
+        if question in blank and above.role is Role.ANSWER and _words(_own_comments(above)) >= FEWEST_WORDS_ELSEWHERE:
+            strays.append((above, [question]))
     answered = {question for cell in cells for question in cell.answers}
     for cell, fitting in strays:
         cell.answers = [each.master for each in fitting if each.master and each.master not in answered]
@@ -55,14 +68,29 @@ def _beside(cell: Cell, ordered: list[Cell], anchor: int) -> list[Cell]:
 
 
 def _is_prose(cell: Cell) -> bool:
-    return not cell.is_code or not analyse(cell.source).statements
+    """Whether it is text, or code that holds only comments and strings, printed or not."""
+    if not cell.is_code:
+        return True
+    if cell.source.startswith(("!", "%")):
+        return False
+    return all(each.kind is ast.Expr and each.reads <= _SHOWING for each in analyse(cell.source).statements)
 
 
-def _could_answer(cell: Cell, question: Cell) -> bool:
+def _could_answer(cell: Cell, question: Cell, fewest_words: int) -> bool:
     if not _is_prose(cell):
         return question.is_code
     has_picture = bool(cell.attachments) or "![" in cell.source or "<img" in cell.source
-    return has_picture or len(cell.source[:2000].replace("#", " ").split()) >= FEWEST_WORDS
+    return has_picture or _words(cell.source) >= fewest_words
+
+
+def _words(text: str) -> int:
+    """Count words. In mathematics, each symbol is one."""
+    return len(re.findall(r"\w+", text[:2000]))
+
+
+def _own_comments(cell: Cell) -> str:
+    released = cell.master.released if cell.master else ""
+    return "\n".join(line for line in cell.source.split("\n") if line.lstrip().startswith("#") and line not in released)
 
 
 def _defines_the_same(cell: Cell, question: Cell) -> bool:

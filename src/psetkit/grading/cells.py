@@ -24,7 +24,7 @@ class Cell:
     answers: list[MasterCell] = field(default_factory=list)
     """For an added cell, the hand-marked questions to which it may be an answer."""
     is_stray: bool = False
-    """An added cell that lies far from those questions, which are blank."""
+    """It lies far from those questions, which are blank, or only its comments may answer them."""
 
     @property
     def role(self) -> Role | None:

@@ -13,6 +13,7 @@ from psetkit.notebooks.code import EVERYTHING, Statement, analyse, through_calls
 from psetkit.notebooks.masters import Role
 
 _NO_LIBRARY = "ModuleNotFoundError"
+_OTHER_VERSION = {"AttributeError", "ImportError"}
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _DEFINITIONS = (ast.Assign, ast.AnnAssign, ast.FunctionDef, ast.ClassDef, *_IMPORTS)
 
@@ -20,6 +21,7 @@ _DEFINITIONS = (ast.Assign, ast.AnnAssign, ast.FunctionDef, ast.ClassDef, *_IMPO
 def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     """Each failure that the student may not have had on Colab, with the cells that it may have spoilt."""
     spoilt: set[Cell] = set()
+    in_calls = _errors_in_calls(execution)
     for cell, result in execution.results.items():
         if result is None or not (result.error or result.limit):
             continue
@@ -43,14 +45,35 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
         else:
             continue
         affected = _affected_by(cell, lost, execution)
+        # A function that failed when the student called it fails for its hidden inputs too.
+        affected |= {test for test, errors in in_calls.items() if name in errors}
         spoilt |= affected
         yield doubt, affected
-    for test in execution.cells:
-        checks = test.master.checks if test.master else ()
-        evidence = [each for check in checks for each in execution.evidence(check)]
-        if test not in spoilt and any(each.get("detail") == _NO_LIBRARY for each in evidence):
+    for test, errors in in_calls.items():
+        ran_cleanly = any(
+            cell.ran_cleanly for cell in execution.cells if cell.section == test.section and cell.is_students
+        )
+        if test not in spoilt and _NO_LIBRARY in errors:
             text = f"The code that {test.title} calls needs a library that is not installed here."
             yield Doubt(DoubtKind.LIBRARY, text), {test}
+        elif test not in spoilt and ran_cleanly and errors & _OTHER_VERSION:
+            name = min(errors & _OTHER_VERSION)
+            text = f"The code that {test.title} calls raised {name}, as another version of a library can."
+            yield Doubt(DoubtKind.FAILS_HERE, text, "when a check calls it"), {test}
+
+
+def _errors_in_calls(execution: Execution) -> dict[Cell, set[str]]:
+    """The names of the errors that each test cell's checks met."""
+    return {
+        cell: {
+            str(evidence.get("detail"))
+            for check in cell.master.checks
+            for evidence in execution.evidence(check)
+            if evidence.get("problem") == "error"
+        }
+        for cell in execution.cells
+        if cell.master and cell.master.checks
+    }
 
 
 def _affected_by(failed: Cell, lost: Sequence[Statement], execution: Execution) -> set[Cell]:

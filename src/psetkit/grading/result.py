@@ -18,6 +18,12 @@ class DoubtKind(StrEnum):
     LEFT_OUT = "left-out-file"
     UNLISTED = "unlisted-work"
     FALL = "lower-grade"
+    FALL_BY_ATTEMPT = "lower-attempt"
+    FALL_BY_MAXIMUM = "other-maximum"
+
+    @property
+    def is_fall(self) -> bool:
+        return self in (DoubtKind.FALL, DoubtKind.FALL_BY_ATTEMPT, DoubtKind.FALL_BY_MAXIMUM)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Rolling copies of a gradebook in SQLite."""
 
+import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -13,19 +14,28 @@ BUSY_SECONDS = 60
 MOST_BACKUPS = 5
 SPACING_SECONDS = 3600
 """The newest backup is replaced until it is this much newer than the one before, so that five reach some way back."""
+_USER_VERSION = slice(60, 64)
+"""Where a database's header holds it."""
 
 
 def backups(course: Course) -> list[Path]:
     """The rolling backups, the oldest first."""
-    return sorted((course.root / BACKUPS).glob("gradebook-2*.db"))
+    return sorted((course.root / BACKUPS).glob("gradebook-2*-*[0-9].db"), key=revision_of)
+
+
+def revision_of(backup: Path) -> int:
+    """How many changes the gradebook had had. It counts them in SQLite's `user_version`."""
+    return int(re.findall(r"\d+", backup.stem)[-1])
 
 
 def back_up(course: Course, database: Path, name: str | None = None) -> None:
     """Add a rolling backup, or one with a `name`, which stays."""
     folder, earlier = course.root / BACKUPS, backups(course)
     write_atomically(folder / ".gitignore", b"*\n")
-    write_atomically(folder / (name or f"gradebook-{datetime.now(UTC):%Y-%m-%d-%H%M%S-%f}.db"), copy_of(database))
-    if name:
+    content = copy_of(database)
+    revision = int.from_bytes(content[_USER_VERSION])
+    write_atomically(path := folder / (name or f"gradebook-{datetime.now(UTC):%Y-%m-%d-%H%M%S}-{revision}.db"), content)
+    if name or path in earlier:
         return
     if len(earlier) > 1 and earlier[-1].stat().st_mtime - earlier[-2].stat().st_mtime < SPACING_SECONDS:
         earlier.pop().unlink(missing_ok=True)

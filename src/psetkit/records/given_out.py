@@ -23,6 +23,8 @@ class GivenOut:
     """By the id of each question that counted."""
     marks: dict[str, Mark] = field(default_factory=dict)
     """By question id, to tell what markers have changed since."""
+    kept_from: float | None = None
+    """While a grade is kept from falling: the score at which that began. The other fields are from then too."""
     at: datetime = field(kw_only=True, compare=False)
 
 

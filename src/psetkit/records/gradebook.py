@@ -15,7 +15,7 @@ from psetkit.course.folder import BACKUPS, Course
 from psetkit.errors import PsetkitError
 from psetkit.records import nbgrader_tables, schema
 from psetkit.records.attempt_files import attempts_folder
-from psetkit.records.backups import BUSY_SECONDS, back_up, backups
+from psetkit.records.backups import BUSY_SECONDS, back_up, backups, revision_of
 
 BACKUP_EVERY_SECONDS = 600
 """For a command that runs long, as `mark` does. Every command that writes also ends with a backup."""
@@ -43,9 +43,15 @@ class Gradebook:
         sql.event.listen(self._engine, "begin", _begin)
         if self._file and not self._file.exists():
             self._refuse_if_lost(set(), has_students=False)
+        copies = backups(course)  # Before the gradebook is read, since another command may be changing it.
         with self.reading() as connection:
             tables = set(sql.inspect(connection).get_table_names())
             self._refuse_if_lost(tables, has_students="student" in tables and _has_students(connection))
+            if self._file and (newer := [each for each in copies if revision_of(each) > _revision(connection)]):
+                raise PsetkitError(
+                    f"The gradebook is older than its backups, so it lacks recent work. {self._how_to_restore()} "
+                    f"If you went back on purpose, move away {' and '.join(map(str, newer))}."
+                )
             version = _version(connection)
         if version != schema.FORMAT_VERSION:
             self._bring_up_to_date()
@@ -76,6 +82,8 @@ class Gradebook:
         """One transaction, which holds the write lock from its start."""
         with self.reading() as connection, connection.execution_options(writing=True).begin():
             yield connection
+            if self._file:
+                connection.exec_driver_sql(f"PRAGMA user_version = {_revision(connection) + 1}")
         self._has_changed = True
         if time.monotonic() - self._backed_up_at > BACKUP_EVERY_SECONDS:
             self._back_up()
@@ -137,6 +145,10 @@ def _version(connection: Connection) -> int:
     if not sql.inspect(connection).has_table(schema.format_version.name):
         return 0
     return connection.scalar(sql.select(sql.func.max(schema.format_version.c.version))) or 0
+
+
+def _revision(connection: Connection) -> int:
+    return int(connection.exec_driver_sql("PRAGMA user_version").scalar_one())
 
 
 def _has_students(connection: Connection) -> bool:

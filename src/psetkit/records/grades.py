@@ -1,6 +1,6 @@
 """What `policy` works out: a score on a question, and a grade on an assignment. Neither is ever stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
@@ -128,10 +128,10 @@ class Grade:
 
     def recorded_as(self, score: float) -> GivenOut:
         """The record of giving this grade out as `score`: what it has earned, or what it is kept at."""
+        if (given := self.given_out) and score > self.earned:
+            return replace(given, score=score, kept_from=given.kept_from or given.score)
         counted = [each for each in self.scores if each.remedy is not RemedyKind.DROP]
         points = {each.question.id: each.points for each in counted}
-        if self.given_out and score > self.earned:
-            points = {question: self.given_out.points.get(question, 0.0) for question in points}
         marks = {each.question.id: each.mark.without_words() for each in counted if each.mark.without_words() != Mark()}
         result = self.result or Result()
         return GivenOut(score, self.possible, result.digest, result.master_digest, points, marks, at=datetime.now(UTC))

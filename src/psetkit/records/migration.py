@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
 from psetkit.course.folder import Course
-from psetkit.grading.result import Answer, DoubtKind, Result
+from psetkit.grading.result import Answer, Result
 from psetkit.records import decisions, mirror, mirror_rows, policy, schema, stock_edits
 from psetkit.records import nbgrader_tables as stock
 from psetkit.records.book import work_out
@@ -220,7 +220,7 @@ class _Upgrade:
         for row in self._own("published"):
             grade, given = grades.get(row.student_id), GivenOut(row.score, 100.0, at=datetime.now(UTC))
             if grade:
-                given = replace(grade.recorded_as(row.score), master_digest="")
+                given = replace(grade.recorded_as(grade.earned), score=row.score, master_digest="")
             if grade and grade.state is State.STALE:
                 given = replace(given, digest="unknown")  # So is its maximum: this number must not simply stand.
             add_given_out(self.connection, self.name, {row.student_id: given}, accepted=False)
@@ -232,7 +232,7 @@ class _Upgrade:
             grade.student.id: grade.recorded_as(grade.earned)
             for grade in (work_out(self.connection, course, self.name) if grades else ())
             # Marks that had not followed a lower rubric were being held, and still are.
-            if any(doubt.kind is DoubtKind.FALL for doubt in grade.doubts)
+            if any(doubt.kind.is_fall for doubt in grade.doubts)
             and (not grade.handed_in or grade.points > points[grade.student.id] - policy.ROUNDING)
         }
         add_given_out(self.connection, self.name, fallen, accepted=True)

@@ -182,9 +182,7 @@ def _progress(student: str, ledger: Ledger, circumstances: Circumstances) -> tup
         reason = "its files have changed since it was graded"
     elif result.master_digest != circumstances.master_digest:
         reason = "the master has changed since it was graded"
-    elif (
-        not {each.id for each in edits(student, ledger, result.digest)} <= set(result.decisions) <= ledger.decision_ids
-    ):
+    elif not applied.issuperset(needed) or not applied.issubset(ledger.decision_ids):
         reason = "a repair, a remedy or a choice of notebook has changed since it was graded"
     elif result.doubts_sought and any(rival.digest not in graded for rival in attempts.rivals(student)):
         reason = "another attempt, which may be later, has not been graded"
@@ -275,16 +273,17 @@ def _held_if_fallen(graded: Grade, ledger: Ledger, circumstances: Circumstances)
 
     The earlier grade stands meanwhile. Where it cannot, being for other work or another maximum, there is no score.
     """
-    if (given := graded.given_out) is None:
+    # An id that is on no class list, and whose work has gone to its owner, is nobody.
+    if (given := graded.given_out) is None or not (graded.handed_in or graded.student.is_enrolled):
         return graded
     dropped = [each for each in ledger.questions if each.id in given.points and counted(each, ledger) is not each]
     out_of = given.possible - sum(question.points for question in dropped)
-    floor = given.score - sum(given.points[question.id] for question in dropped)
+    floor = (given.kept_from or given.score) - sum(given.points[question.id] for question in dropped)
     is_same_work = graded.result is not None and given.digest in ("", graded.result.digest)
     if is_same_work:
         floor -= _taken_off_since(given, graded, ledger, circumstances)
     has_same_maximum = abs(graded.possible - out_of) < ROUNDING
-    share_fell = not has_same_maximum and graded.earned * out_of < floor * graded.possible - ROUNDING
+    share_fell = not has_same_maximum and graded.earned * out_of < min(floor, out_of) * graded.possible - ROUNDING
     if graded.earned > floor - ROUNDING and not share_fell:
         return graded
     before, now = f"{given.score:g} / {given.possible:g}", f"{graded.earned:g} / {graded.possible:g}"
@@ -292,9 +291,8 @@ def _held_if_fallen(graded: Grade, ledger: Ledger, circumstances: Circumstances)
     highest = graded.possible + sum(score.extra or 0.0 for score in graded.scores)
     if is_same_work and has_same_maximum and floor < highest + ROUNDING:
         return replace(graded, kept=round(floor - graded.earned, 6), doubts=[Doubt(DoubtKind.FALL, text)])
-    cause = "another attempt, or none, is graded" if not is_same_work else "the maximum has changed"
-    reason = f"it is lower than was given out, and {cause}"
-    return replace(graded, state=State.HELD, reason=reason, doubts=[Doubt(DoubtKind.FALL, text, cause)])
+    kind = DoubtKind.FALL_BY_MAXIMUM if is_same_work else DoubtKind.FALL_BY_ATTEMPT
+    return replace(graded, state=State.HELD, reason="it is lower than was given out", doubts=[Doubt(kind, text)])
 
 
 def _taken_off_since(given: GivenOut, graded: Grade, ledger: Ledger, circumstances: Circumstances) -> float:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, time, timedelta
 from psetkit.course.folder import Course
 from psetkit.course.submissions import digest_of, is_notebook, submitted_files
 from psetkit.errors import PsetkitError, did_you_mean
-from psetkit.grading.result import Doubt, DoubtKind
+from psetkit.grading.result import Doubt
 from psetkit.lms.people import Person
 from psetkit.lms.times import read_time
 from psetkit.notebooks.reading import read_notebook
@@ -80,6 +80,8 @@ def remedy(
     course.master_paths(assignment)
     if action not in (*RemedyKind, "undo"):
         raise PsetkitError(f"{action!r} is not a remedy. They are {', '.join(RemedyKind)} and undo.")
+    if action == RemedyKind.ACCEPT and not student:
+        raise PsetkitError("Name the student whose answer is to be accepted.")
     with course.lock(assignment), Gradebook(course) as gradebook, changing(gradebook, assignment) as connection:
         ledger = read_ledger(connection, assignment, students=[student or ""])
         found = question_called(question, ledger.questions)
@@ -158,14 +160,14 @@ def accept_falls(gradebook: Gradebook, assignment: str, students: Collection[str
     """Let every held grade fall, or those of some students."""
     with gradebook.writing() as connection:
         grades = work_out(connection, gradebook.course, assignment)
-        cases = [(grade, doubt) for grade in grades for doubt in grade.doubts if doubt.kind is DoubtKind.FALL]
+        cases = [(grade, doubt) for grade in grades for doubt in grade.doubts if doubt.kind.is_fall]
         _settle(connection, assignment, [case for case in cases if not students or case[0].student.id in students], "")
 
 
 def _settle(connection: Connection, assignment: str, cases: list[tuple[Grade, Doubt]], who: str) -> None:
     for grade, doubt in cases:
         student = grade.student.id
-        if doubt.kind is DoubtKind.FALL:
+        if doubt.kind.is_fall:
             add_given_out(connection, assignment, {student: grade.recorded_as(grade.earned)}, accepted=True)
         else:
             digest = grade.result.digest if grade.result else ""

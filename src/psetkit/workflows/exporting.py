@@ -116,9 +116,11 @@ def _table(grades: ClassGrades) -> list[list[Cell]]:
     rows: list[list[Cell]] = [[*NBGRADER_COLUMNS, *short_names(questions, NBGRADER_COLUMNS)]]
     for grade in grades:
         who, lateness = grade.student, grade.lateness
-        raw = grade.points - grade.deduction + grade.kept
+        # What keeps a grade from falling comes off the penalty first, so that no score is above the maximum.
+        penalty = max(0.0, grade.penalty - grade.kept)
+        raw = grade.points - grade.deduction + max(0.0, grade.kept - grade.penalty)
         points = [score.points for score in grade.scores] or [0.0] * len(questions)
-        totals: list[Cell] = [round(float(number), 6) for number in (raw, grade.penalty, grade.score or 0)]
+        totals: list[Cell] = [round(float(number), 6) for number in (raw, penalty, grade.score or 0)]
         parts: list[Cell] = [round(number, 6) for number in points]
         if grade.score is None:
             totals, parts = [None] * len(totals), [None] * len(parts)

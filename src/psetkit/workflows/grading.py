@@ -36,6 +36,7 @@ def grade(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Graded:
     """Grade everyone's work, or that of some students and their teammates. One that fails has a `result.problem`."""
+    students = [students] if isinstance(students, str) else students
     course.require_submitted(assignment, students)
     submitted = course.students_who_submitted(assignment)
     if not submitted:

@@ -29,11 +29,19 @@ DOUBTS = {
     ),
     DoubtKind.ORDER: ("The order of two attempts is not known", "`collect --choose N` picks one."),
     DoubtKind.LEFT_OUT: ("A file could not be collected", "Collect the work again, or mark it from the download."),
-    DoubtKind.UNLISTED: ("Work may be under a wrong id", "`collect --assign N=ID` gives it to its owner."),
+    DoubtKind.UNLISTED: (
+        "Work may be under a wrong id",
+        "`collect --assign N=ID` gives it to its owner; `status --student` shows N.",
+    ),
     DoubtKind.FALL: (
         "A grade is lower than it was given out",
-        "Mend the cause, or `collect --choose` the earlier attempt.",
+        "Take back the change, or leave the grade where it was.",
     ),
+    DoubtKind.FALL_BY_ATTEMPT: (
+        "Other work now counts, for a lower grade",
+        "`collect --choose N` goes back to the earlier attempt.",
+    ),
+    DoubtKind.FALL_BY_MAXIMUM: ("A grade is lower, and out of another maximum", "Take back the change."),
 }
 """What each kind of doubt means, and what to do if the scores should not stand as they are."""
 

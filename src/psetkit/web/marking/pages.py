@@ -43,7 +43,8 @@ def overview() -> str:
     for place, question in enumerate(marking().questions.values()):
         scores = [score for grade in graded for score in grade.scores[place : place + 1]]
         final = [score.points for score in scores if not score.pending]
-        rows.append({"question": question, "mean": sum(final) / len(final) if final else None} | progress(scores))
+        mean, doubted = sum(final) / len(final) if final else None, sum(bool(score.doubts) for score in scores)
+        rows.append({"question": question, "mean": mean, "doubted": doubted} | progress(scores))
     ungraded = sum(grade.state in (State.UNGRADED, State.STALE) for grade in grades)
     doubts = [(group, DOUBTS[group.kind], fingerprint(group.students)) for group in grades.doubt_groups()]
     return render_template("overview.html", rows=rows, graded=graded, ungraded=ungraded, doubts=doubts)
