@@ -12,12 +12,19 @@ from psetkit.sandbox.protocol import Binding, Job, Step
 from psetkit.sandbox.runner import Runner
 
 
+@pytest.fixture(scope="module")
+def libraries(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("libraries")
+    folder.chmod(0o755)
+    return folder
+
+
 @pytest.fixture(scope="module", params=["confined", "kernels"])
-def backend(request):
+def backend(request, libraries):
     if request.param == "kernels":
         yield Kernels(Limits(), sys.executable)
     else:
-        with Sandbox(Limits(), []) as sandbox:
+        with Sandbox(Limits(), [libraries.parent], readable=[libraries]) as sandbox:
             yield sandbox
 
 
@@ -51,6 +58,16 @@ def test_a_binding_that_fails_costs_only_its_step(backend):
     steps = (Step(binding=Binding("x", 1, keep_container=True)), Step(probe=Probe("x")), Step("2"))
     binding, probe, cell = backend.run(Job(steps)).steps
     assert (binding.error.name, probe.evidence["problem"], cell.value) == ("KeyError", "missing", 2)
+
+
+def test_a_library_folder_serves_only_the_job_that_names_it(backend, libraries, tmp_path):
+    added = libraries / tmp_path.name
+    added.mkdir()
+    (added / "added_later.py").write_text("x = 7")
+    steps = (Step("import added_later; added_later.x"),)
+    runner = Runner(backend, tmp_path, 1)
+    assert runner.run(Job(steps, library_folders=(str(added),))).steps[0].value == 7
+    assert runner.run(Job(steps)).steps[0].error.name == "ModuleNotFoundError"
 
 
 def test_bound_data_is_part_of_what_a_run_is_stored_under(backend, tmp_path):

@@ -41,6 +41,7 @@ class Sandbox(Backend, AbstractContextManager["Sandbox"]):
         private: Sequence[Path],
         preload: Sequence[str] = (),
         python: str | None = None,
+        readable: Sequence[Path] = (),
     ) -> None:
         if sys.platform != "linux":
             raise CannotConfine(_CANNOT_CONFINE.format("it is not Linux"))
@@ -58,6 +59,7 @@ class Sandbox(Backend, AbstractContextManager["Sandbox"]):
             "empty": str(self._folder / "empty"),
             "supplied": str(self._folder / "supplied"),
             "private": [*map(str, private), str(Path.home())],
+            "readable": [os.path.abspath(folder) for folder in readable],
             "preload": self.preload,
             "limits": limits.model_dump(),
         }

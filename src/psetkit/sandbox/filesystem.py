@@ -22,9 +22,9 @@ _IN_A_PREFIX = ["bin", "sbin", "lib", "lib64", "libexec", "share", "pyvenv.cfg"]
 _WRITABLE = {"work": WORK_FOLDER, "tmp": "/tmp", "shm": "/dev/shm"}
 
 
-def enter_bare_root(empty_folder: str, supplied: str, private: list[str]) -> None:
+def enter_bare_root(empty_folder: str, supplied: str, private: list[str], readable: list[str]) -> None:
     """Leave the machine's files behind. Called once, by the warm parent, before it imports any library."""
-    shown, hidden = _plan([Path(path).resolve() for path in private])
+    shown, hidden = _plan([Path(path).resolve() for path in private], readable)
     shown[SUPPLIED_FOLDER] = os.path.realpath(supplied)
     as_root = os.geteuid() == 0
     linux.unshare(linux.NEW_MOUNTS | (0 if as_root else linux.NEW_USERS))
@@ -57,11 +57,11 @@ def enter_bare_root(empty_folder: str, supplied: str, private: list[str]) -> Non
         os.setuid(NOBODY)
 
 
-def _plan(private: list[Path]) -> tuple[dict[str, str], set[str]]:
+def _plan(private: list[Path], readable: list[str]) -> tuple[dict[str, str], set[str]]:
     """The paths to show, each with its real place, and the folders within them to cover up."""
     prefixes = {"/usr", "/usr/local", sys.prefix, sys.base_prefix}
     libraries = [path for path in sys.path if not any(each.is_relative_to(path) for each in private)]
-    paths = [*_SYSTEM, *_DEVICES, *libraries, str(_PACKAGE)]
+    paths = [*_SYSTEM, *_DEVICES, *libraries, *readable, str(_PACKAGE)]
     paths += [os.path.join(prefix, part) for prefix in prefixes for part in _IN_A_PREFIX]
     paths += [os.path.realpath(path) for path in paths]
     shown = {path: os.path.realpath(path) for path in paths if os.path.isabs(path) and os.path.exists(path)}

@@ -8,6 +8,7 @@ from IPython.core.getipython import get_ipython
 
 from psetkit.checks.probing import take_evidence
 from psetkit.sandbox import colab
+from psetkit.sandbox.libraries import add_library_folders
 from psetkit.sandbox.observing import bind, description, is_figure, number, seed
 from psetkit.sandbox.protocol import Step
 
@@ -22,9 +23,10 @@ class _FigureWatcher(BaseFormatter):
             _figures.append(description(shown))
 
 
-def prepare(describe_figures: bool) -> None:
+def prepare(describe_figures: bool, library_folders: list[str]) -> None:
     seed()
     colab.install()
+    add_library_folders(library_folders)
     run_command = _shell.system
     _shell.system = lambda command: print(reply) if (reply := colab.reply_to(command)) else run_command(command)
     _shell.ask_exit = lambda: None

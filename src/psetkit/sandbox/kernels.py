@@ -82,7 +82,7 @@ class _Kernel:
             self._client.wait_for_ready(START_SECONDS)
         except RuntimeError as error:
             raise GraderFailed(f"the kernel did not start ({error}); is ipykernel installed?") from None
-        code = f"exec({IMPORT_PSETKIT!r}, {{}})\n{_OURS}.prepare({job.describe_figures})"
+        code = f"exec({IMPORT_PSETKIT!r}, {{}})\n{_OURS}.prepare({job.describe_figures}, {list(job.library_folders)})"
         if (reply := self._execute(code, START_SECONDS, silent=True)).keys() & {"limit", "error"}:
             raise GraderFailed(f"the kernel could not be prepared: {reply}")
         self._recorder.take()

@@ -26,7 +26,7 @@ def main() -> None:
     setup = json.loads(sys.argv[1])
     requests = socket.socket(fileno=setup["socket"])
     try:
-        filesystem.enter_bare_root(setup["empty"], setup["supplied"], setup["private"])
+        filesystem.enter_bare_root(setup["empty"], setup["supplied"], setup["private"], setup["readable"])
     except OSError as error:
         requests.send(json.dumps({"cannot_confine": str(error)}).encode())
         return

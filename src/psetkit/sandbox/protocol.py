@@ -47,6 +47,9 @@ class Job:
     """Other paths at which those files appear."""
     describe_figures: bool = False
     render_figures: bool = True
+    library_folders: tuple[str, ...] = ()
+    """Folders, inside the backend's readable ones, that end this job's `sys.path`. A run is stored under their
+    paths and not their contents, so other libraries need another path."""
 
 
 def send(channel: socket.socket, message: bytes) -> None:

@@ -2,14 +2,13 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from enum import Enum, auto
 
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
-from psetkit.sandbox.backend import Backend, CannotConfine
+from psetkit.sandbox.choice import Confinement as Confinement
+from psetkit.sandbox.choice import open_backend
 from psetkit.sandbox.client import Sandbox
 from psetkit.sandbox.cluster import Cluster
 from psetkit.sandbox.runner import Runner
@@ -31,13 +30,6 @@ FORK_SAFE = {
 _IMPORT = re.compile(r"(?:from ([\w.]+) )?import ([\w., ]+)")
 
 
-class Confinement(Enum):
-    REQUIRED = auto()
-    IF_POSSIBLE = auto()
-    """For the instructor's own code, and for stock nbgrader, which never confines."""
-    NONE = auto()
-
-
 @contextmanager
 def course_runner(
     course: Course,
@@ -50,28 +42,18 @@ def course_runner(
     scheduler: str | None = None,
 ) -> Iterator[Runner]:
     limits = course.limits.model_copy(update={"cell_seconds": timeout} if timeout else {})
+    masters = [path for name in assignments for path in course.master_paths(name)]
+    preload = _libraries("\n".join(path.read_text("utf-8", "replace") for path in masters))
+    private = [course.root, *map(course.step, ("source", "submitted", "autograded", "feedback"))]
     with ExitStack() as stack:
-        backend: Backend | None = None
-        if confinement is not Confinement.NONE:
-            masters = [path for name in assignments for path in course.master_paths(name)]
-            preload = _libraries("\n".join(path.read_text("utf-8", "replace") for path in masters))
-            private = [course.root, *map(course.step, ("source", "submitted", "autograded", "feedback"))]
-            try:
-                backend = stack.enter_context(Sandbox(limits, private, preload, _python(course)))
-                assert backend.environment
-            except CannotConfine:
-                if confinement is Confinement.REQUIRED:
-                    raise
-                backend = None
+        backend = stack.enter_context(
+            open_backend(limits, private=private, preload=preload, python=_python(course), confinement=confinement)
+        )
         cluster = None
         if scheduler:
             if not isinstance(backend, Sandbox):
                 raise PsetkitError("A cluster always confines students' code, so --scheduler cannot be --unconfined.")
             cluster = stack.enter_context(Cluster(scheduler, backend, python=_python(course)))
-        if backend is None:
-            from psetkit.sandbox.kernels import Kernels
-
-            backend = Kernels(limits, _python(course) or sys.executable)
         # Time limits are on the clock, so more jobs than cores could time out an honest cell.
         yield Runner(backend, course.private("runs"), min(jobs or cores(), cores()), force=force, cluster=cluster)
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from psetkit.checks.probing import take_evidence
 from psetkit.sandbox import filesystem, linux
+from psetkit.sandbox.libraries import add_library_folders
 from psetkit.sandbox.limits import Allowance
 from psetkit.sandbox.observing import bind, number, seed
 from psetkit.sandbox.protocol import Job, Step, receive, send
@@ -31,6 +32,7 @@ def work(shell: NotebookShell, channel: socket.socket, allowance: Allowance) -> 
     linux.give_up_privileges()
     seed()
     sys.path.insert(0, "")
+    add_library_folders(job.library_folders)
     shell.recorder.describe_figures, shell.recorder.render_figures = job.describe_figures, job.render_figures
     shell.recorder.capture_descriptors()
     send(channel, b"ready")
