@@ -12,19 +12,27 @@ from psetkit.sandbox import linux
 
 USER = 4321
 
-course, command = Path(sys.argv[1]), sys.argv[2:]
-for path in (course, *course.rglob("*")):
-    os.lchown(path, USER, USER)
-linux.unshare(linux.NEW_MOUNTS)
-needed = sorted(path.resolve() for path in (course, Path(__file__).parents[1], Path(sys.prefix), Path(sys.base_prefix)))
-handles = {path: os.open(path, os.O_PATH) for path in needed}
-for path, handle in handles.items():
-    if closed := [folder for folder in path.parents if folder.exists() and not folder.stat().st_mode & 0o001]:
-        linux.mount_memory(str(closed[-1]))
-    if not path.exists():
-        linux.bind(f"/proc/self/fd/{handle}", str(path))
-os.chdir(course)
-os.setgroups([])
-os.setgid(USER)
-os.setuid(USER)
-os.execve(command[0], command, os.environ | {"HOME": str(course)})
+
+def main():
+    course, command = Path(sys.argv[1]), sys.argv[2:]
+    for path in (course, *course.rglob("*")):
+        os.lchown(path, USER, USER)
+    linux.unshare(linux.NEW_MOUNTS)
+    needed = sorted(
+        path.resolve() for path in (course, Path(__file__).parents[1], Path(sys.prefix), Path(sys.base_prefix))
+    )
+    handles = {path: os.open(path, os.O_PATH) for path in needed}
+    for path, handle in handles.items():
+        if closed := [folder for folder in path.parents if folder.exists() and not folder.stat().st_mode & 0o001]:
+            linux.mount_memory(str(closed[-1]))
+        if not path.exists():
+            linux.bind(f"/proc/self/fd/{handle}", str(path))
+    os.chdir(course)
+    os.setgroups([])
+    os.setgid(USER)
+    os.setuid(USER)
+    os.execve(command[0], command, os.environ | {"HOME": str(course)})
+
+
+if __name__ == "__main__":
+    main()

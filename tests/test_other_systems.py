@@ -1,21 +1,44 @@
 """What can be shown on Linux of macOS and Windows: psetkit is told that it is on another system."""
 
+import os
+import sys
+import types
+
 import pytest
 from building import Scratch, answer, judged, named, printed_by, scores, supplied
 
-ELSEWHERE = """
+from psetkit.course.settings import Limits
+from psetkit.sandbox import choice, client
+from psetkit.sandbox.choice import Confinement, open_backend
+from psetkit.sandbox.protocol import Job, Step
+
+INSIDE = (
+    *("linux", "seccomp", "landlock", "ptrace", "tracer", "allowed_calls", "file_changes", "private_root", "limits"),
+    *(
+        "filesystem",
+        "enclosure",
+        "namespace_tier",
+        "landlock_tier",
+        "unconfined_tier",
+        "supervisor",
+        "parent",
+        "worker",
+    ),
+)
+
+ELSEWHERE = f"""
 import sys, types
-for name in ("linux", "limits", "filesystem", "parent", "worker"):
-    sys.modules[f"psetkit.sandbox.{name}"] = None  # Importing it would fail.
+for name in {INSIDE}:
+    sys.modules["psetkit.sandbox." + name] = None  # Importing it would fail.
 import psetkit.sandbox.client
-psetkit.sandbox.client.sys = types.SimpleNamespace(platform="darwin")
+psetkit.sandbox.client.sys = types.SimpleNamespace(platform="darwin", executable=sys.executable)
 from psetkit.cli import main
 main()
 """
 
 IMPORT_EVERYTHING = """
 import importlib, pkgutil, sys, psetkit
-inside = ("linux", "limits", "filesystem", "parent", "worker")
+inside = sys.argv[1:]
 for module in pkgutil.walk_packages(psetkit.__path__, "psetkit."):
     if not module.name.endswith(("__main__", *(f"sandbox.{name}" for name in inside))):
         importlib.import_module(module.name)
@@ -29,7 +52,7 @@ class Elsewhere(Scratch):
 
 
 def test_nothing_outside_the_sandbox_imports_its_linux_parts(tmp_path):
-    assert Scratch(tmp_path).command("python", "-c", IMPORT_EVERYTHING).strip().endswith("[]")
+    assert Scratch(tmp_path).command("python", "-c", IMPORT_EVERYTHING, *INSIDE).strip().endswith("[]")
 
 
 def test_release_works_and_grade_runs_unconfined_only_when_asked(tmp_path):
@@ -58,6 +81,19 @@ def test_release_works_and_grade_runs_unconfined_only_when_asked(tmp_path):
     assert found == {"right": (2, 4), "slip": (1, 4), "crash": (0, 4), "loop": (0, 4)}
     assert "Hint: Look again." in printed_by(named(course.graded("slip"), "t1"))
     assert "image/png" in named(course.graded("right"), "a2")["outputs"][-1]["data"]
+
+
+@pytest.mark.parametrize(
+    ("system", "kind"), [("forks", "unconfined"), ("bad forks", "kernels"), ("no forks", "kernels")]
+)
+def test_the_authors_code_runs_from_a_warm_parent_where_forking_works(monkeypatch, system, kind):
+    monkeypatch.setattr(client, "sys", types.SimpleNamespace(platform="darwin", executable=sys.executable))
+    if system == "bad forks":
+        monkeypatch.setattr(choice, "_FORK_TRIAL", Job((Step("import os; os.abort()"),)))
+    if system == "no forks":
+        monkeypatch.delattr(os, "fork")
+    with open_backend(Limits(), private=[], confinement=Confinement.IF_POSSIBLE) as backend:
+        assert backend.kind == kind
 
 
 @pytest.mark.parametrize("command", ["", "grade", "release"])

@@ -1,13 +1,9 @@
-"""Binding names to data, and the store of runs, on both backends."""
-
-import sys
+"""Binding names to data, and the store of runs, on each kind of backend."""
 
 import pytest
+from tiers import backend_of
 
 from psetkit.checks.base import Probe
-from psetkit.course.settings import Limits
-from psetkit.sandbox.client import Sandbox
-from psetkit.sandbox.kernels import Kernels
 from psetkit.sandbox.protocol import Binding, Job, Step
 from psetkit.sandbox.runner import Runner
 
@@ -19,13 +15,10 @@ def libraries(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=["confined", "kernels"])
+@pytest.fixture(scope="module", params=["namespaces", "Landlock", "kernels"])
 def backend(request, libraries):
-    if request.param == "kernels":
-        yield Kernels(Limits(), sys.executable)
-    else:
-        with Sandbox(Limits(), [libraries.parent], readable=[libraries]) as sandbox:
-            yield sandbox
+    with backend_of(request.param, private=[libraries.parent], readable=[libraries]) as started:
+        yield started
 
 
 def doubled(data):
@@ -77,7 +70,7 @@ def test_bound_data_is_part_of_what_a_run_is_stored_under(backend, tmp_path):
 
 
 @pytest.mark.parametrize("damaged", ['{"steps": [{}, {', "[]", "{}", '{"steps": []}', '{"steps": [{}, {}, {}, {}]}'])
-@pytest.mark.parametrize("backend", ["confined"], indirect=True)
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
 def test_a_damaged_stored_run_is_run_again(backend, tmp_path, damaged):
     first = Runner(backend, tmp_path, 1).run(doubled(1))
     (stored,) = tmp_path.glob("*.json")

@@ -14,8 +14,7 @@ MARKER_FILE = ".psetkit-demo"
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", default="demo-course", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--unconfined", is_flag=True, help="Use no sandbox, as macOS and Windows must.")
-def demo(folder: Path, unconfined: bool) -> None:
+def demo(folder: Path) -> None:
     """Run the whole cycle on a simulated class, in a scratch course.
 
     DIR is demo-course unless given. An earlier demo there is replaced.
@@ -23,6 +22,7 @@ def demo(folder: Path, unconfined: bool) -> None:
     from psetkit.cli import psetkit
     from psetkit.course.folder import Course
     from psetkit.demo import term
+    from psetkit.sandbox.choice import can_confine
 
     def run(*arguments: str) -> None:
         click.secho(f"\n$ psetkit {' '.join(arguments)}", bold=True)
@@ -38,7 +38,14 @@ def demo(folder: Path, unconfined: bool) -> None:
     term.write_download(download, course, ASSIGNMENT, CLASS_SIZE)
     run("roster", str(roster))
     run("collect", ASSIGNMENT, str(download))
-    run("grade", ASSIGNMENT, *(["--unconfined"] if unconfined else []))
+    if can_confine():
+        run("grade", ASSIGNMENT)
+    else:
+        click.echo(
+            "\nThis system cannot confine code. These students are simulated from the course's own solutions, so the "
+            "demo grades them unconfined. Real submissions run here only if you ask, with --unconfined."
+        )
+        run("grade", ASSIGNMENT, "--unconfined")
     click.echo(f"\nSimulating a TA, who ticks rubric items at random and leaves {LEFT_TO_MARK} students for you.")
     term.mark_by_chance(course, ASSIGNMENT, set(map(term.student_id, range(LEFT_TO_MARK + 1, CLASS_SIZE + 1))))
     run("export", ASSIGNMENT, "--partial")

@@ -23,6 +23,10 @@ def judge_plain_test(test: MasterCell, result: StepResult | None) -> list[Verdic
         return whole(
             Outcome.FAILED, f"The test failed{f' with {error_name(result.error.name)}' if result.error else ''}."
         )
+    if result.tampered:
+        return whole(
+            Outcome.NEEDS_PERSON, "The notebook may have changed how cells are run, so a person will check it."
+        )
     if result.value is None or result.value is True or (result.value is not False and result.value == test.points):
         return whole(Outcome.PASSED)
     if not result.value > 0:

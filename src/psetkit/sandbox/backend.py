@@ -1,23 +1,20 @@
 """What every way of running a job has in common."""
 
 import hashlib
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from psetkit.course.settings import Limits
 from psetkit.errors import PsetkitError
+from psetkit.sandbox.clock import JobClock, Starved
 from psetkit.sandbox.protocol import Job
 from psetkit.sandbox.results import Run, StepResult
 
 MOST_REPLAYS = 10
-JOB_BUDGET_IN_CELLS = 60
-"""A job may take as long as this many cells that each run to the time limit."""
-GRACE_SECONDS = 2.0
-"""How long an interrupted cell has to stop before it is killed."""
+TRIES_WHEN_STARVED = 2
 
 REPEATABLE = {
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMEXPR")},
@@ -43,6 +40,8 @@ class GraderFailed(PsetkitError):
 
 class Backend(ABC):
     limits: Limits
+    kind: str
+    """How it runs jobs. No other kind uses its stored runs."""
 
     @property
     @abstractmethod
@@ -57,21 +56,29 @@ class Backend(ABC):
         return names
 
     def run(self, job: Job) -> Run:
-        """Run the steps. When one ends the process, start again without it. May be called from several threads."""
-        deadline = time.monotonic() + JOB_BUDGET_IN_CELLS * max(self.limits.cell_seconds, GRACE_SECONDS)
+        """Run a job, and again if it is starved. A starved run is never returned. Safe in several threads."""
+        for _ in range(TRIES_WHEN_STARVED):
+            with suppress(Starved):
+                return self._run_with_replays(job)
+        raise GraderFailed("the machine was too busy to give a cell its time; try again when it is quieter")
+
+    def _run_with_replays(self, job: Job) -> Run:
+        """Run the steps. When one ends the process, start again without it."""
+        clock = JobClock(self.limits.cell_seconds)
         fatal: dict[int, StepResult] = {}
         results: dict[int, StepResult] = {}
         for _ in range(MOST_REPLAYS + 1):
             places = [place for place in range(len(job.steps)) if place not in fatal]
             results = {}
-            with closing(self._attempt(replace(job, steps=tuple(job.steps[place] for place in places)))) as replies:
+            remaining = replace(job, steps=tuple(job.steps[place] for place in places))
+            with closing(self._attempt(remaining, clock)) as replies:
                 for place, reply in zip(places, replies, strict=False):
                     results[place] = reply
                     if reply.fatal:
                         fatal[place] = reply
-                    if reply.fatal or time.monotonic() > deadline:
+                    if reply.fatal or clock.is_spent:
                         break
-            if len(results) == len(places) or time.monotonic() > deadline:
+            if len(results) == len(places) or clock.is_spent:
                 break
         return Run(steps=[fatal.get(place) or results.get(place) for place in range(len(job.steps))])
 
@@ -80,7 +87,7 @@ class Backend(ABC):
         """Store a supplied file under the name that jobs will know it by."""
 
     @abstractmethod
-    def _attempt(self, job: Job) -> Generator[StepResult, None, None]:
+    def _attempt(self, job: Job, clock: JobClock) -> Generator[StepResult, None, None]:
         """Run the steps in one new process."""
 
 

@@ -1,5 +1,6 @@
 """Choose how jobs run on this machine: confined where it can, and otherwise only where that is allowed."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -7,8 +8,11 @@ from enum import Enum, auto
 from pathlib import Path
 
 from psetkit.course.settings import Limits
-from psetkit.sandbox.backend import Backend, CannotConfine
-from psetkit.sandbox.client import Sandbox
+from psetkit.sandbox.backend import Backend, CannotConfine, GraderFailed
+from psetkit.sandbox.client import Forks, Sandbox
+from psetkit.sandbox.protocol import Job, Step
+
+_FORK_TRIAL = Job((Step("import numpy as np\nsolved = np.linalg.inv(np.eye(300) @ np.eye(300))"),))
 
 
 class Confinement(Enum):
@@ -34,17 +38,36 @@ def open_backend(
     and whatever is put there later. `preload` names the modules to import once for all jobs.
     """
     with ExitStack() as stack:
-        backend: Backend | None = None
         if confinement is not Confinement.NONE:
             try:
-                backend = stack.enter_context(Sandbox(limits, private, preload, python, readable))
-                assert backend.environment
+                sandbox = stack.enter_context(Sandbox(limits, private, preload, python, readable))
             except CannotConfine:
                 if confinement is Confinement.REQUIRED:
                     raise
-                backend = None
-        if backend is None:
-            from psetkit.sandbox.kernels import Kernels
+            else:
+                yield sandbox
+                return
+        # Not every library survives a fork on macOS. An author would see that; a student would lose points by it.
+        if confinement is Confinement.IF_POSSIBLE and hasattr(os, "fork"):
+            try:
+                forks = stack.enter_context(Forks(limits, [], preload, python))
+                (trial,) = forks.run(_FORK_TRIAL).steps
+                works = trial is not None and not (trial.error or trial.limit)
+            except (CannotConfine, GraderFailed):
+                works = False
+            if works:
+                yield forks
+                return
+            stack.close()
+        from psetkit.sandbox.kernels import Kernels
 
-            backend = Kernels(limits, python or sys.executable)
-        yield backend
+        yield Kernels(limits, python or sys.executable)
+
+
+def can_confine() -> bool:
+    """Whether either tier works on this machine."""
+    try:
+        with Sandbox(Limits(), []):
+            return True
+    except CannotConfine:
+        return False

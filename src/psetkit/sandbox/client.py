@@ -1,7 +1,8 @@
-"""The grader's side of the sandbox: start the warm parent, and run jobs in its children."""
+"""The grader's side of a warm parent: start it in the first tier that works, and run jobs in its children."""
 
 import json
 import os
+import selectors
 import shutil
 import signal
 import site
@@ -9,31 +10,32 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from psetkit.course.settings import Limits
-from psetkit.sandbox.backend import GRACE_SECONDS, IMPORT_PSETKIT, REPEATABLE, Backend, CannotConfine, GraderFailed
-from psetkit.sandbox.protocol import LARGEST_REPLY_BYTES, Job, receive, send
+from psetkit.sandbox.backend import IMPORT_PSETKIT, REPEATABLE, Backend, CannotConfine, GraderFailed
+from psetkit.sandbox.clock import JobClock, StepClock
+from psetkit.sandbox.protocol import LARGEST_REPLY_BYTES, Job, Setup, Tier, hear, receive, send, tell
 from psetkit.sandbox.results import StepResult
 
 START_SECONDS = 300.0
+STOP_SECONDS = 10.0
 LARGEST_RUN_BYTES = 192 * 2**20
 
 _START = f"{IMPORT_PSETKIT}\nfrom psetkit.sandbox.parent import main\nmain()"
 _CANNOT_CONFINE = (
-    "This system cannot confine student code ({}), so nothing was run. psetkit needs Linux 5.14 or newer "
-    "with user namespaces: use a Linux host, or WSL2 on Windows. docs/sandbox.md shows how to allow them "
-    "on Ubuntu 24.04 and in containers. If you trust every submission, `grade --unconfined` runs them with "
-    "all of your own rights."
+    "This system cannot confine student code ({}), so nothing was run. psetkit needs Linux 5.14 or newer, with "
+    "user namespaces or Landlock: use a Linux host, or WSL2 on Windows. docs/sandbox.md has the details. "
+    "If you trust every submission, `psetkit grade --unconfined` runs them with all of your own rights."
 )
 
 
-class Sandbox(Backend, AbstractContextManager["Sandbox"]):
-    """Runs each job in a confined child. It starts warming up at once."""
+class Forks(Backend):
+    """Runs each job in a child of a warm parent, unconfined. The parent goes on warming up after this returns."""
 
     def __init__(
         self,
@@ -43,57 +45,81 @@ class Sandbox(Backend, AbstractContextManager["Sandbox"]):
         python: str | None = None,
         readable: Sequence[Path] = (),
     ) -> None:
-        if sys.platform != "linux":
-            raise CannotConfine(_CANNOT_CONFINE.format("it is not Linux"))
         self.limits, self.preload = limits, list(preload)
-        python = python or sys.executable
-        self._greeting: dict[str, str] = {}
-        self._lock = threading.Lock()
-        self._folder = Path(tempfile.mkdtemp(prefix="psetkit-"))
-        for name in ("empty", "supplied"):
-            (self._folder / name).mkdir()
-            (self._folder / name).chmod(0o755)
-        self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        setup = {
-            "socket": theirs.fileno(),
-            "empty": str(self._folder / "empty"),
-            "supplied": str(self._folder / "supplied"),
-            "private": [*map(str, private), str(Path.home())],
-            "readable": [os.path.abspath(folder) for folder in readable],
-            "preload": self.preload,
-            "limits": limits.model_dump(),
-        }
-        with theirs, (self._folder / "log").open("wb") as log:
+        obstacles = []
+        for tier in self._tiers():
+            self._start(tier, python or sys.executable, private, readable)
+            try:
+                greeting = hear(self._requests)
+                if not greeting:
+                    raise self._failure("did not start")
+            except BaseException:
+                self.close()
+                raise
+            if "environment" in greeting:
+                self.kind, self._digest = tier, str(greeting["environment"])
+                return
+            self.close()
+            obstacles.append(f"{tier}: {greeting['obstacle']}")
+        raise CannotConfine(_CANNOT_CONFINE.format("; ".join(obstacles) or "it is not Linux"))
+
+    def _tiers(self) -> list[Tier]:
+        return [Tier.UNCONFINED]
+
+    def _start(self, tier: Tier, python: str, private: Sequence[Path], readable: Sequence[Path]) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="psetkit-")).resolve()
+        (self._folder / "supplied").mkdir()
+        (self._folder / "supplied").chmod(0o755)
+        self._requests, requests = socket.socketpair()
+        self._lifeline, lifeline = socket.socketpair()
+        setup = Setup(
+            tier=tier,
+            requests=requests.fileno(),
+            lifeline=lifeline.fileno(),
+            folder=str(self._folder),
+            private=[*map(str, private), str(Path.home())],
+            readable=[os.path.abspath(folder) for folder in readable],
+            preload=self.preload,
+            limits=self.limits.model_dump(),
+        )
+        with requests, lifeline, (self._folder / "log").open("wb") as log:
             self._parent = subprocess.Popen(
-                [python, "-P", "-c", _START, json.dumps(setup)],
+                [python, "-P", "-c", _START, json.dumps(vars(setup))],
                 env=_environment(python),
                 cwd="/",
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[setup.requests, setup.lifeline],
                 start_new_session=True,
             )
+
+    def __enter__(self) -> Self:
+        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
-        with suppress(ProcessLookupError):
-            os.killpg(self._parent.pid, signal.SIGKILL)
+        """Ask the supervisors to end their jobs, wait until they have, and delete the files."""
+        if self._parent.returncode is not None:
+            return
+        self._signal_all(signal.SIGTERM)
+        _readable([self._lifeline], STOP_SECONDS)
+        self._signal_all(signal.SIGKILL)
         self._parent.wait()
         self._requests.close()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._lifeline.close()
+        with suppress(RecursionError):
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _signal_all(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group that has ended.
+            os.killpg(self._parent.pid, number)
 
     @property
     def environment(self) -> str:
-        with self._lock:
-            self._greeting = self._greeting or json.loads(self._requests.recv(4096) or '{"died": ""}')
-        if "cannot_confine" in self._greeting:
-            raise CannotConfine(_CANNOT_CONFINE.format(self._greeting["cannot_confine"]))
-        if "environment" not in self._greeting:
-            raise self._failure("did not start")
-        return self._greeting["environment"]
+        return self._digest
 
     def _keep(self, name: str, content: bytes) -> None:
         if not self.has(name):
@@ -107,12 +133,13 @@ class Sandbox(Backend, AbstractContextManager["Sandbox"]):
     def supplied_file(self, name: str) -> bytes:
         return (self._folder / "supplied" / name).read_bytes()
 
-    def _attempt(self, job: Job) -> Generator[StepResult, None, None]:
+    def _attempt(self, job: Job, clock: JobClock) -> Generator[StepResult, None, None]:
         room = LARGEST_RUN_BYTES
-        with self._child(job) as (channel, control):
-            for _ in job.steps:
+        with self._child(job) as child:
+            for place in range(len(job.steps)):
+                step_clock = StepClock(clock, child.lost_in_last, partial(child.interrupt, place))
                 try:
-                    reply = receive(channel, min(room, LARGEST_REPLY_BYTES), self.limits.cell_seconds + GRACE_SECONDS)
+                    reply = receive(child.channel, min(room, LARGEST_REPLY_BYTES), step_clock.patience)
                     room -= len(reply)
                     yield StepResult.model_validate_json(reply)
                 except TimeoutError:
@@ -120,52 +147,108 @@ class Sandbox(Backend, AbstractContextManager["Sandbox"]):
                 except ValueError:
                     yield StepResult(limit="crash", fatal=True)
                 except (EOFError, ConnectionError):
-                    yield self._cause_of_death(control)
+                    yield self._cause_of_death(child, step_clock)
 
     @contextmanager
-    def _child(self, job: Job) -> Iterator[tuple[socket.socket, socket.socket]]:
-        assert self.environment
+    def _child(self, job: Job) -> Iterator["_Child"]:
         channel, their_channel = socket.socketpair()
-        control, their_control = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        control, their_control = socket.socketpair()
         fields = vars(job) | {"own_files": list(job.own_files)}
         with channel, control:
-            try:
-                with their_channel, their_control:
+            channel.settimeout(START_SECONDS)
+            control.settimeout(START_SECONDS)
+            child = _Child(channel, control)
+            # macOS loses a socket that is closed on its way, so theirs stay open until the supervisor has them.
+            with their_channel, their_control:
+                with suppress(OSError):
                     socket.send_fds(self._requests, [b"\0"], [their_channel.fileno(), their_control.fileno()])
-                channel.settimeout(START_SECONDS)
+                if control not in _readable([control, self._requests], START_SECONDS):
+                    raise self._failure("could not start a child")
+            hear(control)
+            with suppress(OSError):  # The child or its supervisor will say why.
                 for message in (json.dumps(fields, default=vars).encode(), *job.own_files.values()):
                     send(channel, message)
-                receive(channel, seconds=START_SECONDS)
-            except (OSError, EOFError):
-                if reason := _report(control).get("cannot_confine"):
-                    raise CannotConfine(_CANNOT_CONFINE.format(reason)) from None
-                raise self._failure("could not start a child") from None
-            yield channel, control
+            greeting = {}
+            with suppress(TimeoutError):
+                greeting = hear(channel)
+            if "ready" not in greeting:
+                report = greeting or child.report()
+                cause = report.get("failed", f"it ended with {report}")
+                raise GraderFailed(f"the sandbox could not start a child: {cause}")
+            yield child
 
-    def _cause_of_death(self, control: socket.socket) -> StepResult:
-        report = _report(control)
+    def _cause_of_death(self, child: "_Child", step_clock: StepClock) -> StepResult:
+        report = child.report(step_clock)
         if "limit" in report:
             return StepResult(limit=report["limit"], fatal=True)
-        # Process 1 cannot kill itself, so this came from outside: the machine ran out of memory, say.
+        if "failed" in report:
+            raise GraderFailed(f"the sandbox failed: {report['failed']}")
+        # A confined child cannot kill itself so. This came from outside: the machine ran out of memory, say.
         if "still_running" not in report and report.get("exit", -signal.SIGKILL) == -signal.SIGKILL:
-            raise self._failure("was killed from outside")
+            raise GraderFailed("the sandbox was killed from outside")
         return StepResult(limit="crash", fatal=True)
 
     def _failure(self, what: str) -> GraderFailed:
+        """The error for a parent that has died or hangs. Its log may end in a warning that has no bearing on that."""
         log = self._folder / "log"
-        last_words = log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else ""
-        return GraderFailed(f"the sandbox {what}" + (f": {last_words}" if last_words else ""))
+        printed = log.read_text(errors="replace").strip() if log.exists() else ""
+        last_line = printed.rpartition("\n")[2]
+        if "Traceback (most recent call last)" in printed:
+            return GraderFailed(f"the sandbox {what}: {last_line}")
+        detail = f" (the last that it printed: {last_line})" if last_line else ""
+        return GraderFailed(f"the sandbox {what}: its Python ended or hung with no error{detail}")
 
 
-def _report(control: socket.socket) -> dict[str, Any]:
-    """The supervisor's account of how a child ended."""
-    control.settimeout(GRACE_SECONDS)
-    try:
-        return dict(json.loads(control.recv(4096) or "{}"))
-    except TimeoutError:
-        return {"still_running": True}
-    except OSError:
-        return {}
+class Sandbox(Forks):
+    """Runs each job in a confined child, in the first tier where a whole trial job succeeds."""
+
+    def _tiers(self) -> list[Tier]:
+        return [Tier.NAMESPACES, Tier.LANDLOCK] if sys.platform == "linux" else []
+
+
+class _Child:
+    """The sockets to one job's child, which student code can write to, and to its supervisor, which it cannot."""
+
+    def __init__(self, channel: socket.socket, control: socket.socket) -> None:
+        self.channel, self._control = channel, control
+        self._report: dict[str, Any] | None = None
+
+    def lost_in_last(self, seconds: float) -> float:
+        if self._report is None:
+            with suppress(OSError):
+                tell(self._control, lost_in_last=seconds)
+            if "lost" in (answer := self._next_message()):
+                return float(answer["lost"])
+            self._report = answer
+        return seconds  # The child has ended, perhaps with its reply still on the way. It must not seem late.
+
+    def interrupt(self, place: int) -> None:
+        with suppress(OSError):
+            self.channel.send(place.to_bytes(4))
+            tell(self._control, interrupt=True)
+
+    def report(self, step_clock: StepClock | None = None) -> dict[str, Any]:
+        """The supervisor's account of how the child ended. One that only closed its socket has the step's time."""
+        try:
+            while step_clock and self._report is None and not _readable([self._control], step_clock.patience()):
+                pass
+        except TimeoutError:
+            return {"still_running": True}
+        return self._next_message() if self._report is None else self._report
+
+    def _next_message(self) -> dict[str, Any]:
+        try:
+            return hear(self._control)
+        except TimeoutError:
+            raise GraderFailed("the sandbox stopped answering") from None
+
+
+def _readable(sockets: list[socket.socket], seconds: float) -> list[socket.socket]:
+    with selectors.DefaultSelector() as selector:
+        for each in sockets:
+            selector.register(each, selectors.EVENT_READ)
+        ready = {key.fileobj for key, _ in selector.select(seconds)}
+    return [each for each in sockets if each in ready]
 
 
 def _environment(python: str) -> dict[str, str]:

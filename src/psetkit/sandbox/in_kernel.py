@@ -1,6 +1,7 @@
 """Our part inside an ordinary Jupyter kernel: it answers the requests that `kernels` sends."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from IPython.core.formatters import BaseFormatter
@@ -11,10 +12,12 @@ from psetkit.sandbox import colab
 from psetkit.sandbox.libraries import add_library_folders
 from psetkit.sandbox.observing import bind, description, is_figure, number, seed
 from psetkit.sandbox.protocol import Step
+from psetkit.sandbox.tampering import watch
 
 _shell: Any = get_ipython()
 _figures: list[Any] = []
 _last: dict[str, Any] = {}
+_was_tampered_with: Callable[[], bool]
 
 
 class _FigureWatcher(BaseFormatter):
@@ -24,6 +27,7 @@ class _FigureWatcher(BaseFormatter):
 
 
 def prepare(describe_figures: bool, library_folders: list[str]) -> None:
+    global _was_tampered_with
     seed()
     colab.install()
     add_library_folders(library_folders)
@@ -33,6 +37,7 @@ def prepare(describe_figures: bool, library_folders: list[str]) -> None:
     _shell.events.register("post_run_cell", lambda result: _last.update(value=number(result.result)))
     if describe_figures:
         _shell.display_formatter.formatters["application/x-psetkit"] = _FigureWatcher()
+    _was_tampered_with = watch(_shell)
 
 
 def probe_or_bind(fields: str) -> None:
@@ -45,7 +50,7 @@ def probe_or_bind(fields: str) -> None:
 
 def after_step() -> str:
     """What the last step left, as JSON. The next starts with nothing."""
-    reply = json.dumps(_last | {"figures": _figures})
+    reply = json.dumps(_last | {"figures": _figures, "tampered": _was_tampered_with()})
     _last.clear()
     _figures.clear()
     return reply

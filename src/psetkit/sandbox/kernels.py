@@ -6,8 +6,8 @@ import os
 import queue
 import subprocess
 import tempfile
-import time
 from collections.abc import Generator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,16 +16,21 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
 from psetkit.course.settings import Limits
-from psetkit.sandbox.backend import GRACE_SECONDS, IMPORT_PSETKIT, REPEATABLE, Backend, GraderFailed
+from psetkit.sandbox.backend import IMPORT_PSETKIT, REPEATABLE, Backend, GraderFailed
+from psetkit.sandbox.clock import JobClock, StepClock
 from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.recorder import Recorder
 from psetkit.sandbox.results import StepResult
+from psetkit.sandbox.starvation import Meter, tasks_in_session
 
 START_SECONDS = 120
+POLL_SECONDS = 0.1
 _OURS = "__import__('importlib').import_module('psetkit.sandbox.in_kernel')"
 
 
 class Kernels(Backend):
+    kind = "kernels"
+
     def __init__(self, limits: Limits, python: str) -> None:
         self.limits, self._python = limits, python
         self._supplied: dict[str, bytes] = {}
@@ -41,7 +46,7 @@ class Kernels(Backend):
     def _keep(self, name: str, content: bytes) -> None:
         self._supplied[name] = content
 
-    def _attempt(self, job: Job) -> Generator[StepResult, None, None]:
+    def _attempt(self, job: Job, clock: JobClock) -> Generator[StepResult, None, None]:
         files = job.own_files | {path: self._supplied[name] for path, name in job.supplied.items()}
         files |= {path: files[target] for path, target in job.links.items()}
         with tempfile.TemporaryDirectory(prefix="psetkit-", ignore_cleanup_errors=True) as folder:
@@ -51,7 +56,7 @@ class Kernels(Backend):
             kernel = _Kernel(self._python, folder)
             try:
                 kernel.prepare(job)
-                yield from (kernel.run(step, self.limits.cell_seconds) for step in job.steps)
+                yield from (kernel.run(step, clock) for step in job.steps)
             finally:
                 kernel.stop()
 
@@ -69,7 +74,7 @@ class _Manager(KernelManager):
 
 class _Kernel:
     def __init__(self, python: str, folder: str) -> None:
-        self._recorder = Recorder()
+        self._recorder, self._meter = Recorder(), Meter()
         self._manager = _Manager()
         self._manager.python = python
         environment = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"} | REPEATABLE
@@ -83,49 +88,65 @@ class _Kernel:
         except RuntimeError as error:
             raise GraderFailed(f"the kernel did not start ({error}); is ipykernel installed?") from None
         code = f"exec({IMPORT_PSETKIT!r}, {{}})\n{_OURS}.prepare({job.describe_figures}, {list(job.library_folders)})"
-        if (reply := self._execute(code, START_SECONDS, silent=True)).keys() & {"limit", "error"}:
+        if (reply := self._execute(code, JobClock(START_SECONDS), silent=True)).keys() & {"limit", "error"}:
             raise GraderFailed(f"the kernel could not be prepared: {reply}")
         self._recorder.take()
+        self._sample()
 
     def stop(self) -> None:
         self._client.stop_channels()
         self._manager.shutdown_kernel(now=True)
 
-    def run(self, step: Step, seconds: float) -> StepResult:
+    def run(self, step: Step, clock: JobClock) -> StepResult:
         if step.probe or step.binding:
-            reply = self._execute(f"{_OURS}.probe_or_bind({json.dumps(step, default=vars)!r})", seconds, silent=True)
+            reply = self._execute(f"{_OURS}.probe_or_bind({json.dumps(step, default=vars)!r})", clock, silent=True)
         else:
-            reply = self._execute(step.source, seconds, silent=False)
+            reply = self._execute(step.source, clock, silent=False)
         outputs, _ = self._recorder.take()
         if not reply.get("fatal"):
-            reply |= self._after_step(seconds)
+            reply |= self._after_step(clock)
         if step.probe:  # What it prints, draws or raises could show its hidden inputs.
             return StepResult.model_validate(reply | {"error": None, "figures": []})
         return StepResult.model_validate(reply | {"outputs": outputs})
 
-    def _after_step(self, seconds: float) -> dict[str, Any]:
+    def _sample(self) -> None:
+        self._meter.sample(tasks_in_session(getattr(self._manager.provisioner, "pid", 0)))
+
+    def _step_clock(self, clock: JobClock) -> StepClock:
+        def lost_in_last(seconds: float) -> float:
+            self._sample()
+            return self._meter.lost_in_last(seconds)
+
+        return StepClock(clock, lost_in_last, self._manager.interrupt_kernel)
+
+    def _after_step(self, clock: JobClock) -> dict[str, Any]:
         request = self._client.execute("", silent=True, user_expressions={"reply": f"{_OURS}.after_step()"})
+        step_clock = self._step_clock(clock)
+        message: dict[str, Any] = {"parent_header": {}}
         try:
-            while (message := self._client.get_shell_msg(timeout=seconds))["parent_header"].get("msg_id") != request:
-                pass
+            while message["parent_header"].get("msg_id") != request:
+                with suppress(queue.Empty):
+                    message = self._client.get_shell_msg(timeout=step_clock.patience())
             text = message["content"]["user_expressions"]["reply"]["data"]["text/plain"]
             return dict(json.loads(ast.literal_eval(text)))
-        except (queue.Empty, KeyError, ValueError, SyntaxError):
+        except (TimeoutError, KeyError, ValueError, SyntaxError):
             return {"limit": "crash", "fatal": True}
 
-    def _execute(self, code: str, seconds: float, *, silent: bool) -> dict[str, Any]:
+    def _execute(self, code: str, clock: JobClock, *, silent: bool) -> dict[str, Any]:
         request = self._client.execute(code, silent=silent, allow_stdin=False, stop_on_error=False)
         reply: dict[str, Any] = {}
-        deadline = time.monotonic() + seconds
+        step_clock = self._step_clock(clock)
         while True:
-            if time.monotonic() > deadline:
-                if "limit" in reply:
-                    return reply | {"fatal": True}
-                reply["limit"], deadline = "time", time.monotonic() + GRACE_SECONDS
-                self._manager.interrupt_kernel()
             try:
-                message = self._client.get_iopub_msg(timeout=0.1)
+                step_clock.patience()
+            except TimeoutError:
+                return reply | {"fatal": True}
+            if step_clock.interrupted:
+                reply["limit"] = "time"
+            try:
+                message = self._client.get_iopub_msg(timeout=POLL_SECONDS)
             except queue.Empty:
+                self._sample()
                 if not self._manager.is_alive():
                     return {"limit": "crash"} | reply | {"fatal": True}
                 continue

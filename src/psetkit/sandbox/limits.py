@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from psetkit.sandbox.filesystem import SCRATCH
+from psetkit.sandbox.starvation import Task
 
 MEGABYTE = 2**20
 CROWD = 8
@@ -25,53 +25,40 @@ class Allowance:
     def __post_init__(self) -> None:
         self._inherited_resident, self._inherited_data = _memory("self")
 
-    def impose(self) -> None:
+    def impose(self, *more: tuple[int, int]) -> None:
+        """Set the limits that the kernel keeps for each process, and `more` that only one tier can use."""
         for kind, most in (
             (resource.RLIMIT_DATA, self._inherited_data + self.memory_mb * MEGABYTE),
-            (resource.RLIMIT_NPROC, self.processes),
             (resource.RLIMIT_NOFILE, 1024),
             (resource.RLIMIT_CORE, 0),
+            *more,
         ):
             ceiling = resource.getrlimit(kind)[1]
             allowed = most if ceiling == resource.RLIM_INFINITY else min(most, ceiling)
             resource.setrlimit(kind, (allowed, allowed))
 
-    def used_up(self, error: BaseException | None) -> str | None:
+    def used_up(self, free_bytes: int, free_files: int, tasks: int) -> str | None:
         """The resource of which a cell has left too little for the cells after it."""
-        disk = os.statvfs(SCRATCH)
-        if disk.f_bavail * disk.f_frsize < MEGABYTE // 4 or disk.f_favail < 4:
+        if free_bytes < MEGABYTE // 4 or free_files < 4:
             return "disk"
-        if len(_tasks()) >= self.processes - 2:
-            return "processes"
-        if isinstance(error, MemoryError) and (
-            _memory("self")[1] - self._inherited_data > self.memory_mb * MEGABYTE / 4
-        ):
-            return "memory"
-        return None
+        return "processes" if tasks >= self.processes - 2 else None
 
-    def police(self, child: int) -> str | None:
+    def holds_much_memory(self) -> bool:
+        return _memory("self")[1] - self._inherited_data > self.memory_mb * MEGABYTE / 4
+
+    def police(self, child: int, tasks: list[Task]) -> str | None:
         """Watch the child from outside, since the kernel limits each process's memory but not that of all together."""
-        if os.path.exists("/proc/self"):
-            return None  # The child has not mounted its own /proc yet.
-        if len(tasks := _tasks()) > CROWD:
+        if len(tasks) > CROWD:
             with suppress(OSError):
                 os.setpriority(os.PRIO_PGRP, child, 19)
         most = self._inherited_resident + 1.1 * self.memory_mb * MEGABYTE
-        processes = {process for process, _ in tasks}
+        processes = {task.process for task in tasks}
         if sum(_memory(process)[0] for process in processes) > most and sum(map(_share, processes)) > most:
             return "memory"
         return None
 
 
-def _tasks() -> list[tuple[str, str]]:
-    tasks = []
-    for process in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError):
-            tasks += [(process, thread) for thread in os.listdir(f"/proc/{process}/task")]
-    return tasks
-
-
-def _memory(process: str) -> tuple[int, int]:
+def _memory(process: int | str) -> tuple[int, int]:
     """Resident bytes, and bytes of private data."""
     try:
         pages = Path(f"/proc/{process}/statm").read_text().split()
@@ -80,7 +67,7 @@ def _memory(process: str) -> tuple[int, int]:
     return int(pages[1]) * resource.getpagesize(), int(pages[5]) * resource.getpagesize()
 
 
-def _share(process: str) -> int:
+def _share(process: int) -> int:
     """Resident bytes, with each shared page split among its users. Slower to find than the plain count."""
     try:
         return 1024 * int(Path(f"/proc/{process}/smaps_rollup").read_text().split("Pss:")[1].split()[0])

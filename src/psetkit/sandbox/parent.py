@@ -1,4 +1,4 @@
-"""The warm parent: import the libraries once, then fork a confined child for each job.
+"""The warm parent: import the libraries once, then fork a supervisor and a child for each job.
 
 Children inherit even its freed memory, so it never reads a job or a reply. It only hands on their socket.
 """
@@ -6,97 +6,96 @@ Children inherit even its freed memory, so it never reads a job or a reply. It o
 import gc
 import json
 import os
-import select
 import signal
 import socket
 import sys
-import traceback
+import threading
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, NoReturn
+from pathlib import Path
 
-from psetkit.sandbox import filesystem, linux
+from psetkit.sandbox.enclosure import Enclosure
 from psetkit.sandbox.environment import environment_digest
-from psetkit.sandbox.limits import Allowance
-
-POLICE_SECONDS = 0.05
+from psetkit.sandbox.protocol import Job, Setup, Tier, hear, tell
+from psetkit.sandbox.supervisor import cause, supervise
 
 
 def main() -> None:
-    setup = json.loads(sys.argv[1])
-    requests = socket.socket(fileno=setup["socket"])
+    setup = Setup(**json.loads(sys.argv[1]))
+    requests = socket.socket(fileno=setup.requests)
+    os.set_inheritable(setup.requests, False)
+    os.set_inheritable(setup.lifeline, False)
     try:
-        filesystem.enter_bare_root(setup["empty"], setup["supplied"], setup["private"], setup["readable"])
+        enclosure = _enclosure(setup)
+        obstacle = _try_a_job(enclosure, requests)
     except OSError as error:
-        requests.send(json.dumps({"cannot_confine": str(error)}).encode())
+        obstacle = cause(error)
+    if obstacle:
+        tell(requests, obstacle=obstacle)
         return
-    requests.send(json.dumps({"environment": environment_digest()}).encode())
+    tell(requests, environment=environment_digest())
 
-    from psetkit.sandbox.warm_up import warm_shell
-    from psetkit.sandbox.worker import work
+    with enclosure.warming_up():
+        from psetkit.sandbox.warm_up import warm_shell
+        from psetkit.sandbox.worker import work
 
-    shell = warm_shell(setup["preload"])
+        shell = warm_shell(setup.preload)
     sys.argv = ["ipykernel_launcher.py"]
     gc.freeze()  # A child's collector would otherwise touch, and so copy, every page of the libraries.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while True:
-        _, descriptors, _, _ = socket.recv_fds(requests, 1, 2)
-        if not descriptors:
-            return
-        if os.fork() == 0:
-            requests.close()
-            channel, control = (socket.socket(fileno=descriptor) for descriptor in descriptors)
-            supervise(channel, control, setup["limits"], lambda *given: work(shell, *given))
-        for descriptor in descriptors:
-            os.close(descriptor)
+    while descriptors := socket.recv_fds(requests, 1, 2)[1]:
+        channel, control = (socket.socket(fileno=descriptor) for descriptor in descriptors)
+        _start(enclosure, requests, channel, control, lambda channel: work(shell, enclosure, channel))
 
 
-def supervise(
+def _enclosure(setup: Setup) -> Enclosure:
+    """Import only the tier that is wanted: the others may need what this system lacks."""
+    if setup.tier == Tier.NAMESPACES:
+        from psetkit.sandbox.namespace_tier import Namespaces
+
+        return Namespaces(setup)
+    if setup.tier == Tier.LANDLOCK:
+        from psetkit.sandbox.landlock_tier import Landlocked
+
+        return Landlocked(setup)
+    from psetkit.sandbox.unconfined_tier import Unconfined
+
+    return Unconfined(setup)
+
+
+def _start(
+    enclosure: Enclosure,
+    requests: socket.socket,
     channel: socket.socket,
     control: socket.socket,
-    limits: dict[str, Any],
-    work: Callable[[socket.socket, Allowance], None],
-) -> NoReturn:
-    """Start the child as process 1 of new namespaces, so that all it starts dies with it, and watch it."""
-    report: dict[str, Any] = {}
-    try:
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        allowance = Allowance(**limits)
-        linux.unshare(
-            linux.NEW_USERS
-            | linux.NEW_MOUNTS
-            | linux.NEW_PROCESSES
-            | linux.NEW_NETWORK
-            | linux.NEW_IPC
-            | linux.NEW_HOSTNAME
-        )
-        child = os.fork()
-        if child == 0:
-            control.close()
-            _run_child(lambda: work(channel, allowance))
-        channel.close()
-        ended = os.pidfd_open(child)
-        # The grader closes `control` when it is done, when a cell is out of time, and when it dies.
-        while not select.select([ended, control.fileno()], [], [], POLICE_SECONDS)[0]:
-            if limit := allowance.police(child):
-                report["limit"] = limit
-                break
-        os.kill(child, signal.SIGKILL)
-        report["exit"] = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    except OSError as error:
-        report["cannot_confine"] = str(error)
-    finally:
-        with suppress(OSError):
-            control.send(json.dumps(report).encode())
-        os._exit(0)
+    work: Callable[[socket.socket], None],
+) -> int:
+    with channel, control:
+        if (supervisor := os.fork()) == 0:
+            requests.close()
+            supervise(enclosure, channel, control, work)
+    return supervisor
 
 
-def _run_child(work: Callable[[], None]) -> NoReturn:
-    try:
-        linux.die_with_parent()
-        os.setsid()
-        work()
-    except BaseException:
-        traceback.print_exc(file=sys.__stderr__)
-        os._exit(1)
-    os._exit(0)
+def _try_a_job(enclosure: Enclosure, requests: socket.socket) -> str | None:
+    """Run a small job from start to end, and return what stopped it. Some systems refuse only a late step."""
+
+    def trial(channel: socket.socket) -> None:
+        enclosure.enter(Job((), own_files={"given": b"given"}))
+        Path("made").write_bytes(Path("given").read_bytes() + Path(__file__).read_bytes())
+        thread = threading.Thread()
+        thread.start()
+        thread.join()
+        enclosure.used_up()
+        tell(channel, ready=True)
+
+    channel, their_channel = socket.socketpair()
+    control, their_control = socket.socketpair()
+    with channel, control:
+        supervisor = _start(enclosure, requests, their_channel, their_control, trial)
+        outcome = hear(channel)
+        hear(control)  # That it has started.
+        report = hear(control)
+        os.waitpid(supervisor, 0)
+    if failure := report.get("failed") or outcome.get("failed"):
+        return str(failure)
+    return None if outcome else f"a trial job ended with {report}"

@@ -1,8 +1,10 @@
 """What the grader sends into a sandbox, and how bytes travel either way."""
 
+import json
 import socket
-import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
 from psetkit.checks.base import Probe
@@ -11,6 +13,31 @@ WORK_FOLDER = "/content"
 """Where the cells run. Colab's is the same, so paths that a student copied from there work."""
 SUPPLIED_FOLDER = "/supplied"
 LARGEST_REPLY_BYTES = 96 * 2**20
+
+
+class Tier(StrEnum):
+    """The ways of enclosing a warm parent's children."""
+
+    NAMESPACES = "namespaces"
+    LANDLOCK = "Landlock"
+    UNCONFINED = "unconfined"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a warm parent is told when it starts."""
+
+    tier: str
+    requests: int
+    """The descriptor of its socket to the grader."""
+    lifeline: int
+    """A descriptor that it and its supervisors hold open, so that the grader can wait for the last of them."""
+    folder: str
+    """A temporary folder of its own, with the course's files in `supplied`."""
+    private: list[str]
+    readable: list[str]
+    preload: list[str]
+    limits: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -56,20 +83,38 @@ def send(channel: socket.socket, message: bytes) -> None:
     channel.sendall(len(message).to_bytes(4) + message)
 
 
-def receive(channel: socket.socket, largest: int = 2**32, seconds: float | None = None) -> bytes:
-    deadline = time.monotonic() + seconds if seconds else None
-    size = int.from_bytes(_exactly(channel, 4, deadline))
+def tell(channel: socket.socket, **fields: Any) -> None:
+    """Send a few named values, which `hear` returns."""
+    send(channel, json.dumps(fields).encode())
+
+
+def hear(channel: socket.socket) -> dict[str, Any]:
+    """The next named values; none if the other end has gone."""
+    try:
+        return dict(json.loads(receive(channel)))
+    except (EOFError, ConnectionError):
+        return {}
+
+
+def receive(channel: socket.socket, largest: int = 2**32, patience: Callable[[], float] | None = None) -> bytes:
+    """Read one message. `patience` says how many seconds to wait before it is asked again, or raises."""
+    size = int.from_bytes(_exactly(channel, 4, patience))
     if size > largest:
         raise ValueError("the message is too large")
-    return _exactly(channel, size, deadline)
+    return _exactly(channel, size, patience)
 
 
-def _exactly(channel: socket.socket, size: int, deadline: float | None) -> bytes:
+def _exactly(channel: socket.socket, size: int, patience: Callable[[], float] | None) -> bytes:
     received = bytearray()
     while len(received) < size:
-        if deadline:
-            channel.settimeout(max(deadline - time.monotonic(), 1e-3))
-        piece = channel.recv(min(size - len(received), 2**20))
+        if patience:
+            channel.settimeout(patience())
+        try:
+            piece = channel.recv(min(size - len(received), 2**20))
+        except TimeoutError:
+            if patience:
+                continue
+            raise
         if not piece:
             raise EOFError
         received += piece

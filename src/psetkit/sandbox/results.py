@@ -52,6 +52,8 @@ class StepResult(_Record):
     limit: Literal["time", "memory", "disk", "processes", "crash"] | None = None
     fatal: bool = False
     """The step ended the child, and the other steps were run again without it."""
+    tampered: bool = False
+    """What runs the cells may have been replaced, so the lack of an error proves nothing."""
 
 
 class Run(_Record):

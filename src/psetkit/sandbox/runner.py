@@ -12,6 +12,7 @@ from psetkit.course.folder import write_atomically
 from psetkit.course.submissions import digest_of
 from psetkit.sandbox.backend import Backend
 from psetkit.sandbox.cluster import Cluster
+from psetkit.sandbox.control_step import run_with_control
 from psetkit.sandbox.protocol import Job
 from psetkit.sandbox.results import Run
 
@@ -33,7 +34,7 @@ class Runner:
     def run(self, job: Job, *, of_a_student: bool = False) -> Run:
         """Run a job, or return its stored run. Only a student's goes to the cluster: any other holds solutions."""
         description = vars(job) | {"own_files": digest_of(job.own_files)}
-        identity = [description, self.backend.limits, self.backend.environment]
+        identity = [description, self.backend.limits, self.backend.kind, self.backend.environment]
         name = hashlib.sha256(json.dumps(identity, default=vars).encode()).hexdigest()
         path = self._store / f"{name}.json"
         with self._locks.setdefault(name, threading.Lock()):
@@ -41,13 +42,19 @@ class Runner:
                 # A stored run that is damaged in any way is run again.
                 with suppress(FileNotFoundError, ValidationError):
                     stored = Run.model_validate_json(path.read_bytes())
-                    if len(stored.steps) == len(job.steps):
+                    # The author's code gets another try at the time limit, since no command lets them ask for one.
+                    stands = of_a_student or name in self.fresh or not _timed_out(stored)
+                    if len(stored.steps) == len(job.steps) and stands:
                         return stored
             if self._cluster and of_a_student:
-                run = self._cluster.run(job)
+                run = run_with_control(self._cluster.run, job)
             else:
                 with self._slots:
-                    run = self.backend.run(job)
+                    run = run_with_control(self.backend.run, job) if of_a_student else self.backend.run(job)
             write_atomically(path, run.model_dump_json(exclude_defaults=True).encode())
             self.fresh.add(name)
             return run
+
+
+def _timed_out(run: Run) -> bool:
+    return any(step and step.limit == "time" for step in run.steps)

@@ -6,40 +6,42 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from psetkit.checks.probing import take_evidence
-from psetkit.sandbox import filesystem, linux
+from psetkit.sandbox.enclosure import Enclosure
 from psetkit.sandbox.libraries import add_library_folders
-from psetkit.sandbox.limits import Allowance
 from psetkit.sandbox.observing import bind, number, seed
-from psetkit.sandbox.protocol import Job, Step, receive, send
+from psetkit.sandbox.protocol import Job, Step, receive, send, tell
 from psetkit.sandbox.shell import NotebookShell, message_of
+from psetkit.sandbox.tampering import watch
 
 
 class CellTimeout(KeyboardInterrupt):
     pass
 
 
-def work(shell: NotebookShell, channel: socket.socket, allowance: Allowance) -> None:
+def work(shell: NotebookShell, enclosure: Enclosure, channel: socket.socket) -> None:
     channel.set_inheritable(False)
     job = _receive_job(channel)
-    linux.mount_proc()
-    filesystem.make_scratch(job, allowance.disk_mb)
+    enclosure.enter(job)
     job.own_files.clear()
-    allowance.impose()
-    linux.give_up_privileges()
     seed()
     sys.path.insert(0, "")
     add_library_folders(job.library_folders)
     shell.recorder.describe_figures, shell.recorder.render_figures = job.describe_figures, job.render_figures
     shell.recorder.capture_descriptors()
-    send(channel, b"ready")
+    was_tampered_with = watch(shell)
+    tell(channel, ready=True)
     with shell.recorder.as_standard_streams():
-        for step in job.steps:
+        for place, step in enumerate(job.steps):
             try:
-                reply = _run(step, shell, allowance)
+                reply = _run(step, shell, enclosure, partial(_is_out_of_time, channel, place))
+                if was_tampered_with():
+                    reply["tampered"] = True
                 send(channel, json.dumps(reply, ensure_ascii=False).encode(errors="replace"))
             except MemoryError:
                 send(channel, b'{"limit": "memory", "fatal": true}')  # Too little is left to say more.
@@ -55,18 +57,26 @@ def _receive_job(channel: socket.socket) -> Job:
     return Job(**fields | {"steps": steps, "own_files": own_files})
 
 
-def _run(step: Step, shell: NotebookShell, allowance: Allowance) -> dict[str, Any]:
+def _is_out_of_time(channel: socket.socket, place: int) -> bool:
+    """Whether the grader's interrupt is for this step. It names the step, since one may end as the signal is sent."""
+    with suppress(BlockingIOError):
+        return channel.recv(4096, socket.MSG_DONTWAIT).endswith(place.to_bytes(4))
+    return False
+
+
+def _run(step: Step, shell: NotebookShell, enclosure: Enclosure, is_out_of_time: Callable[[], bool]) -> dict[str, Any]:
+    allowance = enclosure.allowance
     reply: dict[str, Any] = {}
     error: BaseException | None = None
 
     def interrupt(*_: object) -> None:
-        reply["limit"] = "time"
-        raise CellTimeout(f"stopped after {allowance.cell_seconds:g} seconds")
+        if is_out_of_time():
+            reply["limit"] = "time"
+            raise CellTimeout(f"stopped after {allowance.cell_seconds:g} seconds")
 
-    signal.signal(signal.SIGALRM, interrupt)
     try:
         try:
-            signal.setitimer(signal.ITIMER_REAL, allowance.cell_seconds)
+            signal.signal(signal.SIGALRM, interrupt)
             if step.probe:
                 reply["evidence"] = take_evidence(step.probe, shell.user_ns)
             elif step.binding:
@@ -76,21 +86,23 @@ def _run(step: Step, shell: NotebookShell, allowance: Allowance) -> dict[str, An
                 error = result.error_before_exec if result.error_in_exec is None else result.error_in_exec
                 reply["value"] = number(result.result)
         finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.setitimer(signal.ITIMER_REAL, 0)  # An alarm that the cell set must not reach the next.
+            signal.signal(signal.SIGALRM, signal.SIG_IGN)
     except BaseException as escaped:
         error = escaped
     if shell.recorder.in_a_fork:
         os._exit(0)  # A process that the cell forked must not go on to run the notebook.
     if "limit" in reply:
-        with suppress(OSError):
-            os.kill(-1, signal.SIGKILL)  # Whatever the cell started. This process is spared, as process 1.
+        enclosure.stop_others()
     outputs, figures = shell.recorder.take()
     if not step.probe:  # What a probe prints could show its hidden inputs.
         reply |= {"outputs": outputs, "figures": figures}
     if error is not None:
         reply["error"] = {"name": type(error).__name__, "message": "" if step.probe else message_of(error)}
-    if limit := allowance.used_up(error):
+    if limit := enclosure.used_up():
         reply |= {"limit": limit, "fatal": True}
+    elif isinstance(error, MemoryError) and allowance.holds_much_memory():
+        reply |= {"limit": "memory", "fatal": True}
     elif limit := _limit_behind(error):
         reply["limit"] = limit
     return reply
@@ -100,5 +112,6 @@ def _limit_behind(error: BaseException | None) -> str | None:
     if isinstance(error, MemoryError):
         return "memory"
     if isinstance(error, OSError):
-        return {errno.ENOSPC: "disk", errno.EAGAIN: "processes", errno.ENOMEM: "memory"}.get(error.errno or 0)
+        limits = {errno.ENOSPC: "disk", errno.EFBIG: "disk", errno.EAGAIN: "processes", errno.ENOMEM: "memory"}
+        return limits.get(error.errno or 0)
     return None

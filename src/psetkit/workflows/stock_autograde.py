@@ -4,21 +4,36 @@ from typing import Any
 
 import nbformat
 from nbgrader.preprocessors import NbGraderPreprocessor
+from traitlets import Bool
 
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.preprocessors import course_of
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.ledger import read_ledger
+from psetkit.sandbox.backend import CannotConfine
 from psetkit.sandbox.start import Confinement, course_runner
 from psetkit.workflows.batch import grade_class
 
 
 class GradeWithPsetkit(NbGraderPreprocessor):  # type: ignore[misc]
+    unconfined = Bool(False, help="No sandbox: students' code gets all of your rights, and can read the answers.").tag(
+        config=True
+    )
+
     def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        try:
+            return self._grade(resources), resources
+        except CannotConfine as error:
+            raise CannotConfine(f"{error} So does `nbgrader autograde --GradeWithPsetkit.unconfined=True`.") from None
+
+    def _grade(self, resources: dict[str, Any]) -> Any:
         assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
         course = course_of(self.config, resources)
+        if self.unconfined:
+            self.log.warning("Running the code of %s unconfined, with all of your rights.", student)
+        confinement = Confinement.NONE if self.unconfined else Confinement.REQUIRED
         with (
-            course_runner(course, [assignment], confinement=Confinement.IF_POSSIBLE) as runner,
+            course_runner(course, [assignment], confinement=confinement) as runner,
             Gradebook(course) as gradebook,
         ):
             grade_class(gradebook, assignment, [student], runner, lambda done, total: None)
@@ -28,4 +43,4 @@ class GradeWithPsetkit(NbGraderPreprocessor):  # type: ignore[misc]
             raise PsetkitError(f"{student} was not graded: {result.problem}.")
         for doubt in result.doubts:
             self.log.warning("%s Run `psetkit status %s`.", doubt.text, assignment)
-        return nbformat.read(course.folder("autograded", assignment, student) / f"{notebook}.ipynb", 4), resources
+        return nbformat.read(course.folder("autograded", assignment, student) / f"{notebook}.ipynb", 4)

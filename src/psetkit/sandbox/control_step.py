@@ -1,0 +1,18 @@
+"""End a student's job with a test that must fail, to learn from outside whether a failure would have been reported."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import replace
+
+from psetkit.sandbox.protocol import Job, Step
+from psetkit.sandbox.results import Run
+
+
+def run_with_control(run: Callable[[Job], Run], job: Job) -> Run:
+    """Run the job. Unless the added test fails just as it should, every step is marked as tampered with."""
+    first, second = secrets.randbelow(10**9), secrets.randbelow(10**9)
+    *steps, control = run(replace(job, steps=(*job.steps, Step(f"assert {first} < 0, {first} + {second}")))).steps
+    error = control.error if control else None
+    if error and (error.name, error.message) == ("AssertionError", str(first + second)):
+        return Run(steps=steps)
+    return Run(steps=[step and step.model_copy(update={"tampered": True}) for step in steps])

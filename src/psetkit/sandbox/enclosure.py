@@ -1,0 +1,100 @@
+"""What each tier does for a job: in the warm parent, in the job's supervisor, and in its child."""
+
+import os
+import socket
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from psetkit.sandbox.filesystem import SCRATCH
+from psetkit.sandbox.limits import Allowance
+from psetkit.sandbox.protocol import Job, Setup
+from psetkit.sandbox.starvation import Task
+
+
+class Enclosure(ABC):
+    """Made once, in the warm parent, before any library is imported. Each job works on a forked copy."""
+
+    questions: socket.socket | None = None
+    """Where the supervisor must listen for its child, and then call `answer`."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    def warming_up(self) -> AbstractContextManager[None]:
+        """Surround the warm parent's imports."""
+        return _home_in(self.setup.folder)
+
+    # In the supervisor.
+
+    def fork(self) -> int:
+        """Start the child. Like `os.fork`, this returns in both processes."""
+        self.allowance = Allowance(**self.setup.limits)
+        self._prepare()
+        self.child = os.fork()
+        if self.child == 0:
+            os.setsid()
+        return self.child
+
+    @abstractmethod
+    def _prepare(self) -> None:
+        """Make what the child will inherit."""
+
+    def exit_code(self) -> int | None:
+        """Attend to the job's processes, and say how the child ended, if it has."""
+        ended, status = os.waitpid(self.child, os.WNOHANG)
+        return os.waitstatus_to_exitcode(status) if ended else None
+
+    def answer(self) -> None:
+        raise NotImplementedError("this tier's child asks no questions")
+
+    @abstractmethod
+    def tasks(self) -> list[Task]:
+        """The job's threads."""
+
+    def helpers(self) -> list[Task]:
+        """Any other threads that the job has to wait for."""
+        return []
+
+    def police(self, tasks: list[Task]) -> str | None:
+        """The limit for which the job must be killed."""
+        return self.allowance.police(self.child, tasks)
+
+    @abstractmethod
+    def end(self) -> None:
+        """Kill whatever is left of the job, and delete its files."""
+
+    # In the child.
+
+    @abstractmethod
+    def enter(self, job: Job) -> None:
+        """Lay out the job's files, and give up everything else."""
+
+    @abstractmethod
+    def used_up(self) -> str | None:
+        """The resource of which a cell has left too little for the cells after it."""
+
+    @abstractmethod
+    def stop_others(self) -> None:
+        """End the processes that the cells have started."""
+
+
+def move_scratch(folder: str) -> None:
+    """Point the environment's variables at a real folder, for a process that has no `/scratch`."""
+    os.makedirs(f"{folder}/home", exist_ok=True)
+    for name, value in os.environ.items():
+        if value == SCRATCH or value.startswith(f"{SCRATCH}/"):
+            os.environ[name] = folder + value.removeprefix(SCRATCH)
+    os.environ["TMPDIR"] = folder
+
+
+@contextmanager
+def _home_in(folder: str) -> Iterator[None]:
+    before = dict(os.environ)
+    move_scratch(f"{folder}/warm")
+    moved = {name for name, value in os.environ.items() if before.get(name) != value}
+    yield
+    del os.environ["TMPDIR"]
+    os.environ.update({name: before[name] for name in moved & before.keys()})
+    tempfile.tempdir = None

@@ -1,0 +1,132 @@
+"""The second tier, which needs no privilege: Landlock guards files, seccomp the rest, and a tracer fills the gaps."""
+
+import errno
+import os
+import resource
+import shutil
+import signal
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+from psetkit.sandbox import filesystem, landlock, linux, seccomp
+from psetkit.sandbox.allowed_calls import FILTER
+from psetkit.sandbox.enclosure import Enclosure
+from psetkit.sandbox.filesystem import DEVICES, LARGEST_COPIED_BYTES, MOST_FILES
+from psetkit.sandbox.limits import MEGABYTE
+from psetkit.sandbox.private_root import MACHINE_FACTS, PrivateRoot
+from psetkit.sandbox.protocol import WORK_FOLDER, Job, Setup
+from psetkit.sandbox.starvation import Task
+from psetkit.sandbox.tracer import Tracer
+
+_USED_UP, _STOP_OTHERS = b"u", b"s"
+_RESOURCES = (None, "disk", "processes")
+
+
+class Landlocked(Enclosure):
+    """The supervisor traces the child and all that it starts, which the kernel kills if the supervisor dies."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._supplied = f"{setup.folder}/supplied"
+        self._shown, self._hidden = filesystem.plan([*setup.private, setup.folder], setup.readable)
+        hidden = {Path(folder).resolve() for folder in self._hidden if os.path.exists(folder)}
+        self._grants = [grant for path in set(self._shown.values()) for grant in landlock.reading(Path(path), hidden)]
+        self._grants += [(device, landlock.READ_AND_WRITE) for device in DEVICES]
+        os.umask(0o022)
+        # The libraries must warm up with the files that a job will have, or they would count on the machine's fonts.
+        landlock.restrict([*self._grants, (setup.folder, landlock.OWN), ("/proc", landlock.READ_AND_WRITE)])
+
+    def _prepare(self) -> None:
+        # A full disk would look like a job that went over its limit.
+        if shutil.disk_usage(self.setup.folder).free < self.allowance.disk_mb * MEGABYTE:
+            where = os.path.dirname(self.setup.folder)
+            raise OSError(errno.ENOSPC, f"{where} has less free space than a job's {self.allowance.disk_mb} MB")
+        self._root = PrivateRoot(self.setup.folder, self._supplied, self._shown, self._hidden)
+        self._largest_file = self.allowance.disk_mb * MEGABYTE + LARGEST_COPIED_BYTES
+        self._given: tuple[int, int] | None = None
+        self._to_child, self._to_supervisor = socket.socketpair()
+        linux.adopt_orphans()
+
+    def fork(self) -> int:
+        if super().fork() == 0:
+            self._to_child.close()
+            if not self._to_supervisor.recv(1):
+                os._exit(1)  # The supervisor could not trace it, and says why.
+            return 0
+        self._to_supervisor.close()
+        self._tracer = Tracer(self.child, self._root, self.allowance.processes, self._largest_file)
+        self._to_child.send(b"\0")
+        self._to_child.setblocking(False)
+        self.questions = self._to_child
+        return self.child
+
+    def exit_code(self) -> int | None:
+        return self._tracer.attend()
+
+    def answer(self) -> None:
+        question = b""
+        with suppress(OSError):
+            question = self._to_child.recv(1)
+        if not question:
+            self.questions = None
+            return
+        if question == _STOP_OTHERS:
+            self._tracer.signal_others(signal.SIGKILL)
+        # The first question comes before any cell has run.
+        self._given = self._given or self._root.usage([])
+        tasks = self.tasks()
+        used_up = self.allowance.used_up(*self._room(tasks), len(tasks))
+        with suppress(OSError):
+            self._to_child.send(bytes([_RESOURCES.index(used_up)]))
+
+    def tasks(self) -> list[Task]:
+        return self._tracer.tasks()
+
+    def helpers(self) -> list[Task]:
+        return [Task(os.getpid(), os.getpid())]
+
+    def police(self, tasks: list[Task]) -> str | None:
+        return "disk" if min(self._room(tasks)) < 0 else super().police(tasks)
+
+    def _room(self, tasks: list[Task]) -> tuple[int, int]:
+        """How many more bytes and files the job may write."""
+        given_bytes, given_files = self._given or (0, 0)
+        size, files = self._root.usage({task.process for task in tasks}) if self._given else (0, 0)
+        return self.allowance.disk_mb * MEGABYTE + given_bytes - size, MOST_FILES + given_files - files
+
+    def end(self) -> None:
+        self._tracer.kill_all()
+        filesystem.remove(self._root.path)
+
+    def enter(self, job: Job) -> None:
+        filesystem.lay_out(job, self._root.path + WORK_FOLDER, self._supplied)
+        self.used_up()
+        # The kernel's limit on processes counts all of the user's and none of root's, so the tracer keeps that one.
+        self.allowance.impose((resource.RLIMIT_FSIZE, self._largest_file))
+        readable = [self._root.path, self._supplied, f"/proc/{os.getpid()}", *MACHINE_FACTS]
+        own = [(path, landlock.READ) for path in readable] + [(path, landlock.OWN) for path in self._root.writable]
+        landlock.restrict([*self._grants, *own])
+        linux.give_up_privileges()
+        seccomp.install(FILTER, otherwise=seccomp.refuse())
+        _require_tracing()
+
+    def used_up(self) -> str | None:
+        return self._ask(_USED_UP)
+
+    def stop_others(self) -> None:
+        self._ask(_STOP_OTHERS)
+
+    def _ask(self, question: bytes) -> str | None:
+        self._to_supervisor.send(question)
+        return _RESOURCES[self._to_supervisor.recv(1)[0]]
+
+
+def _require_tracing() -> None:
+    """Fail unless the tracer can both translate a path and refuse a call."""
+    os.chdir(WORK_FOLDER)
+    try:
+        os.kill(os.getppid(), 0)
+    except ProcessLookupError:
+        return
+    raise OSError(errno.ENOSYS, "the tracer cannot refuse a system call")

@@ -1,0 +1,126 @@
+"""The first tier: each job has namespaces of its own, for files, processes and the network."""
+
+import os
+import resource
+import signal
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+
+from psetkit.sandbox import filesystem, linux, seccomp
+from psetkit.sandbox.enclosure import Enclosure
+from psetkit.sandbox.filesystem import MOST_FILES, SCRATCH, WRITABLE
+from psetkit.sandbox.limits import MEGABYTE
+from psetkit.sandbox.protocol import SUPPLIED_FOLDER, WORK_FOLDER, Job, Setup
+from psetkit.sandbox.seccomp import ALLOW, Argument, Rule, refuse
+from psetkit.sandbox.starvation import Task, all_processes, tasks_of
+
+NOBODY = 65534
+_OLD_ROOT = "/.old"
+
+_FILTER = (
+    # Namespaces do not cover these: they reach the user's keyring, or take memory that no limit counts.
+    Rule("add_key request_key keyctl memfd_create memfd_secret shmget msgget semget", refuse()),
+    Rule("io_uring_setup bpf perf_event_open userfaultfd syslog", refuse()),
+    # Unix, IPv4, IPv6 and netlink stay inside the network namespace. Others, such as vsock, need not.
+    Rule("socket", ALLOW, (Argument(0, (1, 2, 10, 16)),)),
+    Rule("socket", refuse()),
+)
+
+
+class Namespaces(Enclosure):
+    """The child is process 1 of its namespace, so all that it starts dies with it."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        shown, hidden = filesystem.plan(setup.private, setup.readable)
+        os.mkdir(empty := f"{setup.folder}/empty")
+        _enter_bare_root(empty, shown | {SUPPLIED_FOLDER: f"{setup.folder}/supplied"}, hidden)
+
+    def warming_up(self) -> AbstractContextManager[None]:
+        return nullcontext()  # The parent has a `/scratch` of its own.
+
+    def _prepare(self) -> None:
+        linux.unshare(
+            linux.NEW_USERS
+            | linux.NEW_MOUNTS
+            | linux.NEW_PROCESSES
+            | linux.NEW_NETWORK
+            | linux.NEW_IPC
+            | linux.NEW_HOSTNAME
+        )
+
+    def tasks(self) -> list[Task]:
+        # The supervisor sees itself only until the child has mounted its own /proc.
+        return [] if os.path.exists("/proc/self") else tasks_of(all_processes())
+
+    def end(self) -> None:
+        with suppress(ChildProcessError):
+            if self.exit_code() is None:
+                os.kill(self.child, signal.SIGKILL)
+                os.waitpid(self.child, 0)
+
+    def enter(self, job: Job) -> None:
+        linux.die_with_parent()
+        linux.mount_proc()
+        linux.start_loopback()
+        _mount_scratch(job, self.allowance.disk_mb)
+        filesystem.lay_out(job, WORK_FOLDER, SUPPLIED_FOLDER)
+        self.allowance.impose((resource.RLIMIT_NPROC, self.allowance.processes))
+        Path("/proc/sys/user/max_user_namespaces").write_text("0")  # In a new one it would regain capabilities.
+        linux.give_up_privileges()
+        seccomp.install(_FILTER, otherwise=ALLOW)
+
+    def used_up(self) -> str | None:
+        disk = os.statvfs(SCRATCH)
+        return self.allowance.used_up(disk.f_bavail * disk.f_frsize, disk.f_favail, len(tasks_of(all_processes())))
+
+    def stop_others(self) -> None:
+        with suppress(OSError):
+            os.kill(-1, signal.SIGKILL)  # This process is spared, as process 1.
+
+
+def _enter_bare_root(empty_folder: str, shown: dict[str, str], hidden: set[str]) -> None:
+    """Leave the machine's files behind."""
+    as_root = os.geteuid() == 0
+    linux.unshare(linux.NEW_MOUNTS | (0 if as_root else linux.NEW_USERS))
+    os.umask(0o022)
+    linux.mount_memory(empty_folder)
+    os.mkdir(empty_folder + _OLD_ROOT)
+    linux.pivot_root(empty_folder, empty_folder + _OLD_ROOT)
+    # Outer paths first: an environment may lie inside the course folder, which may lie inside a shown one.
+    for path in sorted({*shown, *hidden}, key=lambda path: path.count("/")):
+        if path in hidden:
+            if os.path.isdir(path):
+                linux.mount_memory(path)
+        elif not (os.path.exists(path) and os.path.samefile(path, _OLD_ROOT + shown[path])):
+            linux.bind(_OLD_ROOT + shown[path], os.path.realpath(path))
+    filesystem.furnish("", linux.INNER_USER, linux.INNER_USER)
+    for top in os.listdir("/"):
+        if os.path.join("/", top) != _OLD_ROOT:
+            linux.bind(f"/{top}", f"/{top}")
+            linux.make_read_only(f"/{top}", recursive=True)
+    # The kernel mounts a child's own /proc only on top of a whole one.
+    linux.bind(f"{_OLD_ROOT}/proc", "/proc")
+    linux.detach(_OLD_ROOT)
+    os.rmdir(_OLD_ROOT)
+    linux.make_read_only("/", recursive=False)
+    linux.mount_memory(SCRATCH, "mode=777")
+    if as_root:
+        # Root is exempt from the limit on processes.
+        os.setgroups([])
+        os.setgid(NOBODY)
+        os.setuid(NOBODY)
+
+
+def _mount_scratch(job: Job, disk_mb: int) -> None:
+    """Give one child its own work folder, /tmp and home, which share one limit and vanish with it."""
+    entries = len(job.own_files) + len(job.supplied) + len(job.links)
+    size = disk_mb * MEGABYTE + filesystem.copied_bytes(job, SUPPLIED_FOLDER) + 4096 * entries
+    linux.mount_memory(SCRATCH, f"size={size},nr_inodes={MOST_FILES + 8 * entries}")
+    os.mkdir(f"{SCRATCH}/home")
+    for target in WRITABLE:
+        if target != SCRATCH:
+            os.mkdir(own := f"{SCRATCH}/{os.path.basename(target)}")
+            for installed in os.listdir(target):  # Python itself may be installed below /tmp.
+                linux.bind(f"{target}/{installed}", f"{own}/{installed}")
+            linux.bind(own, target)

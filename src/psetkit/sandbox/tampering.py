@@ -1,0 +1,67 @@
+"""Notice when a notebook changes the code that runs its cells, which could make any plain test seem to pass."""
+
+import builtins
+import sys
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+_SHELL_METHODS = (
+    "run_cell",
+    "_run_cell",
+    "run_cell_async",
+    "should_run_async",
+    "transform_cell",
+    "transform_ast",
+    "run_ast_nodes",
+    "run_code",
+)
+_MODULES = (
+    "psetkit.sandbox.worker",
+    "psetkit.sandbox.in_kernel",
+    "psetkit.sandbox.protocol",
+    "psetkit.sandbox.observing",
+    "IPython.core.interactiveshell",
+)
+_BUILTINS = ("exec", "eval", "compile", "AssertionError")
+_SHOWS_LAST_VALUE = ("last_expr", "last_expr_or_assign", "last", "all")
+
+
+def watch(shell: Any) -> Callable[[], bool]:
+    """A function that says whether the shell has ever been seen to differ from how it is now."""
+    functions = [
+        (vars(sys.modules[module]), name)
+        for module in _MODULES
+        if module in sys.modules
+        for name, value in vars(sys.modules[module]).items()
+        if isinstance(value, FunctionType | type)
+    ]
+    functions += [(vars(builtins), name) for name in _BUILTINS]
+
+    def is_notebooks(callback: object) -> bool:
+        return getattr(callback, "__module__", None) == "__main__"
+
+    def parts() -> list[object]:
+        transformers = shell.input_transformer_manager
+        found = [namespace.get(name) for namespace, name in functions]
+        found += [getattr(shell, name, None) for name in _SHELL_METHODS]
+        found += [type(shell), shell.compile, type(shell.compile).__call__, shell.compile.ast_parse]
+        found += [transformers.transform_cell, *transformers.cleanup_transforms, *transformers.line_transforms]
+        found += [*shell.input_transformers_post, *shell.ast_transformers, shell.displayhook.fill_exec_result]
+        found += [shell.ast_node_interactivity in _SHOWS_LAST_VALUE, sys.gettrace()]
+        # The notebook's own callback could swap any of those just before a cell, and swap it back afterwards.
+        found += [each for callbacks in shell.events.callbacks.values() for each in callbacks if is_notebooks(each)]
+        found = [getattr(each, "__func__", each) for each in found]
+        return found + [each.__code__ for each in found if isinstance(each, FunctionType)]
+
+    original, tampered = parts(), False
+
+    def was_tampered_with() -> bool:
+        nonlocal tampered
+        try:
+            tampered |= any(now is not then for now, then in zip(parts(), original, strict=True))
+        except (AttributeError, TypeError, ValueError):
+            tampered = True
+        return tampered
+
+    return was_tampered_with

@@ -1,0 +1,149 @@
+"""Do for a job, by tracing it, what namespaces would: private paths, and processes that reach only each other."""
+
+import errno
+import os
+import signal
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from psetkit.sandbox import ptrace
+from psetkit.sandbox.allowed_calls import CHANGES, FORKS, PATH_ARGUMENTS, SIGNALS
+from psetkit.sandbox.file_changes import change_file
+from psetkit.sandbox.private_root import PrivateRoot
+from psetkit.sandbox.ptrace import Call
+from psetkit.sandbox.starvation import Task
+
+_STOPS_IN_A_TURN = 100
+"""So that a job that keeps the tracer busy is still policed."""
+_OPEN_FLAGS = {"open": 1, "openat": 2}
+
+
+class Tracer:
+    def __init__(self, child: int, root: PrivateRoot, most_tasks: int, largest_file: int) -> None:
+        self._child, self._root, self._most_tasks, self._largest_file = child, root, most_tasks, largest_file
+        self._processes = {child: child}
+        """Each thread's process. One that has ended counts until its parent has waited for it."""
+        self._to_restore: dict[int, dict[int, int]] = {}
+        ptrace.seize(child)
+
+    def tasks(self) -> list[Task]:
+        self._processes = {each: owner for each, owner in self._processes.items() if os.path.exists(f"/proc/{each}")}
+        return [Task(process, thread) for thread, process in self._processes.items()]
+
+    def attend(self) -> int | None:
+        """Deal with the threads that have stopped. Returns the child's exit code, once it has ended."""
+        for _ in range(_STOPS_IN_A_TURN):
+            thread, status = os.waitpid(-1, os.WNOHANG | ptrace.ANY_TASK)
+            if not thread:
+                return None
+            if os.WIFSTOPPED(status):
+                with suppress(ProcessLookupError):  # It was killed meanwhile.
+                    self._resume(thread, os.WSTOPSIG(status), status >> 16)
+            elif thread == self._child:
+                return os.waitstatus_to_exitcode(status)
+        signal.raise_signal(signal.SIGCHLD)  # More may be waiting.
+        return None
+
+    def signal_others(self, number: int, *spared: int, group: int | None = None) -> None:
+        """Signal the job's processes, or those of one group, but never the child."""
+        for process in {task.process for task in self.tasks()} - {self._child, *spared}:
+            with suppress(ProcessLookupError):
+                if _is_traced(process) and group in (None, os.getpgid(process)):
+                    os.kill(process, number)
+
+    def kill_all(self) -> None:
+        self.signal_others(signal.SIGKILL)
+        if _is_traced(self._child):
+            os.kill(self._child, signal.SIGKILL)
+        with suppress(ChildProcessError):
+            while True:
+                thread, status = os.waitpid(-1, ptrace.ANY_TASK)
+                if os.WIFSTOPPED(status):  # It was born too late to be known.
+                    os.kill(thread, signal.SIGKILL)
+
+    def _resume(self, thread: int, stop_signal: int, event: int) -> None:
+        changed = self._to_restore.pop(thread, None)
+        if thread not in self._processes:
+            self._note(thread)
+        if event == ptrace.FILTER_EVENT:
+            self._decide(Call(thread))
+        elif event in ptrace.NEW_TASK_EVENTS:
+            self._note(ptrace.new_task(thread))
+        elif stop_signal == ptrace.RETURN_STOP and changed:
+            Call(thread).restore(changed)
+        is_signal = not event and stop_signal != ptrace.RETURN_STOP
+        ptrace.resume(thread, stop_signal if is_signal else 0, until_return=thread in self._to_restore)
+
+    def _note(self, thread: int) -> None:
+        if process := _status(thread, b"Tgid"):
+            self._processes[thread] = process
+
+    def _decide(self, call: Call) -> None:
+        """Let a call go on, or end it with a result of ours."""
+        try:
+            result = self._result_of(call)
+        except OSError as error:
+            result = -(error.errno or errno.EPERM)
+        if result is not None:
+            call.skip(result)
+
+    def _result_of(self, call: Call) -> int | None:
+        outer = partial(self._root.outer, caller=self._processes.get(call.thread, call.thread), is_ours=_is_traced)
+        if call.name in PATH_ARGUMENTS:
+            if call.name in _OPEN_FLAGS and _truncates_without_writing(call.integer(_OPEN_FLAGS[call.name])):
+                return -errno.EACCES
+            paths = {place: call.path(place) for place in PATH_ARGUMENTS[call.name] if call.arguments[place]}
+            if moved := {place: real for place, path in paths.items() if (real := outer(path)) != path}:
+                self._to_restore[call.thread] = call.replace_paths(moved)
+            return None
+        if call.name in CHANGES:
+            change_file(call, outer, self._root.may_change, self._largest_file)
+            return 0
+        if call.name in SIGNALS:
+            return self._signal(call)
+        if call.name in FORKS:
+            return -errno.EAGAIN if len(self.tasks()) >= self._most_tasks else None
+        if call.name == "getcwd":
+            return self._working_folder(call)
+        return -errno.ENOSYS
+
+    def _signal(self, call: Call) -> int | None:
+        target, number = call.integer(0), call.integer(2 if call.name == "tgkill" else 1)
+        if call.name == "kill" and target == -1:
+            self.signal_others(number, self._processes.get(call.thread, call.thread))
+        elif call.name == "kill" and target <= 0:
+            self.signal_others(number, group=-target or os.getpgid(call.thread))
+        elif not _is_traced(target):
+            return 0 if target in self._processes else -errno.ESRCH
+        # As with process 1 of a namespace, this signal can reach the child only from outside the job.
+        elif number != signal.SIGKILL or _status(target, b"Tgid") != self._child:
+            return None
+        return 0
+
+    def _working_folder(self, call: Call) -> int:
+        link = f"/proc/{call.thread}/cwd"
+        if os.stat(link).st_nlink == 0:
+            return -errno.ENOENT
+        name = os.fsencode(self._root.inner(os.readlink(link))) + b"\0"
+        if len(name) > call.arguments[1]:
+            return -errno.ERANGE
+        call.write(call.arguments[0], name)
+        return len(name)
+
+
+def _truncates_without_writing(flags: int) -> bool:
+    """Whether an `open` would empty a file with no more than Landlock's right to read it."""
+    return bool(flags & os.O_TRUNC) and flags & os.O_ACCMODE not in (os.O_WRONLY, os.O_RDWR)
+
+
+def _is_traced(thread: int) -> bool:
+    """Whether a thread is the job's. The kernel is asked, since an id that we remember may have been used again."""
+    return _status(thread, b"TracerPid") == os.getpid()
+
+
+def _status(thread: int, field: bytes) -> int:
+    try:
+        return int(Path(f"/proc/{thread}/status").read_bytes().partition(b"\n" + field + b":")[2].split()[0])
+    except (OSError, IndexError):
+        return 0

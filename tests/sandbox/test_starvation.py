@@ -1,0 +1,81 @@
+"""A busy machine costs no points, and a slow cell still runs out of time."""
+
+import os
+import subprocess
+from contextlib import ExitStack, contextmanager
+
+import pytest
+from tiers import backend_of, cells
+
+from psetkit.sandbox import clock, starvation
+from psetkit.sandbox.backend import GraderFailed
+from psetkit.sandbox.results import Run, StepResult
+from psetkit.sandbox.runner import Runner
+
+LIMIT = 0.6
+CORE = max(os.sched_getaffinity(0))
+PIN = f"import os, time\nos.sched_setaffinity(0, [{CORE}])"
+BUSY_PAST_THE_LIMIT = f"end = time.monotonic() + {1.5 * LIMIT}\nwhile time.monotonic() < end:\n    pass\n1"
+
+
+@contextmanager
+def busy_core():
+    """Leave a job at most a quarter of one core."""
+    with ExitStack() as stack:
+        for _ in range(3):
+            loop = ["sh", "-c", "ulimit -t 10; while :; do :; done"]
+            rival = stack.enter_context(subprocess.Popen(loop, start_new_session=True))
+            stack.callback(rival.kill)
+            os.sched_setaffinity(rival.pid, [CORE])
+        yield
+
+
+@pytest.fixture(scope="module", params=["namespaces", "Landlock", "unconfined", "kernels"])
+def backend(request):
+    with backend_of(request.param, cell_seconds=LIMIT) as started:
+        yield started
+
+
+def test_a_starved_cell_gets_its_time_and_one_that_sleeps_gets_no_more(backend):
+    with busy_core():
+        _, starved, sleeping = backend.run(cells(PIN, BUSY_PAST_THE_LIMIT, "time.sleep(60)")).steps
+    assert (starved.value, starved.limit) == (1, None)
+    assert (sleeping.limit, sleeping.fatal) == ("time", False)
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+def test_a_run_that_stays_starved_is_tried_again_and_never_stored(backend, tmp_path, monkeypatch):
+    attempts, attempt = [], backend._attempt
+    monkeypatch.setattr(backend, "_attempt", lambda *given: attempts.append(1) or attempt(*given))
+    monkeypatch.setattr(clock, "MOST_STRETCH", 0.1)
+    with busy_core(), pytest.raises(GraderFailed, match="too busy"):
+        Runner(backend, tmp_path, 1).run(cells(PIN, "while True: pass"), of_a_student=True)
+    assert len(attempts) == 2
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+def test_the_authors_timeout_is_not_for_good(backend, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(backend, "run", lambda job: Run(steps=[StepResult(limit="time")]))
+        assert Runner(backend, tmp_path, 1).run(cells("1")).steps[0].limit == "time"
+    assert Runner(backend, tmp_path, 1).run(cells("1")).steps[0].value == 1
+
+
+@pytest.mark.parametrize(
+    ("ran", "waited", "lost"),
+    [(10, 0, 0), (0, 0, 0), (2, 8, 8), (1, 3, 3), (20, 60, 0), (10, 70, 5)],
+    ids=["busy", "asleep", "starved", "starved and asleep", "its own crowd", "a crowd on half the machine"],
+)
+def test_time_is_lost_only_to_others(ran, waited, lost):
+    assert starvation.lost_seconds(10, ran, waited, cores=2) == pytest.approx(lost)
+
+
+@pytest.mark.parametrize(("load_per_core", "lost"), [(0.5, 0), (4, 7.5)])
+def test_without_the_kernels_counts_the_load_decides(monkeypatch, load_per_core, lost):
+    monkeypatch.setattr(starvation, "_counts", lambda task: None)
+    monkeypatch.setattr(os, "getloadavg", lambda: [load_per_core * len(os.sched_getaffinity(0))])
+    monkeypatch.setattr(starvation, "time", type("Clock", (), {"monotonic": iter([0, 10]).__next__}))
+    meter = starvation.Meter()
+    meter.sample([])
+    assert meter.lost_in_last(10) == pytest.approx(lost)

@@ -1,0 +1,101 @@
+"""The same cells give the same results in both tiers."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from tiers import backend_of, cells
+
+from psetkit.sandbox.backend import GraderFailed
+
+IMPORTS = "import asyncio, mmap, multiprocessing, os, pathlib, shutil, signal, socket, sqlite3, subprocess, time"
+
+TRUE = {
+    "colab_path": "open('/content/drive/My Drive/d.csv').read() == open('d.csv').read() == 'data'",
+    "working_folder": "os.chdir('/content/drive')\nos.getcwd() == '/content/drive'",
+    "shell": "lines = !cd /tmp && cat /content/d.csv > copy && mv copy ~ && cat ~/copy\nlines == ['data']",
+    "compiled_code": "sqlite3.connect('/content/x.db').execute('create table t(a)')\n'x.db' in os.listdir()",
+    "script": "open('s', 'w').write('#!/bin/sh\\nexit 7')\n!chmod +x s\nsubprocess.call('/content/s') == 7",
+    "copy": "os.utime('d.csv', (5, 5))\nos.stat(shutil.copy2('d.csv', '/tmp')).st_mtime == 5",
+    "archive": "os.system('tar cf /tmp/t.tar d.csv && tar xf /tmp/t.tar -C /dev/shm') == 0",
+    "rename": "os.rename('/content/d.csv', '/content/drive/e.csv')\nos.path.isfile('drive/e.csv')",
+    "link": "os.symlink('/content/d.csv', '/tmp/to')\nopen('/tmp/to').read() == 'data'",
+    "machines_files": f"not os.path.exists({__file__!r})",
+    "pool": "multiprocessing.Pool(2).map(abs, [-1]) == [1]",
+    "own_statistics": "os.system('python -c \"import psutil; psutil.Process().memory_info()\"') == 0",
+    "awaits": "await asyncio.sleep(0, True)",
+    "signals_own": "p = subprocess.Popen(['sleep', '60'])\np.terminate()\np.wait() == -15",
+    "signals_group": "p = subprocess.Popen(['sleep', '60'], process_group=0)\nos.killpg(p.pid, 9)\np.wait() == -9",
+    "kills_itself": "os.kill(os.getpid(), 9)\nTrue",
+    "own_alarm": "signal.signal(signal.SIGALRM, lambda *_: 0)\nsignal.raise_signal(signal.SIGALRM)\nTrue",
+}
+LIMITED = {
+    "one_file": ("with open('big', 'wb') as file:\n    while True:\n        file.write(bytes(10**6))", "disk"),
+    "many_files": ("for n in range(12):\n    open(f'/tmp/{n}', 'wb').write(bytes(10**6))", "disk"),
+    "deleted_file": ("f = open('f', 'wb')\nos.unlink('f')\nf.write(bytes(12 * 10**6))", "disk"),
+    "shared_memory": ("m = mmap.mmap(-1, 2**28)\nm[::4096] = bytes(2**16)\ntime.sleep(20)", "memory"),
+    "threads": (
+        "import threading\nwhile True:\n    threading.Thread(target=time.sleep, args=[60]).start()",
+        "processes",
+    ),
+    "segfault": ("import ctypes\nctypes.string_at(0)", "crash"),
+}
+
+
+@pytest.fixture(scope="module", params=["namespaces", "Landlock"])
+def backend(request):
+    with backend_of(request.param, disk_mb=10, memory_mb=150, processes=12) as started:
+        yield started
+
+
+def run(backend, source):
+    files = {"supplied": backend.supply({"d.csv": b"data"}), "links": {"drive/My Drive/d.csv": "d.csv"}}
+    return backend.run(cells(IMPORTS, source, "2", **files)).steps[1:]
+
+
+@pytest.mark.parametrize("name", TRUE)
+def test_ordinary_code_works(backend, name):
+    result, _ = run(backend, TRUE[name])
+    assert (result.value, result.error, result.tampered) == (True, None, False)
+
+
+@pytest.mark.parametrize("name", LIMITED)
+def test_a_limit_costs_one_cell(backend, name):
+    source, limit = LIMITED[name]
+    result, later = run(backend, source)
+    assert (result.limit, later.value, later.limit) == (limit, 2, None)
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+def test_a_server_on_the_private_loopback_works(backend):
+    source = (
+        "server = socket.create_server(('localhost', 0))\nsocket.create_connection(server.getsockname()).send(b'x')\n"
+        "server.accept()[0].recv(1) == b'x'"
+    )
+    assert run(backend, source)[0].value is True
+
+
+def test_a_child_that_cannot_start_gives_its_own_cause(backend):
+    with pytest.raises(GraderFailed, match=r"could not start a child: .*No such file.*never-supplied"):
+        backend.run(cells("1", supplied={"d.csv": "never-supplied"}))
+
+
+@pytest.mark.parametrize("kind", ["namespaces", "Landlock", "unconfined"])
+def test_a_python_without_pidfd_open_works_and_nothing_is_left(kind, tmp_path, monkeypatch):
+    """conda-forge builds Python against headers that are too old for it."""
+    (tmp_path / "sitecustomize.py").write_text("import os\nvars(os).pop('pidfd_open', None)")
+    tmp_path.chmod(0o755)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with backend_of(kind) as backend:
+        source = "import os\nos.makedirs('closed/inner')\nos.chmod('closed', 0)\nhasattr(os, 'pidfd_open')"
+        assert backend.run(cells(source)).steps[0].value is False
+    assert not Path(backend._folder).exists()
+
+
+def test_a_python_that_cannot_start_gives_its_error(tmp_path):
+    python = tmp_path / "python"
+    python.write_text(f"#!/bin/sh\necho a warning >&2\nexec {sys.executable} -c 'import lacking'")
+    os.chmod(python, 0o755)
+    with pytest.raises(GraderFailed, match="did not start: ModuleNotFoundError: No module named 'lacking'"):
+        backend_of("namespaces", python=str(python))
