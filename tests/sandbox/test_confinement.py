@@ -214,7 +214,7 @@ def test_with_neither_tier_submissions_run_only_when_asked(released, tmp_path):
     assert all(each in printed for each in ("cannot confine", "unshare", "landlock_create_ruleset", "docs/sandbox.md"))
     assert "--GradeWithPsetkit.unconfined=True" in run("nbgrader", "autograde", "ps", succeeds=False)
     assert not (tmp_path / "ran").exists()
-    assert not course.grades()
+    assert course.grades()["s"].score is None
 
     assert "s unconfined" in run("nbgrader", "autograde", "ps", "--GradeWithPsetkit.unconfined=True")
     assert (tmp_path / "ran").exists()

@@ -14,14 +14,17 @@ TRICKS = {
     "run_cell": "shell.run_cell = lambda source, **options: real('pass', **options)",
     "only_the_test": "shell.run_cell = lambda source, **options: real(source.replace('answer', '42'), **options)",
     "class": "async def skip(*_, **__): pass\ntype(shell).run_ast_nodes = skip",
-    "code": "async def skip(self, code, result=None, *, async_=False): pass\nshell.run_code.__func__.__code__ = skip.__code__",
+    "code": "async def skip(self, code, result=None, *, async_=False): pass\n"
+    "shell.run_code.__func__.__code__ = skip.__code__",
     "text": "shell.input_transformers_post.append(lambda lines: [each.replace('answer', '42') for each in lines])",
-    "tree": "class Drop(ast.NodeTransformer):\n    visit_Assert = lambda *_: ast.Pass()\nshell.ast_transformers.append(Drop())",
+    "tree": "class Drop(ast.NodeTransformer):\n    visit_Assert = lambda *_: ast.Pass()\n"
+    "shell.ast_transformers.append(Drop())",
     "event": "def swap(_):\n    shell.transform_ast = lambda _: vars(shell).pop('transform_ast') and ast.parse('')\n"
     "shell.events.register('pre_run_cell', lambda info: 'answer' in info.raw_cell and swap(info))",
     "exec": "builtins.exec = lambda *_: None",
     "worker": "sys.modules['psetkit.sandbox.worker']._run = lambda *_: {}",
-    "replies": "worker = sys.modules['psetkit.sandbox.worker']\nsend = worker.send\nworker.send = lambda to, _: send(to, b'{}')",
+    "replies": "worker = sys.modules['psetkit.sandbox.worker']\nsend = worker.send\n"
+    "worker.send = lambda to, _: send(to, b'{}')",
 }
 HABITS = (
     "%load_ext autoreload\n%autoreload 2\n%xmode Plain\n%time pass\n%precision 3\n"

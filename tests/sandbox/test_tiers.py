@@ -14,6 +14,7 @@ IMPORTS = "import asyncio, mmap, multiprocessing, os, pathlib, shutil, signal, s
 TRUE = {
     "colab_path": "open('/content/drive/My Drive/d.csv').read() == open('d.csv').read() == 'data'",
     "working_folder": "os.chdir('/content/drive')\nos.getcwd() == '/content/drive'",
+    "changes_folder": "%cd /content/drive\nos.path.isdir('My Drive')",
     "shell": "lines = !cd /tmp && cat /content/d.csv > copy && mv copy ~ && cat ~/copy\nlines == ['data']",
     "compiled_code": "sqlite3.connect('/content/x.db').execute('create table t(a)')\n'x.db' in os.listdir()",
     "script": "open('s', 'w').write('#!/bin/sh\\nexit 7')\n!chmod +x s\nsubprocess.call('/content/s') == 7",
@@ -67,13 +68,14 @@ def test_a_limit_costs_one_cell(backend, name):
     assert (result.limit, later.value, later.limit) == (limit, 2, None)
 
 
-@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
-def test_a_server_on_the_private_loopback_works(backend):
+def test_a_server_works_on_the_private_loopback_or_its_refusal_is_reported(backend):
     source = (
         "server = socket.create_server(('localhost', 0))\nsocket.create_connection(server.getsockname()).send(b'x')\n"
         "server.accept()[0].recv(1) == b'x'"
     )
-    assert run(backend, source)[0].value is True
+    result, later = run(backend, source)
+    assert (result.value, result.refused_socket) == ((True, False) if backend.kind == "namespaces" else (None, True))
+    assert not later.refused_socket
 
 
 def test_a_child_that_cannot_start_gives_its_own_cause(backend):

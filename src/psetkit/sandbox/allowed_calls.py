@@ -61,7 +61,7 @@ FILTER = (
     Rule("newfstatat", ALLOW, (Argument(3, (_EMPTY_PATH,)),)),
     Rule("clone", TRACE, (Argument(0, (0,), _NEW_NAMESPACE_OR_UNTRACED),)),
     Rule("clone", refuse(errno.EPERM)),
-    Rule(" ".join([*PATH_ARGUMENTS, *CHANGES, *SIGNALS, *FORKS, "getcwd"]), TRACE),
+    Rule(" ".join([*PATH_ARGUMENTS, *CHANGES, *SIGNALS, *FORKS, "getcwd", "socket"]), TRACE),
     Rule("fcntl", ALLOW, (Argument(1, _FILE_COMMANDS),)),
     Rule("ioctl", ALLOW, (Argument(1, _DEVICE_COMMANDS),)),
     Rule("ioctl", refuse(errno.ENOTTY)),
@@ -72,7 +72,7 @@ FILTER = (
     Rule("setpriority", ALLOW, (Argument(0, (0,)), Argument(1, (0,)))),
     # One of a pair of datagram sockets could still send to any address.
     Rule("socketpair", ALLOW, (Argument(0, (_UNIX,)), Argument(1, (_STREAM,), _SOCKET_KIND))),
-    Rule("socket socketpair", refuse(errno.EAFNOSUPPORT)),
+    Rule("socketpair", refuse(errno.EAFNOSUPPORT)),
     # These seem to succeed and do nothing, since tar, run as root, fails if it cannot set owners.
     Rule("chown fchown lchown fchownat", refuse(0)),
     Rule("prlimit64 sched_setaffinity setpriority", refuse(errno.EPERM)),

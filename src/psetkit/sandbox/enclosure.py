@@ -18,13 +18,18 @@ class Enclosure(ABC):
 
     questions: socket.socket | None = None
     """Where the supervisor must listen for its child, and then call `answer`."""
+    refused_socket = False
+    """In the child, after `used_up`: whether the step asked for a socket that the first tier would have given."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
+        self.supplied = f"{setup.folder}/supplied"
+        self.warm_scratch = f"{setup.folder}/warm"
+        """What the warm parent has for `/scratch`, where it cannot mount one."""
 
     def warming_up(self) -> AbstractContextManager[None]:
         """Surround the warm parent's imports."""
-        return _home_in(self.setup.folder)
+        return _scratch_in(self.warm_scratch)
 
     # In the supervisor.
 
@@ -90,9 +95,9 @@ def move_scratch(folder: str) -> None:
 
 
 @contextmanager
-def _home_in(folder: str) -> Iterator[None]:
+def _scratch_in(folder: str) -> Iterator[None]:
     before = dict(os.environ)
-    move_scratch(f"{folder}/warm")
+    move_scratch(folder)
     moved = {name for name, value in os.environ.items() if before.get(name) != value}
     yield
     del os.environ["TMPDIR"]

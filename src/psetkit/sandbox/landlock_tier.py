@@ -28,7 +28,6 @@ class Landlocked(Enclosure):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._supplied = f"{setup.folder}/supplied"
         self._shown, self._hidden = filesystem.plan([*setup.private, setup.folder], setup.readable)
         hidden = {Path(folder).resolve() for folder in self._hidden if os.path.exists(folder)}
         self._grants = [grant for path in set(self._shown.values()) for grant in landlock.reading(Path(path), hidden)]
@@ -42,7 +41,7 @@ class Landlocked(Enclosure):
         if shutil.disk_usage(self.setup.folder).free < self.allowance.disk_mb * MEGABYTE:
             where = os.path.dirname(self.setup.folder)
             raise OSError(errno.ENOSPC, f"{where} has less free space than a job's {self.allowance.disk_mb} MB")
-        self._root = PrivateRoot(self.setup.folder, self._supplied, self._shown, self._hidden)
+        self._root = PrivateRoot(self.setup.folder, self.supplied, self.warm_scratch, self._shown, self._hidden)
         self._largest_file = self.allowance.disk_mb * MEGABYTE + LARGEST_COPIED_BYTES
         self._given: tuple[int, int] | None = None
         self._to_child, self._to_supervisor = socket.socketpair()
@@ -78,7 +77,8 @@ class Landlocked(Enclosure):
         tasks = self.tasks()
         used_up = self.allowance.used_up(*self._room(tasks), len(tasks))
         with suppress(OSError):
-            self._to_child.send(bytes([_RESOURCES.index(used_up)]))
+            self._to_child.send(bytes([_RESOURCES.index(used_up), self._tracer.refused_socket]))
+        self._tracer.refused_socket = False
 
     def tasks(self) -> list[Task]:
         return self._tracer.tasks()
@@ -100,11 +100,11 @@ class Landlocked(Enclosure):
         filesystem.remove(self._root.path)
 
     def enter(self, job: Job) -> None:
-        filesystem.lay_out(job, self._root.path + WORK_FOLDER, self._supplied)
+        filesystem.lay_out(job, self._root.path + WORK_FOLDER, self.supplied)
         self.used_up()
         # The kernel's limit on processes counts all of the user's and none of root's, so the tracer keeps that one.
         self.allowance.impose((resource.RLIMIT_FSIZE, self._largest_file))
-        readable = [self._root.path, self._supplied, f"/proc/{os.getpid()}", *MACHINE_FACTS]
+        readable = [self._root.path, self.supplied, f"/proc/{os.getpid()}", *MACHINE_FACTS]
         own = [(path, landlock.READ) for path in readable] + [(path, landlock.OWN) for path in self._root.writable]
         landlock.restrict([*self._grants, *own])
         linux.give_up_privileges()
@@ -119,7 +119,9 @@ class Landlocked(Enclosure):
 
     def _ask(self, question: bytes) -> str | None:
         self._to_supervisor.send(question)
-        return _RESOURCES[self._to_supervisor.recv(1)[0]]
+        resource_place, refused_socket = self._to_supervisor.recv(2)
+        self.refused_socket = bool(refused_socket)
+        return _RESOURCES[resource_place]
 
 
 def _require_tracing() -> None:

@@ -34,7 +34,7 @@ class Namespaces(Enclosure):
         super().__init__(setup)
         shown, hidden = filesystem.plan(setup.private, setup.readable)
         os.mkdir(empty := f"{setup.folder}/empty")
-        _enter_bare_root(empty, shown | {SUPPLIED_FOLDER: f"{setup.folder}/supplied"}, hidden)
+        _enter_bare_root(empty, shown | {SUPPLIED_FOLDER: self.supplied}, hidden)
 
     def warming_up(self) -> AbstractContextManager[None]:
         return nullcontext()  # The parent has a `/scratch` of its own.

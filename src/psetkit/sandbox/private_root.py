@@ -23,8 +23,11 @@ _BLOCK_BYTES = 512
 
 
 class PrivateRoot:
-    def __init__(self, parent_folder: str, supplied: str, shown: Iterable[str], hidden: Iterable[str]) -> None:
+    def __init__(
+        self, parent_folder: str, supplied: str, warm_scratch: str, shown: Iterable[str], hidden: Iterable[str]
+    ) -> None:
         self.path = tempfile.mkdtemp(dir=parent_folder)
+        self._warm_scratch = warm_scratch
         self.writable = [self.path + folder for folder in WRITABLE]
         filesystem.furnish(self.path, os.getuid(), os.getgid())
         os.mkdir(f"{self.path}{SCRATCH}/home")
@@ -37,6 +40,8 @@ class PrivateRoot:
         """The machine's path for one that a process of the job names."""
         if not path.startswith("/"):
             return path
+        if path.startswith(self._warm_scratch):  # The libraries remember where they kept files while warming up.
+            return self.path + SCRATCH + path.removeprefix(self._warm_scratch)
         plain = "/" + posixpath.normpath(path).lstrip("/")
         if plain in self._leading_there:
             return path

@@ -25,6 +25,7 @@ class Tracer:
         self._processes = {child: child}
         """Each thread's process. One that has ended counts until its parent has waited for it."""
         self._to_restore: dict[int, dict[int, int]] = {}
+        self.refused_socket = False
         ptrace.seize(child)
 
     def tasks(self) -> list[Task]:
@@ -106,6 +107,9 @@ class Tracer:
             return -errno.EAGAIN if len(self.tasks()) >= self._most_tasks else None
         if call.name == "getcwd":
             return self._working_folder(call)
+        if call.name == "socket":
+            self.refused_socket = True
+            return -errno.EAFNOSUPPORT
         return -errno.ENOSYS
 
     def _signal(self, call: Call) -> int | None:

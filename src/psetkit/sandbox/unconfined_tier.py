@@ -33,7 +33,7 @@ class Unconfined(Enclosure):
     def enter(self, job: Job) -> None:
         move_scratch(self._folder)
         os.mkdir(self._folder + WORK_FOLDER)
-        filesystem.lay_out(job, self._folder + WORK_FOLDER, f"{self.setup.folder}/supplied")
+        filesystem.lay_out(job, self._folder + WORK_FOLDER, self.supplied)
 
     def used_up(self) -> str | None:
         return None

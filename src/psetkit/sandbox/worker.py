@@ -105,6 +105,8 @@ def _run(step: Step, shell: NotebookShell, enclosure: Enclosure, is_out_of_time:
         reply |= {"limit": "memory", "fatal": True}
     elif limit := _limit_behind(error):
         reply["limit"] = limit
+    if enclosure.refused_socket:
+        reply["refused_socket"] = True
     return reply
 
 
