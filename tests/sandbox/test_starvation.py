@@ -79,3 +79,14 @@ def test_without_the_kernels_counts_the_load_decides(monkeypatch, load_per_core,
     meter = starvation.Meter()
     meter.sample([])
     assert meter.lost_in_last(10) == pytest.approx(lost)
+
+
+@pytest.mark.parametrize(("runnable", "lost"), [(True, 10), (False, 0)])
+def test_a_thread_that_gets_no_turn_is_told_from_one_that_sleeps(monkeypatch, runnable, lost):
+    monkeypatch.setattr(starvation, "_counts", lambda task: (1, 0))
+    monkeypatch.setattr(starvation, "_is_runnable", lambda task: runnable)
+    monkeypatch.setattr(starvation, "time", type("Clock", (), {"monotonic": iter([0, 1, 11]).__next__}))
+    meter = starvation.Meter()
+    for _ in range(2):
+        meter.sample([starvation.Task(1, 1)])
+    assert meter.lost_in_last(9.9) == pytest.approx(lost)

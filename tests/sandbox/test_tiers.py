@@ -78,6 +78,21 @@ def test_a_server_works_on_the_private_loopback_or_its_refusal_is_reported(backe
     assert not later.refused_socket
 
 
+@pytest.mark.parametrize("backend", ["Landlock"], indirect=True)
+@pytest.mark.parametrize(
+    "call",
+    [
+        "linux.call('clone', 0x00800000 | signal.SIGCHLD, 0, 0, 0, 0)",  # A child that is not traced.
+        "seccomp.install([], otherwise=seccomp.ALLOW)",
+        "os.kill(os.getppid(), 0)",
+        "open(f'/proc/self/root/proc/{os.getppid()}/mem', 'rb')",
+    ],
+)
+def test_a_job_cannot_leave_or_reach_its_tracer(backend, call):
+    result, _ = run(backend, f"from psetkit.sandbox import linux, seccomp\n{call}")
+    assert result.error.name in ("PermissionError", "OSError", "ProcessLookupError")
+
+
 def test_a_child_that_cannot_start_gives_its_own_cause(backend):
     with pytest.raises(GraderFailed, match=r"could not start a child: .*No such file.*never-supplied"):
         backend.run(cells("1", supplied={"d.csv": "never-supplied"}))

@@ -25,7 +25,7 @@ class Meter:
 
     def __init__(self) -> None:
         self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._kernel_counts = any(_counts(Task(os.getpid(), os.getpid())) or ())
+        self._kernel_counts = _counts(Task(os.getpid(), os.getpid())) is not None
         self._samples = [_Sample(time.monotonic(), 0, 0)]
         self._last: dict[Task, tuple[float, float]] = {}
 
@@ -35,8 +35,11 @@ class Meter:
             counts = {task: found for task in tasks if (found := _counts(task))}
             for task, (has_run, has_waited) in counts.items():
                 had_run, had_waited = self._last.get(task, (0, 0))
-                ran += max(has_run - had_run, 0)
-                waited += max(has_waited - had_waited, 0)
+                # The kernel counts a wait only when it ends, so a thread that gets no turn would seem to sleep.
+                is_waiting = has_run == had_run and _is_runnable(task)
+                all_waits = max(has_waited, had_waited + (now - then if is_waiting else 0))
+                ran, waited = ran + max(has_run - had_run, 0), waited + all_waits - had_waited
+                counts[task] = has_run, all_waits
             self._last = counts
         else:
             # Suppose that the job wanted a processor throughout, which can only give it more time.
@@ -86,7 +89,15 @@ def tasks_in_session(leader: int) -> list[Task]:
 def _counts(task: Task) -> tuple[float, float] | None:
     """The seconds that a thread has run, and has waited for a processor."""
     try:
-        ran, waited, _ = Path(f"/proc/{task.process}/task/{task.thread}/schedstat").read_bytes().split()
+        ran, waited, turns = Path(f"/proc/{task.process}/task/{task.thread}/schedstat").read_bytes().split()
     except (OSError, ValueError):
         return None
-    return int(ran) / 1e9, int(waited) / 1e9
+    return (int(ran) / 1e9, int(waited) / 1e9) if int(turns) else None  # A kernel that does not count gives zeros.
+
+
+def _is_runnable(task: Task) -> bool:
+    try:
+        status = Path(f"/proc/{task.process}/task/{task.thread}/stat").read_bytes()
+    except OSError:
+        return False
+    return status.rpartition(b")")[2].startswith(b" R")
