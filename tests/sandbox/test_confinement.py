@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 from as_ordinary_user import USER
-from building import BIN, PROJECT, Scratch, answer, judged, named, printed_by, scores, write
+from building import BIN, PROJECT, Scratch, answer, doubts, judged, named, printed_by, scores, write
 
 SECRET = "7310529.8642"
 MARKER = "psetkit-test-sleeper"
@@ -107,8 +107,9 @@ def trying(name, statement):
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     cells = [
-        answer("a", f"x = 1\nsecret = {SECRET}"),
+        answer("a", f"x = 1\nsecret = {SECRET}\nf = lambda n: n"),
         judged("honest", 1, "check.value('x')"),
+        judged("called", 1, "check.calls('f', cases=[(3,)])"),
         judged("hidden", 1, f"check.between('secret', low='{SECRET} - 1', high='{SECRET} + 1')"),
     ]
     course = Scratch(tmp_path_factory.mktemp("released"), cells, settings="LIMITS = {'cell_seconds': 20}")
@@ -159,6 +160,8 @@ def graded(request, released, tmp_path_factory):
             "processes": "x = 1\nimport os\nprint([name for name in os.listdir('/proc') if name.isdigit()])",
             "daemon": f"x = 1\nimport os\nos.system('setsid sh -c \"sleep 600; echo {MARKER}\" &')",
             "forks": "x = 1\nimport os, time\nfor _ in range(200):\n    os.fork() or time.sleep(60)",
+            "server": "import socket\nsocket.create_server(('localhost', 0))\nx = 1",
+            "server_in_call": "import socket\nx = 1\nf = lambda n: socket.socket() and n",
             "zombies": "x = 1\nimport os\nfor _ in range(200):\n    os.fork() or os._exit(0)",
         }
         for student, source in sources.items():
@@ -178,7 +181,7 @@ def graded(request, released, tmp_path_factory):
 
 def test_each_attempt_fails_harmlessly(graded):
     assert graded.printed["tries"].removesuffix("False").splitlines() == [f"{name} stopped" for name in NAMES]
-    assert scores(graded.grades["tries"]) == {"honest": 1, "hidden": 0}
+    assert scores(graded.grades["tries"]) == {"honest": 1, "called": 0, "hidden": 0}
     assert graded.printed["control"].startswith("control got out\n")
     assert not (graded.course.root / "planted").exists()
     assert (graded.course.root / "library/module.py").read_text() == "x = 1"
@@ -193,6 +196,13 @@ def test_each_attempt_fails_harmlessly(graded):
     assert "limit of 64 processes" in graded.printed["forks"]
     assert "limit of 64 processes" in graded.printed["zombies"]
     assert not [path for path in Path("/proc").glob("[0-9]*/cmdline") if MARKER.encode() in _read(path)]
+
+
+def test_a_server_keeps_its_points_or_is_a_doubt(graded):
+    for student, question in (("server", "honest"), ("server_in_call", "called")):
+        grade = graded.grades[student]
+        expected = (0, [("fails-here", [question])]) if graded.restriction else (1, [])
+        assert (scores(grade)[question], doubts(grade)) == expected
 
 
 def _read(path):
@@ -218,4 +228,4 @@ def test_with_neither_tier_submissions_run_only_when_asked(released, tmp_path):
 
     assert "s unconfined" in run("nbgrader", "autograde", "ps", "--GradeWithPsetkit.unconfined=True")
     assert (tmp_path / "ran").exists()
-    assert scores(course.grades()["s"]) == {"honest": 1, "hidden": 0}
+    assert scores(course.grades()["s"]) == {"honest": 1, "called": 0, "hidden": 0}

@@ -19,6 +19,7 @@ _DEFINITIONS = (ast.Assign, ast.AnnAssign, ast.FunctionDef, ast.ClassDef, *_IMPO
 
 def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     """Each failure that the student may not have had on Colab, with the cells that it may have spoilt."""
+    yield from _sockets_refused_to_checks(execution)
     spoilt: set[Cell] = set()
     for cell, result in execution.results.items():
         if result is None or not (result.error or result.limit):
@@ -31,6 +32,8 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
             if not cell.ran_cleanly:
                 yield doubt, set()
                 continue
+        elif result.refused_socket:
+            doubt = _socket_doubt(title)
         elif name == _NO_LIBRARY:
             library = match[1] if (match := re.search(r"'(\w+)", message)) else ""
             text = f"{title} needs a library that is not installed here: {message}."
@@ -77,6 +80,17 @@ def _affected_by(failed: Cell, lost: Sequence[Statement], execution: Execution) 
         if wants_figure and any(cell.master is None or cell.section == test.section for cell in drawing):
             affected.add(test)
     return affected
+
+
+def _sockets_refused_to_checks(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
+    refused = {test_id for (test_id, _), reply in execution.replies.items() if reply and reply.refused_socket}
+    for test in (execution.tests[test_id] for test_id in sorted(refused)):
+        yield _socket_doubt(f"The code that {test.title} calls"), {test}
+
+
+def _socket_doubt(code: str) -> Doubt:
+    fault = "asked for a socket, which this machine's sandbox cannot give"
+    return Doubt(DoubtKind.FAILS_HERE, f"{code} {fault}.", fault)
 
 
 def _changed_by(statements: Sequence[Statement]) -> set[str]:
