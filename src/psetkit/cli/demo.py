@@ -43,9 +43,10 @@ def demo(folder: Path) -> None:
     else:
         click.echo(
             "\nThis system cannot confine code. These students are simulated from the course's own solutions, so the "
-            "demo grades them unconfined. Real submissions run here only if you ask, with --unconfined."
+            "demo grades them unconfined. Real submissions run here only with `psetkit grade --unconfined`."
         )
-        run("grade", ASSIGNMENT, "--unconfined")
+        term.grade_as_own_code(course, ASSIGNMENT)
+        run("status", ASSIGNMENT)
     click.echo(f"\nSimulating a TA, who ticks rubric items at random and leaves {LEFT_TO_MARK} students for you.")
     term.mark_by_chance(course, ASSIGNMENT, set(map(term.student_id, range(LEFT_TO_MARK + 1, CLASS_SIZE + 1))))
     run("export", ASSIGNMENT, "--partial")

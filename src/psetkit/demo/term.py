@@ -12,6 +12,8 @@ from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.regions import Markers
 from psetkit.records.book import class_grades, fingerprint
 from psetkit.records.gradebook import Gradebook
+from psetkit.sandbox.start import Confinement, course_runner
+from psetkit.workflows.batch import grade_class
 from psetkit.workflows.marking import Marking, MarkRequest, version
 
 SEED = 3
@@ -41,6 +43,15 @@ def write_download(path: Path, course: Course, assignment: str, size: int) -> No
             folder = f"{number}-1 - {student_id(number)} {name} - {handed_in:%b %d, %Y %I%M %p}"
             file_name = f"{'Copy of ' * (number % 7 == 0)}{master.name}.ipynb"
             download.writestr(f"{folder}/{file_name}", json.dumps(notebook))
+
+
+def grade_as_own_code(course: Course, assignment: str) -> None:
+    """Grade simulated students as the author's own code runs: from a warm parent, even where it cannot be confined."""
+    with (
+        course_runner(course, [assignment], confinement=Confinement.IF_POSSIBLE) as runner,
+        Gradebook(course) as gradebook,
+    ):
+        grade_class(gradebook, assignment, course.students_who_submitted(assignment), runner, lambda done, total: None)
 
 
 def mark_by_chance(course: Course, assignment: str, students: set[str]) -> None:
