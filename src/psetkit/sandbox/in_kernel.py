@@ -8,7 +8,7 @@ from IPython.core.formatters import BaseFormatter
 from IPython.core.getipython import get_ipython
 
 from psetkit.checks.probing import take_evidence
-from psetkit.sandbox import colab
+from psetkit.sandbox import colab, shell_assignment
 from psetkit.sandbox.libraries import add_library_folders
 from psetkit.sandbox.observing import bind, description, is_figure, number, seed
 from psetkit.sandbox.protocol import Step
@@ -30,6 +30,7 @@ def prepare(describe_figures: bool, library_folders: list[str]) -> None:
     global _was_tampered_with
     seed()
     colab.install()
+    shell_assignment.install(_shell)
     add_library_folders(library_folders)
     run_command = _shell.system
     _shell.system = lambda command: print(reply) if (reply := colab.reply_to(command)) else run_command(command)

@@ -10,7 +10,7 @@ from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from psetkit.sandbox import colab, drawing
+from psetkit.sandbox import colab, drawing, shell_assignment
 from psetkit.sandbox.observing import description, is_figure
 from psetkit.sandbox.recorder import Recorder
 
@@ -104,4 +104,5 @@ def start_shell() -> NotebookShell:
     )
     colab.install()
     drawing.install()
+    shell_assignment.install(shell)
     return shell

@@ -47,6 +47,7 @@ def watch(shell: Any) -> Callable[[], bool]:
         found += [getattr(shell, name, None) for name in _SHELL_METHODS]
         found += [type(shell), shell.compile, type(shell.compile).__call__, shell.compile.ast_parse]
         found += [transformers.transform_cell, *transformers.cleanup_transforms, *transformers.line_transforms]
+        found += transformers.token_transformers
         found += [*shell.input_transformers_post, *shell.ast_transformers, shell.displayhook.fill_exec_result]
         found += [shell.ast_node_interactivity in _SHOWS_LAST_VALUE, sys.gettrace()]
         # The notebook's own callback could swap any of those just before a cell, and swap it back afterwards.
