@@ -1,24 +1,24 @@
-"""Binding names to data, and the store of runs, on both backends."""
-
-import sys
+"""Binding names to data, and the store of runs, on each kind of backend."""
 
 import pytest
+from tiers import backend_of
 
 from psetkit.checks.base import Probe
-from psetkit.course.settings import Limits
-from psetkit.sandbox.client import Sandbox
-from psetkit.sandbox.kernels import Kernels
 from psetkit.sandbox.protocol import Binding, Job, Step
 from psetkit.sandbox.runner import Runner
 
 
-@pytest.fixture(scope="module", params=["confined", "kernels"])
-def backend(request):
-    if request.param == "kernels":
-        yield Kernels(Limits(), sys.executable)
-    else:
-        with Sandbox(Limits(), []) as sandbox:
-            yield sandbox
+@pytest.fixture(scope="module")
+def libraries(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("libraries")
+    folder.chmod(0o755)
+    return folder
+
+
+@pytest.fixture(scope="module", params=["namespaces", "Landlock", "kernels"])
+def backend(request, libraries):
+    with backend_of(request.param, private=[libraries.parent], readable=[libraries]) as started:
+        yield started
 
 
 def doubled(data):
@@ -53,6 +53,16 @@ def test_a_binding_that_fails_costs_only_its_step(backend):
     assert (binding.error.name, probe.evidence["problem"], cell.value) == ("KeyError", "missing", 2)
 
 
+def test_a_library_folder_serves_only_the_job_that_names_it(backend, libraries, tmp_path):
+    added = libraries / tmp_path.name
+    added.mkdir()
+    (added / "added_later.py").write_text("x = 7")
+    steps = (Step("import added_later; added_later.x"),)
+    runner = Runner(backend, tmp_path, 1)
+    assert runner.run(Job(steps, library_folders=(str(added),))).steps[0].value == 7
+    assert runner.run(Job(steps)).steps[0].error.name == "ModuleNotFoundError"
+
+
 def test_bound_data_is_part_of_what_a_run_is_stored_under(backend, tmp_path):
     runner = Runner(backend, tmp_path, 1)
     assert [runner.run(doubled(x)).steps[-1].evidence["value"] for x in (1, 2, 1)] == [2, 4, 2]
@@ -60,7 +70,7 @@ def test_bound_data_is_part_of_what_a_run_is_stored_under(backend, tmp_path):
 
 
 @pytest.mark.parametrize("damaged", ['{"steps": [{}, {', "[]", "{}", '{"steps": []}', '{"steps": [{}, {}, {}, {}]}'])
-@pytest.mark.parametrize("backend", ["confined"], indirect=True)
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
 def test_a_damaged_stored_run_is_run_again(backend, tmp_path, damaged):
     first = Runner(backend, tmp_path, 1).run(doubled(1))
     (stored,) = tmp_path.glob("*.json")
