@@ -127,7 +127,8 @@ def test_a_plain_course_that_uses_every_feature_gets_nbgraders_scores(tmp_path):
     }
 
     grades = course.grade()
-    assert stock_scores(url) == expected
+    # This student handed in files of their own, which may hold the essay.
+    assert stock_scores(url) == expected | {("one_missing", "second", "essay"): (None, None)}
     assert {student: each.points for student, each in grades.items()} == {
         "right": 27,
         "partly": 10,

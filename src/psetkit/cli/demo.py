@@ -14,7 +14,8 @@ MARKER_FILE = ".psetkit-demo"
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", default="demo-course", type=click.Path(file_okay=False, path_type=Path))
-def demo(folder: Path) -> None:
+@click.option("--unconfined", is_flag=True, help="Use no sandbox for the simulated students, even where there is one.")
+def demo(folder: Path, unconfined: bool) -> None:
     """Run the whole cycle on a simulated class, in a scratch course.
 
     DIR is demo-course unless given. An earlier demo there is replaced.
@@ -39,7 +40,7 @@ def demo(folder: Path) -> None:
     run("roster", str(roster))
     run("collect", ASSIGNMENT, str(download))
     if can_confine():
-        run("grade", ASSIGNMENT)
+        run("grade", ASSIGNMENT, *(["--unconfined"] if unconfined else []))
     else:
         click.echo(
             "\nThis system cannot confine code. These students are simulated from the course's own solutions, so the "
