@@ -43,6 +43,12 @@ def _repository(name: str) -> str:
     return match[1]
 
 
+def _library(entry: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]*(==\d[\w.!]*)?", entry, re.ASCII):
+        raise ValueError(f"{entry!r} is not a library; write one like 'torch' or 'emcee==3.1.6'")
+    return entry
+
+
 def _moment(bare_day: time) -> BeforeValidator:
     def parse(value: Any) -> Any:
         if isinstance(value, str):
@@ -69,9 +75,16 @@ class CourseSettings(Section):
     title: str = ""
     time_zone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     python: str | None = None
+    libraries: tuple[Annotated[str, AfterValidator(_library)], ...] = ()
     data_url: Annotated[str, Field(pattern=r"^https?://")] | None = None
     public_repository: Annotated[str, AfterValidator(_repository)] | None = None
     public_branch: Annotated[str, Field(min_length=1)] = "main"
+
+    @model_validator(mode="after")
+    def _one_environment(self) -> Self:
+        if self.python and self.libraries:
+            raise ValueError('psetkit adds no "libraries" to the environment that "python" names. Install them there')
+        return self
 
 
 class AssignmentSettings(Section):

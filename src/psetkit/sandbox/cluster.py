@@ -3,31 +3,44 @@
 import atexit
 import threading
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from psetkit.course.settings import Limits
 from psetkit.errors import PsetkitError
-from psetkit.sandbox.backend import CannotConfine
+from psetkit.sandbox.backend import CannotConfine, GraderFailed
 from psetkit.sandbox.client import Sandbox
+from psetkit.sandbox.environments.pinned import PinnedEnvironment, Recipe, versions_installed
 from psetkit.sandbox.protocol import Job
 from psetkit.sandbox.results import Run
 
 WORKER_WAIT_SECONDS = 120
 
-_sandboxes: dict[str, Sandbox] = {}
+_sandboxes: dict[str, tuple[Sandbox, PinnedEnvironment | None]] = {}
 """On a worker: one for each grader that is connected."""
 _starting = threading.Lock()
 
 
+@dataclass(frozen=True)
+class _Setup:
+    """What a worker needs to start a sandbox like the grader's."""
+
+    limits: Limits
+    preload: list[str]
+    python: str | None
+    recipe: Recipe | None
+
+
 class Cluster(AbstractContextManager["Cluster"]):
-    def __init__(self, address: str, local: Sandbox, *, python: str | None) -> None:
+    def __init__(self, address: str, local: Sandbox, *, python: str | None, pinned: PinnedEnvironment | None) -> None:
         try:
             from distributed import Client
         except ImportError:
             raise PsetkitError('--scheduler needs Dask. Install psetkit with its extra: ".[cluster]".') from None
         self._local, self._files, self._lock = local, dict[str, Any](), threading.Lock()
-        self._setup = {"limits": local.limits.model_dump(), "preload": local.preload, "python": python}
+        recipe = replace(pinned.recipe, python=pinned.python_version) if pinned else None
+        self._setup = _Setup(local.limits, local.preload, python, recipe)
         try:
             self._client: Any = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -55,25 +68,47 @@ class Cluster(AbstractContextManager["Cluster"]):
 class _Task:
     """An object of our own, which Dask hands on without looking inside."""
 
-    def __init__(self, grader: str, setup: dict[str, Any], environment: str, job: Job) -> None:
+    def __init__(self, grader: str, setup: _Setup, environment: str, job: Job) -> None:
         self._grader, self._setup, self._environment, self._job = grader, setup, environment, job
+        self._libraries = {
+            PinnedEnvironment.library_in(folder): versions_installed(Path(folder)) for folder in job.library_folders
+        }
 
     def __call__(self, files: dict[str, bytes]) -> str:
         with _starting:
             if self._grader not in _sandboxes:
-                limits, preload, python = Limits(**self._setup["limits"]), self._setup["preload"], self._setup["python"]
-                _sandboxes[self._grader] = Sandbox(limits, [Path.cwd()], preload, python)
+                _sandboxes[self._grader] = _start_sandbox(self._setup)
                 atexit.register(_stop_sandbox, self._grader)
-            sandbox = _sandboxes[self._grader]
+            sandbox, pinned = _sandboxes[self._grader]
             if sandbox.environment != self._environment:
                 raise CannotConfine(
                     "A Dask worker has other versions of Python, psetkit or its libraries than this machine, "
-                    "which could change grades. Install the same requirements.txt on both."
+                    "which could change grades. Install the same Python and the same requirements.txt on both."
                 )
             sandbox.supply({path: files[path] for path, name in self._job.supplied.items() if not sandbox.has(name)})
-        return sandbox.run(self._job).model_dump_json(exclude_defaults=True)
+        job = replace(self._job, library_folders=self._library_folders(pinned)) if pinned else self._job
+        return sandbox.run(job).model_dump_json(exclude_defaults=True)
+
+    def _library_folders(self, pinned: PinnedEnvironment) -> tuple[str, ...]:
+        """This worker's own copies of the libraries that the grader added for the job."""
+        folders = []
+        for name, versions in self._libraries.items():
+            if not (folder := pinned.add(name)) or versions_installed(folder) != versions:
+                raise GraderFailed(f"a Dask worker could not install the same {name} as this machine; see its log")
+            folders.append(str(folder))
+        return tuple(folders)
+
+
+def _start_sandbox(setup: _Setup) -> tuple[Sandbox, PinnedEnvironment | None]:
+    if not setup.recipe:
+        return Sandbox(setup.limits, [Path.cwd()], setup.preload, setup.python), None
+    try:
+        pinned = PinnedEnvironment(setup.recipe)
+    except PsetkitError as error:
+        raise CannotConfine(f"On a Dask worker: {error}") from None  # It stops the batch, as every job would fail.
+    return Sandbox(setup.limits, [Path.cwd()], setup.preload, str(pinned.python), [pinned.added]), pinned
 
 
 def _stop_sandbox(grader: str) -> None:
-    if sandbox := _sandboxes.pop(grader, None):
-        sandbox.close()
+    if started := _sandboxes.pop(grader, None):
+        started[0].close()

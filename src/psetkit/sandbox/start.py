@@ -11,6 +11,9 @@ from psetkit.sandbox.choice import Confinement as Confinement
 from psetkit.sandbox.choice import open_backend
 from psetkit.sandbox.client import Sandbox
 from psetkit.sandbox.cluster import Cluster
+from psetkit.sandbox.environments.on_demand import OnDemandRunner
+from psetkit.sandbox.environments.pinned import PinnedEnvironment, Recipe
+from psetkit.sandbox.environments.pins import list_in_use, read_pins
 from psetkit.sandbox.runner import Runner
 
 FORK_SAFE = {
@@ -45,20 +48,46 @@ def course_runner(
     masters = [path for name in assignments for path in course.master_paths(name)]
     preload = _libraries("\n".join(path.read_text("utf-8", "replace") for path in masters))
     private = [course.root, *map(course.step, ("source", "submitted", "autograded", "feedback"))]
+    environment = pinned_environment(course)
+    python = str(environment.python) if environment else named_python(course)
+    readable = [environment.added] if environment else []
     with ExitStack() as stack:
         backend = stack.enter_context(
-            open_backend(limits, private=private, preload=preload, python=_python(course), confinement=confinement)
+            open_backend(
+                limits, private=private, preload=preload, python=python, confinement=confinement, readable=readable
+            )
         )
         cluster = None
         if scheduler:
             if not isinstance(backend, Sandbox):
                 raise PsetkitError("A cluster always confines students' code, so --scheduler cannot be --unconfined.")
-            cluster = stack.enter_context(Cluster(scheduler, backend, python=_python(course)))
+            cluster = stack.enter_context(Cluster(scheduler, backend, python=named_python(course), pinned=environment))
         # Time limits are on the clock, so more jobs than cores could time out an honest cell.
-        yield Runner(backend, course.private("runs"), min(jobs or cores(), cores()), force=force, cluster=cluster)
+        store, jobs = course.private("runs"), min(jobs or cores(), cores())
+        if environment:
+            scripts = _scripts(course, assignments)
+            yield OnDemandRunner(
+                backend, store, jobs, force=force, cluster=cluster, environment=environment, scripts=scripts
+            )
+        else:
+            yield Runner(backend, store, jobs, force=force, cluster=cluster)
 
 
-def _python(course: Course) -> str | None:
+def pinned_environment(course: Course) -> PinnedEnvironment | None:
+    """The environment with Colab's versions, built if need be. None for a course that has its own."""
+    if course.is_plain or course.settings.course.python:
+        return None
+    return PinnedEnvironment(Recipe(read_pins(list_in_use(course.root)), course.settings.course.libraries))
+
+
+def _scripts(course: Course, assignments: Sequence[str]) -> dict[str, bytes]:
+    folders = [course.folder("source", name) for name in assignments]
+    paths = [path for folder in folders for path in course.files_in(folder, follow_links=True).values()]
+    return {str(path): path.read_bytes() for path in paths if path.suffix == ".py"}
+
+
+def named_python(course: Course) -> str | None:
+    """The interpreter that COURSE["python"] names, if it does."""
     if not (named := course.settings.course.python):
         return None
     # Not resolved: a virtual environment's interpreter is a link to one that lacks its libraries.

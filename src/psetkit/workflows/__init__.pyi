@@ -6,6 +6,8 @@ from .amending import settle as settle
 from .amending import undo_repairs as undo_repairs
 from .collecting import collect as collect
 from .collecting import roster as roster
+from .environments import environment_status as environment_status
+from .environments import refresh_versions as refresh_versions
 from .exporting import export as export
 from .exporting import status as status
 from .grading import grade as grade

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from psetkit.errors import PsetkitError
+from psetkit.sandbox.environments import pins
 
 _PACKAGE = Path(__file__).parents[1]
 _SHARED_FILES = ("nbgrader_config.py", ".gitignore", ".gitattributes", "autograded/README.md")
@@ -36,3 +37,5 @@ def new_course(into: str | Path, *, blank: bool = False, only: Sequence[str] = (
             if not {".ipynb_checkpoints", "__pycache__"}.intersection(path.relative_to(root).parts):
                 (folder / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, folder / path.relative_to(root))
+    # The course's own copy, so that a newer psetkit changes no version in mid-term.
+    shutil.copyfile(pins.list_in_use(content), folder / pins.FILE_NAME)

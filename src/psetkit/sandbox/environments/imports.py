@@ -1,0 +1,59 @@
+"""Find the modules that code imports, and those that a run found missing.
+
+The text is searched, not parsed: an import counts in a cell that has a magic or a syntax error, and in a string for
+`exec`. A false find costs a download and no more.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+
+from psetkit.sandbox.results import Run
+
+_COMMENT_LINE = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
+_STATEMENT = re.compile(
+    r"""(?:^|[;:"']|%time(?:it)?[ ])[ \t]*+(?:from[ \t]++(\w++)[\w.]*+[ \t]++import\b|import[ \t]++([\w., \t]++))""",
+    re.MULTILINE,
+)
+_BY_NAME = re.compile(r"""(?:(?:import_module|__import__|find_spec)\(\s*+["']|load_ext[ ]++)(\w++)""")
+_MISSING = re.compile(
+    r"No module named '(\w+)|Missing optional dependency '(\w+)|\b(pyarrow)\b|(\w+) (?:is |)not (?:found|installed)"
+)
+
+
+def imported_by(source: str) -> set[str]:
+    """The top-level modules that the code may import, less Python's own."""
+    source = _COMMENT_LINE.sub("", source.replace("\r", "\n").replace("\\\n", " "))
+    modules = set(_BY_NAME.findall(source))
+    for package, names in _STATEMENT.findall(source):
+        modules |= {name.split()[0].partition(".")[0] for name in (package or names).split(",") if name.strip()}
+    return modules - sys.stdlib_module_names
+
+
+def imported_by_files(files: Mapping[str, bytes]) -> set[str]:
+    """The modules that the scripts and notebooks among these files import."""
+    return {
+        module for path, content in files.items() for code in _code_in(path, content) for module in imported_by(code)
+    }
+
+
+def modules_among(paths: Iterable[str]) -> set[str]:
+    """The modules that files in the work folder provide. They come before any library."""
+    return {match[1] for path in paths if (match := re.fullmatch(r"(\w+)(/__init__)?\.py", path))}
+
+
+def found_missing(run: Run) -> set[str]:
+    """The modules whose absence ended a cell: those that a library imports for itself, or that the code computes."""
+    errors = [step.error for step in run.steps if step and step.error]
+    messages = [error.message for error in errors if error.name in ("ModuleNotFoundError", "ImportError")]
+    return {module for message in messages for found in _MISSING.findall(message) for module in found if module}
+
+
+def _code_in(path: str, content: bytes) -> Iterator[str]:
+    if path.endswith((".py", ".ipy")):
+        yield content.decode("utf-8-sig", "replace")
+    elif path.endswith(".ipynb"):
+        with suppress(ValueError, LookupError, TypeError, RecursionError):  # A damaged notebook runs nothing.
+            yield from ("".join(each["source"]) for each in json.loads(content)["cells"] if each["cell_type"] == "code")

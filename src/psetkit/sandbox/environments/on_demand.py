@@ -1,0 +1,59 @@
+"""Run each job with the libraries that it imports, and with no other job's."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from psetkit.sandbox.backend import Backend, digests
+from psetkit.sandbox.cluster import Cluster
+from psetkit.sandbox.environments.catalogue import provider_of
+from psetkit.sandbox.environments.imports import found_missing, imported_by, imported_by_files, modules_among
+from psetkit.sandbox.environments.pinned import PinnedEnvironment
+from psetkit.sandbox.protocol import Job
+from psetkit.sandbox.results import Run
+from psetkit.sandbox.runner import Runner
+
+MOST_LIBRARIES = 25
+"""For one job. Colab's whole list would fill a disk."""
+MOST_RUNS = 5
+
+
+class OnDemandRunner(Runner):
+    def __init__(
+        self,
+        backend: Backend,
+        store: Path,
+        jobs: int,
+        *,
+        force: bool,
+        cluster: Cluster | None,
+        environment: PinnedEnvironment,
+        scripts: dict[str, bytes],
+    ) -> None:
+        """The `scripts` are the course's own, which a job knows only by their digests."""
+        super().__init__(backend, store, jobs, force=force, cluster=cluster)
+        self.environment = environment
+        self._imports_of_supplied = {
+            digest: imported_by_files({path: scripts[path]}) for path, digest in digests(scripts).items()
+        }
+
+    def run(self, job: Job, *, of_a_student: bool = False) -> Run:
+        """Run a job with what its text imports, and again if a cell lacked a library that can be added."""
+        modules = imported_by_files(job.own_files).union(
+            *(imported_by(step.source) for step in job.steps),
+            *(self._imports_of_supplied.get(digest, ()) for digest in job.supplied.values()),
+        )
+        folders = self._with((), modules - modules_among([*job.own_files, *job.supplied]))
+        for _ in range(MOST_RUNS):
+            run = super().run(replace(job, library_folders=folders), of_a_student=of_a_student)
+            if (more := self._with(folders, found_missing(run))) == folders:
+                break
+            folders = more
+        return run
+
+    def _with(self, folders: tuple[str, ...], modules: set[str]) -> tuple[str, ...]:
+        """The folders, followed by those of any of the modules that can be added."""
+        found = dict.fromkeys(folders)
+        for name in sorted(filter(None, map(provider_of, modules))):
+            if len(found) < MOST_LIBRARIES and (folder := self.environment.add(name)):
+                found[str(folder)] = None
+        return tuple(found)
