@@ -6,9 +6,12 @@ EVERYDAY = (
     *ESSENTIAL,
     *("matplotlib", "matplotlib-inline", "pandas", "scipy", "seaborn", "sympy", "tqdm"),
     # Those above use these with no import in the notebook. seaborn looks for statsmodels only once, as it loads.
-    *("ipywidgets", "jinja2", "openpyxl", "pip", "statsmodels", "tabulate"),
+    *("ipywidgets", "jinja2", "openpyxl", "statsmodels", "tabulate"),
 )
 """In every environment. Any other library is added for the jobs that import it."""
+
+TOOLS = ("pip",)
+"""In every environment too, for notebooks that call them. Any version will do."""
 
 FOR_EDITORS = frozenset({"debugpy", "jedi", "jupyterlab-widgets", "widgetsnbextension"})
 """Dependencies that serve only a browser or an editor. They would double the size of an environment."""

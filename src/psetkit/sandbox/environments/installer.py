@@ -59,13 +59,13 @@ def python_in(environment: Path) -> Path:
 
 
 def resolve(
-    python: Path, wanted: dict[str, str], preferred: dict[str, str], fixed: dict[str, str], left_out: Collection[str]
+    python: Path, wanted: Collection[str], preferred: dict[str, str], fixed: dict[str, str], left_out: Collection[str]
 ) -> dict[str, str]:
-    """The `wanted` libraries and all that they need: at the `fixed` versions, and at the `preferred` where they can be."""
+    """The `wanted` requirements and all that they need: at the `fixed` versions, and the `preferred` where possible."""
     with tempfile.TemporaryDirectory(prefix="psetkit-") as scratch:
-        files = {"wanted": wanted, "fixed": fixed, "chosen": preferred}
-        for name, versions in files.items():
-            Path(scratch, name).write_text(as_requirements(versions))
+        Path(scratch, "wanted").write_text("\n".join(wanted))
+        Path(scratch, "fixed").write_text(as_requirements(fixed))
+        Path(scratch, "chosen").write_text(as_requirements(preferred))
         Path(scratch, "left-out").write_text("\n".join(left_out))
         # uv keeps what the output file already has, wherever that fits.
         options = ["--constraints", "fixed", "--excludes", "left-out", "--output-file", "chosen", "--no-annotate"]

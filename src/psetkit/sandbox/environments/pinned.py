@@ -8,7 +8,14 @@ from pathlib import Path
 
 from psetkit.errors import PsetkitError, did_you_mean
 from psetkit.sandbox.environments import installer
-from psetkit.sandbox.environments.catalogue import COMPANIONS, EVERYDAY, FOR_EDITORS, FOR_OTHER_SYSTEMS, VERY_LARGE
+from psetkit.sandbox.environments.catalogue import (
+    COMPANIONS,
+    EVERYDAY,
+    FOR_EDITORS,
+    FOR_OTHER_SYSTEMS,
+    TOOLS,
+    VERY_LARGE,
+)
 from psetkit.sandbox.environments.installer import InstallFailed, Interpreter, python_in
 from psetkit.sandbox.environments.pins import FILE_NAME, Pins, canonical
 from psetkit.sandbox.environments.store import VARIABLE, build_once, progress, short_digest, store_folder
@@ -81,7 +88,7 @@ class PinnedEnvironment:
 
     def _install(self, name: str, folder: Path) -> None:
         progress.warning(f"Installing {name} {self.allowed[name]} for the code that imports it.")
-        wanted = {each: self.allowed[each] for each in (name, *COMPANIONS.get(name, ())) if each in self.allowed}
+        wanted = _exactly(self.allowed, (name, *COMPANIONS.get(name, ())))
         left_out = (VERY_LARGE - self.allowed.keys()) | (FOR_EDITORS - {name})
         needed = installer.resolve(self.python, wanted, self.allowed, self.installed, left_out)
         new = {each: needed[each] for each in (needed.keys() & self.allowed.keys()) - self.installed.keys()}
@@ -92,6 +99,10 @@ class PinnedEnvironment:
 def versions_installed(folder: Path) -> dict[str, str]:
     names = (path.stem.partition("-") for path in folder.glob("*.dist-info"))
     return {canonical(name): version for name, _, version in names}
+
+
+def _exactly(versions: dict[str, str], names: Sequence[str]) -> list[str]:
+    return [f"{name}=={versions[name]}" for name in names if name in versions]
 
 
 def _site_packages(environment: Path) -> Path:
@@ -142,14 +153,14 @@ def _is_whole(folder: Path) -> bool:
 
 
 def _build(pins: Pins, interpreter: Interpreter, folder: Path) -> None:
-    which = "as on Colab" if interpreter.version == pins.python else f"the nearest here to Colab's {pins.python}"
-    progress.warning(f"Building an environment with Colab's versions, on Python {interpreter.version}, {which}.")
-    progress.warning(f"This is done once, for all your courses, in {store_folder()}.")
     installer.make_environment(folder, interpreter)
     python = python_in(folder)
-    wanted = {name: pins.versions[name] for name in EVERYDAY if name in pins.versions}
+    wanted = _exactly(pins.versions, EVERYDAY) + [name for name in TOOLS if name in pins.versions]
     needed = installer.resolve(python, wanted, pins.versions, {}, FOR_EDITORS | VERY_LARGE)
     needed = {name: version for name, version in needed.items() if name in pins.versions or name in FOR_OTHER_SYSTEMS}
+    which = "as on Colab" if interpreter.version == pins.python else f"the nearest here to Colab's {pins.python}"
+    progress.warning(f"Building an environment with Colab's versions, on Python {interpreter.version}, {which}.")
+    progress.warning(f"  This is done once, for all your courses, in {store_folder()}")
     progress.warning(f"  Downloading and installing {len(needed)} libraries")
     installer.install(python, needed)
     progress.warning("  Compiling them")
