@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark lock
+.PHONY: demo test test-lowest idioms lint benchmark lock
 
 demo: .venv/installed
 	$(BIN)/psetkit demo
 
-test: .venv/installed .venv-colab/installed .venv-colab-old/installed
+test: .venv/installed .venv-newest/installed
+	$(BIN)/psetkit environment
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+# The tests, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest: .venv-lowest/installed .venv-newest/installed
+	.venv-lowest/bin/psetkit environment
+	.venv-lowest/bin/pytest -q -n auto --dist worksteal
+
+idioms: .venv/installed
+	PYTHONPATH=tests $(BIN)/python tests/environments/idioms.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -30,10 +39,15 @@ lock: .venv/installed
 	$(BIN)/python -m compileall -q src
 	touch $@
 
-# Only what Colab ships, in current and in old versions. The tests run the solved homework in both.
-.venv-colab/installed: LIBRARIES = --constraint requirements.txt ipykernel matplotlib numpy pandas scipy seaborn sympy
-.venv-colab-old/installed: LIBRARIES = --requirement tests/colab-old.txt
-.venv-%/installed: .venv/installed tests/colab-old.txt
+# Colab's everyday libraries in their newest versions, as a student has them at home. The solved homework runs in both.
+.venv-newest/installed: .venv/installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
-	$(BIN)/uv pip install --quiet --python $(@D) --compile-bytecode $(LIBRARIES)
+	$(BIN)/uv pip install --quiet --python $(@D) --compile-bytecode --constraint requirements.txt \
+		ipykernel matplotlib numpy pandas scipy seaborn sympy
+	touch $@
+
+.venv-lowest/installed: .venv/installed
+	$(BIN)/uv venv --quiet --clear --python 3.11 $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --compile-bytecode --resolution lowest-direct \
+		--all-extras --requirement pyproject.toml --editable .
 	touch $@

@@ -1,10 +1,15 @@
 import functools
+import os
 
 import pytest
 from building import PROJECT
 
 from psetkit.course.folder import Course
 from psetkit.notebooks.loading import load_assignment
+from psetkit.sandbox.environments.store import VARIABLE, store_folder
+
+# Tests that move the home folder would otherwise each build an environment.
+os.environ[VARIABLE] = str(store_folder())
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ import nbformat
 import pytest
 from building import PROJECT, Scratch, named, printed_by, read, scores, write
 
+from psetkit import workflows
 from psetkit.course.folder import Course
 from psetkit.demo.students import simulated_notebook
 from psetkit.notebooks.masters import Role
@@ -21,7 +22,15 @@ from psetkit.workflows.releasing import release_files
 from psetkit.workflows.shipped_course import new_course
 
 ASSIGNMENTS = ["hw1", "hw2", "hw3", "hw4", "hw5"]
-COLAB_LIKE = [".venv-colab", ".venv-colab-old"]
+
+
+def python_with(versions):
+    """An interpreter that has what Colab ships and no psetkit, in Colab's versions or in the newest."""
+    if versions == "colab":
+        return workflows.environment_status(Course.open(PROJECT)).interpreter
+    if not (python := PROJECT / ".venv-newest/bin/python").exists():
+        pytest.skip("`make test` builds .venv-newest")
+    return python
 
 
 def release_with(name, answers):
@@ -93,12 +102,10 @@ def test_psetkit_and_stock_nbgrader_give_the_fair_points(shipped, tmp_path, name
     assert exported == pytest.approx({student: grades[student].points for student in by_stock})
 
 
-@pytest.mark.parametrize("environment", COLAB_LIKE)
+@pytest.mark.parametrize("versions", ["colab", "newest"])
 @pytest.mark.parametrize("name", ASSIGNMENTS)
-def test_a_solved_release_runs_alone_with_only_colabs_libraries(shipped, tmp_path, monkeypatch, name, environment):
-    python = PROJECT / environment / "bin/python"
-    if not python.exists():
-        pytest.skip(f"`make test` builds {environment}")
+def test_a_solved_release_runs_alone_with_only_colabs_libraries(shipped, tmp_path, monkeypatch, name, versions):
+    python = python_with(versions)
     kernel = {
         "argv": [str(python), "-m", "ipykernel", "-f", "{connection_file}"],
         "display_name": "x",
@@ -117,9 +124,8 @@ def test_a_solved_release_runs_alone_with_only_colabs_libraries(shipped, tmp_pat
 
 
 def test_students_code_can_run_in_another_environment(shipped, tmp_path):
-    python = PROJECT / COLAB_LIKE[1] / "bin/python"
-    if not python.exists():
-        pytest.skip(f"`make test` builds {COLAB_LIKE[1]}")
+    python = python_with("newest")
+    newest = Scratch(tmp_path).command(python, "-c", "import pandas; print(pandas.__version__)").strip()
     new_course(tmp_path)
     with (tmp_path / "course_config.py").open("a") as settings:
         settings.write(f"\nCOURSE['python'] = {os.fspath(python)!r}\n")
@@ -127,4 +133,4 @@ def test_students_code_can_run_in_another_environment(shipped, tmp_path):
     first = next(iter(answers))
     course.submit("s", release_with("hw3", answers | {first: f"{answers[first]}\nprint(pd.__version__)"}))
     assert course.grade()["s"].points == shipped("hw3").points(Role.TEST)
-    assert printed_by(named(course.graded("s"), first)).split("\n")[-2].startswith("2.2.")
+    assert printed_by(named(course.graded("s"), first)).split("\n")[-2] == newest

@@ -4,7 +4,6 @@ import copy
 import re
 import shutil
 import zipfile
-from importlib.metadata import version
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +13,7 @@ from psetkit.course.folder import Course
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.masters import Role
 from psetkit.notebooks.regions import VARIANTS
+from psetkit.sandbox.environments.pins import SHIPPED, read_pins
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +120,8 @@ def test_the_zip_pins_the_libraries_and_holds_no_solution(hw3):
     with zipfile.ZipFile(hw3.autograder) as autograder:
         environment = autograder.read("environment.yml").decode()
         plan = autograder.read("files/psetkit_grader/plan.json").decode()
-    assert all(f"{name}=={version(name)}" in environment for name in ("numpy", "scipy", "pandas", "sympy"))
+    colabs = read_pins(SHIPPED).versions
+    assert all(f"{name}=={colabs[name]}" in environment for name in ("numpy", "scipy", "pandas", "statsmodels"))
     assert "psetkit" not in environment
     assert "BEGIN SOLUTION" not in plan and "BEGIN RUBRIC" not in plan
 

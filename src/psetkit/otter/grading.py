@@ -20,10 +20,12 @@ from psetkit.course.settings import Limits
 from psetkit.errors import PsetkitError
 from psetkit.grading.cells import Cell
 from psetkit.grading.execution import Execution, describe_limit, execute
+from psetkit.grading.failures import suspect_failures
 from psetkit.grading.identifying import find_notebooks
 from psetkit.grading.judge import judge, judge_check
 from psetkit.grading.key import Comparer, Key
 from psetkit.grading.reference import earlier_answers
+from psetkit.grading.result import DoubtKind
 from psetkit.notebooks.masters import Assignment, Master, Role
 from psetkit.otter.plan import Plan, master_of
 from psetkit.sandbox.backend import digests
@@ -56,7 +58,11 @@ def grade(bundle: Path) -> dict[str, Any]:
             }
             for name, test in tests.items()
         },
-        "by_hand": [*_undecided(verdicts), *_follow_through(master, key, execution)],
+        "by_hand": [
+            *_missing_libraries(execution, verdicts),
+            *_undecided(verdicts),
+            *_follow_through(master, key, execution),
+        ],
     }
 
 
@@ -108,6 +114,15 @@ def _unfinished(test: Cell, execution: Execution) -> str:
             if evidence.get("problem") == "missing":
                 return f"`{evidence['detail'] or probe.expression}` is not defined"
     return "its answer cell is empty" if not work and any(cell.untouched for cell in own) else ""
+
+
+def _missing_libraries(execution: Execution, verdicts: dict[str, list[Verdict]]) -> Iterator[str]:
+    """List the points that may have been lost because the autograder lacks a library."""
+    for doubt, cells in suspect_failures(execution):
+        spoilt = {cell.master.name for cell in cells if cell.master} if doubt.kind is DoubtKind.LIBRARY else set()
+        for name in sorted(spoilt & verdicts.keys()):
+            if lost := sum(each.points - each.earned for each in verdicts[name]):
+                yield f"{name}, up to {lost:g} more points: {doubt.text}"
 
 
 def _undecided(verdicts: dict[str, list[Verdict]]) -> list[str]:

@@ -1,10 +1,14 @@
 """The Python and the libraries that made an answer key, for the autograder to install."""
 
 import json
-import re
 
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.masters import Assignment
+from psetkit.sandbox.environments.catalogue import EVERYDAY, provider_of
+from psetkit.sandbox.environments.imports import imported_by, imported_by_files, modules_among
+from psetkit.sandbox.environments.on_demand import OnDemandRunner
+from psetkit.sandbox.environments.pinned import PinnedEnvironment
+from psetkit.sandbox.environments.pins import canonical
 from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.results import Stream
 from psetkit.sandbox.runner import Runner
@@ -12,8 +16,12 @@ from psetkit.sandbox.runner import Runner
 FOR_STUDENTS = {"matplotlib", "pandas", "scipy", "seaborn", "sympy", "tqdm"}
 """A student may use these even where the reference does not."""
 FOR_THE_GRADER = {"ipykernel", "ipython", "numpy", "pydantic", "rapidfuzz", "sqlalchemy"}
+OFTEN_IMPORTED = {"joblib", "networkx", "plotly", "scikit-learn", "xarray"}
+BEHIND_THEM = {"contourpy", "mpmath", "patsy", "pillow", "python-dateutil", "pytz"}
+"""Dependencies of the everyday libraries that can change a value or a figure."""
+CHOSEN_BY_OTTER = {"ipywidgets", "wrapt"}
+"""otter cannot be installed beside Colab's versions of these."""
 
-_IMPORT = re.compile(r"^[ \t]*(?:from (\w+)[\w.]* import |import ([\w., ]+))", re.MULTILINE)
 _ASK = """\
 import importlib.metadata, json, sys
 providers = importlib.metadata.packages_distributions()
@@ -23,14 +31,34 @@ print(json.dumps(["%d.%d" % sys.version_info[:2], {{name: installed.get(name) fo
 
 
 def environment(assignment: Assignment, runner: Runner) -> tuple[str, list[str]]:
-    """Python's version and pip's requirements. The sandbox is asked, since a course can name another Python."""
+    """Python's version and pip's requirements."""
     sources = [cell.source for master in assignment.masters for cell in master.cells if cell.is_code]
-    sources += [content.decode(errors="replace") for name, content in assignment.files.items() if name.endswith(".py")]
-    imported = {
-        re.split(r"[. ]", name.strip())[0]
-        for package, names in _IMPORT.findall("\n".join(sources))
-        for name in (package or names).split(",")
-    }
+    imported = imported_by_files(assignment.files).union(*map(imported_by, sources)) - modules_among(assignment.files)
+    if isinstance(runner, OnDemandRunner):
+        return runner.environment.python_version, _from_the_list(runner.environment, imported)
+    return _as_installed(runner, imported)
+
+
+def _from_the_list(pinned: PinnedEnvironment, imported: set[str]) -> list[str]:
+    """Nothing can be added on demand there, so what students often import is installed too."""
+    asked = {canonical(entry.partition("==")[0]) for entry in pinned.recipe.asked}
+    versions = {name: pinned.installed[name] for name in {*EVERYDAY, *BEHIND_THEM} & pinned.installed.keys()}
+    for name in sorted(filter(None, map(provider_of, imported))):
+        if name in pinned.installed or pinned.add(name):
+            versions[name] = pinned.installed.get(name) or pinned.allowed[name]
+    requirements = {name: f"{name}=={version}" for name, version in versions.items()}
+    # On another Python, Colab's own version may not exist, and Gradescope could then not build the image.
+    relation = "==" if pinned.python_version == pinned.recipe.pins.python else "<="
+    for name in (FOR_THE_GRADER | OFTEN_IMPORTED | asked) - requirements.keys():
+        if name in pinned.allowed:
+            requirements[name] = f"{name}{relation}{pinned.allowed[name]}"
+        elif name in FOR_THE_GRADER:
+            requirements[name] = name
+    return [requirements[name] for name in sorted(requirements.keys() - CHOSEN_BY_OTTER)]
+
+
+def _as_installed(runner: Runner, imported: set[str]) -> tuple[str, list[str]]:
+    """Ask the sandbox, since a course can name another Python."""
     code = _ASK.format(modules=sorted((imported | FOR_STUDENTS) - {"psetkit"}), needed=sorted(FOR_THE_GRADER))
     result = runner.run(Job((Step(code),))).steps[0]
     if result is None or result.error or result.limit:

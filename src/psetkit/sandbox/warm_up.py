@@ -3,6 +3,7 @@
 import importlib
 import sys
 from contextlib import suppress
+from types import SimpleNamespace
 
 from psetkit.sandbox.shell import NotebookShell, start_shell
 
@@ -30,6 +31,8 @@ _FIRST_USES = {
 
 def warm_shell(modules: list[str]) -> NotebookShell:
     shell = start_shell()
+    # Colab's ipywidgets, which seaborn and tqdm import, registers with the shell's kernel as it loads.
+    vars(shell)["kernel"] = SimpleNamespace(comm_manager=SimpleNamespace(register_target=lambda *_: None))
     for module in (*_ALWAYS, *modules):
         with suppress(Exception):  # The notebook's own import will report it.
             importlib.import_module(module)

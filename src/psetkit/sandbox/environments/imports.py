@@ -25,7 +25,7 @@ _MISSING = re.compile(
 
 def imported_by(source: str) -> set[str]:
     """The top-level modules that the code may import, less Python's own."""
-    source = _COMMENT_LINE.sub("", source.replace("\r", "\n").replace("\\\n", " "))
+    source = _COMMENT_LINE.sub("", re.sub(r"\r\n?", "\n", source)).replace("\\\n", " ").replace("\\n", "\n")
     modules = set(_BY_NAME.findall(source))
     for package, names in _STATEMENT.findall(source):
         modules |= {name.split()[0].partition(".")[0] for name in (package or names).split(",") if name.strip()}
