@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from psetkit.sandbox import linux
+from psetkit.sandbox.environments.store import store_folder
 
 USER = 4321
 
@@ -16,7 +17,10 @@ course, command = Path(sys.argv[1]), sys.argv[2:]
 for path in (course, *course.rglob("*")):
     os.lchown(path, USER, USER)
 linux.unshare(linux.NEW_MOUNTS)
-needed = sorted(path.resolve() for path in (course, Path(__file__).parents[1], Path(sys.prefix), Path(sys.base_prefix)))
+pythons = [Path(sys.prefix), Path(sys.base_prefix)]
+for built in store_folder().glob("[!.]*/bin/python"):
+    pythons += [built.parents[1], built.resolve().parents[1]] if built.exists() else []
+needed = sorted({path.resolve() for path in (course, Path(__file__).parents[1], *pythons)})
 handles = {path: os.open(path, os.O_PATH) for path in needed}
 for path, handle in handles.items():
     if closed := [folder for folder in path.parents if folder.exists() and not folder.stat().st_mode & 0o001]:
