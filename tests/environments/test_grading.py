@@ -7,6 +7,7 @@ from idioms import OF_SMALL_LIBRARIES, OF_THE_STAND_IN, OF_VERSIONS, solved_hw3
 
 from psetkit import workflows
 from psetkit.course.folder import Course
+from psetkit.sandbox.backend import REPEATABLE
 from psetkit.sandbox.environments.pins import FILE_NAME
 from psetkit.sandbox.environments.store import VARIABLE
 
@@ -18,6 +19,12 @@ def test_colabs_idioms_cost_nothing_in_a_course_that_has_no_list(tmp_path):
     course.submit("s", solved_hw3((OF_VERSIONS | OF_THE_STAND_IN | OF_SMALL_LIBRARIES).values()))
     grade = course.grade()["s"]
     assert (round(grade.points, 6), grade.doubts) == (70, []), printed_by(named(course.graded("s"), "q1_1_eta_code"))
+
+
+def test_the_everyday_libraries_start_no_thread_as_they_load(tmp_path):
+    python = workflows.environment_status(Course.open(PROJECT)).interpreter
+    code = "import os, pandas, seaborn\nprint(len(os.listdir('/proc/self/task')))"
+    assert Scratch(tmp_path).command(python, "-c", code, env=REPEATABLE) == "1\n"
 
 
 def test_a_library_is_added_for_those_who_import_it_and_what_cannot_be_is_a_doubt(index, tmp_path, monkeypatch):

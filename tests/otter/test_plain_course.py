@@ -55,7 +55,9 @@ def plain(otter_run, tmp_path_factory):
             new.writestr(name, b"6\n" if name.endswith("numbers.txt") else old.read(name))
     other = notebook([answer("fourth", CELLS[7]["source"]), text("Another homework.")])
     other["metadata"]["psetkit"] = {"assignment": "ps2"}
-    jobs = {"right": right, "blank": blank, "mixed": upload, "other": other}
+    needy = read(folder / "ps-solved.ipynb")
+    named(needy, "third")["source"] = "import absent\ndraw = absent.draw()"
+    jobs = {"right": right, "blank": blank, "mixed": upload, "other": other, "library": needy}
     results = otter_run({name: (autograder, each) for name, each in jobs.items()} | {"damaged": (damaged, blank)})
     return SimpleNamespace(course=course, folder=folder, printed=printed, otter=results, ours=course.grade())
 
@@ -67,6 +69,12 @@ def test_equal_points_with_a_reused_name_partial_credit_and_unseeded_draws(plain
     questions = ["sum", "squares", "seeded", "figure"]
     assert [plain.otter[student][name]["score"] for name in questions] == points
     assert [scores(plain.ours[student])[name] for name in questions] == points
+
+
+def test_points_lost_to_a_missing_library_go_to_a_person(plain):
+    listed = plain.otter["library"]["marking_by_hand"]["output"]
+    assert "seeded, up to 1 more points: Cell third needs a library" in listed
+    assert "needs a library" not in plain.otter["mixed"]["marking_by_hand"]["output"]
 
 
 def test_a_figure_that_cannot_be_read_goes_to_a_person(plain):

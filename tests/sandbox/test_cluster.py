@@ -48,6 +48,7 @@ def test_a_cluster_gives_the_local_grades_and_never_sees_the_key(tmp_path):
     course.run("release")
     for number in range(20):
         work = f"import os, time\ntime.sleep(0.3)\nprint(os.getpid(), {number})\n"
+        work += "import prettytable\n" if number == 7 else ""  # Added on demand, by the worker too.
         work += f"x = base + 1 + 8641 * {number % 2}\ny = 2 * x"
         course.submit(f"s{number}", course.filled(a=work))
 

@@ -5,8 +5,9 @@ from psetkit.sandbox.environments.pins import ESSENTIAL, canonical
 EVERYDAY = (
     *ESSENTIAL,
     *("matplotlib", "matplotlib-inline", "pandas", "scipy", "seaborn", "sympy", "tqdm"),
-    # Those above use these with no import in the notebook. seaborn looks for statsmodels only once, as it loads.
-    *("ipywidgets", "jinja2", "openpyxl", "statsmodels", "tabulate"),
+    # Those above use these with no import in the notebook. They look for pyarrow and statsmodels only as they
+    # load, which is in the warm parent, before anything could be added.
+    *("ipywidgets", "jinja2", "openpyxl", "pyarrow", "statsmodels", "tabulate"),
 )
 """In every environment. Any other library is added for the jobs that import it."""
 
@@ -24,7 +25,13 @@ VERY_LARGE = frozenset(
 )
 """Installed only where the course asks."""
 
-COMPANIONS = {"jax": ("jaxlib",), "plotly": ("nbformat",), "xarray": ("h5netcdf",)}
+COMPANIONS = {
+    "jax": ("jaxlib",),
+    "lightgbm": ("scikit-learn",),
+    "plotly": ("nbformat",),
+    "xarray": ("h5netcdf",),
+    "xgboost": ("scikit-learn",),
+}
 """What goes with a library on Colab, whether or not it says so."""
 
 _PROVIDERS = {

@@ -19,7 +19,8 @@ _STATEMENT = re.compile(
 )
 _BY_NAME = re.compile(r"""(?:(?:import_module|__import__|find_spec)\(\s*+["']|load_ext[ ]++)(\w++)""")
 _MISSING = re.compile(
-    r"No module named '(\w+)|Missing optional dependency '(\w+)|\b(pyarrow)\b|(\w+) (?:is |)not (?:found|installed)"
+    r"(?:No module named|optional dependency|requires|pip install) ['`]?([\w-]+)"
+    r"|(\w+) (?:not found|is not installed|is required|needs to be installed)"
 )
 
 

@@ -24,11 +24,7 @@ LAYOUT = 1
 """Raise it when the same list would be built otherwise, so that older environments are left alone."""
 
 _ADDED = "added"
-_OURS_FIRST = (
-    "import os, sys; sys.path.sort(key={*map(os.path.abspath, "
-    "os.environ.get('PYTHONPATH', '').split(os.pathsep))}.__contains__)\n"
-)
-"""A .pth file that puts PYTHONPATH last, so that no other NumPy stands in for the pinned one."""
+_STARTUP = Path(__file__).with_name("startup.py")
 
 
 @dataclass(frozen=True)
@@ -127,7 +123,7 @@ def _allowed(pins: Pins, asked: Sequence[str]) -> dict[str, str]:
 
 def _find_or_build(recipe: Recipe) -> Path:
     pins, wanted = recipe.pins, recipe.python or recipe.pins.python
-    stem = store_folder() / short_digest(LAYOUT, pins.versions, EVERYDAY)
+    stem = store_folder() / short_digest(LAYOUT, pins.versions, EVERYDAY, _STARTUP.read_text())
     if _is_whole(best := Path(f"{stem}-{wanted}")):
         return best
     failures: list[Exception] = []
@@ -163,9 +159,10 @@ def _build(pins: Pins, interpreter: Interpreter, folder: Path) -> None:
     progress.warning(f"  This is done once, for all your courses, in {store_folder()}")
     progress.warning(f"  Downloading and installing {len(needed)} libraries")
     installer.install(python, needed)
+    (_site_packages(folder) / "psetkit_startup.py").write_bytes(_STARTUP.read_bytes())
+    (_site_packages(folder) / "psetkit_startup.pth").write_text("import psetkit_startup\n")
     progress.warning("  Compiling them")
     installer.compile_bytecode(python, _site_packages(folder), all_cores=True)
-    (_site_packages(folder) / "psetkit.pth").write_text(_OURS_FIRST)
     (folder / _ADDED).mkdir()
 
 

@@ -140,5 +140,5 @@ load_ipython_extension = _nothing
 
 for _name, _contents in _MODULES.items():
     _module = _Idle(f"{__name__}.{_name}")
-    vars(_module).update(_contents, __spec__=ModuleSpec(_module.__name__, None))
+    vars(_module).update(_contents, __file__=__file__, __spec__=ModuleSpec(_module.__name__, None))
     globals()[_name] = sys.modules[_module.__name__] = _module
