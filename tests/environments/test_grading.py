@@ -46,17 +46,21 @@ def test_a_library_is_added_for_those_who_import_it_and_what_cannot_be_is_a_doub
     course = Scratch(
         tmp_path / "course", cells, settings="COURSE = {'libraries': ['tiny==1.0', 'broken==1.0', 'late==1.0']}"
     )
-    course.run("release")
+    opened = Course.open(course.root)
+    workflows.release(opened)
+
+    def grade(*students, **options):
+        return workflows.grade(opened, "ps", students, **options).grades.grades
 
     def submit(student, before, result="2"):
         course.submit(student, course.filled(a=f"{before}\ndef f():\n    return {result}"))
 
     looks = "import importlib.util, os\nname = 'tiny'\nprint(importlib.util.find_spec(name), os.urandom(8))"
     submit("bystander", looks)
-    course.grade()
+    grade()
     before = printed_by(named(course.graded("bystander"), "a"))
 
-    submit("top", f"import os, tiny\nassert not any(map(os.path.exists, {private}))", "tiny.two")
+    submit("top", f"import os, tiny\nassert all(os.system('cat ' + path) for path in {private})", "tiny.two")
     submit("inside", "", "__import__('tiny').two")
     submit("computed", "name = 'tiny'\nmodule = __import__(name)", "module.two")
     submit("script", "import mine", "mine.two()")
@@ -65,7 +69,7 @@ def test_a_library_is_added_for_those_who_import_it_and_what_cannot_be_is_a_doub
         submit(name, f"import {name}")
     submit("broken_inside", "", "__import__('broken').two")
     submit("misspelt", "from tiny import too")
-    grades = course.grade()
+    grades = grade()
     assert all(grades[student].score == 1 for student in ("bystander", "top", "inside", "computed", "script"))
     for student in ("unlisted", "tensorflow", "late", "broken", "broken_inside"):
         assert (grades[student].score, doubts(grades[student])) == (None, [("missing-library", ["t"])]), student
@@ -73,7 +77,7 @@ def test_a_library_is_added_for_those_who_import_it_and_what_cannot_be_is_a_doub
     assert printed_by(named(course.graded("bystander"), "a")) == before  # The same random bytes: it was not run again.
 
     index.publish("late")
-    grades = course.grade("--force")
+    grades = grade("late", "top", "bystander", force=True)
     assert (grades["late"].score, grades["top"].score) == (1, 1)
     assert printed_by(named(course.graded("bystander"), "a")).startswith("None ")
-    assert course.grade("--unconfined", "--student", "script")["script"].score == 1
+    assert grade("script", unconfined=True)["script"].score == 1

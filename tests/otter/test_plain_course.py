@@ -107,7 +107,7 @@ def test_students_get_the_files_that_the_notebook_asks_for(plain):
     assert (plain.course.root / "otter" / ".gitignore").read_text() == "*\n"
 
 
-@pytest.mark.parametrize(("folder", "message"), [("release/ps", "holds the answers"), (".", "already holds other")])
+@pytest.mark.parametrize(("folder", "message"), [("release/ps", "own folders"), (".", "already holds other")])
 def test_unsafe_output_folders_are_refused(plain, folder, message):
     with pytest.raises(PsetkitError, match=message):
         building.output_folder(Course.open(plain.course.root), "ps", plain.course.root / folder)
