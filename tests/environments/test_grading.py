@@ -2,11 +2,13 @@
 
 import shutil
 
+import pytest
 from building import PROJECT, Scratch, answer, doubts, judged, named, printed_by, write
 from idioms import OF_SMALL_LIBRARIES, OF_THE_STAND_IN, OF_VERSIONS, solved_hw3
 
 from psetkit import workflows
 from psetkit.course.folder import Course
+from psetkit.errors import PsetkitError
 from psetkit.sandbox.backend import REPEATABLE
 from psetkit.sandbox.environments.pins import FILE_NAME
 from psetkit.sandbox.environments.store import VARIABLE
@@ -75,6 +77,12 @@ def test_a_library_is_added_for_those_who_import_it_and_what_cannot_be_is_a_doub
         assert (grades[student].score, doubts(grades[student])) == (None, [("missing-library", ["t"])]), student
     assert (grades["misspelt"].score, doubts(grades["misspelt"])) == (0, [])
     assert printed_by(named(course.graded("bystander"), "a")) == before  # The same random bytes: it was not run again.
+
+    # Nor does a library that only the solution lacks cost anyone a point.
+    course.write_master([answer("a", "import late\ndef f():\n    return 2"), cells[1]])
+    with pytest.raises(PsetkitError, match="No module named 'late'"):
+        grade()
+    course.write_master(cells)
 
     index.publish("late")
     grades = grade("late", "top", "bystander", force=True)

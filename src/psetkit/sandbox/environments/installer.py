@@ -38,9 +38,15 @@ def interpreters_near(version: str) -> list[Interpreter]:
         is_plain = (each["implementation"], each["variant"]) == ("cpython", "default")
         is_final = each["version"].replace(".", "").isdigit()
         if is_plain and is_final and (parts["major"], parts["minor"]) >= OLDEST_PYTHON:
-            found.setdefault(parts["minor"], Interpreter(os.path.abspath(each["path"]), parts["minor"]))
+            found.setdefault(parts["minor"], Interpreter(_behind_links(each["path"]), parts["minor"]))
     wanted = int(version.partition(".")[2])
     return sorted(found.values(), key=lambda each: (abs(each.minor - wanted), each.minor))
+
+
+def _behind_links(path: str) -> str:
+    """The interpreter itself, since a link may go, or be hidden in the sandbox. A shim must keep its name to work."""
+    real = Path(path).resolve()
+    return str(real) if real.name.startswith("python") else path
 
 
 def _search_path() -> str:

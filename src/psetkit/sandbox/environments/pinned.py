@@ -135,9 +135,12 @@ def _find_or_build(recipe: Recipe) -> Path:
                 continue
             try:
                 build_once(folder, _is_whole, partial(_build, pins, interpreter))
-                return folder
             except (InstallFailed, OSError) as error:
                 failures.append(error)
+                continue
+            if failures:
+                progress.warning(f"Using Python {interpreter.version}, since a nearer one failed: {failures[0]}")
+            return folder
     except InstallFailed as error:
         failures.append(error)
     raise PsetkitError(_advice(failures, wanted))
