@@ -13,7 +13,7 @@ from psetkit.notebooks.code import EVERYTHING, Statement, analyse, through_calls
 from psetkit.notebooks.masters import Role
 
 _NO_LIBRARY = "ModuleNotFoundError"
-_OTHER_VERSION = {"AttributeError", "ImportError"}
+_OTHER_VERSION = {"AttributeError"}
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _DEFINITIONS = (ast.Assign, ast.AnnAssign, ast.FunctionDef, ast.ClassDef, *_IMPORTS)
 
@@ -36,7 +36,8 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
                 continue
         elif result.refused_socket:
             doubt = _socket_doubt(title)
-        elif name == _NO_LIBRARY:
+        elif name == _NO_LIBRARY or (name == "ImportError" and not message.startswith("cannot import name")):
+            # The second is how a library says that it lacks another, or one of the system's.
             library = match[1] if (match := re.search(r"'(\w+)", message)) else ""
             text = f"{title} needs a library that is not installed here: {message}."
             doubt = Doubt(DoubtKind.LIBRARY, text, library)
@@ -56,7 +57,7 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
         ran_cleanly = any(
             cell.ran_cleanly for cell in execution.cells if cell.section == test.section and cell.is_students
         )
-        if test not in spoilt and _NO_LIBRARY in errors:
+        if test not in spoilt and errors & {_NO_LIBRARY, "ImportError"}:
             text = f"The code that {test.title} calls needs a library that is not installed here."
             yield Doubt(DoubtKind.LIBRARY, text), {test}
         elif test not in spoilt and ran_cleanly and errors & _OTHER_VERSION:
