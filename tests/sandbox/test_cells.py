@@ -133,7 +133,7 @@ def test_outputs_are_those_of_a_notebook(graded):
     assert outputs("rich")[1]["data"]["text/markdown"] == "**b**"
     assert base64.b64decode(outputs("figure")[0]["data"]["image/png"]).startswith(b"\x89PNG")
     assert outputs("error_after")[0]["ename"] == "ZeroDivisionError"
-    assert "line 2" in "".join(outputs("error_after")[0]["traceback"])
+    assert "----> 2" in "".join(outputs("error_after")[0]["traceback"])
     for flood in ("print_flood", "shell_flood", "display_flood"):
         assert "was cut" in outputs(flood)[-1]["text"]
         assert len(str(outputs(flood))) < 200_000
