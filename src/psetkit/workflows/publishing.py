@@ -7,22 +7,26 @@ from pathlib import Path
 from psetkit.course import settings
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.grading.reference import Reference
+from psetkit.grading.solution_files import SolutionFinder, references_of
 from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.masters import Assignment
 from psetkit.records.book import class_grades
 from psetkit.records.gradebook import Gradebook
 from psetkit.sandbox.start import Confinement, course_runner
-from psetkit.workflows.obstacles import require_closed
+from psetkit.workflows.closing import require_closed
 from psetkit.workflows.public_folder import PublicFolder, PublishedAssignment
 from psetkit.workflows.public_index import index_files
 from psetkit.workflows.releasing import published_marker, release_files
-from psetkit.workflows.worked_solutions import late_window, require_class_records, solution_files
+from psetkit.workflows.worked_solutions import require_class_records, solution_files
 
 _GIT_ATTRIBUTES = b"# Data is verified by its hash, so git must not change line ends.\n* -text\n"
 
 
-def publish(course: Course, into: str | Path, *named: str, solutions: bool = False) -> list[str]:
+def publish(
+    course: Course, into: str | Path, *named: str, solutions: bool = False, despite_late_work: bool = False
+) -> list[str]:
     """Write the student versions that are named, or whose date has come, to a folder. Returns notes on what was done.
 
     Everything is checked before anything is written.
@@ -31,14 +35,18 @@ def publish(course: Course, into: str | Path, *named: str, solutions: bool = Fal
     names, notes = (list(dict.fromkeys(named)), []) if named else _out_by_now(course)
     assignments = {name: load_assignment(course, name, guarded=True) for name in names}
     files: dict[str, bytes] = {}
+    _require_no_solutions(course, list(assignments.values()))
     for assignment in assignments.values():
         files |= _student_files(course, assignment, folder, notes)
-    solved = _closed(course, names, notes, were_named=bool(named)) if solutions else []
+    solved = (
+        _closed(course, names, notes, were_named=bool(named), despite_late_work=despite_late_work) if solutions else []
+    )
     if solved:
         with course_runner(course, solved, confinement=Confinement.IF_POSSIBLE) as runner:
             for name in solved:
                 worked = _under(name, solution_files(course, assignments[name], runner))
                 folder.entries[name].solutions = list(worked)
+                folder.entries[name].despite_late_work = despite_late_work
                 files |= worked
     for name, entry in folder.entries.items():
         if entry.solutions and name not in solved:
@@ -83,6 +91,22 @@ def _out_by_now(course: Course) -> tuple[list[str], list[str]]:
     return names, notes
 
 
+def _require_no_solutions(course: Course, assignments: list[Assignment]) -> None:
+    """Look through the files once more, since the release may be stock nbgrader's or an earlier psetkit's."""
+    keyed = [each.name for each in assignments if each.files and any(master.checks for master in each.masters)]
+    references: dict[str, list[Reference]] = {}
+    if keyed:
+        with course_runner(course, keyed, confinement=Confinement.IF_POSSIBLE) as runner:
+            references = {each.name: references_of(each, runner) for each in assignments if each.name in keyed}
+    problems = [
+        f"{each.name}: {problem}"
+        for each in assignments
+        for problem in SolutionFinder(course, each, references.get(each.name, ())).problems()
+    ]
+    if problems:
+        raise PsetkitError("\n".join(["Nothing was published.", *problems]))
+
+
 def _student_files(course: Course, assignment: Assignment, folder: PublicFolder, notes: list[str]) -> dict[str, bytes]:
     name, released = assignment.name, release_files(course, assignment)
     for file, content in released.items():
@@ -104,7 +128,9 @@ def _student_files(course: Course, assignment: Assignment, folder: PublicFolder,
     return files | data
 
 
-def _closed(course: Course, names: Sequence[str], notes: list[str], *, were_named: bool) -> list[str]:
+def _closed(
+    course: Course, names: Sequence[str], notes: list[str], *, were_named: bool, despite_late_work: bool
+) -> list[str]:
     """Those whose solutions may go out. One that was asked for by name and may not is an error."""
     closed = []
     with Gradebook(course) as gradebook:
@@ -112,7 +138,7 @@ def _closed(course: Course, names: Sequence[str], notes: list[str], *, were_name
             grades = class_grades(gradebook, name)
             require_class_records(grades)
             try:
-                require_closed(course, grades)
+                require_closed(course, grades, despite_late_work=despite_late_work)
             except PsetkitError as refusal:
                 if were_named:
                     raise
@@ -120,7 +146,6 @@ def _closed(course: Course, names: Sequence[str], notes: list[str], *, were_name
                 continue
             if were_named or grades.circumstances.due:
                 closed.append(name)
-                notes += late_window(grades)
             else:
                 notes.append(f"{name} has no due date, so its solutions go out only when it is named.")
     return closed
@@ -130,10 +155,11 @@ def _about_earlier_solutions(course: Course, folder: PublicFolder, name: str, fi
     if name in course.assignments():
         with Gradebook(course) as gradebook:
             try:
-                require_closed(course, class_grades(gradebook, name))
+                grades = class_grades(gradebook, name)
+                require_closed(course, grades, despite_late_work=folder.entries[name].despite_late_work)
             except PsetkitError:
                 return [
-                    f"THE SOLUTIONS TO {name} ARE STILL PUBLISHED, though it is open again. "
+                    f"THE SOLUTIONS TO {name} ARE STILL PUBLISHED, though work can earn points. "
                     f"Take them back with `psetkit publish DIR {name} --withdraw --solutions`."
                 ]
     changed = any(path in files and folder.would_change(path, files[path]) for path in folder.entries[name].release)
