@@ -92,6 +92,8 @@ def test_psetkit_and_stock_nbgrader_give_the_fair_points(shipped, tmp_path, name
     by_stock = {student: scores(grade) for student, grade in course.grades().items()}
 
     (tmp_path / "gradebook.db").unlink()
+    for folder in ("autograded", "gradebook-backups"):
+        shutil.rmtree(tmp_path / folder, ignore_errors=True)
     course.submit("independent", release_with(name, independent_answers(name)))
     grades = course.grade()
     automatic = assignment.points(Role.TEST)

@@ -153,9 +153,9 @@ def read_table(data: Any) -> dict[str, Any]:
     if isinstance(data, list) and data and all(isinstance(row, dict) and "labels" in row for row in data):
         rows = [read_table(row) for row in data]
         return {name: [row.get(name) for row in rows] for name in rows[0]}
-    if not (isinstance(data, dict) and isinstance(data.get("labels"), list)):
+    if not (isinstance(data, dict) and all(isinstance(data.get(part), list) for part in ("labels", "values"))):
         raise Unreadable("is not a table: use a DataFrame or a dict of columns")
-    return dict(zip(map(simplified, data["labels"]), data.get("values", []), strict=False))
+    return dict(zip(map(simplified, data["labels"]), data["values"], strict=False))
 
 
 def read_column(table: dict[str, Any], name: str, rows: int | None) -> Any:

@@ -8,7 +8,10 @@ from psetkit.records.book import ClassGrades
 from psetkit.records.grades import Grade, State
 
 DOUBTS = {
-    DoubtKind.LIBRARY: ("A library is not installed here", "Install it and grade again."),
+    DoubtKind.LIBRARY: (
+        "A library is not installed here",
+        'Name it in COURSE["libraries"], or install it if the course has its own Python. Then grade again.',
+    ),
     DoubtKind.FAILS_HERE: ("A cell ran for the student, and fails here", "Mend the cause, or repair or override."),
     DoubtKind.NOTEBOOK: (
         "Several notebooks could be the one meant",
