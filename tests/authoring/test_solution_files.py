@@ -20,7 +20,7 @@ from psetkit.sandbox.start import course_runner
 
 MODEL = "The prior acts as four earlier tosses, half of them heads, so it pulls the mean."
 WORKING = "post_mean = (prior + heads) / (2 * prior + tosses)"
-HIDDEN = "assert double(313131) == 626262"
+HIDDEN = "assert double(313131) == 626262 and double(42.7404) == 85.4808"
 DEPTHS = b"depth\n3.141\n12.718\n7.3891\n"
 CELLS = [
     text("The class's replies are in answers.csv."),
@@ -29,6 +29,10 @@ CELLS = [
     answer("b", "curve = np.sqrt(np.arange(200) + 0.3)\ndef double(x):\n    return 2 * x"),
     judged("t", 4, "for x in ('post_mean', 'count', 'deepest'): check.value(x)\ncheck.value('curve', shape=(200,))"),
     plain_test("u", 1, f"### BEGIN HIDDEN TESTS\n{HIDDEN}\n### END HIDDEN TESTS"),
+    answer("c", "total = 48213\nvariance = '1/(1/tau^2 + N/sigma^2)'"),
+    judged(
+        "v", 2, "check.value('total')\ncheck.formula('variance', over={'tau': (1, 2), 'N': (1, 9), 'sigma': (1, 2)})"
+    ),
     written("why", 1, MODEL),
 ]
 
@@ -78,6 +82,14 @@ LEAKS = {
     "log.txt.gz": gzip.compress(b"0.6428571"),
     "result.npy": saved(lambda buffer: np.save(buffer, np.sqrt(np.arange(200) + 0.3))),
     "data/results.csv": "post_mean,0.642857",
+    **dict.fromkeys(["ps_sol.pdf", "KEY.pdf", "hw1_key.pdf", "ans.txt", "answersheet.png", "instructor/a.txt"], ""),
+    **dict.fromkeys(["solutions_v2.xlsx", "solutions_fall2024.csv", "answers_old.json"], ""),
+    **{f"list{n}.md": f"{start} post_mean = 0.643" for n, start in enumerate(["3.", "-", "Q1", "a)", "  *"])},
+    "indented.md": "    post_mean = 0.643",
+    "table.md": "| post_mean | 0.643 |",
+    "whole.txt": "Q2 is 48213.",
+    "formula.txt": "Q3: 1/(1/tau^2 + N/sigma^2)",
+    "asserted.txt": "It gives 85.4808.",
 }
 ORDINARY = {
     "depths.txt": DEPTHS,
@@ -85,7 +97,7 @@ ORDINARY = {
     "survey_answers.csv": "reply\nyes",
     "buffer_solutions.csv": "ph\n7.012",
     "resolution.txt": "300",
-    "key.txt": "M means magnitude.",
+    "map_key.txt": "M means magnitude.",
     "tools.py": "import numpy as np\nPI = 3.14159\ndef size(items):\n    count = 42\n    return 2 * len(items)",
     "starter.py": "def double(x):\n    raise NotImplementedError",
     "README.md": "Set `post_mean` and `count`. The solution is due on Friday.",
@@ -170,6 +182,34 @@ def test_grading_stops_if_the_master_finds_one_without_naming_it(tmp_path):
     write(tmp_path / "source/ps/answers.txt", "5")
     desk.submit("s", notebook([answer("a", "x = 5"), test]))
     assert "answers.txt would go to students" in desk.do("grade", "ps", succeeds=False)
+
+
+@pytest.mark.parametrize(
+    ("solution", "name", "content"),
+    [
+        ("x = 2 / 3\npath = 'out.csv'\nopen(path, 'w').write(str(x))", "out.csv", "0.67"),
+        ("x = 2 / 3\nimport pickle\npickle.dump(x, open('state.bin', 'wb'))", "state.bin", b"\x80\x04"),
+        ("from solution import x", "solution.py", "x = 2 / 3"),
+        ("from parts import x", "parts.py", "def x():\n    return 7"),
+        ("x = 2 / 3 + 0 * 4", "ps-solutions.ipynb", notebook([text("See the lecture.")])),
+        ("x = 2 / 3 + 0 * 4", "draft.ipynb", notebook([supplied("a", "x = 2 / 3 + 0 * 4")])),
+    ],
+)
+def test_what_a_solution_writes_or_imports_and_a_solved_notebook_stop_a_release(tmp_path, solution, name, content):
+    desk = Desk(tmp_path, [answer("a", solution), plain_test("t", 1, "assert x")])
+    write(tmp_path / "source/ps" / name, content)
+    assert f"{name} would go to students" in desk.do("release", succeeds=False)
+
+
+def test_a_right_answer_that_reads_a_withheld_file_goes_to_a_person(tmp_path):
+    solution = "x = int(open('d.txt').read())\nopen('log.txt', 'w').write('done')"
+    desk = Desk(tmp_path, cells := [answer("a", solution), plain_test("t", 1, "assert x == 5")])
+    for name in ("d.txt", "survey_answers.txt"):
+        write(tmp_path / "source/ps" / name, "5")
+    desk.submit("one", notebook(cells))
+    desk.submit("two", notebook([answer("a", solution.replace("d.txt", "survey_answers.txt")), cells[1]]))
+    assert "likely solutions (see `for_students`)\n  survey_answers.txt\n" in desk.do("grade", "ps")
+    assert {student: grade.score for student, grade in desk.grades().items()} == {"one": 1, "two": None}
 
 
 def test_stock_nbgrader_releases_none_of_them(tmp_path):

@@ -36,6 +36,7 @@ def grade_and_show(course: "Course", assignment: str, students: Sequence[str] = 
     grades = [graded.grades.grades[student] for student in graded.students]
     body = {
         "Scores that differ from those given out": [line for each in grades for line in _changes(graded.grades, each)],
+        "Kept from students' code, as likely solutions (see `for_students`)": [f"  {path}" for path in graded.withheld],
         "Waiting for a decision": doubt_lines(graded.grades),
     }
     say(*_table(grades), *leftover_lines(graded.leftovers), *sections(body))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.course.folder import Course
+from psetkit.course.paired_copies import paired_copies
 from psetkit.course.submissions import TIMESTAMP_FILE, attachments, digest_of, is_notebook
 from psetkit.grading.cells import Cell
 from psetkit.grading.earlier_release import EarlierRelease, Solved, likely_versions
@@ -18,7 +19,7 @@ from psetkit.grading.identifying import NotebookCopy, find_notebooks
 from psetkit.grading.judge import judge
 from psetkit.grading.reconcile import Reconciled, reconcile
 from psetkit.grading.result import Answer, Doubt, DoubtKind, Result, answers_differ
-from psetkit.grading.solution_files import without_solutions
+from psetkit.grading.solution_files import mentions, without_solutions
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.regions import Markers
 from psetkit.notebooks.releases import Release, all_releases, release_of
@@ -44,7 +45,11 @@ class Judged:
 
 class Grader:
     def __init__(self, course: Course, assignment: Assignment, runner: Runner) -> None:
+        everything = assignment.files
         assignment, references, self._finder = without_solutions(course, assignment, runner)
+        self.withheld = sorted(everything.keys() - assignment.files.keys())
+        """The files that seem to hold solutions, which no code is given."""
+        self._out_of_reach = {*self.withheld, *paired_copies(course, assignment.name)} - assignment.files.keys()
         self.assignment, self._course, self._runner = assignment, course, runner
         self._editable = set(course.config.Autograde.get("exclude_overwriting", {}).get(assignment.name, ()))
         self._supplied = runner.backend.supply(assignment.files)
@@ -129,6 +134,10 @@ class Grader:
         for doubt, cells in suspect_failures(judged.execution):
             spoilt = {cell.master.name for cell in cells if cell.master}
             doubts.append(replace(doubt, questions=tuple(master.path_of(each) for each in lost if each.name in spoilt)))
+        code = "\n".join(cell.source for cell in reconciled.cells if cell.is_code and cell.is_students)
+        for path in sorted(path for path in self._out_of_reach if mentions(code, path)):
+            text = f"Its code names {path}, which was kept from it, as it seems to hold solutions."
+            doubts.append(Doubt(DoubtKind.FAILS_HERE, text, path, tuple(map(master.path_of, lost))))
         prefix = f"{master.name}: " if len(self.assignment.masters) > 1 else ""
         notes += [doubt.text for doubt in doubts if not doubt.questions][:MOST_NOTES_ON_FAILURES]
         result.doubts += [replace(doubt, text=prefix + doubt.text) for doubt in doubts if doubt.questions]

@@ -1,7 +1,7 @@
 """Run the reference solution: as written, with each named slip, and from a student's own numbers."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
@@ -174,6 +174,17 @@ class Reference:
                 where = f"{self.master.name}.ipynb, cell {self.master.test_of(check).name}"
                 causes = "".join(f" In the reference, {cause}" for cause in self.errors())
                 raise PsetkitError(f"{where}: {error}.{causes}") from None
+
+    def needs(self, paths: Collection[str]) -> bool:
+        """Whether it gives another key, or fails more, without these files."""
+        supplied = {path: each for path, each in self._supplied.items() if path not in paths}
+        try:
+            without = Reference(self.master, self._runner, supplied)
+        except PsetkitError:
+            return True
+        # As JSON, since NaN differs from itself.
+        keys_differ = without.key.model_dump_json() != self.key.model_dump_json()
+        return keys_differ or len(list(without.errors())) != len(list(self.errors()))
 
     def errors(self) -> Iterator[str]:
         """What went wrong in the reference's own cells."""

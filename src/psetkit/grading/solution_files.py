@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -20,9 +19,15 @@ from psetkit.notebooks.regions import Markers
 from psetkit.sandbox.runner import Runner
 
 _TELLING_WORD = re.compile(
-    r"(?<!re)(?<!dis)solutions?$|answers?$|answerkeys?$|^(solns?|sols|solved|rubrics?|markscheme)$"
+    r"(?<!re)(?<!dis)solutions?$|answers?$|^(solution|answer)|^(solns?|sols?|solved|ans|rubrics?|markscheme|instructors?)$"
 )
-_FILLER = {"key", "the", "model", "correct", "expected", "final", "hw", "ps", "pset", "q", "part", "problem", "copy"}
+_FILLER = {
+    *("key", "the", "model", "correct", "expected", "final", "hw", "ps", "pset", "q", "part", "problem"),
+    *("copy", "v", "old", "new", "spring", "summer", "fall", "autumn", "winter"),
+}
+_WRITING = re.compile(
+    r"(save|write|dump)\w*[( ]|\.to_?(?!numpy|list|frame|dict|datetime|numeric)\w+\(|[\"'][wax]b?[\"']\s*[,)]"
+)
 _TABLES = (".csv", ".tsv", ".json", ".xlsx", ".xls", ".npy", ".npz", ".parquet", ".dat")
 _EXPORTS = (".pdf", ".html")
 
@@ -35,6 +40,8 @@ class SolutionFinder:
         self._shown = "\n".join(cell.released for cell in cells)
         self._solved = "\n".join(cell.model_answer or cell.released for cell in cells if cell.is_code)
         self._all_code = "\n".join(cell.source for cell in cells if cell.is_code)
+        self._hidden = "\n".join(cell.hidden_solution for cell in cells if cell.is_code)
+        self._is_read: dict[str, bool] = {}
         self._editable = course.config.Autograde.get("exclude_overwriting", {}).get(assignment.name, ())
 
     @cached_property
@@ -43,7 +50,7 @@ class SolutionFinder:
 
     @cached_property
     def _values(self) -> SolutionValues:
-        return SolutionValues([each.master for each in self._references], [each.key for each in self._references])
+        return SolutionValues(self._assignment.masters, {each.master: each.key for each in self._references})
 
     def suspects(self, files: dict[str, bytes]) -> dict[str, str]:
         """Why each of these files seems to hold solutions, for those that do and are not named as for students."""
@@ -53,7 +60,19 @@ class SolutionFinder:
 
     def problems(self) -> list[str]:
         """A message for each of the assignment's files that must not go out."""
-        return [self.problem(path, sign) for path, sign in self.suspects(self._assignment.files).items()]
+        suspects = self.suspects(self._assignment.files) | self._suspect_notebooks()
+        return [self.problem(path, sign) for path, sign in suspects.items()]
+
+    def _suspect_notebooks(self) -> dict[str, str]:
+        """The notebooks whose student version gives away another, as a solved copy in the same folder does."""
+        masters, named, signs = self._assignment.masters, for_students(self._course, self._assignment.name), {}
+        for master in masters if len(masters) > 1 else ():
+            path, text = f"{master.name}.ipynb", "\n".join(each.released for each in master.cells)
+            if cell := next(filter(None, (each.found_in(text) for each in self._texts)), None):
+                signs[path] = f"it shows hidden text of {cell}"
+            elif not master.questions and self._has_telling_name(path):
+                signs[path] = "its name says so"
+        return {path: sign for path, sign in signs.items() if path not in named}
 
     def problem(self, path: str, sign: str) -> str:
         return (
@@ -68,13 +87,28 @@ class SolutionFinder:
 
     def is_needed(self, path: str) -> bool:
         """Whether right code may read or import the file: it is listed data, or the master names it."""
-        return self._is_listed_data(path) or _mentions(self._all_code, path) or _mentions(self._shown, path)
+        is_named = mentions(self._all_code, path) or mentions(self._shown, path)
+        return self._is_listed_data(path) or (is_named and not self._is_output(path))
+
+    def _is_output(self, path: str) -> bool:
+        """Whether the solution writes the file, which then lies beside the master once its author has run it."""
+        if self._is_listed_data(path) or not (mentions(self._hidden, path) and _WRITING.search(self._hidden)):
+            return False
+        if self._references:
+            return not self._reference_reads(path)
+        return all(_WRITING.search(line) for line in self._solved.split("\n") if mentions(line, path))
+
+    def _reference_reads(self, path: str) -> bool:
+        if path not in self._is_read:
+            self._is_read[path] = any(reference.needs({path}) for reference in self._references)
+        return self._is_read[path]
 
     def _sign(self, path: str, content: bytes) -> str | None:
-        is_code = path.endswith(".py")
+        if self._is_output(path):
+            return "the solution writes it"
+        is_code, is_announced = path.endswith(".py"), mentions(self._shown, path)
         # An answer such as a median is itself one of the numbers that it was worked out from.
-        is_input = not is_code and (_mentions(self._solved, path) or self._is_listed_data(path))
-        is_announced = _mentions(self._shown, path) or _mentions(self._solved, path)
+        is_input = not is_code and (mentions(self._solved, path) or self._is_listed_data(path))
         markers = [region.begin for region in Markers.of(self._course.config).regions]
         for name, text in texts_in(path, content):
             where = "it" if name == path else f"its {name}"
@@ -83,11 +117,14 @@ class SolutionFinder:
                 return f"{where} has the marker {marker}"
             if cell := next(filter(None, (each.found_in(text) for each in self._texts)), None):
                 return f"{where} has hidden text of {cell}"
-            if title := self._values.named_in(text) or ((is_telling or not is_input) and self._values.found_in(text)):
+            if title := self._values.named_in(text):
+                return f"{where} has the value of {title}"
+            title = self._values.found_in(text) if is_telling or not is_input else None
+            if title and (is_telling or is_code or not self._reference_reads(path)):
                 return f"{where} has the value of {title}"
             if is_telling and not is_announced:
                 return "its name says so" if name == path else f"it holds {name}"
-            if name.endswith(".py") and path not in self._editable and not self.is_needed(path):
+            if name.endswith(".py") and path not in self._editable and not is_announced:
                 asked = set().union(*(each.functions for each in self._texts))
                 if written := sorted(_finished_functions(text) & asked):
                     return f"{where} defines `{written[0]}`, which students are asked to write"
@@ -97,7 +134,7 @@ class SolutionFinder:
         return path in (f"data/{name}" for name in self._course.settings.of(self._assignment.name).data)
 
     def _has_telling_name(self, name: str) -> bool:
-        path, notebooks = PurePosixPath(name), [master.name for master in self._assignment.masters]
+        path, notebooks = PurePosixPath(name), [master.name for master in self._assignment.masters if master.questions]
         if path.stem in notebooks and path.suffix.lower() in _EXPORTS:
             return True
         own = _words(" ".join([self._assignment.name, *notebooks]))
@@ -106,7 +143,7 @@ class SolutionFinder:
             telling = {word for word in words if _TELLING_WORD.search(word)}
             # survey_answers.csv and buffer_solutions.csv are data.
             is_about_something_else = path.suffix.lower() in _TABLES and words - telling - _FILLER
-            if (telling and not is_about_something_else) or (words == {"key"} and _words(part) & own):
+            if (telling and not is_about_something_else) or ("key" in words and words <= _FILLER):
                 return True
         return False
 
@@ -129,23 +166,16 @@ def without_solutions(
     if not suspects:
         return assignment, references, finder
     needed = list(filter(finder.is_needed, suspects))
-    if not needed:
+    # The master may also find a file without naming it.
+    if not needed and not any(reference.needs(suspects) for reference in references):
         files = {path: content for path, content in assignment.files.items() if path not in suspects}
         assignment = replace(assignment, files=files)
-        # The master may also find a file without naming it.
-        with suppress(PsetkitError):
-            without = references_of(assignment, runner)
-            if list(map(_faults, without)) == list(map(_faults, references)):
-                return assignment, without, finder
+        return assignment, references_of(assignment, runner), finder
     problems = [finder.problem(path, suspects[path]) for path in needed or suspects]
     raise PsetkitError("\n".join([f"{assignment.name} needs a file that students' code must not see.", *problems]))
 
 
-def _faults(reference: Reference) -> tuple[set[str], int]:
-    return reference.failed_plain_tests, len(list(reference.errors()))
-
-
-def _mentions(text: str, path: str) -> bool:
+def mentions(text: str, path: str) -> bool:
     """Whether a text names a file, imports it, or quotes a folder that holds it."""
     file = PurePosixPath(path)
     patterns = [rf"(?<![\w-]){re.escape(file.name)}(?!\w)"]

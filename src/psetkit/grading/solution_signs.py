@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +26,8 @@ BY_CHANCE = 0.002
 """A match that a file's other numbers make likelier than this is no sign of a leak."""
 
 _DECIMAL = re.compile(r"(?<![\w.])\d*\.\d+(?:[eE][-+]?\d+)?")
+_WHOLE = re.compile(rf"(?<![\w.])\d{{{TELLING_DIGITS},20}}(?!\.?\w)")
+_LABEL_START = r"(?:^|[\"'#`|*]|the |[-:.)\d] )[ \t]{0,20}"
 _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
@@ -87,7 +89,9 @@ class SolutionText:
                     self._code[piece] = name
             self._prose |= {words: name for words in map(_letters, hidden_prose(cell)) if words not in shown_words}
             if cell.role is Role.ANSWER:
-                self.functions |= set(re.findall(r"^def (\w+)", cell.model_answer, re.MULTILINE)) & tested
+                defining = (ast.FunctionDef, ast.ImportFrom)
+                statements = analyse(cell.model_answer).statements
+                self.functions |= {name for each in statements if each.kind in defining for name in each.binds & tested}
         for line in shown.split("\n"):
             self._lines.pop(_bare(line), None)
 
@@ -114,6 +118,8 @@ def _hidden_code(cell: MasterCell, tested: set[str]) -> Iterator[str]:
             working = re.split(r":\s*\n" if statement.kind is ast.FunctionDef else "=", statement.text, maxsplit=1)[-1]
             if len(_bare(working)) >= TELLING_CHARACTERS:
                 yield working
+            elif formula := re.fullmatch(r"\s*r?([\"'])(.*[/*^].*)\1\s*", working):
+                yield formula[2]
 
 
 @dataclass(frozen=True)
@@ -128,9 +134,15 @@ class KeyValue:
 class SolutionValues:
     """The numbers in the key, to be told from the numbers of an ordinary data file."""
 
-    def __init__(self, masters: Sequence[Master], keys: Sequence[Key]) -> None:
+    def __init__(self, masters: Sequence[Master], keys: Mapping[Master, Key]) -> None:
         self._answers = []
-        for master, key in zip(masters, keys, strict=True):
+        self._shown = set(re.findall(_NUMBER, "\n".join(cell.released for each in masters for cell in each.cells)))
+        for master in masters:
+            for cell in master.questions:
+                asserts = "\n".join(line for line in cell.source.split("\n") if line.lstrip().startswith("assert"))
+                if hidden := [float(each) for each in decimals_in(asserts) if each not in self._shown]:
+                    self._answers.append(KeyValue("", f"a number in the test {cell.name}", np.array(hidden)))
+        for master, key in keys.items():
             for check in master.checks:
                 if isinstance(check, Numeric) and not check.stated:
                     values = np.array([value for each in key.of(check) for value in values_in(each.get("value"))])
@@ -142,7 +154,7 @@ class SolutionValues:
         for answer in self._answers:
             if len(answer.name) > 1 and answer.name.isidentifier() and 0 < len(answer.values) <= MOST_VALUES:
                 name = re.escape(answer.name).replace("_", "[_ ]")
-                pattern = rf"(?:^|[\"'#`]|the )\s?{name}[\"'`]? *(?:[:=,\t]| is) *[\[(]*({_NUMBER})(?![\w.]*\w)"
+                pattern = rf"{_LABEL_START}{name}[\"'`*]* *(?:[:=,|\t]| is) *[\[(]*({_NUMBER})(?![\w.]*\w)"
                 written = [match[1] for match in re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE)]
                 # A name that comes with many values is a label in a table of data.
                 if len(set(written)) == 1 and _rounds_to(answer.values[0], written[0]):
@@ -151,6 +163,20 @@ class SolutionValues:
 
     def found_in(self, text: str) -> str | None:
         """The title of an answer whose digits are there, where the other numbers do not make that likely anyway."""
+        return self._whole_number_in(text) or self._decimal_in(text)
+
+    def _whole_number_in(self, text: str) -> str | None:
+        written = set(_WHOLE.findall(text)) - self._shown
+        for answer in self._answers:
+            for value in answer.values if len(answer.values) <= MOST_VALUES else ():
+                digits = f"{abs(value):.0f}"
+                # Years and round numbers turn up anywhere.
+                is_telling = len(digits.rstrip("0")) >= TELLING_DIGITS and not 1900 <= value <= 2100
+                if value % 1 == 0 and is_telling and digits in written and len(written) < BY_CHANCE * abs(value):
+                    return answer.title
+        return None
+
+    def _decimal_in(self, text: str) -> str | None:
         written = decimals_in(text)
         numbers = np.array(written, dtype=float)
         order = np.argsort(numbers)

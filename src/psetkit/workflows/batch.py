@@ -36,8 +36,8 @@ PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg")
 
 def grade_class(
     gradebook: Gradebook, name: str, students: Sequence[str], runner: Runner, on_progress: Callable[[int, int], None]
-) -> tuple[list[str], Leftovers]:
-    """Grade and store the work of these students and their teammates. Returns who that was."""
+) -> tuple[list[str], Leftovers, list[str]]:
+    """Grade and store the work of these students and their teammates. Returns who that was, and what was set aside."""
     course = gradebook.course
     with course.lock(name):
         digest = master_digest(course, name)
@@ -60,7 +60,7 @@ def grade_class(
                     done, stored_at = [], time.monotonic()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-    return students, leftovers
+    return students, leftovers, grader.withheld
 
 
 class _Batch:

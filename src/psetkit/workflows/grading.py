@@ -20,6 +20,8 @@ class Graded:
     """Those whose work was graded in this run."""
     grades: "ClassGrades"
     leftovers: "Leftovers"
+    withheld: list[str]
+    """The files that were kept from students' code, as they seem to hold solutions."""
 
 
 def grade(
@@ -52,7 +54,7 @@ def grade(
         from psetkit.workflows.batch import grade_class
 
         with Gradebook(course) as gradebook:
-            graded, leftovers = grade_class(gradebook, assignment, students or submitted, runner, on_progress)
+            graded, leftovers, withheld = grade_class(gradebook, assignment, students or submitted, runner, on_progress)
             if accept_lower:
                 accept_falls(gradebook, assignment, graded if students else None)
-            return Graded(graded, class_grades(gradebook, assignment, to_mirror=True), leftovers)
+            return Graded(graded, class_grades(gradebook, assignment, to_mirror=True), leftovers, withheld)

@@ -27,8 +27,8 @@ class WithholdSolutions(NbGraderPreprocessor):  # type: ignore[misc]
             self.log.warning("The files beside the master were not scanned for solutions: %s", error)
             return nb, resources
         finder = SolutionFinder(course, assignment, references=())
-        if suspects := finder.suspects(assignment.files):
-            for path in suspects:
+        if problems := finder.problems():
+            for path in finder.suspects(assignment.files):
                 (release / path).unlink(missing_ok=True)
-            raise PsetkitError("\n".join(finder.problem(path, sign) for path, sign in suspects.items()))
+            raise PsetkitError("\n".join(problems))
         return nb, resources

@@ -6,6 +6,7 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode, v4
 from nbgrader.preprocessors import NbGraderPreprocessor
+from traitlets import List
 
 from psetkit import workflows
 from psetkit.grading.graded_notebook import verdict_lines
@@ -24,6 +25,9 @@ _FIELDS = {
 
 class KeepOnlyOwnWork(NbGraderPreprocessor):  # type: ignore[misc]
     """Replace the graded notebook with the student's work as they handed it in, and the reasons for their scores."""
+
+    # nbgrader's `generate_feedback` sets this on every step, and warns of one that lacks it.
+    display_data_priority = List().tag(config=True)
 
     def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))

@@ -1,0 +1,25 @@
+"""Find the points that a socket, which the second tier refuses, may have cost."""
+
+from collections.abc import Iterator
+
+from psetkit.grading.cells import Cell
+from psetkit.grading.consequences import affected_by
+from psetkit.grading.execution import Execution
+from psetkit.grading.result import Doubt, DoubtKind
+from psetkit.notebooks.code import analyse
+
+
+def refused_sockets(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
+    """Each refusal, with the cells that it may have spoilt."""
+    for cell, result in execution.results.items():
+        if result and result.refused_socket and result.error:
+            spoilt = affected_by(cell, analyse(cell.source).statements, execution)
+            yield _socket_doubt(cell.title[0].upper() + cell.title[1:]), spoilt
+    refused = {test_id for (test_id, _), reply in execution.replies.items() if reply and reply.refused_socket}
+    for test in (execution.tests[test_id] for test_id in sorted(refused)):
+        yield _socket_doubt(f"The code that {test.title} calls"), {test}
+
+
+def _socket_doubt(code: str) -> Doubt:
+    fault = "asked for a socket, which this machine's sandbox cannot give"
+    return Doubt(DoubtKind.FAILS_HERE, f"{code} {fault}.", fault)
