@@ -117,7 +117,9 @@ class SolutionFinder:
                 return f"{where} has the marker {marker}"
             if cell := next(filter(None, (each.found_in(text) for each in self._texts)), None):
                 return f"{where} has hidden text of {cell}"
-            if title := self._values.named_in(text):
+            # In code, an indented line sets a local name.
+            lines = re.sub(r"\n[ \t]+", "\n", f"\n{text}") if name.endswith((".txt", ".md")) else text
+            if title := self._values.named_in(lines):
                 return f"{where} has the value of {title}"
             title = self._values.found_in(text) if is_telling or not is_input else None
             if title and (is_telling or is_code or not self._reference_reads(path)):

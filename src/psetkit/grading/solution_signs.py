@@ -27,7 +27,7 @@ BY_CHANCE = 0.002
 
 _DECIMAL = re.compile(r"(?<![\w.])\d*\.\d+(?:[eE][-+]?\d+)?")
 _WHOLE = re.compile(rf"(?<![\w.])\d{{{TELLING_DIGITS},20}}(?!\.?\w)")
-_LABEL_START = r"(?:^|[\"'#`|*]|the |[-:.)\d] )[ \t]{0,20}"
+_LABEL_START = r"(?:^|[\"'#`|*]|the |[-:.)\d] )\s?"
 _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 

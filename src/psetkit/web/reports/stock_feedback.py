@@ -27,7 +27,7 @@ class KeepOnlyOwnWork(NbGraderPreprocessor):  # type: ignore[misc]
     """Replace the graded notebook with the student's work as they handed it in, and the reasons for their scores."""
 
     # nbgrader's `generate_feedback` sets this on every step, and warns of one that lacks it.
-    display_data_priority = List().tag(config=True)
+    display_data_priority: List[str] = List().tag(config=True)
 
     def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
