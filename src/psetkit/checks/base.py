@@ -13,6 +13,7 @@ from typing import Any
 
 from .reading import Unreadable
 from .reasons import error_name, fault_of_form, limit_met
+from .syntax import parse
 from .verdicts import Outcome, Verdict
 
 Evidence = dict[str, Any]
@@ -131,7 +132,7 @@ class Check(ABC):
 def names_in(expression: str) -> tuple[str, ...]:
     """The notebook's own names that an expression reads."""
     try:
-        tree = ast.parse(expression, mode="eval")
+        tree = parse(expression, "eval")
     except (SyntaxError, TypeError):
         raise CheckError(f"{expression!r} is not a Python expression in quotes") from None
     if expression.isidentifier():

@@ -7,6 +7,9 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import cast
+
+from psetkit.checks.syntax import parse
 
 EVERYTHING = "*"
 """Among a cell's names when it may define any, as `from numpy import *` does."""
@@ -66,7 +69,7 @@ def analyse(source: str) -> Code:
 
 def _parse(source: str) -> ast.Module | None:
     try:
-        return ast.parse(source, "<cell>")
+        return cast(ast.Module, parse(source))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
