@@ -8,6 +8,7 @@ from psetkit.checks.base import FIGURES, Check, Evidence, Probe
 from psetkit.course.settings import Limits
 from psetkit.grading.cells import Cell
 from psetkit.grading.colab_paths import links_for
+from psetkit.grading.helper_notebooks import code_in
 from psetkit.notebooks import generated_cells as generated
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.masters import Role
@@ -26,6 +27,8 @@ class Execution:
     """For each cell that was to run; None if it was never reached."""
     replies: dict[tuple[str, Probe], StepResult | None] = field(default_factory=dict)
     """By the test cell's id and the probe."""
+    students_code: list[str] = field(default_factory=list)
+    """The student's cells, and the modules and notebooks that were handed in with them."""
 
     @cached_property
     def tests(self) -> dict[str, Cell]:
@@ -93,7 +96,7 @@ def execute(
             probes += (extra_probes or {}).get(cell.id, [])
             steps += [((cell.id, probe), Step(probe=probe)) for probe in dict.fromkeys(probes) if probe != FIGURES]
     own_files = own_files or {}
-    sources = [cell.source for cell in cells if cell.is_code and cell.is_students]
+    sources = [cell.source for cell in cells if cell.is_code and cell.is_students] + list(code_in(own_files))
     job = Job(
         tuple(step for _, step in steps),
         supplied,
@@ -102,7 +105,7 @@ def execute(
         describe_figures=_asks_for_a_figure(cells),
         render_figures=render,
     )
-    execution = Execution(cells, runner.backend.limits)
+    execution = Execution(cells, runner.backend.limits, students_code=sources)
     for (subject, _), result in zip(steps, runner.run(job, of_a_student=of_a_student).steps, strict=True):
         if isinstance(subject, Cell):
             execution.results[subject] = result

@@ -12,6 +12,14 @@ from psetkit.grading.result import Doubt, DoubtKind
 from psetkit.notebooks.code import EVERYTHING, Statement, analyse, through_calls
 from psetkit.notebooks.masters import Role
 
+OWN_MACHINE = "a file or folder that may be on the student's own computer"
+
+_FILE_ERRORS = {"FileNotFoundError", "FileExistsError", "NotADirectoryError", "PermissionError", "OSError"}
+_PATH_ELSEWHERE = re.compile(r"""(^|[\s'"`])(/\w|~|\.\.[/\\]|[A-Za-z]:[/\\])|\w\\+\w""")
+_CODE_FOR_ELSEWHERE = re.compile(
+    r"""\b(chdir|expanduser|home)\(|^\s*%?(cd|pushd)\s|["'](/(Users|home|Volumes|mnt|media)\b|~/|[A-Za-z]:[/\\])""",
+    re.MULTILINE,
+)
 _NO_LIBRARY = "ModuleNotFoundError"
 _OTHER_VERSION = {"AttributeError"}
 _IMPORTS = (ast.Import, ast.ImportFrom)
@@ -23,6 +31,7 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     yield from _sockets_refused_to_checks(execution)
     spoilt: set[Cell] = set()
     in_calls = _errors_in_calls(execution)
+    looks_elsewhere = any(map(_CODE_FOR_ELSEWHERE.search, execution.students_code))
     for cell, result in execution.results.items():
         if result is None or not (result.error or result.limit):
             continue
@@ -43,6 +52,8 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
             doubt = Doubt(DoubtKind.LIBRARY, text, library)
             # The statements before the import did run.
             lost = lost[next((place for place, each in enumerate(lost) if library in each.text), 0) :]
+        elif _is_about_a_file(name, message) and (looks_elsewhere or _PATH_ELSEWHERE.search(message)):
+            doubt = _own_machine_doubt(title)
         elif cell.ran_cleanly and not cell.untouched and not (name == "NameError" and cell in spoilt):
             text = f"{title} ran cleanly in the saved notebook, but here it raised {name}: {message}."
             doubt = Doubt(DoubtKind.FAILS_HERE, text, f"{name}: {message}")
@@ -60,10 +71,21 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
         if test not in spoilt and errors & {_NO_LIBRARY, "ImportError"}:
             text = f"The code that {test.title} calls needs a library that is not installed here."
             yield Doubt(DoubtKind.LIBRARY, text), {test}
+        elif test not in spoilt and looks_elsewhere and errors & _FILE_ERRORS:
+            yield _own_machine_doubt(f"The code that {test.title} calls"), {test}
         elif test not in spoilt and ran_cleanly and errors & _OTHER_VERSION:
             name = min(errors & _OTHER_VERSION)
             text = f"The code that {test.title} calls raised {name}, as another version of a library can."
             yield Doubt(DoubtKind.FAILS_HERE, text, "when a check calls it"), {test}
+
+
+def _is_about_a_file(error: str, message: str) -> bool:
+    is_from_run_magic = error == "Exception" and message.startswith("File `")
+    return error in _FILE_ERRORS or is_from_run_magic or "unable to open database file" in message
+
+
+def _own_machine_doubt(code: str) -> Doubt:
+    return Doubt(DoubtKind.FAILS_HERE, f"{code} failed on {OWN_MACHINE}.", OWN_MACHINE)
 
 
 def _errors_in_calls(execution: Execution) -> dict[Cell, set[str]]:

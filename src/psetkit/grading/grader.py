@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.course.folder import Course
-from psetkit.course.submissions import TIMESTAMP_FILE, attachments, digest_of, is_notebook
+from psetkit.course.submissions import TIMESTAMP_FILE, attachments, digest_of
 from psetkit.grading.cells import Cell
 from psetkit.grading.earlier_release import EarlierRelease, Solved, likely_versions
 from psetkit.grading.execution import Execution, execute
@@ -75,16 +75,14 @@ class Grader:
         self, files: dict[str, bytes], replacements: Sequence[tuple[str, str]], chosen: Collection[str]
     ) -> tuple[Result, list[Judged]]:
         """Grade an attempt, with a TA's `replacements` in its code and the notebooks that they have `chosen`."""
-        run, helpers = helper_notebooks(self.assignment, files)
+        beside, helpers = helper_notebooks(self.assignment, files)
         found = find_notebooks(
             self.assignment, {path: files[path] for path in files if path not in helpers}, replacements
         )
         own_files = {
             path: content
-            for path, content in files.items()
-            if (path not in self._supplied or path in self._editable)
-            and path != TIMESTAMP_FILE
-            and (path in run or not is_notebook(path))
+            for path, content in beside.items()
+            if (path not in self._supplied or path in self._editable) and path != TIMESTAMP_FILE
         }
         attached = attachments(files, self._handed_out) | {name: files[name] for name in (*found.unrelated, *helpers)}
         result, notebooks = Result(notes=[f"Not graded: {why}." for why in found.unrelated.values()]), []

@@ -21,7 +21,8 @@ from psetkit.course.settings import Limits
 from psetkit.errors import PsetkitError
 from psetkit.grading.cells import Cell
 from psetkit.grading.execution import Execution, describe_limit, execute
-from psetkit.grading.failures import suspect_failures
+from psetkit.grading.failures import OWN_MACHINE, suspect_failures
+from psetkit.grading.helper_notebooks import helper_notebooks
 from psetkit.grading.identifying import find_notebooks
 from psetkit.grading.judge import judge, judge_check, title_for_students
 from psetkit.grading.key import Comparer, Key
@@ -39,9 +40,10 @@ def grade(bundle: Path) -> dict[str, Any]:
     supplied = _verified_files(plan, bundle)
     master = master_of(plan)
     notebooks = {path.name: path.read_bytes() for path in bundle.parent.glob("*.ipynb")}
-    found = find_notebooks(Assignment(plan["assignment"], (master,), supplied), notebooks)
+    assignment = Assignment(plan["assignment"], (master,), supplied)
+    uploaded, helpers = helper_notebooks(assignment, _uploaded_files(bundle) | notebooks)
+    found = find_notebooks(assignment, {name: notebooks[name] for name in notebooks if name not in helpers})
     reconciled = found.copies[master][0].reconciled
-    uploaded = _uploaded_files(bundle)
     supplied = {name: content for name, content in supplied.items() if name not in uploaded.keys() & plan["editable"]}
     own_files = {name: content for name, content in uploaded.items() if name not in supplied}
     with tempfile.TemporaryDirectory() as store:
@@ -60,7 +62,7 @@ def grade(bundle: Path) -> dict[str, Any]:
             for name, test in tests.items()
         },
         "by_hand": [
-            *_missing_libraries(execution, verdicts),
+            *_missing_here(execution, verdicts),
             *_undecided(verdicts),
             *_follow_through(master, key, execution),
         ],
@@ -83,7 +85,7 @@ def _uploaded_files(bundle: Path) -> dict[str, bytes]:
         name.as_posix(): path.read_bytes()
         for name, path in paths.items()
         if name.parts[0] not in (bundle.name, "tests", "__init__.py")
-        and path.suffix != ".ipynb"
+        and ".ipynb_checkpoints" not in name.parts
         and path.stat().st_ctime_ns <= unpacked
     }
 
@@ -119,10 +121,12 @@ def _unfinished(test: Cell, execution: Execution) -> str:
     return "its answer cell is empty" if not work and any(cell.untouched for cell in own) else ""
 
 
-def _missing_libraries(execution: Execution, verdicts: dict[str, list[Verdict]]) -> Iterator[str]:
-    """List the points that may have been lost because the autograder lacks a library."""
+def _missing_here(execution: Execution, verdicts: dict[str, list[Verdict]]) -> Iterator[str]:
+    """List the points that may have been lost because the autograder lacks a library, or a student's own folder."""
     for doubt, cells in suspect_failures(execution):
-        spoilt = {cell.master.name for cell in cells if cell.master} if doubt.kind is DoubtKind.LIBRARY else set()
+        if doubt.kind is not DoubtKind.LIBRARY and doubt.subject != OWN_MACHINE:
+            continue
+        spoilt = {cell.master.name for cell in cells if cell.master}
         for name in sorted(spoilt & verdicts.keys()):
             if lost := sum(each.points - each.earned for each in verdicts[name]):
                 yield f"{name}, up to {lost:g} more points: {doubt.text}"

@@ -32,9 +32,9 @@ class UnshownFigures:
         def noting_figures(shown: Any, *arguments: Any, **options: Any) -> Any:
             if not is_figure(shown):
                 return format_for_display(shown, *arguments, **options)
-            self._waiting.pop(shown, None)
             self._shown.add(shown)
             formatted = format_for_display(shown, *arguments, **options)
+            self._waiting.pop(shown, None)  # Only now, since displaying a figure saves it.
             shown.stale = False
             return formatted
 
@@ -44,17 +44,30 @@ class UnshownFigures:
         events.register("post_execute", self._note_open_figures)
         events.register("post_run_cell", self._end_cell)
         _after_import("matplotlib.figure", self._watch)
+        _after_import("matplotlib.backends.backend_agg", lambda agg: self._note_saves(agg.FigureCanvasAgg, "print_png"))
         _after_import("matplotlib.pyplot", _draw_without_windows)
 
     def _watch(self, module: Any) -> None:
-        from matplotlib.backend_bases import FigureManagerBase
+        from matplotlib.backend_bases import FigureCanvasBase, FigureManagerBase
 
         _before(module.Figure, "savefig", self._waiting.setdefault)
+        self._note_saves(FigureCanvasBase, "print_figure")
         _before(module.Figure, "clear", self._show)
         _before(module.Axes, "clear", lambda axes: self._show(getattr(axes, "figure", None)))
         _before(module.Axes, "cla", lambda axes: self._show(getattr(axes, "figure", None)))
         # Without a screen, this would only warn that it cannot show anything.
         FigureManagerBase.show = lambda manager: self._waiting.setdefault(manager.canvas.figure)  # type: ignore[method-assign,assignment]
+
+    def _note_saves(self, canvas_class: type, method: str) -> None:
+        save = getattr(canvas_class, method)
+
+        @functools.wraps(save)
+        def noted(canvas: Any, *arguments: Any, **options: Any) -> Any:
+            saved = save(canvas, *arguments, **options)
+            self._waiting.setdefault(canvas.figure)  # Only now: Matplotlib starts a save and aborts it to measure text.
+            return saved
+
+        setattr(canvas_class, method, noted)
 
     def _begin_cell(self, *_: object) -> None:
         self._waiting.clear()  # What a probe saved is no cell's work.
@@ -93,13 +106,20 @@ class UnshownFigures:
 
 
 def _draw_without_windows(pyplot: Any) -> None:
-    switch = pyplot.switch_backend
+    switch, show_open_figures = pyplot.switch_backend, pyplot.show
 
     @functools.wraps(switch)
     def switch_backend(newbackend: Any) -> None:
         switch("agg" if isinstance(newbackend, str) and _NEEDS_A_SCREEN.match(newbackend) else newbackend)
 
-    pyplot.switch_backend = switch_backend
+    @functools.wraps(show_open_figures)
+    def show(*arguments: Any, **options: Any) -> None:
+        show_open_figures(*arguments, **options)
+        # The student closed the windows to go on, so the next plot starts a new figure.
+        if options.get("block") is not False and "inline" not in pyplot.get_backend():
+            pyplot.close("all")
+
+    pyplot.switch_backend, pyplot.show = switch_backend, show
 
 
 def _before(owner: type, method: str, note: Callable[[Any], object]) -> None:
