@@ -23,6 +23,8 @@ TRUE = {
     "rename": "os.rename('/content/d.csv', '/content/drive/e.csv')\nos.path.isfile('drive/e.csv')",
     "link": "os.symlink('/content/d.csv', '/tmp/to')\nopen('/tmp/to').read() == 'data'",
     "machines_files": f"not os.path.exists({__file__!r})",
+    "looks_up_user": "import pwd\n!true\npwd.getpwuid(os.getuid()).pw_name == 'student'",
+    "imports_urllib3": "import urllib3\nTrue",
     "pool": "multiprocessing.Pool(2).map(abs, [-1]) == [1]",
     "own_statistics": "os.system('python -c \"import psutil; psutil.Process().memory_info()\"') == 0",
     "awaits": "await asyncio.sleep(0, True)",
@@ -58,7 +60,7 @@ def run(backend, source):
 @pytest.mark.parametrize("name", TRUE)
 def test_ordinary_code_works(backend, name):
     result, _ = run(backend, TRUE[name])
-    assert (result.value, result.error, result.tampered) == (True, None, False)
+    assert (result.value, result.error, result.tampered, result.refused_socket) == (True, None, False, False)
 
 
 @pytest.mark.parametrize("name", LIMITED)
@@ -76,6 +78,12 @@ def test_a_server_works_on_the_private_loopback_or_its_refusal_is_reported(backe
     result, later = run(backend, source)
     assert (result.value, result.refused_socket) == ((True, False) if backend.kind == "namespaces" else (None, True))
     assert not later.refused_socket
+
+
+def test_a_socket_that_is_refused_to_another_process_is_reported(backend):
+    source = "p = multiprocessing.Process(target=lambda: multiprocessing.Manager().shutdown())\np.start()\np.join()"
+    result, _ = run(backend, f"{source}\np.exitcode == 0")
+    assert (result.value, result.refused_socket) == (backend.kind == "namespaces", backend.kind == "Landlock")
 
 
 @pytest.mark.parametrize("backend", ["Landlock"], indirect=True)

@@ -20,6 +20,8 @@ CHANGES = ("chmod", "fchmod", "fchmodat", "utimensat", "truncate")
 """Calls that change a file, and that Landlock does not govern on every kernel."""
 SIGNALS = ("kill", "tkill", "tgkill")
 FORKS = ("clone", "fork", "vfork")
+SOCKETS = ("socket", "socketpair", "bind", "connect")
+"""Calls that the tracer always refuses, and reports."""
 
 _ON_OPEN_FILES = """
     read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range dup dup2 dup3
@@ -61,7 +63,7 @@ FILTER = (
     Rule("newfstatat", ALLOW, (Argument(3, (_EMPTY_PATH,)),)),
     Rule("clone", TRACE, (Argument(0, (0,), _NEW_NAMESPACE_OR_UNTRACED),)),
     Rule("clone", refuse(errno.EPERM)),
-    Rule(" ".join([*PATH_ARGUMENTS, *CHANGES, *SIGNALS, *FORKS, "getcwd", "socket"]), TRACE),
+    Rule(" ".join([*PATH_ARGUMENTS, *CHANGES, *SIGNALS, *FORKS, "getcwd"]), TRACE),
     Rule("fcntl", ALLOW, (Argument(1, _FILE_COMMANDS),)),
     Rule("ioctl", ALLOW, (Argument(1, _DEVICE_COMMANDS),)),
     Rule("ioctl", refuse(errno.ENOTTY)),
@@ -70,9 +72,9 @@ FILTER = (
     # Process 0 is the caller.
     Rule("prlimit64 sched_setaffinity", ALLOW, (Argument(0, (0,)),)),
     Rule("setpriority", ALLOW, (Argument(0, (0,)), Argument(1, (0,)))),
-    # One of a pair of datagram sockets could still send to any address.
-    Rule("socketpair", ALLOW, (Argument(0, (_UNIX,)), Argument(1, (_STREAM,), _SOCKET_KIND))),
-    Rule("socketpair", refuse(errno.EAFNOSUPPORT)),
+    # This kind reaches nothing without `bind` or `connect`. A datagram or TCP socket could send to any address.
+    Rule("socket socketpair", ALLOW, (Argument(0, (_UNIX,)), Argument(1, (_STREAM,), _SOCKET_KIND))),
+    Rule(" ".join(SOCKETS), TRACE),
     # These seem to succeed and do nothing, since tar, run as root, fails if it cannot set owners.
     Rule("chown fchown lchown fchownat", refuse(0)),
     Rule("prlimit64 sched_setaffinity setpriority", refuse(errno.EPERM)),

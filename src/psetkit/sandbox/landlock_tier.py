@@ -110,6 +110,7 @@ class Landlocked(Enclosure):
         linux.give_up_privileges()
         seccomp.install(FILTER, otherwise=seccomp.refuse())
         _require_tracing()
+        socket.has_ipv6 = False  # Or importing urllib3 would try a socket, and put the job's lost points in doubt.
 
     def used_up(self) -> str | None:
         return self._ask(_USED_UP)

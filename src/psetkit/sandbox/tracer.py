@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from psetkit.sandbox import ptrace
-from psetkit.sandbox.allowed_calls import CHANGES, FORKS, PATH_ARGUMENTS, SIGNALS
+from psetkit.sandbox.allowed_calls import CHANGES, FORKS, PATH_ARGUMENTS, SIGNALS, SOCKETS
 from psetkit.sandbox.file_changes import change_file
 from psetkit.sandbox.private_root import PrivateRoot
 from psetkit.sandbox.ptrace import Call
@@ -17,6 +17,9 @@ from psetkit.sandbox.starvation import Task
 _STOPS_IN_A_TURN = 100
 """So that a job that keeps the tracer busy is still policed."""
 _OPEN_FLAGS = {"open": 1, "openat": 2}
+_NAME_CACHE = b"/run/nscd/socket"
+"""The C library tries this socket whenever it looks up a user, as every shell does, and then reads the files."""
+_FAMILY_BYTES = 2
 
 
 class Tracer:
@@ -107,7 +110,9 @@ class Tracer:
             return -errno.EAGAIN if len(self.tasks()) >= self._most_tasks else None
         if call.name == "getcwd":
             return self._working_folder(call)
-        if call.name == "socket":
+        if call.name == "connect" and _socket_path(call).endswith(_NAME_CACHE):
+            return -errno.ENOENT
+        if call.name in SOCKETS:
             self.refused_socket = True
             return -errno.EAFNOSUPPORT
         return -errno.ENOSYS
@@ -134,6 +139,10 @@ class Tracer:
             return -errno.ERANGE
         call.write(call.arguments[0], name)
         return len(name)
+
+
+def _socket_path(call: Call) -> bytes:
+    return call.read(1, 128)[_FAMILY_BYTES:].partition(b"\0")[0]
 
 
 def _truncates_without_writing(flags: int) -> bool:
