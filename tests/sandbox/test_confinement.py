@@ -161,6 +161,8 @@ def graded(request, released, tmp_path_factory):
             "daemon": f"x = 1\nimport os\nos.system('setsid sh -c \"sleep 600; echo {MARKER}\" &')",
             "forks": "x = 1\nimport os, time\nfor _ in range(200):\n    os.fork() or time.sleep(60)",
             "server": "import socket\nsocket.create_server(('localhost', 0))\nx = 1",
+            "server_in_try": "import socket\ntry:\n    socket.socket()\n    x = 1\nexcept OSError:\n    x = 0",
+            "shell": "!true\nx = 2",
             "server_in_call": "import socket\nx = 1\nf = lambda n: socket.socket() and n",
             "zombies": "x = 1\nimport os\nfor _ in range(200):\n    os.fork() or os._exit(0)",
         }
@@ -199,10 +201,12 @@ def test_each_attempt_fails_harmlessly(graded):
 
 
 def test_a_server_keeps_its_points_or_is_a_doubt(graded):
-    for student, question in (("server", "honest"), ("server_in_call", "called")):
+    every = ["honest", "called", "hidden"]
+    for student, questions in (("server", every), ("server_in_try", every), ("server_in_call", ["called"])):
         grade = graded.grades[student]
-        expected = (0, [("fails-here", [question])]) if graded.restriction else (1, [])
-        assert (scores(grade)[question], doubts(grade)) == expected
+        expected = (0, [("fails-here", questions)]) if graded.restriction else (1, [])
+        assert (scores(grade)[questions[0]], doubts(grade)) == expected
+    assert not doubts(graded.grades["shell"])
 
 
 def _read(path):

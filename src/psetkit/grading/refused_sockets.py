@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 from psetkit.grading.cells import Cell
-from psetkit.grading.consequences import affected_by
 from psetkit.grading.execution import Execution
 from psetkit.grading.result import Doubt, DoubtKind
-from psetkit.notebooks.code import analyse
 
 
 def refused_sockets(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
-    """Each refusal, with the cells that it may have spoilt."""
+    """Each refusal, with the cells that it may have spoilt.
+
+    Any later cell may be: a failure in a thread, in another process or under `try` leaves no error or name to follow.
+    """
     for cell, result in execution.results.items():
-        if result and result.refused_socket and result.error:
-            spoilt = affected_by(cell, analyse(cell.source).statements, execution)
+        if result and result.refused_socket:
+            spoilt = set(execution.cells[execution.cells.index(cell) :])
             yield _socket_doubt(cell.title[0].upper() + cell.title[1:]), spoilt
     refused = {test_id for (test_id, _), reply in execution.replies.items() if reply and reply.refused_socket}
     for test in (execution.tests[test_id] for test_id in sorted(refused)):
