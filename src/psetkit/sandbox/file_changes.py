@@ -9,13 +9,13 @@ import stat
 from collections.abc import Callable
 
 from psetkit.sandbox import linux
-from psetkit.sandbox.ptrace import Call
+from psetkit.sandbox.ptrace import WORKING_FOLDER, Call
 
-_WORKING_FOLDER, _NO_FOLLOW = -100, 0x100
+_NO_FOLLOW = 0x100
 _TWO_TIMES_BYTES = 32
 
 
-def change_file(call: Call, outer: Callable[[str], str], may_change: Callable[[str], bool], largest: int) -> None:
+def change_file(call: Call, outer: Callable[[str, str], str], may_change: Callable[[str], bool], largest: int) -> None:
     handle = _open_subject(call, outer)
     try:
         pinned, mode = f"/proc/self/fd/{handle}", os.fstat(handle).st_mode
@@ -25,7 +25,7 @@ def change_file(call: Call, outer: Callable[[str], str], may_change: Callable[[s
             return  # A link's own times matter to nobody, and following it could lead out.
         if call.name == "utimensat":
             times = call.read(2, _TWO_TIMES_BYTES).ljust(_TWO_TIMES_BYTES) if call.arguments[2] else None
-            linux.call("utimensat", _WORKING_FOLDER, pinned, times, 0)
+            linux.call("utimensat", WORKING_FOLDER, pinned, times, 0)
         elif call.name == "truncate":
             if call.arguments[1] > largest:
                 raise OSError(errno.EFBIG, "over the disk limit")
@@ -37,16 +37,15 @@ def change_file(call: Call, outer: Callable[[str], str], may_change: Callable[[s
         os.close(handle)
 
 
-def _open_subject(call: Call, outer: Callable[[str], str]) -> int:
+def _open_subject(call: Call, outer: Callable[[str, str], str]) -> int:
     """A handle on the file that the call names, which stays with that file whatever is renamed."""
     if call.name in ("chmod", "truncate"):
-        start, path = _WORKING_FOLDER, call.path(0)
+        folder, path = call.folder(), call.path(0)
     elif call.name == "fchmod" or (call.name == "utimensat" and not call.arguments[1]):
         return os.open(f"/proc/{call.thread}/fd/{call.integer(0)}", os.O_PATH)
     else:
-        start, path = call.integer(0), call.path(1)
+        folder, path = call.folder(0), call.path(1)
     if path.startswith("/proc/self/"):  # The C library names an open file so.
         path = path.replace("self", str(call.thread), 1)
-    folder = f"/proc/{call.thread}/" + ("cwd" if start == _WORKING_FOLDER else f"fd/{start}")
     follows = not (call.name == "utimensat" and call.integer(3) & _NO_FOLLOW)
-    return os.open(os.path.join(folder, outer(path)), os.O_PATH | (0 if follows else os.O_NOFOLLOW))
+    return os.open(os.path.join(folder, outer(path, folder)), os.O_PATH | (0 if follows else os.O_NOFOLLOW))

@@ -36,8 +36,28 @@ class PrivateRoot:
         self._is_real = dict.fromkeys(real, True) | dict.fromkeys(hidden, False)
         self._leading_there = {folder for path in real for folder in _folders_above(path)} - _OWN_FOLDERS
 
-    def outer(self, path: str, caller: int, is_ours: Callable[[int], bool]) -> str:
-        """The machine's path for one that a process of the job names."""
+    def outer(self, path: str, start: str | None, caller: int, is_ours: Callable[[int], bool]) -> str:
+        """The machine's path for one that a process of the job names.
+
+        A relative path begins at `start`, which is None for a link's target.
+        """
+        parts: list[str] = []
+        for part in path.split("/"):
+            if part == ".." and start:
+                folder = os.path.join(start, self._translate("/".join([*parts, "."]), caller, is_ours))
+                if self._is_top(folder) or self._is_top(f"{folder}/.."):
+                    parts = [""]  # It has climbed to `/`, and can go no higher.
+                    continue
+            parts.append(part)
+        return self._translate("/" if path and parts == [""] else "/".join(parts), caller, is_ours)
+
+    def _is_top(self, folder: str) -> bool:
+        try:
+            return os.path.samefile(folder, self.path) or os.path.samefile(folder, "/")
+        except OSError:
+            return False
+
+    def _translate(self, path: str, caller: int, is_ours: Callable[[int], bool]) -> str:
         if not path.startswith("/"):
             return path
         if path.startswith(self._warm_scratch):  # The libraries remember where they kept files while warming up.
@@ -57,7 +77,7 @@ class PrivateRoot:
 
     def inner(self, path: str) -> str:
         """The job's name for one of the machine's paths."""
-        return (path.removeprefix(self.path) or "/") if Path(path).is_relative_to(self.path) else path
+        return (path.removeprefix(self.path) or "/") if f"{path}/".startswith(f"{self.path}/") else path
 
     def _copy_of(self, process: int, fact: str) -> str:
         """Copy a file of `/proc`, since Landlock cannot grant those of processes to come. joblib needs them."""

@@ -14,6 +14,7 @@ RETURN_STOP = 0x85
 """The signal that is reported when a call returns."""
 ANY_TASK = 0x40000000
 """The flag with which `waitpid` also reports threads."""
+WORKING_FOLDER = -100
 
 _CONTINUE, _CONTINUE_TO_RETURN = 7, 24
 _GET_EVENT, _GET_REGISTERS, _SET_REGISTERS, _SEIZE = 0x4201, 0x4204, 0x4205, 0x4206
@@ -71,6 +72,11 @@ class Call:
     def path(self, place: int) -> str:
         return os.fsdecode(self.read(place, _LONGEST_PATH_BYTES).partition(b"\0")[0])
 
+    def folder(self, place: int | None = None) -> str:
+        """Where a relative path starts: the open folder that an argument names, or else the working folder."""
+        number = WORKING_FOLDER if place is None else self.integer(place)
+        return f"/proc/{self.thread}/" + ("cwd" if number == WORKING_FOLDER else f"fd/{number}")
+
     def read(self, place: int, size: int) -> bytes:
         """Up to `size` of the bytes that an argument points to."""
         memory = self._memory(self.arguments[place])
@@ -110,14 +116,22 @@ class Call:
                 self._registers[_LAYOUT.arguments[place]] = value
         self._transfer(_SET_REGISTERS, _GENERAL_REGISTERS, self._registers)
 
+    @property
+    def result(self) -> int:
+        """What the call gives, once it is returning."""
+        return int(self._registers[_LAYOUT.result])
+
+    def set_result(self, result: int) -> None:
+        self._registers[_LAYOUT.result] = result
+        self._transfer(_SET_REGISTERS, _GENERAL_REGISTERS, self._registers)
+
     def skip(self, result: int) -> None:
         """Return this from the call, without making it."""
         if _IS_ARM:
             self._transfer(_SET_REGISTERS, _ARM_CALL_NUMBER, ctypes.c_int(-1))
         else:
             self._registers[_LAYOUT.number] = -1
-        self._registers[_LAYOUT.result] = result
-        self._transfer(_SET_REGISTERS, _GENERAL_REGISTERS, self._registers)
+        self.set_result(result)
 
     def _transfer(self, request: int, kind: int, buffer: "ctypes.Array[ctypes.c_long] | ctypes.c_int") -> None:
         span = ctypes.create_string_buffer(struct.pack("PN", ctypes.addressof(buffer), ctypes.sizeof(buffer)))

@@ -17,6 +17,7 @@ from psetkit.sandbox.starvation import Task
 _STOPS_IN_A_TURN = 100
 """So that a job that keeps the tracer busy is still policed."""
 _OPEN_FLAGS = {"open": 1, "openat": 2}
+_LINK_BUFFERS = {"readlink": 1, "readlinkat": 2}
 _NAME_CACHE = b"/run/nscd/socket"
 """The C library tries this socket whenever it looks up a user, as every shell does, and then reads the files."""
 _FAMILY_BYTES = 2
@@ -74,10 +75,20 @@ class Tracer:
             self._decide(Call(thread))
         elif event in ptrace.NEW_TASK_EVENTS:
             self._note(ptrace.new_task(thread))
-        elif stop_signal == ptrace.RETURN_STOP and changed:
-            Call(thread).restore(changed)
+        elif stop_signal == ptrace.RETURN_STOP and changed is not None:
+            self._finish(Call(thread), changed)
         is_signal = not event and stop_signal != ptrace.RETURN_STOP
         ptrace.resume(thread, stop_signal if is_signal else 0, until_return=thread in self._to_restore)
+
+    def _finish(self, call: Call, changed: dict[int, int]) -> None:
+        """Put back a returning call's arguments, and give a link's target the name that the job knows it by."""
+        call.restore(changed)
+        # A target that fills its buffer may be cut short, and the caller will ask again.
+        if (place := _LINK_BUFFERS.get(call.name)) and 0 < call.result < call.integer(place + 1):
+            with suppress(OSError):
+                target = os.fsencode(self._root.inner(os.fsdecode(call.read(place, call.result))))
+                call.write(call.arguments[place], target)
+                call.set_result(len(target))
 
     def _note(self, thread: int) -> None:
         if process := _status(thread, b"Tgid"):
@@ -98,7 +109,9 @@ class Tracer:
             if call.name in _OPEN_FLAGS and _truncates_without_writing(call.integer(_OPEN_FLAGS[call.name])):
                 return -errno.EACCES
             paths = {place: call.path(place) for place in PATH_ARGUMENTS[call.name] if call.arguments[place]}
-            if moved := {place: real for place, path in paths.items() if (real := outer(path)) != path}:
+            real = {place: outer(path, _start_of(call, place)) for place, path in paths.items()}
+            moved = {place: path for place, path in real.items() if path != paths[place]}
+            if moved or call.name in _LINK_BUFFERS:
                 self._to_restore[call.thread] = call.replace_paths(moved)
             return None
         if call.name in CHANGES:
@@ -139,6 +152,13 @@ class Tracer:
             return -errno.ERANGE
         call.write(call.arguments[0], name)
         return len(name)
+
+
+def _start_of(call: Call, place: int) -> str | None:
+    """The folder from which one of a call's paths starts, if it is relative. None for a new link's target."""
+    if call.name in ("symlink", "symlinkat") and place == 0:
+        return None
+    return call.folder(None if place == 0 or call.name in ("rename", "link", "symlink") else place - 1)
 
 
 def _socket_path(call: Call) -> bytes:
