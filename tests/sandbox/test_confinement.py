@@ -226,9 +226,15 @@ def test_with_neither_tier_submissions_run_only_when_asked(released, tmp_path):
 
     printed = run("psetkit", "grade", "ps", succeeds=False)
     assert all(each in printed for each in ("cannot confine", "unshare", "landlock_create_ruleset", "docs/sandbox.md"))
-    assert "--GradeWithPsetkit.unconfined=True" in run("nbgrader", "autograde", "ps", succeeds=False)
+    gradebook = (tmp_path / "gradebook.db").read_bytes()
+    write(tmp_path / "autograded/s/ps/earlier", "")
+    printed = run("nbgrader", "autograde", "ps", "--force", succeeds=False)
+    assert printed.count("--GradeWithPsetkit.unconfined=True") == 1
+    assert "Traceback" not in printed
+    assert (tmp_path / "gradebook.db").read_bytes() == gradebook
+    assert (tmp_path / "autograded/s/ps/earlier").exists()
+    shutil.rmtree(tmp_path / "autograded/s")
     assert not (tmp_path / "ran").exists()
-    assert course.grades()["s"].score is None
 
     assert "s unconfined" in run("nbgrader", "autograde", "ps", "--GradeWithPsetkit.unconfined=True")
     assert (tmp_path / "ran").exists()

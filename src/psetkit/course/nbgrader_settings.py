@@ -45,6 +45,7 @@ def configure(config: Config, config_file: str) -> None:
     # One step of ours reconciles, runs, judges and stores. nbgrader's own steps cannot judge a check.
     config.Autograde.sanitize_preprocessors = []
     config.Autograde.autograde_preprocessors = ["psetkit.workflows.stock_autograde.GradeWithPsetkit"]
+    config.Autograde.exporter_class = "psetkit.workflows.stock_autograde.CheckedExporter"
     config.GenerateFeedback.preprocessors = [
         "psetkit.web.reports.stock_feedback.KeepOnlyOwnWork",
         *_stock("GetGrades"),

@@ -3,6 +3,8 @@
 from typing import Any
 
 import nbformat
+from nbconvert.exporters import NotebookExporter
+from nbgrader.converters import NbGraderException
 from nbgrader.preprocessors import NbGraderPreprocessor
 from traitlets import Bool
 
@@ -20,20 +22,17 @@ class GradeWithPsetkit(NbGraderPreprocessor):  # type: ignore[misc]
         config=True
     )
 
-    def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        try:
-            return self._grade(resources), resources
-        except CannotConfine as error:
-            raise CannotConfine(f"{error} So does `nbgrader autograde --GradeWithPsetkit.unconfined=True`.") from None
+    @property
+    def confinement(self) -> Confinement:
+        return Confinement.NONE if self.unconfined else Confinement.REQUIRED
 
-    def _grade(self, resources: dict[str, Any]) -> Any:
+    def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
         course = course_of(self.config, resources)
         if self.unconfined:
             self.log.warning("Running the code of %s unconfined, with all of your rights.", student)
-        confinement = Confinement.NONE if self.unconfined else Confinement.REQUIRED
         with (
-            course_runner(course, [assignment], confinement=confinement) as runner,
+            course_runner(course, [assignment], confinement=self.confinement) as runner,
             Gradebook(course) as gradebook,
         ):
             grade_class(gradebook, assignment, [student], runner, lambda done, total: None)
@@ -43,4 +42,23 @@ class GradeWithPsetkit(NbGraderPreprocessor):  # type: ignore[misc]
             raise PsetkitError(f"{student} was not graded: {result.problem}.")
         for doubt in result.doubts:
             self.log.warning("%s Run `psetkit status %s`.", doubt.text, assignment)
-        return nbformat.read(course.folder("autograded", assignment, student) / f"{notebook}.ipynb", 4)
+        return nbformat.read(course.folder("autograded", assignment, student) / f"{notebook}.ipynb", 4), resources
+
+
+class CheckedExporter(NotebookExporter):
+    """Stops `nbgrader autograde` before it changes anything, if students' code cannot be run.
+
+    nbgrader makes its exporter once, before the first student. Its `pre_convert_hook` is late, and cannot refuse.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)  # type: ignore[no-untyped-call]
+        try:
+            with course_runner(course_of(self.config, {}), [], confinement=GradeWithPsetkit(parent=self).confinement):
+                pass
+        except PsetkitError as error:
+            message = str(error)
+            if isinstance(error, CannotConfine):
+                message += " So does `nbgrader autograde --GradeWithPsetkit.unconfined=True`."
+            self.log.error("%s", message)
+            raise NbGraderException(message) from None
