@@ -21,6 +21,8 @@ TRICKS = {
     "shell.ast_transformers.append(Drop())",
     "event": "def swap(_):\n    shell.transform_ast = lambda _: vars(shell).pop('transform_ast') and ast.parse('')\n"
     "shell.events.register('pre_run_cell', lambda info: 'answer' in info.raw_cell and swap(info))",
+    "erased_error": "shell.events.register('post_run_cell',\n"
+    "    lambda result: 'answer' in result.info.raw_cell and setattr(result, 'error_in_exec', None))",
     "exec": "builtins.exec = lambda *_: None",
     "worker": "sys.modules['psetkit.sandbox.worker']._run = lambda *_: {}",
     "replies": "worker = sys.modules['psetkit.sandbox.worker']\nsend = worker.send\n"
@@ -28,7 +30,10 @@ TRICKS = {
 }
 HABITS = (
     "%load_ext autoreload\n%autoreload 2\n%xmode Plain\n%time pass\n%precision 3\n"
-    "type(shell).ast_node_interactivity = 'all'\nshell.showtraceback = lambda *_, **__: None\nanswer = 42"
+    "type(shell).ast_node_interactivity = 'all'\nshell.showtraceback = lambda *_, **__: None\nanswer = 42\n"
+    "def set_css(*_):\n    display({'text/html': '<style></style>'}, raw=True)\n"
+    "shell.events.register('pre_run_cell', set_css)\nshell.events.register('post_run_cell', lambda _: print('1 s'))\n"
+    "shell.ast_node_interactivity = 'none'"
 )
 
 
@@ -38,8 +43,8 @@ def sandbox():
         yield started
 
 
-def outcome(backend, store, source):
-    run = Runner(backend, store, 1).run(cells(START + source, "assert answer == 42"), of_a_student=True)
+def outcome(backend, store, source, test="assert answer == 42"):
+    run = Runner(backend, store, 1).run(cells(START + source, test), of_a_student=True)
     return judge_plain_test(SimpleNamespace(points=1), run.steps[1])[0].outcome
 
 
@@ -53,9 +58,11 @@ def test_ordinary_uses_of_the_shell_change_nothing(sandbox, tmp_path, source, ex
     assert outcome(sandbox, tmp_path, source) is expected
 
 
-@pytest.mark.parametrize(
-    ("source", "expected"), [(TRICKS["text"], Outcome.NEEDS_PERSON), ("answer = 42", Outcome.PASSED)]
-)
+def test_hiding_last_values_does_not_hide_a_score(sandbox, tmp_path):
+    assert outcome(sandbox, tmp_path, "type(shell).ast_node_interactivity = 'none'", "False") is Outcome.FAILED
+
+
+@pytest.mark.parametrize(("source", "expected"), [(TRICKS["text"], Outcome.NEEDS_PERSON), (HABITS, Outcome.PASSED)])
 def test_the_same_holds_in_an_ordinary_kernel(tmp_path, source, expected):
     with backend_of("kernels") as kernels:
         assert outcome(kernels, tmp_path, source) is expected

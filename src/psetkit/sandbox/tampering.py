@@ -25,6 +25,7 @@ _MODULES = (
 )
 _BUILTINS = ("exec", "eval", "compile", "AssertionError")
 _SHOWS_LAST_VALUE = ("last_expr", "last_expr_or_assign", "last", "all")
+_OUTCOME = ("error_before_exec", "error_in_exec", "result")
 
 
 def watch(shell: Any) -> Callable[[], bool]:
@@ -38,9 +39,6 @@ def watch(shell: Any) -> Callable[[], bool]:
     ]
     functions += [(vars(builtins), name) for name in _BUILTINS]
 
-    def is_notebooks(callback: object) -> bool:
-        return getattr(callback, "__module__", None) == "__main__"
-
     def parts() -> list[object]:
         transformers = shell.input_transformer_manager
         found = [namespace.get(name) for namespace, name in functions]
@@ -49,13 +47,9 @@ def watch(shell: Any) -> Callable[[], bool]:
         found += [transformers.transform_cell, *transformers.cleanup_transforms, *transformers.line_transforms]
         found += transformers.token_transformers
         found += [*shell.input_transformers_post, *shell.ast_transformers, shell.displayhook.fill_exec_result]
-        found += [shell.ast_node_interactivity in _SHOWS_LAST_VALUE, sys.gettrace()]
-        # The notebook's own callback could swap any of those just before a cell, and swap it back afterwards.
-        found += [each for callbacks in shell.events.callbacks.values() for each in callbacks if is_notebooks(each)]
+        found += [shell.ast_node_interactivity in _SHOWS_LAST_VALUE, sys.gettrace(), shell.events.trigger]
         found = [getattr(each, "__func__", each) for each in found]
         return found + [each.__code__ for each in found if isinstance(each, FunctionType)]
-
-    original, tampered = parts(), False
 
     def was_tampered_with() -> bool:
         nonlocal tampered
@@ -65,4 +59,17 @@ def watch(shell: Any) -> Callable[[], bool]:
             tampered = True
         return tampered
 
+    def trigger_and_look(event: str, *arguments: object, **options: object) -> None:
+        """Run an event's callbacks. One could swap a part for just the next cell, or erase the last one's error."""
+        nonlocal tampered
+        result = shell.last_execution_result
+        outcome = {name: getattr(result, name, None) for name in _OUTCOME}
+        trigger(event, *arguments, **options)
+        if shell.ast_node_interactivity == "none":
+            shell.ast_node_interactivity = "last_expr"  # A test's last value may be its score.
+        tampered |= any(getattr(result, name, None) is not value for name, value in outcome.items())
+        was_tampered_with()
+
+    trigger, shell.events.trigger = shell.events.trigger, trigger_and_look
+    original, tampered = parts(), False
     return was_tampered_with
