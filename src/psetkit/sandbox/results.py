@@ -54,6 +54,8 @@ class StepResult(_Record):
     """The step ended the child, and the other steps were run again without it."""
     tampered: bool = False
     """What runs the cells may have been replaced, so the lack of an error proves nothing."""
+    unconfirmed: bool = False
+    """The job ran away before its control step, so nothing shows that an error would have been reported."""
     refused_socket: bool = False
     """It asked for a socket, of which the second tier gives none. So a failure may be the sandbox's doing."""
 
