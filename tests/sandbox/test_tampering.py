@@ -58,6 +58,13 @@ def test_ordinary_uses_of_the_shell_change_nothing(sandbox, tmp_path, source, ex
     assert outcome(sandbox, tmp_path, source) is expected
 
 
+def test_a_notebook_that_never_ends_is_not_said_to_have_tampered(sandbox, tmp_path):
+    run = Runner(sandbox, tmp_path, 1).run(cells("assert True", *["import os\nos._exit(0)"] * 11), of_a_student=True)
+    (verdict,) = judge_plain_test(SimpleNamespace(points=1), run.steps[0])
+    assert verdict.outcome is Outcome.NEEDS_PERSON
+    assert "crashed or ran out of time" in verdict.reason
+
+
 def test_hiding_last_values_does_not_hide_a_score(sandbox, tmp_path):
     assert outcome(sandbox, tmp_path, "type(shell).ast_node_interactivity = 'none'", "False") is Outcome.FAILED
 

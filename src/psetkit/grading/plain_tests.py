@@ -27,6 +27,9 @@ def judge_plain_test(test: MasterCell, result: StepResult | None) -> list[Verdic
         return whole(
             Outcome.NEEDS_PERSON, "The notebook may have changed how cells are run, so a person will check it."
         )
+    if result.unconfirmed:
+        reason = "The notebook crashed or ran out of time before its end, so a person will confirm this test."
+        return whole(Outcome.NEEDS_PERSON, reason)
     if result.value is None or result.value is True or (result.value is not False and result.value == test.points):
         return whole(Outcome.PASSED)
     if not result.value > 0:

@@ -9,10 +9,11 @@ from psetkit.sandbox.results import Run
 
 
 def run_with_control(run: Callable[[Job], Run], job: Job) -> Run:
-    """Run the job. Unless the added test fails just as it should, every step is marked as tampered with."""
+    """Run the job. Unless the added test fails just as it should, every step is marked as in doubt."""
     first, second = secrets.randbelow(10**9), secrets.randbelow(10**9)
     *steps, control = run(replace(job, steps=(*job.steps, Step(f"assert {first} < 0, {first} + {second}")))).steps
     error = control.error if control else None
     if error and (error.name, error.message) == ("AssertionError", str(first + second)):
         return Run(steps=steps)
-    return Run(steps=[step and step.model_copy(update={"tampered": True}) for step in steps])
+    mark = "unconfirmed" if control is None or control.limit else "tampered"
+    return Run(steps=[step and step.model_copy(update={mark: True}) for step in steps])
