@@ -64,7 +64,7 @@ class Enclosure(ABC):
 
     def police(self, tasks: list[Task]) -> str | None:
         """The limit for which the job must be killed."""
-        return self.allowance.police(self.child, tasks)
+        return self.allowance.police(tasks)
 
     @abstractmethod
     def end(self) -> None:

@@ -1,16 +1,12 @@
 """Set and watch one child's limits on memory, processes and disk."""
 
-import os
 import resource
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from psetkit.sandbox.starvation import Task
 
 MEGABYTE = 2**20
-CROWD = 8
-"""A child with more tasks than this gives way to other submissions, which must not time out for its sake."""
 
 
 @dataclass
@@ -46,11 +42,8 @@ class Allowance:
     def holds_much_memory(self) -> bool:
         return _memory("self")[1] - self._inherited_data > self.memory_mb * MEGABYTE / 4
 
-    def police(self, child: int, tasks: list[Task]) -> str | None:
+    def police(self, tasks: list[Task]) -> str | None:
         """Watch the child from outside, since the kernel limits each process's memory but not that of all together."""
-        if len(tasks) > CROWD:
-            with suppress(OSError):
-                os.setpriority(os.PRIO_PGRP, child, 19)
         most = self._inherited_resident + 1.1 * self.memory_mb * MEGABYTE
         processes = {task.process for task in tasks}
         if sum(_memory(process)[0] for process in processes) > most and sum(map(_share, processes)) > most:
