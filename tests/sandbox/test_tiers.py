@@ -31,6 +31,7 @@ TRUE = {
     "machines_files": f"not os.path.exists({__file__!r})",
     "looks_up_user": "import pwd\n!true\npwd.getpwuid(os.getuid()).pw_name == 'student'",
     "imports_urllib3": "import urllib3\nTrue",
+    "no_font_error": "'Fontconfig' not in subprocess.getoutput('fc-list')",
     "pool": "multiprocessing.Pool(2).map(abs, [-1]) == [1]",
     "own_statistics": "os.system('python -c \"import psutil; psutil.Process().memory_info()\"') == 0",
     "awaits": "await asyncio.sleep(0, True)",

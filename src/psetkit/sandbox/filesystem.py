@@ -19,6 +19,8 @@ _PACKAGE = Path(__file__).parents[1]
 _SYSTEM = ["/bin", "/sbin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives", "/etc/mime.types"]
 DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"]
 _IN_A_PREFIX = ["bin", "sbin", "lib", "lib64", "libexec", "share", "pyvenv.cfg"]
+_NO_FONTS = '<fontconfig><cachedir prefix="xdg">fontconfig</cachedir></fontconfig>\n'
+"""Without any settings, Fontconfig prints an error when matplotlib asks it for fonts."""
 
 
 def plan(private_folders: list[str], readable: list[str]) -> tuple[dict[str, str], set[str]]:
@@ -45,11 +47,12 @@ def plan(private_folders: list[str], readable: list[str]) -> tuple[dict[str, str
 
 def furnish(root: str, user: int, group: int) -> None:
     """Make the folders and small files that programs expect, below what a job will take for `/`."""
-    for folder in ("/proc", "/etc", *WRITABLE):
+    for folder in ("/proc", "/etc/fonts", *WRITABLE):
         os.makedirs(root + folder, exist_ok=True)
     Path(f"{root}/etc/passwd").write_text(f"student:x:{user}:{group}::{SCRATCH}/home:/bin/sh\n")
     Path(f"{root}/etc/group").write_text(f"student:x:{group}:\n")
     Path(f"{root}/etc/hosts").write_text("127.0.0.1 localhost\n")
+    Path(f"{root}/etc/fonts/fonts.conf").write_text(_NO_FONTS)
     os.symlink("/proc/self/fd", f"{root}/dev/fd")
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         os.symlink(f"/proc/self/fd/{number}", f"{root}/dev/{name}")
