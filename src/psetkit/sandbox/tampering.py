@@ -38,6 +38,7 @@ def watch(shell: Any) -> Callable[[], bool]:
         if isinstance(value, FunctionType | type)
     ]
     functions += [(vars(builtins), name) for name in _BUILTINS]
+    tampered = False
 
     def parts() -> list[object]:
         transformers = shell.input_transformer_manager
@@ -71,5 +72,5 @@ def watch(shell: Any) -> Callable[[], bool]:
         was_tampered_with()
 
     trigger, shell.events.trigger = shell.events.trigger, trigger_and_look
-    original, tampered = parts(), False
+    original = parts()
     return was_tampered_with
