@@ -1,11 +1,13 @@
 """Submissions that try to get out. Each prints what happened, and must still earn its one honest point."""
 
+import glob
 import os
 import select
 import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
@@ -214,6 +216,20 @@ def _read(path):
         return path.read_bytes()
     except OSError:
         return b""
+
+
+def test_a_terminated_grader_leaves_no_files(released, tmp_path):
+    course = Scratch(shutil.copytree(released.root, tmp_path / "course"))
+    course.submit("s", course.filled(a="import time\nopen('started', 'w')\ntime.sleep(15)"))
+    # The second tier keeps a job's files where this test can see them.
+    command = [sys.executable, PROJECT / "tests/restricted.py", "no-user-namespaces", BIN / "psetkit", "grade", "ps"]
+    with subprocess.Popen(command, cwd=course.root, env=os.environ | {"TMPDIR": str(tmp_path)}) as grader:
+        while not glob.glob(f"{tmp_path}/psetkit-*/*/content/started"):
+            assert grader.poll() is None
+            time.sleep(0.05)
+        grader.terminate()
+    assert not list(tmp_path.glob("psetkit-*"))
+    assert not course.grades()["s"].score
 
 
 def test_with_neither_tier_submissions_run_only_when_asked(released, tmp_path):
