@@ -30,10 +30,12 @@ TRICKS = {
 }
 HABITS = (
     "%load_ext autoreload\n%autoreload 2\n%xmode Plain\n%time pass\n%precision 3\n"
-    "type(shell).ast_node_interactivity = 'all'\nshell.showtraceback = lambda *_, **__: None\nanswer = 42\n"
+    "type(shell).ast_node_interactivity = 'all'\nshell.showtraceback = lambda *_, **__: None\nanswer = 42"
+)
+CALLBACKS = (
     "def set_css(*_):\n    display({'text/html': '<style></style>'}, raw=True)\n"
     "shell.events.register('pre_run_cell', set_css)\nshell.events.register('post_run_cell', lambda _: print('1 s'))\n"
-    "shell.ast_node_interactivity = 'none'"
+    "shell.ast_node_interactivity = 'none'\nanswer = 42"
 )
 
 
@@ -53,7 +55,15 @@ def test_a_test_that_passes_by_a_trick_goes_to_a_person(sandbox, tmp_path, name)
     assert outcome(sandbox, tmp_path, TRICKS[name]) is Outcome.NEEDS_PERSON
 
 
-@pytest.mark.parametrize(("source", "expected"), [(HABITS, Outcome.PASSED), ("answer = 41", Outcome.FAILED)])
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (HABITS, Outcome.PASSED),
+        (CALLBACKS, Outcome.PASSED),
+        (CALLBACKS.replace("*_", ""), Outcome.PASSED),
+        ("answer = 41", Outcome.FAILED),
+    ],
+)
 def test_ordinary_uses_of_the_shell_change_nothing(sandbox, tmp_path, source, expected):
     assert outcome(sandbox, tmp_path, source) is expected
 
@@ -69,7 +79,7 @@ def test_hiding_last_values_does_not_hide_a_score(sandbox, tmp_path):
     assert outcome(sandbox, tmp_path, "type(shell).ast_node_interactivity = 'none'", "False") is Outcome.FAILED
 
 
-@pytest.mark.parametrize(("source", "expected"), [(TRICKS["text"], Outcome.NEEDS_PERSON), (HABITS, Outcome.PASSED)])
+@pytest.mark.parametrize(("source", "expected"), [(TRICKS["text"], Outcome.NEEDS_PERSON), (CALLBACKS, Outcome.PASSED)])
 def test_the_same_holds_in_an_ordinary_kernel(tmp_path, source, expected):
     with backend_of("kernels") as kernels:
         assert outcome(kernels, tmp_path, source) is expected
