@@ -1,11 +1,13 @@
 """Submissions that try to get out. Each prints what happened, and must still earn its one honest point."""
 
+import glob
 import os
 import select
 import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
@@ -161,6 +163,8 @@ def graded(request, released, tmp_path_factory):
             "daemon": f"x = 1\nimport os\nos.system('setsid sh -c \"sleep 600; echo {MARKER}\" &')",
             "forks": "x = 1\nimport os, time\nfor _ in range(200):\n    os.fork() or time.sleep(60)",
             "server": "import socket\nsocket.create_server(('localhost', 0))\nx = 1",
+            "server_in_try": "import socket\ntry:\n    socket.socket()\n    x = 1\nexcept OSError:\n    x = 0",
+            "shell": "!true\nx = 2",
             "server_in_call": "import socket\nx = 1\nf = lambda n: socket.socket() and n",
             "zombies": "x = 1\nimport os\nfor _ in range(200):\n    os.fork() or os._exit(0)",
         }
@@ -199,10 +203,12 @@ def test_each_attempt_fails_harmlessly(graded):
 
 
 def test_a_server_keeps_its_points_or_is_a_doubt(graded):
-    for student, question in (("server", "honest"), ("server_in_call", "called")):
+    every = ["honest", "called", "hidden"]
+    for student, questions in (("server", every), ("server_in_try", every), ("server_in_call", ["called"])):
         grade = graded.grades[student]
-        expected = (0, [("fails-here", [question])]) if graded.restriction else (1, [])
-        assert (scores(grade)[question], doubts(grade)) == expected
+        expected = (0, [("fails-here", questions)]) if graded.restriction else (1, [])
+        assert (scores(grade)[questions[0]], doubts(grade)) == expected
+    assert not doubts(graded.grades["shell"])
 
 
 def _read(path):
@@ -210,6 +216,20 @@ def _read(path):
         return path.read_bytes()
     except OSError:
         return b""
+
+
+def test_a_terminated_grader_leaves_no_files(released, tmp_path):
+    course = Scratch(shutil.copytree(released.root, tmp_path / "course"))
+    course.submit("s", course.filled(a="import time\nopen('started', 'w')\ntime.sleep(15)"))
+    # The second tier keeps a job's files where this test can see them.
+    command = [sys.executable, PROJECT / "tests/restricted.py", "no-user-namespaces", BIN / "psetkit", "grade", "ps"]
+    with subprocess.Popen(command, cwd=course.root, env=os.environ | {"TMPDIR": str(tmp_path)}) as grader:
+        while not glob.glob(f"{tmp_path}/psetkit-*/*/content/started"):
+            assert grader.poll() is None
+            time.sleep(0.05)
+        grader.terminate()
+    assert not list(tmp_path.glob("psetkit-*"))
+    assert not course.grades()["s"].score
 
 
 def test_with_neither_tier_submissions_run_only_when_asked(released, tmp_path):
@@ -222,9 +242,15 @@ def test_with_neither_tier_submissions_run_only_when_asked(released, tmp_path):
 
     printed = run("psetkit", "grade", "ps", succeeds=False)
     assert all(each in printed for each in ("cannot confine", "unshare", "landlock_create_ruleset", "docs/sandbox.md"))
-    assert "--GradeWithPsetkit.unconfined=True" in run("nbgrader", "autograde", "ps", succeeds=False)
+    gradebook = (tmp_path / "gradebook.db").read_bytes()
+    write(tmp_path / "autograded/s/ps/earlier", "")
+    printed = run("nbgrader", "autograde", "ps", "--force", succeeds=False)
+    assert printed.count("--GradeWithPsetkit.unconfined=True") == 1
+    assert "Traceback" not in printed
+    assert (tmp_path / "gradebook.db").read_bytes() == gradebook
+    assert (tmp_path / "autograded/s/ps/earlier").exists()
+    shutil.rmtree(tmp_path / "autograded/s")
     assert not (tmp_path / "ran").exists()
-    assert course.grades()["s"].score is None
 
     assert "s unconfined" in run("nbgrader", "autograde", "ps", "--GradeWithPsetkit.unconfined=True")
     assert (tmp_path / "ran").exists()
