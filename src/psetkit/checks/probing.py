@@ -36,7 +36,9 @@ def formula(value: Any, **options: Any) -> Any:
 READERS: dict[str, Callable[..., Any]] = {"plain": plain, "sketch": sketch, "formula": formula}
 
 
-def take_evidence(probe: Probe, namespace: dict[str, Any]) -> Evidence:
+def take_evidence(
+    probe: Probe, namespace: dict[str, Any], on_error: Callable[[BaseException], None] = lambda _: None
+) -> Evidence:
     for name in names_in(probe.expression):
         if name not in namespace:
             return {"problem": "missing", "detail": "" if probe.expression == name else name}
@@ -47,6 +49,7 @@ def take_evidence(probe: Probe, namespace: dict[str, Any]) -> Evidence:
     except Unreadable as problem:
         return {"problem": "unreadable", "reason": str(problem), "detail": problem.detail}
     except (Exception, SystemExit) as error:
+        on_error(error)
         # The type alone: the message could quote a hidden input.
         return {"problem": "error", "detail": type(error).__name__}
 

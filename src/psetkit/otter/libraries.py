@@ -3,8 +3,9 @@
 import json
 
 from psetkit.errors import PsetkitError
+from psetkit.grading.reference import Reference
 from psetkit.notebooks.masters import Assignment
-from psetkit.sandbox.environments.catalogue import EVERYDAY, provider_of
+from psetkit.sandbox.environments.catalogue import COMPANIONS, EVERYDAY
 from psetkit.sandbox.environments.imports import imported_by, imported_by_files, modules_among
 from psetkit.sandbox.environments.on_demand import OnDemandRunner
 from psetkit.sandbox.environments.pinned import PinnedEnvironment
@@ -35,21 +36,26 @@ def environment(assignment: Assignment, runner: Runner) -> tuple[str, list[str]]
     sources = [cell.source for master in assignment.masters for cell in master.cells if cell.is_code]
     imported = imported_by_files(assignment.files).union(*map(imported_by, sources)) - modules_among(assignment.files)
     if isinstance(runner, OnDemandRunner):
-        return runner.environment.python_version, _from_the_list(runner.environment, imported)
+        for master in assignment.masters:  # Only a run shows what one library wants of another.
+            Reference(master, runner, runner.backend.supply(assignment.files))
+        pinned = runner.environment
+        used = runner.added_for_the_author.union(filter(None, map(pinned.provider_of, imported)))
+        return pinned.python_version, _from_the_list(pinned, used)
     return _as_installed(runner, imported)
 
 
-def _from_the_list(pinned: PinnedEnvironment, imported: set[str]) -> list[str]:
+def _from_the_list(pinned: PinnedEnvironment, used: set[str]) -> list[str]:
     """Nothing can be added on demand there, so what students often import is installed too."""
     asked = {canonical(entry.partition("==")[0]) for entry in pinned.recipe.asked}
     versions = {name: pinned.installed[name] for name in {*EVERYDAY, *BEHIND_THEM} & pinned.installed.keys()}
-    for name in sorted(filter(None, map(provider_of, imported))):
+    for name in sorted(used):
         if name in pinned.installed or pinned.add(name):
             versions[name] = pinned.installed.get(name) or pinned.allowed[name]
+    companions = {each for name in used & versions.keys() for each in COMPANIONS.get(name, ())}
     requirements = {name: f"{name}=={version}" for name, version in versions.items()}
     # On another Python, Colab's own version may not exist, and Gradescope could then not build the image.
     relation = "==" if pinned.python_version == pinned.recipe.pins.python else "<="
-    for name in (FOR_THE_GRADER | OFTEN_IMPORTED | asked) - requirements.keys():
+    for name in (FOR_THE_GRADER | OFTEN_IMPORTED | asked | companions) - requirements.keys():
         if name in pinned.allowed:
             requirements[name] = f"{name}{relation}{pinned.allowed[name]}"
         elif name in FOR_THE_GRADER:

@@ -13,11 +13,13 @@ from psetkit.sandbox.libraries import add_library_folders
 from psetkit.sandbox.observing import bind, description, is_figure, number, seed
 from psetkit.sandbox.protocol import Step
 from psetkit.sandbox.tampering import watch
+from psetkit.sandbox.unmet_imports import UnmetImports
 
 _shell: Any = get_ipython()
 _figures: list[Any] = []
 _last: dict[str, Any] = {}
 _was_tampered_with: Callable[[], bool]
+_unmet: UnmetImports
 
 
 class _FigureWatcher(BaseFormatter):
@@ -27,7 +29,7 @@ class _FigureWatcher(BaseFormatter):
 
 
 def prepare(describe_figures: bool, library_folders: list[str]) -> None:
-    global _was_tampered_with
+    global _was_tampered_with, _unmet
     seed()
     colab.install()
     shell_assignment.install(_shell)
@@ -36,6 +38,8 @@ def prepare(describe_figures: bool, library_folders: list[str]) -> None:
     _shell.system = lambda command: print(reply) if (reply := colab.reply_to(command)) else run_command(command)
     _shell.ask_exit = lambda: None
     _shell.events.register("post_run_cell", lambda result: _last.update(value=number(result.result)))
+    _unmet = UnmetImports()
+    _shell.events.register("post_run_cell", lambda result: _unmet.note_error(result.error_in_exec))
     if describe_figures:
         _shell.display_formatter.formatters["application/x-psetkit"] = _FigureWatcher()
     _was_tampered_with = watch(_shell)
@@ -44,13 +48,14 @@ def prepare(describe_figures: bool, library_folders: list[str]) -> None:
 def probe_or_bind(fields: str) -> None:
     step = Step.from_fields(json.loads(fields))
     if step.probe:
-        _last["evidence"] = take_evidence(step.probe, _shell.user_ns)
+        _last["evidence"] = take_evidence(step.probe, _shell.user_ns, _unmet.note_error)
     elif step.binding:
         bind(step.binding, _shell.user_ns)
 
 
 def after_step() -> str:
     """What the last step left, as JSON. The next starts with nothing."""
+    _last.update(unmet_imports=_unmet.take(), guessed_upload=colab.take_guessed_upload())
     reply = json.dumps(_last | {"figures": _figures, "tampered": _was_tampered_with()})
     _last.clear()
     _figures.clear()

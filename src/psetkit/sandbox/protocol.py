@@ -13,6 +13,8 @@ WORK_FOLDER = "/content"
 """Where the cells run. Colab's is the same, so paths that a student copied from there work."""
 SUPPLIED_FOLDER = "/supplied"
 LARGEST_REPLY_BYTES = 96 * 2**20
+MODULE_NAME = r"[A-Za-z0-9_.]{1,100}"
+MOST_UNMET_IMPORTS = 50
 
 
 class Tier(StrEnum):

@@ -4,6 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from psetkit.sandbox.protocol import MODULE_NAME, MOST_UNMET_IMPORTS
+
+_Module = Annotated[str, Field(pattern=f"^{MODULE_NAME}$")]
+
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
@@ -56,6 +60,10 @@ class StepResult(_Record):
     """What runs the cells may have been replaced, so the lack of an error proves nothing."""
     refused_socket: bool = False
     """It asked for a socket, of which the second tier gives none. So a failure may be the sandbox's doing."""
+    unmet_imports: Annotated[list[_Module], Field(max_length=MOST_UNMET_IMPORTS)] = []
+    """The modules that it needed and did not get, whether or not it caught the error."""
+    guessed_upload: bool = False
+    """It called `files.upload()` where there were several files, any of which the student may have picked."""
 
 
 class Run(_Record):

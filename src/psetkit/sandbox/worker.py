@@ -12,12 +12,14 @@ from functools import partial
 from typing import Any
 
 from psetkit.checks.probing import take_evidence
+from psetkit.sandbox import colab
 from psetkit.sandbox.enclosure import Enclosure
 from psetkit.sandbox.libraries import add_library_folders
 from psetkit.sandbox.observing import bind, number, seed
 from psetkit.sandbox.protocol import Job, Step, receive, send, tell
 from psetkit.sandbox.shell import NotebookShell, message_of
 from psetkit.sandbox.tampering import watch
+from psetkit.sandbox.unmet_imports import UnmetImports
 
 
 class CellTimeout(KeyboardInterrupt):
@@ -34,12 +36,13 @@ def work(shell: NotebookShell, enclosure: Enclosure, channel: socket.socket) -> 
     add_library_folders(job.library_folders)
     shell.recorder.describe_figures, shell.recorder.render_figures = job.describe_figures, job.render_figures
     shell.recorder.capture_descriptors()
+    unmet = UnmetImports(job.supplied)
     was_tampered_with = watch(shell)
     tell(channel, ready=True)
     with shell.recorder.as_standard_streams():
         for place, step in enumerate(job.steps):
             try:
-                reply = _run(step, shell, enclosure, partial(_is_out_of_time, channel, place))
+                reply = _run(step, shell, enclosure, unmet, partial(_is_out_of_time, channel, place))
                 if was_tampered_with():
                     reply["tampered"] = True
                 send(channel, json.dumps(reply, ensure_ascii=False).encode(errors="replace"))
@@ -64,7 +67,9 @@ def _is_out_of_time(channel: socket.socket, place: int) -> bool:
     return False
 
 
-def _run(step: Step, shell: NotebookShell, enclosure: Enclosure, is_out_of_time: Callable[[], bool]) -> dict[str, Any]:
+def _run(
+    step: Step, shell: NotebookShell, enclosure: Enclosure, unmet: UnmetImports, is_out_of_time: Callable[[], bool]
+) -> dict[str, Any]:
     allowance = enclosure.allowance
     reply: dict[str, Any] = {}
     error: BaseException | None = None
@@ -78,12 +83,13 @@ def _run(step: Step, shell: NotebookShell, enclosure: Enclosure, is_out_of_time:
         try:
             signal.signal(signal.SIGALRM, interrupt)
             if step.probe:
-                reply["evidence"] = take_evidence(step.probe, shell.user_ns)
+                reply["evidence"] = take_evidence(step.probe, shell.user_ns, unmet.note_error)
             elif step.binding:
                 bind(step.binding, shell.user_ns)
             else:
                 result = shell.run_cell(step.source, store_history=True)
                 error = result.error_before_exec if result.error_in_exec is None else result.error_in_exec
+                unmet.note_error(error)
                 reply["value"] = number(result.result)
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)  # An alarm that the cell set must not reach the next.
@@ -107,7 +113,7 @@ def _run(step: Step, shell: NotebookShell, enclosure: Enclosure, is_out_of_time:
         reply["limit"] = limit
     if enclosure.refused_socket:
         reply["refused_socket"] = True
-    return reply
+    return reply | {"unmet_imports": unmet.take(), "guessed_upload": colab.take_guessed_upload()}
 
 
 def _limit_behind(error: BaseException | None) -> str | None:

@@ -16,6 +16,8 @@ from psetkit.sandbox.start import named_python, pinned_environment
 COLAB_FREEZE = "https://raw.githubusercontent.com/googlecolab/backend-info/main/pip-freeze.txt"
 LARGEST_FREEZE_BYTES = 2**20
 DOWNLOAD_SECONDS = 30
+MOST_DROPPED_FROM_THE_END = 2
+"""Colab may drop its last few libraries. A freeze is in alphabetical order, so one that lacks more was cut off."""
 
 
 @dataclass(frozen=True)
@@ -76,13 +78,37 @@ def refresh_versions(course: Course, source: str | Path | None = None, *, python
         before = pins.read_pins(pins.SHIPPED)
     source = source or COLAB_FREEZE
     is_url = str(source).startswith(("https://", "http://"))
-    text = _decoded(_download(str(source)) if is_url else Path(source).read_bytes())
+    text = _decoded(_download(str(source)) if is_url else _read(Path(source)))
     after = pins.from_freeze(text, str(source), python or pins.python_of_freeze(text) or before.python)
+    _require_whole(after, before, str(source))
     PinnedEnvironment(Recipe(after, course.settings.course.libraries))
     # The list is committed, and a query may hold a token.
     origin = str(source).partition("?")[0] if is_url else Path(source).name
     write_atomically(course.root / pins.FILE_NAME, after.as_text(origin).encode())
     return Refreshed(before, after)
+
+
+def _require_whole(after: pins.Pins, before: pins.Pins, source: str) -> None:
+    dropped, last = before.versions.keys() - after.versions.keys(), max(after.versions)
+    if sum(name > last for name in dropped) > MOST_DROPPED_FROM_THE_END:
+        problem = f"it stops at {last}"
+    elif everyday := sorted(dropped.intersection(EVERYDAY)):
+        problem = f"it lacks {', '.join(everyday)}"
+    else:
+        return
+    raise PsetkitError(
+        f"{source} seems to be cut off: {problem}. Save all that `pip freeze` prints, and try again. "
+        f"If it is whole, first delete what Colab has dropped from {pins.FILE_NAME}."
+    )
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise PsetkitError(
+            f"Could not read {path} ({error.strerror}). Name a copy of Colab's pip-freeze.txt."
+        ) from None
 
 
 def _download(url: str) -> bytes:

@@ -26,6 +26,7 @@ VERY_LARGE = frozenset(
 """Installed only where the course asks."""
 
 COMPANIONS = {
+    "beautifulsoup4": ("html5lib", "lxml"),
     "jax": ("jaxlib",),
     "lightgbm": ("scikit-learn",),
     "plotly": ("nbformat",),
@@ -54,7 +55,8 @@ _PROVIDERS = {
     "erfa": "pyerfa",
     "fasthtml": "python-fasthtml",
     "gin": "gin-config",
-    "google": None,  # google.colab has a stand-in, and the rest need the network.
+    "google": None,  # Many libraries share it. A run shows which is wanted, as google.genai.
+    "google.protobuf": "protobuf",
     "googleapiclient": "google-api-python-client",
     "googlesearch": "google",
     "grpc": "grpcio",
@@ -69,6 +71,7 @@ _PROVIDERS = {
     "pkg_resources": "setuptools",
     "progressbar": "progressbar2",
     "pylab": "matplotlib",
+    "pytables": "tables",
     "pywt": "pywavelets",
     "shapefile": "pyshp",
     "skimage": "scikit-image",

@@ -46,10 +46,11 @@ def modules_among(paths: Iterable[str]) -> set[str]:
 
 
 def found_missing(run: Run) -> set[str]:
-    """The modules whose absence ended a cell: those that a library imports for itself, or that the code computes."""
+    """The modules that a step needed and lacked: those that a library imports for itself, or that the code computes."""
     errors = [step.error for step in run.steps if step and step.error]
     messages = [error.message for error in errors if error.name in ("ModuleNotFoundError", "ImportError")]
-    return {module for message in messages for found in _MISSING.findall(message) for module in found if module}
+    named = {module for message in messages for found in _MISSING.findall(message) for module in found if module}
+    return named.union(*(step.unmet_imports for step in run.steps if step))
 
 
 def _code_in(path: str, content: bytes) -> Iterator[str]:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from psetkit.sandbox.backend import Backend, digests
 from psetkit.sandbox.cluster import Cluster
-from psetkit.sandbox.environments.catalogue import provider_of
 from psetkit.sandbox.environments.imports import found_missing, imported_by, imported_by_files, modules_among
 from psetkit.sandbox.environments.pinned import PinnedEnvironment
 from psetkit.sandbox.protocol import Job
@@ -32,12 +31,14 @@ class OnDemandRunner(Runner):
         """The `scripts` are the course's own, which a job knows only by their digests."""
         super().__init__(backend, store, jobs, force=force, cluster=cluster)
         self.environment = environment
+        self.added_for_the_author: set[str] = set()
+        """The libraries that were added for any job but a student's."""
         self._imports_of_supplied = {
             digest: imported_by_files({path: scripts[path]}) for path, digest in digests(scripts).items()
         }
 
     def run(self, job: Job, *, of_a_student: bool = False) -> Run:
-        """Run a job with what its text imports, and again if a cell lacked a library that can be added."""
+        """Run a job with what its text imports, and again if a step lacked a library that can be added."""
         modules = imported_by_files(job.own_files).union(
             *(imported_by(step.source) for step in job.steps),
             *(self._imports_of_supplied.get(digest, ()) for digest in job.supplied.values()),
@@ -48,12 +49,14 @@ class OnDemandRunner(Runner):
             if (more := self._with(folders, found_missing(run))) == folders:
                 break
             folders = more
+        if not of_a_student:
+            self.added_for_the_author.update(map(self.environment.library_in, folders))
         return run
 
     def _with(self, folders: tuple[str, ...], modules: set[str]) -> tuple[str, ...]:
         """The folders, followed by those of any of the modules that can be added."""
         found = dict.fromkeys(folders)
-        for name in sorted(filter(None, map(provider_of, modules))):
+        for name in sorted(filter(None, map(self.environment.provider_of, modules))):
             if len(found) < MOST_LIBRARIES and (folder := self.environment.add(name)):
                 found[str(folder)] = None
         return tuple(found)

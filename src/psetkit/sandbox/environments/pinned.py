@@ -1,11 +1,15 @@
 """An environment with a pinned list's versions, and the libraries that are added beside it on demand."""
 
+import json
+import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from psetkit.course.folder import write_atomically
 from psetkit.errors import PsetkitError, did_you_mean
 from psetkit.sandbox.environments import installer
 from psetkit.sandbox.environments.catalogue import (
@@ -15,6 +19,7 @@ from psetkit.sandbox.environments.catalogue import (
     FOR_OTHER_SYSTEMS,
     TOOLS,
     VERY_LARGE,
+    provider_of,
 )
 from psetkit.sandbox.environments.installer import InstallFailed, Interpreter, python_in
 from psetkit.sandbox.environments.pins import FILE_NAME, Pins, canonical
@@ -24,6 +29,7 @@ LAYOUT = 1
 """Raise it when the same list would be built otherwise, so that older environments are left alone."""
 
 _ADDED = "added"
+_CHOSEN = "chosen"
 _STARTUP = Path(__file__).with_name("startup.py")
 
 
@@ -56,11 +62,20 @@ class PinnedEnvironment:
     def installed(self) -> dict[str, str]:
         return versions_installed(_site_packages(self.folder))
 
+    def provider_of(self, module: str) -> str | None:
+        """The library that has a module. Those that the course adds to Colab's are installed to see what they have."""
+        name, listed = provider_of(module), self.recipe.pins.versions
+        if name is None or name in listed or name in self.allowed:
+            return name
+        for asked in sorted(self.allowed.keys() - listed.keys()):
+            if (folder := self.add(asked)) and module in _modules_of(asked, folder):
+                return asked
+        return None
+
     def add(self, name: str) -> Path | None:
         """The folder that holds a library and what it needs. None if there is no call for one, or it cannot be had."""
         if name in self.installed or name not in self.allowed.keys() | self.recipe.pins.versions.keys():
             return None
-        folder = self.added / f"{name}-{short_digest(self.allowed, COMPANIONS.get(name))}"
         with self._locks.setdefault(name, threading.Lock()):
             if name in self._unavailable:
                 return None
@@ -68,7 +83,9 @@ class PinnedEnvironment:
                 problem = f'it is very large. To allow it, add "{name}" to COURSE["libraries"]'
             else:
                 try:
-                    build_once(folder, Path.exists, partial(self._install, name))
+                    versions = self._choose(name)
+                    folder = self.added / f"{name}-{short_digest(versions)}"
+                    build_once(folder, Path.exists, partial(self._install, name, versions))
                     return folder
                 except (InstallFailed, OSError) as error:
                     problem = str(error).rstrip(".")
@@ -82,19 +99,34 @@ class PinnedEnvironment:
         """The name that `add` was given, from the folder that it returned."""
         return Path(folder).name.rpartition("-")[0]
 
-    def _install(self, name: str, folder: Path) -> None:
-        progress.warning(f"Installing {name} {self.allowed[name]} for the code that imports it.")
+    def _choose(self, name: str) -> dict[str, str]:
+        """What a library's folder holds. The answer is kept, since working it out needs the network."""
+        kept = self.folder / _CHOSEN / f"{name}-{short_digest(self.allowed, COMPANIONS.get(name))}.json"
+        with suppress(OSError, ValueError):
+            return dict(json.loads(kept.read_bytes()))
         wanted = _exactly(self.allowed, (name, *COMPANIONS.get(name, ())))
         left_out = (VERY_LARGE - self.allowed.keys()) | (FOR_EDITORS - {name})
         needed = installer.resolve(self.python, wanted, self.allowed, self.installed, left_out)
         new = {each: needed[each] for each in (needed.keys() & self.allowed.keys()) - self.installed.keys()}
-        installer.install(self.python, new, folder)
+        write_atomically(kept, json.dumps(new).encode())
+        return new
+
+    def _install(self, name: str, versions: dict[str, str], folder: Path) -> None:
+        progress.warning(f"Installing {name} {self.allowed[name]} for the code that imports it.")
+        installer.install(self.python, versions, folder)
         installer.compile_bytecode(self.python, folder, all_cores=False)  # Other students' jobs are running.
 
 
 def versions_installed(folder: Path) -> dict[str, str]:
     names = (path.stem.partition("-") for path in folder.glob("*.dist-info"))
     return {canonical(name): version for name, _, version in names}
+
+
+def _modules_of(name: str, folder: Path) -> set[str]:
+    """The top-level modules among the files that a library installed in a folder."""
+    records = (path for path in folder.glob("*.dist-info/RECORD") if canonical(path.parent.name.split("-")[0]) == name)
+    lines = (line for record in records for line in record.read_text("utf-8", "replace").splitlines())
+    return {re.split(r"[/.,]", line)[0] for line in lines}
 
 
 def _exactly(versions: dict[str, str], names: Sequence[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """Stands in for `google.colab` while grading, where there is no browser, no account and no network.
 
-A call whose result or effect a notebook may rely on is imitated. Any other public name is a function that does nothing.
+A call whose result or effect a notebook may rely on is imitated. Any other name is a function that does nothing.
 """
 
 import sys
@@ -10,6 +10,10 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+__version__ = "0.0.1a2"
+guessed_uploads: list[list[str]] = []
+"""The files of each upload that had several, until the grader takes note."""
 
 _NO_MODEL = "No model can be reached while a notebook is graded."
 
@@ -25,9 +29,14 @@ def _in_place(*_: Any, **__: Any) -> nullcontext[None]:
 
 class _Idle(ModuleType):
     def __getattr__(self, name: str) -> Callable[..., None]:
-        if name.startswith("_"):
+        if name.startswith("__"):
             raise AttributeError(name)
         return _nothing
+
+
+def _idle(*names: str) -> dict[str, Callable[..., None]]:
+    """Names that do nothing, listed so that `import *` brings them."""
+    return dict.fromkeys(names, _nothing)
 
 
 def _mount(mountpoint: str = "/content/drive", *_: Any, **__: Any) -> None:
@@ -40,6 +49,8 @@ def _upload(target_dir: str = "") -> dict[str, bytes]:
     """As if the student had picked the files that came with the assignment."""
     given = sorted(path for path in (*Path().glob("*"), *Path().glob("data/*")) if path.is_file())
     files = {str(Path(target_dir, path.name)): path.read_bytes() for path in given}
+    if len(files) > 1:
+        guessed_uploads.append(list(files))
     Path(target_dir).mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         if not Path(name).exists():
@@ -117,17 +128,24 @@ class Grid(_Widget):
 
 
 _AREAS = ("redirect_to_element", "temporary", "to_default_area", "to_footer_area", "to_header_area", "use_tags")
+_OUTPUT_CALLS = (
+    *("clear", "disable_custom_widget_manager", "enable_custom_widget_manager", "eval_js", "no_vertical_scroll"),
+    *("register_callback", "serve_kernel_port_as_iframe", "serve_kernel_port_as_window"),
+)
 _MODULES: dict[str, dict[str, Any]] = {
+    "_message": {},
+    "_shell": {},
     "ai": {"generate_text": _generate_text, "list_models": list},
-    "auth": {},
+    "auth": _idle("authenticate_service_account", "authenticate_user"),
     "autoviz": {},
-    "data_table": {"DataTable": DataTable},
-    "drive": {"mount": _mount},
+    "data_table": {"DataTable": DataTable, **_idle("disable_dataframe_formatter", "enable_dataframe_formatter")},
+    "drive": {"mount": _mount, **_idle("flush_and_unmount")},
     "errors": {"Error": Error, **_errors("AuthorizationError", "RuntimeManagementError", "WidgetException")},
-    "files": {"upload": _upload},
-    "output": dict.fromkeys(_AREAS, _in_place),
+    "files": {"upload": _upload, **_idle("download", "upload_file", "view")},
+    "html": {},
+    "output": dict.fromkeys(_AREAS, _in_place) | _idle(*_OUTPUT_CALLS),
     "patches": {"cv2_imshow": _show_image, "cv_imshow": _show_image},
-    "runtime": {},
+    "runtime": _idle("unassign"),
     "sheets": {"InteractiveSheet": InteractiveSheet},
     "snippets": {},
     "syntax": dict.fromkeys(("css", "html", "javascript", "python", "sql"), str),
@@ -135,10 +153,12 @@ _MODULES: dict[str, dict[str, Any]] = {
     "widgets": {"Grid": Grid, "TabBar": TabBar},
 }
 
-__all__ = list(_MODULES)
+__all__ = [name for name in _MODULES if not name.startswith("_")]
 load_ipython_extension = _nothing
 
 for _name, _contents in _MODULES.items():
     _module = _Idle(f"{__name__}.{_name}")
-    vars(_module).update(_contents, __file__=__file__, __spec__=ModuleSpec(_module.__name__, None))
+    vars(_module).update(
+        _contents, __all__=list(_contents), __file__=__file__, __spec__=ModuleSpec(_module.__name__, None)
+    )
     globals()[_name] = sys.modules[_module.__name__] = _module

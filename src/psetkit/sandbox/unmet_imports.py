@@ -1,0 +1,67 @@
+"""Note the imports that fail in a running notebook, even those whose error is caught.
+
+Libraries look for optional ones all the time. So a library's failed import counts only if it stops that library from
+loading, or if a step ends in an error that names it.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from traceback import walk_stack
+from types import FrameType
+
+from psetkit.sandbox.protocol import MODULE_NAME, MOST_UNMET_IMPORTS
+
+_LONGEST_CHAIN = 10
+
+
+class UnmetImports:
+    """The last finder on `sys.meta_path`, which Python asks only for what no other has found."""
+
+    def __init__(self, supplied: Collection[str] = ()) -> None:
+        """Make it in the work folder. The `supplied` files there are the course's, and count as libraries."""
+        self._work = os.path.join(os.getcwd(), "")
+        self._supplied = {os.path.abspath(path) for path in supplied}
+        self._ever: set[str] = set()
+        self._needed: set[str] = set()
+        self._last_while_loading: dict[str, str] = {}
+        sys.meta_path.append(self)
+
+    def find_spec(self, name: str, *_: object) -> None:
+        is_library = "." not in name or name.startswith("google.")
+        if not is_library or name in sys.stdlib_module_names or not re.fullmatch(MODULE_NAME, name):
+            return
+        self._ever.add(name)
+        between = list(self._frames_of_libraries(sys._getframe(1)))
+        if not between:
+            self._needed.add(name)
+        elif loading := [frame for frame in between if frame.f_code.co_name == "<module>"]:
+            self._last_while_loading[str(loading[-1].f_globals.get("__name__"))] = name
+
+    def _frames_of_libraries(self, start: FrameType) -> Iterator[FrameType]:
+        """The calls between an import and the notebook's own code, innermost first."""
+        for frame, _ in walk_stack(start):
+            module, file = str(frame.f_globals.get("__name__")), str(frame.f_globals.get("__file__"))
+            if module == "__main__" or (file.startswith(self._work) and file not in self._supplied):
+                return
+            # A compiled module has no frame but its loader's.
+            if not module.startswith("importlib") or frame.f_code.co_name in ("create_module", "exec_module"):
+                yield frame
+
+    def note_error(self, error: BaseException | None) -> None:
+        """Count the failed imports that the step's error, or one that led to it, names."""
+        for _ in range(_LONGEST_CHAIN):
+            if error is None or isinstance(error, NameError):  # That follows from an import that is already counted.
+                return
+            with suppress(Exception):
+                self._needed |= self._ever.intersection(re.findall(r"\w+(?:\.\w+)*", str(error)[:2000]))
+            error = error.__cause__ or error.__context__
+
+    def take(self) -> list[str]:
+        """The modules that the last step needed and did not get. The next starts with none."""
+        needed, self._needed = self._needed, set()
+        loading, self._last_while_loading = self._last_while_loading, {}
+        needed |= {name for module, name in loading.copy().items() if module not in sys.modules}
+        return sorted(name for name in list(needed) if name not in sys.modules)[:MOST_UNMET_IMPORTS]
