@@ -13,14 +13,14 @@ class Index:
         self.folder = folder
         folder.mkdir()
 
-    def publish(self, name, version="1.0", needs=(), code="", python=">=3"):
+    def publish(self, name, version="1.0", needs=(), code="", python=">=3", module=None):
         info = f"{name}-{version}.dist-info"
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nRequires-Python: {python}\n"
         with zipfile.ZipFile(self.folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-            wheel.writestr(f"{name}/__init__.py", f"__version__ = {version!r}\n{code}")
+            wheel.writestr(f"{module or name}/__init__.py", f"__version__ = {version!r}\n{code}")
             wheel.writestr(f"{info}/METADATA", metadata + "".join(f"Requires-Dist: {each}\n" for each in needs))
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-            wheel.writestr(f"{info}/RECORD", "")
+            wheel.writestr(f"{info}/RECORD", f"{module or name}/__init__.py,,\n")
 
 
 @pytest.fixture

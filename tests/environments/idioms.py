@@ -87,6 +87,14 @@ OF_THE_STAND_IN = {
     "colab_table": "get_ipython().run_line_magic('load_ext', 'google.colab.data_table')",
     "colab_image": "from google.colab.patches import cv2_imshow\ncv2_imshow(np.zeros((2, 2, 3)))",
     "colab_secret": "import os\nfrom google.colab import userdata\nos.environ['TOKEN'] = userdata.get('TOKEN')",
+    "colab_private": "from google.colab import _message, html\nimport google.colab\ngoogle.colab.__version__",
+    "colab_star": "from google.colab.files import *\ndownload('a.csv')",
+    "colab_found": "import sys\nassert 'google.colab' in sys.modules and 'google.colab' in str(get_ipython())",
+    "idle_magics": (
+        "for line in ('load_ext autoreload', 'reload_ext autoreload', 'autoreload 2', 'autosave 60', 'store df'):\n"
+        "    get_ipython().run_line_magic(*line.split())"
+    ),
+    "pip_call": "import subprocess, sys\nsubprocess.check_call([sys.executable, '-m', 'pip', 'install', 'absent'])",
     "colab_upload": "from google.colab import files\nassert all(map(open, files.upload(target_dir='up')))",
 }
 

@@ -115,6 +115,17 @@ def test_only_listed_wheels_are_added_at_the_listed_versions(store, index, tmp_p
     assert versions_installed(generous.add("wanted")).keys() == {"wanted", "listed", "unlisted", "pyspark"}
 
 
+def test_a_courses_own_library_is_known_by_its_module_and_disturbs_no_other(store, index, tmp_path):
+    index.publish("listed")
+    index.publish("pyspell", module="spell")
+    before = environment(listed="1.0").add("listed")
+    pinned = environment(("pyspell==1.0",), listed="1.0")
+    assert pinned.add("listed") == before
+    assert [pinned.provider_of(module) for module in ("spell", "listed", "other")] == ["pyspell", "listed", None]
+    index.folder.rename(tmp_path / "gone")
+    assert environment(listed="1.0").add("listed") == before
+
+
 def test_a_dependency_that_this_python_cannot_have_is_reported(store, index, tmp_path):
     index.publish("numpy", "2.0", needs=["helper"])
     index.publish("helper", "1.0")
@@ -153,11 +164,23 @@ def test_the_list_is_refreshed_by_url_or_file_and_only_to_one_that_builds(store,
     for source, complaint in {
         f"{served}/": "is not a list of Colab's libraries",
         f"{served}/absent": "404",
+        tmp_path / "absent.txt": "Could not read .*absent.txt",
         write(tmp_path / "future.txt", freeze.replace("numpy==2.0", "numpy==9.0")): "numpy==9.0",
     }.items():
         with pytest.raises(PsetkitError, match=complaint):
             refresh(source)
     assert read_pins(course.root / FILE_NAME) == expected
+
+
+def test_a_freeze_that_was_cut_off_is_refused(store, tmp_path):
+    workflows.new_course(tmp_path / "course", blank=True)
+    whole = SHIPPED.read_text()
+    for text, complaint in {
+        whole.partition("\nxarray")[0]: "stops at",
+        whole.replace("\npandas==", "#"): "pandas",
+    }.items():
+        with pytest.raises(PsetkitError, match=f"cut off.*{complaint}"):
+            workflows.refresh_versions(Course.open(tmp_path / "course"), write(tmp_path / "freeze.txt", text))
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from importlib.metadata import PackageNotFoundError
 from traceback import walk_stack
 from types import FrameType
 
@@ -57,6 +58,10 @@ class UnmetImports:
                 return
             with suppress(Exception):
                 self._needed |= self._ever.intersection(re.findall(r"\w+(?:\.\w+)*", str(error)[:2000]))
+                if isinstance(error, PackageNotFoundError) and re.fullmatch(
+                    MODULE_NAME, name := error.name.replace("-", "_")
+                ):
+                    self._needed.add(name)
             error = error.__cause__ or error.__context__
 
     def take(self) -> list[str]:
