@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from psetkit.grading.cells import Cell
 from psetkit.grading.consequences import affected_by
 from psetkit.grading.execution import Execution, describe_limit
+from psetkit.grading.missing_libraries import guessed_uploads, missing_libraries
 from psetkit.grading.refused_sockets import refused_sockets
 from psetkit.grading.result import Doubt, DoubtKind
 from psetkit.notebooks.code import analyse
@@ -17,7 +18,11 @@ _OTHER_VERSION = {"AttributeError"}
 def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     """Each failure that the student may not have had on Colab, with the cells that it may have spoilt."""
     yield from refused_sockets(execution)
+    yield from guessed_uploads(execution)
     spoilt: set[Cell] = set()
+    for doubt, affected in missing_libraries(execution):
+        spoilt |= affected
+        yield doubt, affected
     in_calls = _errors_in_calls(execution)
     for cell, result in execution.results.items():
         if result is None or not (result.error or result.limit):
