@@ -175,7 +175,7 @@ def test_the_autograder_gets_what_the_reference_got_by_running(tmp_path):
 
 def test_an_ordinary_kernel_notes_unmet_imports_too():
     steps = (
-        Step("%load_ext autoreload\n%autoreload 2\nassert 'google.colab' in str(get_ipython())"),
+        Step("%load_ext autoreload\n%autoreload 2\nassert 'google.colab' not in str(get_ipython())"),
         Step("import host\ntry:\n    import absent\nexcept ImportError:\n    pass"),
         Step("host.look()"),
         Step("host.use('other')"),

@@ -10,6 +10,8 @@ from psetkit.notebooks.code import analyse
 from psetkit.sandbox.environments.imports import imported_by
 from psetkit.sandbox.results import StepResult
 
+UPLOAD = "files.upload"
+
 
 def missing_libraries(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     """Each unmet import that no ModuleNotFoundError in a cell shows, with the cells that it may have spoilt."""
@@ -38,11 +40,11 @@ def guessed_uploads(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     fault = "asks for an upload, and was given all of the files here, perhaps not the one that the student picked"
     for cell, result in execution.results.items():
         if result and result.guessed_upload:
-            doubt = Doubt(DoubtKind.FAILS_HERE, f"{_capitalised(cell)} {fault}.", "files.upload")
+            doubt = Doubt(DoubtKind.FAILS_HERE, f"{_capitalised(cell)} {fault}.", UPLOAD)
             yield doubt, _spoilt_from("upload", cell, execution)
     for test_id in sorted({test for (test, _), reply in execution.replies.items() if reply and reply.guessed_upload}):
         test = execution.tests[test_id]
-        yield Doubt(DoubtKind.FAILS_HERE, f"The code that {test.title} calls {fault}.", "files.upload"), {test}
+        yield Doubt(DoubtKind.FAILS_HERE, f"The code that {test.title} calls {fault}.", UPLOAD), {test}
 
 
 def _imported_only_by_the_course(execution: Execution) -> set[str]:

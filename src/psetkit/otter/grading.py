@@ -26,6 +26,7 @@ from psetkit.grading.helper_notebooks import helper_notebooks
 from psetkit.grading.identifying import find_notebooks
 from psetkit.grading.judge import judge, judge_check, title_for_students
 from psetkit.grading.key import Comparer, Key
+from psetkit.grading.missing_libraries import UPLOAD
 from psetkit.grading.reference import earlier_answers
 from psetkit.grading.result import DoubtKind
 from psetkit.notebooks.masters import Assignment, Master, Role
@@ -122,9 +123,9 @@ def _unfinished(test: Cell, execution: Execution) -> str:
 
 
 def _missing_here(execution: Execution, verdicts: dict[str, list[Verdict]]) -> Iterator[str]:
-    """List the points that may have been lost because the autograder lacks a library, or a student's own folder."""
+    """List the points that may have been lost because the autograder lacks a library, a folder or an upload."""
     for doubt, cells in suspect_failures(execution):
-        if doubt.kind is not DoubtKind.LIBRARY and doubt.subject != OWN_MACHINE:
+        if doubt.kind is not DoubtKind.LIBRARY and doubt.subject not in (OWN_MACHINE, UPLOAD):
             continue
         spoilt = {cell.master.name for cell in cells if cell.master}
         for name in sorted(spoilt & verdicts.keys()):

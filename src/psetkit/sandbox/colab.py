@@ -35,7 +35,9 @@ def install() -> None:
     run_helpers_by_name(shell)
     run_notebooks_plainly(shell)
     UnshownFigures(shell).install()
-    _pass_for_colab(shell)
+    # Loaded only with Colab's versions. In a course's own environment, a notebook should take its local branch.
+    if "psetkit_startup" in sys.modules:
+        _pass_for_colab(shell)
     _ignore_idle_magics(shell)
     _skip_installers()
 
