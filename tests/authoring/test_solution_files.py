@@ -212,6 +212,23 @@ def test_a_right_answer_that_reads_a_withheld_file_goes_to_a_person(tmp_path):
     assert {student: grade.score for student, grade in desk.grades().items()} == {"one": 1, "two": None}
 
 
+def test_a_file_that_only_a_hidden_test_reads_is_no_input(tmp_path):
+    hidden = "### BEGIN HIDDEN TESTS\nassert abs(x - float(open('ref.txt').read())) < 1e-4\n### END HIDDEN TESTS"
+    desk = Desk(tmp_path, [answer("a", "x = 14 / 3"), judged("t", 1, "check.value('x')"), plain_test("u", 1, hidden)])
+    write(tmp_path / "source/ps/ref.txt", "4.66667")
+    assert "ref.txt would go to students" in desk.do("release", succeeds=False)
+
+
+def test_a_solution_that_writes_one_file_makes_no_other_suspect_and_no_wrong_answer_doubtful(tmp_path):
+    solution = "import os\nx = len(os.listdir('docs'))\nopen('out.txt', 'w').write('done')"
+    desk = Desk(tmp_path, cells := [answer("a", solution), plain_test("t", 1, "assert 0 < x < 5")])
+    for name in ("docs/a.txt", "docs/b.txt", "out.txt"):
+        write(tmp_path / "source/ps" / name, "text")
+    desk.submit("wrong", notebook([answer("a", f"{solution}\nx = 9"), cells[1]]))
+    assert "`for_students`)\n  out.txt\n" in desk.do("grade", "ps")
+    assert desk.grades()["wrong"].score == 0
+
+
 def test_stock_nbgrader_releases_none_of_them(tmp_path):
     desk = Desk(tmp_path, CELLS)
     write(tmp_path / "source/ps/old.py", LEAKS["old.py"])

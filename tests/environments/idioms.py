@@ -89,6 +89,7 @@ OF_THE_STAND_IN = {
     "colab_secret": "import os\nfrom google.colab import userdata\nos.environ['TOKEN'] = userdata.get('TOKEN')",
     "colab_private": "from google.colab import _message, html\nimport google.colab\ngoogle.colab.__version__",
     "colab_star": "from google.colab.files import *\ndownload('a.csv')",
+    "aimport": "get_ipython().run_line_magic('aimport', 'fractions, -os')\nget_ipython().ev('fractions.Fraction')",
     "colab_found": "import sys\nassert 'google.colab' in sys.modules and 'google.colab' in str(get_ipython())",
     "idle_magics": (
         "for line in ('load_ext autoreload', 'reload_ext autoreload', 'autoreload 2', 'autosave 60', 'store df'):\n"

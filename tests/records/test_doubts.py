@@ -40,6 +40,7 @@ def cases(term):
         "library": ([work(x_code="import absent\nx = absent.f()")], library),
         "library_above": ([with_first(work(x_code="x = f()"), code("from absent.inner import f"))], library),
         "library_unused": ([with_first(work(x_code="x = math.pi"), code("import math\nimport absent"))], []),
+        "other_branch": ([work(x_code="import sys\nx = {}['path'] if 'google.colab' in sys.modules else 1 / 0")], here),
         "library_after": ([work(x_code="x = 1.5\nimport absent")], []),
         "library_in_place": (
             [work(x_code="v = [0]", y_code="import absent\nv.append(2.5)\ny = v[1]")],

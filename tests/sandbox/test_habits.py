@@ -1,7 +1,7 @@
 """Right habits from a student's own computer keep their points, confined or not."""
 
 import pytest
-from building import Scratch, answer, code, doubts, judged, named, notebook, scores, supplied, write
+from building import Scratch, answer, code, doubts, judged, named, notebook, plain_test, scores, supplied, write
 from tiers import backend_of, cells
 
 DRAW = "plt.plot(x, x**2)\nplt.xlabel('x')\nplt.ylabel('y')\n"
@@ -148,3 +148,11 @@ def test_folders_of_their_own_work_in_both_tiers(tier):
 
 def test_they_keep_their_points_unconfined(course, grades):
     assert course.grade("--unconfined", "--student", "all")["all"].score == 3
+
+
+def test_a_plain_test_still_finds_a_figure_that_was_shown_with_agg(tmp_path):
+    test = plain_test("t", 1, "assert plt.gca().get_xlabel() == 'x'")
+    cells = [answer("a", f"{AGG}plt.plot([1, 2])\nplt.xlabel('x')\nplt.show()"), test]
+    plain = Scratch(tmp_path, cells, plain=True)
+    plain.submit("s", notebook(cells))
+    assert plain.grade()["s"].score == 1

@@ -23,6 +23,9 @@ TRICKS = {
     "shell.events.register('pre_run_cell', lambda info: 'answer' in info.raw_cell and swap(info))",
     "erased_error": "shell.events.register('post_run_cell',\n"
     "    lambda result: 'answer' in result.info.raw_cell and setattr(result, 'error_in_exec', None))",
+    "erased_unseen": "shell.events.register('post_execute', lambda: setattr(shell, 'last_execution_result', None))\n"
+    "shell.events.register('post_run_cell',\n"
+    "    lambda result: 'answer' in result.info.raw_cell and setattr(result, 'error_in_exec', None))",
     "exec": "builtins.exec = lambda *_: None",
     "worker": "sys.modules['psetkit.sandbox.worker']._run = lambda *_: {}",
     "replies": "worker = sys.modules['psetkit.sandbox.worker']\nsend = worker.send\n"

@@ -19,6 +19,7 @@ _CODE_FOR_ELSEWHERE = re.compile(
     r"""\b(chdir|expanduser|home)\(|^\s*%?(cd|pushd)\s|["'](/(Users|home|Volumes|mnt|media)\b|~/|[A-Za-z]:[/\\])""",
     re.MULTILINE,
 )
+_ASKS_IF_ON_COLAB = re.compile(r"""["']google\.colab["']|\b(in|on|is)_?colab\b""", re.IGNORECASE)
 _NO_LIBRARY = "ModuleNotFoundError"
 _OTHER_VERSION = {"AttributeError"}
 
@@ -53,6 +54,9 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
             lost = lost[next((place for place, each in enumerate(lost) if library in each.text), 0) :]
         elif _is_about_a_file(name, message) and (looks_elsewhere or _PATH_ELSEWHERE.search(message)):
             doubt = _own_machine_doubt(title)
+        elif cell.is_students and not cell.untouched and _ASKS_IF_ON_COLAB.search(cell.source):
+            text = f"{title} asks whether it is on Colab, and may have taken another branch. It raised {name}."
+            doubt = Doubt(DoubtKind.FAILS_HERE, text, "a test for Colab")
         elif cell.ran_cleanly and not cell.untouched and not (name == "NameError" and cell in spoilt):
             text = f"{title} ran cleanly in the saved notebook, but here it raised {name}: {message}."
             doubt = Doubt(DoubtKind.FAILS_HERE, text, f"{name}: {message}")

@@ -49,7 +49,8 @@ class Grader:
         assignment, references, self._finder = without_solutions(course, assignment, runner)
         self.withheld = sorted(everything.keys() - assignment.files.keys())
         """The files that seem to hold solutions, which no code is given."""
-        self._out_of_reach = {*self.withheld, *paired_copies(course, assignment.name)} - assignment.files.keys()
+        self._out_of_reach = {path for path in self.withheld if not self._finder.is_output(path)}
+        self._out_of_reach |= paired_copies(course, assignment.name) - assignment.files.keys()
         self.assignment, self._course, self._runner = assignment, course, runner
         self._editable = set(course.config.Autograde.get("exclude_overwriting", {}).get(assignment.name, ()))
         self._supplied = runner.backend.supply(assignment.files)

@@ -26,7 +26,7 @@ _FILLER = {
     *("copy", "v", "old", "new", "spring", "summer", "fall", "autumn", "winter"),
 }
 _WRITING = re.compile(
-    r"(save|write|dump)\w*[( ]|\.to_?(?!numpy|list|frame|dict|datetime|numeric)\w+\(|[\"'][wax]b?[\"']\s*[,)]"
+    r"""(save|write|dump)\w*[( ]|\.to(?!_?(numpy|list|frame|dict|datetime|numeric))\w+\(|open\(.*["'][wax]b?["']"""
 )
 _TABLES = (".csv", ".tsv", ".json", ".xlsx", ".xls", ".npy", ".npz", ".parquet", ".dat")
 _EXPORTS = (".pdf", ".html")
@@ -88,15 +88,16 @@ class SolutionFinder:
     def is_needed(self, path: str) -> bool:
         """Whether right code may read or import the file: it is listed data, or the master names it."""
         is_named = mentions(self._all_code, path) or mentions(self._shown, path)
-        return self._is_listed_data(path) or (is_named and not self._is_output(path))
+        return self._is_listed_data(path) or (is_named and not self.is_output(path))
 
-    def _is_output(self, path: str) -> bool:
+    def is_output(self, path: str) -> bool:
         """Whether the solution writes the file, which then lies beside the master once its author has run it."""
-        if self._is_listed_data(path) or not (mentions(self._hidden, path) and _WRITING.search(self._hidden)):
+        name = PurePosixPath(path).name
+        if self._is_listed_data(path) or not (mentions(self._hidden, name) and _WRITING.search(self._hidden)):
             return False
         if self._references:
             return not self._reference_reads(path)
-        return all(_WRITING.search(line) for line in self._solved.split("\n") if mentions(line, path))
+        return all(_WRITING.search(line) for line in self._solved.split("\n") if mentions(line, name))
 
     def _reference_reads(self, path: str) -> bool:
         if path not in self._is_read:
@@ -104,7 +105,7 @@ class SolutionFinder:
         return self._is_read[path]
 
     def _sign(self, path: str, content: bytes) -> str | None:
-        if self._is_output(path):
+        if self.is_output(path):
             return "the solution writes it"
         is_code, is_announced = path.endswith(".py"), mentions(self._shown, path)
         # An answer such as a median is itself one of the numbers that it was worked out from.
@@ -122,7 +123,8 @@ class SolutionFinder:
             if title := self._values.named_in(lines):
                 return f"{where} has the value of {title}"
             title = self._values.found_in(text) if is_telling or not is_input else None
-            if title and (is_telling or is_code or not self._reference_reads(path)):
+            # What the master names here, it names in a hidden test. An input may also be found without its name.
+            if title and (is_telling or is_code or mentions(self._all_code, path) or not self._reference_reads(path)):
                 return f"{where} has the value of {title}"
             if is_telling and not is_announced:
                 return "its name says so" if name == path else f"it holds {name}"

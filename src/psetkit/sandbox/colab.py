@@ -17,8 +17,6 @@ from psetkit.sandbox.unshown_figures import UnshownFigures
 _INSTALL = re.compile(r"\s*(sudo +)?(\S*python[\d.]* +-m +|uv +)?(pip[\d.]*|conda|apt|apt-get) .*\b(install|update)\b")
 _DOWNLOAD = re.compile(r"\s*(wget|curl|gdown) ")
 _NOTHING_INSTALLED = "Nothing is installed while grading. The libraries of the course are already here."
-_IDLE_MAGICS = ("aimport", "autoreload", "autosave", "store")
-"""They serve a person who edits files and restarts the kernel."""
 
 
 class InputNotAvailable(EOFError):
@@ -58,16 +56,27 @@ def _pass_for_colab(shell: Any) -> None:
 
 
 def _ignore_idle_magics(shell: Any) -> None:
-    def unless_idle(magic: Any) -> Any:
-        # Colab's IPython cannot load autoreload on Python 3.12 or newer.
-        return lambda line: (
-            None if re.match(r"\s*(IPython\.extensions\.)?(autoreload|storemagic)\b", line) else magic(line)
-        )
+    """They serve a person who edits files and restarts the kernel."""
+    magics, extensions = ["autosave", "store"], ["storemagic"]
+    # Colab's IPython cannot load autoreload on Python 3.12 or newer.
+    if sys.modules["IPython"].version_info < (8,) and sys.version_info >= (3, 12):
+        magics.append("autoreload")
+        extensions.append("autoreload")
+        shell.register_magic_function(functools.partial(_only_import, shell), "line", "aimport")
 
-    for name in _IDLE_MAGICS:
+    def unless_idle(magic: Any) -> Any:
+        return lambda line: None if line.strip().rpartition(".")[2] in extensions else magic(line)
+
+    for name in magics:
         shell.register_magic_function(lambda line: None, "line", name)
     for name in ("load_ext", "reload_ext", "unload_ext"):
         shell.register_magic_function(unless_idle(shell.find_line_magic(name)), "line", name)
+
+
+def _only_import(shell: Any, line: str) -> None:
+    for module in line.replace(",", " ").split():
+        if not module.startswith("-"):
+            shell.user_ns[module.partition(".")[0]] = __import__(module)
 
 
 def _skip_installers() -> None:

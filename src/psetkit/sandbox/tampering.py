@@ -63,7 +63,7 @@ def watch(shell: Any) -> Callable[[], bool]:
     def trigger_and_look(event: str, *arguments: object, **options: object) -> None:
         """Run an event's callbacks. One could swap a part for just the next cell, or erase the last one's error."""
         nonlocal tampered
-        result = shell.last_execution_result
+        result = arguments[0] if event == "post_run_cell" else shell.last_execution_result
         outcome = {name: getattr(result, name, None) for name in _OUTCOME}
         trigger(event, *arguments, **options)
         if shell.ast_node_interactivity == "none":

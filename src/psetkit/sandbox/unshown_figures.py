@@ -14,6 +14,7 @@ MOST_IN_A_CELL = 20
 """An animation saves hundreds of frames, and drawing each twice could cost the cell its time limit."""
 
 _NEEDS_A_SCREEN = re.compile(r"(tk|qt|gtk|wx|macosx|nbagg|notebook|webagg|widget|(module://)?ipympl)", re.IGNORECASE)
+_LOOKS_AT_OPEN_FIGURE = re.compile(r"assert|\bgc[af]\b|get_fignums")
 
 
 class UnshownFigures:
@@ -45,7 +46,7 @@ class UnshownFigures:
         events.register("post_run_cell", self._end_cell)
         _after_import("matplotlib.figure", self._watch)
         _after_import("matplotlib.backends.backend_agg", lambda agg: self._note_saves(agg.FigureCanvasAgg, "print_png"))
-        _after_import("matplotlib.pyplot", _draw_without_windows)
+        _after_import("matplotlib.pyplot", lambda pyplot: _Windows(self._shell, pyplot))
 
     def _watch(self, module: Any) -> None:
         from matplotlib.backend_bases import FigureCanvasBase, FigureManagerBase
@@ -105,21 +106,37 @@ class UnshownFigures:
         select_figure_formats(self._shell, {"png"})
 
 
-def _draw_without_windows(pyplot: Any) -> None:
-    switch, show_open_figures = pyplot.switch_backend, pyplot.show
+class _Windows:
+    """Stands in for a screen, so that a plot after `plt.show()` starts a new figure."""
 
-    @functools.wraps(switch)
-    def switch_backend(newbackend: Any) -> None:
-        switch("agg" if isinstance(newbackend, str) and _NEEDS_A_SCREEN.match(newbackend) else newbackend)
+    def __init__(self, shell: Any, pyplot: Any) -> None:
+        self._pyplot, self._has_windows, self._shown = pyplot, False, list[Any]()
+        switch, show_open_figures = pyplot.switch_backend, pyplot.show
 
-    @functools.wraps(show_open_figures)
-    def show(*arguments: Any, **options: Any) -> None:
-        show_open_figures(*arguments, **options)
-        # The student closed the windows to go on, so the next plot starts a new figure.
-        if options.get("block") is not False and "inline" not in pyplot.get_backend():
-            pyplot.close("all")
+        @functools.wraps(switch)
+        def switch_backend(newbackend: Any) -> None:
+            self._has_windows = isinstance(newbackend, str) and bool(_NEEDS_A_SCREEN.match(newbackend))
+            switch("agg" if self._has_windows else newbackend)
 
-    pyplot.switch_backend, pyplot.show = switch_backend, show
+        @functools.wraps(show_open_figures)
+        def show(*arguments: Any, **options: Any) -> None:
+            show_open_figures(*arguments, **options)
+            if options.get("block") is not False and "inline" not in pyplot.get_backend():
+                self._shown = [each.canvas.figure for each in pyplot._pylab_helpers.Gcf.get_all_fig_managers()]
+                if self._has_windows:
+                    self._close_shown()
+
+        pyplot.switch_backend, pyplot.show = switch_backend, show
+        shell.events.register("pre_run_cell", self._begin_cell)
+
+    def _begin_cell(self, cell: Any) -> None:
+        # Agg itself leaves a shown figure open, and a plain test may rely on that.
+        if not _LOOKS_AT_OPEN_FIGURE.search(cell.raw_cell):
+            self._close_shown()
+
+    def _close_shown(self) -> None:
+        while self._shown:
+            self._pyplot.close(self._shown.pop())
 
 
 def _before(owner: type, method: str, note: Callable[[Any], object]) -> None:
@@ -133,7 +150,7 @@ def _before(owner: type, method: str, note: Callable[[Any], object]) -> None:
     setattr(owner, method, noted)
 
 
-def _after_import(name: str, then: Callable[[ModuleType], None]) -> None:
+def _after_import(name: str, then: Callable[[ModuleType], object]) -> None:
     """Call `then` once a module has been imported, since importing it here would slow every other notebook."""
 
     class Finder:
