@@ -104,9 +104,16 @@ class Check(ABC):
         """Whether a student's wrong answer is the same one that a named slip gives."""
         return evidence == slip
 
-    def workable_numbers(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
-        """The answer as an array that later steps can be worked from, for follow-through; else None."""
+    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+        """The answer as data from which the reference can work its later steps; None if it is not such data.
+
+        That is a number or text, nested lists of them, or for a table a dict of columns.
+        """
         return None
+
+    def may_follow(self, verdict: Verdict) -> bool:
+        """Whether an earlier mistake could explain this failed part, as it can a wrong value but not a wrong form."""
+        return bool(verdict.given)
 
     def form(self) -> dict[str, dict[str, Any]]:
         """What the visible self-check expects of each name. It is released, so it must hold no answer."""

@@ -50,9 +50,9 @@ class Between(Check):
         except Unreadable:
             return evidence == slip
 
-    def workable_numbers(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         try:
-            return self._read(evidence)
+            return read_numbers(self.given(evidence[0]), self.shape).tolist()
         except Unreadable:
             return None
 

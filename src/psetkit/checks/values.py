@@ -1,16 +1,15 @@
-"""Checks of numbers, arrays, tables and functions, to a number of significant digits."""
+"""Checks of numbers, arrays, and tables, to a number of significant digits."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .base import Check, CheckError, Evidence, Probe, in_reference, key_value
-from .reading import Unreadable, WrongShape, as_array, read_column, read_numbers, read_table, shaped, simplified
+from .reading import Unreadable, as_array, read_column, read_numbers, read_table, shaped, simplified
 from .verdicts import Verdict
 
 Range = Sequence[float | None]
@@ -51,11 +50,11 @@ class Numeric(Check):
         except Unreadable:
             return False
         return found.shape == slipped.shape and bool(
-            np.all(self.agree(found, slipped, _all_counts(slip["value"])) | (np.isnan(found) & np.isnan(slipped)))
+            np.all(self.agree(found, slipped, all_counts(slip["value"])) | (np.isnan(found) & np.isnan(slipped)))
         )
 
     def numbers_of(self, data: Any, key: Any) -> Any:
-        return as_array(_in_order_of(key, data)).squeeze()
+        return as_array(in_order_of(key, data)).squeeze()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,25 +77,25 @@ class Value(Numeric):
         rows = len(expected) if self.by_row else 1
         labels = [f"entry {row} of {self.title}" for row in range(rows)] if self.by_row else [self.title]
         try:
-            data = _in_order_of(right, self.given(evidence[0]))
+            data = in_order_of(right, self.given(evidence[0]))
             # Row by row, a NaN costs only the row that holds it.
             found = shaped(as_array(data), self.shape) if self.by_row else read_numbers(data, self.shape)
             if found.shape != expected.shape:
                 raise Unreadable("has the wrong number of values")
         except Unreadable as problem:
             return [self.verdict(str(problem), parts=rows)] * rows
-        agreed = self.agree(found, expected, _all_counts(right))
+        agreed = self.agree(found, expected, all_counts(right))
         parts = zip(labels, agreed, found, strict=True) if self.by_row else [(labels[0], agreed, found)]
         return [
             self.verdict(None if np.all(good) else WRONG, label=label, parts=rows, given=in_brief(values))
             for label, good, values in parts
         ]
 
-    def workable_numbers(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         right = key_value(key[0], self.title)
         try:
-            data = _in_order_of(right, self.given(evidence[0]))
-            return read_numbers(data, self.expected(right, self.shape).shape, self.within)
+            data = in_order_of(right, self.given(evidence[0]))
+            return read_numbers(data, self.expected(right, self.shape).shape).tolist()
         except Unreadable:
             return None
 
@@ -118,7 +117,7 @@ class Table(Numeric):
         with in_reference(label):
             expected = read_column(read_table(right), name, self.rows)
         try:
-            table = read_table(_in_order_of(right, self.given(evidence)))
+            table = read_table(in_order_of(right, self.given(evidence)))
         except Unreadable as problem:
             return self.verdict(str(problem), parts=parts)
         try:
@@ -127,69 +126,19 @@ class Table(Numeric):
                 raise Unreadable("has the wrong number of rows")
         except Unreadable as problem:
             return self.verdict(str(problem), label=label, parts=parts)
-        good = np.all(self.agree(found, expected, _all_counts(read_table(right)[simplified(name)])))
+        good = np.all(self.agree(found, expected, all_counts(read_table(right)[simplified(name)])))
         return self.verdict(None if good else WRONG, label=label, parts=parts, given=in_brief(found))
 
-    def numbers_of(self, data: Any, key: Any) -> Any:
-        table = read_table(_in_order_of(key, data))
-        return as_array([table.get(simplified(name)) for name in self.columns])
-
-
-@dataclass(frozen=True, kw_only=True)
-class Calls(Numeric):
-    cases: Sequence[Any]
-    example: Any = None
-    returns: Sequence[int | None] | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not self.cases:
-            raise CheckError("calls needs at least one case")
-        if self.example is not None and self._call(self.example) in map(self._call, self.cases):
-            raise CheckError("the example is shown to students, so it cannot be one of the hidden cases")
-
-    def probes(self) -> list[Probe]:
-        return list(self._probes)
-
-    @cached_property
-    def _probes(self) -> list[Probe]:
-        return [Probe(self._call(case)) for case in self.cases]
-
-    def _call(self, case: Any) -> str:
-        return f"({self.expression})({_arguments(case)})"
-
-    def form_of_answer(self) -> dict[str, Any]:
-        form: dict[str, Any] = {"function": True}
-        if self.example is not None:
-            form["example"] = _arguments(self.example)
-        if self.returns is not None:
-            form["shape"] = tuple(self.returns)
-        return form
-
-    def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
-        verdicts = []
-        for number, (reply, right) in enumerate(zip(evidence, key, strict=True), start=1):
-            label = f"{self.title} on hidden input {number}"
-            data = key_value(right, label)
-            with in_reference(f"the result of {label}"):
-                expected = self.expected(data, as_array(data).shape)
-            try:
-                found = self._result(_in_order_of(data, self.given(reply)), expected.shape)
-                good = np.all(self.agree(found, expected, _all_counts(data)))
-                fault, given = None if good else "returns the wrong value", in_brief(found)
-            except Unreadable as problem:
-                fault, given = str(problem), ""
-            verdicts.append(self.verdict(fault, label=label, parts=len(self.cases), given=given))
-        return verdicts
-
-    def _result(self, data: Any, shape: tuple[int, ...]) -> Any:
+    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         try:
-            return read_numbers(data, shape)
-        except Unreadable as problem:
-            # The right shape often follows from the hidden input, so only one that the author has stated is given.
-            is_stated = not shape or (self.returns is not None and tuple(self.returns) == shape)
-            fault = "has the wrong shape" if isinstance(problem, WrongShape) and not is_stated else problem
-            raise Unreadable(f"returns something that {fault}") from None
+            table = read_table(in_order_of(key_value(key[0], self.title), self.given(evidence[0])))
+            return {name: read_column(table, name, self.rows).tolist() for name in self.columns}
+        except Unreadable:
+            return None
+
+    def numbers_of(self, data: Any, key: Any) -> Any:
+        table = read_table(in_order_of(key, data))
+        return as_array([table.get(simplified(name)) for name in self.columns])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,13 +168,13 @@ def in_brief(values: Any) -> str:
     return ", ".join(texts[:12]) + rest
 
 
-def _all_counts(data: Any) -> bool:
+def all_counts(data: Any) -> bool:
     if isinstance(data, dict):
-        return _all_counts(data.get("values"))
-    return all(map(_all_counts, data)) if isinstance(data, list) else isinstance(data, int)
+        return all_counts(data.get("values"))
+    return all(map(all_counts, data)) if isinstance(data, list) else isinstance(data, int)
 
 
-def _in_order_of(key: Any, data: Any) -> Any:
+def in_order_of(key: Any, data: Any) -> Any:
     """Labelled values in the key's order, where both carry the same meaningful labels."""
     if not (isinstance(key, dict) and isinstance(data, dict)):
         return data
@@ -244,30 +193,3 @@ def _order(wanted: list[str], found: list[str]) -> list[int] | None:
     if positions or len(found) != len(labels) or sorted(places) != sorted(labels):
         return None
     return [places[label] for label in labels]
-
-
-def _arguments(case: Any) -> str:
-    if isinstance(case, Mapping):
-        return ", ".join(f"{name}={source_of(value)}" for name, value in case.items())
-    if not isinstance(case, tuple):
-        raise CheckError(f"each case is a tuple of arguments or a dict of them: write ({case!r},)")
-    return ", ".join(map(source_of, case))
-
-
-def source_of(value: Any) -> str:
-    """Python source that makes a fresh copy of a hidden input, so that no call sees another's changes."""
-    if isinstance(value, np.ndarray):
-        return f"np.array({source_of(value.tolist())})"
-    if isinstance(value, np.generic):
-        return source_of(value.item())
-    if isinstance(value, list):
-        return f"[{', '.join(map(source_of, value))}]"
-    if isinstance(value, tuple):
-        return f"({''.join(source_of(item) + ', ' for item in value)})"
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{source_of(name)}: {source_of(item)}' for name, item in value.items())}}}"
-    if isinstance(value, float) and not np.isfinite(value):
-        return f"float('{value}')"
-    if value is None or isinstance(value, str | int | float | range):
-        return repr(value)
-    raise CheckError(f"a hidden input cannot be a {type(value).__name__}: use numbers, text, lists or arrays")

@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from .base import FIGURES, Check, CheckError, given_value
+from .calls import Calls
 from .figures import Figure
 from .formulas import Formula
 from .probing import take_evidence
 from .reading import Unreadable
 from .simulation import STANDARD_ERRORS, Between, Draws
 from .text import MultipleChoice, Words
-from .values import Calls, Expect, Table, Value
+from .values import Expect, Table, Value
 
 
 def _verb(kind: type[Check]) -> Callable[..., None]:

@@ -168,7 +168,7 @@ class Reference:
                 verdicts = check.judge(self.execution.evidence(check), key)
                 if failed := [verdict for verdict in verdicts if not verdict.passed]:
                     raise CheckError(f"the reference solution does not pass: {failed[0].reason.rstrip('.')}")
-                if check.id in followed and check.workable_numbers(key, key) is None:
+                if check.id in followed and check.workable(key, key) is None:
                     raise CheckError("only a number or an array that is checked as a whole can be followed")
             except CheckError as error:
                 where = f"{self.master.name}.ipynb, cell {self.master.test_of(check).name}"
@@ -202,9 +202,9 @@ def earlier_answers(follower: Check, master: Master, key: Key, student: Executio
         check = _check_of(name, master)
         assert check
         right = key.of(check)
-        if (numbers := check.workable_numbers(student.evidence(check), right)) is None:
+        if (numbers := check.workable(student.evidence(check), right)) is None:
             return []
-        answers.append(EarlierAnswer(name, numbers, check.workable_numbers(right, right)))
+        answers.append(EarlierAnswer(name, np.array(numbers), np.array(check.workable(right, right))))
     return answers
 
 

@@ -4,7 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from psetkit.checks.values import Calls, Numeric
+from psetkit.checks.calls import Calls
+from psetkit.checks.values import Numeric
 from psetkit.grading.key import Key
 from psetkit.grading.solution_signs import (
     MOST_VALUES,
