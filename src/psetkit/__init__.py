@@ -1,8 +1,8 @@
-"""Release and grade Jupyter homework. A master imports `check` and `data_file` from here, and a script `Course`."""
+"""Release and grade Jupyter homework. A script imports `Course` from here, and a master the other names."""
 
 from typing import Any
 
-__all__ = ["Course", "check", "data_file"]
+__all__ = ["Course", "check", "data_file", "evaluate", "formula"]
 
 
 def __getattr__(name: str) -> Any:
@@ -19,4 +19,8 @@ def __getattr__(name: str) -> Any:
         from psetkit.course.data import data_file
 
         return data_file
+    if name in ("evaluate", "formula"):
+        from psetkit.checks import symbolic
+
+        return getattr(symbolic, name)
     raise AttributeError(f"module 'psetkit' has no attribute {name!r}")

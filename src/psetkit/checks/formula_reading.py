@@ -3,6 +3,7 @@
 import numbers
 import re
 import unicodedata
+from collections.abc import Collection
 from typing import Any
 
 from .reading import Unreadable
@@ -29,10 +30,34 @@ def describe_formula(value: Any, symbols: list[str]) -> str:
     return "is read as " + re.sub(r"(?<![^ (])(\w+)\*\*\(-([0-9]+)\)", r"1/\1**\2", str(formula))
 
 
+def explicit_text(tree: Any) -> str:
+    """A tree as text with every product and bracket written out."""
+    if not isinstance(tree, list):
+        return str(tree)
+    if tree[0] not in (signs := {"add": " + ", "mul": "*", "div": "/", "pow": "^"}):
+        return f"{FUNCTION_SPELLINGS[tree[0]]}({', '.join(map(explicit_text, tree[1:]))})"
+    texts = map(explicit_text, tree[1:])
+    return signs[tree[0]].join(text if re.fullmatch(r"[\w.]+", text) else f"({text})" for text in texts)
+
+
+def symbols_in(value: Any, named: Collection[str]) -> list[str]:
+    """Every word of a formula that is neither a function nor a constant. A constant that is `named` is a symbol."""
+    symbols = []
+    tokens = re.findall(_TOKEN, _formula_text(value), re.ASCII)
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
+        word = token.lstrip("\\")
+        called = word.lower() in FUNCTION_SPELLINGS and (following == "(" or word.lower() != "gamma")
+        if word.isidentifier() and (word in named or not (called or word in ("pi", "e"))):
+            symbols.append(word)
+    return list(dict.fromkeys(symbols))
+
+
 def _formula_text(value: Any) -> str:
     """The right-hand side, in ASCII and with round brackets."""
     if type(value).__module__.startswith("sympy"):
-        value = re.sub(r"\bgamma\(", "Gamma(", str(value))
+        from sympy import E, Symbol
+
+        value = re.sub(r"\bgamma\(", "Gamma(", str(value.xreplace({E: Symbol("exp(1)")})))
     if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
         raise Unreadable("should be a formula in quotes")
     if len(text := str(value)) > LONGEST_FORMULA:

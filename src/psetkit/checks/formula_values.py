@@ -97,6 +97,13 @@ def leaves(tree: Tree) -> list[Any]:
     return [leaf for operand in tree[1:] for leaf in leaves(operand)] if isinstance(tree, list) else [tree]
 
 
+def written_out(tree: Tree, meanings: Mapping[str, Tree]) -> Tree:
+    """The tree with each of these symbols, which must not be defined in a circle, replaced by what it means."""
+    if isinstance(tree, list):
+        return [tree[0], *(written_out(operand, meanings) for operand in tree[1:])]
+    return written_out(meanings[tree], meanings) if tree in meanings else tree
+
+
 def in_working_order(meanings: dict[str, Tree]) -> list[str]:
     needs = {name: [leaf for leaf in leaves(tree) if leaf in meanings] for name, tree in meanings.items()}
     return list(TopologicalSorter(needs).static_order())
@@ -111,18 +118,19 @@ def with_meanings(points: Scope, meanings: dict[str, Tree]) -> Scope:
 
 def evaluate(tree: Tree, scope: Scope, decimals: Mapping[float, float] | None = None) -> Values:
     """A well-formed tree at every point, with each of `decimals` replaced by the number that it maps to."""
+    return Values(*(np.broadcast_to(part, (2, PAIRS)) for part in values_of(tree, scope, decimals)))
 
-    def values_of(node: Tree) -> Values:
-        if isinstance(node, str):
-            return scope[node] if node in scope else Values(np.float64(CONSTANTS[node]))
-        if not isinstance(node, list):
-            return Values(np.float64((decimals or {}).get(node, node)))
-        operands = map(values_of, node[1:])
-        if node[0] in UNARY:
-            return _apply(node[0], *operands)
-        return reduce(lambda left, right: _apply(node[0], left, right), operands)
 
-    return Values(*(np.broadcast_to(part, (2, PAIRS)) for part in values_of(tree)))
+def values_of(tree: Tree, scope: Scope, decimals: Mapping[float, float] | None = None) -> Values:
+    """As `evaluate`, in whatever shape the symbols that it uses have."""
+    if isinstance(tree, str):
+        return scope[tree] if tree in scope else Values(np.float64(CONSTANTS[tree]))
+    if not isinstance(tree, list):
+        return Values(np.float64((decimals or {}).get(tree, tree)))
+    operands = [values_of(operand, scope, decimals) for operand in tree[1:]]
+    if tree[0] in UNARY:
+        return _apply(tree[0], *operands)
+    return reduce(lambda left, right: _apply(tree[0], left, right), operands)
 
 
 def _apply(operation: str, *operands: Values) -> Values:

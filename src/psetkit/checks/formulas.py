@@ -16,6 +16,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .base import Check, CheckError, Evidence, Probe, in_reference
+from .formula_reading import explicit_text
 from .formula_values import (
     CONSTANTS,
     PAIRS,
@@ -28,6 +29,7 @@ from .formula_values import (
     leaves,
     require_well_formed,
     with_meanings,
+    written_out,
 )
 from .reading import Unreadable
 from .verdicts import Verdict
@@ -134,6 +136,15 @@ class Formula(Check):
         return any(self._matches(tree, target) for target in self._targets(slipped, meanings)) or (
             self._matches(slipped, self._target(tree, meanings, {}))
         )
+
+    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> str | None:
+        """The formula as explicit text, without any shorthand symbol that the reference's own formula does without."""
+        reference, meanings = self._read_key(key)
+        unused = {name: tree for name, tree in meanings.items() if name not in leaves(reference)}
+        try:
+            return explicit_text(written_out(self._read(evidence[0]), unused))
+        except Unreadable:
+            return None
 
     def _read(self, evidence: Evidence) -> Tree:
         tree = self.given(evidence)
