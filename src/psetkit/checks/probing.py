@@ -11,20 +11,9 @@ from typing import Any
 import numpy as np
 
 from .base import LIBRARY_NAMES, Evidence, Probe, names_in
-from .reading import Unreadable, WrongShape, plain, read_large
-
-SKETCH_SIZE = 1000
-
-
-def sketch(value: Any, size: int | None) -> dict[str, Any]:
-    """A sample's size and evenly spaced order statistics: its distribution, to one part in SKETCH_SIZE."""
-    try:
-        draws = np.sort(read_large(value, (size,)))
-    except WrongShape as problem:
-        raise Unreadable("has the wrong number of draws, or is not a flat array", problem.detail) from None
-    kept = min(len(draws), SKETCH_SIZE)
-    ranks = ((np.arange(kept) + 0.5) * len(draws) / max(kept, 1)).astype(int)
-    return {"size": len(draws), "quantiles": draws[ranks].astype(float).tolist()}
+from .packing import pack
+from .reading import Unreadable, plain
+from .sketching import sketch
 
 
 def formula(value: Any, **options: Any) -> Any:
@@ -33,7 +22,7 @@ def formula(value: Any, **options: Any) -> Any:
     return formula_tree(value, **options)
 
 
-READERS: dict[str, Callable[..., Any]] = {"plain": plain, "sketch": sketch, "formula": formula}
+READERS: dict[str, Callable[..., Any]] = {"plain": plain, "sketch": sketch, "packed": pack, "formula": formula}
 
 
 def take_evidence(

@@ -44,6 +44,8 @@ FAULTS_OF_FORM = frozenset(
         "has far more values than the question asks for",
         "has rows of different lengths",
         "has the wrong number of draws, or is not a flat array",
+        "has the wrong number of rows or columns",
+        "holds an object that is not ordinary data",
         "is NaN",
         "contains NaN",
         *(

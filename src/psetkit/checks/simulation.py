@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, in_reference, key_value
-from .probing import SKETCH_SIZE
+from .base import Check, Evidence, Probe, in_reference, key_value
 from .reading import Unreadable, read_numbers
 from .values import Range, in_brief
 from .verdicts import Verdict
@@ -66,58 +65,6 @@ class Between(Check):
                 for bound in key_value(key[1], f"the bounds of {self.title}")
             )
         return low, high
-
-
-@dataclass(frozen=True, kw_only=True)
-class Draws(Check):
-    """A sample must have the distribution of the reference's, whatever the order of its draws."""
-
-    size: int | None = None
-    effective: int | None = None
-
-    def probes(self) -> list[Probe]:
-        return [Probe(self.expression, "sketch", {"size": self.size})]
-
-    def form_of_answer(self) -> dict[str, Any]:
-        return {"shape": (self.size,)}
-
-    def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
-        reference = key_value(key[0], self.title)
-        if self._margin(reference["size"]) > 0.2:
-            raise CheckError(f"{self.title} has too few draws to tell a wrong distribution from the right one")
-        try:
-            fault = self._difference(self.given(evidence[0]), reference)
-        except Unreadable as problem:
-            fault = str(problem)
-        return [self.verdict(fault)]
-
-    def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
-        try:
-            return self._difference(self.given(evidence[0]), self.given(slip[0])) is None
-        except Unreadable:
-            return evidence == slip
-
-    def _difference(self, sample: Any, reference: Any) -> str | None:
-        if not (isinstance(sample, dict) and isinstance(sample.get("size"), int)):
-            raise Unreadable("could not be read")
-        # A small sample has so wide a margin that it would pass for any distribution.
-        if sample["size"] < 0.9 * reference["size"] or not sample.get("quantiles"):
-            return "has too few draws"
-        found, expected = (np.sort(read_numbers(each["quantiles"], (None,))) for each in (sample, reference))
-        points = np.concatenate([found, expected])
-        # Discrete values that were worked out in another order may differ in their last bits.
-        points = points + 1e-9 * np.abs(points)
-        gap = np.abs(
-            np.searchsorted(found, points, side="right") / len(found)
-            - np.searchsorted(expected, points, side="right") / len(expected)
-        ).max()
-        if gap > self._margin(max(sample["size"], 1)) + self._margin(reference["size"]):
-            return "does not have the right distribution"
-        return None
-
-    def _margin(self, size: int) -> float:
-        independent = max(1, min(size, self.effective or size))
-        return sampling_margin(independent) + 1 / SKETCH_SIZE
 
 
 def sampling_margin(size: int) -> float:

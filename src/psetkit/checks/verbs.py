@@ -6,13 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from .author_functions import ByFunction
 from .base import FIGURES, Check, CheckError, given_value
 from .calls import Calls
+from .derived import Derived
+from .draws import Draws
 from .figures import Figure
 from .formulas import Formula
+from .judges import NEEDS_PERSON, Judge
 from .probing import take_evidence
 from .reading import Unreadable
-from .simulation import STANDARD_ERRORS, Between, Draws
+from .simulation import STANDARD_ERRORS, Between
 from .text import MultipleChoice, Words
 from .values import Expect, Table, Value
 
@@ -38,6 +42,9 @@ class Verbs:
     words = _verb(Words)
     between = _verb(Between)
     draws = _verb(Draws)
+    derived = _verb(Derived)
+    judge = _verb(Judge)
+    NEEDS_PERSON = NEEDS_PERSON
 
     def figure(self, **options: Any) -> None:
         self._receive(Figure(expression="", **options))
@@ -65,6 +72,9 @@ def preview(check: Check) -> None:
         # Passing quietly here would give every student full marks.
         raise CheckError("judged checks need `psetkit grade`, or the nbgrader_config.py of a psetkit course")
     namespace = vars(sys.modules["__main__"])
+    if isinstance(check, ByFunction):
+        print(check.preview([take_evidence(probe, namespace) for probe in check.all_probes()]))
+        return
     for probe in check.all_probes():
         if probe != FIGURES:
             try:

@@ -1,0 +1,203 @@
+"""Send a value out of a sandbox whole, for an author's function: exactly, compactly, and as the type that it is.
+
+A packed value is None, a boolean, a number or text, or else a list that starts with its kind. Nothing is pickled.
+"""
+
+import base64
+import datetime
+import math
+import numbers
+import re
+from collections.abc import Callable, Iterable, KeysView, Mapping, Sequence, Set, ValuesView
+from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from .reading import Unreadable
+
+MOST_PACKED = 2_000_000
+"""Values or characters, in all."""
+DEEPEST = 12
+LONG_LIST = 1000
+"""From this length, a list of numbers or of rows of them travels as an array does."""
+NOT_DATA = "holds an object that is not ordinary data"
+_RAW_TYPE = re.compile(r"[<>|](b1|[iu][1248]|f[248]|c8|c16|[Mm]8\[[A-Za-z]{1,2}\])")
+
+
+def pack(value: Any) -> Any:
+    return _Packer().pack(value, depth=0)
+
+
+class _Packer:
+    def __init__(self) -> None:
+        self._room = MOST_PACKED
+
+    def pack(self, value: Any, depth: int) -> Any:
+        if depth > DEEPEST:
+            raise Unreadable("is nested too deeply")
+        self._take(len(value) if isinstance(value, str) else 1)
+        library, name = type(value).__module__.partition(".")[0], type(value).__name__
+        if value is None or value is Ellipsis or (library == "pandas" and name in ("NAType", "NaTType")):
+            return None
+        if library == "pandas" and hasattr(value, "index"):
+            return self._labelled(value, depth)
+        if isinstance(value, np.datetime64 | np.timedelta64):
+            return self._array(np.asarray(value), depth)
+        if isinstance(value, str | np.generic):
+            return _single(value)
+        if isinstance(value, Mapping):
+            return ["dict", self._each(value.keys(), depth), self._each(value.values(), depth)]
+        # An array that carries units would lose them.
+        if hasattr(value, "__array__") and not (hasattr(value, "units") or hasattr(value, "unit")):
+            return self._array(np.asanyarray(value), depth)
+        if isinstance(value, Set) and not isinstance(value, KeysView):
+            return ["set", sorted(self._each(value, depth), key=str)]
+        if isinstance(value, tuple):
+            return ["tuple", self._each(value, depth)]
+        if isinstance(value, Sequence | KeysView | ValuesView):
+            return self._list(value, depth)
+        return _single(value)
+
+    def _each(self, values: Iterable[Any], depth: int) -> list[Any]:
+        return [self.pack(each, depth + 1) for each in values]
+
+    def _list(self, values: Any, depth: int) -> list[Any]:
+        _require_room(len(values), self._room)
+        array = None
+        with suppress(ValueError, TypeError):
+            array = np.asarray(values) if len(values) >= LONG_LIST else None
+        if array is not None and array.dtype.kind in "biuf":
+            return ["long list", self._array(array, depth)]
+        return ["list", self._each(values, depth)]
+
+    def _array(self, array: Any, depth: int) -> list[Any]:
+        _require_room(array.size, self._room)
+        if np.ma.is_masked(array):
+            array = array.astype(float).filled(np.nan)
+        array = np.asarray(array)
+        if not _RAW_TYPE.fullmatch(array.dtype.str):
+            return ["objects", list(array.shape), self._each(array.ravel().tolist(), depth)]
+        self._take(array.size)
+        return ["array", list(array.shape), array.dtype.str, base64.b64encode(array.tobytes()).decode()]
+
+    def _labelled(self, value: Any, depth: int) -> list[Any]:
+        index = self._index(value.index, depth)
+        if value.ndim == 1:
+            return ["series", self._array(value.to_numpy(), depth), index, self.pack(value.name, depth + 1)]
+        columns = [self._array(column.to_numpy(), depth) for _, column in value.items()]
+        return ["table", columns, index, self._index(value.columns, depth)]
+
+    def _index(self, index: Any, depth: int) -> list[Any]:
+        if type(index).__name__ == "RangeIndex" and (index.start, index.step, index.name) == (0, 1, None):
+            return ["positions", len(index)]
+        levels = [self._array(index.get_level_values(level).to_numpy(), depth) for level in range(index.nlevels)]
+        return ["index", levels, self._each(index.names, depth)]
+
+    def _take(self, size: int) -> None:
+        _require_room(size, self._room)
+        self._room -= size
+
+
+def _require_room(size: int, room: int) -> None:
+    if size > room:
+        raise Unreadable("has far more values than the question asks for", f"has more than {MOST_PACKED:,} values")
+
+
+def _single(value: Any) -> Any:
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, numbers.Integral):
+        return int(value) if abs(int(value)) < 2**63 else ["integer", hex(int(value))]
+    if isinstance(value, Decimal):
+        return ["decimal", str(value)]
+    if isinstance(value, Fraction):
+        return ["fraction", hex(value.numerator), hex(value.denominator)]
+    if isinstance(value, datetime.date):
+        return ["datetime" if isinstance(value, datetime.datetime) else "date", value.isoformat()]
+    if isinstance(value, datetime.timedelta):
+        return ["duration", value.days, value.seconds, value.microseconds]
+    if not (hasattr(value, "units") or hasattr(value, "unit")):
+        with suppress(TypeError, ValueError):
+            number = complex(value)
+            return ["complex", number.real, number.imag] if number.imag else number.real
+    if callable(value):
+        raise Unreadable("is a function, not a number", "is a function, which cannot leave the sandbox")
+    raise Unreadable(NOT_DATA, f"holds a {type(value).__name__}, which cannot leave the sandbox")
+
+
+def unpack(data: Any) -> Any:
+    """A fresh copy of the value. The data may be forged."""
+    try:
+        return _unpacked(data)
+    except (ArithmeticError, AttributeError, LookupError, NotImplementedError, RecursionError, TypeError, ValueError):
+        raise Unreadable("could not be read") from None
+
+
+def _unpacked(data: Any) -> Any:
+    if data is None or isinstance(data, str | int | float):
+        return data
+    return _UNPACKERS[data[0]](*data[1:])
+
+
+def _each(items: Any) -> list[Any]:
+    return list(map(_unpacked, items))
+
+
+def _bounded(shape: Any) -> Any:
+    # An empty array could otherwise claim any number of rows at no cost.
+    _require_room(math.prod(max(int(length), 1) for length in shape), MOST_PACKED)
+    return shape
+
+
+def _array(shape: Any, kind: str, text: str) -> Any:
+    if not _RAW_TYPE.fullmatch(kind):
+        raise ValueError(kind)
+    return np.frombuffer(base64.b64decode(text), kind).reshape(_bounded(shape)).copy()
+
+
+def _objects(shape: Any, items: Any) -> Any:
+    return np.fromiter(_each(items), object, len(items)).reshape(_bounded(shape))
+
+
+def _pandas() -> Any:
+    import pandas  # It is slow to import, and few values need it.
+
+    return pandas
+
+
+def _index(levels: Any, names: Any) -> Any:
+    if len(levels) == 1:
+        return _pandas().Index(_unpacked(levels[0]), name=_unpacked(names[0]))
+    return _pandas().MultiIndex.from_arrays(_each(levels), names=_each(names))
+
+
+def _table(columns: Any, index: Any, names: Any) -> Any:
+    table = _pandas().DataFrame(dict(enumerate(_each(columns))) or None)
+    return table.set_axis(_unpacked(index)).set_axis(_unpacked(names), axis=1) if columns else table
+
+
+_UNPACKERS: dict[str, Callable[..., Any]] = {
+    "array": _array,
+    "objects": _objects,
+    "list": _each,
+    "long list": lambda array: _unpacked(array).tolist(),
+    "tuple": lambda items: tuple(_each(items)),
+    "set": lambda items: frozenset(_each(items)),
+    "dict": lambda keys, values: dict(zip(_each(keys), _each(values), strict=True)),
+    "positions": lambda length: _pandas().RangeIndex(*_bounded([length])),
+    "index": _index,
+    "series": lambda values, index, name: _pandas().Series(_unpacked(values), _unpacked(index), name=_unpacked(name)),
+    "table": _table,
+    "integer": lambda digits: int(digits, 16),
+    "fraction": lambda above, below: Fraction(int(above, 16), int(below, 16)),
+    "decimal": Decimal,
+    "complex": complex,
+    "date": datetime.date.fromisoformat,
+    "datetime": datetime.datetime.fromisoformat,
+    "duration": datetime.timedelta,
+}
