@@ -1,27 +1,21 @@
 """Figure checks, from a live figure through JSON to verdicts."""
 
 import copy
-import json
 from dataclasses import replace
 from functools import cache
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 import seaborn as sns
+from drawings import FAIL, PASS, PERSON, described, key_of, only, shown
 from matplotlib import pyplot as plt
 from scipy import stats
 
 from psetkit.checks.base import CheckError
 from psetkit.checks.figure_labels import missing_labels
-from psetkit.checks.figure_reading import MOST_POINTS, describe_figure
 from psetkit.checks.figures import Figure
-from psetkit.checks.probing import take_evidence
-from psetkit.checks.verdicts import Outcome
-
-matplotlib.use("Agg")
-PASS, FAIL, PERSON = Outcome.PASSED, Outcome.FAILED, Outcome.NEEDS_PERSON
+from psetkit.checks.plots.description import MOST_POINTS
 
 rng = np.random.default_rng(1)
 x = np.linspace(0, 0.4, 200)
@@ -68,10 +62,6 @@ def curve(grid, function, **options):
     return Figure(expression="", labelled=False, curves={"the curve": expression}, **options)
 
 
-def only(**options):
-    return Figure(expression="", labelled=False, **options)
-
-
 CHECKS = {
     "gamma": curve("np.linspace(0, 1, 2001)", "gamma(g)"),
     "pareto": curve("np.linspace(0, 30, 3001)", "pareto(g)"),
@@ -103,25 +93,9 @@ def close_figures():
     plt.close("all")
 
 
-def described(draw, labels=False):
-    figure, ax = plt.subplots()
-    draw(ax)
-    if labels:
-        ax.set(xlabel="x", ylabel="y")
-    return json.loads(json.dumps(describe_figure(figure), allow_nan=False))
-
-
-def shown(*own, elsewhere=(), pictures=False):
-    return [{"value": {"own": list(own), "elsewhere": list(elsewhere), "other_pictures": pictures}}]
-
-
-def key_of(check):
-    return shown() + [take_evidence(probe, globals()) for probe in check.key_probes()]
-
-
 @cache
 def key(name):
-    return key_of(CHECKS[name])
+    return key_of(CHECKS[name], globals())
 
 
 def outcomes(name, evidence):
@@ -310,7 +284,7 @@ def test_forged_evidence_never_passes_or_crashes(name):
     junk = [None, "text", 10**400, {}, [], [[1]], [None] * 11, [0] * 11, [1e308] * 11, [float("inf")] * 2]
     forged = [[{"value": each}] for each in junk] + [shown(each) for each in junk]
     for each in junk:
-        for field in ("x", "y", "width", "kind", "xlim", "ylim", "marks", "series", "place"):
+        for field in ("x", "y", "width", "kind", "xlim", "ylim", "marks", "series", "place", "count", "labels"):
             figure = copy.deepcopy(honest)
             panel = figure["panels"][0]
             (panel if field in panel else panel["series"][0])[field] = each
@@ -350,9 +324,15 @@ def test_resembles(name, slip, same, different):
         {"curves": {"a": "(x, x)"}, "span": (2, 1)},
         {"histograms": {"a": "x"}},
         {"marks": {"a": "x"}},
+        {"curves": {"a": "(x, x)"}, "resolution": 200},
+        {"curves": {"a": "(x, x)"}, "bins": 30},
+        {"marks": {"a": "1"}, "legend": True},
+        {"curves": {"a": "(x, x)"}, "legend": {"b": ["c"]}},
+        {"curves": {"a": "(x, x)"}, "legend": {"a": "word"}},
+        {"curves": {"a": "(x, x)"}, "legend": {"a": ["Gamma({undefined})"]}},
         {},
     ],
 )
 def test_mistakes_of_an_author(options):
     with pytest.raises(CheckError):
-        only(**options).judge(shown(), key_of(only(**options)))
+        only(**options).judge(shown(), key_of(only(**options), globals()))

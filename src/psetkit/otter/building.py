@@ -25,7 +25,7 @@ from psetkit.otter.plan import Plan, make_plan
 from psetkit.sandbox.runner import Runner
 
 GUIDE = "marking.md"
-BUNDLED = ("*.py", "checks/*.py", "course/*.py", "grading/*.py", "notebooks/*.py", "otter/*.py", "sandbox/**/*.py")
+BUNDLED = ("*.py", "checks/**/*.py", "course/*.py", "grading/*.py", "notebooks/*.py", "otter/*.py", "sandbox/**/*.py")
 """Our own code, as it is, so that the autograder repairs, runs and judges a notebook as `psetkit grade` does."""
 
 

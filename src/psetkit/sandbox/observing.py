@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from psetkit.checks.figure_reading import describe_figure
+from psetkit.checks.plots.matplotlib_reading import describe_figure
 from psetkit.sandbox.protocol import Binding
 
 SEED = 20_270_101

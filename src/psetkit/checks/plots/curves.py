@@ -1,0 +1,155 @@
+"""Whether a drawn series shows the curve that a question asks for."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .series import FEWEST_POINTS, ROUNDING, SPAN_SLACK, TOLERANCE, Match, Series, Terms, inside, middles
+
+CUTOFF = 0.25
+"""A fall to zero from this share of the curve's height, in one step of the grid, is a cutoff."""
+
+
+class Curve:
+    def __init__(self, x: Any, y: Any, terms: Terms) -> None:
+        self.x, self.y, self.terms = x, y, terms
+        self.slack = _interpolation_error(x, y)
+        self.is_density = y.min() >= 0 and abs(_area(x, y) - 1) < 0.05
+        asked = inside(x, terms.span or (-np.inf, np.inf))
+        logarithm = terms.shifted or y.min() < 0
+        top = y[asked].max() if asked.any() else 1.0
+        # The features of a log likelihood are those of the likelihood.
+        self.level = np.where(asked, np.exp(np.minimum(y - top, 0)) if logarithm else y / (top or 1.0), 0.0)
+        self.mass = self.level * np.gradient(x)
+        self.main = self.level >= 0.25
+        # A curve such as 1/x is highest wherever the grid happens to stop, so it has no peak to show.
+        ends = self.level[asked][[0, -1]] if asked.any() else np.ones(2)
+        spread = ends.min() > 0.01 or self.mass[self.main].sum() < 0.5 * self.mass.sum()
+        self.has_peak = not (ends.max() > 0.999 and spread)
+        self.is_flat = not terms.shifted and asked.any() and np.ptp(y[asked]) < 0.5 * np.abs(y[asked]).max()
+        falls = np.diff(y == 0) & (np.abs(np.diff(y)) >= CUTOFF * np.abs(y).max(initial=0))
+        self.cutoffs = middles(x)[falls & asked[1:] & asked[:-1]]
+
+    def like(self, series: Series) -> "Curve":
+        x, first = np.unique(series.x, return_index=True)
+        known = np.isfinite(series.y[first])
+        return Curve(x[known], series.y[first][known], self.terms)
+
+    def match(self, series: Series) -> Match:
+        match = self._match_points(series)
+        if match is Match.WRONG and series.kind == "bars":
+            # Bars that meet the curve at one edge may be aligned so, or may show a slightly shifted curve.
+            edges = (replace(series, x=series.x + side * series.width) for side in (-0.5, 0.5))
+            return min(max(map(self._match_points, edges)), Match.UNSURE)
+        return match
+
+    def _match_points(self, series: Series) -> Match:
+        # A density drawn down to the axis at the edge of its support.
+        foot = (series.y == 0) & ~inside(series.x, self.x[[0, -1]], margin=-ROUNDING)
+        drawn = series.only(np.isfinite(series.y) & inside(series.x, self.x[[0, -1]]) & ~foot)
+        seen = drawn.only(inside(drawn.x, series.view.xlim))
+        hidden = len(seen.x) < FEWEST_POINTS
+        judged = drawn if hidden else seen
+        if len(np.unique(judged.x)) < FEWEST_POINTS or not self._passes_through(judged, series):
+            return Match.WRONG
+        if hidden or seen.in_view().sum() < 2:
+            return Match.HIDDEN
+        if not (self._covered(series) and inside(self.cutoffs, series.view.xlim).all()):
+            return Match.PARTIAL
+        return min(
+            self.terms.framing(series.view),
+            Match.RIGHT if self.is_flat else self.terms.visibility(seen),
+            self._shows_peaks(seen),
+            self._resolution(series),
+        )
+
+    def _resolution(self, series: Series) -> Match:
+        """Whether the grid is as fine as the one demanded. The part where the curve is zero need not be drawn."""
+        if not (self.terms.resolution and self.terms.span):
+            return Match.RIGHT
+        start, stop = self.terms.span
+        demanded = (stop - start) / (self.terms.resolution - 1)
+        spacing = np.ptp(series.x) / max(series.count - 1, 1)
+        if spacing <= demanded * (1 + 100 * ROUNDING) or inside(series.x, (start, stop)).sum() >= self.terms.resolution:
+            return Match.RIGHT
+        if series.count < self.terms.resolution:
+            return Match.TOO_FEW
+        # Enough points, spread over a wider range than the one stated.
+        return Match.RIGHT if spacing <= 3 * demanded else Match.UNSURE
+
+    def _shows_peaks(self, seen: Series) -> Match:
+        if not self.has_peak:
+            return Match.RIGHT
+        level = np.interp(seen.x, self.x, self.level)
+        if self._steps_over_a_peak(seen.x, level):
+            return Match.COARSE
+        return Match.RIGHT if level[seen.in_view()].max() >= 0.5 * level.max() else Match.UNSURE
+
+    def _passes_through(self, points: Series, whole: Series) -> bool:
+        x, y = points.x, points.y
+        expected = np.interp(x, self.x, self.y)
+        # Without its ends, so that an infinite one does not make everything else look negligible.
+        inner = expected[inside(x, x[[0, -1]] + np.array([0.02, -0.02]) * np.ptp(x))]
+        height = np.ptp(inner if len(inner) > 1 else expected) or np.abs(expected).max() or 1.0
+        tolerance = TOLERANCE * np.maximum(height, np.abs(expected - np.median(expected)))
+        tolerance += self.slack[np.searchsorted(self.x, x).clip(1, len(self.x) - 1) - 1]
+        tolerance += np.abs(np.interp(x * (1 + ROUNDING), self.x, self.y) - expected)
+        tolerance += np.abs(np.interp(x * (1 - ROUNDING), self.x, self.y) - expected)
+        tolerance += ROUNDING * np.abs(expected)
+        if np.all(np.abs(self.terms.undo(y, expected, tolerance) - expected) <= tolerance):
+            return True
+        # Normalising on one's own grid changes a density by a factor near 1.
+        heights = np.nan_to_num(whole.y)
+        areas = np.array([_area(whole.x, heights), np.sum(heights * np.gradient(whole.x))])
+        if not (self.is_density and np.abs(areas - 1).min() < TOLERANCE):
+            return False
+        fitted = Terms(rescaled=True).undo(y, expected, tolerance)
+        return bool(0.7 < y.max() / fitted.max() < 1.4 and np.all(np.abs(fitted - expected) <= tolerance))
+
+    def _covered(self, series: Series) -> bool:
+        known = np.isfinite(series.y)
+        x = series.x[known]
+        # A grid that starts at the first point past a jump has left nothing out.
+        low, high = x[0] - min(x[1] - x[0], np.ptp(x) / 20), x[-1] + min(x[-1] - x[-2], np.ptp(x) / 20)
+        shown = inside(self.x, (low, high)) & inside(self.x, series.view.xlim)
+        shown &= (np.interp(self.x, series.x, known.astype(float)) > 0) | ~inside(self.x, x[[0, -1]])
+        if self.terms.span:
+            start, stop = self.terms.span
+            asked = inside(self.x, (start, stop)) & (self.y != 0)
+            if np.gradient(self.x)[asked & ~shown].sum() > SPAN_SLACK * (stop - start):
+                return False
+        if self.has_peak:
+            return bool(self.mass[self.main & shown].sum() >= 0.8 * self.mass[self.main].sum())
+        if self.terms.span or not shown.any():
+            return bool(shown.any())
+        varies = np.ptp(self.y[shown]) >= 0.1 * np.abs(self.y[shown]).max() > 0
+        return bool(varies or np.ptp(self.x[shown]) >= 0.25 * np.ptp(self.x))
+
+    def _steps_over_a_peak(self, x: Any, level: Any) -> bool:
+        hills = np.flatnonzero(np.diff(self.level > 0.05, prepend=False, append=False)).reshape(-1, 2)
+        for start, stop in hills:
+            top, foot = self.level[start:stop].max(), self.x[[start, stop - 1]]
+            if top < 0.5:
+                continue
+            reached = level[inside(x, foot)]
+            # One point is enough for a peak that looks like a spike on any grid.
+            spike = np.ptp(foot) < 0.02 * np.ptp(x) and reached.max(initial=0) >= 0.5 * top
+            if not (spike or (len(reached) >= 3 and reached.max() >= 0.3 * top)):
+                return True
+        return False
+
+
+def _interpolation_error(x: Any, y: Any) -> Any:
+    """For each step of a grid, how far the true curve may be from the straight line: all of a jump."""
+    chord = y[:-2] + (y[2:] - y[:-2]) * (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
+    bend = np.pad(np.abs(y[1:-1] - chord), 1, mode="edge")
+    # Where the curve wiggles faster than the grid, as a periodogram does, only its size there is known.
+    turns = np.pad(np.diff(np.sign(np.diff(y))) != 0, 1)
+    nearby_turns, nearby_bend = (np.convolve(each, np.ones(21))[10:-10] for each in (turns, bend))
+    error = np.maximum(2 * bend, np.where(nearby_turns >= 5, nearby_bend, 0))
+    return np.maximum(error[1:], error[:-1])
+
+
+def _area(x: Any, y: Any) -> float:
+    return float(np.sum(np.diff(x) * middles(y)))

@@ -1,0 +1,209 @@
+"""Find each thing that a question asks for among the panels that a student showed."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..base import Evidence
+from ..verdicts import Outcome
+from .curves import Curve
+from .discrete import Histogram, Points
+from .label_meanings import Vocabulary
+from .legends import Fault, badness, legend_fault
+from .panels import Panel, read_panels
+from .series import Match, Series
+
+FAULTS = {
+    Match.WRONG: "is not in the figure, or is drawn with the wrong values",
+    Match.HIDDEN: "is hidden by the limits of the axes",
+    Match.PARTIAL: "is drawn over too little of its range",
+    Match.GAPS: "leaves out places where it is zero",
+    Match.TINY: "is too small on its axes to be made out",
+    Match.COARSE: "is drawn too coarsely to show its shape",
+    Match.TOO_FEW: "has fewer points or bins than the question asks for",
+}
+APART = "is not on the same axes as the other curves"
+NO_FIGURE = "is missing: this question's cells showed no figure with data in it"
+
+Target = Curve | Points | Histogram | float
+Matches = dict[str, dict[Series, Match]]
+
+
+@dataclass(frozen=True)
+class Examination:
+    faults: dict[str, Fault]
+    labels: Fault
+    legend: Fault
+    panels: list[Panel] = field(default_factory=list)
+    spare: list[Series] = field(default_factory=list)
+    """Series that stand for nothing that was asked."""
+
+
+@dataclass(frozen=True)
+class Examiner:
+    targets: dict[str, Target]
+    together: list[str]
+    """The names that belong on one set of axes."""
+    in_legend: list[str]
+    vocabulary: Vocabulary | None
+
+    def examine(self, evidence: Evidence) -> Examination:
+        targets = self.targets
+        try:
+            shown = evidence["value"]
+            own, elsewhere = read_panels(shown["own"]), read_panels(shown["elsewhere"])
+            pictures = shown["other_pictures"] is True
+        except (KeyError, TypeError, ValueError, OverflowError):
+            return self._all(Outcome.NEEDS_PERSON if "value" in evidence else NO_FIGURE)
+        found = self._look_at(own)
+        if targets and elsewhere and (found.labels or found.legend or any(found.faults.values())):
+            moved = self._look_at(elsewhere)
+            neater = badness(moved.labels) + badness(moved.legend) < badness(found.labels) + badness(found.legend)
+            if not any(moved.faults.values()) and (any(found.faults.values()) or neater):
+                found = moved
+        # With no data to know it by, a figure in another cell may or may not be the answer.
+        if pictures or (elsewhere and not own and not targets):
+            doubt = Outcome.NEEDS_PERSON
+            doubts: dict[str, Fault] = {name: was and doubt for name, was in found.faults.items()}
+            return replace(found, faults=doubts, labels=found.labels and doubt, legend=found.legend and doubt)
+        return found
+
+    def resembles(self, found: Examination, slipped: Examination, right: Examination) -> bool:
+        """Whether what is wrong with the data in a figure is what is wrong in a slip's."""
+        targets = self.targets
+        wrong = [targets[name] for name, fault in found.faults.items() if fault == FAULTS[Match.WRONG]]
+        for target in wrong:
+            if isinstance(target, float):
+                marks = [x for panel in slipped.panels for x in panel.marks]
+                if not all(any(panel.has_mark(x) for panel in found.panels) for x in marks):
+                    return False
+                if not marks and any(len(panel.marks) for panel in found.panels):
+                    return False
+                continue
+            # What the reference also draws is decoration, not the slip.
+            theirs, ours = (
+                [series for series in each.spare if not _among(target, series, right.spare)]
+                for each in (slipped, found)
+            )
+            shared = sum(_among(target, series, ours) for series in theirs)
+            needed = min(len(theirs), sum(type(other) is type(target) for other in wrong))
+            if shared < needed or (ours and not theirs):
+                return False
+        return True
+
+    def _all(self, fault: Fault) -> Examination:
+        return Examination(dict.fromkeys(self.targets, fault), fault, fault if self.vocabulary else None)
+
+    def _look_at(self, panels: list[Panel]) -> Examination:
+        targets = self.targets
+        if not panels:
+            return self._all(NO_FIGURE)
+        every = [series for panel in panels for series in panel.series]
+        matches = {
+            name: {series: _match(target, series) for series in every}
+            for name, target in targets.items()
+            if not isinstance(target, float)
+        }
+        chosen = self._choose(panels, matches)
+        spare = [series for series in every if series not in chosen.values()]
+        marked = [name for name, x in targets.items() if _marked(x, panels)]
+        faults: dict[str, Fault] = dict.fromkeys(targets)
+        for name in targets.keys() - {*chosen, *marked}:
+            best = max((matches[name][series] for series in spare if name in matches), default=Match.WRONG)
+            unread = any(panel.unread for panel in panels)
+            if best is Match.RIGHT:
+                faults[name] = APART
+            elif best is Match.UNSURE or unread or _doubtful(targets[name], spare, matches.get(name, {})):
+                faults[name] = Outcome.NEEDS_PERSON
+            else:
+                faults[name] = FAULTS[best]
+        # The labels must be on the figures that earned the other parts. A draft beside them does no harm.
+        neat = [panel for panel in panels if not panel.lacks]
+        enough = len(self._choose(neat, matches)) == len(chosen)
+        labels = None
+        if not (any(panel.drawn for panel in neat) and enough and all(_marked(targets[n], neat) for n in marked)):
+            lacks = next((panel.lacks for panel in reversed(panels) if panel.lacks), ["visible data"])
+            labels = f"lacks {' and '.join(lacks)}"
+        legend = self._legend(panels, matches, chosen)
+        return Examination(faults, labels, legend, panels, [series for series in spare if series.has_shape()])
+
+    def _legend(self, panels: list[Panel], matches: Matches, chosen: dict[str, Series]) -> Fault:
+        """The fault of the best legend among the figures that earned the other parts."""
+        if not self.vocabulary:
+            return None
+        groups = [panels]
+        if self.together:
+            places = [[panel for panel in panels if panel.place == place] for place in {each.place for each in panels}]
+            groups = [group for group in places if len(self._choose(group, matches)) == len(chosen)] or groups
+        faults = []
+        for group in groups if chosen else [panels]:
+            every = [series for panel in group for series in panel.series]
+            spare = [series for series in every if series not in chosen.values() and series.has_shape()]
+            showing = {
+                name: [series for series in every if matches[name][series] is Match.RIGHT]
+                or [series for series in spare if matches[name][series] > Match.HIDDEN]
+                for name in self.in_legend
+            }
+            faults.append(legend_fault(self.vocabulary, group, showing))
+        return min(faults, key=lambda fault: (badness(fault), str(fault)))
+
+    def _choose(self, panels: list[Panel], matches: Matches) -> dict[str, Series]:
+        """A series of its own for as many names as possible."""
+        choices = []
+        for place in dict.fromkeys(panel.place for panel in panels) if self.together else [None]:
+            fitting = {
+                name: [
+                    series
+                    for panel in panels
+                    if place in (None, panel.place) or name not in self.together
+                    for series in panel.series
+                    if found[series] is Match.RIGHT
+                ]
+                for name, found in matches.items()
+            }
+            choices.append(_assign(fitting))
+        return max(choices, key=len, default={})
+
+
+def _assign(fitting: dict[str, list[Series]]) -> dict[str, Series]:
+    owners: dict[Series, str] = {}
+
+    def claim(name: str, tried: set[Series]) -> bool:
+        for series in fitting[name]:
+            if series not in tried:
+                tried.add(series)
+                if series not in owners or claim(owners[series], tried):
+                    owners[series] = name
+                    return True
+        return False
+
+    for name in fitting:
+        claim(name, set())
+    return {name: series for series, name in owners.items()}
+
+
+def _match(target: Curve | Points | Histogram, series: Series) -> Match:
+    return max(map(target.match, series.readings()))
+
+
+def _marked(target: Target, panels: list[Panel]) -> bool:
+    return isinstance(target, float) and any(panel.has_mark(target) for panel in panels)
+
+
+def _doubtful(target: Target, spare: list[Series], matches: dict[Series, Match]) -> bool:
+    """Whether the target may be there in another form: as a smooth estimate, or in several pieces."""
+    if isinstance(target, Histogram):
+        kinds = {series.kind for series in spare if series.has_shape()}
+        return "line" in kinds and "bars" not in kinds
+    pieces = [series for series in spare if matches.get(series) is Match.PARTIAL]
+    if isinstance(target, float) or len(pieces) < 2:
+        return False
+    x, y, width = np.concatenate([[piece.x, piece.y, piece.width] for piece in pieces], axis=1)
+    joined = replace(pieces[0], x=x, y=y, width=width, count=sum(piece.count for piece in pieces))
+    return _match(target, joined.only(np.argsort(x))) >= Match.UNSURE
+
+
+def _among(target: Curve | Points | Histogram, series: Series, others: list[Series]) -> bool:
+    """Whether any of `others` shows the same data as `series`, compared as the target would be."""
+    model = target.like(series)
+    return any(_match(model, other) is not Match.WRONG for other in others)

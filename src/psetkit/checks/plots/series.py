@@ -1,0 +1,140 @@
+"""One drawn series, what a question demands of it, and how well it can match."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+TOLERANCE = 0.005
+"""How far a drawn value may be from the right one, as a share of the curve's height."""
+ROUNDING = 1e-6
+FEWEST_POINTS = 5
+SPAN_SLACK = 0.04
+"""The share of a stated range that may be left out."""
+LEAST_HEIGHT = 0.02
+"""The share of the height of the axes below which a shape cannot be made out: about seven pixels."""
+PLAIN_HEIGHT = 0.04
+LEAST_WIDTH = 0.1
+"""The share of the width of the axes that a stated range must take."""
+
+
+class Match(IntEnum):
+    """From worst to best."""
+
+    WRONG = 0
+    HIDDEN = 1
+    PARTIAL = 2
+    GAPS = 3
+    TINY = 4
+    COARSE = 5
+    TOO_FEW = 6
+    UNSURE = 7
+    RIGHT = 8
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What a set of axes shows."""
+
+    xlim: Any
+    ylim: Any
+    dates: bool = False
+    categories: bool = False
+    """The places on the x axis are listed one by one, so that one which is left out leaves no gap."""
+    linear: tuple[bool, bool] = (True, True)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Points in order of x, with NaN in y for a gap, and the axes that they are drawn on."""
+
+    kind: str
+    x: Any
+    y: Any
+    width: Any
+    view: View
+    count: int
+    """How many points were drawn. A long series is described by fewer."""
+    labels: tuple[str, ...] = ()
+    """The texts that a legend shows beside something that looks like it."""
+
+    @property
+    def rooted(self) -> bool:
+        """Whether each value is drawn up from zero."""
+        return self.kind in ("bars", "stems")
+
+    def only(self, kept: Any) -> "Series":
+        return replace(self, x=self.x[kept], y=self.y[kept], width=self.width[kept])
+
+    def in_view(self) -> Any:
+        """Which points can be seen. A bar that runs off the top still shows."""
+        bottom, top = self.view.ylim
+        return inside(self.x, self.view.xlim) & inside(self.y, (bottom, np.inf if self.kind == "bars" else top))
+
+    def has_shape(self) -> bool:
+        """Whether it is more than a baseline, a rule or a stray marker."""
+        known = np.isfinite(self.y)
+        return len(np.unique(self.x[known])) >= FEWEST_POINTS and bool(np.ptp(self.y[known]))
+
+    def readings(self) -> list["Series"]:
+        """The ways to read it: a stepped line may mean its corners, or the bins between them."""
+        if not self.kind.startswith("steps") or len(self.x) < 3:
+            return [self]
+        if self.kind == "steps-mid":
+            return [self, replace(self, kind="bars", width=np.gradient(self.x))]
+        heights = self.y[:-1] if self.kind == "steps-post" else self.y[1:]
+        return [self, replace(self, kind="bars", x=middles(self.x), y=heights, width=np.diff(self.x))]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the question leaves to the student, and what it demands of the drawing."""
+
+    rescaled: bool = False
+    shifted: bool = False
+    span: tuple[float, float] | None = None
+    resolution: int = 0
+    bins: int = 0
+    natural_height: float = 1.0
+    """The share of the axes' height that it takes beside the other things asked for, at their true sizes."""
+
+    def visibility(self, series: Series, base: float | None = None) -> Match:
+        """Whether the series rises far enough on its axes, from `base` or its lowest point, to be made out."""
+        heights = series.y[np.isfinite(series.y) & inside(series.x, series.view.xlim)]
+        if not (series.view.linear[1] and len(heights)):
+            return Match.RIGHT
+        heights = np.clip(heights if base is None else np.append(heights, base), *series.view.ylim)
+        share = np.ptp(heights) / np.ptp(series.view.ylim)
+        if share >= min(PLAIN_HEIGHT, self.natural_height / 4):
+            return Match.RIGHT
+        return Match.TINY if share < LEAST_HEIGHT else Match.UNSURE
+
+    def framing(self, view: View) -> Match:
+        """Whether the x axis shows the stated range, at a size that can be read."""
+        if not self.span:
+            return Match.RIGHT
+        (start, stop), (left, right) = self.span, view.xlim
+        if min(stop, right) - max(start, left) < (1 - SPAN_SLACK) * (stop - start):
+            return Match.PARTIAL
+        return Match.TINY if view.linear[0] and stop - start < LEAST_WIDTH * (right - left) else Match.RIGHT
+
+    def undo(self, y: Any, expected: Any, tolerance: Any) -> Any:
+        """Drawn values with the best-fitting allowed factor and constant taken out; NaN if none fits."""
+        weights = (tolerance.min() / tolerance) ** 2
+        centre = np.average(expected, weights=weights) if self.shifted else 0.0
+        y = y - np.average(y, weights=weights) if self.shifted else y
+        if self.rescaled:
+            y, shape = y / np.abs(y).max(), (expected - centre) / np.abs(expected - centre).max()
+            factor = np.sum(weights * shape * y) / np.sum(weights * shape**2)
+            y = y / factor * np.abs(expected - centre).max() if factor > 0 else y * np.nan
+        return y + centre
+
+
+def inside(values: Any, limits: Any, margin: float = ROUNDING) -> Any:
+    low, high = limits
+    return (low - margin * abs(low) <= values) & (values <= high + margin * abs(high))
+
+
+def middles(values: Any) -> Any:
+    return (values[1:] + values[:-1]) / 2
