@@ -41,6 +41,10 @@ FLAWS = {
         [answer("a", "f = lambda x: 1 / x"), judged("t", 1, "check.calls('f', cases=[(2,)], example=(0,))")],
         "cell t: the self-check rejects the reference: f raises ZeroDivisionError",
     ),
+    "gives": (
+        [answer("a", "f = lambda x: 1 / x"), judged("t", 1, "check.calls('f', cases=[(2,)], example=(3,), gives=0.3)")],
+        "cell t: the self-check rejects the reference: f gives 0.333333 when called with (3), but it should give 0.3.",
+    ),
 }
 SOUND = {
     "sound": with_variants("# slip: Upside down.\n# - 2 / 7\n# + 7 / 2\n# right: rounded\n# + x = 0.2857"),

@@ -37,6 +37,8 @@ class Probe:
     expression: str
     reader: str = "plain"
     options: dict[str, Any] = field(default_factory=dict, hash=False)
+    rules: dict[str, Any] = field(default_factory=dict, hash=False)
+    """What the functions that the expression calls must not do. See `call_rules`."""
 
     @property
     def id(self) -> str:
@@ -55,6 +57,10 @@ class Check(ABC):
     """None until the check gets its share of what its test cell has left."""
     label: str = ""
     follows: Sequence[str] = ()
+    interval: bool = False
+    """The answer is (lower, upper), or rows of that, and the self-check says so if it is the other way round."""
+    keeps_arguments: bool = False
+    """It fails if a function that the expression calls changes its arguments."""
     test_id: str = ""
     """The id of the test cell that declares it."""
     place_in_test: int = 0
@@ -67,6 +73,8 @@ class Check(ABC):
         for probe in self.all_probes():
             if probe != FIGURES:
                 names_in(probe.expression)
+        if self.rules and not any(probe.rules for probe in self.probes()):
+            raise CheckError(f"{' and '.join(self.rules)} cannot be judged by this check: use check.calls")
         if self.expression and not self.expression.isidentifier() and not self.label:
             raise CheckError(f"`{self.expression}` is hidden from students, so it needs a label= for them")
 
@@ -79,9 +87,13 @@ class Check(ABC):
     def title(self) -> str:
         return self.label or f"`{self.expression}`"
 
+    @property
+    def rules(self) -> dict[str, Any]:
+        return {"keeps_arguments": True} if self.keeps_arguments else {}
+
     def probes(self) -> list[Probe]:
         """What to evaluate in the reference and in every submission. They must hold no answer."""
-        return [Probe(self.expression)]
+        return [Probe(self.expression, rules=self.rules)]
 
     def key_probes(self) -> list[Probe]:
         """What to evaluate in the reference alone."""
@@ -118,7 +130,7 @@ class Check(ABC):
     def form(self) -> dict[str, dict[str, Any]]:
         """What the visible self-check expects of each name. It is released, so it must hold no answer."""
         if self.expression.isidentifier():
-            return {self.expression: self.form_of_answer()}
+            return {self.expression: self.form_of_answer() | ({"interval": True} if self.interval else {})}
         return {name: {} for name in names_in(self.expression)} if self.expression else {}
 
     def form_of_answer(self) -> dict[str, Any]:

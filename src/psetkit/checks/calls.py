@@ -17,6 +17,8 @@ from .verdicts import Verdict
 class Calls(Numeric):
     cases: Sequence[Any]
     example: Any = None
+    gives: Any = None
+    """The example's result. The author states it, because making a release runs no code."""
     returns: Sequence[int | None] | None = None
 
     def __post_init__(self) -> None:
@@ -25,13 +27,16 @@ class Calls(Numeric):
             raise CheckError("calls needs at least one case")
         if self.example is not None and self._call(self.example) in map(self._call, self.cases):
             raise CheckError("the example is shown to students, so it cannot be one of the hidden cases")
+        if self.gives is not None and self.example is None:
+            raise CheckError("gives= is the result of the example, so it needs an example=")
+        self.form_of_answer()  # Refuse now what cannot be written into a release.
 
     def probes(self) -> list[Probe]:
         return list(self._probes)
 
     @cached_property
     def _probes(self) -> list[Probe]:
-        return [Probe(self._call(case)) for case in self.cases]
+        return [Probe(self._call(case), rules=self.rules) for case in self.cases]
 
     def _call(self, case: Any) -> str:
         return f"({self.expression})({_arguments(case)})"
@@ -40,6 +45,9 @@ class Calls(Numeric):
         form: dict[str, Any] = {"function": True}
         if self.example is not None:
             form["example"] = _arguments(self.example)
+            form |= {"rules": self.rules} if self.rules else {}
+        if self.gives is not None:
+            form |= {"gives": source_of(self.gives), "digits": self.digits, "atol": self.atol}
         if self.returns is not None:
             form["shape"] = tuple(self.returns)
         return form

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+NO_DATA = "plotted data"
+
 
 def missing_labels(figure: Any) -> list[str]:
     panels = [axes for axes in figure.axes if axes.get_visible() and not hasattr(axes, "_colorbar")]
@@ -22,4 +24,4 @@ def missing_labels(figure: Any) -> list[str]:
     labels = {"x": "an x-axis label", "y": "a y-axis label"}
     framed = [axes for axes in drawn if axes.axison] or drawn
     lacking = [label for name, label in labels.items() if not all(labelled(axes, name) for axes in framed)]
-    return lacking if drawn else ["plotted data"]
+    return lacking if drawn else [NO_DATA]

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .base import LIBRARY_NAMES, Evidence, Probe, names_in
+from .call_rules import obeying
 from .reading import Unreadable, WrongShape, plain, read_large
 
 SKETCH_SIZE = 1000
@@ -44,7 +45,9 @@ def take_evidence(
             return {"problem": "missing", "detail": "" if probe.expression == name else name}
     try:
         with _own_random_state():
-            value = eval(probe.expression, _scope(probe.expression, namespace))
+            scope = _scope(probe.expression, namespace)
+            with obeying(probe.rules, names_in(probe.expression), scope):
+                value = eval(probe.expression, scope)
             return {"value": READERS[probe.reader](value, **probe.options)}
     except Unreadable as problem:
         return {"problem": "unreadable", "reason": str(problem), "detail": problem.detail}

@@ -51,6 +51,9 @@ FAULTS_OF_FORM = frozenset(
             for verb in ("is", "contains")
             for kind in ("None", "text", "a complex number", "a function", "a distribution", "some other object")
         ),
+        # Of a function.
+        "should be a function",
+        "changes its arguments, which it must not",
         # Of a formula.
         "should be a formula in quotes",
         "is too long",

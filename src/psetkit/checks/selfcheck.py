@@ -1,79 +1,129 @@
 """The visible self-check. This file is copied into each release, so it knows forms and no answers."""
 
+import dis
+import numbers
+import re
 import sys
+from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
-from .figure_labels import missing_labels
+from .cell_history import Origin, Origins
+from .examples import try_example
+from .figure_history import Drawings
 from .formula_reading import describe_formula
-from .reading import Unreadable, count_words, plain, read_choice, read_column, read_large, read_table
+from .reading import Unreadable, as_array, count_words, plain, read_choice, read_column, read_large, read_table
 
-questions: dict[str, dict[str, Any]] = {}
-figures: dict[str, list[list[str]]] = {}
-"""For each figure of a question, the labels that it lacks. Under "" are those that no self-check has seen."""
+_DOING_NOTHING = {"RESUME", "NOP", "LOAD_CONST", "RETURN_VALUE", "RETURN_CONST"}
 
 
-def watch_figures() -> None:
-    """Note each figure as it is shown, because the notebook closes it before the self-check runs."""
-    from IPython.core.formatters import BaseFormatter
+def start_self_checks(layout: dict[str, Any]) -> tuple[Any, Any]:
+    """The functions `self_check` and `checklist`. Running the setup cell again makes them forget nothing."""
     from IPython.core.getipython import get_ipython
 
-    class Watcher(BaseFormatter):
-        def __call__(self, shown: Any) -> None:
-            if isinstance(shown, getattr(sys.modules.get("matplotlib.figure"), "Figure", ())):
-                figures.setdefault("", []).append(missing_labels(shown))
-
-    shell: Any = get_ipython()
-    if shell:
-        shell.display_formatter.formatters["application/x-self-check"] = Watcher()
+    # A notebook that has been saved as a script has no shell.
+    shell: Any = get_ipython() or SimpleNamespace(user_ns=vars(sys.modules["__main__"]), events=None)
+    if getattr(getattr(shell, "self_checks", None), "layout", None) != layout:
+        shell.self_checks = SelfChecks(shell, layout)
+    return shell.self_checks.self_check, shell.self_checks.checklist
 
 
-def self_check(question: str, forms: dict[str, Any]) -> None:
-    """Say whether each answer is there and has the form asked for. It cannot say whether it is right."""
-    questions[question] = forms
-    if "" in figures and any("figure" in form for form in forms.values()):
-        figures[question] = figures.pop("")
-    for name, form in forms.items():
-        fine, remark = look_at(question, name, form)
-        print(f"{'ok ' if fine else 'FIX'}  {name} {remark}")
+class SelfChecks:
+    def __init__(self, shell: Any, layout: dict[str, Any]) -> None:
+        self.layout, self._shell = layout, shell
+        self._questions: dict[str, dict[str, Any]] = {}
+        self._last_error = getattr(sys, "last_value", None)
+        self._origins = Origins(shell.user_ns)
+        self._drawings = Drawings(layout["sections"], layout["supplied"]) if "sections" in layout else None
+        if shell.events:
+            shell.events.register("pre_run_cell", self._before_cell)
+            shell.events.register("post_run_cell", self._after_cell)
+        if shell.events and self._drawings:
+            self._drawings.watch(shell)
+
+    def _request(self) -> dict[str, Any]:
+        """What the notebook's page said of the running cell, which may be nothing."""
+        return dict(getattr(self._shell, "parent_header", {}).get("metadata") or {})
+
+    def _before_cell(self, *_: object) -> None:
+        for cell_id in self._request().get("deletedCells") or ():
+            self._origins.note_gone(cell_id)
+            if self._drawings:
+                self._drawings.note_gone(cell_id)
+
+    def _after_cell(self, result: Any) -> None:
+        if not (result and result.info.store_history):
+            return  # Not a cell, but code that a cell ran, as under %%capture.
+        request, source = self._request(), result.info.raw_cell
+        cell_id = request.get("cellId") or (request.get("colab") or {}).get("cell_id")
+        error = result.error_in_exec if result.error_before_exec is None else result.error_before_exec
+        last_error = getattr(sys, "last_value", None)
+        if error is None and last_error is not self._last_error and re.search(r"^\s*%", source, re.MULTILINE):
+            error = last_error  # A magic such as %%time may show an error, and then report success.
+        self._last_error = last_error
+        code = re.sub(r"\A\s*%%.*\n|(?<![^\n])%time ", "", source)
+        with suppress(Exception):
+            code = self._shell.transform_cell(code)
+        self._origins.note_run(cell_id, code, error)
+        if self._drawings:
+            self._drawings.note_run(cell_id, source, failed=error is not None)
+
+    def self_check(self, question: str, forms: dict[str, Any]) -> None:
+        """Say whether each answer is there and has the form asked for, and whether a function gets its example."""
+        self._questions[question] = forms
+        if self._drawings:
+            asks_for_a_figure = any("figure" in form for form in forms.values())
+            self._drawings.note_self_check(self._section(question), asks_for_a_figure)
+        for name, form in forms.items():
+            fine, remark = self._look_at(question, name, form)
+            print(f"{'ok ' if fine else 'FIX'}  {name} {remark}.")
+
+    def checklist(self, expected: list[str]) -> None:
+        """Run every self-check again, and list the questions that are not ready."""
+        unchecked = [question for question in expected if question not in self._questions]
+        left = [
+            question
+            for question in expected
+            if not all(self._look_at(question, *each)[0] for each in self._questions.get(question, {}).items())
+        ]
+        if left:
+            print(f"Not ready: {', '.join(left)}. Run the self-check under each one to see why.")
+        if unchecked:
+            print(f"Not checked yet: {', '.join(unchecked)}. Run the self-check under each one.")
+        if not (left or unchecked):
+            print("Every automatically graded answer is present and has the form asked for.")
+
+    def _section(self, question: str) -> int:
+        return int(self.layout["questions"].get(question, -1))
+
+    def _look_at(self, question: str, name: str, form: dict[str, Any]) -> tuple[bool, str]:
+        if self._drawings and "figure" in form:
+            fault = self._drawings.fault(self._section(question), form.get("labelled", False))
+            return not fault, fault or "has been shown"
+        if name not in self._shell.user_ns:
+            return False, "is not defined yet. Run the cell that sets it"
+        origin = self._origins.of(name)
+        if origin.fault:
+            return False, origin.fault
+        if origin.digest in self.layout["placeholders"]:
+            return False, "is still as it was handed out. Write your code, then run its cell"
+        try:
+            return True, describe(self._shell.user_ns[name], form, origin)
+        except Unreadable as problem:
+            return False, problem.detail
 
 
-def checklist(expected: list[str]) -> None:
-    """Run every self-check again, and list the questions that are not ready."""
-    left = [
-        question
-        for question in expected
-        if question not in questions
-        or not all(look_at(question, name, form)[0] for name, form in questions[question].items())
-    ]
-    if left:
-        print(f"Not ready: {', '.join(left)}. The self-check under each one says why.")
-    else:
-        print("Every automatically graded answer is present and has the form asked for.")
-
-
-def look_at(question: str, name: str, form: dict[str, Any]) -> tuple[bool, str]:
-    if "figure" in form:
-        if question not in figures:
-            return False, "has not been shown. Run the cell that draws it, then this one."
-        lacking = figures[question][-1] if form.get("labelled") else []
-        return not lacking, f"lacks {' and '.join(lacking)}." if lacking else "has been shown."
-    namespace = vars(sys.modules["__main__"])
-    if name not in namespace:
-        return False, "is not defined yet. Run the cell that sets it."
-    try:
-        return True, f"{describe(namespace[name], form)}."
-    except Unreadable as problem:
-        return False, f"{problem.detail}."
-
-
-def describe(value: Any, form: dict[str, Any]) -> str:
-    if value is None or value is Ellipsis:
+def describe(value: Any, form: dict[str, Any], origin: Origin) -> str:
+    """What may be said of an answer that has the form asked for. Raises Unreadable if it has not."""
+    if value is None or value is Ellipsis or value is NotImplemented:
         raise Unreadable("has no value yet")
+    if is_empty_function(value):
+        raise Unreadable("has no code in it yet")
     if form.get("function"):
         return describe_function(value, form)
     if "symbols" in form:
+        if isinstance(value, numbers.Real) and form["symbols"] and not origin.is_typed:
+            raise Unreadable(f"is the number {value}, because Python has worked it out. Put the formula in quotes")
         return describe_formula(value, form["symbols"])
     if "options" in form:
         return f"is read as {', '.join(read_choice(plain(value), form['options'], 'many' in form)) or 'none'}"
@@ -92,6 +142,8 @@ def describe(value: Any, form: dict[str, Any]) -> str:
         return "has the columns asked for"
     if "shape" in form:
         array = read_large(value, form["shape"], form.get("within"))
+        if form.get("interval"):
+            require_lower_end_first(value, "has")
         return f"has shape {array.shape}" if array.ndim else "is a single value"
     return "is defined"
 
@@ -100,17 +152,30 @@ def describe_function(function: Any, form: dict[str, Any]) -> str:
     if not callable(function):
         raise Unreadable("should be a function")
     if "example" not in form:
-        return "is a function"
-    call = f"called with ({form['example']})"
-    try:
-        result = eval(f"function({form['example']})", {"function": function, "np": np})
-    except Exception as error:
-        raise Unreadable(f"raises {type(error).__name__} when {call}: {error}") from None
-    if result is None:
-        raise Unreadable(f"returns None when {call}. It needs a return statement")
-    try:
-        if "shape" in form:
-            read_large(result, form["shape"])
-    except Unreadable as problem:
-        raise Unreadable(f"when {call} returns something that {problem.detail}") from None
-    return f"runs when {call}"
+        return "is a function. It is not tried here"
+    result, remark = try_example(function, form)
+    if form.get("interval"):
+        require_lower_end_first(result, "returns")
+    return remark
+
+
+def is_empty_function(value: Any) -> bool:
+    """Whether it holds only `pass`, `...` or `raise NotImplementedError`."""
+    if not hasattr(value, "__code__"):
+        return False
+    steps = list(dis.get_instructions(value.__code__))
+    if value.__code__.co_names == ("NotImplementedError",):
+        return not any(step.opname.startswith("RETURN") for step in steps)
+    return all(step.opname in _DOING_NOTHING and ("CONST" not in step.opname or step.argval is None) for step in steps)
+
+
+def require_lower_end_first(value: Any, verb: str) -> None:
+    data = plain(value)
+    # The grader finds labelled ends by their labels.
+    if isinstance(data, dict) and data.get("labels") != ["0", "1"]:
+        return
+    ends = as_array(data).squeeze()
+    if ends.shape[-1:] != (2,):
+        raise Unreadable(f"{verb} no interval: give the lower end, then the upper")
+    if (ends[..., 0] > ends[..., 1]).any():
+        raise Unreadable(f"{verb} the upper end first: give the lower end, then the upper")

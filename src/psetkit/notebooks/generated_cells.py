@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Collection, Sequence
 from importlib import resources
+from pprint import pformat
 from typing import Any
 from urllib.parse import quote
 
@@ -49,13 +50,14 @@ def data_cell(course: Course, assignment: str) -> str:
     return f"# @title Setup: run this cell to get the verified data\n{body}\n\n\ndata_file = _find_data()"
 
 
-def self_check_cell(checks: Sequence[Check]) -> str:
+def self_check_cell(checks: Sequence[Check], layout: dict[str, Any]) -> str:
     forms = [form for check in checks for form in check.form().values()]
-    modules = ["reading"]
+    modules = ["reading", "syntax", "cell_history"]
     modules += ["formula_reading"] if any("symbols" in form for form in forms) else []
-    modules += ["figure_labels", "selfcheck"]
-    ending = "watch_figures()\nreturn self_check, checklist"
-    body = _function("_define_self_check", [("psetkit.checks", module) for module in modules], ending)
+    modules += ["figure_labels", "figure_history"] if any("figure" in form for form in forms) else []
+    modules += ["call_rules", "examples"] if any("example" in form for form in forms) else []
+    ending = f"return start_self_checks({pformat(layout, width=110, compact=True, sort_dicts=False)})"
+    body = _function("_define_self_check", [("psetkit.checks", module) for module in [*modules, "selfcheck"]], ending)
     return (
         f"# @title Setup: run this cell to turn on the self-checks\n{body}\n\n\n"
         "self_check, checklist = _define_self_check()"
@@ -68,10 +70,10 @@ def self_check_call(question: str, checks: Sequence[Check], supplied: Collection
         for name, form in check.form().items():
             forms.setdefault(name, {}).update(form)
     lines = "".join(f"    {name!r}: {form!r},\n" for name, form in forms.items() if form or name not in supplied)
-    return (
-        "# Self-check: looks at the form of your answer, not at whether it is right.\n"
-        f"self_check({question!r}, {{\n{lines}}})"
-    )
+    purpose = "looks at the form of your answer, not at whether it is right."
+    if any("gives" in form for form in forms.values()):
+        purpose = "looks at the form of your answer, and tries one example. Grading tries others."
+    return f"# Self-check: {purpose}\nself_check({question!r}, {{\n{lines}}})"
 
 
 def checklist_cell(questions: Sequence[str]) -> str:

@@ -21,6 +21,7 @@ from psetkit.notebooks import generated_cells as generated
 from psetkit.notebooks import steady_cells
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.declared_checks import declared_checks
+from psetkit.notebooks.layout import layout_of
 from psetkit.notebooks.regions import RUBRIC, VARIANTS, Markers, RegionError
 
 Resources = dict[str, Any]
@@ -105,8 +106,7 @@ class PrepareMaster(NbGraderPreprocessor):  # type: ignore[misc]
         if course.settings.of(assignment).data:
             setup.append(_locked(generated.DATA_CELL, generated.data_cell(course, assignment), folded=True))
         if judged:
-            every_check = [check for checks in judged.values() for check in checks]
-            setup.append(_locked(generated.SELF_CHECK_CELL, generated.self_check_cell(every_check), folded=True))
+            setup.append(_locked(generated.SELF_CHECK_CELL, "", folded=True))
             nb.cells.append(v4.new_markdown_cell(generated.CHECKLIST_TEXT, id="psetkit-before-you-submit"))
             nb.cells.append(_locked(generated.CHECKLIST_CELL, generated.checklist_cell(list(judged))))
         first_code = next((place for place, cell in enumerate(nb.cells) if cell.cell_type == "code"), 0)
@@ -114,6 +114,10 @@ class PrepareMaster(NbGraderPreprocessor):  # type: ignore[misc]
         if paired:
             steady_cells.take_released_ids(nb, steady_cells.released_cells(course, assignment, notebook))
         _give_ids(nb)
+        if judged:  # Only now, since the self-checks know the cells by their ids.
+            every_check = [check for checks in judged.values() for check in checks]
+            layout = layout_of(nb.cells, Markers.of(self.config), every_check)
+            setup[-1].source = generated.self_check_cell(every_check, layout)
         return nb, resources
 
 

@@ -1,0 +1,63 @@
+"""Hold a student's functions to an author's rules while they run. This file is also copied into releases."""
+
+import functools
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from .reading import Unreadable
+
+DEEPEST_ARGUMENT = 8
+
+
+@contextmanager
+def obeying(rules: Mapping[str, Any], names: Sequence[str], scope: dict[str, Any]) -> Iterator[None]:
+    """Raise Unreadable if the functions among `names` break a rule in the block. `scope` must be a copy."""
+    changed: list[bool] = []
+    if rules.get("keeps_arguments"):
+        functions = [name for name in names if callable(scope[name]) and not isinstance(scope[name], type)]
+        if not functions:
+            raise Unreadable("should be a function", "calls no function of the notebook's, whose arguments to watch")
+        scope.update({name: _noting_changes(scope[name], changed) for name in functions})
+    yield
+    if any(changed):
+        raise Unreadable("changes its arguments, which it must not")
+
+
+def _noting_changes(function: Callable[..., Any], changed: list[bool]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        before = _contents((arguments, keywords))
+        try:
+            return function(*arguments, **keywords)
+        finally:
+            changed.append(_contents((arguments, keywords)) != before)
+
+    return call
+
+
+def _contents(value: Any, depth: int = 0) -> Any:
+    """A record of all that a value holds, which is equal to a later one unless the value has been changed."""
+    if depth > DEEPEST_ARGUMENT:
+        return None
+    if isinstance(value, np.ndarray):
+        entries = _contents(value.tolist(), depth + 1) if value.dtype.hasobject else value.tobytes()
+        return value.shape, str(value.dtype), entries
+    if hasattr(value, "iloc"):
+        columns = [column for _, column in value.items()] if value.ndim == 2 else [value]
+        labels = [(axis.names, repr(axis.tolist())) for axis in value.axes]
+        return labels, [(str(column.dtype), repr(column.tolist())) for column in columns]
+    if isinstance(value, Mapping):
+        return {key: _contents(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple | deque):
+        return [_contents(item, depth + 1) for item in value]
+    if isinstance(value, set):
+        return frozenset(value)
+    if isinstance(value, str | bytes | bytearray | int | float | np.generic):
+        return repr(value)
+    if type(value).__module__ == "__main__" and hasattr(value, "__dict__"):
+        return _contents(vars(value), depth + 1)
+    return id(value)  # Such as a random generator, which is there to be drawn from.

@@ -1,0 +1,115 @@
+"""What a notebook's cells did when they ran, so that a self-check can tell an answer from a leftover.
+
+This file is copied into each release.
+"""
+
+import ast
+import re
+import traceback
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from .syntax import parse
+
+BROKEN = "comes from a cell that stopped with an error. Fix that cell and run it again"
+LEFT_OVER = "is left over from code that has been changed or deleted. Run the cell that sets it"
+
+_NOT_CODE = re.compile(r"^\s*(#.*|pass|raise NotImplementedError(\(\))?)\s*$", re.MULTILINE)
+_LOOKS_SET = re.compile(r"^\s*(?:(?:def|class)\s+(\w+)|([\w, ()]+?)\s*=(?!=))", re.MULTILINE)
+_OWN_SCOPE = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda, ast.comprehension)
+
+
+def code_digest(source: str) -> str:
+    """A short name for some code, whatever its spacing and its lines of comment."""
+    return f"{zlib.crc32(''.join(_NOT_CODE.sub('', source).split()).encode()):08x}"
+
+
+def _statement_digest(statement: ast.stmt, lines: list[str]) -> str:
+    first = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ())))
+    return code_digest("\n".join(lines[first - 1 : statement.end_lineno]))
+
+
+def names_set(node: ast.AST, *, or_changed: bool = False) -> set[str]:
+    """The notebook's names that a statement sets; with `or_changed`, also by `x[i] = ...` or `x.append(...)`."""
+    if isinstance(node, _OWN_SCOPE):
+        return {node.name} if hasattr(node, "name") else set()
+    if isinstance(node, ast.alias):
+        return {node.asname or node.name.partition(".")[0]}
+    is_target = isinstance(getattr(node, "ctx", None), ast.Store)
+    if isinstance(node, ast.Name):
+        return {node.id} if is_target else set()
+    if or_changed and (is_target or getattr(node, "attr", "") in ("append", "extend", "insert", "update", "add")):
+        owner = node
+        while isinstance(owner, ast.Subscript | ast.Attribute):
+            owner = owner.value
+        if isinstance(owner, ast.Name):
+            return {owner.id}
+    return {name for part in ast.iter_child_nodes(node) for name in names_set(part, or_changed=or_changed)}
+
+
+@dataclass
+class Origin:
+    """How a name came by its value."""
+
+    cell_id: str | None
+    digest: str = ""
+    """Of the statement that set it."""
+    is_typed: bool = False
+    """That statement read no variable."""
+    fault: str = ""
+    """Why running the notebook afresh would not give this value."""
+
+
+class Origins:
+    """The origin of each of the notebook's names."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self._namespace = namespace
+        self._identities = {name: id(value) for name, value in namespace.items()}
+        self._origins: dict[str, Origin] = {}
+
+    def of(self, name: str) -> Origin:
+        """Nothing is known of a name that the running cell has set, or one that ran before the self-checks were on."""
+        is_known = name in self._origins and not self._has_changed(name)
+        return self._origins[name] if is_known else Origin(None)
+
+    def _has_changed(self, name: str) -> bool:
+        return self._identities.get(name) != id(self._namespace.get(name))
+
+    def note_gone(self, cell_id: str, fault: str = LEFT_OVER) -> None:
+        for origin in self._origins.values():
+            # A name that no statement set, as by %run, may be set to the same object again without a sign.
+            if origin.cell_id == cell_id and (origin.digest or origin.fault):
+                origin.fault = fault
+
+    def note_run(self, cell_id: str | None, source: str, error: BaseException | None) -> None:
+        if cell_id:
+            self.note_gone(cell_id, BROKEN if error else LEFT_OVER)
+        finished, unfinished = _progress(source, error, self._namespace)
+        self._origins |= {name: Origin(cell_id) for name in list(self._namespace) if self._has_changed(name)}
+        lines = source.split("\n")
+        for statement in finished:
+            read = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)} - names_set(statement)
+            for name in names_set(statement):
+                self._origins[name] = Origin(cell_id, _statement_digest(statement, lines), read <= {"np", "math"})
+        for name in unfinished & self._namespace.keys():
+            # Without the cell's id, it may be the very cell that set the name before.
+            if (origin := self._origins.setdefault(name, Origin(cell_id))).cell_id == cell_id:
+                origin.fault = BROKEN
+        self._identities = {name: id(value) for name, value in list(self._namespace.items())}
+
+
+def _progress(source: str, error: BaseException | None, namespace: dict[str, Any]) -> tuple[list[ast.stmt], set[str]]:
+    """A cell's statements that ran to their end, and the names that the others were to set."""
+    with suppress(SyntaxError, ValueError, RecursionError):
+        statements = getattr(parse(source), "body", [])
+        if error is None:
+            return statements, set()
+        frames = traceback.walk_tb(error.__traceback__)
+        stopped_at = next((line for frame, line in frames if frame.f_globals is namespace), 0)
+        finished = [each for each in statements if each.end_lineno < stopped_at]
+        return finished, {name for each in statements[len(finished) :] for name in names_set(each, or_changed=True)}
+    targets = " ".join(" ".join(match) for match in _LOOKS_SET.findall(source))
+    return [], set(re.findall(r"\w+", targets)) if error else set()

@@ -1,0 +1,74 @@
+"""Try a student's function on the visible example. This file is copied into each release."""
+
+import math
+from typing import Any
+
+from .call_rules import obeying
+from .reading import Unreadable, plain, read_large
+
+
+def try_example(function: Any, form: dict[str, Any]) -> tuple[Any, str]:
+    """What the function returns, and what may be said of it. Raises Unreadable if something is wrong."""
+    call = f"when called with ({form['example']})"
+    scope = {"function": function} | _libraries(form["example"] + form.get("gives", ""))
+    try:
+        with obeying(form.get("rules", {}), ["function"], scope):
+            result = eval(f"function({form['example']})", scope)
+    except Unreadable as problem:
+        raise Unreadable(f"{problem.detail}, {call}") from None
+    except Exception as error:
+        raise Unreadable(f"raises {type(error).__name__} {call}: {error}") from None
+    if result is None:
+        raise Unreadable(f"returns None {call}. It needs a return statement")
+    try:
+        if "shape" in form:
+            read_large(result, form["shape"])
+    except Unreadable as problem:
+        raise Unreadable(f"{call} returns something that {problem.detail}") from None
+    if "gives" not in form:
+        return result, f"runs {call}. Its result is not checked here"
+    found, stated = plain(result), plain(eval(form["gives"], scope))
+    if not _is_as_stated(found, stated, form["digits"], form["atol"]):
+        raise Unreadable(f"gives {_literal(found, form['digits'] + 2)} {call}, but it should give {form['gives']}")
+    return result, f"is right {call}. Grading tries other inputs"
+
+
+def _libraries(source: str) -> dict[str, Any]:
+    names = {"np": "numpy", "pd": "pandas"}
+    return {name: __import__(library) for name, library in names.items() if f"{name}." in source}
+
+
+def _is_as_stated(found: Any, stated: Any, digits: int, atol: float) -> bool:
+    """Whether two pieces of plain data agree, each number within one unit in its last required digit."""
+    if isinstance(found, dict) and isinstance(stated, dict) and "labels" in found and "labels" in stated:
+        ours, theirs = (dict(zip(each["labels"], each["values"], strict=True)) for each in (stated, found))
+        if ours.keys() != theirs.keys():
+            return False
+        return all(_is_as_stated(theirs[label], ours[label], digits, atol) for label in ours)
+    found, stated = _entries(found), _entries(stated)
+    if isinstance(found, list) and isinstance(stated, list):
+        pairs = zip(found, stated, strict=False)
+        return len(found) == len(stated) and all(_is_as_stated(*pair, digits, atol) for pair in pairs)
+    if not (isinstance(found, int | float) and isinstance(stated, int | float) and math.isfinite(stated)):
+        return repr(found) == repr(stated)
+    unit = 10.0 ** (math.floor(math.log10(abs(stated))) - digits + 1) if stated else 1e-12
+    return abs(found - stated) <= max(min(unit, 0.5) if isinstance(stated, int) else unit * (1 + 1e-9), atol)
+
+
+def _entries(data: Any) -> Any:
+    """Plain data without its labels, or a spare axis of length one."""
+    if isinstance(data, dict) and "values" in data:
+        data = [list(row) for row in zip(*data["values"], strict=True)] if "index" in data else data["values"]
+    return _entries(data[0]) if isinstance(data, list) and len(data) == 1 else data
+
+
+def _literal(data: Any, digits: int) -> str:
+    """Plain data as Python, which an author can paste into `gives=`."""
+    if isinstance(data, dict) and "labels" in data:
+        pairs = zip(data["labels"], data["values"], strict=True)
+        return f"{{{', '.join(f'{label!r}: {_literal(item, digits)}' for label, item in pairs)}}}"
+    if isinstance(data, list):
+        return f"[{', '.join(_literal(item, digits) for item in data)}]"
+    if isinstance(data, float):
+        return repr(float(f"{data:.{digits}g}")) if math.isfinite(data) else f"float('{data}')"
+    return repr(data)

@@ -1,0 +1,148 @@
+"""Which figures a notebook's cells drew, and for which question. This file is copied into each release."""
+
+import functools
+import re
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from .cell_history import BROKEN, code_digest
+from .figure_labels import NO_DATA, missing_labels
+
+ALIKE_CELLS = 0.6
+"""Where the notebook does not say which cell is running, texts this similar are taken for versions of one cell."""
+
+_DRAWS = re.compile(r"\b(plt|sns|px|fig\w*|ax\w*)\s*[.\[]|\.(plot|hist)\b")
+
+
+@dataclass(eq=False)
+class Drawing:
+    """One run of a cell."""
+
+    cell_id: str | None
+    source: str
+    lacks: list[list[str]]
+    """For each figure that it drew, what that lacks."""
+    failed: bool
+    section: int | None = None
+    is_settled: bool = False
+    """Until then, its section is a guess that the next self-check may correct."""
+
+    def likeness(self, other: "Drawing") -> float:
+        if self.cell_id or other.cell_id:
+            return float(self.cell_id == other.cell_id)
+        words = [re.findall(r"\w+", each.source[:5000]) for each in (self, other)]
+        return SequenceMatcher(None, *words).ratio()
+
+    def gives_way_to(self, later: "Drawing") -> bool:
+        """Whether a later run in the same section is of this cell, where no ids can tell."""
+        is_anonymous = not (self.cell_id or later.cell_id)
+        return is_anonymous and (self.failed or later.failed or self.likeness(later) >= ALIKE_CELLS)
+
+
+class Drawings:
+    """The figures of each section, which is a run of cells that ends in its self-checks."""
+
+    def __init__(self, sections: dict[str, int | None], supplied: list[str]) -> None:
+        self._sections, self._supplied = sections, supplied
+        self._drawings: list[Drawing] = []
+        self._asking: dict[int, bool] = {}
+        self._in_this_cell: dict[Any, list[str]] = {}
+        self._open: WeakKeyDictionary[Any, object] = WeakKeyDictionary()
+
+    def watch(self, shell: Any) -> None:
+        """Note each figure as it is shown or saved, because it is closed before the self-check runs."""
+        from IPython.core.formatters import BaseFormatter
+        from matplotlib.figure import Figure
+
+        save, note = Figure.savefig, self._note_figure
+
+        class Watcher(BaseFormatter):
+            def __call__(self, shown: Any) -> None:
+                if isinstance(shown, Figure):
+                    note(shown)
+
+        @functools.wraps(save)
+        def save_and_note(figure: Any, *arguments: Any, **options: Any) -> Any:
+            note(figure)
+            return save(figure, *arguments, **options)
+
+        shell.display_formatter.formatters["application/x-self-check"] = Watcher()
+        Figure.savefig = save_and_note  # type: ignore[method-assign,assignment]
+
+    def _note_figure(self, figure: Any) -> None:
+        self._in_this_cell[figure] = []
+        with suppress(Exception):  # An odd figure must not break the student's cell.
+            self._in_this_cell[figure] = missing_labels(figure)
+
+    def _note_open_figures(self) -> None:
+        """Backends other than the inline one leave a figure open, and never display it."""
+        helpers = sys.modules.get("matplotlib._pylab_helpers")
+        for manager in helpers.Gcf.get_all_fig_managers() if helpers else ():
+            figure = manager.canvas.figure
+            state = [(len(axes.get_children()), axes.get_xlabel(), axes.get_ylabel()) for axes in figure.axes]
+            if self._open.get(figure) != state:
+                self._open[figure] = state
+                self._note_figure(figure)
+
+    def note_gone(self, cell_id: str) -> None:
+        self._drawings = [each for each in self._drawings if each.cell_id != cell_id]
+
+    def note_run(self, cell_id: str | None, source: str, failed: bool) -> None:
+        self._note_open_figures()
+        drawing = Drawing(cell_id, source, list(self._in_this_cell.values()), failed)
+        self._in_this_cell.clear()
+        earlier = max(reversed(self._drawings), key=drawing.likeness, default=None)
+        if earlier and drawing.likeness(earlier) < ALIKE_CELLS:
+            earlier = None
+        if cell_id:
+            self.note_gone(cell_id)
+        is_drawing = drawing.lacks or (failed and (_DRAWS.search(source) or (cell_id and earlier)))
+        if not is_drawing or code_digest(source) in self._supplied:
+            return
+        if cell_id in self._sections:
+            drawing.section, drawing.is_settled = self._sections[cell_id], True
+        elif earlier:
+            drawing.section = earlier.section
+        self._drawings.append(drawing)
+
+    def note_self_check(self, section: int, asks_for_a_figure: bool) -> None:
+        """Settle the section of what was drawn since the last self-check, in cells that the release did not have."""
+        is_first_time = section not in self._asking
+        self._asking[section] = self._asking.get(section, False) or asks_for_a_figure
+        for drawing in [each for each in self._drawings if not each.is_settled]:
+            is_wanted = asks_for_a_figure or (is_first_time and drawing.section is None)
+            if is_wanted and not self._is_needed_where_it_is(drawing):
+                drawing.section = section
+            drawing.is_settled = drawing.section is not None
+
+    def _is_needed_where_it_is(self, drawing: Drawing) -> bool:
+        """Whether it is a second run of the one cell that draws some question's figure."""
+        if drawing.section is None or not self._asking.get(drawing.section):
+            return False
+        others = [each for each in self._drawings if each.section == drawing.section and each is not drawing]
+        return all(code_digest(each.source) == code_digest(drawing.source) for each in others)
+
+    def fault(self, section: int, labelled: bool) -> str | None:
+        """What is wrong with a section's figure, as the rest of a sentence about it."""
+        runs = [each for each in self._drawings if each.section == section]
+        current = [each for place, each in enumerate(runs) if not any(map(each.gives_way_to, runs[place + 1 :]))]
+        drawn = [each for each in current if not each.failed]
+        # A broken cell that the student added does not spoil what another cell drew.
+        if any(each.failed and (each.cell_id in self._sections or not drawn) for each in current):
+            return BROKEN
+        if not drawn:
+            return "has not been shown. Draw it in this question's cell, run that cell, then this one"
+        lacking = min((_lacking(each, labelled) for each in drawn), key=lambda lacks: (NO_DATA in lacks, len(lacks)))
+        return f"lacks {' and '.join(lacking)}" if lacking else None
+
+
+def _lacking(drawing: Drawing, labelled: bool) -> list[str]:
+    """What a cell's figures lack. An empty one beside the others, as a stray `plt.figure()` leaves, does no harm."""
+    with_data = [lacks for lacks in drawing.lacks if NO_DATA not in lacks]
+    if not with_data:
+        return [NO_DATA]
+    return list(dict.fromkeys(label for lacks in with_data for label in lacks)) if labelled else []

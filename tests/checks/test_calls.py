@@ -1,0 +1,132 @@
+"""Checks of functions, judged in-process."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from psetkit.checks.base import CheckError
+from psetkit.checks.call_rules import obeying
+from psetkit.checks.examples import try_example
+from psetkit.checks.probing import take_evidence
+from psetkit.checks.reading import Unreadable
+from psetkit.checks.verbs import Verbs, with_points
+
+
+def declare(verb, expression="f", **options):
+    checks = []
+    getattr(Verbs(checks.append), verb)(expression, **options)
+    return with_points(checks, 6)[0]
+
+
+def evidence(probes, source):
+    namespace = {"__name__": "__main__"}
+    exec(f"import numpy as np\nfrom scipy import stats\n{source}", namespace)
+    return json.loads(json.dumps([take_evidence(probe, namespace) for probe in probes]))
+
+
+def faults(check, right, answer):
+    """The reason for each part; empty where it passes."""
+    return [each.reason for each in check.judge(evidence(check.probes(), answer), evidence(check.all_probes(), right))]
+
+
+MIDDLE = "def f(x):\n    return sorted(x)[1]"
+SORTS = "def f(x):\n    x.sort()\n    return x[1]"
+
+
+def test_a_function_may_change_its_arguments_unless_the_author_says_not():
+    cases = [([3, 1, 2],), {"x": np.array([9.0, 7.0, 8.0])}]
+    assert faults(declare("calls", cases=cases), MIDDLE, SORTS) == ["", ""]
+    check = declare("calls", cases=cases, keeps_arguments=True)
+    assert faults(check, MIDDLE, "def f(x):\n    x = x.copy()\n    x.sort()\n    return x[1]") == ["", ""]
+    assert faults(check, MIDDLE, SORTS) == [
+        f"`f` on hidden input {number} changes its arguments, which it must not." for number in (1, 2)
+    ]
+    with pytest.raises(CheckError, match=r"in the reference solution.*changes its arguments"):
+        faults(check, SORTS, MIDDLE)
+
+
+def test_a_random_function_may_draw_from_its_generator_but_not_change_its_counts():
+    mean = "np.mean([f(np.array([1, 2]), np.random.default_rng(seed)) for seed in range(9)])"
+    check = declare("between", mean, low="0", high="9", label="It", keeps_arguments=True)
+    right = "def f(counts, rng):\n    return rng.beta(*(counts + 1))"
+    assert faults(check, right, right) == [""]
+    assert (
+        "changes its" in faults(check, right, "def f(counts, rng):\n    counts += 1\n    return rng.beta(*counts)")[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "is_change"),
+    [
+        ("x['table']['b'] = 1", True),
+        ("x['table'].loc[0, 'a'] = 5", True),
+        ("x['table'].index = [5, 6]", True),
+        ("x['table'].columns = ['c']", True),
+        ("x['rows'][0].append(1)", True),
+        ("x['array'][1] = 1e-300", True),
+        ("x.pop('rows')", True),
+        ("x['table'].dropna().describe(), x['array'] + 1, sorted(x['rows'])", False),
+        ("x['rows'].append(1); x['rows'].pop()", False),
+    ],
+)
+def test_a_change_is_seen_at_any_depth(change, is_change):
+    argument = {"table": pd.DataFrame({"a": [1, np.nan]}), "rows": [[np.nan]], "array": np.array([np.nan, 0])}
+    scope, seen = {"f": lambda x: exec(change)}, False
+    try:
+        with obeying({"keeps_arguments": True}, ["f"], scope):
+            scope["f"](argument)
+    except Unreadable:
+        seen = True
+    assert seen == is_change
+
+
+RATIO = "def f(a, b):\n    return stats.beta.pdf(b, 15, 7) / (stats.beta.pdf(a, 15, 7) + {})"
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "easy", "hard"),
+    [
+        (RATIO.format(0), RATIO.format(1e-12), (0.7, 0.55), (0.02, 0.019)),
+        ("f = stats.norm.logpdf", "f = lambda x: np.log(stats.norm.pdf(x))", (2.0,), (50.0,)),
+        ("f = stats.norm.logpdf", "f = lambda x: np.log(stats.norm.pdf(x) + 1e-300)", (2.0,), (np.array([1, 50.0]),)),
+        ("f = stats.expon.logpdf", "f = lambda x: np.log(stats.expon.pdf(x) + 1e-300)", (2.0,), (-1.0,)),
+        ("f = stats.expon.logpdf", "f = lambda x: np.log(np.sign(x)) - x", (2.0,), (-1.0,)),
+        ("f = stats.norm.pdf", "f = lambda x: stats.norm.pdf(x) + 1e-12", (2.0,), (9.0,)),
+        ("f = stats.norm.sf", "f = lambda x: 1 - stats.norm.cdf(x)", (2.0,), (9.0,)),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_numerical_shortcut_fails_on_a_case_in_the_tail(right, wrong, easy, hard):
+    check = declare("calls", cases=[easy, hard])
+    assert faults(check, right, right) == ["", ""]
+    assert [bool(fault) for fault in faults(check, right, wrong)] == [False, True]
+
+
+RESULTS = st.recursive(
+    st.floats(allow_subnormal=False) | st.integers(-(10**9), 10**9) | st.text("ab'", max_size=3) | st.booleans(),
+    lambda parts: st.lists(parts, max_size=3) | st.dictionaries(st.text("xy", min_size=1), parts, max_size=2),
+    max_leaves=5,
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(RESULTS)
+def test_the_value_that_verify_prints_can_be_pasted(result):
+    def remark(gives):
+        return try_example(lambda: result, declare("calls", cases=[(1,)], example=(), gives=gives).form()["f"])[1]
+
+    with pytest.raises(Unreadable) as refusal:
+        remark("a guess")
+    printed = str(refusal.value).removeprefix("gives ").partition(" when called")[0]
+    assert remark(eval(printed)).startswith("is right")
+
+
+def test_an_example_with_no_stated_result_is_not_called_right():
+    form = declare("calls", cases=[(1,)], example=(2,)).form()["f"]
+    assert try_example(abs, form)[1] == "runs when called with (2). Its result is not checked here"
+    with pytest.raises(CheckError, match="needs an example"):
+        declare("calls", cases=[(1,)], gives=2)
