@@ -11,6 +11,7 @@ from psetkit.course.data import for_students, how_to_name
 from psetkit.course.file_text import texts_in
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
+from psetkit.grading.given_away import only_shares_lines
 from psetkit.grading.reference import Reference
 from psetkit.grading.solution_signs import SolutionText, SolutionValues
 from psetkit.notebooks.code import analyse
@@ -68,7 +69,12 @@ class SolutionFinder:
         masters, named, signs = self._assignment.masters, for_students(self._course, self._assignment.name), {}
         for master in masters if len(masters) > 1 else ():
             path, text = f"{master.name}.ipynb", "\n".join(each.released for each in master.cells)
-            if cell := next(filter(None, (each.found_in(text) for each in self._texts)), None):
+            hidden = [
+                texts
+                for other, texts in zip(masters, self._texts, strict=True)
+                if not (self._course.is_plain and only_shares_lines(master, other))
+            ]
+            if cell := next(filter(None, (each.found_in(text) for each in hidden)), None):
                 signs[path] = f"it shows hidden text of {cell}"
             elif not master.questions and self._has_telling_name(path):
                 signs[path] = "its name says so"

@@ -12,7 +12,7 @@ import numpy as np
 from psetkit.checks.reading import Unreadable, as_array
 from psetkit.checks.values import Numeric
 from psetkit.grading.key import Key
-from psetkit.notebooks.code import analyse
+from psetkit.notebooks.code import analyse, squeezed
 from psetkit.notebooks.masters import Master, MasterCell, Role
 
 TELLING_CHARACTERS = 50
@@ -52,6 +52,14 @@ def hidden_answers(cell: MasterCell, tested: set[str]) -> Iterator[str]:
             lines = [line.strip() for line in statement.text.split("\n")]
             answers = [line for line in lines if line.startswith("return ") and len(line) > 30] or [statement.text]
             yield from (answer for answer in answers if answer in cell.hidden_solution)
+
+
+def shows(text: str, secret: str) -> bool:
+    """Whether a text holds the secret, however it is spaced. `t = 5` is no part of `count = 5` or `t = 5.5`."""
+    text, secret = squeezed(text), squeezed(secret)
+    start = r"(?<!\w)" if re.match(r"\w", secret) else ""
+    end = r"(?!\w|\.\d)" if re.search(r"\w$", secret) else ""
+    return secret in text and bool(re.search(start + re.escape(secret) + end, text))
 
 
 def decimals_in(text: str) -> list[str]:

@@ -62,10 +62,13 @@ class GuardMarkers(NbGraderPreprocessor):  # type: ignore[misc]
                     raise RegionError(f"{line.strip()!r} looks like a misspelt {marker}")
             for region in markers.regions:
                 region.inside(cell.source)
+            # nbgrader lets a mark scheme stand in a solution, with which it is removed.
+            kept = markers.solution.outside(cell.source) if markers.solution.begin in cell.source else ""
+            goes_with_solution = utils.is_solution(cell) and markers.mark_scheme.begin not in kept
             homes = [
                 (markers.solution, utils.is_solution(cell), "an answer cell"),
                 (markers.hidden_tests, utils.is_grade(cell), "a test cell"),
-                (markers.mark_scheme, utils.is_task(cell), "a task cell"),
+                (markers.mark_scheme, utils.is_task(cell) or goes_with_solution, "a task cell"),
                 (VARIANTS, utils.is_solution(cell) and cell.cell_type == "code", "a code answer cell"),
                 (RUBRIC, _is_marked_by_hand(cell), "a manually graded cell"),
             ]

@@ -2,33 +2,32 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from psetkit.checks.calls import Calls
 from psetkit.checks.values import Numeric
+from psetkit.grading.given_away import is_given_away, shown_text
 from psetkit.grading.key import Key
 from psetkit.grading.solution_signs import (
     MOST_VALUES,
     decimals_in,
     hidden_answers,
     hidden_prose,
+    shows,
     tested_names,
     values_in,
 )
 from psetkit.notebooks.code import analyse, squeezed
-from psetkit.notebooks.masters import Master, Role
+from psetkit.notebooks.masters import Master, MasterCell, Role
 
 _MEANT_FOR_STAFF = re.compile(r"^[ \t]*(# slip: .*|(from|import) psetkit\b.*)", re.MULTILINE)
 
 
-def leaks(master: Master, key: Key) -> Iterator[str]:
-    shown = "\n".join(cell.released for cell in master.cells if not cell.id.startswith("psetkit-"))
-    text = squeezed(shown)
-    tested = tested_names(master)
-    for cell in master.cells:
-        for secret in (*hidden_answers(cell, tested), *hidden_prose(cell)):
-            if squeezed(secret) in text:
-                yield f"cell {cell.name}: the release shows `{squeezed(secret)[:70]}`, which is meant to be hidden."
+def leaks(master: Master, key: Key, *, is_plain: bool = False) -> Iterator[str]:
+    shown = shown_text(master)
+    for cell, secret in _secrets_shown(master, master):
+        if not is_plain or is_given_away(cell, master, master):
+            yield f"cell {cell.name}: the release shows `{secret}`, which is meant to be hidden."
     for cell in master.cells:
         if cell.is_code and not cell.id.startswith("psetkit-") and (stray := _MEANT_FOR_STAFF.search(cell.released)):
             yield f"cell {cell.name or cell.id}: the release shows `{stray[0].strip()[:70]}`, meant for staff."
@@ -42,6 +41,23 @@ def leaks(master: Master, key: Key) -> Iterator[str]:
                         f"cell {master.test_of(check).name}: the release shows {value:.4g}, which is an answer to "
                         f"{check.title}. Remove it, or give the check stated=True if the text states it on purpose."
                     )
+
+
+def shared_lines(master: Master, masters: Sequence[Master]) -> Iterator[str]:
+    """The hidden lines that the assignment's releases show too, and that are no leak in a plain course."""
+    for other in masters:
+        for cell, secret in _secrets_shown(master, other):
+            if not is_given_away(cell, master, other):
+                where = "the release" if other is master else f"{other.name}.ipynb"
+                yield f"{master.name}.ipynb, cell {cell.name}: `{secret}` is hidden here, but {where} shows it too."
+
+
+def _secrets_shown(master: Master, shown_in: Master) -> Iterator[tuple[MasterCell, str]]:
+    shown, tested = shown_text(shown_in), tested_names(master)
+    for cell in master.cells:
+        for secret in (*hidden_answers(cell, tested), *hidden_prose(cell)):
+            if shows(shown, secret):
+                yield cell, squeezed(secret)[:70]
 
 
 def lines_that_answer(master: Master) -> Iterator[str]:

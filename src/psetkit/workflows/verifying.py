@@ -22,7 +22,9 @@ from psetkit.notebooks.regions import Variant
 from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.results import Stream
 from psetkit.sandbox.runner import Runner
-from psetkit.workflows.leaks import leaks, lines_that_answer
+from psetkit.workflows.attachments import unshown_attachments
+from psetkit.workflows.costly_faults import faults_cost_points
+from psetkit.workflows.leaks import leaks, lines_that_answer, shared_lines
 
 
 @dataclass
@@ -53,11 +55,16 @@ def verify(course: Course, assignment: Assignment, runner: Runner) -> Findings:
             blank = pool.submit(list, _blank(reference, runner, supplied))
             self_checks = pool.submit(list, _self_checks(master, runner, supplied))
             tried = list(pool.map(lambda item, reference=reference: _try_variant(reference, *item), variants))
-        problems = [*_rubrics(master, required=not course.is_plain), *_faults(reference), *_rebinding(master)]
-        problems += [*blank.result(), *self_checks.result(), *leaks(master, reference.key)]
+        faults = list(_faults(reference))
+        if course.is_plain and not faults_cost_points(reference):
+            findings.notes += [f"{master.name}.ipynb, {fault} It costs no points." for fault in faults]
+            faults = []
+        problems = [*_rubrics(master, required=not course.is_plain), *faults, *_rebinding(master)]
+        problems += [*blank.result(), *self_checks.result(), *leaks(master, reference.key, is_plain=course.is_plain)]
         problems += [problem for problem, _ in tried if problem]
         findings.problems += [f"{master.name}.ipynb, {problem}" for problem in problems]
-        findings.notes += lines_that_answer(master)
+        findings.notes += [*lines_that_answer(master), *unshown_attachments(master)]
+        findings.notes += shared_lines(master, assignment.masters) if course.is_plain else []
         exercised = {name for _, names in tried for name in names}
         if idle := [cell.name for cell in master.questions if cell.checks and cell.name not in exercised]:
             findings.notes.append(f"No slip exercises {', '.join(idle)}.")
