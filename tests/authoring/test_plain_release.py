@@ -8,9 +8,7 @@ from psetkit.grading.solution_signs import shows
 COUNT = [answer("a", "steps = list(range(15))"), plain_test("t", 1, "assert len(steps) == 15")]
 BODY = "return sum(value * value for value in values)"
 FUNCTION = [
-    cell(
-        "code", f"def power(values):\n    ### BEGIN SOLUTION\n    {BODY}\n    ### END SOLUTION", "f", solution=True
-    ),
+    cell("code", f"def power(values):\n    ### BEGIN SOLUTION\n    {BODY}\n    ### END SOLUTION", "f", solution=True),
     plain_test("u", 1, "assert power([1, 2]) == 5"),
 ]
 WORKING = "first = 2 ** 5\nsteps = list(range(first - 17))"
@@ -65,7 +63,9 @@ def outcome(tmp_path_factory):
 @pytest.mark.parametrize("name", NOTED | REFUSED)
 def test_only_harm_stops_a_release(outcome, name):
     course, lines = outcome
-    assert any(line.startswith((f"{name}:", f"{name} ")) and (NOTED | REFUSED)[name][1] in line for line in lines), lines
+    assert any(line.startswith((f"{name}:", f"{name} ")) and (NOTED | REFUSED)[name][1] in line for line in lines), (
+        lines
+    )
     assert (course.root / "release" / name).exists() == (name in NOTED)
 
 
