@@ -34,8 +34,8 @@ class Drawing:
     def likeness(self, other: "Drawing") -> float:
         if self.cell_id or other.cell_id:
             return float(self.cell_id == other.cell_id)
-        words = [re.findall(r"\w+", each.source[:5000]) for each in (self, other)]
-        return SequenceMatcher(None, *words).ratio()
+        ours, theirs = (re.findall(r"\w+", each.source[:5000]) for each in (self, other))
+        return SequenceMatcher(None, ours, theirs).ratio()
 
     def gives_way_to(self, later: "Drawing") -> bool:
         """Whether a later run in the same section is of this cell, where no ids can tell."""
