@@ -59,7 +59,8 @@ class Vocabulary:
         for name, own in _telling_words(list(phrases)).items():
             given = [spelled_out(phrase) for phrase in phrases[name]]
             known = " ".join(own)
-            self._names += [(name, words) for words in (own, *map(words_in, [*given, *SYNONYMS.get(known, [])]))]
+            worded = [phrase for phrase in given if len(numbers_in(phrase)) < 2] + SYNONYMS.get(known, [])
+            self._names += [(name, words) for words in (own, *map(words_in, worded))]
             self._hints += [(name, words_in(phrase)) for phrase in HINTS.get(known, [])]
             self._parts += [(name, (word,)) for word in own]
             self._numbers += [(name, numbers) for numbers in map(numbers_in, given) if len(numbers) > 1]

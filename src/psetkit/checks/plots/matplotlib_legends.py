@@ -136,7 +136,10 @@ def _looks(artist: Any) -> list[Look]:
     filled = bool(faces[:, 3].any())
     form, marker = "area" if filled else "line", ""
     if isinstance(artist, collections.PathCollection):
-        form, marker = "marker", "".join(str(np.round(floats(path.vertices), 2).tolist()) for path in artist.get_paths()[:1])
+        form, marker = (
+            "marker",
+            "".join(str(np.round(floats(path.vertices), 2).tolist()) for path in artist.get_paths()[:1]),
+        )
     pattern = str(artist.get_hatch() or "") if filled else str(artist.get_linestyle())
     palette = np.unique(faces if filled else edges, axis=0)[:MOST_LABELS]
     return [Look(tuple(shade), form, pattern, marker) for shade in palette if shade[3]]
