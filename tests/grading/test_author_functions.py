@@ -58,7 +58,7 @@ def test_grades_and_nothing_hidden_in_what_students_get(course):
     grades = course.grade()
     assert scores(grades["right"]) == {"simulated": 3, "scored": 2}
     assert scores(grades["copied"]) == {"simulated": 1, "scored": 0}
-    assert scores(grades["odd"]) == {"simulated": 0, "scored": None}
+    assert [(each.points, each.undecided) for each in grades["odd"].scores] == [(0, 0), (0, 2)]
     for document in (course.released(), *map(course.graded, STUDENTS)):
         assert not any(secret in str(document) for secret in ("zq", "7.75", "amin"))
 

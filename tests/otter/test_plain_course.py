@@ -24,7 +24,7 @@ CELLS = [
     answer("second", "x = [1, 4, 9]"),
     plain_test("squares", 3, "sum(a == b for a, b in zip(x, [1, 4, 9]))"),
     answer("third", "draw = random.random()"),
-    judged("seeded", 1, "check.value('draw')"),
+    judged("seeded", 1, "check.value('draw')\ncheck.judge('draw', by=lambda answer, key: answer == key)"),
     answer("fourth", "import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.xlabel('day')\nplt.ylabel('rain');"),
     judged("figure", 1.5, "check.figure()"),
     text("Why?"),

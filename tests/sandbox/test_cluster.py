@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from building import BIN, Scratch, answer, judged, named, printed_by, scores, supplied, write
 
 SECRET = "8642.13579"
+OWN_JUDGE = f"check.judge('y', own=['x'], by=lambda answer, x: answer == 2 * x != {SECRET}, points=0.5)"
 
 RECORD_TASKS = """
 import pickle
@@ -41,7 +42,7 @@ def test_a_cluster_gives_the_local_grades_and_never_sees_the_key(tmp_path):
     cells = [
         supplied("load", "base = float(open('base.txt').read())"),
         answer("a", f"x = base + {SECRET}\ny = 2 * x", "# slip: Too small.\n# + x = base\n# + y = 2 * x"),
-        judged("t", 2, "check.value('x')\ncheck.value('y', follows=['x'])"),
+        judged("t", 2, f"check.value('x')\ncheck.value('y', follows=['x'])\n{OWN_JUDGE}"),
     ]
     course = Scratch(tmp_path / "course", cells)
     write(course.root / "source/ps/base.txt", "3")
@@ -85,5 +86,5 @@ def test_a_cluster_gives_the_local_grades_and_never_sees_the_key(tmp_path):
     assert SECRET.encode() not in received
     assert printed_by(named(course.graded("s7"), "a")) == "1 7\n"  # Process 1: it was confined there too.
     on_the_cluster = {student: scores(grade) for student, grade in course.grades().items()}
-    assert on_the_cluster == {f"s{number}": {"t": 1 + number % 2} for number in range(20)}
+    assert on_the_cluster == {f"s{number}": {"t": 2 if number % 2 else 1.25} for number in range(20)}
     assert on_the_cluster == {student: scores(grade) for student, grade in course.grade("--force").items()}

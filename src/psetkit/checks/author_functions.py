@@ -51,7 +51,7 @@ class ByFunction(Check):
         """The verdict. May raise Unreadable for an answer of the wrong form, or Undecided."""
 
     def probes(self) -> list[Probe]:
-        return [Probe(expression, "packed") for expression in (self.asked(), *self.own)]
+        return [Probe(self.asked(), "packed", rules=self.rules), *(Probe(name, "packed") for name in self.own)]
 
     def asked(self) -> str:
         """The expression that gives the answer."""
@@ -103,7 +103,11 @@ class ByFunction(Check):
             answer = _in_order_of(unpack(key[0]["value"]), answer)
         if isinstance(answer, np.ndarray) and answer.dtype.kind == "c" and not answer.imag.any():
             answer = answer.real
-        return read_large(answer, self.shape or (), self.within).astype(float)
+        numbers = read_large(answer, self.shape or (), self.within).astype(float)
+        # Infinity soon turns into NaN, which slips through any test of the form `if error > limit`.
+        if np.isinf(numbers).any() and evidence[0] != key[0] and not np.isinf(self.numbers(key, key)).any():
+            raise Unreadable("is not finite")
+        return numbers
 
     def value(self, evidence: Evidence, expression: str) -> Any:
         return unpack(given_value(evidence, names_in(expression)))

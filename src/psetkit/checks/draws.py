@@ -58,7 +58,7 @@ class Draws(Check):
         super().__post_init__()
 
     def probes(self) -> list[Probe]:
-        return [Probe(self.expression, "sketch", {"shape": list(self.shape or [self.size])})]
+        return [Probe(self.expression, "sketch", {"shape": list(self.shape or [self.size])}, rules=self.rules)]
 
     def form_of_answer(self) -> dict[str, Any]:
         return {"shape": tuple(self.shape or [self.size])}
