@@ -1,37 +1,16 @@
 """Checks of functions, judged in-process."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
+from functions import declare, faults
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from psetkit.checks.base import CheckError
 from psetkit.checks.call_rules import obeying
 from psetkit.checks.examples import try_example
-from psetkit.checks.probing import take_evidence
 from psetkit.checks.reading import Unreadable
-from psetkit.checks.verbs import Verbs, with_points
-
-
-def declare(verb, expression="f", **options):
-    checks = []
-    getattr(Verbs(checks.append), verb)(expression, **options)
-    return with_points(checks, 6)[0]
-
-
-def evidence(probes, source):
-    namespace = {"__name__": "__main__"}
-    exec(f"import numpy as np\nfrom scipy import stats\n{source}", namespace)
-    return json.loads(json.dumps([take_evidence(probe, namespace) for probe in probes]))
-
-
-def faults(check, right, answer):
-    """The reason for each part; empty where it passes."""
-    return [each.reason for each in check.judge(evidence(check.probes(), answer), evidence(check.all_probes(), right))]
-
 
 MIDDLE = "def f(x):\n    return sorted(x)[1]"
 SORTS = "def f(x):\n    x.sort()\n    return x[1]"
@@ -117,7 +96,8 @@ RESULTS = st.recursive(
 @given(RESULTS)
 def test_the_value_that_verify_prints_can_be_pasted(result):
     def remark(gives):
-        return try_example(lambda: result, declare("calls", cases=[(1,)], example=(), gives=gives).form()["f"])[1]
+        form = declare("calls", cases=[(1,)], example=(), gives=gives).form()["f"]
+        return try_example("f", form, {"f": lambda: result})[1]
 
     with pytest.raises(Unreadable) as refusal:
         remark("a guess")
@@ -127,6 +107,65 @@ def test_the_value_that_verify_prints_can_be_pasted(result):
 
 def test_an_example_with_no_stated_result_is_not_called_right():
     form = declare("calls", cases=[(1,)], example=(2,)).form()["f"]
-    assert try_example(abs, form)[1] == "runs when called with (2). Its result is not checked here"
+    assert try_example("f", form, {"f": abs})[1] == "runs when called with (2). Its result is not checked here"
     with pytest.raises(CheckError, match="needs an example"):
         declare("calls", cases=[(1,)], gives=2)
+
+
+ACCOUNT = """
+class Account:
+    def __init__(self, balance):
+        self.balance, self.log = balance, []
+    def withdraw(self, amount):
+        if amount > self.balance:
+            raise ValueError("Not enough money")
+        self.balance -= amount
+        self.log.append(amount)
+"""
+SCENARIOS = [
+    "a = Account(10); a.withdraw(4); a.balance",
+    """
+    a, b = Account(10), Account(10)
+    for amount in (3, 99, 2):
+        try:
+            a.withdraw(amount)
+        except ValueError as refusal:
+            b.withdraw(1)
+    a.balance, sum(a.log), len(b.log)
+    """,
+]
+
+
+@pytest.mark.parametrize(
+    ("answer", "failed"),
+    [
+        (f"{ACCOUNT}\nsum = a = 0", [False, False]),
+        (ACCOUNT.replace("-= amount", "+= amount"), [True, True]),
+        (ACCOUNT.replace("balance):", "balance, log=[]):").replace("balance, []", "balance, log"), [False, True]),
+        (ACCOUNT.replace("raise Value", "self.balance = 0; raise Value"), [False, True]),
+        ("class Account:\n    pass", [True, True]),
+    ],
+)
+def test_a_scenario_is_judged_by_its_last_value(answer, failed):
+    found = faults(declare("calls", "Account", cases=SCENARIOS), ACCOUNT, answer)
+    assert list(map(bool, found)) == failed
+    assert all(fault.startswith("`Account` in hidden scenario") for fault in found if fault)
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [("abc", "For an argument, write"), ("f = 3; f", "cannot set that name"), ("f(", "not a Python expression")],
+)
+def test_a_scenario_that_tests_nothing_is_refused(case, message):
+    with pytest.raises(CheckError, match=message):
+        declare("calls", cases=[case])
+
+
+def test_only_the_last_statement_of_a_scenario_may_raise():
+    check = declare(
+        "raises", "Account", error=ValueError, cases=["a = Account(5); a.withdraw(5); a.withdraw(1)"], accepts=[(1,)]
+    )
+    assert faults(check, ACCOUNT, ACCOUNT) == [""]
+    assert faults(check, ACCOUNT, ACCOUNT.replace(">", ">=")) == [
+        "`Account` in hidden scenario 1 raised ValueError too early."
+    ]

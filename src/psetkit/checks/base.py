@@ -11,8 +11,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from .forbidden import USES_FORBIDDEN
 from .reading import Unreadable
 from .reasons import error_name, fault_of_form, limit_met
+from .scenarios import LIBRARY_NAMES
 from .syntax import parse
 from .verdicts import Outcome, Verdict
 
@@ -21,9 +23,6 @@ Evidence = dict[str, Any]
 
 A student's code can forge it, so a judge may assume nothing about what is under "value".
 """
-
-LIBRARY_NAMES = {"np": "numpy", "pd": "pandas", "stats": "scipy.stats"}
-"""Inside a check's expression these always mean the libraries, whatever the notebook did with them."""
 
 
 class CheckError(ValueError):
@@ -61,6 +60,8 @@ class Check(ABC):
     """The answer is (lower, upper), or rows of that, and the self-check says so if it is the other way round."""
     keeps_arguments: bool = False
     """It fails if a function that the expression calls changes its arguments."""
+    without: Sequence[str] = ()
+    """It fails if a function that the expression calls uses one of these, such as "np.median"."""
     test_id: str = ""
     """The id of the test cell that declares it."""
     place_in_test: int = 0
@@ -68,13 +69,15 @@ class Check(ABC):
     def __post_init__(self) -> None:
         if isinstance(self.follows, str):
             raise CheckError(f"follows takes a list of names: follows=[{self.follows!r}]")
+        if not (isinstance(self.without, list | tuple) and all(isinstance(name, str) for name in self.without)):
+            raise CheckError('without takes a list of names in quotes: without=["np.median"]')
         if self.points is not None and not self.points >= 0:
             raise CheckError("points cannot be negative")
         for probe in self.all_probes():
             if probe != FIGURES:
                 names_in(probe.expression)
-        if self.rules and not any(probe.rules for probe in self.probes()):
-            raise CheckError(f"{' and '.join(self.rules)} cannot be judged by this check: use check.calls")
+        if self.rules and not any(probe.rules and not probe.expression.isidentifier() for probe in self.probes()):
+            raise CheckError(f"{'= and '.join(self.rules)}= watches a function run: ask for one, and use check.calls")
         if self.expression and not self.expression.isidentifier() and not self.label:
             raise CheckError(f"`{self.expression}` is hidden from students, so it needs a label= for them")
 
@@ -89,7 +92,8 @@ class Check(ABC):
 
     @property
     def rules(self) -> dict[str, Any]:
-        return {"keeps_arguments": True} if self.keeps_arguments else {}
+        rules = {"keeps_arguments": self.keeps_arguments, "without": list(self.without)}
+        return {name: rule for name, rule in rules.items() if rule}
 
     def probes(self) -> list[Probe]:
         """What to evaluate in the reference and in every submission. They must hold no answer."""
@@ -106,6 +110,8 @@ class Check(ABC):
         """The student's value. Raises Unreadable, with the reason, if there is none."""
         if "value" in evidence:
             return evidence["value"]
+        if self.without and evidence.get("reason") == USES_FORBIDDEN:
+            raise Unreadable(f"uses {' or '.join(f'`{name}`' for name in self.without)}, which it must not")
         return given_value(evidence, [name for probe in self.probes() for name in names_in(probe.expression)])
 
     @abstractmethod
@@ -149,16 +155,21 @@ class Check(ABC):
 
 @lru_cache(maxsize=4096)
 def names_in(expression: str) -> tuple[str, ...]:
-    """The notebook's own names that an expression reads."""
+    """The notebook's own names that an expression reads, or a scenario, whose lines each end in a newline."""
     try:
-        tree = parse(expression, "eval")
-    except (SyntaxError, TypeError):
+        tree = parse(expression, "exec" if expression.endswith("\n") else "eval")
+    except (SyntaxError, TypeError, AttributeError):
         raise CheckError(f"{expression!r} is not a Python expression in quotes") from None
     if expression.isidentifier():
         return (expression,)
     nodes = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
     own = {node.id for node in nodes if isinstance(node.ctx, ast.Store)}
     own |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.alias):
+            own.add(node.asname or node.name.partition(".")[0])
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.ExceptHandler) and node.name:
+            own.add(node.name)
     own |= {*LIBRARY_NAMES, *dir(builtins)}
     return tuple(dict.fromkeys(node.id for node in nodes if node.id not in own))
 

@@ -3,11 +3,12 @@
 import functools
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 
+from .forbidden import doing_without
 from .reading import Unreadable
 
 DEEPEST_ARGUMENT = 8
@@ -17,14 +18,22 @@ DEEPEST_ARGUMENT = 8
 def obeying(rules: Mapping[str, Any], names: Sequence[str], scope: dict[str, Any]) -> Iterator[None]:
     """Raise Unreadable if the functions among `names` break a rule in the block. `scope` must be a copy."""
     changed: list[bool] = []
+    values = [scope[name] for name in names] if rules else []
     if rules.get("keeps_arguments"):
         functions = [name for name in names if callable(scope[name]) and not isinstance(scope[name], type)]
         if not functions:
             raise Unreadable("should be a function", "calls no function of the notebook's, whose arguments to watch")
         scope.update({name: _noting_changes(scope[name], changed) for name in functions})
-    yield
+    if rules.get("without") and not any(_has_code(scope[name]) for name in names):
+        raise Unreadable("should be a function", "calls no function of the notebook's, so without= has none to watch")
+    with doing_without(rules["without"], values, scope) if rules.get("without") else nullcontext():
+        yield
     if any(changed):
         raise Unreadable("changes its arguments, which it must not")
+
+
+def _has_code(value: Any) -> bool:
+    return callable(value) or type(value).__module__ == "__main__"
 
 
 def _noting_changes(function: Callable[..., Any], changed: list[bool]) -> Callable[..., Any]:

@@ -5,19 +5,48 @@ from typing import Any
 
 from .call_rules import obeying
 from .reading import Unreadable, plain, read_large
+from .scenarios import printed_by, printed_lines, raised_by, scope_for, value_from
 
 
-def try_example(function: Any, form: dict[str, Any]) -> tuple[Any, str]:
-    """What the function returns, and what may be said of it. Raises Unreadable if something is wrong."""
-    call = f"when called with ({form['example']})"
-    scope = {"function": function} | _libraries(form["example"] + form.get("gives", ""))
+def try_example(name: str, form: dict[str, Any], namespace: dict[str, Any]) -> tuple[Any, str]:
+    """What the example gives, and what may be said of that. Raises Unreadable if something is wrong."""
+    if form.get("scenario"):
+        source, call = form["example"], f"in the example `{'; '.join(form['example'].splitlines())}`"
+    else:
+        source, call = f"{name}({form['example']})", f"when called with ({form['example']})"
+    scope = scope_for(source, namespace) | {name: namespace[name]}
     try:
-        with obeying(form.get("rules", {}), ["function"], scope):
-            result = eval(f"function({form['example']})", scope)
+        with obeying(form.get("rules", {}), [name], scope):
+            if "raises" in form:
+                result = raised_by(source, scope, form["raises"])
+            else:
+                result = printed_by(source, scope) if "prints" in form else value_from(source, scope)
     except Unreadable as problem:
         raise Unreadable(f"{problem.detail}, {call}") from None
     except Exception as error:
         raise Unreadable(f"raises {type(error).__name__} {call}: {error}") from None
+    require = _require_error if "raises" in form else _require_text if "prints" in form else _require_value
+    require(result, form, call)
+    if "gives" in form or "raises" in form:
+        return result, f"is right {call}. Grading tries other inputs"
+    return result, f"runs {call}. Its result is not checked here"
+
+
+def _require_error(message: str | None, form: dict[str, Any], call: str) -> None:
+    if message is None:
+        raise Unreadable(f"raises nothing {call}, but it should raise {' or '.join(form['raises'])}")
+    if form["message"].casefold() not in message.casefold():
+        raise Unreadable(f"says {message!r} {call}, but its message should hold {form['message']!r}")
+
+
+def _require_text(text: str, form: dict[str, Any], call: str) -> None:
+    if not text.strip():
+        raise Unreadable(f"prints nothing {call}")
+    if "gives" in form and printed_lines(text, form["loose"]) != printed_lines(form["gives"], form["loose"]):
+        raise Unreadable(f"prints {text.rstrip()!r} {call}, but it should print {form['gives']!r}")
+
+
+def _require_value(result: Any, form: dict[str, Any], call: str) -> None:
     if result is None:
         raise Unreadable(f"returns None {call}. It needs a return statement")
     try:
@@ -25,17 +54,11 @@ def try_example(function: Any, form: dict[str, Any]) -> tuple[Any, str]:
             read_large(result, form["shape"])
     except Unreadable as problem:
         raise Unreadable(f"{call} returns something that {problem.detail}") from None
-    if "gives" not in form:
-        return result, f"runs {call}. Its result is not checked here"
-    found, stated = plain(result), plain(eval(form["gives"], scope))
-    if not _is_as_stated(found, stated, form["digits"], form["atol"]):
-        raise Unreadable(f"gives {_literal(found, form['digits'] + 2)} {call}, but it should give {form['gives']}")
-    return result, f"is right {call}. Grading tries other inputs"
-
-
-def _libraries(source: str) -> dict[str, Any]:
-    names = {"np": "numpy", "pd": "pandas"}
-    return {name: __import__(library) for name, library in names.items() if f"{name}." in source}
+    if "gives" in form:
+        found, stated = plain(result), plain(eval(form["gives"], scope_for(form["gives"], {})))
+        if not _is_as_stated(found, stated, form["digits"], form["atol"]):
+            given = _literal(found, form["digits"] + 2)
+            raise Unreadable(f"gives {given} {call}, but it should give {form['gives']}")
 
 
 def _is_as_stated(found: Any, stated: Any, digits: int, atol: float) -> bool:

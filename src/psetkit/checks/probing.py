@@ -1,8 +1,5 @@
 """Evaluate a probe among a notebook's variables. This runs beside student code and knows no answers."""
 
-import ast
-import builtins
-import importlib
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .base import LIBRARY_NAMES, Evidence, Probe, names_in
+from .base import Evidence, Probe, names_in
 from .call_rules import obeying
 from .reading import Unreadable, WrongShape, plain, read_large
+from .scenarios import printed_by, raised_by, scope_for, value_from
 
 SKETCH_SIZE = 1000
 
@@ -35,6 +33,8 @@ def formula(value: Any, **options: Any) -> Any:
 
 
 READERS: dict[str, Callable[..., Any]] = {"plain": plain, "sketch": sketch, "formula": formula}
+WATCHERS: dict[str, Callable[..., Any]] = {"raised": raised_by, "printed": printed_by}
+"""Readers that run the expression themselves, because they want something other than its value."""
 
 
 def take_evidence(
@@ -45,9 +45,11 @@ def take_evidence(
             return {"problem": "missing", "detail": "" if probe.expression == name else name}
     try:
         with _own_random_state():
-            scope = _scope(probe.expression, namespace)
+            scope = scope_for(probe.expression, namespace)
             with obeying(probe.rules, names_in(probe.expression), scope):
-                value = eval(probe.expression, scope)
+                if probe.reader in WATCHERS:
+                    return {"value": WATCHERS[probe.reader](probe.expression, scope, **probe.options)}
+                value = value_from(probe.expression, scope)
             return {"value": READERS[probe.reader](value, **probe.options)}
     except Unreadable as problem:
         return {"problem": "unreadable", "reason": str(problem), "detail": problem.detail}
@@ -55,18 +57,6 @@ def take_evidence(
         on_error(error)
         # The type alone: the message could quote a hidden input.
         return {"problem": "error", "detail": type(error).__name__}
-
-
-def _scope(expression: str, namespace: dict[str, Any]) -> dict[str, Any]:
-    """The notebook's variables, but a student's `sum = 0` or `stats = {...}` does not break the check."""
-    scope = dict(namespace)
-    if not expression.isidentifier():
-        for node in ast.walk(ast.parse(expression)):
-            if isinstance(node, ast.Name) and node.id in LIBRARY_NAMES:
-                scope[node.id] = importlib.import_module(LIBRARY_NAMES[node.id])
-            elif isinstance(node, ast.Name) and hasattr(builtins, node.id):
-                scope.pop(node.id, None)
-    return scope
 
 
 @contextmanager

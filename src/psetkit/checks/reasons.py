@@ -54,6 +54,7 @@ FAULTS_OF_FORM = frozenset(
         # Of a function.
         "should be a function",
         "changes its arguments, which it must not",
+        "prints far too much",
         # Of a formula.
         "should be a formula in quotes",
         "is too long",

@@ -108,7 +108,8 @@ class SelfChecks:
         if origin.digest in self.layout["placeholders"]:
             return False, "is still as it was handed out. Write your code, then run its cell"
         try:
-            return True, describe(self._shell.user_ns[name], form, origin)
+            remark = describe(self._shell.user_ns[name], form, origin)
+            return True, try_examples(name, form, self._shell.user_ns) if "example" in form else remark
         except Unreadable as problem:
             return False, problem.detail
 
@@ -120,7 +121,11 @@ def describe(value: Any, form: dict[str, Any], origin: Origin) -> str:
     if is_empty_function(value):
         raise Unreadable("has no code in it yet")
     if form.get("function"):
-        return describe_function(value, form)
+        if not callable(value):
+            raise Unreadable("should be a function")
+        return "is a function. It is not tried here"
+    if form.get("scenario"):
+        return "is defined"
     if "symbols" in form:
         if isinstance(value, numbers.Real) and form["symbols"] and not origin.is_typed:
             raise Unreadable(f"is the number {value}, because Python has worked it out. Put the formula in quotes")
@@ -148,15 +153,15 @@ def describe(value: Any, form: dict[str, Any], origin: Origin) -> str:
     return "is defined"
 
 
-def describe_function(function: Any, form: dict[str, Any]) -> str:
-    if not callable(function):
-        raise Unreadable("should be a function")
-    if "example" not in form:
-        return "is a function. It is not tried here"
-    result, remark = try_example(function, form)
-    if form.get("interval"):
-        require_lower_end_first(result, "returns")
-    return remark
+def try_examples(name: str, form: dict[str, Any], namespace: dict[str, Any]) -> str:
+    """Try the example of each of a function's checks."""
+    remarks = []
+    for each in (form, *form.get("more", ())):
+        result, remark = try_example(name, each, namespace)
+        if each.get("interval") and not each.keys() & {"raises", "prints"}:
+            require_lower_end_first(result, "returns")
+        remarks.append(remark)
+    return f".\nok   {name} ".join(remarks)
 
 
 def is_empty_function(value: Any) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from .base import FIGURES, Check, CheckError, given_value
+from .behaviours import Prints, Raises
 from .calls import Calls
 from .figures import Figure
 from .formulas import Formula
@@ -33,6 +34,8 @@ class Verbs:
     value = _verb(Value)
     table = _verb(Table)
     calls = _verb(Calls)
+    raises = _verb(Raises)
+    prints = _verb(Prints)
     formula = _verb(Formula)
     choice = _verb(MultipleChoice)
     words = _verb(Words)

@@ -55,7 +55,8 @@ def self_check_cell(checks: Sequence[Check], layout: dict[str, Any]) -> str:
     modules = ["reading", "syntax", "cell_history"]
     modules += ["formula_reading"] if any("symbols" in form for form in forms) else []
     modules += ["figure_labels", "figure_history"] if any("figure" in form for form in forms) else []
-    modules += ["call_rules", "examples"] if any("example" in form for form in forms) else []
+    modules += ["scenarios", "call_rules", "examples"] if any("example" in form for form in forms) else []
+    modules += ["forbidden"] if any("without" in form.get("rules", ()) for form in forms) else []
     ending = f"return start_self_checks({pformat(layout, width=110, compact=True, sort_dicts=False)})"
     body = _function("_define_self_check", [("psetkit.checks", module) for module in [*modules, "selfcheck"]], ending)
     return (
@@ -68,11 +69,14 @@ def self_check_call(question: str, checks: Sequence[Check], supplied: Collection
     forms: dict[str, dict[str, Any]] = {}
     for check in checks:
         for name, form in check.form().items():
-            forms.setdefault(name, {}).update(form)
+            if "example" in form and "example" in forms.get(name, ()):
+                forms[name].setdefault("more", []).append(form)
+            else:
+                forms.setdefault(name, {}).update(form)
     lines = "".join(f"    {name!r}: {form!r},\n" for name, form in forms.items() if form or name not in supplied)
     purpose = "looks at the form of your answer, not at whether it is right."
-    if any("gives" in form for form in forms.values()):
-        purpose = "looks at the form of your answer, and tries one example. Grading tries others."
+    if any(form.keys() & {"gives", "raises", "more"} for form in forms.values()):
+        purpose = "looks at the form of your answer, and tries it on an example. Grading tries others."
     return f"# Self-check: {purpose}\nself_check({question!r}, {{\n{lines}}})"
 
 

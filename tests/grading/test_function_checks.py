@@ -1,0 +1,99 @@
+"""Raising, printing, scenarios and forbidden functions: in the sandbox, in an ordinary kernel, and in self-checks."""
+
+import sys
+
+import pytest
+from building import Scratch, answer, judged, supplied
+
+from psetkit.course.folder import Course
+from psetkit.grading.cells import reference_cells
+from psetkit.grading.execution import execute
+from psetkit.grading.judge import judge
+from psetkit.grading.reference import Reference
+from psetkit.notebooks.loading import load_assignment
+from psetkit.sandbox.kernels import Kernels
+from psetkit.sandbox.protocol import Job, Step
+from psetkit.sandbox.runner import Runner
+
+RIGHT = """\
+def middle(x):
+    if not len(x):
+        raise ValueError("empty")
+    return sorted(x)[len(x) // 2]
+class Tally:
+    count = 0
+    def add(self, number):
+        self.count += number
+def report(name):
+    print("Hello,", name)"""
+WRONG = """\
+from numpy import median as m
+def middle(x):
+    print(x)
+    return m(x) if len(x) else None
+class Tally:
+    def add(self, number):
+        raise KeyError(number)
+def report(name):
+    print("Hi,", name)"""
+CHECKS = """\
+check.calls("middle", cases=[([7654, 1, 2],)], example=([3, 1, 2],), gives=2, without=["np.median"], keeps_arguments=True)
+check.raises("middle", error=ValueError, cases=[(np.array([]),)], accepts=[([7654],)], example=([],))
+check.calls("Tally", cases=["t = Tally(); t.add(7654); t.count"], example="t = Tally()\\nt.add(2)\\nt.count", gives=2)
+check.prints("report", cases=[("7654",)], example=("Ada",), gives="Hello, Ada")"""
+REASONS = [
+    "`middle` on hidden input 1 uses `np.median`, which it must not.",
+    "`middle` on hidden input 1 raises nothing, but should raise ValueError.",
+    "`Tally` in hidden scenario 1 raised KeyError.",
+    "`report` on hidden input 1 prints the wrong text.",
+]
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    cells = [supplied("imports", "import numpy as np"), answer("code", RIGHT), judged("t", 4, CHECKS)]
+    return Course.open(Scratch(tmp_path_factory.mktemp("functions"), cells).root)
+
+
+@pytest.fixture(scope="module")
+def master(course):
+    return load_assignment(course, "ps").masters[0]
+
+
+@pytest.fixture(scope="module")
+def sandbox(course):
+    RUNNER
+
+
+def answered(master, source):
+    return reference_cells(master, {master.cells[master.position_by_name["code"]]: source})
+
+
+def test_both_routes_give_the_same_reasons_and_show_no_hidden_input(course, master, sandbox, tmp_path):
+    key = Reference(master, sandbox, {}).key
+    for runner in (sandbox, Runner(Kernels(course.limits, sys.executable), tmp_path, jobs=1)):
+        execution = execute(runner, answered(master, WRONG), {})
+        assert [each.reason for each in judge(execution, key)["t"]] == REASONS
+        assert not any(reply.outputs for reply in execution.replies.values())
+        assert all(each.passed for each in judge(execute(runner, answered(master, RIGHT), {}), key)["t"])
+    assert "7654" not in str(master.release)
+
+
+def test_each_has_a_self_check(master, sandbox):
+    def printed(source):
+        cells = [cell for cell in answered(master, source) if cell.is_code]
+        steps = sandbox.run(Job(tuple(Step(cell.source) for cell in cells), {})).steps
+        return "".join(output.text for output in steps[-2].outputs)
+
+    assert printed(RIGHT).splitlines() == [
+        "ok   middle is right when called with ([3, 1, 2]). Grading tries other inputs.",
+        "ok   middle is right when called with ([]). Grading tries other inputs.",
+        "ok   Tally is right in the example `t = Tally(); t.add(2); t.count`. Grading tries other inputs.",
+        "ok   report is right when called with ('Ada'). Grading tries other inputs.",
+    ]
+    assert printed(WRONG).splitlines()[-3:] == [
+        "FIX  middle uses `np.median`, which it must not, when called with ([3, 1, 2]).",
+        "FIX  Tally raises KeyError in the example `t = Tally(); t.add(2); t.count`: 2.",
+        "FIX  report prints 'Hi, Ada' when called with ('Ada'), but it should print 'Hello, Ada'.",
+    ]
+    assert "FIX  middle raises nothing when called with ([])" in printed(RIGHT.replace("raise", "return"))
