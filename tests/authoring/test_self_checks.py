@@ -132,6 +132,7 @@ def on(*pages):
     return pytest.mark.parametrize("run", [page for page in PAGES if page.startswith(pages)], indirect=True)
 
 
+@on("Colab", "no ids")
 def test_nothing_is_ok_in_an_untouched_notebook(run, cells):
     printed = "".join(run(name) for name in cells if name != "psetkit-before-you-submit" and "release" not in name)
     assert "ok " not in printed
@@ -139,6 +140,7 @@ def test_nothing_is_ok_in_an_untouched_notebook(run, cells):
     assert "Not ready: t_values, t_stubs, t_middle, t_first, t_second." in printed
 
 
+@on("Colab", "no ids")
 def test_a_value_is_stale_until_its_broken_cell_is_mended(run):
     for broken in ("p = oops", "oops\np = 0.25", "p = (0.25", "%%time\np = 1 / 0", "p = [0]\np[0] = oops"):
         run("values", VALUES)
@@ -148,6 +150,7 @@ def test_a_value_is_stale_until_its_broken_cell_is_mended(run):
         assert "Not ready: t_values" in run("psetkit-checklist")
 
 
+@on("Colab", "no ids")
 def test_a_value_is_not_spoilt_by_an_error_after_it_or_elsewhere(run):
     run("values", f"\n\n{VALUES}\nprint(oops)")
     run("added", "print(p, oops)")
@@ -208,6 +211,7 @@ def test_a_figure_is_not_ok_once_its_cell_breaks(run):
         assert "stopped with an error" in run("t_first")
 
 
+@on("Colab", "no ids")
 def test_a_figure_counts_for_its_own_question_alone(run):
     for _ in range(2):
         run("values", f"{VALUES}\n{BARS}")
@@ -221,6 +225,7 @@ def test_a_figure_counts_for_its_own_question_alone(run):
     assert run("t_first") == SHOWN
 
 
+@on("Colab", "no ids")
 def test_added_cells_do_not_spoil_a_figure(run):
     run("t_values")
     run("added", f"plt.figure()\nplt.figure()\n{PLOT}")
@@ -239,8 +244,18 @@ def test_a_saved_figure_counts_and_an_empty_one_does_not(run):
     assert "lacks plotted data" in run("t_second")
 
 
+@on("Colab")
+def test_a_legend_is_missed_where_one_is_asked_for(run):
+    asking = "self_check('t_first', {'the figure': {'figure': True, 'labelled': True, 'legend': True}})"
+    run("first", f"{PLOT}\nplt.legend();")
+    assert run("t_first", asking) == "FIX  the figure lacks a legend.\n"
+    run("first", f"{PLOT}\nplt.legend(['Prior']);")
+    assert run("t_first", asking) == SHOWN
+
+
 @on("JupyterLab")
 def test_the_releases_own_cells_may_be_run_in_any_order(run):
+    run("given", "plt.plot([5, 6], color='red')")
     run("second", BARS)
     assert "has not been shown" in run("t_first")
     run("first", PLOT)

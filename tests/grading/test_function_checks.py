@@ -14,6 +14,7 @@ from psetkit.notebooks.loading import load_assignment
 from psetkit.sandbox.kernels import Kernels
 from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.runner import Runner
+from psetkit.sandbox.start import course_runner
 
 RIGHT = """\
 def middle(x):
@@ -37,7 +38,8 @@ class Tally:
 def report(name):
     print("Hi,", name)"""
 CHECKS = """\
-check.calls("middle", cases=[([7654, 1, 2],)], example=([3, 1, 2],), gives=2, without=["np.median"], keeps_arguments=True)
+check.calls("middle", cases=[([7654, 1, 2],)], example=([3, 1, 2],), gives=2,
+            without=["np.median"], keeps_arguments=True)
 check.raises("middle", error=ValueError, cases=[(np.array([]),)], accepts=[([7654],)], example=([],))
 check.calls("Tally", cases=["t = Tally(); t.add(7654); t.count"], example="t = Tally()\\nt.add(2)\\nt.count", gives=2)
 check.prints("report", cases=[("7654",)], example=("Ada",), gives="Hello, Ada")"""
@@ -62,7 +64,8 @@ def master(course):
 
 @pytest.fixture(scope="module")
 def sandbox(course):
-    RUNNER
+    with course_runner(course, ["ps"]) as runner:
+        yield runner
 
 
 def answered(master, source):

@@ -15,6 +15,7 @@ def try_example(name: str, form: dict[str, Any], namespace: dict[str, Any]) -> t
     else:
         source, call = f"{name}({form['example']})", f"when called with ({form['example']})"
     scope = scope_for(source, namespace) | {name: namespace[name]}
+    result: Any
     try:
         with obeying(form.get("rules", {}), [name], scope):
             if "raises" in form:

@@ -1,6 +1,7 @@
 """Which figures a notebook's cells drew, and for which question. This file is copied into each release."""
 
 import functools
+import importlib
 import re
 import sys
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from .cell_history import BROKEN, code_digest
-from .figure_labels import NO_DATA, missing_labels
+from .figure_labels import NO_DATA, NO_LEGEND, lacks_of_matplotlib, lacks_of_plotly
 
 ALIKE_CELLS = 0.6
 """Where the notebook does not say which cell is running, texts this similar are taken for versions of one cell."""
@@ -50,7 +51,8 @@ class Drawings:
         self._sections, self._supplied = sections, supplied
         self._drawings: list[Drawing] = []
         self._asking: dict[int, bool] = {}
-        self._in_this_cell: dict[Any, list[str]] = {}
+        self._in_this_cell: dict[int, tuple[Any, list[str]]] = {}
+        self._watches_plotly = False
         self._open: WeakKeyDictionary[Any, object] = WeakKeyDictionary()
 
     def watch(self, shell: Any) -> None:
@@ -58,25 +60,40 @@ class Drawings:
         from IPython.core.formatters import BaseFormatter
         from matplotlib.figure import Figure
 
-        save, note = Figure.savefig, self._note_figure
+        note = self._note_figure
 
         class Watcher(BaseFormatter):
             def __call__(self, shown: Any) -> None:
                 if isinstance(shown, Figure):
                     note(shown)
 
-        @functools.wraps(save)
-        def save_and_note(figure: Any, *arguments: Any, **options: Any) -> Any:
-            note(figure)
-            return save(figure, *arguments, **options)
-
         shell.display_formatter.formatters["application/x-self-check"] = Watcher()
-        Figure.savefig = save_and_note  # type: ignore[method-assign,assignment]
+        self._note_calls(Figure, "savefig")
+        shell.events.register("pre_run_cell", self._watch_plotly)
+
+    def _watch_plotly(self, cell: Any) -> None:
+        """Only once a cell asks for it, since it is slow to import and may not be installed."""
+        if not self._watches_plotly and ("plotly" in sys.modules or re.search(r"(import|from) plotly", cell.raw_cell)):
+            with suppress(ImportError):
+                for method in ("show", "_ipython_display_"):
+                    self._note_calls(importlib.import_module("plotly.basedatatypes").BaseFigure, method)
+                self._watches_plotly = True
+
+    def _note_calls(self, kind: type, method: str) -> None:
+        original = getattr(kind, method)
+
+        @functools.wraps(original)
+        def noted(figure: Any, *arguments: Any, **options: Any) -> Any:
+            self._note_figure(figure)
+            return original(figure, *arguments, **options)
+
+        setattr(kind, method, noted)
 
     def _note_figure(self, figure: Any) -> None:
-        self._in_this_cell[figure] = []
+        lacks = []
         with suppress(Exception):  # An odd figure must not break the student's cell.
-            self._in_this_cell[figure] = missing_labels(figure)
+            lacks = lacks_of_plotly(figure) if hasattr(figure, "to_plotly_json") else lacks_of_matplotlib(figure)
+        self._in_this_cell[id(figure)] = figure, lacks
 
     def _note_open_figures(self) -> None:
         """Backends other than the inline one leave a figure open, and never display it."""
@@ -93,7 +110,7 @@ class Drawings:
 
     def note_run(self, cell_id: str | None, source: str, failed: bool) -> None:
         self._note_open_figures()
-        drawing = Drawing(cell_id, source, list(self._in_this_cell.values()), failed)
+        drawing = Drawing(cell_id, source, [lacks for _, lacks in self._in_this_cell.values()], failed)
         self._in_this_cell.clear()
         earlier = max(reversed(self._drawings), key=drawing.likeness, default=None)
         if earlier and drawing.likeness(earlier) < ALIKE_CELLS:
@@ -126,7 +143,7 @@ class Drawings:
         others = [each for each in self._drawings if each.section == drawing.section and each is not drawing]
         return all(code_digest(each.source) == code_digest(drawing.source) for each in others)
 
-    def fault(self, section: int, labelled: bool) -> str | None:
+    def fault(self, section: int, form: dict[str, Any]) -> str | None:
         """What is wrong with a section's figure, as the rest of a sentence about it."""
         runs = [each for each in self._drawings if each.section == section]
         current = [each for place, each in enumerate(runs) if not any(map(each.gives_way_to, runs[place + 1 :]))]
@@ -136,13 +153,15 @@ class Drawings:
             return BROKEN
         if not drawn:
             return "has not been shown. Draw it in this question's cell, run that cell, then this one"
-        lacking = min((_lacking(each, labelled) for each in drawn), key=lambda lacks: (NO_DATA in lacks, len(lacks)))
+        lacking = min((_lacking(each, form) for each in drawn), key=lambda lacks: (NO_DATA in lacks, len(lacks)))
         return f"lacks {' and '.join(lacking)}" if lacking else None
 
 
-def _lacking(drawing: Drawing, labelled: bool) -> list[str]:
+def _lacking(drawing: Drawing, form: dict[str, Any]) -> list[str]:
     """What a cell's figures lack. An empty one beside the others, as a stray `plt.figure()` leaves, does no harm."""
     with_data = [lacks for lacks in drawing.lacks if NO_DATA not in lacks]
     if not with_data:
         return [NO_DATA]
-    return list(dict.fromkeys(label for lacks in with_data for label in lacks)) if labelled else []
+    labels = [label for lacks in with_data for label in lacks if label != NO_LEGEND and form.get("labelled")]
+    needs_legend = form.get("legend") and all(NO_LEGEND in lacks for lacks in with_data)
+    return list(dict.fromkeys(labels)) + ([NO_LEGEND] if needs_legend else [])

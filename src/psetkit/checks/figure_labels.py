@@ -1,8 +1,9 @@
-"""Which axis labels a Matplotlib figure lacks. Copied into each release, for the self-check."""
+"""Which axis labels a figure lacks, and whether a legend. Copied into each release, for the self-check."""
 
 from typing import Any
 
-NO_DATA = "plotted data"
+NO_DATA, NO_LEGEND = "plotted data", "a legend"
+AXIS_LABELS = {"x": "an x-axis label", "y": "a y-axis label"}
 
 
 def missing_labels(figure: Any) -> list[str]:
@@ -21,7 +22,24 @@ def missing_labels(figure: Any) -> list[str]:
         peers += getattr(axes, f"get_shared_{name}_axes")().get_siblings(axes)
         return any(getattr(peer, f"get_{name}label")().strip() for peer in peers)
 
-    labels = {"x": "an x-axis label", "y": "a y-axis label"}
     framed = [axes for axes in drawn if axes.axison] or drawn
-    lacking = [label for name, label in labels.items() if not all(labelled(axes, name) for axes in framed)]
+    lacking = [label for name, label in AXIS_LABELS.items() if not all(labelled(axes, name) for axes in framed)]
     return lacking if drawn else [NO_DATA]
+
+
+def lacks_of_matplotlib(figure: Any) -> list[str]:
+    """Words written on a panel may stand for a legend, which is for the grader to decide."""
+    from matplotlib.legend import Legend
+
+    texts = [text for legend in figure.findobj(Legend) if legend.get_visible() for text in legend.get_texts()]
+    texts += [text for axes in figure.axes for text in axes.texts]
+    return missing_labels(figure) + ([] if any(text.get_text().strip() for text in texts) else [NO_LEGEND])
+
+
+def lacks_of_plotly(figure: Any) -> list[str]:
+    if not figure.data:
+        return [NO_DATA]
+    axes = {"x": figure.select_xaxes(), "y": figure.select_yaxes()}
+    lacking = [label for name, label in AXIS_LABELS.items() if not any(axis.title.text for axis in axes[name])]
+    is_named = any(trace.name for trace in figure.data) and figure.layout.showlegend is not False
+    return lacking + ([] if is_named or figure.layout.annotations else [NO_LEGEND])

@@ -98,7 +98,7 @@ class SelfChecks:
 
     def _look_at(self, question: str, name: str, form: dict[str, Any]) -> tuple[bool, str]:
         if self._drawings and "figure" in form:
-            fault = self._drawings.fault(self._section(question), form.get("labelled", False))
+            fault = self._drawings.fault(self._section(question), form)
             return not fault, fault or "has been shown"
         if name not in self._shell.user_ns:
             return False, "is not defined yet. Run the cell that sets it"
