@@ -1,15 +1,18 @@
 """Self-checks in real kernels, with cells run as a student runs them: edited, twice, and out of order."""
 
+import json
 import sys
 
 import pytest
-from building import PROJECT, Scratch, answer, cell, judged, supplied
+from building import PROJECT, Scratch, answer, cell, judged, notebook, supplied
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
 from psetkit import workflows
 from psetkit.course.folder import Course
+from psetkit.grading.matching import COMPARED_CHARACTERS, match
 from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.reading import read_notebook
 
 STUBS = '''\
 total = 0
@@ -121,11 +124,11 @@ def kernels():
 
 @pytest.fixture(params=PAGES)
 def run(request, kernels, cells):
-    notebook = Notebook(kernels(request.param), cells, request.param)
-    notebook.run("afresh", AFRESH)
-    notebook.run("psetkit-self-check")
-    notebook.run("imports")
-    return notebook.run
+    opened = Notebook(kernels(request.param), cells, request.param)
+    opened.run("afresh", AFRESH)
+    opened.run("psetkit-self-check")
+    opened.run("imports")
+    return opened.run
 
 
 def on(*pages):
@@ -268,3 +271,10 @@ def test_the_checklist_vouches_for_no_self_check_that_has_not_run(run):
     run("values", VALUES)
     run("t_values")
     assert run("psetkit-checklist").startswith("Not checked yet: t_stubs, t_middle, t_first, t_second.")
+
+
+def test_a_long_setup_cell_is_recognised_without_its_id(tmp_path):
+    setup = supplied("setup", "".join(f"x{number} = 1\n" for number in range(COMPARED_CHARACTERS // 4)))
+    master = load_assignment(Course.open(Scratch(tmp_path, [setup]).root), "ps").masters[0]
+    handed_in = json.dumps(notebook([cell("code", "y = 2"), cell("code", setup["source"])]))
+    assert match(master, read_notebook("ps.ipynb", handed_in.encode()).cells).places[0] == 1

@@ -12,6 +12,8 @@ from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.reading import SavedCell
 
 LOCKED = (Role.TEXT, Role.SUPPLIED, Role.TEST, Role.TASK)
+COMPARED_CHARACTERS = 50_000
+"""Of each cell, on both sides: the self-checks' setup cell can be longer."""
 SIMILAR = 75
 """How alike, out of 100, an edited cell and its original must be."""
 
@@ -103,18 +105,18 @@ def _by_id(master: Master, matching: Matching) -> None:
 
         def likeness(place: int, original: MasterCell = original) -> tuple[float, bool]:
             cell = matching.cells[place]
-            text = fuzz.ratio(cell.source[:50_000], original.released) if original.role in LOCKED else 0
+            text = fuzz.ratio(cell.source[:COMPARED_CHARACTERS], original.released) if original.role in LOCKED else 0
             return text, cell.id == original.id
 
         matching.places[position] = max(places, key=likeness) if len(places) > 1 else places[0]
 
 
 def _by_text(master: Master, matching: Matching) -> None:
-    copies = Counter(squeezed(cell.released) for cell in master.cells)
-    free = {place: squeezed(matching.cells[place].source[:50_000]) for place in matching.unclaimed()}
+    copies = Counter(squeezed(cell.released[:COMPARED_CHARACTERS]) for cell in master.cells)
+    free = {place: squeezed(matching.cells[place].source[:COMPARED_CHARACTERS]) for place in matching.unclaimed()}
     scored = []
     for position, original in enumerate(master.cells):
-        text = squeezed(original.released)
+        text = squeezed(original.released[:COMPARED_CHARACTERS])
         if position in matching.places or copies[text] > 1:
             continue
         for place, candidate in free.items():
