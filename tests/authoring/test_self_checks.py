@@ -1,15 +1,18 @@
 """Self-checks in real kernels, with cells run as a student runs them: edited, twice, and out of order."""
 
+import json
 import sys
 
 import pytest
-from building import PROJECT, Scratch, answer, cell, judged, supplied
+from building import PROJECT, Scratch, answer, cell, judged, notebook, supplied
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
 from psetkit import workflows
 from psetkit.course.folder import Course
+from psetkit.grading.matching import COMPARED_CHARACTERS, match
 from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.reading import read_notebook
 
 STUBS = '''\
 total = 0
@@ -121,17 +124,18 @@ def kernels():
 
 @pytest.fixture(params=PAGES)
 def run(request, kernels, cells):
-    notebook = Notebook(kernels(request.param), cells, request.param)
-    notebook.run("afresh", AFRESH)
-    notebook.run("psetkit-self-check")
-    notebook.run("imports")
-    return notebook.run
+    opened = Notebook(kernels(request.param), cells, request.param)
+    opened.run("afresh", AFRESH)
+    opened.run("psetkit-self-check")
+    opened.run("imports")
+    return opened.run
 
 
 def on(*pages):
     return pytest.mark.parametrize("run", [page for page in PAGES if page.startswith(pages)], indirect=True)
 
 
+@on("Colab", "no ids")
 def test_nothing_is_ok_in_an_untouched_notebook(run, cells):
     printed = "".join(run(name) for name in cells if name != "psetkit-before-you-submit" and "release" not in name)
     assert "ok " not in printed
@@ -139,6 +143,7 @@ def test_nothing_is_ok_in_an_untouched_notebook(run, cells):
     assert "Not ready: t_values, t_stubs, t_middle, t_first, t_second." in printed
 
 
+@on("Colab", "no ids")
 def test_a_value_is_stale_until_its_broken_cell_is_mended(run):
     for broken in ("p = oops", "oops\np = 0.25", "p = (0.25", "%%time\np = 1 / 0", "p = [0]\np[0] = oops"):
         run("values", VALUES)
@@ -148,6 +153,7 @@ def test_a_value_is_stale_until_its_broken_cell_is_mended(run):
         assert "Not ready: t_values" in run("psetkit-checklist")
 
 
+@on("Colab", "no ids")
 def test_a_value_is_not_spoilt_by_an_error_after_it_or_elsewhere(run):
     run("values", f"\n\n{VALUES}\nprint(oops)")
     run("added", "print(p, oops)")
@@ -208,6 +214,7 @@ def test_a_figure_is_not_ok_once_its_cell_breaks(run):
         assert "stopped with an error" in run("t_first")
 
 
+@on("Colab", "no ids")
 def test_a_figure_counts_for_its_own_question_alone(run):
     for _ in range(2):
         run("values", f"{VALUES}\n{BARS}")
@@ -221,6 +228,7 @@ def test_a_figure_counts_for_its_own_question_alone(run):
     assert run("t_first") == SHOWN
 
 
+@on("Colab", "no ids")
 def test_added_cells_do_not_spoil_a_figure(run):
     run("t_values")
     run("added", f"plt.figure()\nplt.figure()\n{PLOT}")
@@ -239,8 +247,18 @@ def test_a_saved_figure_counts_and_an_empty_one_does_not(run):
     assert "lacks plotted data" in run("t_second")
 
 
+@on("Colab")
+def test_a_legend_is_missed_where_one_is_asked_for(run):
+    asking = "self_check('t_first', {'the figure': {'figure': True, 'labelled': True, 'legend': True}})"
+    run("first", f"{PLOT}\nplt.legend();")
+    assert run("t_first", asking) == "FIX  the figure lacks a legend.\n"
+    run("first", f"{PLOT}\nplt.legend(['Prior']);")
+    assert run("t_first", asking) == SHOWN
+
+
 @on("JupyterLab")
 def test_the_releases_own_cells_may_be_run_in_any_order(run):
+    run("given", "plt.plot([5, 6], color='red')")
     run("second", BARS)
     assert "has not been shown" in run("t_first")
     run("first", PLOT)
@@ -253,3 +271,10 @@ def test_the_checklist_vouches_for_no_self_check_that_has_not_run(run):
     run("values", VALUES)
     run("t_values")
     assert run("psetkit-checklist").startswith("Not checked yet: t_stubs, t_middle, t_first, t_second.")
+
+
+def test_a_long_setup_cell_is_recognised_without_its_id(tmp_path):
+    setup = supplied("setup", "".join(f"x{number} = 1\n" for number in range(COMPARED_CHARACTERS // 4)))
+    master = load_assignment(Course.open(Scratch(tmp_path, [setup]).root), "ps").masters[0]
+    handed_in = json.dumps(notebook([cell("code", "y = 2"), cell("code", setup["source"])]))
+    assert match(master, read_notebook("ps.ipynb", handed_in.encode()).cells).places[0] == 1

@@ -8,6 +8,7 @@ from typing import Any
 
 from .author_functions import ByFunction
 from .base import FIGURES, Check, CheckError, given_value
+from .behaviours import Prints, Raises
 from .calls import Calls
 from .derived import Derived
 from .draws import Draws
@@ -37,6 +38,8 @@ class Verbs:
     value = _verb(Value)
     table = _verb(Table)
     calls = _verb(Calls)
+    raises = _verb(Raises)
+    prints = _verb(Prints)
     formula = _verb(Formula)
     choice = _verb(MultipleChoice)
     words = _verb(Words)
