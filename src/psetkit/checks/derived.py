@@ -82,7 +82,7 @@ class Derived(ByFunction):
         """The answer, the acceptable result that is nearest to it, and whether that is a count."""
         found = self.numbers(evidence, key)
         models = dict(zip(self.own, key[1:], strict=False))
-        values = self.own_values(evidence, lambda name, value: _like(unpack(models[name]["value"]), value))
+        values = self.own_values(evidence, lambda name, value: _like(_model(name, models[name]), value))
         values |= self.reference_values(key)
         results = [self._result(function, copy.deepcopy(values)) for function in self.functions()]
         low, high = results[0], results[-1]
@@ -102,15 +102,27 @@ class Derived(ByFunction):
             raise Undecided(f"returns something that {getattr(problem, 'detail', 'is not an array')}") from None
 
 
+def _model(name: str, key: Evidence) -> Any:
+    """The reference's sample as text, an array or a DataFrame."""
+    value = unpack(key["value"])
+    try:
+        if isinstance(value, dict):
+            import pandas as pd  # It is slow to import, and few samples are tables.
+
+            return pd.DataFrame(value)
+        return value if isinstance(value, str) or hasattr(value, "columns") else np.asarray(value)
+    except ValueError:
+        raise CheckError(f"in the reference solution, `{name}` is not an array or a table: use check.judge") from None
+
+
 def _like(model: Any, value: Any) -> Any:
     """A student's sample in the form of the reference's. Raises Unreadable if nothing should follow from it."""
     if isinstance(model, str):
         if not isinstance(value, str):
             raise Unreadable("should be text in quotes")
         return value
-    if isinstance(model, dict) or hasattr(model, "columns"):
+    if hasattr(model, "columns"):
         return _table_like(model, value)
-    model = np.asarray(model)
     sample = _array_like(model, value)
     if model.ndim and len(sample) < SMALLEST_SHARE * len(model):
         raise Unreadable("has too few values")
@@ -150,9 +162,8 @@ def _numbers(value: Any, shape: tuple[int | None, ...], may_hold_nan: bool) -> A
 
 
 def _table_like(model: Any, value: Any) -> Any:
-    import pandas as pd  # It is slow to import, and few samples are tables.
+    import pandas as pd
 
-    model = pd.DataFrame(model)
     try:
         table = pd.DataFrame(value)
     except (TypeError, ValueError):
@@ -161,7 +172,7 @@ def _table_like(model: Any, value: Any) -> Any:
         table.columns = model.columns
     if not set(model.columns) <= set(table.columns):
         raise Unreadable("lacks a column")
-    return pd.DataFrame({name: _like(column, table[name]) for name, column in model.items()})
+    return pd.DataFrame({name: _like(column.to_numpy(), table[name]) for name, column in model.items()})
 
 
 def _is_constant(sample: Any) -> bool:
