@@ -24,6 +24,8 @@ class Verdict:
     """Passed only as correct working from the student's own earlier, wrong value."""
     given: str = ""
     """A wrong answer in a short standard form, by which staff can group students."""
+    earlier: str = ""
+    """For staff: the wrong earlier answers from which it may follow, in such a form too."""
 
     @property
     def passed(self) -> bool:

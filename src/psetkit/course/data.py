@@ -76,6 +76,8 @@ def master_digest(course: Course, assignment: str) -> str:
             files[master.name] = lasting_content(files[master.name])
     if named := for_students(course, assignment):
         files["/for students"] = repr(sorted(named)).encode()
+    if course.follows_plain_tests:
+        files["/follow through"] = b""
     hashes = {f"data/{name}": course.settings.data[name].encode() for name in course.settings.of(assignment).data}
     return digest_of(files | hashes)
 

@@ -86,6 +86,13 @@ class Course:
         timeout = self.config.Execute.get("timeout", self.config.ExecutePreprocessor.get("timeout", 30))
         return Limits(cell_seconds=timeout if timeout and timeout > 0 else LONGEST_CELL_SECONDS)
 
+    @property
+    def follows_plain_tests(self) -> bool:
+        chosen = self.config.Psetkit.get("follow_through", False)
+        if not isinstance(chosen, bool):
+            raise PsetkitError(f"{nbgrader_settings.FILE_NAME}: c.Psetkit.follow_through is True or False.")
+        return chosen
+
     def private(self, name: str) -> Path:
         """A folder for caches and locks. They hold answers and student work, so git must never see them."""
         folder = self.root / ".psetkit" / name

@@ -66,3 +66,8 @@ def reference_cells(master: Master, changes: dict[MasterCell, str] | None = None
             cell.source, cell.untouched = (changes or {}).get(original, original.model_answer), False
         cells.append(cell)
     return cells
+
+
+def working_cells(master: Master) -> list[Cell]:
+    """The reference solution with its working, so that each answer is derived from the earlier ones."""
+    return reference_cells(master, {cell: cell.working for cell in master.cells if cell.working})

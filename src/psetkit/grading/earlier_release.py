@@ -154,7 +154,8 @@ class EarlierRelease:
                 node.metadata.nbgrader["points"] = solutions[node.id][1]
             if successors and node.id in successors and successors[node.id].is_question:
                 node.metadata.nbgrader["grade_id"] = successors[node.id].name
-        return master_from(self._current.name, document, sources, self._markers)
+        master = master_from(self._current.name, document, sources, self._markers)
+        return replace(master, follows_plain_tests=self._current.follows_plain_tests)
 
     def _todays(self, old: MasterCell, new: MasterCell) -> tuple[str, float]:
         """Today's text of a cell, in the release's names and with any supplied statements that it lacks; and points."""

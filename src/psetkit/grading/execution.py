@@ -1,13 +1,15 @@
 """Run a notebook's cells and probes in the sandbox, and sort what comes back by cell and by check."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 
 from psetkit.checks.base import FIGURES, Check, Evidence, Probe
 from psetkit.course.settings import Limits
 from psetkit.grading.cells import Cell
 from psetkit.grading.colab_paths import links_for
+from psetkit.grading.flow import Line
 from psetkit.grading.helper_notebooks import code_in
 from psetkit.notebooks import generated_cells as generated
 from psetkit.notebooks.code import analyse
@@ -29,6 +31,9 @@ class Execution:
     """By the test cell's id and the probe."""
     students_code: list[str] = field(default_factory=list)
     """The student's cells, and the modules and notebooks that were handed in with them."""
+    supplied: dict[str, str] = field(default_factory=dict)
+    own_files: dict[str, bytes] = field(default_factory=dict)
+    failed_to_bind: bool = False
 
     @cached_property
     def tests(self) -> dict[str, Cell]:
@@ -75,7 +80,6 @@ def execute(
     own_files: dict[str, bytes] | None = None,
     *,
     for_key: bool = False,
-    extra_probes: dict[str, list[Probe]] | None = None,
     bindings: dict[Cell, list[Binding]] | None = None,
     render: bool = False,
     of_a_student: bool = False,
@@ -93,7 +97,6 @@ def execute(
             probes = [
                 probe for check in cell.master.checks for probe in (check.all_probes() if for_key else check.probes())
             ]
-            probes += (extra_probes or {}).get(cell.id, [])
             steps += [((cell.id, probe), Step(probe=probe)) for probe in dict.fromkeys(probes) if probe != FIGURES]
     own_files = own_files or {}
     sources = [cell.source for cell in cells if cell.is_code and cell.is_students] + list(code_in(own_files))
@@ -105,13 +108,29 @@ def execute(
         describe_figures=_asks_for_a_figure(cells),
         render_figures=render,
     )
-    execution = Execution(cells, runner.backend.limits, students_code=sources)
+    execution = Execution(cells, runner.backend.limits, students_code=sources, supplied=supplied, own_files=own_files)
     for (subject, _), result in zip(steps, runner.run(job, of_a_student=of_a_student).steps, strict=True):
         if isinstance(subject, Cell):
             execution.results[subject] = result
         elif subject:
             execution.replies[subject] = result
+        else:
+            execution.failed_to_bind |= result is None or bool(result.error or result.limit)
     return execution
+
+
+def cut_for(cells: list[Cell], bindings: list[tuple[Line, Binding]]) -> dict[Cell, list[Binding]]:
+    """The cells, cut after each of these statements, and the names to bind at the end of each piece."""
+    pieces: dict[Cell, list[Binding]] = {}
+    for cell in cells:
+        cuts: dict[int, list[Binding]] = {}
+        for line, binding in bindings:
+            if line.cell.id == cell.id:
+                cuts.setdefault(line.statement.last_line, []).append(binding)
+        lines = cell.source.split("\n")
+        for start, stop in pairwise([0, *sorted(cuts), None]):
+            pieces[replace(cell, source="\n".join(lines[start:stop]))] = cuts[stop] if stop else []
+    return pieces
 
 
 def _asks_for_a_figure(cells: list[Cell]) -> bool:

@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 
-from psetkit.checks.base import Check, CheckError
+from psetkit.checks.base import Check
 from psetkit.checks.reasons import error_name
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.cells import Cell
 from psetkit.grading.execution import NOT_REACHED, Execution, describe_limit
+from psetkit.grading.follow_through import follow_through
 from psetkit.grading.key import Comparer, Key, NamedSlip
 from psetkit.grading.ordering import names_tested_by
 from psetkit.grading.plain_tests import judge_plain_test
@@ -29,7 +30,9 @@ def judge(execution: Execution, source: Reference | Key) -> dict[str, list[Verdi
     reference = source if isinstance(source, Reference) else None
     comparer = source.comparer if isinstance(source, Reference) else Comparer(source)
     checks = [check for test in execution.tests.values() if test.master for check in test.master.checks]
-    by_check = {check.id: judge_check(check, execution, comparer, reference) for check in checks}
+    by_check = against_key(execution, comparer)
+    if reference:
+        by_check = follow_through(execution, reference, by_check)
     failed = {check.id: check for check in checks if any(each.outcome is Outcome.FAILED for each in by_check[check.id])}
     attempted = {cell.section for cell in execution.cells if cell.is_students and cell.is_code and not cell.untouched}
     for section in attempted & {execution.tests[check.test_id].section for check in failed.values()}:
@@ -44,13 +47,23 @@ def judge(execution: Execution, source: Reference | Key) -> dict[str, list[Verdi
         if test.master.checks:
             verdicts = [verdict for check in test.master.checks for verdict in by_check[check.id]]
         else:
-            verdicts = _judge_plain(test, execution, comparer.key)
+            verdicts = by_check[test.id]
         results[test.master.name] = _unless_corrected(_with_cause(verdicts, test, execution), test, execution)
     return results
 
 
-def judge_check(check: Check, execution: Execution, comparer: Comparer, reference: Reference | None) -> list[Verdict]:
-    """One check's verdicts, with follow-through if there is a reference to work it."""
+def against_key(execution: Execution, comparer: Comparer) -> dict[str, list[Verdict]]:
+    """The verdicts of each check and each plain test cell, by its id, before any follow-through."""
+    verdicts = {}
+    for test in execution.tests.values():
+        assert test.master
+        verdicts |= {check.id: _judge_check(check, execution, comparer) for check in test.master.checks}
+        if not test.master.checks:
+            verdicts[test.id] = _judge_plain(test, execution, comparer.key)
+    return verdicts
+
+
+def _judge_check(check: Check, execution: Execution, comparer: Comparer) -> list[Verdict]:
     evidence = execution.evidence(check)
     if NOT_REACHED in evidence:
         reason = f"{check.title} was not reached, because too many cells before it ran away."
@@ -60,28 +73,7 @@ def judge_check(check: Check, execution: Execution, comparer: Comparer, referenc
     except Exception as error:
         reason = f"The grader could not judge {check.title} ({type(error).__name__})."
         return [Verdict(check.title, check.points or 0.0, Outcome.GRADER_FAILED, reason)]
-    verdicts = [replace(verdict, given="") if verdict.passed else verdict for verdict in verdicts]
-    if all(verdict.passed for verdict in verdicts) or not any("value" in each for each in evidence):
-        return verdicts
-    if not (reference and (followed := reference.following(check, execution))):
-        return verdicts
-    reworked, names = followed
-    try:
-        second_try = comparer.judge(check, evidence, reworked)
-    except CheckError:
-        return verdicts  # The reference's own steps break down on the student's numbers.
-    earlier = " and ".join(f"`{name}`" for name in names)
-    return [
-        replace(
-            second,
-            followed=True,
-            given="",
-            reason=f"{second.label} follows correctly from your {earlier}, so it earns its points.",
-        )
-        if second.passed and not first.passed
-        else first
-        for first, second in zip(verdicts, second_try, strict=True)
-    ]
+    return [replace(verdict, given="") if verdict.passed else verdict for verdict in verdicts]
 
 
 def _slips_made(

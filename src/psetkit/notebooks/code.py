@@ -4,7 +4,7 @@ import ast
 import builtins
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import cast
@@ -31,6 +31,10 @@ class Statement:
     binds: frozenset[str]
     reads: frozenset[str]
     reads_when_called: frozenset[str]
+    alters: frozenset[str]
+    """The names whose values it may change in place, as `x[0] = 1` and `x.sort()` do."""
+    carries: frozenset[str]
+    """Those of `binds` whose earlier values may still matter, as that of a total which a loop adds to."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,44 @@ def _statement(node: ast.stmt, lines: list[str]) -> Statement:
     if not isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):
         reads -= binds  # A loop's own variables, say.
     text = "\n".join(lines[first - 1 : last])
-    return Statement(text, last, type(node), frozenset(binds), frozenset(reads), frozenset(later - _BUILTINS))
+    names = (binds, reads, later - _BUILTINS, _altered(node), binds - _set_afresh([node]))
+    return Statement(text, last, type(node), *map(frozenset, names))
+
+
+def _altered(statement: ast.stmt) -> set[str]:
+    names = set()
+    for node in _in_scope([statement]):
+        part: ast.AST | None = None
+        if isinstance(node, ast.Subscript | ast.Attribute) and not isinstance(node.ctx, ast.Load):
+            part = node
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            part = node.value.func if isinstance(node.value.func, ast.Attribute) else None
+        while isinstance(part, ast.Subscript | ast.Attribute):
+            part = part.value
+        if isinstance(part, ast.Name):
+            names.add(part.id)
+    return names
+
+
+def _set_afresh(body: Sequence[ast.AST]) -> set[str]:
+    """The names that a run of statements is sure to set before it reads them."""
+    fresh: set[str] = set()
+    read: set[str] = set()
+    for node in body:
+        binds, reads, _ = _scope([node])
+        if isinstance(node, ast.For):
+            binds = _set_afresh([node.iter, node.target, *node.body])
+        elif isinstance(node, ast.While):
+            binds = _set_afresh([node.test, *node.body])
+        elif isinstance(node, ast.With):
+            binds = _set_afresh([*node.items, *node.body])
+        elif isinstance(node, ast.If):
+            binds = _set_afresh([node.test, *node.body]) & _set_afresh([node.test, *node.orelse])
+        else:
+            binds -= reads
+        fresh |= binds - read
+        read |= reads
+    return fresh
 
 
 def _scope(nodes: list[ast.AST]) -> tuple[set[str], set[str], set[str]]:

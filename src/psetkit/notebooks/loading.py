@@ -1,5 +1,6 @@
 """Read an assignment's masters and files from the course folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -11,7 +12,7 @@ from psetkit.notebooks.declared_checks import declared_checks
 from psetkit.notebooks.generation import generate
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.preprocessors import naming
-from psetkit.notebooks.regions import RUBRIC, VARIANTS, Markers, read_rubric, read_variants
+from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, read_rubric, read_variants
 
 
 def load_assignment(course: Course, name: str, *, guarded: bool = False) -> Assignment:
@@ -23,7 +24,8 @@ def load_assignment(course: Course, name: str, *, guarded: bool = False) -> Assi
 
 def _load_master(course: Course, assignment: str, path: Path, guarded: bool) -> Master:
     full, release = generate(course, assignment, path, guarded=guarded)
-    return master_from(path.stem, release, {cell.id: cell.source for cell in full.cells}, Markers.of(course.config))
+    master = master_from(path.stem, release, {cell.id: cell.source for cell in full.cells}, Markers.of(course.config))
+    return replace(master, follows_plain_tests=course.follows_plain_tests)
 
 
 def master_from(name: str, release: NotebookNode, sources: dict[str, str], markers: Markers) -> Master:
@@ -44,7 +46,8 @@ def _cell(node: NotebookNode, role: Role, source: str, section: int, markers: Ma
         return MasterCell(role, node, source, section, checks=checks)
     if role not in (Role.ANSWER, Role.WRITTEN, Role.TASK):
         return MasterCell(role, node, source, section)
-    answer = VARIANTS.outside(RUBRIC.outside(source))
+    worked = VARIANTS.outside(RUBRIC.outside(source))
+    answer = WORKING.outside(worked)
     region = markers.mark_scheme if role is Role.TASK else markers.solution
     hidden = region.inside(answer) if region.begin in answer or role is Role.TASK else answer
     return MasterCell(
@@ -55,6 +58,7 @@ def _cell(node: NotebookNode, role: Role, source: str, section: int, markers: Ma
         rubric=read_rubric(source),
         variants=read_variants(source, markers.solution),
         model_answer=(hidden if role is Role.TASK else region.unmarked(answer)).strip("\n"),
+        working=region.unmarked(WORKING.unmarked(worked)).strip("\n") if worked != answer else "",
         hidden_solution=hidden,
     )
 

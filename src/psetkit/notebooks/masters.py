@@ -38,7 +38,9 @@ class MasterCell:
     rubric: tuple[RubricItem, ...] = ()
     variants: tuple[Variant, ...] = ()
     model_answer: str = ""
-    """The master's text without markers, rubric or variants."""
+    """The master's text without markers, rubric, variants or working."""
+    working: str = ""
+    """The model answer with its working, which derives it from earlier answers. Empty if it has none."""
     hidden_solution: str = ""
     """The part of the answer that the release leaves out."""
 
@@ -87,6 +89,8 @@ class Master:
     """The file's name, without .ipynb."""
     cells: tuple[MasterCell, ...]
     release: dict[str, Any]
+    follows_plain_tests: bool = False
+    """Whether its plain `assert` tests get follow-through, as judged checks always do."""
 
     @property
     def version(self) -> str:

@@ -21,7 +21,7 @@ from psetkit.notebooks import generated_cells as generated
 from psetkit.notebooks import steady_cells
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.declared_checks import declared_checks
-from psetkit.notebooks.regions import RUBRIC, VARIANTS, Markers, RegionError
+from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, RegionError
 
 Resources = dict[str, Any]
 
@@ -67,6 +67,7 @@ class GuardMarkers(NbGraderPreprocessor):  # type: ignore[misc]
                 (markers.hidden_tests, utils.is_grade(cell), "a test cell"),
                 (markers.mark_scheme, utils.is_task(cell), "a task cell"),
                 (VARIANTS, utils.is_solution(cell) and cell.cell_type == "code", "a code answer cell"),
+                (WORKING, utils.is_solution(cell) and cell.cell_type == "code", "a code answer cell"),
                 (RUBRIC, _is_marked_by_hand(cell), "a manually graded cell"),
             ]
             for region, at_home, home in homes:
@@ -150,7 +151,7 @@ def _is_paired(course: Course, resources: Resources) -> bool:
 
 
 def _seal(cell: NotebookNode) -> None:
-    source = VARIANTS.outside(RUBRIC.outside(cell.source))
+    source = WORKING.outside(VARIANTS.outside(RUBRIC.outside(cell.source)))
     if source != cell.source:
         cell.source = source
         cell.metadata.nbgrader["checksum"] = utils.compute_checksum(cell)

@@ -1,4 +1,4 @@
-"""The marked regions in a master's cells, and what our own two hold: rubrics and variants."""
+"""The marked regions in a master's cells, and what our own hold: rubrics, variants and working."""
 
 import re
 import textwrap
@@ -45,6 +45,7 @@ class Region:
 
 RUBRIC = Region("BEGIN RUBRIC", "END RUBRIC")
 VARIANTS = Region("BEGIN VARIANTS", "END VARIANTS")
+WORKING = Region("BEGIN WORKING", "END WORKING")
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Markers:
 
     @property
     def regions(self) -> list[Region]:
-        return [self.solution, self.hidden_tests, self.mark_scheme, RUBRIC, VARIANTS]
+        return [self.solution, self.hidden_tests, self.mark_scheme, RUBRIC, VARIANTS, WORKING]
 
     def misspelt(self, line: str) -> str | None:
         """The marker that a line seems meant to be, if it is not exactly one."""
@@ -77,6 +78,9 @@ class Markers:
         letters = _letters(line)
         if not letters or len(letters) > 40 or any(marker in line for marker in markers):
             return None
+        if not line.strip().startswith("###"):
+            # "# Begin working" is an ordinary comment.
+            markers = [marker for marker in markers if marker not in (WORKING.begin, WORKING.end)]
         closest = min(markers, key=lambda marker: OSA.distance(_letters(marker), letters))
         distance = OSA.distance(_letters(closest), letters)
         decorated = re.match(r"\s*(#|==|<!--|%)", line)
@@ -140,7 +144,7 @@ def read_variants(source: str, solution: Region) -> tuple[Variant, ...]:
             blocks[-1][1].append(text.strip())
         elif text.strip():
             raise RegionError(f"the variants line {text!r} should start with 'slip:', 'right:', '- ' or '+ '")
-    original = VARIANTS.outside(source)
+    original = WORKING.outside(VARIANTS.outside(source))
     variants = []
     for is_slip, words, edits in blocks:
         edited = original

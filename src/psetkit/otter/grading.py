@@ -15,19 +15,19 @@ from typing import Any
 
 from psetkit.checks.base import FIGURES, names_in
 from psetkit.checks.reasons import error_name
-from psetkit.checks.values import in_brief
-from psetkit.checks.verdicts import Verdict
+from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.course.settings import Limits
 from psetkit.errors import PsetkitError
 from psetkit.grading.cells import Cell
+from psetkit.grading.derivation import MasterDerivation
 from psetkit.grading.execution import Execution, describe_limit, execute
 from psetkit.grading.failures import OWN_MACHINE, suspect_failures
 from psetkit.grading.helper_notebooks import helper_notebooks
 from psetkit.grading.identifying import find_notebooks
-from psetkit.grading.judge import judge, judge_check, title_for_students
+from psetkit.grading.judge import against_key, judge, title_for_students
 from psetkit.grading.key import Comparer, Key
 from psetkit.grading.missing_libraries import UPLOAD
-from psetkit.grading.reference import earlier_answers
+from psetkit.grading.mistakes import Mistakes
 from psetkit.grading.result import DoubtKind
 from psetkit.notebooks.masters import Assignment, Master, Role
 from psetkit.otter.plan import Plan, master_of
@@ -144,14 +144,14 @@ def _undecided(verdicts: dict[str, list[Verdict]]) -> list[str]:
 
 def _follow_through(master: Master, key: Key, execution: Execution) -> Iterator[str]:
     """List the failed checks that may be rightly worked from earlier answers. There is no reference here to tell."""
-    for test in master.questions:
-        for check in test.checks:
-            own = [answer for answer in earlier_answers(check, master, key, execution) if answer.differs(atol=0)]
-            if own and any("value" in each for each in execution.evidence(check)):
-                verdicts = judge_check(check, execution, Comparer(key), reference=None)
-                if lost := sum(each.points for each in verdicts if not (each.passed or each.undecided)):
-                    earlier = " and ".join(f"`{answer.name}` = {in_brief(answer.numbers)}" for answer in own)
-                    yield f"{test.name}, up to {lost:g} more points: {check.title} may follow from {earlier}."
+    verdicts = against_key(execution, Comparer(key))
+    mistakes = Mistakes(execution, MasterDerivation(master), key, verdicts)
+    for criterion in mistakes.to_follow:
+        if earlier := mistakes.suspects(criterion):
+            lost = sum(each.points for each in verdicts[criterion.id] if each.outcome is Outcome.FAILED)
+            names = " and ".join(f"`{each.name}`" for each in sorted(earlier))
+            title = criterion.check.title if criterion.check else "it"
+            yield f"{criterion.test.name}, up to {lost:g} more points: {title} may follow from {names}."
 
 
 if __name__ == "__main__":

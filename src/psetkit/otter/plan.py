@@ -1,11 +1,12 @@
 """One notebook's cells, checks and answer key as plain data, for an autograder that has no solutions to run."""
 
+import ast
 from dataclasses import replace
 from typing import Any
 
 from psetkit.grading.judge import judge
 from psetkit.grading.reference import Reference
-from psetkit.notebooks.code import analyse
+from psetkit.notebooks.code import Statement, analyse
 from psetkit.notebooks.declared_checks import declared_checks
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.regions import Region
@@ -22,6 +23,7 @@ def make_plan(reference: Reference, hidden_tests: Region, assignment: Assignment
         "name": reference.master.name,
         "cells": [_without_solution(cell) for cell in reference.master.cells],
         "hidden_tests": [hidden_tests.begin, hidden_tests.end],
+        "follows_plain_tests": reference.master.follows_plain_tests,
         "key": reference.key_with_slips().model_dump(),
         "parts": {name: [each.points for each in parts] for name, parts in verdicts.items()},
         "limits": reference.execution.limits.model_dump(),
@@ -31,16 +33,25 @@ def make_plan(reference: Reference, hidden_tests: Region, assignment: Assignment
 
 
 def _without_solution(cell: MasterCell) -> dict[str, Any]:
-    # To find an answer in a rearranged notebook, it is enough to know which names it sets.
-    names = sorted(filter(str.isidentifier, analyse(cell.model_answer).binds)) if cell.is_code else []
     return {
         "role": cell.role.name,
         "node": cell.node,
         # Checks travel as their source: JSON would turn their tuples and ranges into lists.
         "source": cell.source if cell.role is Role.TEST else cell.released,
         "section": cell.section,
-        "model_answer": "\n".join(f"{name} = None" for name in names),
+        "model_answer": "\n".join(
+            map(_outline, analyse(cell.working or cell.model_answer).statements if cell.is_code else ())
+        ),
     }
+
+
+def _outline(statement: Statement) -> str:
+    """Only the names that a statement sets and reads. That finds an answer, and what may follow from it."""
+    read = ", ".join(sorted(statement.reads | statement.reads_when_called))
+    targets = sorted(filter(str.isidentifier, statement.binds))
+    if statement.kind in (ast.Import, ast.ImportFrom):
+        return "\n".join(f"import {name}" for name in targets)
+    return " = ".join([*targets, f"[{read}]"])
 
 
 def master_of(plan: Plan) -> Master:
@@ -51,4 +62,4 @@ def master_of(plan: Plan) -> Master:
             checks = declared_checks(cell.source, Region(*plan["hidden_tests"]), cell.points, cell.id)
             cell = replace(cell, checks=checks)
         cells.append(cell)
-    return Master(plan["name"], tuple(cells), {"metadata": plan["metadata"]})
+    return Master(plan["name"], tuple(cells), {"metadata": plan["metadata"]}, plan["follows_plain_tests"])

@@ -9,8 +9,9 @@ from IPython.core.getipython import get_ipython
 
 from psetkit.checks.probing import take_evidence
 from psetkit.sandbox import colab, shell_assignment
+from psetkit.sandbox.binding import bind
 from psetkit.sandbox.libraries import add_library_folders
-from psetkit.sandbox.observing import bind, description, is_figure, number, seed
+from psetkit.sandbox.observing import description, is_figure, number, seed
 from psetkit.sandbox.protocol import Step
 from psetkit.sandbox.tampering import watch
 from psetkit.sandbox.unmet_imports import UnmetImports

@@ -3,14 +3,12 @@
 import numbers
 import random
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from psetkit.checks.figure_reading import describe_figure
-from psetkit.sandbox.protocol import Binding
 
 SEED = 20_270_101
 
@@ -21,25 +19,6 @@ def seed() -> None:
     np.random.seed(SEED)
     # NumPy asks this function for the seed of each unseeded generator. Successive seeds differ.
     vars(np.random.bit_generator)["randbits"] = random.Random(SEED + 1).getrandbits
-
-
-def bind(binding: Binding, namespace: dict[str, Any]) -> None:
-    name, data = binding.name, binding.data
-    namespace[name] = _held_like(namespace[name], data) if binding.keep_container else data
-
-
-def _held_like(model: Any, values: Any) -> Any:
-    """Numbers in the same kind of container as `model`, which is what the code that follows expects."""
-    array = np.array(values)
-    if isinstance(model, Mapping):
-        return dict(zip(model, array.tolist(), strict=True))
-    if hasattr(model, "columns"):
-        return type(model)(array, index=model.index, columns=model.columns)
-    if hasattr(model, "iloc"):
-        return type(model)(array, index=model.index)
-    if isinstance(model, list | tuple):
-        return list(array) if isinstance(model, list) else tuple(array)
-    return array.reshape(np.shape(model))[()]
 
 
 def number(value: Any) -> bool | float | None:

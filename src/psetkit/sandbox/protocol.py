@@ -44,12 +44,14 @@ class Setup:
 
 @dataclass(frozen=True)
 class Binding:
-    """Set one of the notebook's names to data that JSON can hold."""
+    """Set one of the notebook's names to data that JSON can hold, or to the value that a solution gives it."""
 
     name: str
-    data: Any = field(hash=False)
+    data: Any = field(default=None, hash=False)
     keep_container: bool = False
     """Put the numbers into a list, array, dict or table like the name's present value, which must exist."""
+    solution: str = ""
+    """Code that sets the name, in place of `data`. It runs once in a job, apart from the notebook's variables."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,10 @@ class Job:
     library_folders: tuple[str, ...] = ()
     """Folders, inside the backend's readable ones, that end this job's `sys.path`. A run is stored under their
     paths and not their contents, so other libraries need another path."""
+
+    @property
+    def lent_code(self) -> set[str]:
+        return {step.binding.solution for step in self.steps if step.binding and step.binding.solution}
 
 
 def send(channel: socket.socket, message: bytes) -> None:

@@ -32,7 +32,7 @@ class Runner:
         """The jobs that were really run."""
 
     def run(self, job: Job, *, of_a_student: bool = False) -> Run:
-        """Run a job, or return its stored run. Only a student's goes to the cluster: any other holds solutions."""
+        """Run a job, or return its stored run. None that holds a solution goes to the cluster."""
         description = vars(job) | {"own_files": digest_of(job.own_files)}
         identity = [description, self.backend.limits, self.backend.kind, self.backend.environment]
         name = hashlib.sha256(json.dumps(identity, default=vars).encode()).hexdigest()
@@ -46,7 +46,7 @@ class Runner:
                     stands = of_a_student or name in self.fresh or not _timed_out(stored)
                     if len(stored.steps) == len(job.steps) and stands:
                         return stored
-            if self._cluster and of_a_student:
+            if self._cluster and of_a_student and not job.lent_code:
                 run = run_with_control(self._cluster.run, job)
             else:
                 with self._slots:

@@ -13,9 +13,10 @@ from typing import Any
 
 from psetkit.checks.probing import take_evidence
 from psetkit.sandbox import colab
+from psetkit.sandbox.binding import bind
 from psetkit.sandbox.enclosure import Enclosure
 from psetkit.sandbox.libraries import add_library_folders
-from psetkit.sandbox.observing import bind, number, seed
+from psetkit.sandbox.observing import number, seed
 from psetkit.sandbox.protocol import Job, Step, receive, send, tell
 from psetkit.sandbox.shell import NotebookShell, message_of
 from psetkit.sandbox.tampering import watch

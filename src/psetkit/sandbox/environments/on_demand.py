@@ -41,6 +41,7 @@ class OnDemandRunner(Runner):
         """Run a job with what its text imports, and again if a step lacked a library that can be added."""
         modules = imported_by_files(job.own_files).union(
             *(imported_by(step.source) for step in job.steps),
+            *map(imported_by, job.lent_code),
             *(self._imports_of_supplied.get(digest, ()) for digest in job.supplied.values()),
         )
         folders = self._with((), modules - modules_among([*job.own_files, *job.supplied]))

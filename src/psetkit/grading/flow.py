@@ -1,0 +1,88 @@
+"""Which of a notebook's statements each one takes its values from, found without running them."""
+
+import ast
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from psetkit.grading.cells import Cell
+from psetkit.notebooks.code import EVERYTHING, Statement, analyse, through_calls
+from psetkit.notebooks.masters import Role
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A top-level statement, in its place in a notebook."""
+
+    cell: Cell
+    statement: Statement
+    place: int
+    sources: frozenset["Line"]
+    """The statements that last set or altered what it reads."""
+
+    @property
+    def is_import(self) -> bool:
+        return self.statement.kind in (ast.Import, ast.ImportFrom)
+
+    @property
+    def is_work(self) -> bool:
+        """Whether it is part of somebody's answer, and not something that every student is given."""
+        return self.cell.role in (None, Role.ANSWER, Role.WRITTEN) and not self.is_import
+
+
+@dataclass
+class Names:
+    """Where each name got its value, at one point of a notebook."""
+
+    set_by: dict[str, Line]
+    touched_by: dict[str, Line]
+    """The same, unless a later `name.method(...)` may have altered it."""
+    calls_need: dict[str, frozenset[str]]
+
+    def sources(self, names: Iterable[str]) -> frozenset[Line]:
+        reached = through_calls(names, self.calls_need)
+        return frozenset(self.touched_by[name] for name in reached | {EVERYTHING} if name in self.touched_by)
+
+    def note(self, line: Line) -> None:
+        statement = line.statement
+        # Calling plt.plot changes no value, but np.random.seed does.
+        altered = {
+            name
+            for name in statement.alters
+            if name in self.set_by and (not self.set_by[name].is_import or ".seed(" in statement.text)
+        }
+        self.touched_by |= dict.fromkeys(statement.binds | altered, line)
+        self.set_by |= dict.fromkeys(statement.binds, line)
+        if statement.kind is not ast.Expr:
+            self.set_by |= {name: line for name in altered if not self.set_by[name].is_import}
+        self.calls_need |= dict.fromkeys(statement.binds, statement.reads_when_called)
+
+
+class Flow:
+    def __init__(self, cells: list[Cell]) -> None:
+        self.lines: list[Line] = []
+        self.at_test: dict[str, Names] = {}
+        """By the test cell's id."""
+        names = Names({}, {}, {})
+        for cell in cells:
+            if cell.role is Role.TEST:
+                self.at_test[cell.id] = Names(dict(names.set_by), dict(names.touched_by), dict(names.calls_need))
+            elif cell.is_code:
+                for statement in analyse(cell.source).statements:
+                    line = Line(cell, statement, len(self.lines), names.sources(statement.reads | statement.carries))
+                    self.lines.append(line)
+                    names.note(line)
+
+    def in_section(self, section: int) -> list[Line]:
+        return [line for line in self.lines if line.cell.section == section]
+
+
+def behind(lines: Iterable[Line], stops: Collection[Line] = ()) -> set[Line]:
+    """These statements and all that they take values from, looking no further back than any of the `stops`."""
+    reached: set[Line] = set()
+    pending = list(lines)
+    while pending:
+        if (line := pending.pop()) not in reached:
+            reached.add(line)
+            if line not in stops:
+                pending += line.sources
+    return reached

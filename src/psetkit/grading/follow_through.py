@@ -1,0 +1,192 @@
+"""Decide which of a student's failures only repeat an earlier mistake. docs/follow-through.md has the rules."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+
+from psetkit.checks.base import CheckError
+from psetkit.checks.verdicts import Outcome, Verdict
+from psetkit.grading.derivation import Criterion, Variable
+from psetkit.grading.execution import Execution
+from psetkit.grading.lending import Loan
+from psetkit.grading.mistakes import Mistakes
+from psetkit.grading.reference import Reference
+from psetkit.grading.reworking import Earlier
+
+MOST_LOANS = 20
+"""How often one notebook is run again. What is left after that goes to a person."""
+MOST_LEFT_OUT = 4
+"""Of several separate mistakes, how many are tried as the one that the student did not carry forward."""
+
+
+@dataclass
+class _Trial:
+    """What the two directions have made of one criterion."""
+
+    verdicts: list[Verdict]
+    ruled_out: set[Variable] = field(default_factory=set)
+    """Wrong answers that cannot explain what still fails."""
+    unsure: set[int] = field(default_factory=set)
+    """The places of parts that may have passed."""
+
+    @property
+    def fails(self) -> bool:
+        return any(each.outcome is Outcome.FAILED for each in self.verdicts)
+
+    def take(self, outcomes: list[Outcome], earlier: set[Variable]) -> None:
+        for place, (verdict, outcome) in enumerate(zip(self.verdicts, outcomes, strict=True)):
+            if verdict.outcome is not Outcome.FAILED or outcome is Outcome.FAILED:
+                continue
+            if outcome is Outcome.PASSED:
+                reason = f"{verdict.label} follows correctly from your {_listed(earlier)}, so it earns its points."
+                self.verdicts[place] = Verdict(verdict.label, verdict.points, outcome, reason, followed=True)
+            else:
+                self.unsure.add(place)
+
+
+def follow_through(
+    student: Execution, reference: Reference, verdicts: dict[str, list[Verdict]]
+) -> dict[str, list[Verdict]]:
+    """The verdicts, by criterion, once each failure has been tried in both directions."""
+    if not any(each.outcome is Outcome.FAILED for parts in verdicts.values() for each in parts):
+        return verdicts
+    return _Follower(student, reference, verdicts).verdicts()
+
+
+class _Follower:
+    def __init__(self, student: Execution, reference: Reference, verdicts: dict[str, list[Verdict]]) -> None:
+        self._student, self._reference, self._first = student, reference, verdicts
+        self._mistakes = Mistakes(student, reference.derivation, reference.key, verdicts)
+        self._loans: dict[frozenset[Variable], dict[Criterion, list[Outcome] | None]] = {}
+        self._right_code: set[Variable] = set()
+        """Wrong answers whose code passed with a loan, so that they need no loan of their own."""
+        self._followed: set[Criterion] = set()
+
+    def verdicts(self) -> dict[str, list[Verdict]]:
+        verdicts = dict(self._first)
+        for criterion in self._mistakes.to_follow:
+            trial = _Trial(list(verdicts[criterion.id]))
+            self._rework(criterion, trial)
+            if trial.fails:
+                self._lend(criterion, trial)
+            if trial.fails:
+                self._leave_to_a_person(criterion, trial)
+            else:
+                self._followed.add(criterion)
+            verdicts[criterion.id] = trial.verdicts
+        return verdicts
+
+    def _rework(self, criterion: Criterion, trial: _Trial) -> None:
+        """Put their answers in our solution."""
+        mistakes, check = self._mistakes, criterion.check
+        if check is None or not any("value" in each for each in self._student.evidence(check)):
+            return
+        earlier = mistakes.as_data(criterion)
+        if not (own := {variable for variable, each in earlier.items() if each.given is not each.right}):
+            return
+        nearest = mistakes.in_the_authors_working(criterion)
+        if self._try_key(criterion, trial, earlier, own) and nearest <= own:
+            trial.ruled_out |= own
+        separate = sorted(each for each in own & mistakes.wrong if not self._is_followed(each))
+        for left_out in separate[:MOST_LEFT_OUT] if len(separate) > 1 else ():
+            if trial.fails:
+                mended = earlier | {left_out: Earlier(earlier[left_out].right, earlier[left_out].right)}
+                self._try_key(criterion, trial, mended, own - {left_out})
+
+    def _try_key(
+        self, criterion: Criterion, trial: _Trial, earlier: dict[Variable, Earlier], own: set[Variable]
+    ) -> bool:
+        """Judge by the key that these answers lead to. Returns whether there is one."""
+        assert criterion.check
+        if (key := self._reference.reworker.key(criterion.check, earlier)) is None:
+            return False
+        try:
+            second = self._reference.comparer.judge(
+                criterion.check, self._student.evidence(criterion.check), key.evidence
+            )
+        except CheckError:
+            return False
+        if len(second) != len(trial.verdicts):
+            return False
+        outcomes = [Outcome.NEEDS_PERSON if each.passed and key.is_trivial else each.outcome for each in second]
+        trial.take(outcomes, own & self._reference.derivation.working.basis(criterion).nearest or own)
+        return True
+
+    def _lend(self, criterion: Criterion, trial: _Trial) -> None:
+        """Put our answers in their code: first the checked ones, then any unchecked ones that may hold a mistake."""
+        mistakes, lender = self._mistakes, self._reference.lender
+        used = mistakes.in_their_code(criterion)
+        loan = {
+            each: mistakes.student.line_of[each] for each in used - self._right_code if lender.can_lend(each, criterion)
+        }
+        is_whole = loan.keys() == used - self._right_code
+        if loan and self._try_loan(criterion, trial, loan, used) and is_whole:
+            trial.ruled_out |= used
+        suspects = mistakes.shared_working(criterion, self._followed)
+        lendable = {each: line for each, line in suspects.items() if lender.can_lend(each, criterion)}
+        if trial.fails and lendable and self._try_loan(criterion, trial, loan | lendable, used | lendable.keys()):
+            trial.ruled_out |= lendable.keys()
+        elif not trial.fails and not lendable and loan and all(each.followed for each in trial.verdicts):
+            self._right_code.update(criterion.subjects if len(mistakes.judges_of(criterion)) == 1 else ())
+
+    def _try_loan(self, criterion: Criterion, trial: _Trial, loan: Loan, named: set[Variable]) -> bool:
+        """Judge their code with the loan. Returns whether a failure there can be believed."""
+        mistakes, lender = self._mistakes, self._reference.lender
+        if (lent := frozenset(loan)) not in self._loans:
+            if len(self._loans) >= MOST_LOANS:
+                return False
+            later = mistakes.to_follow[mistakes.to_follow.index(criterion) :]
+            sharing = [
+                each
+                for each in later
+                if each is criterion
+                or (lent <= mistakes.in_their_code(each) and all(lender.can_lend(name, each) for name in lent))
+            ]
+            whole_loan = lender.with_their_samples(loan, mistakes.student)
+            self._loans[lent] = lender.outcomes(self._student, mistakes.student.flow.lines, whole_loan, sharing)
+        if criterion not in self._loans[lent]:
+            del self._loans[lent]
+            return self._try_loan(criterion, trial, loan, named)
+        if (outcomes := self._loans[lent][criterion]) is None:
+            return False
+        if criterion.check is None:
+            outcomes = outcomes * len(trial.verdicts)
+        if len(outcomes) != len(trial.verdicts):
+            return False
+        trial.take(outcomes, named & mistakes.student.basis(criterion).nearest or named)
+        return not trial.fails or all(map(lender.is_faithful, sorted(loan)))
+
+    def _leave_to_a_person(self, criterion: Criterion, trial: _Trial) -> None:
+        """Hold each failed part that an earlier mistake may explain, although neither direction can show it."""
+        mistakes, check = self._mistakes, criterion.check
+        # A check that reads an earlier answer itself has already allowed for it.
+        expected = {each for each in mistakes.in_the_authors_working(criterion) if each.name not in criterion.reads}
+        used = mistakes.in_their_code(criterion) & mistakes.student.basis(criterion).nearest
+        suspects = expected | used | mistakes.shared_working(criterion, self._followed).keys()
+        # With no key to work by, a plain test that fails on its own code is simply wrong.
+        unexplained = suspects - trial.ruled_out if check else set()
+        for place, verdict in enumerate(trial.verdicts):
+            may_follow = unexplained and check and check.may_follow(verdict)
+            if verdict.outcome is Outcome.FAILED and (may_follow or place in trial.unsure):
+                earlier = unexplained or suspects or set(mistakes.as_data(criterion))
+                trial.verdicts[place] = replace(
+                    verdict,
+                    outcome=Outcome.NEEDS_PERSON,
+                    reason=f"{verdict.reason} It may follow from your {_listed(earlier)}, so a person will check it.",
+                    earlier="; ".join(map(self._in_brief, sorted(earlier))),
+                )
+
+    def _in_brief(self, variable: Variable) -> str:
+        """An earlier answer in a form that is equal for students who made the same mistake."""
+        judges = self._reference.derivation.judges.get(variable, [])
+        given = [each.given for criterion in judges for each in self._first.get(criterion.id, ()) if not each.passed]
+        if given and all(given):
+            return f"{variable.name} = {' | '.join(given)}"
+        code = "\n".join(line.statement.text for line in self._mistakes.student.flow.in_section(variable.section))
+        return f"{variable.name}, from code {hashlib.sha256(code.encode()).hexdigest()[:8]}"
+
+    def _is_followed(self, variable: Variable) -> bool:
+        return not self._followed.isdisjoint(self._reference.derivation.judges[variable])
+
+
+def _listed(variables: set[Variable]) -> str:
+    return " and ".join(f"`{name}`" for name in dict.fromkeys(each.name for each in sorted(variables)))

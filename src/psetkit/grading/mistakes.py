@@ -1,0 +1,146 @@
+"""A student's wrong answers, and which of them each later failure may rest on."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
+
+from psetkit.checks.verdicts import Outcome, Verdict
+from psetkit.grading.derivation import Criterion, Derivation, MasterDerivation, Variable
+from psetkit.grading.execution import Execution
+from psetkit.grading.flow import Line
+from psetkit.grading.key import Key
+from psetkit.grading.placeholders import is_all, is_impossible, is_stub, is_typed, numbers_in
+from psetkit.grading.reworking import Earlier, is_same
+
+
+class Mistakes:
+    def __init__(
+        self, execution: Execution, author: MasterDerivation, key: Key, verdicts: dict[str, list[Verdict]]
+    ) -> None:
+        """`verdicts` are by criterion, as judged against the key."""
+        self._execution, self._author, self._key, self._verdicts = execution, author, key, verdicts
+        self.student = Derivation(execution.cells, author.criteria)
+        self._failed = [each for each in self.student.criteria if self._has(each, Outcome.FAILED)]
+        # A part that is followed already, or waits for a person, differs from the key too.
+        astray = [
+            each
+            for each in self.student.criteria
+            if any(verdict.followed or not verdict.passed for verdict in verdicts[each.id])
+        ]
+        differing = {subject for criterion in astray for subject in criterion.subjects}
+        self._placeholders = set(filter(self._is_placeholder, differing))
+        self.wrong = differing - self._placeholders
+
+    @cached_property
+    def to_follow(self) -> list[Criterion]:
+        """The failed criteria that hold some work, and whose code uses no placeholder."""
+        return [
+            criterion
+            for criterion in self._failed
+            if (criterion.check or self._author.master.follows_plain_tests)
+            and self._is_attempted(criterion)
+            and self._placeholders.isdisjoint(self.student.basis(criterion).every - self._explained)
+        ]
+
+    def in_their_code(self, criterion: Criterion) -> set[Variable]:
+        """The wrong answers that the student's code for it uses by name, however indirectly."""
+        return self.wrong & self.student.basis(criterion).every
+
+    def in_the_authors_working(self, criterion: Criterion) -> set[Variable]:
+        """The wrong answers from which the author works it directly."""
+        return self.wrong & (self._author.working.basis(criterion).nearest | self._author.declared(criterion))
+
+    def as_data(self, criterion: Criterion) -> dict[Variable, Earlier]:
+        """The earlier answers that can be put in the author's working. One that is exactly right is the key's own."""
+        earlier = {}
+        for variable in self._author.working.basis(criterion).every - self._placeholders:
+            given, right = self._data(variable)
+            if given is None:
+                continue
+            # Even an accepted number counts, since its rounding can grow in the later steps.
+            is_rounded = numbers_in(given) is not None and not is_same(given, right)
+            earlier[variable] = Earlier(given if variable in self.wrong or is_rounded else right, right)
+        return earlier
+
+    def shared_working(self, criterion: Criterion, followed: Collection[Criterion]) -> dict[Variable, Line]:
+        """The student's unchecked names that it shares with an earlier question's wrong answer, and no right one."""
+        suspect: set[Line] = set()
+        for earlier in self._failed:
+            is_earlier = earlier.test.section < criterion.test.section
+            if is_earlier and earlier not in followed and self._is_wrong_in_value(earlier):
+                suspect |= self.student.basis(earlier).working
+        lines = (self.student.basis(criterion).working & suspect) - self._proven
+        return {
+            Variable(line.cell.section, name): line
+            for line in sorted(lines, key=lambda line: line.place)
+            if line.is_work
+            for name in line.statement.binds
+        }
+
+    def suspects(self, criterion: Criterion) -> set[Variable]:
+        """Every earlier answer from which either direction might find that it follows."""
+        own = {variable for variable, each in self.as_data(criterion).items() if each.given is not each.right}
+        named = self.in_their_code(criterion) | self.in_the_authors_working(criterion)
+        return own | named | self.shared_working(criterion, ()).keys()
+
+    def judges_of(self, criterion: Criterion) -> set[Criterion]:
+        """All the criteria that judge any of its subjects."""
+        return {each for subject in criterion.subjects for each in self._author.judges[subject]}
+
+    @cached_property
+    def _proven(self) -> set[Line]:
+        """The statements that went into a right answer."""
+        passed = [each for each in self.student.criteria if each.subjects and self.wrong.isdisjoint(each.subjects)]
+        return {line for each in passed if each not in self._failed for line in self.student.basis(each).working}
+
+    @cached_property
+    def _explained(self) -> set[Variable]:
+        """Answers that have no value, perhaps only because their cell broke on an earlier wrong one."""
+        return {
+            subject
+            for criterion in self._failed
+            if self.in_their_code(criterion)
+            for subject in criterion.subjects
+            if subject in self.student.line_of and not is_stub(self.student.line_of[subject])
+        }
+
+    def _has(self, criterion: Criterion, outcome: Outcome) -> bool:
+        return any(verdict.outcome is outcome for verdict in self._verdicts[criterion.id])
+
+    def _is_wrong_in_value(self, criterion: Criterion) -> bool:
+        failed = [each for each in self._verdicts[criterion.id] if not each.passed]
+        return criterion.check is None or any(map(criterion.check.may_follow, failed))
+
+    def _is_attempted(self, criterion: Criterion) -> bool:
+        lines = [self.student.line_of.get(subject) for subject in criterion.subjects]
+        work = lines or self.student.flow.in_section(criterion.test.section)
+        return any(line and line.cell.is_students and not line.cell.untouched for line in work)
+
+    def _data(self, variable: Variable) -> tuple[Any, Any]:
+        """The student's answer and the right one, as data. The first is None if it cannot be worked from."""
+        check = self._author.value_check(variable)
+        if check is None or check.test_id not in self._execution.tests:
+            return None, None
+        right = self._key.of(check)
+        return check.workable(self._execution.evidence(check), right), check.workable(right, right)
+
+    def _is_placeholder(self, variable: Variable) -> bool:
+        """Whether an answer is missing, a stub, or typed in as zero, as an impossible number or as nothing but ones."""
+        line, check = self.student.line_of.get(variable), self._author.value_check(variable)
+        if line is None or line.cell.untouched or is_stub(line) or self._is_undefined(variable, line):
+            return True
+        if check is None or not is_typed(line):
+            return False
+        given, right = self._data(variable)
+        if given is None:
+            return "nan" in line.statement.text
+        question = [self._data(each)[0] for each in self._author.judges if each.section == variable.section]
+        all_ones = all(is_all(1, each) for each in question)
+        return all_ones or is_impossible(given, right, check.form_of_answer().get("within"))
+
+    def _is_undefined(self, variable: Variable, line: Line) -> bool:
+        check = self._author.judges[variable][0].check
+        if check and check.test_id in self._execution.tests:
+            return all(each.get("problem") == "missing" for each in self._execution.evidence(check))
+        result = self._execution.results.get(line.cell)
+        return result is None or bool(result.error or result.limit)

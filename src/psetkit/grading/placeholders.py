@@ -1,0 +1,68 @@
+"""Tell a placeholder from a mistake. Work that rests on a placeholder gets no follow-through."""
+
+import ast
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from psetkit.checks.syntax import parse
+from psetkit.grading.flow import Line
+
+_FILLERS = {"zeros", "ones", "empty", "full", "zeros_like", "ones_like", "empty_like", "full_like"}
+
+
+def numbers_in(data: Any) -> Any:
+    """Workable data as an array of floats, a table's by column. None if it is text, other than a formula's 0 or 1."""
+    try:
+        return np.array(list(data.values()) if isinstance(data, dict) else data, dtype=float)
+    except (TypeError, ValueError):
+        return None
+
+
+def is_all(number: float, data: Any) -> bool:
+    numbers = numbers_in(data)
+    return numbers is not None and numbers.size > 0 and bool(np.all(numbers == number))
+
+
+def is_typed(line: Line) -> bool:
+    """Whether it sets a value that it works out from nothing else in the notebook."""
+    return all(source.is_import for source in line.sources) and not line.statement.reads_when_called
+
+
+def is_impossible(data: Any, right: Any, within: Sequence[float | None] | None) -> bool:
+    """Whether numbers are zero or infinite where the right ones are not, or lie outside the stated range."""
+    numbers, expected = numbers_in(data), numbers_in(right)
+    if numbers is None:
+        return False
+    low, high = within or (None, None)
+    outside = (low is not None and (numbers < low).any()) or (high is not None and (numbers > high).any())
+    infinite = np.isinf(numbers).any() and not (expected is not None and np.isinf(expected).any())
+    return bool(outside or infinite or is_all(0, data))
+
+
+def is_stub(line: Line) -> bool:
+    """Whether it sets None, NaN or an array of one number, or defines a function that ignores its arguments."""
+    try:
+        tree = parse(line.statement.text)
+    except SyntaxError:
+        return False
+    assert isinstance(tree, ast.Module)
+    statement: ast.AST = tree.body[-1]
+    if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+        statement = statement.value
+    if not isinstance(statement, ast.FunctionDef | ast.Lambda):
+        return _is_filler(statement)
+    nodes = list(ast.walk(statement))
+    parameters = {node.arg for node in ast.walk(statement.args) if isinstance(node, ast.arg)}
+    if parameters and parameters.isdisjoint(node.id for node in nodes if isinstance(node, ast.Name)):
+        # One that uses the notebook's own data in their place has made a mistake.
+        return not line.statement.reads_when_called - {"np", "math"}
+    results = [node.value for node in nodes if isinstance(node, ast.Return) and node.value]
+    return bool(results) and all(map(_is_filler, results))
+
+
+def _is_filler(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        return node.func.attr in _FILLERS
+    return ast.unparse(node) in ("None", "...", "''", "[]", "np.nan", "math.nan", "float('nan')")

@@ -1,0 +1,84 @@
+"""Follow-through's first direction: the student's earlier answers, as data, in the author's working."""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from psetkit.checks.base import Check, CheckError, Evidence
+from psetkit.grading.derivation import Variable
+from psetkit.grading.execution import Execution, cut_for, execute
+from psetkit.grading.placeholders import is_all, numbers_in
+from psetkit.sandbox.protocol import Binding
+
+if TYPE_CHECKING:
+    from psetkit.grading.reference import Reference
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A student's earlier answer as data, beside the right one."""
+
+    given: Any
+    right: Any
+
+
+@dataclass(frozen=True)
+class ReworkedKey:
+    evidence: list[Evidence]
+    is_trivial: bool
+    """The step comes to 0 or 1, or changes nothing, so that getting it shows no work."""
+
+
+class Reworker:
+    """Runs the working with a student's data bound in. These jobs hold no student code."""
+
+    def __init__(self, reference: "Reference") -> None:
+        self._reference = reference
+        self._run = lru_cache(maxsize=128)(self._run_with)
+
+    def key(self, check: Check, earlier: dict[Variable, Earlier]) -> ReworkedKey | None:
+        """The check's key as worked from these answers. None if the working breaks down on them."""
+        reference = self._reference
+        data = tuple((variable, json.dumps(earlier[variable].given)) for variable in sorted(earlier))
+        execution = self._run(data, reference.master.test_of(check).section)
+        key = execution.evidence(check, check.all_probes())
+        try:
+            # Bounds that are not worked from the earlier answers would reject the working's own result.
+            verdicts = reference.comparer.judge(check, execution.evidence(check), key)
+        except CheckError:
+            return None
+        if execution.failed_to_bind or not all(each.passed for each in verdicts if check.may_follow(each)):
+            return None
+        if not all("value" in each for each in key):
+            return None
+        right = reference.key.of(check)
+        return ReworkedKey(key, _is_trivial(check.workable(key, key), check.workable(right, right), earlier))
+
+    def _run_with(self, data: tuple[tuple[Variable, str], ...], section: int) -> Execution:
+        reference = self._reference
+        working = reference.derivation.working
+        bindings = [
+            (working.line_of[variable], Binding(variable.name, json.loads(text), keep_container=True))
+            for variable, text in data
+        ]
+        pieces = cut_for(reference.working_for(section), bindings)
+        return execute(reference.runner, list(pieces), reference.supplied, for_key=True, bindings=pieces)
+
+
+def is_same(first: Any, second: Any) -> bool:
+    """Whether two pieces of workable data are equal, but for the last bits of a float."""
+    ours, theirs = numbers_in(first), numbers_in(second)
+    if ours is None or theirs is None:
+        return bool(first == second)
+    return ours.shape == theirs.shape and bool(np.allclose(ours, theirs, rtol=1e-9, atol=0))
+
+
+def _is_trivial(result: Any, right: Any, earlier: dict[Variable, Earlier]) -> bool:
+    if result is None:
+        return False
+    if any(is_all(number, result) and not is_all(number, right) for number in (0, 1)):
+        return True
+    return any(is_same(result, each.given) and not is_same(right, each.right) for each in earlier.values())

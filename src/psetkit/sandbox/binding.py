@@ -1,0 +1,95 @@
+"""Give one of a running notebook's names another value, held in the way that the notebook's code expects."""
+
+import copy
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from psetkit.checks.reading import simplified
+from psetkit.sandbox.protocol import Binding
+
+
+def bind(binding: Binding, namespace: dict[str, Any]) -> None:
+    name = binding.name
+    if binding.solution:
+        namespace[name] = _lent(namespace.get(name), _variables_of(binding.solution)[name])
+    else:
+        namespace[name] = _held_like(namespace[name], binding.data) if binding.keep_container else binding.data
+
+
+@functools.cache
+def _variables_of(solution: str) -> dict[str, Any]:
+    variables: dict[str, Any] = {"__name__": "__main__"}
+    exec(solution, variables)
+    return variables
+
+
+def _lent(theirs: Any, ours: Any) -> Any:
+    """Our value, in their kind of container if it fits."""
+    if callable(ours):
+        return _lent_function(theirs, ours) if callable(theirs) and not isinstance(ours, type) else ours
+    is_same_kind = type(theirs) is type(ours) and not isinstance(ours, np.ndarray)
+    if is_same_kind or (not isinstance(ours, list | tuple | np.ndarray) and not hasattr(ours, "iloc")):
+        return copy.copy(ours)
+    try:
+        values = np.array(ours)
+        return _held_like(theirs, values) if not np.isscalar(theirs) else values
+    except (TypeError, ValueError):
+        return np.array(ours) if isinstance(theirs, np.ndarray) else copy.copy(ours)
+
+
+def _lent_function(theirs: Callable[..., Any], ours: Callable[..., Any]) -> Callable[..., Any]:
+    """Our function, returning its results in the kind of container that theirs does."""
+    example: list[Any] = []
+
+    @functools.wraps(ours)
+    def lent(*arguments: Any, **options: Any) -> Any:
+        if not example:
+            try:
+                example.append(theirs(*copy.deepcopy(arguments), **copy.deepcopy(options)))
+            except Exception:
+                example.append(None)
+        result = ours(*arguments, **options)
+        return result if example[0] is None or type(example[0]) is type(result) else _lent(example[0], result)
+
+    return lent
+
+
+def _held_like(model: Any, values: Any) -> Any:
+    """Data in the same kind of container as `model`."""
+    if isinstance(values, dict):
+        table = model.copy()
+        for label in list(model):
+            for name, column in values.items():
+                if simplified(label) == simplified(name):
+                    table[label] = column if isinstance(model[label], list) else np.array(column)
+        return table
+    if isinstance(values, str):
+        if not isinstance(model, str):
+            raise TypeError("text cannot stand for this value")
+        return values
+    array = np.array(values)
+    if array.dtype.kind in "biuf":
+        array = array.astype(_number_type(model, array))
+    if isinstance(model, Mapping):
+        return dict(zip(model, array.tolist(), strict=True))
+    if hasattr(model, "columns"):
+        return type(model)(array, index=model.index, columns=model.columns)
+    if hasattr(model, "iloc"):
+        return type(model)(array, index=model.index)
+    if isinstance(model, list | tuple | set):
+        items = list(array) if len(model) and isinstance(next(iter(model)), np.ndarray) else array.tolist()
+        return getattr(model, "_make", type(model))(items)
+    if type(model) in (bool, int, float):
+        return array.item()
+    return array.reshape(np.shape(model))[()]
+
+
+def _number_type(model: Any, numbers: Any) -> Any:
+    """Integers only where the model has them: NumPy refuses an integer to a negative power, and a float as an index."""
+    kind = np.asarray(list(model.values()) if isinstance(model, Mapping) else model).dtype.kind
+    if kind == "b" and np.isin(numbers, (0, 1)).all():
+        return bool
+    return int if kind in "iu" and np.all((numbers == np.round(numbers)) & (np.abs(numbers) < 2**53)) else float
