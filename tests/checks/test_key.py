@@ -64,8 +64,8 @@ def test_slips_wait_for_a_wrong_answer_and_an_answer_is_judged_once(course, runn
     master = loaded(course)
     reference = Reference(master, runner, {})
     variants, compared = [], []
-    run_variant, compare = reference.run_variant, Value.judge
-    monkeypatch.setattr(reference, "run_variant", lambda *a, **k: variants.append(a) or run_variant(*a, **k))
+    run_variant, compare = reference.excerpt, Value.judge
+    monkeypatch.setattr(reference, "excerpt", lambda *a, **k: variants.append(a) or run_variant(*a, **k))
     monkeypatch.setattr(Value, "judge", lambda *given: compared.append(given) or compare(*given))
     for _ in range(3):
         judge(run(master, runner, SOLUTION), reference)

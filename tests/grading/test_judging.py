@@ -25,7 +25,7 @@ CLASS = {
     "nan": ("shape, rate = float('nan'), 50", REST, (0, 0)),
     "infinite": ("shape, rate = 20, float('inf')", REST, (1, 0)),
     "negative": ("shape, rate = 20, -5", REST, (1, 0)),
-    "copied_prior": ("shape, rate = prior_shape, prior_rate", REST, (0, 0)),
+    "copied_prior": ("shape, rate = prior_shape, prior_rate", REST, (0, 4)),
     "missing": ("", "mean = sd = 0.5", (0, 0)),
 }
 

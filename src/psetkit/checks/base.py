@@ -15,6 +15,7 @@ from .reading import Unreadable
 from .reasons import error_name, fault_of_form, limit_met
 from .syntax import parse
 from .verdicts import Outcome, Verdict
+from .wrong_answers import KINDS
 
 Evidence = dict[str, Any]
 """What a probe found, as JSON: `{"value": ...}`, or `{"problem": "missing" | "error" | ..., "detail": str}`.
@@ -55,6 +56,8 @@ class Check(ABC):
     """None until the check gets its share of what its test cell has left."""
     label: str = ""
     follows: Sequence[str] = ()
+    forgives: Sequence[str] = ()
+    """The kinds of generic wrong answer that are right here, so that `verify` does not try them."""
     test_id: str = ""
     """The id of the test cell that declares it."""
     place_in_test: int = 0
@@ -62,6 +65,8 @@ class Check(ABC):
     def __post_init__(self) -> None:
         if isinstance(self.follows, str):
             raise CheckError(f"follows takes a list of names: follows=[{self.follows!r}]")
+        if isinstance(self.forgives, str) or not set(self.forgives) <= set(KINDS):
+            raise CheckError(f"forgives takes a list drawn from {', '.join(map(repr, KINDS))}")
         if self.points is not None and not self.points >= 0:
             raise CheckError("points cannot be negative")
         for probe in self.all_probes():
@@ -114,6 +119,10 @@ class Check(ABC):
     def may_follow(self, verdict: Verdict) -> bool:
         """Whether an earlier mistake could explain this failed part, as it can a wrong value but not a wrong form."""
         return bool(verdict.given)
+
+    def forgiven(self) -> set[str]:
+        """The kinds of generic wrong answer that it is meant to pass."""
+        return set(self.forgives)
 
     def form(self) -> dict[str, dict[str, Any]]:
         """What the visible self-check expects of each name. It is released, so it must hold no answer."""

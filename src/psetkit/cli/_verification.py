@@ -9,6 +9,7 @@ from psetkit.cli import say
 if TYPE_CHECKING:
     from psetkit.workflows.release_changes import NotebookChange
     from psetkit.workflows.releasing import Verified
+    from psetkit.workflows.verifying import Findings
 
 MOST_LINES = 6
 
@@ -19,10 +20,19 @@ def show_soundness(verified: "Verified") -> None:
     assignment, findings = verified.assignment, verified.findings
     say(
         *(f"{assignment.name}: {note}" for note in findings.notes),
-        f"{assignment.name} is sound: {assignment.points(Role.TEST):g} automatic and "
-        f"{assignment.points(Role.WRITTEN, Role.TASK):g} hand-marked points, "
-        f"{findings.slips} slips caught, {findings.right_ways} other right ways accepted.",
+        f"{assignment.name} {soundness(findings)}: {assignment.points(Role.TEST):g} automatic and "
+        f"{assignment.points(Role.WRITTEN, Role.TASK):g} hand-marked points, {trials(findings)}.",
     )
+
+
+def soundness(findings: "Findings") -> str:
+    if not findings.lax_checks:
+        return "is sound"
+    return f"can be released, but a wrong answer passes {findings.lax_checks} of its checks"
+
+
+def trials(findings: "Findings") -> str:
+    return f"{findings.slips} slips caught, {findings.right_ways} other right ways accepted"
 
 
 def show_changes(verified: "Verified") -> None:

@@ -1,15 +1,22 @@
 import click
 
 from psetkit import workflows
-from psetkit.cli import open_course
-from psetkit.cli._verification import show_changes
+from psetkit.cli import open_course, say
+from psetkit.cli._verification import show_changes, soundness, trials
 
 
 @click.command()
 @click.argument("assignments", nargs=-1)
-def verify(assignments: tuple[str, ...]) -> None:
+@click.option("--question", metavar="ID", help="Verify only the question that holds this cell, which is much quicker.")
+def verify(assignments: tuple[str, ...], question: str | None) -> None:
     """Prove assignments sound before students see them.
 
     With no ASSIGNMENTS, verifies every one.
     """
-    workflows.verify(open_course(), *assignments, on_verified=show_changes)
+    if question is None:
+        workflows.verify(open_course(), *assignments, on_verified=show_changes)
+    elif len(assignments) == 1:
+        findings = workflows.verify_question(open_course(), assignments[0], question)
+        say(*findings.notes, f"{question} {soundness(findings)}: {trials(findings)}.")
+    else:
+        raise click.UsageError("--question is about one assignment. Name it.")

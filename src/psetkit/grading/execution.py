@@ -90,7 +90,7 @@ def execute(
     """
     steps: list[tuple[Cell | tuple[str, Probe] | None, Step]] = []
     for cell in cells:
-        if source := _source_to_run(cell):
+        if source := source_to_run(cell):
             steps.append((cell, Step(source)))
         steps += [(None, Step(binding=binding)) for binding in (bindings or {}).get(cell, [])]
         if cell.master and cell.master.checks:
@@ -119,7 +119,7 @@ def execute(
     return execution
 
 
-def cut_for(cells: list[Cell], bindings: list[tuple[Line, Binding]]) -> dict[Cell, list[Binding]]:
+def cut_for(cells: list[Cell], bindings: Sequence[tuple[Line, Binding]]) -> dict[Cell, list[Binding]]:
     """The cells, cut after each of these statements, and the names to bind at the end of each piece."""
     pieces: dict[Cell, list[Binding]] = {}
     for cell in cells:
@@ -137,7 +137,7 @@ def _asks_for_a_figure(cells: list[Cell]) -> bool:
     return any(FIGURES in check.probes() for cell in cells if cell.master for check in cell.master.checks)
 
 
-def _source_to_run(cell: Cell) -> str:
+def source_to_run(cell: Cell) -> str:
     if not cell.is_code or cell.id == generated.CHECKLIST_CELL:
         return ""
     if cell.id == generated.SELF_CHECK_CELL:

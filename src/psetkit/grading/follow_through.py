@@ -57,6 +57,7 @@ class _Follower:
         self._student, self._reference, self._first = student, reference, verdicts
         self._mistakes = Mistakes(student, reference.derivation, reference.key, verdicts)
         self._loans: dict[frozenset[Variable], dict[Criterion, list[Outcome] | None]] = {}
+        self._runs_left = MOST_LOANS
         self._right_code: set[Variable] = set()
         """Wrong answers whose code passed with a loan, so that they need no loan of their own."""
         self._followed: set[Criterion] = set()
@@ -121,19 +122,21 @@ class _Follower:
         is_whole = loan.keys() == used - self._right_code
         if loan and self._try_loan(criterion, trial, loan, used) and is_whole:
             trial.ruled_out |= used
+        outcomes = self._loans.get(frozenset(loan), {}).get(criterion)
+        if outcomes and set(outcomes) == {Outcome.PASSED} and len(mistakes.judges_of(criterion)) == 1:
+            self._right_code.update(criterion.subjects)
         suspects = mistakes.shared_working(criterion, self._followed)
         lendable = {each: line for each, line in suspects.items() if lender.can_lend(each, criterion)}
         if trial.fails and lendable and self._try_loan(criterion, trial, loan | lendable, used | lendable.keys()):
             trial.ruled_out |= lendable.keys()
-        elif not trial.fails and not lendable and loan and all(each.followed for each in trial.verdicts):
-            self._right_code.update(criterion.subjects if len(mistakes.judges_of(criterion)) == 1 else ())
 
     def _try_loan(self, criterion: Criterion, trial: _Trial, loan: Loan, named: set[Variable]) -> bool:
         """Judge their code with the loan. Returns whether a failure there can be believed."""
         mistakes, lender = self._mistakes, self._reference.lender
-        if (lent := frozenset(loan)) not in self._loans:
-            if len(self._loans) >= MOST_LOANS:
+        if criterion not in self._loans.get(lent := frozenset(loan), {}):
+            if not self._runs_left:
                 return False
+            self._runs_left -= 1
             later = mistakes.to_follow[mistakes.to_follow.index(criterion) :]
             sharing = [
                 each
@@ -143,9 +146,6 @@ class _Follower:
             ]
             whole_loan = lender.with_their_samples(loan, mistakes.student)
             self._loans[lent] = lender.outcomes(self._student, mistakes.student.flow.lines, whole_loan, sharing)
-        if criterion not in self._loans[lent]:
-            del self._loans[lent]
-            return self._try_loan(criterion, trial, loan, named)
         if (outcomes := self._loans[lent][criterion]) is None:
             return False
         if criterion.check is None:

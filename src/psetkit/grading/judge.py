@@ -54,7 +54,7 @@ def judge(execution: Execution, source: Reference | Key) -> dict[str, list[Verdi
 
 def against_key(execution: Execution, comparer: Comparer) -> dict[str, list[Verdict]]:
     """The verdicts of each check and each plain test cell, by its id, before any follow-through."""
-    verdicts = {}
+    verdicts: dict[str, list[Verdict]] = {}
     for test in execution.tests.values():
         assert test.master
         verdicts |= {check.id: _judge_check(check, execution, comparer) for check in test.master.checks}

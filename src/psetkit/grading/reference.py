@@ -1,6 +1,6 @@
 """Run the reference solution: as written, with its working, and with each named slip."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,13 +9,15 @@ from psetkit.errors import PsetkitError
 from psetkit.grading.cells import Cell, reference_cells, working_cells
 from psetkit.grading.derivation import MasterDerivation, Variable
 from psetkit.grading.excerpts import needed_by, sections_using
-from psetkit.grading.execution import Execution, describe_limit, execute
+from psetkit.grading.execution import Execution, cut_for, describe_limit, execute
+from psetkit.grading.flow import Line
 from psetkit.grading.key import Comparer, Key, NamedSlip
 from psetkit.grading.lending import Lender
 from psetkit.grading.plain_tests import judge_plain_test
 from psetkit.grading.reworking import Reworker
 from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.regions import Variant
+from psetkit.sandbox.protocol import Binding
 from psetkit.sandbox.runner import Runner
 
 
@@ -53,14 +55,18 @@ class Reference:
 
     def excerpt(self, sections: Collection[int], changes: dict[MasterCell, str] | None = None) -> Execution:
         """Run some sections, with `changes` to their answers, and the earlier cells that they need."""
+        return execute(self.runner, self.cells_for(sections, changes), self.supplied)
+
+    def cells_for(self, sections: Collection[int], changes: dict[MasterCell, str] | None = None) -> list[Cell]:
         cells = reference_cells(self.master, changes)
         needed = needed_by(cells, sections) | needed_by(self.execution.cells, sections)
-        return execute(self.runner, self._shortened(cells, needed, sections, with_working=False), self.supplied)
+        return self._shortened(cells, needed, sections, with_working=False)
 
-    def working_for(self, section: int) -> list[Cell]:
-        """The cells that derive one section's answers from the earlier ones."""
+    def run_working(self, section: int, bindings: Sequence[tuple[Line, Binding]] = ()) -> Execution:
+        """Derive one section's answers from the earlier ones, each of which may be bound to other data."""
         cells = working_cells(self.master)
-        return self._shortened(cells, needed_by(cells, [section]), [section], with_working=True)
+        pieces = cut_for(self._shortened(cells, needed_by(cells, [section]), [section], with_working=True), bindings)
+        return execute(self.runner, list(pieces), self.supplied, for_key=True, bindings=pieces)
 
     def _shortened(
         self, cells: list[Cell], needed: set[str], sections: Collection[int], *, with_working: bool

@@ -9,7 +9,7 @@ import numpy as np
 
 from psetkit.checks.base import Check, CheckError, Evidence
 from psetkit.grading.derivation import Variable
-from psetkit.grading.execution import Execution, cut_for, execute
+from psetkit.grading.execution import Execution
 from psetkit.grading.placeholders import is_all, numbers_in
 from psetkit.sandbox.protocol import Binding
 
@@ -64,8 +64,7 @@ class Reworker:
             (working.line_of[variable], Binding(variable.name, json.loads(text), keep_container=True))
             for variable, text in data
         ]
-        pieces = cut_for(reference.working_for(section), bindings)
-        return execute(reference.runner, list(pieces), reference.supplied, for_key=True, bindings=pieces)
+        return reference.run_working(section, bindings)
 
 
 def is_same(first: Any, second: Any) -> bool:

@@ -1,13 +1,16 @@
 """Turn the `check.` calls in a test cell into data."""
 
+import ast
 import re
 import textwrap
 import traceback
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from psetkit.checks.base import Check
+from psetkit.checks.syntax import parse
 from psetkit.checks.verbs import Verbs, with_points
 from psetkit.notebooks.regions import Region, RegionError
 
@@ -26,11 +29,19 @@ def declared_checks(source: str, hidden_tests: Region, points: float, test_id: s
         raise RegionError(f"`from psetkit import check` and the checks must come after {hidden_tests.begin}")
     code = CHECK_IMPORT.sub("", textwrap.dedent(hidden_tests.inside(source)))
     checks: list[Check] = []
+    names, faults = {"check": Verbs(checks.append), "np": np}, []
     try:
-        exec(compile(code, _FILE_NAME, "exec"), {"check": Verbs(checks.append), "np": np})
-        checks = with_points(checks, points)
+        # One statement at a time, so that the author hears of every faulty check at once.
+        for statement in cast(ast.Module, parse(code)).body:
+            try:
+                exec(compile(ast.Module([statement], []), _FILE_NAME, "exec"), names)
+            except Exception as error:
+                faults.append(_explain(error, code))
+        checks = checks if faults else with_points(checks, points)
     except Exception as error:
-        raise RegionError(_explain(error, code)) from None
+        faults.append(_explain(error, code))
+    if faults:
+        raise RegionError("; and ".join(faults))
     return tuple(replace(check, test_id=test_id, place_in_test=place) for place, check in enumerate(checks))
 
 

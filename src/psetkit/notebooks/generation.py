@@ -17,19 +17,24 @@ from traitlets.utils.importstring import import_item
 from psetkit.course import nbgrader_settings
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
+from psetkit.notebooks.cell_faults import CellFault, set_aside_faults
 from psetkit.notebooks.preprocessors import PrepareMaster
+from psetkit.notebooks.regions import Markers
 
 CLEARING = (stock.ClearSolutions, stock.ClearHiddenTests, stock.ClearMarkScheme)
 
 
-def generate(course: Course, assignment: str, path: Path, *, guarded: bool) -> tuple[NotebookNode, NotebookNode]:
+def generate(
+    course: Course, assignment: str, path: Path, faults: list[CellFault] | None
+) -> tuple[NotebookNode, NotebookNode]:
     """The master just before its solutions are cleared, and the release.
 
-    Unless `guarded`, doubtful markers pass: they must stop a release, but not the grading of one already out.
+    With a list for `faults`, each faulty cell is added to it and set aside. Without one, doubtful markers pass: they
+    must stop a release, but not the grading of one already out.
     """
     config = copy.deepcopy(course.config)
     _refuse_misspelt_options(config)
-    config.merge(Config(SaveCells={"enabled": False}, GuardMarkers={"enabled": guarded}))
+    config.merge(Config(SaveCells={"enabled": False}, GuardMarkers={"enabled": faults is not None}))
     config.CourseDirectory.root = str(course.root)
     _anchor_paths(config, course.root, path.parent)
     silent = logging.Logger("nbgrader", logging.CRITICAL)
@@ -52,6 +57,8 @@ def generate(course: Course, assignment: str, path: Path, *, guarded: bool) -> t
                 f"{assignment}/{path.name} is written in {language}, and psetkit runs only Python. "
                 "Use nbgrader itself for this assignment."
             )
+        if faults is not None:
+            faults += set_aside_faults(notebook, path.stem, Markers.of(config))
         master = None
         for step in _steps(converter.preprocessors):
             if master is None and issubclass(step, CLEARING):

@@ -8,6 +8,8 @@ from nbgrader import utils
 
 from psetkit.course.data import assignment_data, support_files
 from psetkit.course.folder import Course
+from psetkit.errors import PsetkitError
+from psetkit.notebooks.cell_faults import CellFault
 from psetkit.notebooks.declared_checks import declared_checks
 from psetkit.notebooks.generation import generate
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
@@ -16,14 +18,24 @@ from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, read_r
 
 
 def load_assignment(course: Course, name: str, *, guarded: bool = False) -> Assignment:
+    """If `guarded`, refuse whatever must stop a release, naming every faulty cell."""
+    faults: list[CellFault] = []
+    assignment = load_sound_cells(course, name, faults if guarded else None)
+    if faults:
+        raise PsetkitError("\n".join(fault.text for fault in faults))
+    return assignment
+
+
+def load_sound_cells(course: Course, name: str, faults: list[CellFault] | None) -> Assignment:
+    """Add each faulty cell to `faults`, and load the assignment without it."""
     paths = course.master_paths(name)
     files = {relative: path.read_bytes() for relative, path in support_files(course, name).items()}
     files |= {f"data/{file}": content for file, content in assignment_data(course, name).items()}
-    return Assignment(name, tuple(_load_master(course, name, path, guarded) for path in paths), files)
+    return Assignment(name, tuple(_load_master(course, name, path, faults) for path in paths), files)
 
 
-def _load_master(course: Course, assignment: str, path: Path, guarded: bool) -> Master:
-    full, release = generate(course, assignment, path, guarded=guarded)
+def _load_master(course: Course, assignment: str, path: Path, faults: list[CellFault] | None) -> Master:
+    full, release = generate(course, assignment, path, faults)
     master = master_from(path.stem, release, {cell.id: cell.source for cell in full.cells}, Markers.of(course.config))
     return replace(master, follows_plain_tests=course.follows_plain_tests)
 

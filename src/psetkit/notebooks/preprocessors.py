@@ -55,28 +55,31 @@ class GuardMarkers(NbGraderPreprocessor):  # type: ignore[misc]
     """Stop at any marker that would let hidden text through. nbgrader passes over most of them."""
 
     def preprocess_cell(self, cell: NotebookNode, resources: Resources, index: int) -> tuple[Any, Resources]:
-        markers = Markers.of(self.config)
         with naming(cell, index, resources["nbgrader"]["notebook"]):
-            for line in cell.source.split("\n"):
-                if marker := markers.misspelt(line):
-                    raise RegionError(f"{line.strip()!r} looks like a misspelt {marker}")
-            for region in markers.regions:
-                region.inside(cell.source)
-            # nbgrader lets a mark scheme stand in a solution, with which it is removed.
-            kept = markers.solution.outside(cell.source) if markers.solution.begin in cell.source else ""
-            goes_with_solution = utils.is_solution(cell) and markers.mark_scheme.begin not in kept
-            homes = [
-                (markers.solution, utils.is_solution(cell), "an answer cell"),
-                (markers.hidden_tests, utils.is_grade(cell), "a test cell"),
-                (markers.mark_scheme, utils.is_task(cell) or goes_with_solution, "a task cell"),
-                (VARIANTS, utils.is_solution(cell) and cell.cell_type == "code", "a code answer cell"),
-                (WORKING, utils.is_solution(cell) and cell.cell_type == "code", "a code answer cell"),
-                (RUBRIC, _is_marked_by_hand(cell), "a manually graded cell"),
-            ]
-            for region, at_home, home in homes:
-                if region.begin in cell.source and not at_home:
-                    raise RegionError(f"{region.begin} belongs in {home}; set this cell's type in nbgrader")
+            guard_markers(cell, Markers.of(self.config))
         return cell, resources
+
+
+def guard_markers(cell: NotebookNode, markers: Markers) -> None:
+    for line in cell.source.split("\n"):
+        if marker := markers.misspelt(line):
+            raise RegionError(f"{line.strip()!r} looks like a misspelt {marker}")
+    for region in markers.regions:
+        region.inside(cell.source)
+    # nbgrader lets a mark scheme stand in a solution, with which it is removed.
+    kept = markers.solution.outside(cell.source) if markers.solution.begin in cell.source else ""
+    goes_with_solution = utils.is_solution(cell) and markers.mark_scheme.begin not in kept
+    homes = [
+        (markers.solution, utils.is_solution(cell), "an answer cell"),
+        (markers.hidden_tests, utils.is_grade(cell), "a test cell"),
+        (markers.mark_scheme, utils.is_task(cell) or goes_with_solution, "a task cell"),
+        (VARIANTS, utils.is_solution(cell) and cell.cell_type == "code", "a code answer cell"),
+        (WORKING, utils.is_solution(cell) and cell.cell_type == "code", "a code answer cell"),
+        (RUBRIC, _is_marked_by_hand(cell), "a manually graded cell"),
+    ]
+    for region, at_home, home in homes:
+        if region.begin in cell.source and not at_home:
+            raise RegionError(f"{region.begin} belongs in {home}; set this cell's type in nbgrader")
 
 
 class PrepareMaster(NbGraderPreprocessor):  # type: ignore[misc]

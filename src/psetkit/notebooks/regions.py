@@ -78,7 +78,7 @@ class Markers:
         letters = _letters(line)
         if not letters or len(letters) > 40 or any(marker in line for marker in markers):
             return None
-        if not line.strip().startswith("###"):
+        if not line.isupper():
             # "# Begin working" is an ordinary comment.
             markers = [marker for marker in markers if marker not in (WORKING.begin, WORKING.end)]
         closest = min(markers, key=lambda marker: OSA.distance(_letters(marker), letters))

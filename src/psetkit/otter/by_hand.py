@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from psetkit.checks.base import FIGURES, Check
+from psetkit.grading.derivation import MasterDerivation
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.otter.otter_master import BY_HAND
 
@@ -12,6 +13,8 @@ def summary(master: Master) -> list[str]:
         points = {cell.name: sum(check.points or 0 for check in cell.checks if wanted(check)) for cell in master.cells}
         return {name: worth for name, worth in points.items() if worth}
 
+    derivation = MasterDerivation(master)
+    worked = {each.id for each in derivation.criteria if derivation.rests_on(each)}
     written = {cell.name: cell.points for cell in _marked(master)}
     extra = {cell.name: sum(item.points for item in cell.rubric if item.extra) for cell in _marked(master)}
     listed = f"The hidden result {BY_HAND} lists them for each submission"
@@ -20,7 +23,7 @@ def summary(master: Master) -> list[str]:
         ("Extra credit", {name: worth for name, worth in extra.items() if worth}, "It is in the rubrics"),
         (
             "Follow-through",
-            among_checks(lambda check: bool(check.follows)),
+            among_checks(lambda check: check.id in worked),
             f"Work that starts from a wrong earlier value scores 0 until a person marks it. {listed}",
         ),
         (

@@ -33,15 +33,14 @@ def make_plan(reference: Reference, hidden_tests: Region, assignment: Assignment
 
 
 def _without_solution(cell: MasterCell) -> dict[str, Any]:
+    statements = analyse(cell.working or cell.model_answer).statements if cell.is_code else ()
     return {
         "role": cell.role.name,
         "node": cell.node,
         # Checks travel as their source: JSON would turn their tuples and ranges into lists.
         "source": cell.source if cell.role is Role.TEST else cell.released,
         "section": cell.section,
-        "model_answer": "\n".join(
-            map(_outline, analyse(cell.working or cell.model_answer).statements if cell.is_code else ())
-        ),
+        "model_answer": "\n".join(map(_outline, statements)),
     }
 
 

@@ -13,6 +13,6 @@ def environment_digest() -> str:
     for folder in filter(os.path.isdir, sys.path):
         digest.update(repr(sorted(name for name in os.listdir(folder) if name.endswith("-info"))).encode())
     package = Path(__file__).parents[1]
-    for source in sorted([*package.glob("sandbox/**/*.py"), *package.glob("checks/*.py")]):
+    for source in sorted([*package.glob("sandbox/**/*.py"), *package.glob("checks/**/*.py")]):
         digest.update(source.read_bytes())
     return digest.hexdigest()

@@ -15,6 +15,7 @@ from .publishing import publish as publish
 from .publishing import withdraw as withdraw
 from .releasing import release as release
 from .releasing import verify as verify
+from .releasing import verify_question as verify_question
 from .shipped_course import new_course as new_course
 from .term.archiving import archive as archive
 from .term.archiving import restore as restore

@@ -34,7 +34,7 @@ def leaks(master: Master, key: Key, *, is_plain: bool = False) -> Iterator[str]:
     numbers = list(map(float, decimals_in(shown)))
     for check in master.checks:
         if isinstance(check, Numeric) and not isinstance(check, Calls) and not check.stated:
-            values = values_in(key.of(check)[0]["value"])
+            values = values_in(key.of(check)[0].get("value"))
             for value in values if len(values) <= MOST_VALUES else ():
                 if value % 1 and any(check.agree(number, abs(value)) for number in numbers):
                     yield (

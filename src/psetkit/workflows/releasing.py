@@ -11,6 +11,7 @@ from psetkit.errors import PsetkitError
 from psetkit.sandbox.start import Confinement, course_runner
 
 if TYPE_CHECKING:
+    from psetkit.notebooks.cell_faults import CellFault
     from psetkit.notebooks.masters import Assignment
     from psetkit.workflows.following_masters import Leftovers
     from psetkit.workflows.release_changes import Revision
@@ -33,6 +34,19 @@ def verify(
 ) -> list[Verified]:
     """Prove the assignments sound, or all of them. Ends in an error that lists every problem, if there is one."""
     return _each_verified(course, assignments, (), (), on_verified)
+
+
+def verify_question(course: Course, assignment: str, question: str) -> "Findings":
+    """Verify only the section that holds the cell with this id. Ends in an error that lists its problems."""
+    with course_runner(course, [assignment], confinement=Confinement.IF_POSSIBLE) as runner:
+        from psetkit.notebooks.loading import load_sound_cells
+        from psetkit.workflows import verifying
+
+        faults: list[CellFault] = []
+        loaded = load_sound_cells(course, assignment, faults)
+        findings = verifying.verify_question(course, loaded, runner, question, faults)
+    _stop_for({assignment: [*findings.problems, *findings.notes]} if findings.problems else {})
+    return findings
 
 
 def release(
@@ -90,14 +104,15 @@ def _each_verified(
         raise PsetkitError(f"There are no masters in {course.step('source')}.")
     sound, problems = [], {}
     with course_runner(course, names, confinement=Confinement.IF_POSSIBLE) as runner:
-        from psetkit.notebooks.loading import load_assignment
+        from psetkit.notebooks.loading import load_sound_cells
         from psetkit.workflows import verifying
         from psetkit.workflows.release_changes import Revision
 
         for name in names:
             try:
-                assignment = load_assignment(course, name, guarded=True)
-                findings = verifying.verify(course, assignment, runner)
+                faults: list[CellFault] = []
+                assignment = load_sound_cells(course, name, faults)
+                findings = verifying.verify(course, assignment, runner, faults)
                 if findings.problems:
                     problems[name] = [*findings.problems, *findings.notes]
                     continue
@@ -105,8 +120,12 @@ def _each_verified(
                 then(verified := Verified(assignment, findings, revision))
                 sound.append(verified)
             except PsetkitError as error:
-                problems[name] = [str(error)]
+                problems[name] = str(error).split("\n")
+    _stop_for(problems)
+    return sound
+
+
+def _stop_for(problems: dict[str, list[str]]) -> None:
     if problems:
         lines = [f"{name}: {problem}" for name, found in problems.items() for problem in found]
         raise PsetkitError("\n".join([f"Fix these problems in {', '.join(problems)}.", *lines]))
-    return sound

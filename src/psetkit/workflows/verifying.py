@@ -1,30 +1,34 @@
 """Prove an assignment sound before students see it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
-from psetkit.checks.verdicts import Verdict
 from psetkit.course import settings
 from psetkit.course.folder import Course
 from psetkit.course.paired_copies import paired_copies
-from psetkit.grading.cells import as_released, reference_cells
+from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.grading.cells import as_released, reference_cells, working_cells
+from psetkit.grading.excerpts import needed_by, sections_using
 from psetkit.grading.execution import execute
 from psetkit.grading.judge import judge
 from psetkit.grading.ordering import names_tested_by
 from psetkit.grading.reference import Reference
-from psetkit.grading.solution_files import SolutionFinder, references_of
+from psetkit.grading.solution_files import SolutionFinder
+from psetkit.notebooks.cell_faults import CellFault
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES
-from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
-from psetkit.notebooks.regions import Variant
+from psetkit.notebooks.masters import Assignment, Master, Role
 from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.results import Stream
 from psetkit.sandbox.runner import Runner
 from psetkit.workflows.attachments import unshown_attachments
 from psetkit.workflows.costly_faults import faults_cost_points
+from psetkit.workflows.lax_checks import Laxity, laxities
 from psetkit.workflows.leaks import leaks, lines_that_answer, shared_lines
+from psetkit.workflows.variant_trials import faults_of_working, try_variant, unearned_by_loans
 
 
 @dataclass
@@ -34,10 +38,13 @@ class Findings:
     notes: list[str] = field(default_factory=list)
     slips: int = 0
     right_ways: int = 0
+    lax_checks: int = 0
+    """How many let some generic wrong answer pass."""
 
 
-def verify(course: Course, assignment: Assignment, runner: Runner) -> Findings:
-    findings = Findings(list(_totals(course, assignment)))
+def verify(course: Course, assignment: Assignment, runner: Runner, faults: Sequence[CellFault] = ()) -> Findings:
+    """Find every problem. The `faults` are those of cells that were set aside when it was loaded."""
+    findings = Findings([*(fault.text for fault in faults), *_totals(course, assignment)])
     if copies := sorted(paired_copies(course, assignment.name) - assignment.files.keys()):
         findings.notes.append(f"Left out, as a paired copy of a master: {', '.join(copies)}.")
     if not course.settings.course.data_url:
@@ -47,30 +54,99 @@ def verify(course: Course, assignment: Assignment, runner: Runner) -> Findings:
             if len(assignment.files[f"data/{name}"]) > LARGEST_EMBEDDED_BYTES
         ]
     supplied = runner.backend.supply(assignment.files)
-    references = references_of(assignment, runner)
+    with ThreadPoolExecutor(1) as pool:
+        # It needs no key, so it runs beside the reference.
+        for master in assignment.masters:
+            pool.submit(list, _self_checks(master, runner, supplied))
+        references = [Reference(master, runner, supplied, must_be_sound=False) for master in assignment.masters]
     findings.problems += SolutionFinder(course, assignment, references).problems()
-    for master, reference in zip(assignment.masters, references, strict=True):
-        variants = [(cell, variant) for cell in master.cells for variant in cell.variants]
-        with ThreadPoolExecutor(runner.jobs + 1) as pool:
-            blank = pool.submit(list, _blank(reference, runner, supplied))
-            self_checks = pool.submit(list, _self_checks(master, runner, supplied))
-            tried = list(pool.map(lambda item, reference=reference: _try_variant(reference, *item), variants))
-        faults = list(_faults(reference))
-        if course.is_plain and not faults_cost_points(reference):
-            findings.notes += [f"{master.name}.ipynb, {fault} It costs no points." for fault in faults]
-            faults = []
-        problems = [*_rubrics(master, required=not course.is_plain), *faults, *_rebinding(master)]
-        problems += [*blank.result(), *self_checks.result(), *leaks(master, reference.key, is_plain=course.is_plain)]
-        problems += [problem for problem, _ in tried if problem]
-        findings.problems += [f"{master.name}.ipynb, {problem}" for problem in problems]
+    for reference in references:
+        master = reference.master
+        _verify_sections(course, reference, {cell.section for cell in master.cells}, faults, findings)
         findings.notes += [*lines_that_answer(master), *unshown_attachments(master)]
         findings.notes += shared_lines(master, assignment.masters) if course.is_plain else []
-        exercised = {name for _, names in tried for name in names}
-        if idle := [cell.name for cell in master.questions if cell.checks and cell.name not in exercised]:
-            findings.notes.append(f"No slip exercises {', '.join(idle)}.")
-        findings.slips += sum(variant.is_slip for _, variant in variants)
-        findings.right_ways += sum(not variant.is_slip for _, variant in variants)
     return findings
+
+
+def verify_question(
+    course: Course, assignment: Assignment, runner: Runner, name: str, faults: Sequence[CellFault] = ()
+) -> Findings:
+    """Verify the section that holds a cell, running only what it needs and the sections that use it."""
+    homes = [master for master in assignment.masters if name in master.position_by_name]
+    if not homes:
+        known = [cell.name for master in assignment.masters for cell in master.questions]
+        raise PsetkitError(f"There is no cell with the id {name}.{did_you_mean(name, known)}")
+    findings, supplied = Findings(), runner.backend.supply(assignment.files)
+    for master in homes:
+        section = master.cells[master.position_by_name[name]].section
+        own = {(master.name, cell.name) for cell in master.cells if cell.section == section}
+        findings.problems += [fault.text for fault in faults if (fault.notebook, fault.cell) in own]
+        reference = Reference(_around(master, section), runner, supplied, must_be_sound=False)
+        if reference.faults or any(_faults(reference)):
+            # It may have needed a cell in a way that no name shows.
+            reference = Reference(master, runner, supplied, must_be_sound=False)
+        _verify_sections(course, reference, {section}, faults, findings)
+    return findings
+
+
+def _around(master: Master, section: int) -> Master:
+    """The master with only one section, those that use it, and those that they need."""
+    sections = {section}
+    changes = [{cell: each.source} for cell in master.cells if cell.section == section for each in cell.variants]
+    versions = [working_cells(master), *(reference_cells(master, change) for change in ({}, *changes))]
+    for cells in versions[:2]:
+        sections = sections.union(*(sections_using(cells, cell.id) for cell in cells if cell.section == section))
+    while True:
+        needed = set().union(*(needed_by(cells, sections) for cells in versions))
+        # An earlier answer comes with its checks, which follow-through needs.
+        if sections >= (more := {cell.section for cell in master.cells if cell.id in needed and cell.is_answer}):
+            return replace(master, cells=tuple(cell for cell in master.cells if cell.id in needed))
+        sections |= more
+
+
+def _verify_sections(
+    course: Course, reference: Reference, sections: set[int], faults: Sequence[CellFault], findings: Findings
+) -> None:
+    master, runner = reference.master, reference.runner
+    set_aside = {fault.cell for fault in faults if fault.notebook == master.name}
+    unfit = {test for test, _ in reference.faults}
+    unsound = {cell.section for cell in master.questions if cell.name in set_aside or cell.id in unfit}
+    sound = sorted(sections - unsound)
+    variants = [(cell, variant) for cell in master.cells if cell.section in sound for variant in cell.variants]
+    with ThreadPoolExecutor(runner.jobs + 1) as pool:
+        proofs = [_blank(reference, unsound), _self_checks(master, runner, reference.supplied, unsound)]
+        proofs += [proof(reference, section) for section in sound for proof in (faults_of_working, unearned_by_loans)]
+        disproofs: Iterator[list[str]] = pool.map(list, proofs)
+        lax = pool.map(lambda section: list(laxities(reference, section)), sound)
+        trials = list(pool.map(lambda item: try_variant(reference, item[0], item[1], unsound), variants))
+    errors = list(_faults(reference))
+    if course.is_plain and not faults_cost_points(reference):
+        findings.notes += [f"{master.name}.ipynb, {error} It costs no points." for error in errors]
+        errors = []
+    problems = [*_rubrics(master, set_aside, required=not course.is_plain), *errors]
+    problems += [*(fault for _, fault in reference.faults), *_rebinding(master), *chain.from_iterable(disproofs)]
+    problems += leaks(master, reference.key, is_plain=course.is_plain)
+    problems += [problem for trial in trials for problem in trial.problems]
+    notes = [note for trial in trials for note in trial.notes]
+    for laxity in chain.from_iterable(lax):
+        (problems if laxity.catches_none else notes).append(_about(laxity, master))
+        findings.lax_checks += 1
+    findings.problems += [f"{master.name}.ipynb, {problem}" for problem in dict.fromkeys(problems)]
+    findings.notes += [f"{master.name}.ipynb, {note}" for note in notes]
+    exercised = {name for trial in trials for name in trial.exercised}
+    judged = [cell for cell in master.questions if cell.checks and cell.section in sound]
+    if idle := [cell.name for cell in judged if cell.name not in exercised]:
+        findings.notes.append(f"No slip exercises {', '.join(idle)}.")
+    findings.slips += sum(variant.is_slip for _, variant in variants)
+    findings.right_ways += sum(not variant.is_slip for _, variant in variants)
+
+
+def _about(laxity: Laxity, master: Master) -> str:
+    return (
+        f"cell {master.test_of(laxity.check).name}: `{laxity.name}` still passes when it is "
+        f"{' or '.join(laxity.kinds)}. Tighten the check, or if such an answer is right, give it "
+        f"forgives={laxity.kinds}."
+    )
 
 
 def _totals(course: Course, assignment: Assignment) -> Iterator[str]:
@@ -83,8 +159,8 @@ def _totals(course: Course, assignment: Assignment) -> Iterator[str]:
             yield f"{setting} is {total:g} in {settings.FILE_NAME}, but the cells add up to {found:g}."
 
 
-def _rubrics(master: Master, *, required: bool) -> Iterator[str]:
-    for cell in master.questions:
+def _rubrics(master: Master, set_aside: set[str], *, required: bool) -> Iterator[str]:
+    for cell in (each for each in master.questions if each.name not in set_aside):
         total = sum(item.points for item in cell.rubric if not item.extra)
         needed = cell.rubric or (required and cell.role is Role.WRITTEN)
         if needed and not math.isclose(total, cell.points, abs_tol=1e-6):
@@ -92,7 +168,7 @@ def _rubrics(master: Master, *, required: bool) -> Iterator[str]:
 
 
 def _faults(reference: Reference) -> Iterator[str]:
-    """The reference's errors and failed plain tests. One that fails a judged check has been refused already."""
+    """The reference's errors and failed plain tests."""
     yield from reference.errors()
     for cell in reference.execution.cells:
         if cell.id in reference.failed_plain_tests:
@@ -110,51 +186,27 @@ def _rebinding(master: Master) -> Iterator[str]:
                 yield f"{cell.title}: it sets `{name}` again after {checked[name]} checked it. Use another name."
 
 
-def _blank(reference: Reference, runner: Runner, supplied: dict[str, str]) -> Iterator[str]:
-    execution = execute(runner, [as_released(cell) for cell in reference.master.cells], supplied)
+def _blank(reference: Reference, unsound: Collection[int]) -> Iterator[str]:
+    master = reference.master
+    execution = execute(reference.runner, [as_released(cell) for cell in master.cells], reference.supplied)
     for name, verdicts in judge(execution, reference).items():
-        if any(verdict.earned or verdict.undecided for verdict in verdicts) and not reference.failed_plain_tests:
+        is_sound = master.cells[master.position_by_name[name]].section not in unsound
+        if is_sound and any(each.earned or each.undecided for each in verdicts) and not reference.failed_plain_tests:
             yield f"cell {name}: the blank release does not score a plain zero."
 
 
-def _self_checks(master: Master, runner: Runner, supplied: dict[str, str]) -> Iterator[str]:
+def _self_checks(
+    master: Master, runner: Runner, supplied: dict[str, str], unsound: Collection[int] = ()
+) -> Iterator[str]:
     """Run the solved release as a student would, with its self-checks on."""
     if not master.checks:
         return
     cells = [cell for cell in reference_cells(master) if cell.is_code]
     run = runner.run(Job(tuple(Step(cell.source) for cell in cells), supplied))
     for cell, result in zip(cells, run.steps, strict=True):
-        if result and not cell.is_students:
+        if result and not cell.is_students and cell.section not in unsound:
             printed = "".join(output.text for output in result.outputs if isinstance(output, Stream))
             complaints = [line[5:] for line in printed.split("\n") if line.startswith("FIX  ")]
             if result.error and cell.role is Role.TEST:
                 complaints.append(f"{result.error.name}: {result.error.message}")
             yield from (f"{cell.title}: the self-check rejects the reference: {text}" for text in complaints)
-
-
-def _try_variant(reference: Reference, cell: MasterCell, variant: Variant) -> tuple[str | None, list[str]]:
-    """What is wrong with how the variant is graded, and the questions on which it loses points."""
-    execution = reference.run_variant(cell, variant, whole=not variant.is_slip)
-    verdicts = judge(execution, reference)
-    lost = {name: [each for each in parts if not each.passed] for name, parts in verdicts.items()}
-    lost = {name: parts for name, parts in lost.items() if parts}
-    failures = [verdict for parts in lost.values() for verdict in parts]
-    subject = f"cell {cell.name}: the {'slip' if variant.is_slip else 'right way'} “{variant.text[:60]}”"
-    if not analyse(variant.source).parses:
-        return f"{subject} is not valid Python.", []
-    if not variant.is_slip:
-        return (f"{subject} loses points: {failures[0].reason}" if failures else None), []
-    judged = any(each.checks for each in reference.master.cells if each.section == cell.section)
-    fault = _fault_of_slip(variant, failures, judged)
-    return fault and f"{subject} {fault}", list(lost)
-
-
-def _fault_of_slip(slip: Variant, failures: list[Verdict], judged: bool) -> str | None:
-    hints = {verdict.hint for verdict in failures} - {""}
-    if not any(verdict.points and not verdict.undecided for verdict in failures):
-        return f"goes to a person: {failures[0].reason}" if failures else "loses no points in its own section."
-    if judged and slip.text not in hints:
-        return f"does not get its own hint. Its result: {failures[0].reason}"
-    if others := hints - {slip.text}:
-        return f"cannot be told from the slip “{min(others)[:60]}”."
-    return None

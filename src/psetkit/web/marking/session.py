@@ -175,8 +175,13 @@ class MarkingSession:
     def _likeness(self, score: Score, ledger: Ledger) -> Hashable:
         """Equal only for answers that must get the same mark. The digest covers what was typed, and nothing else."""
         answer, result, own = score.answer, ledger.results[score.student][-1], ledger.team(score.student)[0]
-        if score.question.automatic or not answer.digest or result.problem:
+        if not answer.digest or result.problem:
             return own
+        if score.question.automatic:
+            undecided = [verdict for verdict in score.verdicts if verdict.undecided]
+            if not (undecided and all(verdict.given or verdict.earlier for verdict in undecided)):
+                return own
+            return score.verdicts, "" if all(verdict.given for verdict in undecided) else answer.digest
         # Code, and a cell that the student added, may show output of its own.
         has_own_cells = len(answer.cells) != 1 or answer.cells[0].startswith("psetkit-added")
         if not answer.is_blank and (self.views[score.question.id].rests_on_output or has_own_cells):

@@ -1,0 +1,62 @@
+"""Generic wrong answers, which `verify` makes of the reference's right ones inside the sandbox."""
+
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+FACTOR = 1.7
+
+_CHANGES: dict[str, Callable[[Any], Any]] = {
+    "scaled": lambda values: values * FACTOR,
+    "shifted": lambda values: values + (np.nanmax(np.abs(values[np.isfinite(values)]), initial=0.0) or 1.0) / 2,
+    "shuffled": lambda values: np.random.default_rng(0).permutation(np.roll(values.ravel(), 1)).reshape(values.shape),
+    "constant": lambda values: np.full_like(values, values.flat[0]),
+}
+KINDS = (*_CHANGES, "relabelled")
+
+
+def spoilt(value: Any, kind: str) -> Any:
+    """A copy that is wrong in one of the KINDS of way, or the value itself if that way means nothing for it."""
+    if callable(value) and not isinstance(value, type):
+        return lambda *arguments, **options: spoilt(value(*arguments, **options), kind)
+    if kind == "relabelled":
+        return _relabelled(value)
+    if hasattr(value, "columns") and hasattr(value, "select_dtypes"):
+        # One column alone, since whole rows in another order may be right.
+        table = value.copy()
+        for label in value.select_dtypes("number").columns[-1:]:
+            table[label] = spoilt(value[label].to_numpy(dtype=float), kind)
+        return table
+    if hasattr(value, "iloc"):
+        return type(value)(spoilt(value.to_numpy(), kind), index=value.index, name=value.name)
+    if isinstance(value, Mapping):
+        return dict(zip(value, spoilt(list(value.values()), kind), strict=True))
+    return _with_numbers_changed(value, kind)
+
+
+def _with_numbers_changed(value: Any, kind: str) -> Any:
+    if not isinstance(value, numbers.Real | list | tuple | np.ndarray):
+        return value
+    try:
+        array = np.array(value)
+    except ValueError:
+        array = np.array(None)
+    if array.dtype.kind in "iuf" and array.size:
+        return _CHANGES[kind](array.astype(float))[()]
+    return [spoilt(item, kind) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _relabelled(value: Any) -> Any:
+    if isinstance(value, str):
+        return "something else"
+    if isinstance(value, Mapping):
+        return {f"other {label}": item for label, item in value.items()}
+    if hasattr(value, "columns") and hasattr(value, "rename"):
+        return value.rename(columns="other {}".format)
+    if hasattr(value, "iloc") and value.index.dtype.kind not in "iu":
+        return value.rename(index="other {}".format)
+    if isinstance(value, list | tuple | set) and any(isinstance(item, str) for item in value):
+        return [f"other {item}" for item in value]
+    return value

@@ -1,0 +1,76 @@
+"""Try generic wrong answers on each check, so that a master with no slips is still put to the test."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from psetkit.checks.base import Check, Evidence
+from psetkit.checks.wrong_answers import KINDS
+from psetkit.grading.derivation import Variable
+from psetkit.grading.execution import source_to_run
+from psetkit.grading.reference import Reference
+from psetkit.sandbox.protocol import Job, Step
+
+_SPOIL = (
+    "from psetkit.checks.wrong_answers import spoilt as _spoilt\n_right = {name}\n{name} = _spoilt({name}, {kind!r})"
+)
+
+
+@dataclass(frozen=True)
+class Laxity:
+    """The generic wrong answers that pass every check of one name."""
+
+    check: Check
+    name: str
+    kinds: list[str]
+    catches_none: bool
+
+
+def laxities(reference: Reference, section: int) -> Iterator[Laxity]:
+    judges = {
+        variable: checks
+        for variable, criteria in reference.derivation.judges.items()
+        if (checks := [each.check for each in criteria if each.check and each.test.section == section])
+    }
+    if not judges:
+        return
+    found = _evidence_when_spoilt(reference, section, judges)
+    for variable, checks in judges.items():
+        right = [reference.execution.evidence(check) for check in checks]
+        unspoilt = found[variable, ""]
+        tried = [
+            kind for kind in _kinds_for(checks) if repr(found[variable, kind]) not in (repr(unspoilt), repr(right))
+        ]
+        passing = [
+            kind for kind in tried if all(map(_passes, checks, found[variable, kind], [reference] * len(checks)))
+        ]
+        if passing:
+            yield Laxity(checks[0], variable.name, passing, catches_none=passing == tried and len(tried) > 1)
+
+
+def _kinds_for(checks: list[Check]) -> list[str]:
+    return [kind for kind in KINDS if not any(kind in check.forgiven() for check in checks)]
+
+
+def _evidence_when_spoilt(
+    reference: Reference, section: int, judges: dict[Variable, list[Check]]
+) -> dict[tuple[Variable, str], list[list[Evidence]]]:
+    """What each name's checks find when it alone is wrong in each way, and under "" when it is right."""
+    steps = [Step(source_to_run(cell)) for cell in reference.cells_for([section])]
+    places: dict[tuple[Variable, str], list[range]] = {}
+    for variable, checks in judges.items():
+        for kind in ("", *_kinds_for(checks)):
+            steps += [Step(_SPOIL.format(name=variable.name, kind=kind))] if kind else []
+            for check in checks:
+                places.setdefault((variable, kind), []).append(range(len(steps), len(steps) + len(check.probes())))
+                steps += [Step(probe=probe) for probe in check.probes()]
+            steps += [Step(f"{variable.name} = _right")] if kind else []
+    results = reference.runner.run(Job(tuple(steps), reference.supplied, render_figures=False)).steps
+    evidence = [(result.evidence if result else None) or {"problem": "limit"} for result in results]
+    return {case: [[evidence[place] for place in each] for each in ranges] for case, ranges in places.items()}
+
+
+def _passes(check: Check, evidence: list[Evidence], reference: Reference) -> bool:
+    try:
+        return all(verdict.passed for verdict in reference.comparer.judge(check, evidence))
+    except Exception:
+        return False
