@@ -1,6 +1,6 @@
 """Which answer each check is about, and which earlier answers a notebook works it from."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -75,8 +75,8 @@ def names_read(probes: Iterable[Probe]) -> frozenset[str]:
 class Derivation:
     """How one notebook, the reference or a student's, gets from each answer to the next."""
 
-    def __init__(self, cells: list[Cell], criteria: list[Criterion], *, is_reference: bool = False) -> None:
-        self.flow, self._is_reference = Flow(cells), is_reference
+    def __init__(self, cells: list[Cell], criteria: list[Criterion], *, is_reference: bool = False, broken: Collection[Cell] = ()) -> None:
+        self.flow, self._is_reference = Flow(cells, broken), is_reference
         self.criteria = [each for each in criteria if each.test.id in self.flow.at_test]
         self.line_of: dict[Variable, Line] = {}
         """The statement that sets each answer that the notebook has."""

@@ -58,7 +58,8 @@ class Names:
 
 
 class Flow:
-    def __init__(self, cells: list[Cell]) -> None:
+    def __init__(self, cells: list[Cell], broken: Collection[Cell] = ()) -> None:
+        """In a cell that is `broken` by an error, each statement also needs the one before it to have run."""
         self.lines: list[Line] = []
         self.at_test: dict[str, Names] = {}
         """By the test cell's id."""
@@ -67,8 +68,10 @@ class Flow:
             if cell.role is Role.TEST:
                 self.at_test[cell.id] = Names(dict(names.set_by), dict(names.touched_by), dict(names.calls_need))
             elif cell.is_code:
-                for statement in analyse(cell.source).statements:
-                    line = Line(cell, statement, len(self.lines), names.sources(statement.reads | statement.carries))
+                for place, statement in enumerate(analyse(cell.source).statements):
+                    sources = names.sources(statement.reads | statement.carries)
+                    sources |= {self.lines[-1]} if place and cell in broken else set()
+                    line = Line(cell, statement, len(self.lines), sources)
                     self.lines.append(line)
                     names.note(line)
 

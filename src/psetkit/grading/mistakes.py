@@ -19,7 +19,11 @@ class Mistakes:
     ) -> None:
         """`verdicts` are by criterion, as judged against the key."""
         self._execution, self._author, self._key, self._verdicts = execution, author, key, verdicts
-        self.student = Derivation(execution.cells, author.criteria)
+        # An error that comes after the last answer of its cell has cost nothing.
+        unanswered = {each.test.section for each in author.criteria if self._lacks_an_answer(each)}
+        errors = {cell for cell, result in execution.results.items() if result and result.error}
+        broken = {cell for cell in errors if cell.section in unanswered}
+        self.student = Derivation(execution.cells, author.criteria, broken=broken)
         self._failed = [each for each in self.student.criteria if self._has(each, Outcome.FAILED)]
         # A part that is followed already, or waits for a person, differs from the key too.
         astray = [
@@ -103,6 +107,13 @@ class Mistakes:
             for subject in criterion.subjects
             if subject in self.student.line_of and not is_stub(self.student.line_of[subject])
         }
+
+    def _lacks_an_answer(self, criterion: Criterion) -> bool:
+        if criterion.test.id not in self._execution.tests:
+            return False
+        if criterion.check is None or criterion.is_figure:
+            return self._has(criterion, Outcome.FAILED)
+        return any(each.get("problem") == "missing" for each in self._execution.evidence(criterion.check))
 
     def _has(self, criterion: Criterion, outcome: Outcome) -> bool:
         return any(verdict.outcome is outcome for verdict in self._verdicts[criterion.id])
