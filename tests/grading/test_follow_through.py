@@ -118,7 +118,8 @@ CLASS = {
     ),
     "circle": (
         {
-            "margin_code": "margin = 1.5\nreach = margin * 7 * root / (2.6 * error)\nmargin = reach / 7 / root * 2.6 * error"
+            "margin_code": "margin = 1.5\nreach = margin * 7 * root / (2.6 * error)\n"
+            "margin = reach / 7 / root * 2.6 * error"
         },
         {"margin": 1},
         [],

@@ -75,7 +75,9 @@ def names_read(probes: Iterable[Probe]) -> frozenset[str]:
 class Derivation:
     """How one notebook, the reference or a student's, gets from each answer to the next."""
 
-    def __init__(self, cells: list[Cell], criteria: list[Criterion], *, is_reference: bool = False, broken: Collection[Cell] = ()) -> None:
+    def __init__(
+        self, cells: list[Cell], criteria: list[Criterion], *, is_reference: bool = False, broken: Collection[Cell] = ()
+    ) -> None:
         self.flow, self._is_reference = Flow(cells, broken), is_reference
         self.criteria = [each for each in criteria if each.test.id in self.flow.at_test]
         self.line_of: dict[Variable, Line] = {}
