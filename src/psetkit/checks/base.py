@@ -17,6 +17,7 @@ from .reasons import error_name, fault_of_form, limit_met
 from .scenarios import LIBRARY_NAMES
 from .syntax import parse
 from .verdicts import Outcome, Verdict
+from .wrong_answers import KINDS
 
 Evidence = dict[str, Any]
 """What a probe found, as JSON: `{"value": ...}`, or `{"problem": "missing" | "error" | ..., "detail": str}`.
@@ -56,6 +57,8 @@ class Check(ABC):
     """None until the check gets its share of what its test cell has left."""
     label: str = ""
     follows: Sequence[str] = ()
+    forgives: Sequence[str] = ()
+    """The kinds of generic wrong answer that are right here, so that `verify` does not try them."""
     interval: bool = False
     """The answer is (lower, upper), or rows of that, and the self-check says so if it is the other way round."""
     keeps_arguments: bool = False
@@ -71,6 +74,8 @@ class Check(ABC):
             raise CheckError(f"follows takes a list of names: follows=[{self.follows!r}]")
         if not (isinstance(self.without, list | tuple) and all(isinstance(name, str) for name in self.without)):
             raise CheckError('without takes a list of names in quotes: without=["np.median"]')
+        if isinstance(self.forgives, str) or not set(self.forgives) <= set(KINDS):
+            raise CheckError(f"forgives takes a list drawn from {', '.join(map(repr, KINDS))}")
         if self.points is not None and not self.points >= 0:
             raise CheckError("points cannot be negative")
         for probe in self.all_probes():
@@ -132,6 +137,10 @@ class Check(ABC):
     def may_follow(self, verdict: Verdict) -> bool:
         """Whether an earlier mistake could explain this failed part, as it can a wrong value but not a wrong form."""
         return bool(verdict.given)
+
+    def forgiven(self) -> set[str]:
+        """The kinds of generic wrong answer that it is meant to pass."""
+        return set(self.forgives)
 
     def form(self) -> dict[str, dict[str, Any]]:
         """What the visible self-check expects of each name. It is released, so it must hold no answer."""
