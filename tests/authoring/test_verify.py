@@ -37,6 +37,27 @@ FLAWS = {
     "exported": ([SOLUTION, CHECK], "copy.txt would go to students"),
     "rebound": ([SOLUTION, CHECK, supplied("s", "x = 0")], "cell s: it sets `x` again after cell t checked it"),
     "follows": ([SOLUTION, judged("t", 1, "check.value('x', follows=['y'])")], "cell t: follows names `y`"),
+    "toothless": (
+        [SOLUTION, judged("t", 1, "check.value('x', atol=5)")],
+        "`x` still passes when it is scaled or shifted",
+    ),
+    "working": (
+        [answer("a", "x = 2 / 7\n### BEGIN WORKING\nx = 3 / 7\n### END WORKING"), CHECK],
+        "cell t: the working does not come to the solution's answer",
+    ),
+    "twice": (
+        [
+            answer(
+                "a",
+                "import sys\nfor x in [2 / 7]:\n    setattr(sys, 'stash', x)",
+                "# slip: Hint.\n# - 2 / 7\n# + 3 / 7",
+            ),
+            CHECK,
+            answer("b", "y = x + sys.stash"),
+            judged("later", 1, "check.value('y')"),
+        ],
+        "the slip “Hint.” is charged again in later",
+    ),
     "example": (
         [answer("a", "f = lambda x: 1 / x"), judged("t", 1, "check.calls('f', cases=[(2,)], example=(0,))")],
         "cell t: the self-check rejects the reference: f raises ZeroDivisionError",
@@ -78,3 +99,39 @@ def test_sound_assignments_are_released_and_idle_questions_reported(outcome):
         "idle: No slip exercises t."
     ]
     assert sorted(path.name for path in (course.root / "release").iterdir()) == sorted(SOUND)
+
+
+MANY_FLAWS = [
+    answer("a1", "x = 2 / 7", "# slip: Hint.\n# - 9 / 7\n# + 1"),
+    judged("t1", 1, "check.value('x', shap=())\ncheck.valeu('x')"),
+    answer("a2", "y = [0.1, 0.2]"),
+    judged("t2", 1, "check.value('y')"),
+    answer("a3", "z = 3 / 7", "# right: rounded\n# + z = 0.43"),
+    judged("t3", 1, "check.value('z')"),
+    answer("a4", "w = z / 3", "# slip: Hint.\n# - / 3\n# + * 3"),
+    judged("t4", 1, "check.value('w')"),
+    written("why", 2, "Because.", "- 2 points for why"),
+]
+
+
+def test_one_run_reports_every_problem_and_one_question_only_its_own(tmp_path):
+    course = Scratch(tmp_path, MANY_FLAWS)
+    printed = course.run("verify", succeeds=False)
+    expected = ["cell a1: a variant replaces", "shap", "valeu", "cell t2: in the reference", "cell a3: the right way"]
+    assert [each for each in (*expected, "cell why: the rubric line") if each not in printed] == []
+    assert len(printed.strip().split("\n")) == 6, printed
+    assert "a4 is sound: 1 slips caught" in course.run("verify", "ps", "--question", "a4")
+    one = course.run("verify", "ps", "--question", "t3", succeeds=False)
+    assert [each for each in expected if each in one] == ["cell a3: the right way"]
+
+
+def test_a_check_that_lets_one_wrong_answer_pass_is_not_called_sound(tmp_path):
+    def master(options):
+        return [answer("a", "x = [1 / 7, 5 / 7, 3 / 7]"), judged("t", 1, f"check.value('sum(x)', label='x'{options})")]
+
+    course = Scratch(tmp_path, master(""))
+    printed = course.run("verify")
+    assert "`x` still passes when it is shuffled" in printed
+    assert "is sound" not in printed
+    course.write_master(master(", forgives=['shuffled']"))
+    assert "is sound" in course.run("verify")

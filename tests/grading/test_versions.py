@@ -156,7 +156,7 @@ def test_a_restated_problem_never_costs_a_right_answer_even_in_a_fresh_clone(tmp
     course = Scratch(tmp_path, restated(*BEFORE))
     course.run("release")
     course.submit("right", course.filled(a1="f = lambda k: 9 * k", a2="z = 18"))
-    course.submit("wrong", course.filled(a1="f = lambda k: 7 * k", a2="z = 14"))
+    course.submit("wrong", course.filled(a1="f = lambda k: 7 * k", a2="z = f(3)"))
     course.submit("blank", course.released())
     shutil.rmtree(tmp_path / ".psetkit")
     course.write_master(restated(*RESTATEMENTS[change]))

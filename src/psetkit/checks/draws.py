@@ -60,6 +60,9 @@ class Draws(Check):
     def probes(self) -> list[Probe]:
         return [Probe(self.expression, "sketch", {"shape": list(self.shape or [self.size])}, rules=self.rules)]
 
+    def forgiven(self) -> set[str]:
+        return super().forgiven() | {"shuffled"}
+
     def form_of_answer(self) -> dict[str, Any]:
         return {"shape": tuple(self.shape or [self.size])}
 

@@ -11,7 +11,7 @@ FACTOR = 1.7
 _CHANGES: dict[str, Callable[[Any], Any]] = {
     "scaled": lambda values: values * FACTOR,
     "shifted": lambda values: values + (np.nanmax(np.abs(values[np.isfinite(values)]), initial=0.0) or 1.0) / 2,
-    "shuffled": lambda values: np.random.default_rng(0).permutation(np.roll(values.ravel(), 1)).reshape(values.shape),
+    "shuffled": lambda values: np.roll(values, 1),
     "constant": lambda values: np.full_like(values, values.flat[0]),
 }
 KINDS = (*_CHANGES, "relabelled")
