@@ -45,6 +45,7 @@ REFUSED = {
     "twin": ([text("Count to fourteen."), *COUNT], "copy.ipynb would go to students"),
     "given": ([code("steps = list(range(15))"), *COUNT], "cell t: the blank release does not score a plain zero"),
     "needed": ([supplied("s", "size = int(input())"), answer("a", "steps = [0] * size"), COUNT[1]], "cell t: the ref"),
+    "partial": ([COUNT[0], plain_test("t", 2, "len(steps) / 15")], "cell t: the reference solution does not earn all"),
     "broken": ([by_hand("code", "open('gone.csv')")], "cell w raised FileNotFoundError"),
 }
 

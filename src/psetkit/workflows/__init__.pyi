@@ -10,6 +10,7 @@ from .environments import environment_status as environment_status
 from .environments import refresh_versions as refresh_versions
 from .exporting import export as export
 from .exporting import status as status
+from .from_otter.importing import course_from_otter as course_from_otter
 from .grading import grade as grade
 from .publishing import publish as publish
 from .publishing import withdraw as withdraw

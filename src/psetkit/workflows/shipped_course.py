@@ -23,19 +23,24 @@ def shipped_course() -> Path:
 
 def new_course(into: str | Path, *, blank: bool = False, only: Sequence[str] = ()) -> None:
     """Make a folder that holds the Bayesian course, or just some of its assignments, or one small example."""
-    folder = Path(into)
+    content = shipped_course() / "example" if blank else shipped_course()
+    empty_course(Path(into), content)
+    sources = [path.name for path in (content / "source").glob("[!.]*") if path.name in only or not only]
+    _copy(content, ["course_config.py", "data", *(f"source/{name}" for name in sources)], Path(into))
+
+
+def empty_course(folder: Path, versions_from: Path | None = None) -> None:
+    """Make a folder with the files that every course has, but no settings or masters."""
     if folder.exists() and any(path.name != ".git" and not (path / "pyvenv.cfg").exists() for path in folder.iterdir()):
         raise PsetkitError(f"{folder} is not empty. Name a new folder, so that nothing is overwritten.")
-    shipped = shipped_course()
-    content = shipped / "example" if blank else shipped
-    parts = [(shipped, name) for name in _SHARED_FILES] + [(content, "course_config.py"), (content, "data")]
-    parts += [
-        (content, f"source/{path.name}") for path in (content / "source").glob("[!.]*") if path.name in only or not only
-    ]
-    for root, name in parts:
+    _copy(shipped_course(), _SHARED_FILES, folder)
+    # The course's own copy, so that a newer psetkit changes no version in mid-term.
+    shutil.copyfile(pins.list_in_use(versions_from or folder), folder / pins.FILE_NAME)
+
+
+def _copy(root: Path, names: Sequence[str], folder: Path) -> None:
+    for name in names:
         for path in filter(Path.is_file, [root / name, *(root / name).rglob("*")]):
             if not {".ipynb_checkpoints", "__pycache__"}.intersection(path.relative_to(root).parts):
                 (folder / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, folder / path.relative_to(root))
-    # The course's own copy, so that a newer psetkit changes no version in mid-term.
-    shutil.copyfile(pins.list_in_use(content), folder / pins.FILE_NAME)

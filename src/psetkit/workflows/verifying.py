@@ -23,7 +23,7 @@ from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.results import Stream
 from psetkit.sandbox.runner import Runner
 from psetkit.workflows.attachments import unshown_attachments
-from psetkit.workflows.costly_faults import faults_cost_points
+from psetkit.workflows.costly_faults import faults_cost_points, loses_points
 from psetkit.workflows.leaks import leaks, lines_that_answer, shared_lines
 
 
@@ -95,7 +95,7 @@ def _faults(reference: Reference) -> Iterator[str]:
     """The reference's errors and failed plain tests. One that fails a judged check has been refused already."""
     yield from reference.errors()
     for cell in reference.execution.cells:
-        if cell.id in reference.failed_plain_tests:
+        if loses_points(cell, reference):
             yield f"{cell.title}: the reference solution does not earn all of its points."
 
 

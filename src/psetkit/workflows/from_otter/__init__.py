@@ -1,0 +1,1 @@
+"""Turn the masters of `otter assign` into ordinary ones. Nothing here runs a notebook, or needs otter."""

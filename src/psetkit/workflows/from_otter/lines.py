@@ -1,0 +1,167 @@
+"""Rewrite the marks that otter reads within a cell, and take out its own calls."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import groupby
+
+from psetkit.notebooks.code import Statement, analyse
+from psetkit.workflows.from_otter.reading import OtterError
+
+BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
+
+_BEGINS = re.compile(r"\s*#+ *BEGIN SOLUTION\b", re.IGNORECASE)
+_ENDS = re.compile(r"#+ *END SOLUTION[ #]*$", re.IGNORECASE)
+# otter takes only capitals. After code, any spelling was surely meant to hide it.
+_MARKED = re.compile(r"# ?SOLUTION.*|(?<=\S)\s+(?i:#+ *solution( no prompt)?)\s*$")
+_TARGETS = re.compile(r"\s*[\w.]+(\[[^=]*\])*(, *[\w.]+(\[[^=]*\])*)* *=(?!=)")
+_SEED = re.compile(r"\s*# SEED\s*$")
+_INSTALLS_OTTER = re.compile(r"\s*[%!]\s*pip3? install( +-\S+)* +[\"']?otter-grader\S*( +-\S+)*\s*$")
+_OTTERS_NAMES = {"otter", "grader"}
+
+
+@dataclass(frozen=True)
+class _Line:
+    text: str
+    is_hidden: bool = False
+    hint: str = ""
+    """What otter would have shown in its place."""
+
+
+def without_ignored(source: str) -> str:
+    """Less the lines that otter leaves out of every notebook, and its plugins' blocks."""
+    kept, open_block = [], ""
+    for line in source.split("\n"):
+        if begins := re.match(r"\s*#\s*BEGIN\s*(IGNORE|PLUGIN)", line, re.IGNORECASE):
+            open_block = begins[1].upper()
+        elif open_block and line.rstrip().endswith(f"# END {open_block}"):
+            open_block = ""
+        elif not open_block and not line.rstrip().endswith("# IGNORE"):
+            kept.append(line)
+    if open_block:
+        raise OtterError(f"# BEGIN {open_block} is never closed by # END {open_block}")
+    return "\n".join(kept)
+
+
+def without_otter(source: str) -> str:
+    """Less the statements that only install, import or call otter."""
+    lines = ["" if _INSTALLS_OTTER.match(line) else line for line in source.split("\n")]
+    statements = analyse("\n".join(lines)).statements
+    ours = {place for each in statements if not _is_otters(each) for place in _places(each)}
+    otters = {place for each in statements if _is_otters(each) for place in _places(each)} - ours
+    kept = "\n".join(line for place, line in enumerate(lines) if place not in otters)
+    if kept != source and not analyse(kept).statements and analyse(kept).parses:
+        return ""
+    return kept
+
+
+def uses_otter(source: str) -> bool:
+    return bool(re.search(r"^[^#\n]*(\b(import|from) [\w, ]*\botter\b|\b(otter|grader)\.\w+\()", source, re.MULTILINE))
+
+
+def _is_otters(statement: Statement) -> bool:
+    return uses_otter(statement.text) and statement.binds <= _OTTERS_NAMES
+
+
+def _places(statement: Statement) -> range:
+    return range(statement.last_line - len(statement.text.split("\n")), statement.last_line)
+
+
+def has_seed_line(source: str) -> bool:
+    return any(map(_SEED.search, source.split("\n")))
+
+
+def with_solution_regions(source: str, *, keeps_seeds: bool) -> str:
+    """The code with nbgrader's markers for otter's.
+
+    What otter would show in a solution's place becomes a comment: as code, it would run in the reference too.
+    """
+    result: list[str] = []
+    lines = list(_with_scaffolding_shown(list(_classified(source, keeps_seeds))))
+    for is_hidden, group in groupby(lines, lambda line: line.is_hidden):
+        run = list(group)
+        if is_hidden:
+            result += [_commented(line.hint) for line in run if line.hint]
+            hidden = [line.text for line in run if line.text or not line.hint]
+            result += _region(hidden) if hidden else []
+        else:
+            result += [line.text for line in run]
+    converted = "\n".join(result).strip("\n")
+    solved = "\n".join(line.text for line in lines)
+    # A marker cannot stand after a backslash.
+    return whole_region(solved) if analyse(solved).parses and not analyse(converted).parses else converted
+
+
+def whole_region(source: str) -> str:
+    return "\n".join([BEGIN, source.strip("\n"), END])
+
+
+def _classified(source: str, keeps_seeds: bool) -> Iterator[_Line]:
+    in_solution = in_quoted_prompt = False
+    for line in source.split("\n"):
+        text = line.rstrip()
+        if text.endswith(("# BEGIN PROMPT", "# END PROMPT")):
+            in_quoted_prompt = text.endswith("# BEGIN PROMPT") and bool(re.search("\"\"\"|'''", text))
+        elif in_quoted_prompt:
+            if not in_solution and text:
+                yield _Line("", is_hidden=True, hint=_placeholder(text) if _MARKED.search(text) else text)
+        elif _BEGINS.match(text):
+            if in_solution:
+                raise OtterError("a second # BEGIN SOLUTION comes before # END SOLUTION")
+            in_solution = True
+        elif ends := _ENDS.search(text):
+            if not in_solution:
+                raise OtterError("no # BEGIN SOLUTION comes before # END SOLUTION")
+            in_solution = False
+            if code := text[: ends.start()].rstrip():
+                yield _Line(code, is_hidden=True)
+        elif _SEED.search(text):
+            if keeps_seeds and not in_solution:
+                yield _Line(_SEED.sub("", text))
+        elif marked := _MARKED.search(text):
+            is_silent = in_solution or "NO PROMPT" in marked[0].upper() or not _TARGETS.match(text)
+            code = text[: marked.start()].rstrip()
+            yield _Line(code if code.strip() else text, is_hidden=True, hint="" if is_silent else _placeholder(text))
+        else:
+            yield _Line(line, is_hidden=in_solution)
+    if in_solution or in_quoted_prompt:
+        kind = "SOLUTION" if in_solution else "PROMPT"
+        raise OtterError(f"# BEGIN {kind} is never closed by # END {kind}")
+
+
+def _with_scaffolding_shown(lines: list[_Line]) -> Iterator[_Line]:
+    """Lay each prompt over the solution beside it. The lines that they share are no secret, and stay as code."""
+    for is_answer, group in groupby(lines, lambda line: line.is_hidden or not line.text.strip()):
+        run = list(group)
+        prompt = [line for line in run if line.hint and not line.text]
+        solution = [line for line in run if line.is_hidden and line not in prompt]
+        if not (is_answer and prompt and solution):
+            yield from run
+            continue
+        matcher = SequenceMatcher(None, [line.hint for line in prompt], [line.text.rstrip() for line in solution])
+        for change, prompt_start, prompt_end, start, end in matcher.get_opcodes():
+            if change == "equal":
+                yield from (_Line(line.text) for line in solution[start:end])
+            else:
+                yield from prompt[prompt_start:prompt_end]
+                is_blank = not any(line.text.strip() for line in solution[start:end])
+                yield from (_Line(line.text, not is_blank, line.hint) for line in solution[start:end])
+
+
+def _placeholder(line: str) -> str:
+    return f"{targets[0]} ..." if (targets := _TARGETS.match(line)) else f"{_indent(line)}..."
+
+
+def _region(lines: list[str]) -> list[str]:
+    code = [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    indent = _indent(code[0] if code else "".join(lines[:1]))
+    return [indent + BEGIN, *lines, indent + END]
+
+
+def _commented(line: str) -> str:
+    return f"{_indent(line)}# {line.lstrip()}"
+
+
+def _indent(line: str) -> str:
+    return line.removesuffix(line.lstrip())
