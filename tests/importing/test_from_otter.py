@@ -5,6 +5,7 @@ import random
 
 import pytest
 from building import Scratch, cell, code, named, notebook, read, scores, text, write
+from IPython.core.inputtransformer2 import TransformerManager
 from otter.test_files import abstract_test
 from otter_masters import case, marker, question
 
@@ -32,7 +33,7 @@ def score(assignment, name, answer):
     """Run a question's test cell after this code."""
     namespace = {}
     for source in (named(assignment.notebook, "test_runner").source, answer, named(assignment.notebook, name).source):
-        exec(source, namespace)
+        exec(TransformerManager().transform_cell(source), namespace)
     return namespace["_cases"].score()
 
 
@@ -124,10 +125,16 @@ def test_outputs_saved_before_numpy_2_are_read_as_it_printed_them(tmp_path, pyth
     assert score(assignment, "q", "import numpy\nx = numpy.float64(0.5)") == points
 
 
+def test_an_output_that_looks_like_a_prompt_is_compared_whole(tmp_path):
+    cells = question("q", "x = 1 # SOLUTION", case("for sign in ('>>>', '...'):\n    print(sign, x)", ">>> 1\n... 1"))
+    assignment = imported(tmp_path, cells)
+    assert [score(assignment, "q", answer) for answer in ("x = 1", "x = 2", "")] == [1, 0, 0]
+
+
 def test_a_case_leaves_the_notebooks_names_alone():
     namespace = {"x": 1}
     cases = _Cases(namespace)
-    cases.session(1, ">>> x = x + 1\n>>> x\n2")
+    cases.session(1, "x = x + 1\nx", shows="2")
     assert (cases.score(), namespace) == (1, {"x": 1})
 
 

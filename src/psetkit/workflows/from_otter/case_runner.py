@@ -15,8 +15,9 @@ class _Cases:
         self.namespace, self.all_or_nothing = namespace, all_or_nothing
         self.results: list[tuple[float, bool]] = []
 
-    def session(self, points: float, text: str, success: str = "", failure: str = "") -> None:
-        """A case that passes if its `>>>` lines print what stands under them. The names that it sets are its own."""
+    def session(self, points: float, text: str, shows: str = "", success: str = "", failure: str = "") -> None:
+        """A case that passes if its last statement shows this, as in a doctest. The names that it sets are its own."""
+        import ast
         import doctest
         import re
 
@@ -29,7 +30,9 @@ class _Cases:
                 return super().check_output(want, got, optionflags)
 
         report: list[str] = []
-        test = doctest.DocTestParser().get_doctest(text, self.namespace, "the case", None, None)
+        statements = [ast.unparse(each) for each in ast.parse(text).body] or ["pass"]
+        examples = [*(doctest.Example(each, "") for each in statements[:-1]), doctest.Example(statements[-1], shows)]
+        test = doctest.DocTest(examples, self.namespace, "the case", None, None, None)
         doctest.DocTestRunner(Checker(), verbose=False).run(test, out=report.append, clear_globs=False)
         self._record(points, "".join(report), success, failure)
 

@@ -15,6 +15,8 @@ from psetkit.workflows.from_otter.reading import OtterCell, OtterError, Question
 
 _BEGIN_CONFIG = re.compile(r'(.\s*=\s*)?"{1,3}\s*#\s*BEGIN\s*TEST\s*CONFIG', re.IGNORECASE)
 _END_CONFIG = re.compile(r'"{1,3};?\s*#\s*END\s*TEST\s*CONFIG', re.IGNORECASE)
+_PROMPT = re.compile(r"^\s*(>>>|\.\.\.|In \[)", re.MULTILINE)
+"""IPython strips these from the start of a line, even within a string."""
 _DECIMALS = 5
 """otter rounds a question's points to these."""
 
@@ -22,7 +24,9 @@ _DECIMALS = 5
 @dataclass(frozen=True)
 class Case:
     text: str
-    """A doctest, or the definition of a function."""
+    """A doctest's statements, or the definition of a function."""
+    shows: str
+    """What a doctest's last statement must print."""
     function: str
     """That function's name; empty for a doctest."""
     reads: frozenset[str]
@@ -91,18 +95,18 @@ def _case(cell: OtterCell, is_function: bool) -> Case:
         raise OtterError(f"{where}: the test is not valid Python") from None
     if not is_function:
         code = analyse("\n".join(lines))
-        text, function, reads = _doctest(statements, cell), "", code.needs.union(*code.calls_need.values()) - code.binds
+        text, shows = "\n".join(ast.unparse(each).strip() for each in statements), _saved_output(statements, cell)
+        function, reads = "", code.needs.union(*code.calls_need.values()) - code.binds
     elif statements and isinstance(definition := statements[0], ast.FunctionDef):
         parameters = frozenset(each.arg for each in (*definition.args.args, *definition.args.kwonlyargs))
-        text, function, reads = ast.unparse(definition), definition.name, parameters - {"env"}
+        text, shows, function, reads = ast.unparse(definition), "", definition.name, parameters - {"env"}
     else:
         raise OtterError(f"{where}: with `ok_format: false`, a test must start with the definition of a function")
     success, failure = (str(config.get(f"{kind}_message") or "") for kind in ("success", "failure"))
-    return Case(text, function, reads, bool(config.get("hidden", hidden)), config.get("points"), success, failure)
+    return Case(text, shows, function, reads, bool(config.get("hidden", hidden)), config.get("points"), success, failure)
 
 
-def _doctest(statements: list[ast.stmt], cell: OtterCell) -> str:
-    """The statements, and under the last what the cell printed when the master was saved."""
+def _saved_output(statements: list[ast.stmt], cell: OtterCell) -> str:
     printed = "".join(
         "".join(output.get("text") or output["data"].get("text/plain") or "")
         for output in cell.saved.outputs
@@ -116,9 +120,7 @@ def _doctest(statements: list[ast.stmt], cell: OtterCell) -> str:
                 f"cell {cell.number}: the test has no saved output, which is what otter compares with. "
                 "Run the whole master and save it"
             )
-    lines = [">>> " + ast.unparse(statement).strip("\n").replace("\n", "\n... ") for statement in statements]
-    lines += [line if line.strip() else "<BLANKLINE>" for line in printed.splitlines()]
-    return "\n".join(lines)
+    return printed
 
 
 def runner_source(*, numpy_1_printing: bool) -> str:
@@ -145,8 +147,9 @@ def test_source(cases: list[Case], *, all_or_nothing: bool) -> str:
 
 def _call(case: Case) -> str:
     quotes = next((each for each in ('"""', "'''") if each not in case.text), None)
-    text = f"r{quotes}\n{case.text}\n{quotes}" if quotes else repr(case.text)
-    messages = {"success": case.success, "failure": case.failure}
+    is_block = quotes and "\n" in case.text and not _PROMPT.search(case.text)
+    text = f"r{quotes}\n{case.text}\n{quotes}" if is_block else repr(case.text)
+    messages = {"shows": case.shows, "success": case.success, "failure": case.failure}
     options = "".join(f", {name}={message!r}" for name, message in messages.items() if message)
     return f"_cases.{'function' if case.function else 'session'}({_number(case.points or 0)}, {text}{options})"
 
