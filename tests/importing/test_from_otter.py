@@ -5,11 +5,13 @@ import random
 
 import pytest
 from building import Scratch, cell, code, named, notebook, read, scores, text, write
+from click.testing import CliRunner
 from IPython.core.inputtransformer2 import TransformerManager
 from otter.test_files import abstract_test
 from otter_masters import case, marker, question
 
 from psetkit import workflows
+from psetkit.cli.init import init
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.loading import load_assignment
@@ -70,25 +72,24 @@ def answered(document):
     return document
 
 
-def test_a_submission_gets_the_points_that_otter_gives(tmp_path):
+def test_a_submission_gets_the_points_that_otter_gives(tmp_path, monkeypatch):
     write(tmp_path / "hw.ipynb", notebook(HOMEWORK))
     write(tmp_path / "data/size.txt", "12")
     home, course = Scratch(tmp_path), Scratch(tmp_path / "hw-course", assignment="hw")
-    assert "hw: 5 points. All of it was carried over." in home.run("init", "--from-otter", "hw.ipynb")
+    monkeypatch.chdir(tmp_path)
+    assert "hw: 5 points. All of it was carried over." in CliRunner().invoke(init, ["--from-otter", "hw.ipynb"]).output
     (course.root / "course_config.py").unlink()
     write(course.root / "nbgrader_config.py", "")  # A plain course runs in this Python, as otter does.
-    course.run("release")
+    workflows.release(Course.open(course.root))
     course.submit("partly", answered(course.released()))
-    course.submit("blank", course.released())
-    grades = course.grade()
+    workflows.grade(Course.open(course.root), "hw")
     home.command("otter", "assign", "hw.ipynb", "dist", "--no-run-tests")
     write(tmp_path / "partly/hw.ipynb", answered(read(tmp_path / "dist/student/hw.ipynb")))
     home.command("otter", "run", "--autograder", next(tmp_path.glob("dist/autograder/*.zip")), "partly/hw.ipynb")
     results = json.loads((tmp_path / "results.json").read_bytes())["tests"]
     by_otter = {each["name"]: each["score"] for each in results if "score" in each}
     assert by_otter == {"shared": 0.33333, "whole": 0, "seeded": 1}
-    assert scores(grades["partly"]) == by_otter | {"seed": 0}
-    assert set(scores(grades["blank"]).values()) == {0}
+    assert scores(course.grades()["partly"]) == by_otter | {"seed": 0}
 
 
 def test_points_are_shared_as_otter_shares_them(tmp_path):

@@ -103,7 +103,9 @@ def _case(cell: OtterCell, is_function: bool) -> Case:
     else:
         raise OtterError(f"{where}: with `ok_format: false`, a test must start with the definition of a function")
     success, failure = (str(config.get(f"{kind}_message") or "") for kind in ("success", "failure"))
-    return Case(text, shows, function, reads, bool(config.get("hidden", hidden)), config.get("points"), success, failure)
+    return Case(
+        text, shows, function, reads, bool(config.get("hidden", hidden)), config.get("points"), success, failure
+    )
 
 
 def _saved_output(statements: list[ast.stmt], cell: OtterCell) -> str:
