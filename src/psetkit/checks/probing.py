@@ -9,21 +9,10 @@ import numpy as np
 
 from .base import Evidence, Probe, names_in
 from .call_rules import obeying
-from .reading import Unreadable, WrongShape, plain, read_large
+from .packing import pack
+from .reading import Unreadable, plain
 from .scenarios import printed_by, raised_by, scope_for, value_from
-
-SKETCH_SIZE = 1000
-
-
-def sketch(value: Any, size: int | None) -> dict[str, Any]:
-    """A sample's size and evenly spaced order statistics: its distribution, to one part in SKETCH_SIZE."""
-    try:
-        draws = np.sort(read_large(value, (size,)))
-    except WrongShape as problem:
-        raise Unreadable("has the wrong number of draws, or is not a flat array", problem.detail) from None
-    kept = min(len(draws), SKETCH_SIZE)
-    ranks = ((np.arange(kept) + 0.5) * len(draws) / max(kept, 1)).astype(int)
-    return {"size": len(draws), "quantiles": draws[ranks].astype(float).tolist()}
+from .sketching import sketch
 
 
 def formula(value: Any, **options: Any) -> Any:
@@ -32,7 +21,7 @@ def formula(value: Any, **options: Any) -> Any:
     return formula_tree(value, **options)
 
 
-READERS: dict[str, Callable[..., Any]] = {"plain": plain, "sketch": sketch, "formula": formula}
+READERS: dict[str, Callable[..., Any]] = {"plain": plain, "sketch": sketch, "packed": pack, "formula": formula}
 WATCHERS: dict[str, Callable[..., Any]] = {"raised": raised_by, "printed": printed_by}
 """Readers that run the expression themselves, because they want something other than its value."""
 

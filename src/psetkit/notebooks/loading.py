@@ -1,5 +1,6 @@
 """Read an assignment's masters and files from the course folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -7,23 +8,36 @@ from nbgrader import utils
 
 from psetkit.course.data import assignment_data, support_files
 from psetkit.course.folder import Course
+from psetkit.errors import PsetkitError
+from psetkit.notebooks.cell_faults import CellFault
 from psetkit.notebooks.declared_checks import declared_checks
 from psetkit.notebooks.generation import generate
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.preprocessors import naming
-from psetkit.notebooks.regions import RUBRIC, VARIANTS, Markers, read_rubric, read_variants
+from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, read_rubric, read_variants
 
 
 def load_assignment(course: Course, name: str, *, guarded: bool = False) -> Assignment:
+    """If `guarded`, refuse whatever must stop a release, naming every faulty cell."""
+    faults: list[CellFault] = []
+    assignment = load_sound_cells(course, name, faults if guarded else None)
+    if faults:
+        raise PsetkitError("\n".join(fault.text for fault in faults))
+    return assignment
+
+
+def load_sound_cells(course: Course, name: str, faults: list[CellFault] | None) -> Assignment:
+    """Add each faulty cell to `faults`, and load the assignment without it."""
     paths = course.master_paths(name)
     files = {relative: path.read_bytes() for relative, path in support_files(course, name).items()}
     files |= {f"data/{file}": content for file, content in assignment_data(course, name).items()}
-    return Assignment(name, tuple(_load_master(course, name, path, guarded) for path in paths), files)
+    return Assignment(name, tuple(_load_master(course, name, path, faults) for path in paths), files)
 
 
-def _load_master(course: Course, assignment: str, path: Path, guarded: bool) -> Master:
-    full, release = generate(course, assignment, path, guarded=guarded)
-    return master_from(path.stem, release, {cell.id: cell.source for cell in full.cells}, Markers.of(course.config))
+def _load_master(course: Course, assignment: str, path: Path, faults: list[CellFault] | None) -> Master:
+    full, release = generate(course, assignment, path, faults)
+    master = master_from(path.stem, release, {cell.id: cell.source for cell in full.cells}, Markers.of(course.config))
+    return replace(master, follows_plain_tests=course.follows_plain_tests)
 
 
 def master_from(name: str, release: NotebookNode, sources: dict[str, str], markers: Markers) -> Master:
@@ -44,7 +58,8 @@ def _cell(node: NotebookNode, role: Role, source: str, section: int, markers: Ma
         return MasterCell(role, node, source, section, checks=checks)
     if role not in (Role.ANSWER, Role.WRITTEN, Role.TASK):
         return MasterCell(role, node, source, section)
-    answer = VARIANTS.outside(RUBRIC.outside(source))
+    worked = VARIANTS.outside(RUBRIC.outside(source))
+    answer = WORKING.outside(worked)
     region = markers.mark_scheme if role is Role.TASK else markers.solution
     hidden = region.inside(answer) if region.begin in answer or role is Role.TASK else answer
     return MasterCell(
@@ -55,6 +70,7 @@ def _cell(node: NotebookNode, role: Role, source: str, section: int, markers: Ma
         rubric=read_rubric(source),
         variants=read_variants(source, markers.solution),
         model_answer=(hidden if role is Role.TASK else region.unmarked(answer)).strip("\n"),
+        working=region.unmarked(WORKING.unmarked(worked)).strip("\n") if worked != answer else "",
         hidden_solution=hidden,
     )
 
