@@ -47,13 +47,9 @@ FLAWS = {
     ),
     "twice": (
         [
-            answer(
-                "a",
-                "import sys\nfor x in [2 / 7]:\n    setattr(sys, 'stash', x)",
-                "# slip: Hint.\n# - 2 / 7\n# + 3 / 7",
-            ),
-            CHECK,
-            answer("b", "y = x + sys.stash"),
+            answer("a", "k = 2\nx = k / 7\nv = abs(k - 2.5) / 3", "# slip: Hint.\n# - k = 2\n# + k = 3"),
+            judged("t", 1, "check.value('x')\ncheck.value('v')"),
+            answer("b", "y = k / 9"),
             judged("later", 1, "check.value('y')"),
         ],
         "the slip “Hint.” is charged again in later",
@@ -119,7 +115,7 @@ def test_one_run_reports_every_problem_and_one_question_only_its_own(tmp_path):
     printed = course.run("verify", succeeds=False)
     expected = ["cell a1: a variant replaces", "shap", "valeu", "cell t2: in the reference", "cell a3: the right way"]
     assert [each for each in (*expected, "cell why: the rubric line") if each not in printed] == []
-    assert len(printed.strip().split("\n")) == 6, printed
+    assert printed.count("ps.ipynb") == 5, printed
     assert "a4 is sound: 1 slips caught" in course.run("verify", "ps", "--question", "a4")
     one = course.run("verify", "ps", "--question", "t3", succeeds=False)
     assert [each for each in expected if each in one] == ["cell a3: the right way"]

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .reading import Unreadable, plain
+
 FACTOR = 1.7
 
 _CHANGES: dict[str, Callable[[Any], Any]] = {
@@ -15,6 +17,30 @@ _CHANGES: dict[str, Callable[[Any], Any]] = {
     "constant": lambda values: np.full_like(values, values.flat[0]),
 }
 KINDS = (*_CHANGES, "relabelled")
+
+
+def spoil(namespace: dict[str, Any], name: str, kind: str) -> bool:
+    """Make a notebook's variable wrong. Returns whether it is data that has changed, which a function never is."""
+    right = namespace[name]
+    namespace[name] = spoilt(right, kind)
+    try:
+        return (
+            not callable(right)
+            and repr(plain(right)) != repr(plain(namespace[name]))
+            and not _is_close(right, namespace[name])
+        )
+    except Unreadable:
+        return False
+
+
+def _is_close(right: Any, wrong: Any) -> bool:
+    """Whether unlabelled numbers differ by so little that a check may rightly pass both."""
+    if hasattr(right, "keys"):
+        return False
+    try:
+        return bool(np.allclose(right, wrong, rtol=1e-3, atol=0, equal_nan=True))
+    except (TypeError, ValueError):
+        return False
 
 
 def spoilt(value: Any, kind: str) -> Any:
