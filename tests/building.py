@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from forked_commands import run_forked
+
 from psetkit import workflows
 from psetkit.course.folder import Course
 from psetkit.records.book import fingerprint
@@ -85,8 +87,15 @@ def named(document, name):
     return next(each for each in document["cells"] if each["metadata"].get("nbgrader", {}).get("grade_id") == name)
 
 
+def _environment():
+    return os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+
+
 class Scratch:
     """A course in a temporary folder, with one assignment unless a test adds more."""
+
+    starts_afresh = False
+    """Whether each command is the installed program, and not a fork that has its imports already."""
 
     def __init__(self, root, cells=None, *, plain=False, settings="", assignment="ps"):
         self.root, self.assignment = Path(root), assignment
@@ -102,7 +111,7 @@ class Scratch:
         write(self.root / "source" / self.assignment / f"{self.assignment}.ipynb", notebook(cells))
 
     def command(self, program, *arguments, succeeds=True, **options):
-        environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | options.pop("env", {})
+        environment = _environment() | options.pop("env", {})
         done = subprocess.run(
             [BIN / program, *map(str, arguments)],
             cwd=self.root,
@@ -117,7 +126,11 @@ class Scratch:
 
     def run(self, *arguments, succeeds=True, **options):
         """Run psetkit as a process, and return what it printed."""
-        printed = self.command("psetkit", *arguments, succeeds=succeeds, **options)
+        if options or self.starts_afresh:
+            printed = self.command("psetkit", *arguments, succeeds=succeeds, **options)
+        else:
+            status, printed = run_forked([*map(str, arguments)], self.root, _environment())
+            assert (status == 0) == succeeds, printed
         assert "Traceback (most recent" not in printed, printed
         return printed
 

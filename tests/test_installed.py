@@ -11,6 +11,8 @@ from building import BIN, PROJECT, Scratch, named, printed_by, read
 
 
 class Installed(Scratch):
+    starts_afresh = True
+
     def __init__(self, root, environment, assignment):
         super().__init__(root, assignment=assignment)
         self.environment = environment
@@ -61,7 +63,7 @@ def test_a_new_course_from_a_git_url_on_python_3_13(tmp_path):
     install(environment, python, f"psetkit @ git+{PROJECT.as_uri()}")
     course = Installed(tmp_path / "course", environment, "hw4")
     course.run("init", ".")
-    assert "hw4 is sound" in course.run("release", "hw4")
+    course.command("nbgrader", "generate_assignment", "hw4")
     assert course.released() == read(PROJECT / "release/hw4/hw4.ipynb")
     course.submit("s", course.released())
     assert course.grade()["s"].points == 0

@@ -84,6 +84,7 @@ def exported(course, *assignment):
 
 def test_a_whole_term(tmp_path):
     course = Scratch(tmp_path / "course", SHORT, assignment="hw3")
+    course.starts_afresh = True
     write(course.root / "course_config.py", SETTINGS)
     for course.assignment, cells in (("hw2", SHORT), ("hw1", first_homework(2, "post"))):
         course.write_master(cells)

@@ -53,7 +53,7 @@ def spoilt(value: Any, kind: str) -> Any:
         # One column alone, since whole rows in another order may be right.
         table = value.copy()
         for label in value.select_dtypes("number").columns[-1:]:
-            table[label] = spoilt(value[label].to_numpy(dtype=float), kind)
+            table[label] = spoilt(value[label].to_numpy(), kind)
         return table
     if hasattr(value, "iloc"):
         return type(value)(spoilt(value.to_numpy(), kind), index=value.index, name=value.name)
@@ -70,7 +70,8 @@ def _with_numbers_changed(value: Any, kind: str) -> Any:
     except ValueError:
         array = np.array(None)
     if array.dtype.kind in "iuf" and array.size:
-        return _CHANGES[kind](array.astype(float))[()]
+        changed = np.asarray(_CHANGES[kind](array.astype(float)))
+        return value if np.array_equal(changed, array, equal_nan=True) else changed[()]
     return [spoilt(item, kind) for item in value] if isinstance(value, list | tuple) else value
 
 

@@ -69,10 +69,9 @@ def _text(name: str, content: bytes) -> str:
         import numpy as np
 
         return "\n".join(map(str, np.load(io.BytesIO(content)).ravel()[: MOST_BYTES // 32].tolist()))
-    encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     if ".ipynb" in name:
         return "\n".join(map(_cell_text, json.loads(content)["cells"]))
-    text = content[:MOST_BYTES].decode(encoding, "replace")
+    text = decoded(content[:MOST_BYTES])
     if name.endswith((".html", ".htm", ".xml", ".svg")):
         text = re.sub(r"<(style|script)\b.*?</\1>", "", text, flags=re.DOTALL)
         text = re.sub("</(c|td|th)>", " ", _BLOCK_END.sub("\n", text))
@@ -83,3 +82,8 @@ def _text(name: str, content: bytes) -> str:
 def _cell_text(cell: dict[str, Any]) -> str:
     shown = [each.get("text") or each.get("data", {}).get("text/plain", "") for each in cell.get("outputs", ())]
     return "\n".join("".join(part) for part in (cell["source"], *shown))
+
+
+def decoded(content: bytes) -> str:
+    """Text in UTF-8, or in the UTF-16 that PowerShell and Notepad save."""
+    return content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")

@@ -46,6 +46,11 @@ class Cell:
         return f"the {'' if self.master else 'added '}cell that starts `{squeezed(self.source[:200])[:30]}`"
 
 
+def capitalised(title: str) -> str:
+    """A title as it starts a sentence. The code that it quotes keeps its case."""
+    return title[0].upper() + title[1:]
+
+
 def as_released(original: MasterCell) -> Cell:
     return Cell(
         original.id,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from psetkit.grading.cells import Cell
+from psetkit.grading.cells import Cell, capitalised
 from psetkit.grading.consequences import affected_by
 from psetkit.grading.execution import Execution, describe_limit
 from psetkit.grading.missing_libraries import guessed_uploads, missing_libraries
@@ -37,7 +37,7 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     for cell, result in execution.results.items():
         if result is None or not (result.error or result.limit):
             continue
-        title, lost = cell.title[0].upper() + cell.title[1:], analyse(cell.source).statements
+        title, lost = capitalised(cell.title), analyse(cell.source).statements
         name, message = (result.error.name, result.error.message[:100]) if result.error else ("", "")
         if result.limit:
             fault = describe_limit(result.limit, execution.limits)

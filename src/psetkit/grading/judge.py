@@ -6,7 +6,7 @@ from dataclasses import replace
 from psetkit.checks.base import Check
 from psetkit.checks.reasons import error_name
 from psetkit.checks.verdicts import Outcome, Verdict
-from psetkit.grading.cells import Cell
+from psetkit.grading.cells import Cell, capitalised
 from psetkit.grading.execution import NOT_REACHED, Execution, describe_limit
 from psetkit.grading.follow_through import follow_through
 from psetkit.grading.key import Comparer, Key, NamedSlip
@@ -131,7 +131,7 @@ def _with_cause(verdicts: list[Verdict], test: Cell, execution: Execution) -> li
         if cell.section == test.section or needed & code.binds:
             if fault := _fault(cell, result, execution, counts_errors=cell is not test and not cell.untouched):
                 title = title_for_students(cell, execution)
-                causes.append(f"{title[0].upper()}{title[1:]} {fault}.")
+                causes.append(f"{capitalised(title)} {fault}.")
             needed |= code.needs.union(*code.calls_need.values())
     reason = " ".join([verdicts[failed].reason, *dict.fromkeys(causes[:-3:-1])])
     return [replace(each, reason=reason) if place == failed else each for place, each in enumerate(verdicts)]

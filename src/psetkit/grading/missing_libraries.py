@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from psetkit.grading.cells import Cell
+from psetkit.grading.cells import Cell, capitalised
 from psetkit.grading.consequences import affected_by
 from psetkit.grading.execution import Execution
 from psetkit.grading.result import Doubt, DoubtKind
@@ -22,7 +22,7 @@ def missing_libraries(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]
             if result and _ended_for_want_of(library, result):
                 shown.add(library)
             elif library not in optional:
-                yield _library_doubt(_capitalised(cell), library), _spoilt_from(library, cell, execution)
+                yield _library_doubt(capitalised(cell.title), library), _spoilt_from(library, cell, execution)
     in_calls = {
         (test_id, library)
         for (test_id, _), reply in execution.replies.items()
@@ -40,7 +40,7 @@ def guessed_uploads(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     fault = "asks for an upload, and was given all of the files here, perhaps not the one that the student picked"
     for cell, result in execution.results.items():
         if result and result.guessed_upload:
-            doubt = Doubt(DoubtKind.FAILS_HERE, f"{_capitalised(cell)} {fault}.", UPLOAD)
+            doubt = Doubt(DoubtKind.FAILS_HERE, f"{capitalised(cell.title)} {fault}.", UPLOAD)
             yield doubt, _spoilt_from("upload", cell, execution)
     for test_id in sorted({test for (test, _), reply in execution.replies.items() if reply and reply.guessed_upload}):
         test = execution.tests[test_id]
@@ -72,10 +72,6 @@ def _spoilt_from(word: str, cell: Cell, execution: Execution) -> set[Cell]:
     statements, result = analyse(cell.source).statements, execution.results[cell]
     first = next((place for place, each in enumerate(statements) if word in each.text), 0)
     return affected_by(cell, statements if result and result.error else statements[first:], execution)
-
-
-def _capitalised(cell: Cell) -> str:
-    return cell.title[0].upper() + cell.title[1:]
 
 
 def _library_doubt(code: str, library: str) -> Doubt:

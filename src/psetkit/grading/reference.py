@@ -171,7 +171,7 @@ def _failed_plain_tests(execution: Execution) -> set[str]:
     return {
         cell.id
         for cell, result in execution.results.items()
-        if cell.master and cell.role is Role.TEST and not judge_plain_test(cell.master, result)[0].passed
+        if cell.master and cell.role is Role.TEST and not judge_plain_test(cell.master, result)[-1].passed
     }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from psetkit.grading.cells import Cell
+from psetkit.grading.cells import Cell, capitalised
 from psetkit.grading.execution import Execution
 from psetkit.grading.result import Doubt, DoubtKind
 
@@ -15,7 +15,7 @@ def refused_sockets(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     for cell, result in execution.results.items():
         if result and result.refused_socket:
             spoilt = set(execution.cells[execution.cells.index(cell) :])
-            yield _socket_doubt(cell.title[0].upper() + cell.title[1:]), spoilt
+            yield _socket_doubt(capitalised(cell.title)), spoilt
     refused = {test_id for (test_id, _), reply in execution.replies.items() if reply and reply.refused_socket}
     for test in (execution.tests[test_id] for test_id in sorted(refused)):
         yield _socket_doubt(f"The code that {test.title} calls"), {test}

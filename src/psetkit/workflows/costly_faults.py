@@ -1,7 +1,6 @@
 """Tell the errors that must stop the release of a plain nbgrader course from those that only deserve a note."""
 
 from psetkit.grading.cells import Cell
-from psetkit.grading.plain_tests import judge_plain_test
 from psetkit.grading.reference import Reference
 from psetkit.notebooks.masters import Role
 from psetkit.sandbox.colab import InputNotAvailable
@@ -14,19 +13,10 @@ _NO_FAULT_OF_AN_ANSWER = {InputNotAvailable.__name__, "NotImplementedError"}
 def faults_cost_points(reference: Reference) -> bool:
     """Whether the reference fails a test that is worth points, or breaks down in an answer that is."""
     return any(
-        loses_points(cell, reference) or _is_broken_answer(cell, result)
+        cell.id in reference.failed_plain_tests or _is_broken_answer(cell, result)
         for cell, result in reference.execution.results.items()
         if cell.master and cell.master.points
     )
-
-
-def loses_points(cell: Cell, reference: Reference) -> bool:
-    """Whether the cell is a plain test that the reference fails, or that gives it only partial credit."""
-    if cell.id in reference.failed_plain_tests:
-        return True
-    if not cell.master or cell.role is not Role.TEST or cell.master.checks or cell not in reference.execution.results:
-        return False
-    return not all(verdict.passed for verdict in judge_plain_test(cell.master, reference.execution.results[cell]))
 
 
 def _is_broken_answer(cell: Cell, result: StepResult | None) -> bool:

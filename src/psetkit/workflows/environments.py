@@ -6,6 +6,7 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
+from psetkit.course.file_text import decoded
 from psetkit.course.folder import Course, write_atomically
 from psetkit.errors import PsetkitError
 from psetkit.sandbox.environments import pins
@@ -78,7 +79,7 @@ def refresh_versions(course: Course, source: str | Path | None = None, *, python
         before = pins.read_pins(pins.SHIPPED)
     source = source or COLAB_FREEZE
     is_url = str(source).startswith(("https://", "http://"))
-    text = _decoded(_download(str(source)) if is_url else _read(Path(source)))
+    text = decoded(_download(str(source)) if is_url else _read(Path(source)))
     after = pins.from_freeze(text, str(source), python or pins.python_of_freeze(text) or before.python)
     _require_whole(after, before, str(source))
     PinnedEnvironment(Recipe(after, course.settings.course.libraries))
@@ -122,8 +123,3 @@ def _download(url: str) -> bytes:
         raise PsetkitError(
             f"Could not read {url} ({error}). Save Colab's pip-freeze.txt by other means, and name that file."
         ) from None
-
-
-def _decoded(content: bytes) -> str:
-    """PowerShell saves text as UTF-16."""
-    return content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")

@@ -25,7 +25,7 @@ from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.results import Stream
 from psetkit.sandbox.runner import Runner
 from psetkit.workflows.attachments import unshown_attachments
-from psetkit.workflows.costly_faults import faults_cost_points, loses_points
+from psetkit.workflows.costly_faults import faults_cost_points
 from psetkit.workflows.lax_checks import Laxity, laxities
 from psetkit.workflows.leaks import leaks, lines_that_answer, shared_lines
 from psetkit.workflows.variant_trials import faults_of_working, try_variant, unearned_by_loans
@@ -171,7 +171,7 @@ def _faults(reference: Reference) -> Iterator[str]:
     """The reference's errors and failed plain tests."""
     yield from reference.errors()
     for cell in reference.execution.cells:
-        if loses_points(cell, reference):
+        if cell.id in reference.failed_plain_tests:
             yield f"{cell.title}: the reference solution does not earn all of its points."
 
 
@@ -191,7 +191,9 @@ def _blank(reference: Reference, unsound: Collection[int]) -> Iterator[str]:
     execution = execute(reference.runner, [as_released(cell) for cell in master.cells], reference.supplied)
     for name, verdicts in judge(execution, reference).items():
         is_sound = master.cells[master.position_by_name[name]].section not in unsound
-        if is_sound and any(each.earned or each.undecided for each in verdicts) and not reference.failed_plain_tests:
+        # A plain test may give part of its points for what the stub already does, as nbgrader would.
+        scored = verdicts if master.cells[master.position_by_name[name]].checks else verdicts[-1:]
+        if is_sound and any(each.earned or each.undecided for each in scored) and not reference.failed_plain_tests:
             yield f"cell {name}: the blank release does not score a plain zero."
 
 
