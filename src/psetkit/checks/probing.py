@@ -6,6 +6,7 @@ import importlib
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from .base import LIBRARY_NAMES, Evidence, Probe, names_in
 from .call_rules import obeying
 from .reading import Unreadable, WrongShape, plain, read_large
+from .unit_reading import unit_of
 
 SKETCH_SIZE = 1000
 
@@ -34,7 +36,7 @@ def formula(value: Any, **options: Any) -> Any:
     return formula_tree(value, **options)
 
 
-READERS: dict[str, Callable[..., Any]] = {"plain": plain, "sketch": sketch, "formula": formula}
+READERS: dict[str, Callable[..., Any]] = {"plain": partial(plain, unit_of=unit_of), "sketch": sketch, "formula": formula}
 
 
 def take_evidence(

@@ -3,14 +3,30 @@
 This file is also copied into each release, so that the self-check and the judge read an answer alike.
 """
 
+import datetime
 import numbers
-from collections.abc import Mapping, Sequence
+import re
+import zlib
+from collections.abc import Callable, Mapping, MappingView, Sequence
 from typing import Any
 
 import numpy as np
 
 MOST_VALUES = 250_000
-KINDS = {"complex": "a complex number", "function": "a function", "method": "a function", "rv_": "a distribution"}
+LONGEST_TEXT = 20_000
+DEEPEST = 20
+KINDS = {"function": "a function", "method": "a function", "rv_": "a distribution"}
+KINDS_BY_FIELD = {
+    "index": "a table",
+    "labels": "a collection with labels",
+    "set": "a set",
+    "date": "a date",
+    "period": "a date",
+    "seconds": "a duration",
+    "complex": "a complex number",
+    "huge": "a huge integer",
+    "magnitude": "a quantity",
+}
 
 
 class Unreadable(ValueError):
@@ -28,48 +44,80 @@ class WrongShape(Unreadable):
     """Its message gives the shape that was asked for."""
 
 
-def plain(value: Any, depth: int = 0) -> Any:
-    """Numbers, text and lists, with {"labels", "values"} for a Series or dict, and "index" too for a table."""
-    if depth > 8:
+def plain(value: Any, unit_of: Callable[[Any], dict[str, Any]] | None = None, depth: int = 0) -> Any:
+    """A value as JSON: None, numbers, text, lists, and the dicts that `evidence.py` lists for all else.
+
+    Without `unit_of`, which describes a quantity's unit, a quantity is read as its bare numbers.
+    """
+    if depth > DEEPEST:
         raise Unreadable("is nested too deeply")
-    if value is None:
+
+    def each(items: Any) -> list[Any]:
+        _require_small(len(items))
+        return [item if type(item) is float else plain(item, unit_of, depth + 1) for item in items]
+
+    library = type(value).__module__.partition(".")[0]
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, str):
-        return str(value)[:20_000]
+        rest = value[LONGEST_TEXT:].encode(errors="replace")
+        return str(value)[:LONGEST_TEXT] + (f"#{zlib.crc32(rest)}" if rest else "")
     if isinstance(value, bool | np.bool_):
         return bool(value)
-    if isinstance(value, numbers.Integral):
-        return int(value) if abs(int(value)) < 2**63 else float(int(value))
-    library = type(value).__module__.partition(".")[0]
-    if library == "pandas" and hasattr(value, "columns"):
+    if isinstance(value, numbers.Integral) and not isinstance(value, np.timedelta64):
+        return int(value) if int(value).bit_length() < 1000 else {"huge": hex(int(value))}
+    if library in ("pint", "astropy") and (hasattr(value, "magnitude") or hasattr(value, "to_value")):
+        magnitude = plain(value.magnitude if library == "pint" else value.value, None, depth + 1)
+        return {"magnitude": magnitude, **unit_of(value)} if unit_of else magnitude
+    if library == "pandas" and hasattr(value, "iloc"):
         _require_small(value.size)
-        columns = [plain(column.to_numpy(), depth + 1) for _, column in value.items()]
-        return {"labels": _texts(value.columns), "values": columns, "index": _texts(value.index)}
-    if isinstance(value, Mapping) or (library == "pandas" and hasattr(value, "items")):
-        _require_small(len(value))
-        items = list(value.items())
-        values = [plain(item, depth + 1) for _, item in items]
-        return {"labels": _texts(label for label, _ in items), "values": values}
-    if hasattr(value, "__array__"):
+        index, names = each(value.index), each(value.index.names)
+        if value.ndim == 1:
+            return {"labels": index, "values": each(value.tolist()), "names": names, "name": plain(value.name)}
+        columns = [each(column.tolist()) for _, column in value.items()]
+        return {"labels": each(value.columns), "values": columns, "index": index, "names": names}
+    if library == "polars" and hasattr(value, "columns"):
+        _require_small(value.height * value.width)
+        columns = [each(column.to_list()) for column in value.get_columns()]
+        return {"labels": value.columns, "values": columns, "index": list(range(value.height)), "names": [None]}
+    if library in ("pandas", "polars") and hasattr(value, "dtype") and hasattr(value, "__len__"):
+        return each(value)
+    if isinstance(value, Mapping):
+        return {"labels": each(value.keys()), "values": each(value.values())}
+    if library == "scipy" and hasattr(value, "toarray"):
+        _require_small(np.prod(value.shape))
+        value = value.toarray()
+    if hasattr(value, "__array__") and not isinstance(value, type):
         array = np.asanyarray(value)
         _require_small(array.size)
         if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8:
             return array.tolist()
-        return plain((array.astype(float) if array.dtype.kind == "f" else array).tolist(), depth + 1)
-    if isinstance(value, set | frozenset | Sequence | type({}.keys()) | type({}.values())):
-        _require_small(len(value))
-        members: Any = sorted(value, key=str) if isinstance(value, set | frozenset) else value
-        return [plain(item, depth + 1) for item in members]
+        simpler = {"f": float, "c": complex, "M": "datetime64[us]", "m": "timedelta64[us]"}.get(array.dtype.kind)
+        return plain((array.astype(simpler) if simpler else array).tolist(), unit_of, depth + 1)
+    if isinstance(value, set | frozenset):
+        return {"set": sorted(each(value), key=str)}
+    if isinstance(value, Sequence | MappingView):
+        return each(value)
+    return _plain_single(value, library)
+
+
+def _plain_single(value: Any, library: str) -> Any:
+    if isinstance(value, datetime.date):
+        return {"date": value.isoformat()}
+    if isinstance(value, datetime.timedelta):
+        return {"seconds": value.total_seconds()}
+    if isinstance(value, datetime.time):
+        return value.isoformat()
+    if library == "pandas" and type(value).__name__ == "Period":
+        return {"period": str(value)}
+    if library == "pandas" and type(value).__name__ == "Interval":
+        return re.sub(r"\.0\b", "", str(value))
     try:
-        # Fractions, decimals and SymPy's exact numbers count; a complex number only if it is real.
+        # Fractions, decimals and SymPy's exact numbers count too.
         number = complex(value)
     except (TypeError, ValueError):
         return {"type": type(value).__name__}
-    return {"type": "complex number"} if number.imag else number.real
-
-
-def _texts(labels: Any) -> list[str]:
-    return [str(label) for label in labels]
+    return {"complex": [number.real, number.imag]} if number.imag else number.real
 
 
 def _require_small(size: int) -> None:
@@ -80,29 +128,37 @@ def _require_small(size: int) -> None:
         )
 
 
-def as_array(data: Any) -> Any:
-    """Plain data as an array of floats."""
+def kind_of(data: Any) -> str:
+    """What plain data is, in fixed words that go on from "is"."""
+    if isinstance(data, dict):
+        kinds = [kind for field, kind in KINDS_BY_FIELD.items() if field in data]
+        kinds += [kind for word, kind in KINDS.items() if word in str(data.get("type"))]
+        return kinds[0] if kinds else "some other object"
+    return {type(None): "None", str: "text", list: "a list"}.get(type(data), "a number")
+
+
+def as_array(data: Any, missing: bool = False) -> Any:
+    """Plain data as an array of floats. With `missing`, None is read as NaN."""
     try:
-        return np.array(_unlabelled(data, "is"), dtype=float)
+        return np.array(_unlabelled(data, "is", missing), dtype=float)
     except Unreadable:
         raise
     except (ValueError, OverflowError):
         raise Unreadable("has rows of different lengths") from None
 
 
-def _unlabelled(data: Any, verb: str) -> Any:
-    if isinstance(data, int | float):
+def _unlabelled(data: Any, verb: str, missing: bool) -> Any:
+    if isinstance(data, int | float) or (missing and data is None):
         return data
     if isinstance(data, list):
-        return [item if type(item) is float else _unlabelled(item, "contains") for item in data]
+        return [item if type(item) is float else _unlabelled(item, "contains", missing) for item in data]
     if isinstance(data, dict) and isinstance(data.get("values"), list):
-        values = _unlabelled(data["values"], verb)
+        values = _unlabelled(data["values"], verb, missing)
         return np.transpose(values) if "index" in data else values
-    if isinstance(data, dict):
-        name = str(data.get("type"))[:60]
-        kind = next((kind for word, kind in KINDS.items() if word in name), "some other object")
-        raise Unreadable(f"{verb} {kind}, not a number", f"{verb} a {name}, not a number")
-    raise Unreadable(f"{verb} {'None' if data is None else 'text'}, not a number")
+    if isinstance(data, dict) and "magnitude" in data:
+        return _unlabelled(data["magnitude"], verb, missing)
+    kind = f"a {str(data['type'])[:60]}" if isinstance(data, dict) and "type" in data else kind_of(data)
+    raise Unreadable(f"{verb} {kind_of(data)}, not a number", f"{verb} {kind}, not a number")
 
 
 def shaped(array: Any, shape: Sequence[int | None]) -> Any:
@@ -148,41 +204,38 @@ def read_large(value: Any, shape: Sequence[int | None], within: Sequence[float |
     return array
 
 
-def read_table(data: Any) -> dict[str, Any]:
-    """A table's columns by their simplified names, from a DataFrame, a dict of columns or a list of rows."""
-    if isinstance(data, list) and data and all(isinstance(row, dict) and "labels" in row for row in data):
-        rows = [read_table(row) for row in data]
-        return {name: [row.get(name) for row in rows] for name in rows[0]}
-    if not (isinstance(data, dict) and all(isinstance(data.get(part), list) for part in ("labels", "values"))):
-        raise Unreadable("is not a table: use a DataFrame or a dict of columns")
-    return dict(zip(map(simplified, data["labels"]), data["values"], strict=False))
+def simplified(text: Any, keep_case: bool = False) -> str:
+    text = " ".join(str(text).replace("_", " ").split()).strip(" .()'\"")
+    return text if keep_case else text.casefold()
 
 
-def read_column(table: dict[str, Any], name: str, rows: int | None) -> Any:
-    if simplified(name) not in table:
-        raise Unreadable("is missing")
-    return read_numbers(table[simplified(name)], (rows,))
-
-
-def simplified(text: Any) -> str:
-    return " ".join(str(text).casefold().replace("_", " ").split()).strip(" .()'\"")
+def place_among(text: str, names: Sequence[str]) -> int | None:
+    """Which name a text means. Letter case and spacing are forgiven, except where they tell two names apart."""
+    for spell in (str, lambda name: simplified(name, keep_case=True), simplified):
+        places = [place for place, name in enumerate(names) if spell(name) == spell(text)]
+        if places:
+            return places[0] if len({names[place] for place in places}) == 1 else None
+    return None
 
 
 def read_choice(data: Any, options: Sequence[str], many: bool = False) -> list[str]:
     """The options that were chosen, in the order of `options`."""
-    spellings = {simplified(option): option for option in options}
-    for pair in (("true", "yes"), ("false", "no")):
-        for word, twin in (pair, pair[::-1]):
-            if word in spellings:
-                spellings.setdefault(twin, spellings[word])
-    if many and isinstance(data, str) and simplified(data) not in spellings:
+    twins = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
+    names = list(map(str, options))
+
+    def place_of(item: Any) -> int | None:
+        place = place_among(str(item), names)
+        return place_among(twins[simplified(item)], names) if place is None and simplified(item) in twins else place
+
+    if isinstance(data, dict):
+        data = data.get("set", data.get("values") if "names" in data else None)
+    if many and isinstance(data, str) and place_of(data) is None:
         data = data.split(",")
-    given = [simplified(item) for item in (data if isinstance(data, list) else [data])]
-    if data is None or any(item not in spellings for item in given) or (len(given) != 1 and not many):
+    chosen = [place_of(item) for item in (data if isinstance(data, list) else [data])]
+    if data is None or None in chosen or (len(chosen) != 1 and not many):
         wanted = "a list drawn from" if many else "one of"
         raise Unreadable(f"should be {wanted} {', '.join(map(repr, options))}")
-    chosen = {spellings[item] for item in given}
-    return [option for option in options if option in chosen]
+    return [option for place, option in enumerate(options) if place in chosen]
 
 
 def count_words(data: Any) -> int:

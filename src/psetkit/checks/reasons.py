@@ -49,7 +49,10 @@ FAULTS_OF_FORM = frozenset(
         *(
             f"{verb} {kind}, not a number"
             for verb in ("is", "contains")
-            for kind in ("None", "text", "a complex number", "a function", "a distribution", "some other object")
+            for kind in (
+                *("None", "text", "a complex number", "a function", "a distribution", "some other object"),
+                *("a set", "a date", "a duration", "a huge integer"),
+            )
         ),
         # Of a function.
         "should be a function",

@@ -1,0 +1,134 @@
+"""Put the entries of a student's list or labelled collection in the reference's order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .evidence import has, items_of
+from .reading import Unreadable, kind_of
+from .rules import Fault, Rules
+from .spelling import places_of
+from .table_matching import without_labels_fault
+from .table_reading import Column, column_name, find_column, index_levels, read_table
+
+COUNTED = ("count", "proportion")
+"""What `value_counts` names its result, whose labels matter even when they are 0, 1, 2."""
+
+
+@dataclass(frozen=True)
+class Arranged:
+    items: list[Any] | None
+    """The student's entries, in the reference's order. None if they cannot be put in it."""
+    fault: Fault | None = None
+    as_given: list[Any] | None = None
+    """The same entries, if the student had them in another order."""
+
+
+def has_row_numbers(data: Any) -> bool:
+    """Whether a Series or table has an index of whole numbers that has no name."""
+    if not has(data, "names") or data["names"] != [None] or data.get("name") in COUNTED:
+        return False
+    return all(type(label) is int for label in data.get("index", data["labels"]))
+
+
+def is_labelled(data: Any) -> bool:
+    """Whether labels say what its values are. A Series that is numbered from 0 is a plain sequence."""
+    if not has(data, "labels"):
+        return False
+    if has(data, "index"):
+        return not has_row_numbers(data) or data["labels"] != list(range(len(data["labels"])))
+    return not (has_row_numbers(data) and counts_from_zero(data["labels"]))
+
+
+def counts_from_zero(labels: list[Any]) -> bool:
+    return all(type(label) is int for label in labels) and sorted(labels) == list(range(len(labels)))
+
+
+def in_sequence(size: int, found: Any) -> list[Any]:
+    """The entries of what should be a sequence of that size. Spare axes of length one are forgiven."""
+    items = items_of(found)
+    if items is None and size != 1:
+        raise Unreadable(f"is {kind_of(found)}, not a collection of values")
+    if items is None or (size == 1 and len(items) > 1):
+        return [found]
+    while len(items) == 1 != size and (inner := items_of(items[0])) is not None:
+        items = inner
+    return items
+
+
+def by_label(expected: Any, found: Any, rules: Rules) -> Arranged:
+    """Arrange the entries of what should match a dict or a Series."""
+    size, levels = len(expected["values"]), _levels(expected)
+    for their_levels, values in _labellings(found, levels):
+        places = places_of([level.cells for level in levels], their_levels, rules)
+        if places is not None:
+            return Arranged([values[place] for place in places], as_given=None if places == sorted(places) else values)
+    if has(found, "set") and size > 1:
+        raise Unreadable("is a set, but it should have labels")
+    if items_of(found) is None and size != 1:
+        raise Unreadable(f"is {kind_of(found)}, not a collection with labels")
+    items = in_sequence(size, found)
+    is_numbered = has_row_numbers(expected) and not rules.labels
+    is_bare = not is_labelled(found) and not _are_pairs(items, expected["values"])
+    if len(items) == size and (rules.labels is False or (is_bare and is_numbered)):
+        return Arranged(items)
+    if len(items) == size and is_numbered and has_row_numbers(found):
+        # A column of a table has a name, and its row numbers depend on when an index was last reset.
+        doubt = Fault("has other labels, which is right only if they are just row numbers", unsure=True)
+        return Arranged(items, doubt if expected["name"] is None else None)
+    if not is_bare:
+        their_size = len(items_of(found) or ())
+        amount = "the wrong" if their_size == size else "too few" if their_size < size else "too many"
+        return Arranged(None, Fault(f"has {amount} labels"))
+    if len(items) != size:
+        return Arranged(None, Fault("has the wrong number of values"))
+    if rules.shape is None and counts_from_zero(expected["labels"]):
+        return Arranged([items[label] for label in expected["labels"]])
+    fault = without_labels_fault(rules) if size else None
+    return Arranged(items if fault is None or fault.unsure else None, fault)
+
+
+def _levels(data: Any) -> list[Column]:
+    """The labels of a dict or Series, level by level. Tuples as keys are levels too."""
+    labels, names = data["labels"], data.get("names", [None])
+    depths = {len(label) if isinstance(label, list) else 1 for label in labels}
+    if len(names) == 1 and len(depths) == 1 and max(depths) > 1:
+        names = [None] * max(depths)
+    return index_levels(labels, names)
+
+
+def _labellings(found: Any, levels: list[Column]) -> Iterator[tuple[list[list[Any]], list[Any]]]:
+    """Each way to read the student's data as labels, level by level, and their values."""
+    if has(found, "index"):
+        table = read_table(found)
+        columns, index = table[: len(found["labels"])], table[len(found["labels"]) :]
+        yield _in_order(index, levels), items_of(found) or []
+        if len(columns) == len(levels) + 1:
+            # As `reset_index` leaves it: the values come last, unless the names say otherwise.
+            named = [column for level in levels if (column := find_column(columns, level.label))]
+            keys = named if len({id(each) for each in named}) == len(levels) else columns[:-1]
+            yield [key.cells for key in keys], next(each for each in columns if all(each is not k for k in keys)).cells
+        down = {"labels": found["index"], "names": found["names"], "name": None}
+        yield [each.cells for each in _levels(found | {"names": [None]})], [down | {"values": c.cells} for c in columns]
+    elif is_labelled(found):
+        yield _in_order(_levels(found), levels), found["values"]
+        if (joined := [column_name(label) for label in found["labels"]]) != found["labels"]:
+            yield [joined], found["values"]
+    elif has(found, "labels") and found["labels"] != sorted(found["labels"]):
+        yield [found["labels"]], found["values"]
+    elif isinstance(found, list) and found and all(isinstance(pair, list) and len(pair) == 2 for pair in found):
+        labels, values = map(list, zip(*found, strict=True))
+        yield [level.cells for level in _levels({"labels": labels})], values
+
+
+def _in_order(theirs: list[Column], ours: list[Column]) -> list[list[Any]]:
+    """The student's levels in the order of the reference's, where their names tell."""
+    named = [column for level in ours if (column := find_column(theirs, level.label))]
+    is_complete = len({id(column) for column in named}) == len(ours) == len(theirs)
+    return [column.cells for column in (named if is_complete else theirs)]
+
+
+def _are_pairs(items: list[Any], values: list[Any]) -> bool:
+    """Whether the entries are pairs of a label and a value, as `most_common` gives."""
+    are_single = all(items_of(value) is None for value in values)
+    return bool(items) and are_single and all(isinstance(item, list) and len(item) == 2 for item in items)

@@ -1,0 +1,180 @@
+"""The forms of plain data that `reading.plain` makes, and the ways to take them apart.
+
+| Value | Data |
+|---|---|
+| A dict | `labels`, `values` |
+| A Series | those, the `names` of its index's levels, and its own `name` |
+| A table | `labels` and `values` of its columns, its `index`, and the `names` of that |
+| A set | `set` |
+| A date or time, a period, a duration | `date` in ISO form; `period` as text; `seconds` |
+| A complex number, an integer past any float | `complex`; `huge` in hexadecimal |
+| A quantity | `magnitude`, and what `unit_reading.unit_of` gives |
+| Anything else | `type` |
+"""
+
+import zlib
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from .reading import DEEPEST, Unreadable, as_array
+
+LARGEST_NUMBER = 2**1000
+WIDEST_SCALE = 1e100
+BRIEF_VALUES = 12
+BRIEF_CHARACTERS = 40
+
+
+def require_well_formed(data: Any) -> None:
+    """Refuse what `plain` cannot have made, so that the comparison can rely on the forms above."""
+    if not _is_well_formed(data, 0):
+        raise Unreadable("could not be read")
+
+
+def _is_well_formed(data: Any, depth: int) -> bool:
+    def are(items: list[Any]) -> bool:
+        return all(type(item) is float or _is_well_formed(item, depth + 1) for item in items)
+
+    if depth > 2 * DEEPEST:
+        return False
+    if isinstance(data, list):
+        return are(data)
+    if not isinstance(data, dict):
+        return abs(data) < LARGEST_NUMBER if isinstance(data, int) else isinstance(data, float | str | None)
+    match data:
+        case {"labels": list(labels), "values": list(values), "index": list(index), "names": list(names)}:
+            is_square = all(isinstance(column, list) and len(column) == len(index) for column in values)
+            fits = len(data) == 4 and is_square and len(labels) == len(values) and _fits_levels(index, names)
+            return fits and are([labels, values, index, names])
+        case {"labels": list(labels), "values": list(values), "names": list(names), "name": name}:
+            fits = len(data) == 4 and len(labels) == len(values) and _fits_levels(labels, names)
+            return fits and are([labels, values, names, name])
+        case {"labels": list(labels), "values": list(values)}:
+            return len(data) == 2 and len(labels) == len(values) and are([labels, values])
+        case {"magnitude": numbers, "unit": str(), "dimensions": str(), "scale": float(scale), "offset": float(offset)}:
+            is_sane = 1 / WIDEST_SCALE < scale < WIDEST_SCALE and abs(offset) < WIDEST_SCALE
+            return len(data) == 5 and is_sane and are([numbers])
+        case {"set": list(members)}:
+            return len(data) == 1 and are(members)
+        case {"date": str(text)}:
+            return len(data) == 1 and moment_of(text) is not None
+        case {"period": str()} | {"huge": str()} | {"type": str()} | {"seconds": float()}:
+            return len(data) == 1
+        case {"complex": [float(), float()]}:
+            return len(data) == 1
+    return False
+
+
+def _fits_levels(index: list[Any], names: list[Any]) -> bool:
+    return len(names) == 1 or (bool(names) and all(isinstance(row, list) and len(row) == len(names) for row in index))
+
+
+def moment_of(text: str) -> datetime | None:
+    """The time that ISO text names, if it does."""
+    try:
+        return datetime.fromisoformat(text.strip())
+    except ValueError:
+        return None
+
+
+def has(data: Any, field: str) -> bool:
+    return isinstance(data, dict) and field in data
+
+
+def is_missing(data: Any) -> bool:
+    return data is None or (isinstance(data, float) and data != data)
+
+
+def is_number(data: Any) -> bool:
+    """Whether it is a number or a missing value."""
+    return isinstance(data, int | float | None)
+
+
+def items_of(data: Any) -> list[Any] | None:
+    """What a collection holds, without its labels: for a table, its rows. None for a single value."""
+    match data:
+        case list():
+            return data
+        case {"index": _, "labels": labels, "values": columns}:
+            return [{"labels": labels, "values": list(row)} for row in zip(*columns, strict=True)]
+        case {"values": list(items)} | {"set": list(items)}:
+            return items
+        case {"magnitude": list(items)}:
+            return [data | {"magnitude": item} for item in items]
+    return None
+
+
+def walk(data: Any) -> Iterator[Any]:
+    """The data and all that it holds, but for labels."""
+    yield data
+    if isinstance(data, list):
+        for item in data:
+            yield from walk(item) if isinstance(item, list | dict) else (item,)
+    elif isinstance(data, dict):
+        for field in data.keys() & {"values", "set", "magnitude"}:
+            yield from walk(data[field])
+
+
+def numbers_in(data: Any) -> list[float]:
+    """Every number that the data holds, among whatever else."""
+    return [float(each) for each in walk(data) if isinstance(each, int | float)]
+
+
+def as_numbers(data: Any) -> Any:
+    """The data as an array of floats, with NaN for what is missing; None if it is not such an array."""
+    try:
+        return as_array(data, missing=True)
+    except Unreadable:
+        return None
+
+
+def without_labels(data: Any) -> Any:
+    """The data as nested lists."""
+    items = items_of(data)
+    return data if items is None else [item if is_number(item) else without_labels(item) for item in items]
+
+
+def in_brief(values: Any) -> str:
+    """Numbers as short text, which is equal for answers that agree to four digits."""
+    return _shortened([_number_text(value) for value in np.ravel(values).tolist()])
+
+
+def summary(data: Any) -> str:
+    """Any data as short text, which is equal for like answers. It is never empty."""
+    return _shortened(_texts(data)) or "nothing"
+
+
+def _texts(data: Any) -> list[str]:
+    items = items_of(data)
+    if items is None:
+        return [_single_text(data)]
+    if has(data, "labels"):
+        labels = data.get("index", data["labels"])
+        if not all(isinstance(label, int) for label in labels) or "names" not in data or any(data["names"]):
+            pairs = zip(labels, items, strict=False)
+            return sorted(f"{' '.join(_texts(label))}: {' '.join(_texts(item))}" for label, item in pairs)
+    return [text for item in items for text in _texts(item)]
+
+
+def _single_text(data: Any) -> str:
+    if is_number(data):
+        return _number_text(float("nan") if data is None else data)
+    if has(data, "magnitude"):
+        return f"{summary(data['magnitude'])} {data['unit']}"
+    if has(data, "date"):
+        return str(data["date"]).removesuffix("T00:00:00")
+    if has(data, "seconds"):
+        return f"{_number_text(data['seconds'])} s"
+    return str(next(iter(data.values()))) if isinstance(data, dict) else str(data)
+
+
+def _number_text(value: float) -> str:
+    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e15 else f"{value:.4g}"
+
+
+def _shortened(texts: list[str]) -> str:
+    shown = [text[:BRIEF_CHARACTERS].encode(errors="replace").decode() for text in texts[:BRIEF_VALUES]]
+    rest = f", ... #{zlib.crc32(' '.join(texts).encode(errors='replace')):08x}" if shown != texts else ""
+    return ", ".join(shown) + rest

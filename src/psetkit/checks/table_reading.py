@@ -1,0 +1,89 @@
+"""Find the columns in whatever holds a student's table. This file is also copied into releases that check a table."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .reading import Unreadable, place_among
+
+
+class Column(NamedTuple):
+    label: Any
+    """None for a level of an index that has no name."""
+    cells: list[Any]
+    in_index: bool = False
+
+
+def read_table(data: Any) -> list[Column]:
+    """The columns of a DataFrame, a Series, a dict of columns or a list of rows, and then the levels of its index."""
+    if isinstance(data, list) and data and all(isinstance(row, dict) and "labels" in row for row in data):
+        return _from_records(data)
+    if not (isinstance(data, dict) and "labels" in data):
+        raise Unreadable("is not a table: use a DataFrame or a dict of columns")
+    labels, values = data["labels"], data["values"]
+    if "index" in data:
+        return [*map(Column, labels, values), *index_levels(data["index"], data["names"])]
+    if "names" in data and (data["name"] is not None or any(data["names"])):
+        return [Column(data["name"], values), *index_levels(labels, data["names"])]
+    if values and all(isinstance(each, dict) and "labels" in each and "index" not in each for each in values):
+        rows = _from_records(values)
+        columns = [Column(label, [row.cells[place] for row in rows]) for place, label in enumerate(labels)]
+        return [*columns, *index_levels([row.label for row in rows], values[0].get("names", [None]))]
+    return [Column(label, _cells(each)) for label, each in zip(labels, values, strict=True)]
+
+
+def _from_records(records: list[Any]) -> list[Column]:
+    labels = {repr(label): label for record in records for label in record["labels"]}
+    if len(labels) * len(records) > 10 * sum(len(record["labels"]) for record in records):
+        raise Unreadable("is not a table: use a DataFrame or a dict of columns")
+    rows = [dict(zip(map(repr, record["labels"]), record["values"], strict=True)) for record in records]
+    return [Column(label, [row.get(name) for row in rows]) for name, label in labels.items()]
+
+
+def _cells(column: Any) -> list[Any]:
+    if isinstance(column, dict) and isinstance(column.get("magnitude"), list):
+        return [column | {"magnitude": number} for number in column["magnitude"]]
+    cells = column.get("values", column) if isinstance(column, dict) else column
+    if not isinstance(cells, list):
+        return [cells]
+    return cells[0] if len(cells) == 1 and isinstance(cells[0], list) else cells
+
+
+def index_levels(index: list[Any], names: list[Any]) -> list[Column]:
+    if len(names) == 1:
+        return [Column(names[0], index, in_index=True)]
+    return [Column(name, [row[level] for row in index], in_index=True) for level, name in enumerate(names)]
+
+
+def column_name(label: Any) -> str:
+    """A label as text. The levels ("mass", "mean") make "mass_mean"."""
+    if isinstance(label, list | tuple):
+        return "_".join(column_name(level) for level in label if level != "")
+    if isinstance(label, dict):
+        return str(next(iter(label.values()))).removesuffix("T00:00:00")
+    return str(int(label) if isinstance(label, float) and label % 1 == 0 else label)
+
+
+def find_column(table: Sequence[Column], label: Any, rivals: Sequence[Any] = ()) -> Column | None:
+    """The column of that name. One that has the very name of a rival, as `n` has beside `N`, is not it."""
+    name = column_name(label)
+    taken = set(map(column_name, rivals)) - {name}
+    columns = [column for column in table if column.label is not None and column_name(column.label) not in taken]
+    place = place_among(name, [column_name(column.label) for column in columns])
+    if place is None:
+        # `agg` puts the name of each statistic under that of its column.
+        columns = [column for column in columns if isinstance(column.label, list) and column.label]
+        lasts = [column_name(column.label[-1]) for column in columns]
+        place = place_among(name, lasts) if len(set(lasts)) == len(lasts) else None
+    return None if place is None else columns[place]
+
+
+def read_column(table: Sequence[Column], label: Any, rows: int | None, rivals: Sequence[Any] = ()) -> Column:
+    column = find_column(table, label, rivals)
+    if column is None:
+        raise Unreadable("is missing")
+    if rows not in (None, len(column.cells)):
+        raise Unreadable(
+            f"has the wrong number of rows: it should have {rows}",
+            f"has {len(column.cells)} rows, but it should have {rows}",
+        )
+    return column

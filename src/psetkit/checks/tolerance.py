@@ -1,0 +1,95 @@
+"""When two numbers count as the same."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from .rules import WRONG, Fault, Rules
+
+ROUNDING_ERROR = 1e-12
+"""How far from a true zero a calculation with ordinary numbers may land."""
+SMALLEST_RESIDUE = 1e-19
+LAST_BITS = (1e-17, 1e-15)
+"""The size of the last few bits of a number near one."""
+SIMPLE_DENOMINATOR = 100_000
+EXACT = 1e-9
+LARGEST_COUNT = 2**63
+
+
+def last_digit(expected: Any, digits: int) -> Any:
+    """One unit in the last required digit of each number."""
+    size = np.where(np.isfinite(expected), np.abs(expected), 0.0)
+    with np.errstate(divide="ignore"):
+        return 10.0 ** (np.floor(np.log10(size) + 1e-12) - digits + 1) * (1 + 1e-9)
+
+
+def slack(expected: Any, rules: Rules, counts: Any = False) -> Any:
+    """How far from each number an answer may be. `counts` says which of them are integers in the reference."""
+    size = np.where(np.isfinite(expected), np.abs(expected), 0.0)
+    allowed = last_digit(expected, rules.digits)
+    counts = counts & (size < LARGEST_COUNT)
+    is_exact = np.all(counts | np.isnan(expected))
+    # Among decimals, an integer may be a measurement that happens to be whole. It must still round to itself.
+    allowed = np.where(counts, EXACT if is_exact else np.minimum(allowed, 0.49), allowed)
+    is_zero = size == 0 if rules.atol is not None else _is_zero_but_for_rounding(size)
+    noise = np.where(is_zero, 2 * size + ROUNDING_ERROR, 0.0 if is_exact else 1e-14 * size.max(initial=0.0))
+    return np.maximum(allowed, np.maximum(noise, rules.atol or 0.0))
+
+
+def agree(found: Any, expected: Any, rules: Rules, counts: Any = False) -> Any:
+    """Which numbers are right. A missing one matches only a missing one."""
+    found, expected = np.asarray(found, dtype=float), np.asarray(expected, dtype=float)
+    with np.errstate(invalid="ignore", over="ignore"):
+        good = (found == expected) | (np.abs(found - expected) <= slack(expected, rules, counts))
+    if rules.atol is None and np.any(may_be_zero := _in_last_bits(expected)):
+        good |= may_be_zero & _is_zero_but_for_rounding(np.abs(found))
+    return good | (np.isnan(found) & np.isnan(expected))
+
+
+def compare_numbers(expected: Any, found: Any, rules: Rules, counts: Any = False) -> Fault | None:
+    """The fault in an array of the right shape."""
+    wrong = ~agree(found, expected, rules, counts)
+    if not wrong.any():
+        return None
+    right, given = np.abs(np.asarray(expected)[wrong]), np.abs(np.asarray(found)[wrong])
+    if np.isnan(given).any():
+        return Fault("contains NaN" if np.ndim(found) else "is NaN", of_form=True)
+    if np.isnan(right).any():
+        return Fault("has a value where one should be missing")
+    are_tiny = np.all((right >= LAST_BITS[0]) & (np.maximum(right, given) <= ROUNDING_ERROR))
+    if rules.atol is None and are_tiny and np.all(_in_last_bits(right) | _is_zero_but_for_rounding(given)):
+        return Fault("is so small that it may differ only by rounding error", unsure=True)
+    return Fault(WRONG)
+
+
+def counts_among(numbers: list[Any]) -> Any:
+    """Which of a flat list's numbers are integers. A missing value turns a column of them into whole floats."""
+    present = [number for number in numbers if number is not None and number == number]
+    if len(present) < len(numbers) and all(number % 1 == 0 for number in present):
+        return np.ones(len(numbers), dtype=bool)
+    return np.array([isinstance(number, int) for number in numbers], dtype=bool)
+
+
+def _in_last_bits(numbers: Any) -> Any:
+    return (np.abs(numbers) >= LAST_BITS[0]) & (np.abs(numbers) < LAST_BITS[1])
+
+
+def _is_zero_but_for_rounding(sizes: Any) -> Any:
+    sizes = np.asarray(sizes)
+    is_zero = np.array(sizes == 0)
+    tiny = (sizes > SMALLEST_RESIDUE) & (sizes < ROUNDING_ERROR)
+    if tiny.any():
+        distinct, places = np.unique(sizes[tiny], return_inverse=True)
+        is_zero[tiny] = np.array([_is_residue(size) for size in distinct.tolist()])[places]
+    return is_zero
+
+
+def _is_residue(size: float) -> bool:
+    """Whether a tiny number is a few bits that a subtraction left, perhaps divided by a count, as in a mean.
+
+    A truly tiny number uses all of its 53 bits, so it is this close to so simple a fraction twice in a million.
+    """
+    mantissa = math.frexp(size)[0]
+    return abs(float(Fraction(mantissa).limit_denominator(SIMPLE_DENOMINATOR)) - mantissa) <= math.ulp(mantissa)

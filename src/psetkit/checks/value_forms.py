@@ -1,0 +1,92 @@
+"""What the self-check says of a value. This file is copied into each release, so it knows forms and no answers."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from .reading import Unreadable, as_array, kind_of, plain, read_large, require_range, shaped
+
+KINDS_ASKED = {
+    "number": ("a number", "a quantity"),
+    "text": ("text",),
+    "date": ("a date", "text"),
+    "duration": ("a duration",),
+    "list": ("a list", "a collection with labels"),
+    "set": ("a set", "a list", "a collection with labels"),
+    "labelled": ("a collection with labels", "a table"),
+    "table": ("a table", "a collection with labels", "a list"),
+}
+"""For each `kind=`, what is asked for, and then what else may pass for it."""
+NO_DATA = ("None", "a function", "a distribution", "some other object")
+
+
+def describe_value(value: Any, form: dict[str, Any]) -> str:
+    """Describe a value, or raise Unreadable. A form may give its `kind`, `shape` and range, and allow `missing`."""
+    if getattr(value, "size", 0) and isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and "shape" in form:
+        return _describe_numbers(np.asarray(value), form)
+    return describe_data(plain(value), form)
+
+
+def describe_data(data: Any, form: dict[str, Any]) -> str:
+    if isinstance(data, dict) and "magnitude" in data:
+        data = data["magnitude"]
+    kind, asked = kind_of(data), KINDS_ASKED.get(form.get("kind", ""))
+    if kind in NO_DATA:
+        raise Unreadable(f"is {'a ' + data['type'] if data else 'None'}, not a value")
+    cells = _cells(data)
+    if asked and form.get("shape"):
+        kinds = {kind_of(cell) for cell in cells.flat if cell is not None and cell == cell}
+        is_single_kind = form["kind"] in ("number", "text", "date", "duration")
+        if is_single_kind and (others := sorted(kinds - set(asked))):
+            raise Unreadable(f"contains {others[0]}, not {asked[0]}")
+    elif asked and kind not in asked and not (cells.size == 1 and kind_of(cells.flat[0]) in asked):
+        raise Unreadable(f"is {kind}, but it should be {asked[0]}")
+    if "shape" not in form and form.get("kind", "number") != "number":
+        return f"is {kind}"
+    if "within" in form or form.get("kind") == "number" or _is_meant_as_numbers(cells, form):
+        return _describe_any_numbers(data, cells, form)
+    if "shape" in form:
+        is_reset_index = kind == "a table" and len(form["shape"]) == 1
+        return f"has shape {shaped(cells[:, -1] if is_reset_index else cells, form['shape']).shape}"
+    return f"is {kind}"
+
+
+def _describe_any_numbers(data: Any, cells: Any, form: dict[str, Any]) -> str:
+    if kind_of(data) == "a table" and len(form.get("shape", ())) == 1 and cells.shape[0] == form["shape"][0]:
+        data = cells[:, -1].tolist()  # The labels may be in columns of their own.
+    array = as_array(data["set"] if kind_of(data) == "a set" else data, missing=form.get("missing", False))
+    if "shape" in form or array.size == 1:
+        return _describe_numbers(array, {"shape": ()} | form)
+    if isinstance(data, list) or form.get("kind") == "number":
+        raise Unreadable(f"has shape {array.shape}, but the question asks for no such array")
+    require_range(array[~np.isnan(array)], form.get("within"))
+    return f"is {kind_of(data)}"
+
+
+def _describe_numbers(array: Any, form: dict[str, Any]) -> str:
+    array = shaped(array, form["shape"])
+    read_large(array[~np.isnan(array)] if form.get("missing") else array.ravel() if array.ndim else array, (None,) if array.ndim or form.get("missing") else (), form.get("within"))
+    return f"has shape {array.shape}" if array.ndim else "is a single value"
+
+
+def _is_meant_as_numbers(cells: Any, form: dict[str, Any]) -> bool:
+    """Whether it holds only numbers, or numbers in quotes, where the form does not ask for text."""
+    is_numeral = re.compile(r"\s*[-+]?\d*\.?\d+([eE][-+]?\d+)?\s*%?\s*").fullmatch
+    if form.get("kind") in ("text", "date", "duration") or not cells.size:
+        return False
+    if cells.size == 1 and isinstance(cells.flat[0], str):
+        return bool(is_numeral(cells.flat[0]))
+    return all(isinstance(cell, int | float) or (cell is None and "shape" in form) for cell in cells.flat)
+
+
+def _cells(data: Any) -> Any:
+    """The values as an array of objects, with as many axes as are regular."""
+
+    def bare(part: Any) -> Any:
+        if isinstance(part, dict) and "index" in part:
+            return list(map(list, zip(*part["values"], strict=True)))
+        part = part.get("values", part.get("set", part.get("magnitude", part))) if isinstance(part, dict) else part
+        return list(map(bare, part)) if isinstance(part, list) else part
+
+    return np.array(bare(data), dtype=object)
