@@ -1,20 +1,22 @@
 """The check of a function, which is called with hidden inputs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from .base import CheckError, Evidence, Probe, in_reference, key_value
-from .reading import Unreadable, WrongShape, as_array, read_numbers
-from .values import Numeric, all_counts, in_brief, in_order_of
+from .base import CheckError, Evidence, Probe, key_value
+from .compared import Compared
+from .comparison.comparing import compare
+from .comparison.criteria import WRONG
+from .comparison.evidence import as_numbers, is_missing
+from .inputs import source_of
+from .reading import Unreadable
 from .verdicts import Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calls(Numeric):
+class Calls(Compared):
     cases: Sequence[Any]
     example: Any = None
     gives: Any = None
@@ -47,35 +49,40 @@ class Calls(Numeric):
             form["example"] = _arguments(self.example)
             form |= {"rules": self.rules} if self.rules else {}
         if self.gives is not None:
-            form |= {"gives": source_of(self.gives), "digits": self.digits, "atol": self.atol}
+            form |= {"gives": source_of(self.gives), "digits": self.digits, "atol": self.atol or 0.0}
+            form |= {} if self.ordered is None else {"ordered": bool(self.ordered)}
         if self.returns is not None:
             form["shape"] = tuple(self.returns)
         return form
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
-        verdicts = []
-        for number, (reply, right) in enumerate(zip(evidence, key, strict=True), start=1):
-            label = f"{self.title} on hidden input {number}"
-            data = key_value(right, label)
-            with in_reference(f"the result of {label}"):
-                expected = self.expected(data, as_array(data).shape)
-            try:
-                found = self._result(in_order_of(data, self.given(reply)), expected.shape)
-                good = np.all(self.agree(found, expected, all_counts(data)))
-                fault, given = None if good else "returns the wrong value", in_brief(found)
-            except Unreadable as problem:
-                fault, given = str(problem), ""
-            verdicts.append(self.verdict(fault, label=label, parts=len(self.cases), given=given))
-        return verdicts
+        labels = [f"{self.title} on hidden input {number}" for number in range(1, len(key) + 1)]
+        results = [key_value(right, label) for right, label in zip(key, labels, strict=True)]
+        if all(map(is_missing, results)):
+            raise CheckError(
+                f"in the reference solution, {self.title} returns None or NaN on every hidden input, as an empty "
+                "function would. Add a case with a result, or check an expression that shows what it does"
+            )
+        return [self._judge_case(*case) for case in zip(labels, evidence, results, strict=True)]
 
-    def _result(self, data: Any, shape: tuple[int, ...]) -> Any:
+    def _judge_case(self, label: str, reply: Evidence, right: Any) -> Verdict:
         try:
-            return read_numbers(data, shape)
+            data = self.given(reply)
         except Unreadable as problem:
-            # The right shape often follows from the hidden input, so only one that the author has stated is given.
-            is_stated = not shape or (self.returns is not None and tuple(self.returns) == shape)
-            fault = "has the wrong shape" if isinstance(problem, WrongShape) and not is_stated else problem
-            raise Unreadable(f"returns something that {fault}") from None
+            return self.verdict(str(problem), label=label, parts=len(self.cases))
+        with self.naming_the_check():
+            fault = compare(right, data, self.criteria(self._stated_shape(right)))
+        if fault:
+            reason = "returns the wrong value" if fault.reason == WRONG else f"returns something that {fault.reason}"
+            fault = replace(fault, reason=reason)
+        return self.verdict_on(fault, data, label=label, parts=len(self.cases))
+
+    def _stated_shape(self, right: Any) -> Sequence[int | None] | None:
+        """The shape that a reason may give: one that the author has stated, since it may follow from the input."""
+        if self.returns is None:
+            return None
+        numbers = as_numbers(right)
+        return self.returns if numbers is not None and tuple(self.returns) == numbers.shape else ()
 
 
 def _arguments(case: Any) -> str:
@@ -84,22 +91,3 @@ def _arguments(case: Any) -> str:
     if not isinstance(case, tuple):
         raise CheckError(f"each case is a tuple of arguments or a dict of them: write ({case!r},)")
     return ", ".join(map(source_of, case))
-
-
-def source_of(value: Any) -> str:
-    """Python source that makes a fresh copy of a hidden input, so that no call sees another's changes."""
-    if isinstance(value, np.ndarray):
-        return f"np.array({source_of(value.tolist())})"
-    if isinstance(value, np.generic):
-        return source_of(value.item())
-    if isinstance(value, list):
-        return f"[{', '.join(map(source_of, value))}]"
-    if isinstance(value, tuple):
-        return f"({''.join(source_of(item) + ', ' for item in value)})"
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{source_of(name)}: {source_of(item)}' for name, item in value.items())}}}"
-    if isinstance(value, float) and not np.isfinite(value):
-        return f"float('{value}')"
-    if value is None or isinstance(value, str | int | float | range):
-        return repr(value)
-    raise CheckError(f"a hidden input cannot be a {type(value).__name__}: use numbers, text, lists or arrays")

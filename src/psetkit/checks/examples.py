@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from .call_rules import obeying
-from .reading import Unreadable, plain, read_large
+from .reading import Unreadable, plain
+from .value_forms import describe_value
 
 
 def try_example(function: Any, form: dict[str, Any]) -> tuple[Any, str]:
@@ -22,13 +23,15 @@ def try_example(function: Any, form: dict[str, Any]) -> tuple[Any, str]:
         raise Unreadable(f"returns None {call}. It needs a return statement")
     try:
         if "shape" in form:
-            read_large(result, form["shape"])
+            describe_value(result, {"shape": form["shape"], "missing": "nan" in form.get("gives", "")})
     except Unreadable as problem:
         raise Unreadable(f"{call} returns something that {problem.detail}") from None
     if "gives" not in form:
         return result, f"runs {call}. Its result is not checked here"
     found, stated = plain(result), plain(eval(form["gives"], scope))
-    if not _is_as_stated(found, stated, form["digits"], form["atol"]):
+    is_table = isinstance(stated, dict) and "index" in stated
+    is_unordered = not form.get("ordered", not is_table) or (isinstance(stated, dict) and "set" in stated)
+    if not (_has_the_same if is_unordered else _is_as_stated)(found, stated, form["digits"], form["atol"]):
         raise Unreadable(f"gives {_literal(found, form['digits'] + 2)} {call}, but it should give {form['gives']}")
     return result, f"is right {call}. Grading tries other inputs"
 
@@ -41,7 +44,7 @@ def _libraries(source: str) -> dict[str, Any]:
 def _is_as_stated(found: Any, stated: Any, digits: int, atol: float) -> bool:
     """Whether two pieces of plain data agree, each number within one unit in its last required digit."""
     if isinstance(found, dict) and isinstance(stated, dict) and "labels" in found and "labels" in stated:
-        ours, theirs = (dict(zip(each["labels"], each["values"], strict=True)) for each in (stated, found))
+        ours, theirs = (dict(zip(map(_label, each["labels"]), each["values"], strict=True)) for each in (stated, found))
         if ours.keys() != theirs.keys():
             return False
         return all(_is_as_stated(theirs[label], ours[label], digits, atol) for label in ours)
@@ -50,9 +53,38 @@ def _is_as_stated(found: Any, stated: Any, digits: int, atol: float) -> bool:
         pairs = zip(found, stated, strict=False)
         return len(found) == len(stated) and all(_is_as_stated(*pair, digits, atol) for pair in pairs)
     if not (isinstance(found, int | float) and isinstance(stated, int | float) and math.isfinite(stated)):
-        return repr(found) == repr(stated)
+        return _label(found) == _label(stated)
     unit = 10.0 ** (math.floor(math.log10(abs(stated))) - digits + 1) if stated else 1e-12
     return abs(found - stated) <= max(min(unit, 0.5) if isinstance(stated, int) else unit * (1 + 1e-9), atol)
+
+
+def _has_the_same(found: Any, stated: Any, digits: int, atol: float) -> bool:
+    """Whether two collections agree in some order of their members, or two tables in some order of their rows."""
+    left, wanted = _members(found), _members(stated)
+    for member in wanted:
+        place = next((place for place, each in enumerate(left) if _is_as_stated(each, member, digits, atol)), None)
+        if place is None:
+            return _is_as_stated(found, stated, digits, atol)
+        del left[place]
+    return not left
+
+
+def _members(data: Any) -> list[Any]:
+    if not isinstance(data, dict):
+        return list(data) if isinstance(data, list) else [data]
+    if "index" not in data:
+        return list(data.get("set", [data]))
+    labels, columns = data["labels"], data["values"]
+    if len(data["names"]) == 1 and data["names"][0] is not None:
+        labels, columns = [*labels, *data["names"]], [*columns, data["index"]]
+    return [{"labels": labels, "values": list(row)} for row in zip(*columns, strict=True)]
+
+
+def _label(data: Any) -> str:
+    """A label or a single value as text, in which None is NaN and a date is its midnight."""
+    if isinstance(data, dict):
+        data = str(data.get("date", data.get("period", data))).removesuffix("T00:00:00")
+    return repr(None if data != data else int(data) if isinstance(data, float) and data % 1 == 0 else data)
 
 
 def _entries(data: Any) -> Any:
@@ -67,6 +99,8 @@ def _literal(data: Any, digits: int) -> str:
     if isinstance(data, dict) and "labels" in data:
         pairs = zip(data["labels"], data["values"], strict=True)
         return f"{{{', '.join(f'{label!r}: {_literal(item, digits)}' for label, item in pairs)}}}"
+    if isinstance(data, dict):
+        return f"{{{_literal(data['set'], digits)[1:-1]}}}" if "set" in data else _label(data)
     if isinstance(data, list):
         return f"[{', '.join(_literal(item, digits) for item in data)}]"
     if isinstance(data, float):

@@ -36,7 +36,11 @@ def formula(value: Any, **options: Any) -> Any:
     return formula_tree(value, **options)
 
 
-READERS: dict[str, Callable[..., Any]] = {"plain": partial(plain, unit_of=unit_of), "sketch": sketch, "formula": formula}
+READERS: dict[str, Callable[..., Any]] = {
+    "plain": partial(plain, unit_of=unit_of),
+    "sketch": sketch,
+    "formula": formula,
+}
 
 
 def take_evidence(

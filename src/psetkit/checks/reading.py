@@ -45,7 +45,7 @@ class WrongShape(Unreadable):
 
 
 def plain(value: Any, unit_of: Callable[[Any], dict[str, Any]] | None = None, depth: int = 0) -> Any:
-    """A value as JSON: None, numbers, text, lists, and the dicts that `evidence.py` lists for all else.
+    """A value as JSON: None, numbers, text, lists, and the dicts that `comparison/evidence.py` lists for all else.
 
     Without `unit_of`, which describes a quantity's unit, a quantity is read as its bare numbers.
     """
@@ -205,8 +205,8 @@ def read_large(value: Any, shape: Sequence[int | None], within: Sequence[float |
 
 
 def simplified(text: Any, keep_case: bool = False) -> str:
-    text = " ".join(str(text).replace("_", " ").split()).strip(" .()'\"")
-    return text if keep_case else text.casefold()
+    words = " ".join(str(text).replace("_", " ").split()).strip(" .()'\"")
+    return words if keep_case else words.casefold()
 
 
 def place_among(text: str, names: Sequence[str]) -> int | None:

@@ -12,7 +12,9 @@ from .cell_history import Origin, Origins
 from .examples import try_example
 from .figure_history import Drawings
 from .formula_reading import describe_formula
-from .reading import Unreadable, as_array, count_words, plain, read_choice, read_column, read_large, read_table
+from .reading import Unreadable, as_array, count_words, plain, read_choice, read_large
+from .table_reading import describe_table
+from .value_forms import describe_value
 
 _DOING_NOTHING = {"RESUME", "NOP", "LOAD_CONST", "RETURN_VALUE", "RETURN_CONST"}
 
@@ -133,13 +135,12 @@ def describe(value: Any, form: dict[str, Any], origin: Origin) -> str:
             raise Unreadable(f"has {words} words, but it should have {fewest} to {most}")
         return f"has {words} words"
     if "columns" in form:
-        table = read_table(plain(value))
-        for column in form["columns"]:
-            try:
-                read_column(table, column, form["rows"])
-            except Unreadable as problem:
-                raise Unreadable(f"needs a column {column!r}, which {problem.detail}") from None
-        return "has the columns asked for"
+        return describe_table(plain(value), form)
+    if "value" in form:
+        remark = describe_value(value, form)
+        if form.get("interval"):
+            require_lower_end_first(value, "has")
+        return remark
     if "shape" in form:
         array = read_large(value, form["shape"], form.get("within"))
         if form.get("interval"):
@@ -172,7 +173,7 @@ def is_empty_function(value: Any) -> bool:
 def require_lower_end_first(value: Any, verb: str) -> None:
     data = plain(value)
     # The grader finds labelled ends by their labels.
-    if isinstance(data, dict) and data.get("labels") != ["0", "1"]:
+    if isinstance(data, dict) and data.get("labels") != [0, 1]:
         return
     ends = as_array(data).squeeze()
     if ends.shape[-1:] != (2,):

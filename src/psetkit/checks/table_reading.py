@@ -54,6 +54,11 @@ def index_levels(index: list[Any], names: list[Any]) -> list[Column]:
     return [Column(name, [row[level] for row in index], in_index=True) for level, name in enumerate(names)]
 
 
+def is_row_numbers(level: Column) -> bool:
+    """Whether it is an index that pandas made up, whatever has been filtered or sorted since."""
+    return level.in_index and level.label is None and all(type(cell) is int for cell in level.cells)
+
+
 def column_name(label: Any) -> str:
     """A label as text. The levels ("mass", "mean") make "mass_mean"."""
     if isinstance(label, list | tuple):
@@ -87,3 +92,19 @@ def read_column(table: Sequence[Column], label: Any, rows: int | None, rivals: S
             f"has {len(column.cells)} rows, but it should have {rows}",
         )
     return column
+
+
+def describe_table(data: Any, form: dict[str, Any]) -> str:
+    """What the self-check says of a table that has the columns asked for. Raises Unreadable if it has not."""
+    table = read_table(data)
+    for name in form["columns"]:
+        # An index may hold a column without bearing its name.
+        is_named_by_index = any(each.label is None and not is_row_numbers(each) for each in table)
+        if not (is_named_by_index and find_column(table, name) is None and name in form.get("key", ())):
+            try:
+                read_column(table, name, form["rows"], form["columns"])
+            except Unreadable as problem:
+                raise Unreadable(f"needs a column {name!r}, which {problem.detail}") from None
+    if table and form["rows"] not in (None, len(table[0].cells)) and not form["columns"]:
+        raise Unreadable(f"has {len(table[0].cells)} rows, but it should have {form['rows']}")
+    return "has the columns asked for" if form["columns"] else "is a table"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .reading import Unreadable, as_array, kind_of, plain, read_large, require_range, shaped
+from .reading import Unreadable, as_array, kind_of, plain, require_range, shaped
 
 KINDS_ASKED = {
     "number": ("a number", "a quantity"),
@@ -35,6 +35,8 @@ def describe_data(data: Any, form: dict[str, Any]) -> str:
     if kind in NO_DATA:
         raise Unreadable(f"is {'a ' + data['type'] if data else 'None'}, not a value")
     cells = _cells(data)
+    if form.get("kind") == "labelled" and isinstance(data, list) and cells.shape[1:] == (2,):
+        return "is a list of pairs"
     if asked and form.get("shape"):
         kinds = {kind_of(cell) for cell in cells.flat if cell is not None and cell == cell}
         is_single_kind = form["kind"] in ("number", "text", "date", "duration")
@@ -66,7 +68,7 @@ def _describe_any_numbers(data: Any, cells: Any, form: dict[str, Any]) -> str:
 
 def _describe_numbers(array: Any, form: dict[str, Any]) -> str:
     array = shaped(array, form["shape"])
-    read_large(array[~np.isnan(array)] if form.get("missing") else array.ravel() if array.ndim else array, (None,) if array.ndim or form.get("missing") else (), form.get("within"))
+    require_range(array[~np.isnan(array)] if form.get("missing") else array, form.get("within"))
     return f"has shape {array.shape}" if array.ndim else "is a single value"
 
 
@@ -77,7 +79,7 @@ def _is_meant_as_numbers(cells: Any, form: dict[str, Any]) -> bool:
         return False
     if cells.size == 1 and isinstance(cells.flat[0], str):
         return bool(is_numeral(cells.flat[0]))
-    return all(isinstance(cell, int | float) or (cell is None and "shape" in form) for cell in cells.flat)
+    return set(map(type, cells.flat)) <= {float, int, bool, type(None) if "shape" in form else float}
 
 
 def _cells(data: Any) -> Any:
@@ -87,6 +89,6 @@ def _cells(data: Any) -> Any:
         if isinstance(part, dict) and "index" in part:
             return list(map(list, zip(*part["values"], strict=True)))
         part = part.get("values", part.get("set", part.get("magnitude", part))) if isinstance(part, dict) else part
-        return list(map(bare, part)) if isinstance(part, list) else part
+        return [each if type(each) is float else bare(each) for each in part] if isinstance(part, list) else part
 
     return np.array(bare(data), dtype=object)

@@ -13,8 +13,9 @@ from .formulas import Formula
 from .probing import take_evidence
 from .reading import Unreadable
 from .simulation import STANDARD_ERRORS, Between, Draws
+from .tables import Table
 from .text import MultipleChoice, Words
-from .values import Expect, Table, Value
+from .values import Expect, Value
 
 
 def _verb(kind: type[Check]) -> Callable[..., None]:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from psetkit.checks.reading import Unreadable, as_array
-from psetkit.checks.values import Numeric
+from psetkit.checks.compared import Compared
+from psetkit.checks.comparison.evidence import numbers_in
 from psetkit.grading.key import Key
 from psetkit.notebooks.code import analyse, squeezed
 from psetkit.notebooks.masters import Master, MasterCell, Role
@@ -69,11 +69,7 @@ def decimals_in(text: str) -> list[str]:
 
 def values_in(data: object) -> list[float]:
     """The numbers in a piece of evidence."""
-    try:
-        return list(as_array(data).ravel().tolist())
-    except Unreadable:
-        columns = data.get("values", []) if isinstance(data, dict) else []
-        return [value for column in columns for value in values_in(column)]
+    return numbers_in(data)
 
 
 class SolutionText:
@@ -152,7 +148,7 @@ class SolutionValues:
                     self._answers.append(KeyValue("", f"a number in the test {cell.name}", np.array(hidden)))
         for master, key in keys.items():
             for check in master.checks:
-                if isinstance(check, Numeric) and not check.stated:
+                if isinstance(check, Compared) and not check.stated:
                     values = np.array([value for each in key.of(check) for value in values_in(each.get("value"))])
                     values = values[np.isfinite(values)]
                     self._answers.append(KeyValue(check.expression, check.title, values))

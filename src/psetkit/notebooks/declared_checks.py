@@ -1,5 +1,7 @@
 """Turn the `check.` calls in a test cell into data."""
 
+import ast
+import importlib
 import re
 import textwrap
 import traceback
@@ -8,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from psetkit.checks.base import Check
+from psetkit.checks.syntax import parse
 from psetkit.checks.verbs import Verbs, with_points
 from psetkit.notebooks.regions import Region, RegionError
 
@@ -27,11 +30,17 @@ def declared_checks(source: str, hidden_tests: Region, points: float, test_id: s
     code = CHECK_IMPORT.sub("", textwrap.dedent(hidden_tests.inside(source)))
     checks: list[Check] = []
     try:
-        exec(compile(code, _FILE_NAME, "exec"), {"check": Verbs(checks.append), "np": np})
+        exec(compile(code, _FILE_NAME, "exec"), {"check": Verbs(checks.append), "np": np} | _pandas_if_named(code))
         checks = with_points(checks, points)
     except Exception as error:
         raise RegionError(_explain(error, code)) from None
     return tuple(replace(check, test_id=test_id, place_in_test=place) for place, check in enumerate(checks))
+
+
+def _pandas_if_named(code: str) -> dict[str, object]:
+    """pandas is slow to import, and `pd` in a quoted expression does not need it here."""
+    is_named = "pd" in code and any(isinstance(node, ast.Name) and node.id == "pd" for node in ast.walk(parse(code)))
+    return {"pd": importlib.import_module("pandas")} if is_named else {}
 
 
 def _explain(error: Exception, code: str) -> str:

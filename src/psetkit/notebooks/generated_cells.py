@@ -53,6 +53,8 @@ def data_cell(course: Course, assignment: str) -> str:
 def self_check_cell(checks: Sequence[Check], layout: dict[str, Any]) -> str:
     forms = [form for check in checks for form in check.form().values()]
     modules = ["reading", "syntax", "cell_history"]
+    modules += ["value_forms"] if any("value" in form or "example" in form for form in forms) else []
+    modules += ["table_reading"] if any("columns" in form for form in forms) else []
     modules += ["formula_reading"] if any("symbols" in form for form in forms) else []
     modules += ["figure_labels", "figure_history"] if any("figure" in form for form in forms) else []
     modules += ["call_rules", "examples"] if any("example" in form for form in forms) else []

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from psetkit.checks.calls import Calls
-from psetkit.checks.values import Numeric
+from psetkit.checks.compared import Compared
 from psetkit.grading.given_away import is_given_away, shown_text
 from psetkit.grading.key import Key
 from psetkit.grading.solution_signs import (
@@ -33,7 +33,7 @@ def leaks(master: Master, key: Key, *, is_plain: bool = False) -> Iterator[str]:
             yield f"cell {cell.name or cell.id}: the release shows `{stray[0].strip()[:70]}`, meant for staff."
     numbers = list(map(float, decimals_in(shown)))
     for check in master.checks:
-        if isinstance(check, Numeric) and not isinstance(check, Calls) and not check.stated:
+        if isinstance(check, Compared) and not isinstance(check, Calls) and not check.stated:
             values = values_in(key.of(check)[0]["value"])
             for value in values if len(values) <= MOST_VALUES else ():
                 if value % 1 and any(check.agree(number, abs(value)) for number in numbers):

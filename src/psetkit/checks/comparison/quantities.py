@@ -6,28 +6,28 @@ from typing import Any
 
 import numpy as np
 
+from ..reading import as_array
+from .criteria import Criteria, Fault
 from .evidence import as_numbers, has
-from .reading import as_array
-from .rules import Fault, Rules
 from .tolerance import last_digit
 
-Compare = Callable[[Any, Any, Rules], Fault | None]
+Compare = Callable[[Any, Any, Criteria], Fault | None]
 
 
-def compare_quantities(expected: Any, found: Any, rules: Rules, compare: Compare) -> Fault | None:
+def compare_quantities(expected: Any, found: Any, criteria: Criteria, compare: Compare) -> Fault | None:
     """The fault in a quantity. A bare number is read in the reference's unit. `compare` judges bare numbers."""
     if not has(expected, "magnitude"):
-        return _against_bare_number(expected, found, rules, compare)
+        return _against_bare_number(expected, found, criteria, compare)
     right = as_numbers(expected["magnitude"])
     if right is None:
-        return compare(expected["magnitude"], found, rules)
+        return compare(expected["magnitude"], found, criteria)
     if not has(found, "magnitude"):
-        if rules.typed and expected["dimensions"]:
+        if criteria.typed and expected["dimensions"]:
             return Fault("has no unit", of_form=True)
-        fault = compare(right.tolist(), found, rules)
+        fault = compare(right.tolist(), found, criteria)
         # A ratio that the reference left as m/km is a pure number all the same.
         is_ratio = not expected["dimensions"] and "/" in expected["unit"]
-        return fault if not is_ratio else compare((right * expected["scale"]).tolist(), found, rules)
+        return fault if not is_ratio else compare((right * expected["scale"]).tolist(), found, criteria)
     if found["dimensions"] != expected["dimensions"]:
         return Fault("has a unit that measures something else", of_form=True)
     given = as_array(found["magnitude"], missing=True)
@@ -36,17 +36,17 @@ def compare_quantities(expected: Any, found: Any, rules: Rules, compare: Compare
         converted = given * ratio + (found["offset"] - expected["offset"]) / expected["scale"]
         if given.shape == right.shape and found["offset"] == expected["offset"] == 0:
             # The student may have rounded in their own unit.
-            is_near = np.abs(given - right / ratio) <= last_digit(right / ratio, rules.digits) / 2
+            is_near = np.abs(given - right / ratio) <= last_digit(right / ratio, criteria.digits) / 2
             converted = np.where(is_near, right, converted)
-    return compare(right.tolist(), converted.tolist(), rules)
+    return compare(right.tolist(), converted.tolist(), criteria)
 
 
-def _against_bare_number(expected: Any, found: Any, rules: Rules, compare: Compare) -> Fault | None:
+def _against_bare_number(expected: Any, found: Any, criteria: Criteria, compare: Compare) -> Fault | None:
     given = as_array(found["magnitude"], missing=True)
     with np.errstate(all="ignore"):
-        in_si = compare(expected, (given * found["scale"] + found["offset"]).tolist(), rules)
+        in_si = compare(expected, (given * found["scale"] + found["offset"]).tolist(), criteria)
     if in_si is None and not found["dimensions"]:
         return None
-    fault = in_si and compare(expected, given.tolist(), rules)
+    fault = in_si and compare(expected, given.tolist(), criteria)
     doubt = Fault("has a unit, which is right only if it is the one that the question asks for")
     return fault or replace(doubt, unsure=True)

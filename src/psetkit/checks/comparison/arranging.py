@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .evidence import has, items_of
-from .reading import Unreadable, kind_of
-from .rules import Fault, Rules
+from ..reading import Unreadable, kind_of
+from ..table_reading import Column, column_name, find_column, index_levels, read_table
+from .criteria import Criteria, Fault
+from .evidence import as_numbers, dicts_in, has, holds, items_of
 from .spelling import places_of
 from .table_matching import without_labels_fault
-from .table_reading import Column, column_name, find_column, index_levels, read_table
 
 COUNTED = ("count", "proportion")
 """What `value_counts` names its result, whose labels matter even when they are 0, 1, 2."""
@@ -40,6 +40,11 @@ def is_labelled(data: Any) -> bool:
     return not (has_row_numbers(data) and counts_from_zero(data["labels"]))
 
 
+def is_plain_array(data: Any) -> bool:
+    """Whether it is a regular array of numbers, with no labels or units."""
+    return as_numbers(data) is not None and not holds(data, "magnitude") and not any(map(is_labelled, dicts_in(data)))
+
+
 def counts_from_zero(labels: list[Any]) -> bool:
     return all(type(label) is int for label in labels) and sorted(labels) == list(range(len(labels)))
 
@@ -56,11 +61,11 @@ def in_sequence(size: int, found: Any) -> list[Any]:
     return items
 
 
-def by_label(expected: Any, found: Any, rules: Rules) -> Arranged:
+def by_label(expected: Any, found: Any, criteria: Criteria) -> Arranged:
     """Arrange the entries of what should match a dict or a Series."""
     size, levels = len(expected["values"]), _levels(expected)
     for their_levels, values in _labellings(found, levels):
-        places = places_of([level.cells for level in levels], their_levels, rules)
+        places = places_of([level.cells for level in levels], their_levels, criteria)
         if places is not None:
             return Arranged([values[place] for place in places], as_given=None if places == sorted(places) else values)
     if has(found, "set") and size > 1:
@@ -68,9 +73,11 @@ def by_label(expected: Any, found: Any, rules: Rules) -> Arranged:
     if items_of(found) is None and size != 1:
         raise Unreadable(f"is {kind_of(found)}, not a collection with labels")
     items = in_sequence(size, found)
-    is_numbered = has_row_numbers(expected) and not rules.labels
-    is_bare = not is_labelled(found) and not _are_pairs(items, expected["values"])
-    if len(items) == size and (rules.labels is False or (is_bare and is_numbered)):
+    is_numbered = has_row_numbers(expected) and not criteria.labels
+    are_whole = all(isinstance(label, int | float) for label in expected["labels"])
+    is_only_numbered = has_row_numbers(found) and not has(found, "index") and not are_whole
+    is_bare = (is_only_numbered or not is_labelled(found)) and not _are_pairs(items, expected["values"])
+    if len(items) == size and (criteria.labels is False or (is_bare and is_numbered)):
         return Arranged(items)
     if len(items) == size and is_numbered and has_row_numbers(found):
         # A column of a table has a name, and its row numbers depend on when an index was last reset.
@@ -82,9 +89,9 @@ def by_label(expected: Any, found: Any, rules: Rules) -> Arranged:
         return Arranged(None, Fault(f"has {amount} labels"))
     if len(items) != size:
         return Arranged(None, Fault("has the wrong number of values"))
-    if rules.shape is None and counts_from_zero(expected["labels"]):
+    if criteria.shape is None and counts_from_zero(expected["labels"]):
         return Arranged([items[label] for label in expected["labels"]])
-    fault = without_labels_fault(rules) if size else None
+    fault = without_labels_fault(criteria) if size else None
     return Arranged(items if fault is None or fault.unsure else None, fault)
 
 

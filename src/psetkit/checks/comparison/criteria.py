@@ -7,7 +7,7 @@ WRONG = "is not the right value"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rules:
+class Criteria:
     """An author's options for a comparison, as docs/checks.md describes them. None leaves the choice to psetkit."""
 
     digits: int = 4

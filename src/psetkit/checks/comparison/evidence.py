@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from .reading import DEEPEST, Unreadable, as_array
+from ..reading import DEEPEST, Unreadable, as_array
 
 LARGEST_NUMBER = 2**1000
 WIDEST_SCALE = 1e100
@@ -92,6 +92,10 @@ def is_number(data: Any) -> bool:
     return isinstance(data, int | float | None)
 
 
+def are_numbers(items: list[Any]) -> bool:
+    return set(map(type, items)) <= {float, int, bool, type(None)}
+
+
 def items_of(data: Any) -> list[Any] | None:
     """What a collection holds, without its labels: for a table, its rows. None for a single value."""
     match data:
@@ -106,20 +110,38 @@ def items_of(data: Any) -> list[Any] | None:
     return None
 
 
-def walk(data: Any) -> Iterator[Any]:
-    """The data and all that it holds, but for labels."""
-    yield data
-    if isinstance(data, list):
-        for item in data:
-            yield from walk(item) if isinstance(item, list | dict) else (item,)
-    elif isinstance(data, dict):
+def dicts_in(data: Any) -> Iterator[dict[str, Any]]:
+    """All that it is or holds, labels aside, that is not a number, text or a list."""
+    if isinstance(data, dict):
+        yield data
         for field in data.keys() & {"values", "set", "magnitude"}:
-            yield from walk(data[field])
+            yield from dicts_in(data[field])
+    elif isinstance(data, list) and not {list, dict}.isdisjoint(map(type, data)):
+        for item in data:
+            yield from dicts_in(item)
+
+
+def singles_in(data: Any) -> Iterator[Any]:
+    """The single values that it is or holds."""
+    items = items_of(data)
+    if items is None:
+        yield data
+    elif {list, dict}.isdisjoint(map(type, items)):
+        yield from items
+    else:
+        for item in items:
+            yield from singles_in(item)
+
+
+def holds(data: Any, *fields: str) -> bool:
+    """Whether it is, or holds, data with one of these fields."""
+    return any(not each.keys().isdisjoint(fields) for each in dicts_in(data))
 
 
 def numbers_in(data: Any) -> list[float]:
     """Every number that the data holds, among whatever else."""
-    return [float(each) for each in walk(data) if isinstance(each, int | float)]
+    singles = (each["magnitude"] if has(each, "magnitude") else each for each in singles_in(data))
+    return [float(each) for each in singles if isinstance(each, int | float)]
 
 
 def as_numbers(data: Any) -> Any:

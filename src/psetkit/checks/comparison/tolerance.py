@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .rules import WRONG, Fault, Rules
+from .criteria import WRONG, Criteria, Fault
 
 ROUNDING_ERROR = 1e-12
 """How far from a true zero a calculation with ordinary numbers may land."""
@@ -25,32 +25,32 @@ def last_digit(expected: Any, digits: int) -> Any:
         return 10.0 ** (np.floor(np.log10(size) + 1e-12) - digits + 1) * (1 + 1e-9)
 
 
-def slack(expected: Any, rules: Rules, counts: Any = False) -> Any:
+def slack(expected: Any, criteria: Criteria, counts: Any = False) -> Any:
     """How far from each number an answer may be. `counts` says which of them are integers in the reference."""
     size = np.where(np.isfinite(expected), np.abs(expected), 0.0)
-    allowed = last_digit(expected, rules.digits)
+    allowed = last_digit(expected, criteria.digits)
     counts = counts & (size < LARGEST_COUNT)
     is_exact = np.all(counts | np.isnan(expected))
     # Among decimals, an integer may be a measurement that happens to be whole. It must still round to itself.
     allowed = np.where(counts, EXACT if is_exact else np.minimum(allowed, 0.49), allowed)
-    is_zero = size == 0 if rules.atol is not None else _is_zero_but_for_rounding(size)
+    is_zero = size == 0 if criteria.atol is not None else _is_zero_but_for_rounding(size)
     noise = np.where(is_zero, 2 * size + ROUNDING_ERROR, 0.0 if is_exact else 1e-14 * size.max(initial=0.0))
-    return np.maximum(allowed, np.maximum(noise, rules.atol or 0.0))
+    return np.maximum(allowed, np.maximum(noise, criteria.atol or 0.0))
 
 
-def agree(found: Any, expected: Any, rules: Rules, counts: Any = False) -> Any:
+def agree(found: Any, expected: Any, criteria: Criteria, counts: Any = False) -> Any:
     """Which numbers are right. A missing one matches only a missing one."""
     found, expected = np.asarray(found, dtype=float), np.asarray(expected, dtype=float)
     with np.errstate(invalid="ignore", over="ignore"):
-        good = (found == expected) | (np.abs(found - expected) <= slack(expected, rules, counts))
-    if rules.atol is None and np.any(may_be_zero := _in_last_bits(expected)):
+        good = (found == expected) | (np.abs(found - expected) <= slack(expected, criteria, counts))
+    if criteria.atol is None and np.any(may_be_zero := _in_last_bits(expected)):
         good |= may_be_zero & _is_zero_but_for_rounding(np.abs(found))
     return good | (np.isnan(found) & np.isnan(expected))
 
 
-def compare_numbers(expected: Any, found: Any, rules: Rules, counts: Any = False) -> Fault | None:
+def compare_numbers(expected: Any, found: Any, criteria: Criteria, counts: Any = False) -> Fault | None:
     """The fault in an array of the right shape."""
-    wrong = ~agree(found, expected, rules, counts)
+    wrong = ~agree(found, expected, criteria, counts)
     if not wrong.any():
         return None
     right, given = np.abs(np.asarray(expected)[wrong]), np.abs(np.asarray(found)[wrong])
@@ -59,13 +59,15 @@ def compare_numbers(expected: Any, found: Any, rules: Rules, counts: Any = False
     if np.isnan(right).any():
         return Fault("has a value where one should be missing")
     are_tiny = np.all((right >= LAST_BITS[0]) & (np.maximum(right, given) <= ROUNDING_ERROR))
-    if rules.atol is None and are_tiny and np.all(_in_last_bits(right) | _is_zero_but_for_rounding(given)):
+    if criteria.atol is None and are_tiny and np.all(_in_last_bits(right) | _is_zero_but_for_rounding(given)):
         return Fault("is so small that it may differ only by rounding error", unsure=True)
     return Fault(WRONG)
 
 
 def counts_among(numbers: list[Any]) -> Any:
     """Which of a flat list's numbers are integers. A missing value turns a column of them into whole floats."""
+    if set(map(type, numbers)) == {float} and not np.isnan(numbers).any():
+        return np.zeros(len(numbers), dtype=bool)
     present = [number for number in numbers if number is not None and number == number]
     if len(present) < len(numbers) and all(number % 1 == 0 for number in present):
         return np.ones(len(numbers), dtype=bool)

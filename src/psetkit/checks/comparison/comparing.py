@@ -6,15 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from .arranging import Arranged, by_label, counts_from_zero, in_sequence, is_labelled
-from .base import CheckError
-from .evidence import as_numbers, has, is_missing, is_number, items_of, require_well_formed, walk, without_labels
+from ..base import CheckError
+from ..reading import Unreadable, WrongShape, as_array, kind_of, shaped
+from .arranging import Arranged, by_label, counts_from_zero, in_sequence, is_labelled, is_plain_array
+from .criteria import WRONG, Criteria, Fault, worst
+from .evidence import (
+    are_numbers,
+    as_numbers,
+    dicts_in,
+    has,
+    holds,
+    is_missing,
+    is_number,
+    items_of,
+    require_well_formed,
+    singles_in,
+    without_labels,
+)
 from .pairing import TooAlike, pair_rows, perfect_matching, seconds_of, shared_column
 from .quantities import compare_quantities
-from .reading import Unreadable, WrongShape, as_array, kind_of, shaped
-from .rules import WRONG, Fault, Rules, worst
 from .spelling import spellings
-from .table_matching import MISSING, TableMatch, without_labels_fault
+from .table_matching import MISSING, TableMatch, fault_of_table, without_labels_fault
 from .tolerance import compare_numbers, counts_among, last_digit
 
 MOST_NESTED_MEMBERS = 100
@@ -23,10 +35,10 @@ WRONG_SHAPE = Fault("has the wrong shape", of_form=True)
 WRONG_COUNT = Fault("has the wrong number of values")
 WRONG_ORDER = Fault("has its values in the wrong order")
 WRONG_CASE = Fault("has the wrong letter case or spacing")
-DEFAULT_RULES = Rules()
+DEFAULT_CRITERIA = Criteria()
 
 
-def compare(expected: Any, found: Any, rules: Rules = DEFAULT_RULES) -> Fault | None:
+def compare(expected: Any, found: Any, criteria: Criteria = DEFAULT_CRITERIA) -> Fault | None:
     """How the student's plain data differs from the reference's; None if it is right.
 
     `found` may be forged. Raises CheckError if the reference's data cannot be judged.
@@ -34,14 +46,14 @@ def compare(expected: Any, found: Any, rules: Rules = DEFAULT_RULES) -> Fault | 
     require_judgeable(expected)
     try:
         require_well_formed(found)
-        return _compare(expected, found, rules)
+        return _compare(expected, found, criteria)
     except Unreadable as problem:
         return Fault(str(problem), of_form=True)
 
 
 def require_judgeable(expected: Any) -> None:
-    for part in walk(expected):
-        for each in (part, *walk(part["labels"])) if has(part, "labels") else (part,):
+    for part in dicts_in(expected):
+        for each in (part, *dicts_in(part["labels"])) if has(part, "labels") else (part,):
             if has(each, "type"):
                 raise CheckError(
                     f"the reference gives a {each['type']}, which cannot be compared. Check an expression that turns "
@@ -49,70 +61,74 @@ def require_judgeable(expected: Any) -> None:
                 )
 
 
-def arrange(expected: Any, found: Any, rules: Rules) -> Arranged:
+def arrange(expected: Any, found: Any, criteria: Criteria) -> Arranged:
     """The entries of a well-formed collection in the order of the reference's: for a table, its rows."""
     if is_labelled(expected) and not has(expected, "index"):
-        return by_label(expected, found, rules)
+        return by_label(expected, found, criteria)
     if is_labelled(expected) and _is_table(found):
-        columns = TableMatch(expected, found, None, rules, compare_entries).columns()[: len(expected["labels"])]
+        columns = TableMatch(expected, found, None, criteria, compare_entries).columns()[: len(expected["labels"])]
         if lost := [each.fault for each in columns if each.cells is None or len(each.cells) != len(expected["index"])]:
             return Arranged(None, Fault("lacks a column", of_form=True) if MISSING in lost else lost[0])
-        return Arranged([list(row) for row in zip(*(each.cells or () for each in columns), strict=True)])
+        rows = [list(row) for row in zip(*(each.cells or () for each in columns), strict=True)]
+        return Arranged(rows, next((each.fault for each in columns if each.fault and each.fault.unsure), None))
     size = len(items_of(expected) or ())
-    if has(found, "set") and size > 1 and not has(expected, "set") and rules.ordered is not False:
+    if has(found, "set") and size > 1 and not has(expected, "set") and criteria.ordered is not False:
         raise Unreadable("is a set, which has no order")
     items = in_sequence(size, found)
     if len(items) != size:
         return Arranged(None, WRONG_COUNT)
-    return Arranged(items, without_labels_fault(rules) if is_labelled(expected) else None)
+    return Arranged(items, without_labels_fault(criteria) if is_labelled(expected) else None)
 
 
-def compare_entries(expected: list[Any], found: list[Any], rules: Rules) -> Fault | None:
+def compare_entries(expected: list[Any], found: list[Any], criteria: Criteria) -> Fault | None:
     """The fault in a list of entries that are already in the reference's order."""
-    if all(map(is_number, expected)) and all(map(is_number, found)):
-        fault = compare_numbers(as_numbers(expected), as_numbers(found), rules, counts_among(expected))
-        return fault or _integers_fault(expected, found, rules)
-    # Floats are left to their tolerance, and collections to their own rules.
+    if are_numbers(expected) and are_numbers(found):
+        ours, theirs = np.array(expected, dtype=float), np.array(found, dtype=float)
+        fault = compare_numbers(ours, theirs, criteria, counts_among(expected))
+        return fault or _integers_fault(expected, found, criteria)
+    # Floats are left to their tolerance, and collections to their own criteria.
     are_single = all(not isinstance(each, list) and items_of(each) is None for each in expected)
-    if are_single and any(ours == theirs for ours, theirs in spellings(expected, found, rules, as_labels=False)):
+    if are_single and any(ours == theirs for ours, theirs in spellings(expected, found, criteria, as_labels=False)):
         return None
-    inner = replace(rules, shape=None if rules.shape is None else (), key=(), ordered=rules.ordered is True or None)
+    inner = replace(
+        criteria, shape=None if criteria.shape is None else (), key=(), ordered=criteria.ordered is True or None
+    )
     fault = worst(_compare_entry(ours, theirs, inner) for ours, theirs in zip(expected, found, strict=True))
     if fault and fault.reason != WRONG and not fault.reason.startswith("has an entry"):
         return replace(fault, reason=f"has an entry that {fault.reason}")
     return fault
 
 
-def _compare_entry(expected: Any, found: Any, rules: Rules) -> Fault | None:
+def _compare_entry(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
     try:
-        return _compare(expected, found, rules)
+        return _compare(expected, found, criteria)
     except Unreadable as problem:
         return Fault(str(problem), of_form=True)
 
 
-def _compare(expected: Any, found: Any, rules: Rules) -> Fault | None:
+def _compare(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
     if items_of(expected) is None:
-        return _compare_single(expected, found, rules)
+        return _compare_single(expected, found, criteria)
     if found is None:
         raise Unreadable("is None")
-    if has(expected, "magnitude") and (has(found, "magnitude") or _is_bare_array(found)):
-        return compare_quantities(expected, found, rules, _compare)
-    if has(expected, "set") or (rules.ordered is False and not is_labelled(expected)):
-        return _compare_unordered(expected, found, rules)
+    if has(expected, "magnitude") and (has(found, "magnitude") or is_plain_array(found)):
+        return compare_quantities(expected, found, criteria, _compare)
+    if has(expected, "set") or (criteria.ordered is False and not is_labelled(expected)):
+        return _compare_unordered(expected, found, criteria)
     if not is_labelled(expected):
-        return _compare_sequence(expected, found, rules)
+        return _compare_sequence(expected, found, criteria)
     if has(expected, "index"):
-        return _compare_table(expected, found, rules)
-    arranged = by_label(expected, found, rules)
+        return _compare_table(expected, found, criteria)
+    arranged = by_label(expected, found, criteria)
     if arranged.items is None:
         return arranged.fault
-    fault = worst([compare_entries(expected["values"], arranged.items, rules), arranged.fault])
-    if rules.ordered and arranged.as_given and not _is_sorted_alike(expected["values"], arranged.as_given, rules):
+    fault = worst([compare_entries(expected["values"], arranged.items, criteria), arranged.fault])
+    if criteria.ordered and arranged.as_given and not _is_sorted_alike(expected["values"], arranged.as_given, criteria):
         return worst([fault, WRONG_ORDER])
     return fault
 
 
-def _compare_single(expected: Any, found: Any, rules: Rules) -> Fault | None:
+def _compare_single(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
     while (items := items_of(found)) is not None:
         if len(items) != 1:
             wanted = "number" if isinstance(expected, int | float) else "value"
@@ -121,22 +137,22 @@ def _compare_single(expected: Any, found: Any, rules: Rules) -> Fault | None:
     if is_missing(expected):
         return None if is_missing(found) else Fault("has a value where none should be")
     if has(expected, "magnitude") or (has(found, "magnitude") and is_number(expected)):
-        return compare_quantities(expected, found, rules, _compare)
+        return compare_quantities(expected, found, criteria, _compare)
     if has(expected, "complex") and (has(found, "complex") or isinstance(found, int | float)):
         ours, theirs = complex(*expected["complex"]), complex(*found["complex"]) if has(found, "complex") else found
-        allowed = max(float(last_digit(np.abs(ours), rules.digits)), rules.atol or 0.0)
+        allowed = max(float(last_digit(np.abs(ours), criteria.digits)), criteria.atol or 0.0)
         return None if np.abs(theirs - ours) <= allowed else Fault(WRONG)
     if has(expected, "seconds") and has(found, "seconds"):
         expected, found = seconds_of(expected), seconds_of(found)
     if is_number(expected):
-        fault = compare_numbers(as_array(expected), as_array(found), rules, isinstance(expected, int))
-        return fault or _integers_fault([expected], [found], rules)
-    if any(ours == theirs for ours, theirs in spellings([expected], [found], rules, as_labels=False)):
+        fault = compare_numbers(as_array(expected), as_array(found), criteria, isinstance(expected, int))
+        return fault or _integers_fault([expected], [found], criteria)
+    if any(ours == theirs for ours, theirs in spellings([expected], [found], criteria, as_labels=False)):
         return None
-    return _single_fault(expected, found, rules)
+    return _single_fault(expected, found, criteria)
 
 
-def _single_fault(expected: Any, found: Any, rules: Rules) -> Fault:
+def _single_fault(expected: Any, found: Any, criteria: Criteria) -> Fault:
     """Why a text, a date or the like is not the reference's."""
     kinds = {kind_of(expected), kind_of(found)}
     if kinds == {"text"} and expected.casefold().split() == found.casefold().split():
@@ -144,68 +160,71 @@ def _single_fault(expected: Any, found: Any, rules: Rules) -> Fault:
     if has(expected, "date") and has(found, "date") and expected["date"][:19] == found["date"][:19]:
         is_zoned = any(len(each["date"]) > 19 and each["date"][-6] in "+-" for each in (expected, found))
         return Fault("has the wrong time zone, or lacks one" if is_zoned else WRONG)
-    if len(kinds) == 1 or kinds == {"a huge integer", "a number"} or (kinds == {"text", "a date"} and not rules.typed):
+    if (
+        len(kinds) == 1
+        or kinds == {"a huge integer", "a number"}
+        or (kinds == {"text", "a date"} and not criteria.typed)
+    ):
         return Fault(WRONG)
     return Fault(f"is {'NaN' if found != found else kind_of(found)}, not {kind_of(expected)}", of_form=True)
 
 
-def _integers_fault(expected: list[Any], found: list[Any], rules: Rules) -> Fault | None:
+def _integers_fault(expected: list[Any], found: list[Any], criteria: Criteria) -> Fault | None:
     """Integers that are too long for a float must be exact too."""
+    if int not in set(map(type, expected)):
+        return None
     pairs = zip(expected, found, strict=True)
-    differ = any(type(ours) is type(theirs) is int and abs(ours - theirs) > (rules.atol or 0) for ours, theirs in pairs)
+    differ = any(
+        type(ours) is type(theirs) is int and abs(ours - theirs) > (criteria.atol or 0) for ours, theirs in pairs
+    )
     return Fault(WRONG) if differ else None
 
 
-def _is_bare_array(data: Any) -> bool:
-    return as_numbers(data) is not None and not any(has(each, "magnitude") for each in walk(data))
-
-
-def _compare_sequence(expected: Any, found: Any, rules: Rules) -> Fault | None:
-    fault = _compare_in_order(expected, found, rules)
-    if fault and not rules.ordered and has(found, "names") and not has(found, "index"):
-        # A Series that was sorted on the way still says where each value belongs.
+def _compare_sequence(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+    fault = _compare_in_order(expected, found, criteria)
+    if fault and not criteria.ordered and has(found, "labels") and not has(found, "index"):
+        # A Series or dict that was sorted on the way still says where each value belongs.
         is_unsorted = not has(expected, "labels") or expected["labels"] == sorted(expected["labels"])
         if is_unsorted and counts_from_zero(found["labels"]):
             restored = [found["values"][place] for place in np.argsort(found["labels"]).tolist()]
-            return fault if _compare_in_order(expected, restored, rules) else None
+            return fault if _compare_in_order(expected, restored, criteria) else None
     return fault
 
 
-def _compare_in_order(expected: Any, found: Any, rules: Rules) -> Fault | None:
-    is_array = _is_bare_array(expected) and not any(map(is_labelled, walk(expected)))
+def _compare_in_order(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+    is_array = is_plain_array(expected)
     if is_array and has(found, "magnitude"):
-        return compare_quantities(expected, found, rules, _compare)
-    if is_array and not any(has(each, "magnitude") or has(each, "set") for each in walk(found)):
-        return _compare_array(expected, found, rules)
-    arranged = arrange(expected, found, rules)
+        return compare_quantities(expected, found, criteria, _compare)
+    if is_array and not holds(found, "magnitude", "set"):
+        return _compare_array(expected, found, criteria)
+    arranged = arrange(expected, found, criteria)
     if arranged.items is None:
         return arranged.fault
     ours = items_of(expected) or []
-    fault = compare_entries(ours, arranged.items, rules)
-    return WRONG_ORDER if fault and fault.reason == WRONG and shared_column(ours, arranged.items, rules) else fault
+    fault = compare_entries(ours, arranged.items, criteria)
+    return WRONG_ORDER if fault and fault.reason == WRONG and shared_column(ours, arranged.items, criteria) else fault
 
 
-def _compare_array(expected: Any, found: Any, rules: Rules) -> Fault | None:
+def _compare_array(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
     ours = as_numbers(expected)
     theirs = as_array(found, missing=bool(np.isnan(ours).any()))
     try:
         shaped(theirs, ours.shape)
     except WrongShape:
-        if not rules.shape:
+        if not criteria.shape:
             # The right shape may follow from a hidden input, so only one that the author has stated is given.
             return WRONG_COUNT if theirs.ndim == ours.ndim == 1 else WRONG_SHAPE
-        shaped(theirs, rules.shape)
+        shaped(theirs, criteria.shape)
         return WRONG_COUNT
-    flat = [[each for each in walk(without_labels(side)) if is_number(each)] for side in (expected, found)]
-    return compare_entries(flat[0], flat[1], rules)
+    return compare_entries(list(singles_in(expected)), list(singles_in(found)), criteria)
 
 
-def _is_sorted_alike(values: list[Any], as_given: list[Any], rules: Rules) -> bool:
+def _is_sorted_alike(values: list[Any], as_given: list[Any], criteria: Criteria) -> bool:
     """Whether the reference is sorted by its values, and the student's order differs only among ties."""
     numbers = as_numbers(values)
     if numbers is None or numbers.ndim != 1 or not (np.all(np.diff(numbers) >= 0) or np.all(np.diff(numbers) <= 0)):
         return False
-    return compare_entries(values, as_given, rules) is None
+    return compare_entries(values, as_given, criteria) is None
 
 
 def _is_table(data: Any) -> bool:
@@ -215,56 +234,52 @@ def _is_table(data: Any) -> bool:
     return is_labelled(data) and not (has(data, "index") and counts_from_zero(data["labels"]))
 
 
-def _compare_table(expected: Any, found: Any, rules: Rules) -> Fault | None:
+def _compare_table(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
     if len(expected["labels"]) == 1 and has(found, "labels") and not has(found, "index"):
         series = {"labels": expected["index"], "values": expected["values"][0], "names": expected["names"]}
-        if _compare_entry(series | {"name": expected["labels"][0]}, found, rules) is None:
+        if _compare_entry(series | {"name": expected["labels"][0]}, found, criteria) is None:
             return None
     if not _is_table(found) and not (has(found, "index") and counts_from_zero(expected["labels"])):
-        fault = without_labels_fault(rules)
+        fault = without_labels_fault(criteria)
         if items_of(found) is None or (fault and not fault.unsure):
             raise Unreadable("is not a table: use a DataFrame or a dict of columns")
-        return worst([_compare(without_labels(expected), found, rules), fault])
-    match = TableMatch(expected, found, None, rules, compare_entries)
-    faults = [column.fault for column in match.columns()]
-    if MISSING in faults:
-        return Fault("lacks a column, or has one under the wrong name")
-    if match.has_extra_columns():
+        return worst([_compare(without_labels(expected), found, criteria), fault])
+    match = TableMatch(expected, found, None, criteria, compare_entries)
+    matched = match.columns()
+    if all(match.found) and match.has_extra_columns():
         return Fault("has a column that it should not have")
-    fault = worst(faults)
-    is_of_all = fault is None or (faults.count(fault) == len(faults) and fault.reason != WRONG)
-    return fault if fault is None or is_of_all else replace(fault, reason=f"has a column that {fault.reason}")
+    return fault_of_table(matched)
 
 
-def _compare_unordered(expected: Any, found: Any, rules: Rules) -> Fault | None:
+def _compare_unordered(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
     ours = items_of(expected) or []
     theirs = in_sequence(len(ours), found)
     if len(ours) != len(theirs):
         return WRONG_COUNT
-    if (fault := compare_entries(ours, theirs, rules)) is None:
+    if (fault := compare_entries(ours, theirs, criteria)) is None:
         return None
     try:
-        places = _pair_members(ours, theirs, rules)
+        places = _pair_members(ours, theirs, criteria)
     except TooAlike:
         return Fault("has too many nearly equal values to be paired", unsure=True)
     if places is None:
         is_alike = {kind_of(each) for each in ours} >= {kind_of(each) for each in theirs}
         return Fault(WRONG) if is_alike or fault.unsure else fault
-    return compare_entries(ours, [theirs[place] for place in places], rules)
+    return compare_entries(ours, [theirs[place] for place in places], criteria)
 
 
-def _pair_members(ours: list[Any], theirs: list[Any], rules: Rules) -> list[int] | None:
+def _pair_members(ours: list[Any], theirs: list[Any], criteria: Criteria) -> list[int] | None:
     sides: Sequence[Any] = [(ours, theirs)]
     if all(isinstance(each, list) and len(each) == len(ours[0]) > 0 for each in (*ours, *theirs)):
         sides = list(zip(map(list, zip(*ours, strict=True)), map(list, zip(*theirs, strict=True)), strict=True))
-    columns = [column for side in sides if (column := shared_column(side[0], side[1], rules))]
+    columns = [column for side in sides if (column := shared_column(side[0], side[1], criteria))]
     if len(columns) == len(sides):
         return pair_rows(columns)
-    if all(items_of(each) is None and kind_of(each) in ("a number", "text", "a date") for side in sides for part in side for each in part):
+    if {kind_of(each) for side in sides for each in (*side[0], *side[1])} <= {"a number", "text", "a date", "None"}:
         return None
     if len(ours) > MOST_NESTED_MEMBERS:
         raise TooAlike
-    inner = replace(rules, ordered=None)
+    inner = replace(criteria, ordered=None)
     fits = np.array([[_compare_entry(member, each, inner) is None for each in theirs] for member in ours])
     rows, candidates = np.nonzero(fits)
     return perfect_matching(rows, candidates, len(ours))

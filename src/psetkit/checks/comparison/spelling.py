@@ -7,9 +7,9 @@ from contextlib import suppress
 from datetime import datetime, time, timedelta
 from typing import Any
 
+from ..reading import simplified
+from .criteria import Criteria
 from .evidence import has, is_missing, moment_of
-from .reading import simplified
-from .rules import Rules
 
 Tokens = list[Hashable]
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
@@ -35,14 +35,16 @@ def token(data: Any) -> Hashable:
     return tuple((field, token(value)) for field, value in data.items())
 
 
-def spellings(expected: list[Any], found: list[Any], rules: Rules, *, as_labels: bool) -> Iterator[tuple[Tokens, Tokens]]:
-    """Both lists as tokens, in each way that the rules allow."""
+def spellings(
+    expected: list[Any], found: list[Any], criteria: Criteria, *, as_labels: bool
+) -> Iterator[tuple[Tokens, Tokens]]:
+    """Both lists as tokens, in each way that the criteria allow."""
     yield list(map(token, expected)), list(map(token, found))
-    if as_labels or rules.any_case:
-        yield _loose(expected, expected, rules, as_labels), _loose(found, expected, rules, as_labels)
+    if as_labels or criteria.any_case:
+        yield _loose(expected, expected, criteria, as_labels), _loose(found, expected, criteria, as_labels)
     both = [*expected, *found]
     has_periods = any(has(each, "period") for each in both)
-    if rules.typed or not (has_periods or any(has(each, "date") for each in both)):
+    if criteria.typed or not (has_periods or any(has(each, "date") for each in both)):
         return
     times = [[_as_time(each) for each in side] for side in (expected, found)]
     yield _instants(times[0]), _instants(times[1])
@@ -54,20 +56,20 @@ def spellings(expected: list[Any], found: list[Any], rules: Rules, *, as_labels:
 
 
 def shared_spelling(
-    expected: list[Any], found: list[Any], rules: Rules, *, as_labels: bool
+    expected: list[Any], found: list[Any], criteria: Criteria, *, as_labels: bool
 ) -> tuple[Tokens, Tokens] | None:
     """Both lists as tokens, if in some spelling they hold the same ones."""
-    ways = spellings(expected, found, rules, as_labels=as_labels)
+    ways = spellings(expected, found, criteria, as_labels=as_labels)
     return next(((ours, theirs) for ours, theirs in ways if Counter(ours) == Counter(theirs)), None)
 
 
-def places_of(expected: list[list[Any]], found: list[list[Any]], rules: Rules) -> list[int] | None:
+def places_of(expected: list[list[Any]], found: list[list[Any]], criteria: Criteria) -> list[int] | None:
     """Where each of the reference's labels is among the student's, if they are the same. Each is given by level."""
     if len(expected) != len(found):
         return None
     levels = []
     for ours, theirs in zip(expected, found, strict=True):
-        if (level := shared_spelling(ours, theirs, rules, as_labels=True)) is None:
+        if (level := shared_spelling(ours, theirs, criteria, as_labels=True)) is None:
             return None
         levels.append(level)
     wanted, given = (list(zip(*side, strict=True)) for side in zip(*levels, strict=True))
@@ -84,14 +86,14 @@ def are_distinct(levels: list[list[Any]]) -> bool:
     return len(set(rows)) == len(rows)
 
 
-def _loose(items: list[Any], expected: list[Any], rules: Rules, as_labels: bool) -> Tokens:
+def _loose(items: list[Any], expected: list[Any], criteria: Criteria, as_labels: bool) -> Tokens:
     """Text in any letter case, unless that tells two of the reference's apart. As a label, "7" is 7."""
 
     def spell(text: str) -> Hashable:
-        if as_labels and not rules.typed and text.strip()[-1:].isdigit():
+        if as_labels and not criteria.typed and text.strip()[-1:].isdigit():
             with suppress(ValueError):
                 return token(float(text))
-        if rules.any_case is False:
+        if criteria.any_case is False:
             return text
         return simplified(text) if as_labels else " ".join(text.casefold().split())
 
@@ -124,7 +126,9 @@ def _periods(times: Tokens, grain: str) -> Tokens | None:
         return None
     if months := MONTHS_IN.get(grain):
         begin = all(date.day == 1 and (date.month - 1) % months == 0 for date in dates)
-        end = all(date.day == calendar.monthrange(date.year, date.month)[1] and date.month % months == 0 for date in dates)
+        end = all(
+            date.day == calendar.monthrange(date.year, date.month)[1] and date.month % months == 0 for date in dates
+        )
         if not (begin or end):
             return None
     return [_period(each, grain) if isinstance(each, datetime) else each for each in times]

@@ -1,42 +1,37 @@
 """Line a student's table up with the reference's, column by column and row by row, and find each column's fault."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from .base import CheckError
+from ..base import CheckError
+from ..reading import Unreadable, simplified
+from ..table_reading import Column, column_name, find_column, is_row_numbers, read_table
+from .criteria import WRONG, Criteria, Fault, names_of, worst
 from .evidence import is_number
 from .pairing import Shared, TooAlike, pair_rows, shared_column
-from .reading import Unreadable, simplified
-from .rules import WRONG, Fault, Rules, names_of, worst
 from .spelling import are_distinct, places_of
-from .table_reading import Column, column_name, find_column, read_table
 
-CompareCells = Callable[[list[Any], list[Any], Rules], Fault | None]
+CompareCells = Callable[[list[Any], list[Any], Criteria], Fault | None]
 MOST_SEEDS = 3
 """How many columns are tried as the one that tells the rows apart."""
 LEFT_BY_RESET_INDEX = ("index", "level_0")
 
 MISSING = Fault("is missing", of_form=True)
-WRONG_COUNT = Fault("has the wrong number of rows")
+WRONG_ROW_COUNT = Fault("has the wrong number of rows")
 WRONG_LABELS = Fault("has the wrong row labels")
-WRONG_ORDER = Fault("has its rows in the wrong order")
+WRONG_ROW_ORDER = Fault("has its rows in the wrong order")
 WRONG_ROWS = Fault("has its values in the wrong rows")
 MAYBE_ORDER = Fault("has its rows in another order, which is right unless the question asks for one", unsure=True)
 NO_LABELS = Fault("has no labels, but it should say what each value belongs to", of_form=True)
 MAYBE_LABELS = Fault("has no labels, which is right only if the question asks for an order", unsure=True)
 
 
-def without_labels_fault(rules: Rules) -> Fault | None:
+def without_labels_fault(criteria: Criteria) -> Fault | None:
     """What it costs to give values in the reference's order, without its labels."""
-    if rules.labels is None:
-        return MAYBE_LABELS if rules.shape is None else None
-    return NO_LABELS if rules.labels else None
-
-
-def is_row_numbers(level: Column) -> bool:
-    """Whether it is an index that pandas made up, whatever has been filtered or sorted since."""
-    return level.in_index and level.label is None and all(type(cell) is int for cell in level.cells)
+    if criteria.labels is None:
+        return MAYBE_LABELS if criteria.shape is None else None
+    return NO_LABELS if criteria.labels else None
 
 
 @dataclass(frozen=True)
@@ -51,13 +46,15 @@ class Matched:
 class TableMatch:
     """Two tables side by side. Raises Unreadable if either is no table, or the student's lacks a key."""
 
-    def __init__(self, expected: Any, found: Any, wanted: Sequence[Any] | None, rules: Rules, compare: CompareCells):
-        self.rules, self.compare, self.is_whole = rules, compare, wanted is None
+    def __init__(
+        self, expected: Any, found: Any, wanted: Sequence[Any] | None, criteria: Criteria, compare: CompareCells
+    ):
+        self.criteria, self.compare, self.is_whole = criteria, compare, wanted is None
         self.ours, self.theirs = read_table(expected), read_table(found)
         self.index = [level for level in self.ours if level.in_index and not is_row_numbers(level)]
         if wanted is None:
             self.expected = [column for column in self.ours if not column.in_index]
-            if not are_distinct(self.index) and rules.labels is not False:
+            if not are_distinct([level.cells for level in self.index]) and criteria.labels is not False:
                 self.expected += [level for level in self.index if level.label is not None]
             self.found = self._all_columns()
         else:
@@ -78,7 +75,7 @@ class TableMatch:
         pairs = [(self.expected[place].cells, column.cells) for place in present if (column := self.found[place])]
         matched = dict(zip(present, self._match(pairs) if pairs else (), strict=True))
         return [
-            matched.get(place) or (Matched(WRONG_COUNT, column.cells) if column else Matched(MISSING))
+            matched.get(place) or (Matched(WRONG_ROW_COUNT, column.cells) if column else Matched(MISSING))
             for place, column in enumerate(self.found)
         ]
 
@@ -91,11 +88,11 @@ class TableMatch:
     def _counterpart(self, column: Column, wanted: Sequence[Any] = ()) -> Column | None:
         rivals = [*wanted, *(each.label for each in self.ours)]
         if column.label is not None and (found := find_column(self.theirs, column.label, rivals)):
-            return found if self.rules.any_case is not False or found.label == column.label else None
+            return found if self.criteria.any_case is not False or found.label == column.label else None
         # An index may hold the column without bearing its name.
         unnamed = [level for level in self.theirs if level.in_index and level.label is None]
         is_label = column.in_index or not all(map(is_number, column.cells))
-        same = (level for level in unnamed if places_of([column.cells], [level.cells], self.rules) is not None)
+        same = (level for level in unnamed if places_of([column.cells], [level.cells], self.criteria) is not None)
         return next((level for level in same if is_label and not is_row_numbers(level)), None)
 
     def _all_columns(self) -> list[Column | None]:
@@ -103,10 +100,10 @@ class TableMatch:
         theirs = [column for column in self.theirs if not column.in_index]
         if all(found):
             return found
-        if self.rules.labels is False and len(theirs) == len(found):
+        if self.criteria.labels is False and len(theirs) == len(found):
             return list(theirs)
         # The columns of a pivot table are labels, such as months.
-        places = places_of([[each.label for each in self.expected]], [[each.label for each in theirs]], self.rules)
+        places = places_of([[each.label for each in self.expected]], [[each.label for each in theirs]], self.criteria)
         return found if places is None else [theirs[place] for place in places]
 
     def _their_index(self) -> list[Column] | None:
@@ -117,13 +114,13 @@ class TableMatch:
         spare = [column for column in self.theirs if not any(column is each for each in self.found)]
         if len(self.index) == 1:
             for column in spare:
-                if places_of([self.index[0].cells], [column.cells], self.rules) is not None:
+                if places_of([self.index[0].cells], [column.cells], self.criteria) is not None:
                     return [column]
         levels = [column for column in spare if column.in_index and not is_row_numbers(column)]
         return levels if len(levels) == len(self.index) else None
 
     def _match(self, pairs: list[tuple[list[Any], list[Any]]]) -> list[Matched]:
-        places, fault = self._places_by_key() if self.rules.key else self._places_by_index()
+        places, fault = self._places_by_key() if self.criteria.key else self._places_by_index()
         if fault and not fault.unsure:
             return [Matched(fault)] * len(pairs)
         in_place = list(range(self.size))
@@ -134,18 +131,18 @@ class TableMatch:
                 return [Matched(Fault("has too many nearly equal rows to be paired", unsure=True))] * len(pairs)
             fault = fault or doubt
         if places != in_place and not self._is_in_order():
-            fault = WRONG_ORDER
+            fault = WRONG_ROW_ORDER
         matched = []
         for expected, found in pairs:
             cells = [found[place] for place in places]
-            own = self.compare(expected, cells, self.rules)
-            if own and own.reason == WRONG and shared_column(expected, found, self.rules):
+            own = self.compare(expected, cells, self.criteria)
+            if own and own.reason == WRONG and shared_column(expected, found, self.criteria):
                 own = WRONG_ROWS
             matched.append(Matched(worst([own, fault]), cells))
         return matched
 
     def _places_by_key(self) -> tuple[list[int] | None, Fault | None]:
-        names = names_of(self.rules.key)
+        names = names_of(self.criteria.key)
         ours = [self._in_reference(name, names) for name in names]
         if not are_distinct([column.cells for column in ours]):
             raise CheckError(f"key={names} does not tell the reference's rows apart: add a column, or leave key= out")
@@ -155,31 +152,33 @@ class TableMatch:
             if counterpart is None:
                 raise Unreadable(f"needs `{name}`, as a column or as its index")
             theirs.append(counterpart.cells)
-        places = places_of([column.cells for column in ours], theirs, self.rules)
+        places = places_of([column.cells for column in ours], theirs, self.criteria)
         wrong = Fault(f"does not have the right rows, going by {' and '.join(f'`{name}`' for name in names)}")
         return places, wrong if places is None else None
 
     def _places_by_index(self) -> tuple[list[int] | None, Fault | None]:
         ours = [level.cells for level in self.index]
-        if not ours or not are_distinct(ours) or self.rules.labels is False:
+        if not ours or not are_distinct(ours) or self.criteria.labels is False:
             return None, None
         if (levels := self._their_index()) is None:
-            fault = without_labels_fault(self.rules) if self.is_whole or self.rules.labels else None
+            fault = without_labels_fault(self.criteria) if self.is_whole or self.criteria.labels else None
             return self._in_place_unless_told_apart(), fault
         theirs = [level.cells for level in levels]
-        if (places := places_of(ours, theirs, self.rules)) is not None:
+        if (places := places_of(ours, theirs, self.criteria)) is not None:
             return places, None
         # Names that the author typed for the rows may not be in the text. Those that a student shares must fit.
-        are_typed = all(level.label is None for level in self.index) and not self.is_whole and not self.rules.labels
+        are_typed = all(level.label is None for level in self.index) and not self.is_whole and not self.criteria.labels
         wanted, given = ([simplified(row) for row in zip(*side, strict=False)] for side in (ours, theirs))
         shared = set(wanted)
-        if are_typed and all(label == right or label not in shared for label, right in zip(given, wanted, strict=False)):
+        if are_typed and all(
+            label == right or label not in shared for label, right in zip(given, wanted, strict=False)
+        ):
             return self._in_place_unless_told_apart(), None
         return None, WRONG_LABELS
 
     def _in_place_unless_told_apart(self) -> list[int] | None:
         """Rows of bare numbers that have lost their labels are known only by their order."""
-        return list(range(self.size)) if self._is_all_numbers() and self.rules.ordered is None else None
+        return list(range(self.size)) if self._is_all_numbers() and self.criteria.ordered is None else None
 
     def _is_all_numbers(self) -> bool:
         return all(is_number(cell) for column in self.expected for cell in column.cells)
@@ -188,14 +187,16 @@ class TableMatch:
         """The pairing of rows under which most columns are right."""
 
         def right_under(places: list[int]) -> int:
-            return sum(not self.compare(ours, [theirs[each] for each in places], self.rules) for ours, theirs in pairs)
+            return sum(
+                not self.compare(ours, [theirs[each] for each in places], self.criteria) for ours, theirs in pairs
+            )
 
         best = list(range(self.size))
         if (most := right_under(best)) == len(pairs):
             return best, None
         if (numbered := self._places_by_row_number()) and right_under(numbered) > most:
             best, most = numbered, right_under(numbered)
-        columns = [column for ours, theirs in pairs if (column := shared_column(ours, theirs, self.rules))]
+        columns = [column for ours, theirs in pairs if (column := shared_column(ours, theirs, self.criteria))]
         columns.sort(key=lambda column: (column.is_numeric, -column.distinct))
         doubt = None
         for seed in range(min(len(columns), MOST_SEEDS)):
@@ -205,8 +206,8 @@ class TableMatch:
             if places and (right := right_under(places)) > most:
                 best, most = places, right
                 # Nothing but its place may say what a row of bare numbers is about.
-                is_open = self.rules.ordered is None and self._is_all_numbers()
-                doubt = MAYBE_ORDER if is_open and (not self.is_whole or self.rules.shape) else None
+                is_open = self.criteria.ordered is None and self._is_all_numbers()
+                doubt = MAYBE_ORDER if is_open and (not self.is_whole or self.criteria.shape) else None
         return best, doubt
 
     def _places_by_row_number(self) -> list[int] | None:
@@ -214,17 +215,28 @@ class TableMatch:
         ours, theirs = ([each.cells for each in side if is_row_numbers(each)] for side in (self.ours, self.theirs))
         if len(ours) != 1 or sorted(ours[0]) == list(range(self.size)):
             return None
-        return places_of(ours, theirs, self.rules)
+        return places_of(ours, theirs, self.criteria)
 
     def _is_in_order(self) -> bool:
         """Whether rows that are not in the reference's places are in the order asked for. Ties may fall either way."""
-        names = names_of(self.rules.ordered)
+        names = names_of(self.criteria.ordered)
         for name in names:
             ours = self._in_reference(name, names)
             theirs = self._counterpart(ours, names)
-            if not theirs or len(theirs.cells) != self.size or self.compare(ours.cells, theirs.cells, self.rules):
+            if not theirs or len(theirs.cells) != self.size or self.compare(ours.cells, theirs.cells, self.criteria):
                 return False
-        return self.rules.ordered is not True
+        return self.criteria.ordered is not True
+
+
+def fault_of_table(matched: Sequence[Matched]) -> Fault | None:
+    """One fault for a whole table. It names no column, since only the author's words may be quoted."""
+    faults = [each.fault for each in matched]
+    if MISSING in faults:
+        return Fault("lacks a column, or has one under the wrong name")
+    fault = worst(faults)
+    if fault is None or (fault.reason != WRONG and faults.count(fault) == len(faults)):
+        return fault
+    return replace(fault, reason=f"has a column that {fault.reason}")
 
 
 def _pair_most(columns: list[Shared]) -> list[int] | None:

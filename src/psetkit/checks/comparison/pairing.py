@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .criteria import Criteria
 from .evidence import as_numbers, has, is_missing, is_number
-from .rules import Rules
 from .spelling import shared_spelling
 from .tolerance import agree, counts_among, slack
 
@@ -34,7 +34,7 @@ class Shared:
         return len(np.unique(self.expected))
 
 
-def shared_column(expected: list[Any], found: list[Any], rules: Rules) -> Shared | None:
+def shared_column(expected: list[Any], found: list[Any], criteria: Criteria) -> Shared | None:
     """The column, if both sides hold the same values in some order."""
     if len(expected) != len(found):
         return None
@@ -43,13 +43,13 @@ def shared_column(expected: list[Any], found: list[Any], rules: Rules) -> Shared
     if all(map(is_number, expected)) and all(map(is_number, found)):
         ours, theirs, counts = as_numbers(expected), as_numbers(found), counts_among(expected)
         order = np.argsort(ours)
-        if not agree(np.sort(theirs), ours[order], rules, counts[order]).all():
+        if not agree(np.sort(theirs), ours[order], criteria, counts[order]).all():
             return None
         # Missing and infinite values become numbers that only each other are near.
         far = np.finfo(float).max / 4
         finite = [np.nan_to_num(side, nan=far, posinf=far / 2, neginf=-far) for side in (ours, theirs)]
-        return Shared(finite[0], finite[1], slack(ours, rules, counts), is_numeric=True)
-    if tokens := shared_spelling(expected, found, rules, as_labels=False):
+        return Shared(finite[0], finite[1], slack(ours, criteria, counts), is_numeric=True)
+    if tokens := shared_spelling(expected, found, criteria, as_labels=False):
         codes: dict[Hashable, int] = {each: code for code, each in enumerate(Counter(tokens[0]))}
         ours, theirs = (np.array([codes[each] for each in side], dtype=float) for side in tokens)
         return Shared(ours, theirs, np.zeros(len(ours)), is_numeric=False)

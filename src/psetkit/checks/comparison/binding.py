@@ -1,0 +1,82 @@
+"""A student's answer as data that can take the place of the reference's, for follow-through."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..reading import Unreadable, as_array, kind_of, shaped
+from .arranging import is_labelled
+from .comparing import arrange, compare_entries
+from .criteria import Criteria
+from .evidence import (
+    as_numbers,
+    dicts_in,
+    has,
+    holds,
+    is_missing,
+    items_of,
+    require_well_formed,
+    singles_in,
+    without_labels,
+)
+from .table_matching import WRONG_ROW_COUNT, TableMatch
+
+BINDABLE = {"a number", "text", "None"}
+
+
+def bindable(expected: Any, found: Any, criteria: Criteria, shape: Sequence[int | None] | None) -> Any:
+    """Numbers, text or nested lists of them, in the reference's order; for a table, a dict of columns.
+
+    Returns None or raises Unreadable if the answer is not such data, or is of another kind than the reference's.
+    """
+    require_well_formed(found)
+    if holds([expected, found], "set", "magnitude"):
+        return None
+    if has(expected, "index") and is_labelled(expected) and shape is None:
+        return bindable_columns(expected["labels"], TableMatch(expected, found, None, criteria, compare_entries))
+    values = in_order(expected, found, criteria)
+    if (numbers := as_numbers(expected)) is None:
+        kinds = _kinds([expected])
+        is_like = isinstance(values, list) == (items_of(expected) is not None) and _kinds([values]) <= kinds
+        return values if is_like and kinds <= BINDABLE else None
+    if shape is None:
+        shape = () if numbers.size == 1 else numbers.shape
+    array = shaped(as_array(values, missing=True), shaped(numbers, shape).shape)
+    return None if np.isnan(array).any() and not np.isnan(numbers).any() else array.tolist()
+
+
+def bindable_columns(names: Sequence[Any], match: TableMatch) -> dict[str, Any] | None:
+    """The student's columns of those names, if they hold the kinds of value that the reference's do."""
+    columns = {}
+    for name, ours, theirs in zip(names, match.expected, match.columns(), strict=False):
+        if not isinstance(name, str) or theirs.cells is None or (theirs.fault == WRONG_ROW_COUNT and match.index):
+            return None
+        if any(isinstance(cell, list | dict) for cell in (*ours.cells, *theirs.cells)):
+            if theirs.fault:
+                return None
+            continue  # Dates cannot be bound, but these are the reference's own.
+        if not _kinds(theirs.cells) <= _kinds(ours.cells):
+            return None
+        columns[name] = theirs.cells
+    return columns if len(set(map(len, columns.values()))) == 1 else None
+
+
+def in_order(expected: Any, found: Any, criteria: Criteria) -> Any:
+    """Well-formed data as nested lists in the reference's order. Raises Unreadable if the labels do not allow that."""
+    if items_of(expected) is None:
+        # A table with one column stands for a Series.
+        while (items := items_of(found)) and len(items) == 1:
+            [found] = items
+    if not any(map(is_labelled, dicts_in(expected))):
+        return without_labels(found)
+    items = arrange(expected, found, criteria).items
+    if items is None:
+        raise Unreadable("has the wrong labels")
+    inner = replace(criteria, shape=(), labels=None, key=(), ordered=None)
+    return [in_order(ours, theirs, inner) for ours, theirs in zip(items_of(expected) or (), items, strict=True)]
+
+
+def _kinds(values: list[Any]) -> set[str]:
+    return {"None" if is_missing(each) else kind_of(each) for each in singles_in(values)}
