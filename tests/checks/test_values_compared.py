@@ -40,6 +40,11 @@ def test_labels_are_judged_unless_only_an_order_is_asked_for():
     assert marks(declare("value"), pd.Series([1, 1, 0]).value_counts(), np.bincount([1, 1, 0]), [2, 1]) == "+-"
 
 
+def test_none_is_a_result_but_an_empty_function_earns_nothing():
+    check, find = declare("calls", cases=[("a",), ("b",)]), {"a": "x"}.get
+    assert [earned(check, find, each) for each in (find, lambda _: "x", lambda _: None)] == [6, 3, 0]
+
+
 def test_rows_with_labels_earn_separately():
     check = declare("value", shape=(3, 2), by_row=True)
     right = pd.DataFrame({"low": [1.5, 2.5, 3.5], "high": [4.5, 5.5, 6.5]}, index=[*"abc"])
@@ -253,7 +258,7 @@ def test_a_pandas_homework_is_released_and_graded(tmp_path):
         "def latest(events):\n    return events.sort_values('when').groupby('kind').tail(1)"
     )
     checks = (
-        "events = pd.DataFrame({'kind': [*'xxy'], 'when': pd.to_datetime(['2024-03-01', '2024-01-01', '2024-02-01'])})\n"
+        "events = pd.DataFrame({'kind': [*'xxy'], 'when': pd.to_datetime(['2024-03', '2024-01', '2024-02'])})\n"
         "check.table('means', columns=['price'], key='city')\ncheck.value('dearest', kind='text')\n"
         "check.calls('latest', cases=[(events,)], example=(events[1:],), gives=events[:0:-1])"
     )

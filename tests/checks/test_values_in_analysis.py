@@ -284,7 +284,7 @@ QUESTIONS = [
         + {'N': [5, 6], 'n': [1, 2]}
         - {'N': [5, 6]}
         - {'n': [5, 6], 'N': [5, 6]}"""),
-    ("table", {"columns": ["id", "year"], "key": "id"}, "pd.DataFrame({'id': [*'abc'], 'year': [2019, None, 2021]})", """
+    ("table", {"columns": ["id", "year"], "key": "id"}, "{'id': [*'abc'], 'year': [2019., np.nan, 2021.]}", """
         + pd.DataFrame({'year': pd.array([2021, None, 2019], dtype='Int64')}, index=[*'cba'])
         - pd.DataFrame({'id': [*'abc'], 'year': [2020, None, 2021]})"""),
 ]  # fmt: skip

@@ -1,11 +1,13 @@
-"""The check of a function, which is called with hidden inputs."""
+"""The check of a function or class, which is called with hidden inputs or put through hidden scenarios."""
 
+import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from .base import CheckError, Evidence, Probe, key_value
+from .base import CheckError, Evidence, Probe, key_value, names_in
 from .compared import Compared
 from .comparison.comparing import compare
 from .comparison.criteria import WRONG
@@ -24,11 +26,8 @@ class Calls(Compared):
     returns: Sequence[int | None] | None = None
 
     def __post_init__(self) -> None:
+        require_cases(self.expression, self.cases, self.example)
         super().__post_init__()
-        if not self.cases:
-            raise CheckError("calls needs at least one case")
-        if self.example is not None and self._call(self.example) in map(self._call, self.cases):
-            raise CheckError("the example is shown to students, so it cannot be one of the hidden cases")
         if self.gives is not None and self.example is None:
             raise CheckError("gives= is the result of the example, so it needs an example=")
         self.form_of_answer()  # Refuse now what cannot be written into a release.
@@ -38,16 +37,10 @@ class Calls(Compared):
 
     @cached_property
     def _probes(self) -> list[Probe]:
-        return [Probe(self._call(case), rules=self.rules) for case in self.cases]
-
-    def _call(self, case: Any) -> str:
-        return f"({self.expression})({_arguments(case)})"
+        return [Probe(case_source(self.expression, case), rules=self.rules) for case in self.cases]
 
     def form_of_answer(self) -> dict[str, Any]:
-        form: dict[str, Any] = {"function": True}
-        if self.example is not None:
-            form["example"] = _arguments(self.example)
-            form |= {"rules": self.rules} if self.rules else {}
+        form = example_form(self.cases, self.example, self.rules)
         if self.gives is not None:
             form |= {"gives": source_of(self.gives), "digits": self.digits, "atol": self.atol or 0.0}
             form |= {} if self.ordered is None else {"ordered": bool(self.ordered)}
@@ -56,13 +49,16 @@ class Calls(Compared):
         return form
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
-        labels = [f"{self.title} on hidden input {number}" for number in range(1, len(key) + 1)]
+        labels = [f"{self.title} {case_name(case, number)}" for number, case in enumerate(self.cases, start=1)]
         results = [key_value(right, label) for right, label in zip(key, labels, strict=True)]
         if all(map(is_missing, results)):
             raise CheckError(
                 f"in the reference solution, {self.title} returns None or NaN on every hidden input, as an empty "
                 "function would. Add a case with a result, or check an expression that shows what it does"
             )
+        if all(reply.get("value", False) is None for reply in evidence) and any(map(is_missing, results)):
+            # An empty function earns nothing, even where None is the right result.
+            return [self.verdict("returns None on every hidden input", parts=len(labels))] * len(labels)
         return [self._judge_case(*case) for case in zip(labels, evidence, results, strict=True)]
 
     def _judge_case(self, label: str, reply: Evidence, right: Any) -> Verdict:
@@ -83,6 +79,40 @@ class Calls(Compared):
             return None
         numbers = as_numbers(right)
         return self.returns if numbers is not None and tuple(self.returns) == numbers.shape else ()
+
+
+def require_cases(name: str, cases: Sequence[Any], example: Any) -> None:
+    if not cases or isinstance(cases, str):
+        raise CheckError("it needs a list of at least one case")
+    sources = [case_source(name, case) for case in cases]
+    if example is not None and case_source(name, example) in sources:
+        raise CheckError("the example is shown to students, so it cannot be one of the hidden cases")
+
+
+def case_source(name: str, case: Any) -> str:
+    """The code of a case: a call with its arguments, or the statements of a scenario."""
+    if not isinstance(case, str):
+        return f"({name})({_arguments(case)})"
+    source = textwrap.dedent(case).strip() + "\n"
+    if not any(re.search(rf"\b{each}\b", source) for each in names_in(name)):
+        raise CheckError(f"a case in quotes is a scenario, which must use {name}. For an argument, write ({case!r},)")
+    if lost := [each for each in names_in(name) if each not in names_in(source)]:
+        raise CheckError(f"a scenario must use the notebook's `{lost[0]}`, and cannot set that name")
+    return source
+
+
+def case_name(case: Any, number: int) -> str:
+    return f"in hidden scenario {number}" if isinstance(case, str) else f"on hidden input {number}"
+
+
+def example_form(cases: Sequence[Any], example: Any, rules: dict[str, Any]) -> dict[str, Any]:
+    """What the self-check is told of the visible case. A scenario may be about an object that cannot be called."""
+    form: dict[str, Any] = {} if all(isinstance(case, str) for case in cases) else {"function": True}
+    if isinstance(example, str):
+        form |= {"example": textwrap.dedent(example).strip() + "\n", "scenario": True}
+    elif example is not None:
+        form["example"] = _arguments(example)
+    return form | ({"rules": rules} if rules and example is not None else {})
 
 
 def _arguments(case: Any) -> str:
