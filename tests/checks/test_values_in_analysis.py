@@ -306,7 +306,7 @@ def test_each_answer_gets_its_verdict_and_a_right_one_passes_the_self_check(verb
         found = verdicts(check, right, answer)
         if mark_of(found) != mark:
             misjudged.append((line.strip(), [verdict.reason for verdict in found]))
-        assert not any(word in verdict.reason for verdict in found for word in ("Oslo", "Lima", "rice", "2024"))
+        assert not any(word in verdict.reason for verdict in found for word in ("Oslo", "Lima", "tea", "2024"))
         if mark == "+":
             assert describe(answer, check.form()["x"], Origin(None)), source
     assert not misjudged
