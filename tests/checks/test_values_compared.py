@@ -1,5 +1,6 @@
 """Labels, tiny numbers, units, hidden inputs and follow-through of the checks that compare values."""
 
+import ast
 import copy
 import datetime as dt
 import json
@@ -21,6 +22,7 @@ from psetkit.checks.comparison.comparing import compare
 from psetkit.checks.inputs import source_of
 from psetkit.checks.reading import Unreadable, plain
 from psetkit.checks.value_forms import describe_value
+from psetkit.notebooks.generated_cells import self_check_cell
 
 
 def marks(check, reference, *answers):
@@ -271,3 +273,10 @@ def test_a_pandas_homework_is_released_and_graded(tmp_path):
     course.submit("ann", course.filled(a=right))
     course.submit("bob", course.filled(a=right.replace("max()", "min()").replace("mean()", "sum()")))
     assert {name: scores(grade)["t"] for name, grade in course.grade().items()} == {"ann": 3, "bob": 1}
+
+
+def test_the_modules_that_a_release_embeds_define_no_name_twice():
+    checks = [declare("value"), declare("table"), declare("calls", cases=[(1,)], example=(2,))]
+    [embedded, _] = ast.parse(self_check_cell(checks, {})).body
+    names = [each.name for each in embedded.body if isinstance(each, ast.FunctionDef | ast.ClassDef)]
+    assert "read_table" in names and len(set(names)) == len(names)

@@ -34,7 +34,7 @@ def describe_data(data: Any, form: dict[str, Any]) -> str:
     kind, asked = kind_of(data), KINDS_ASKED.get(form.get("kind", ""))
     if kind in NO_DATA:
         raise Unreadable(f"is {'a ' + data['type'] if data else 'None'}, not a value")
-    cells = _cells(data)
+    cells = _as_objects(data)
     if form.get("kind") == "labelled" and isinstance(data, list) and cells.shape[1:] == (2,):
         return "is a list of pairs"
     if asked and form.get("shape"):
@@ -82,7 +82,7 @@ def _is_meant_as_numbers(cells: Any, form: dict[str, Any]) -> bool:
     return set(map(type, cells.flat)) <= {float, int, bool, type(None) if "shape" in form else float}
 
 
-def _cells(data: Any) -> Any:
+def _as_objects(data: Any) -> Any:
     """The values as an array of objects, with as many axes as are regular."""
 
     def bare(part: Any) -> Any:

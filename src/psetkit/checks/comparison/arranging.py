@@ -42,7 +42,7 @@ def is_labelled(data: Any) -> bool:
 
 def is_plain_array(data: Any) -> bool:
     """Whether it is a regular array of numbers, with no labels or units."""
-    return as_numbers(data) is not None and not holds(data, "magnitude") and not any(map(is_labelled, dicts_in(data)))
+    return not holds(data, "magnitude") and not any(map(is_labelled, dicts_in(data))) and as_numbers(data) is not None
 
 
 def counts_from_zero(labels: list[Any]) -> bool:

@@ -207,7 +207,9 @@ def _compare_in_order(expected: Any, found: Any, criteria: Criteria) -> Fault | 
 
 def _compare_array(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
     ours = as_numbers(expected)
-    theirs = as_array(found, missing=bool(np.isnan(ours).any()))
+    theirs = as_numbers(found)
+    if theirs is None or np.isnan(theirs).any():
+        theirs = as_array(found, missing=bool(np.isnan(ours).any()))  # This says what is wrong with its form.
     try:
         shaped(theirs, ours.shape)
     except WrongShape:

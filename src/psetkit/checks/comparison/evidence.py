@@ -15,6 +15,7 @@
 import zlib
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -116,8 +117,8 @@ def dicts_in(data: Any) -> Iterator[dict[str, Any]]:
         yield data
         for field in data.keys() & {"values", "set", "magnitude"}:
             yield from dicts_in(data[field])
-    elif isinstance(data, list) and not {list, dict}.isdisjoint(map(type, data)):
-        for item in data:
+    elif isinstance(data, list) and not {list, dict}.isdisjoint(map(type, items := _flattened(data))):
+        for item in items:
             yield from dicts_in(item)
 
 
@@ -126,11 +127,18 @@ def singles_in(data: Any) -> Iterator[Any]:
     items = items_of(data)
     if items is None:
         yield data
-    elif {list, dict}.isdisjoint(map(type, items)):
+    elif {list, dict}.isdisjoint(map(type, items := _flattened(items))):
         yield from items
     else:
         for item in items:
             yield from singles_in(item)
+
+
+def _flattened(items: list[Any]) -> list[Any]:
+    """The entries of an array's rows, which are far quicker to go through as one list."""
+    while set(map(type, items)) == {list}:
+        items = list(chain.from_iterable(items))
+    return items
 
 
 def holds(data: Any, *fields: str) -> bool:
@@ -147,8 +155,9 @@ def numbers_in(data: Any) -> list[float]:
 def as_numbers(data: Any) -> Any:
     """The data as an array of floats, with NaN for what is missing; None if it is not such an array."""
     try:
-        return as_array(data, missing=True)
-    except Unreadable:
+        is_bare = isinstance(data, list) and are_numbers(_flattened(data))
+        return np.array(data, dtype=float) if is_bare else as_array(data, missing=True)
+    except ValueError:
         return None
 
 
