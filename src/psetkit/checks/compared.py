@@ -53,6 +53,10 @@ class Compared(Check):
         verdict = self.verdict(fault.reason, label=label, parts=parts, given=summary(data))
         return replace(verdict, outcome=Outcome.NEEDS_PERSON) if fault.unsure else verdict
 
+    def forgiven(self) -> set[str]:
+        options = {"shuffled": self.ordered, "relabelled": self.labels}
+        return super().forgiven() | {kind for kind, option in options.items() if option is False}
+
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
         return all(self._same(found, slipped) for found, slipped in zip(evidence, slip, strict=False))
 

@@ -10,22 +10,11 @@ import numpy as np
 
 from .base import Evidence, Probe, names_in
 from .call_rules import obeying
-from .reading import Unreadable, WrongShape, plain, read_large
+from .packing import pack
+from .reading import Unreadable, plain
 from .scenarios import printed_by, raised_by, scope_for, value_from
+from .sketching import sketch
 from .unit_reading import unit_of
-
-SKETCH_SIZE = 1000
-
-
-def sketch(value: Any, size: int | None) -> dict[str, Any]:
-    """A sample's size and evenly spaced order statistics: its distribution, to one part in SKETCH_SIZE."""
-    try:
-        draws = np.sort(read_large(value, (size,)))
-    except WrongShape as problem:
-        raise Unreadable("has the wrong number of draws, or is not a flat array", problem.detail) from None
-    kept = min(len(draws), SKETCH_SIZE)
-    ranks = ((np.arange(kept) + 0.5) * len(draws) / max(kept, 1)).astype(int)
-    return {"size": len(draws), "quantiles": draws[ranks].astype(float).tolist()}
 
 
 def formula(value: Any, **options: Any) -> Any:
@@ -37,6 +26,7 @@ def formula(value: Any, **options: Any) -> Any:
 READERS: dict[str, Callable[..., Any]] = {
     "plain": partial(plain, unit_of=unit_of),
     "sketch": sketch,
+    "packed": pack,
     "formula": formula,
 }
 WATCHERS: dict[str, Callable[..., Any]] = {"raised": raised_by, "printed": printed_by}
