@@ -12,7 +12,7 @@ import numpy as np
 
 from .author_functions import ByFunction, Function, Undecided, call, parameters
 from .base import CheckError, Evidence
-from .calls import source_of
+from .inputs import source_of
 from .reading import Unreadable
 from .values import in_brief
 from .verdicts import Outcome, Verdict

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .packing import pack
 from .reading import Unreadable, plain
 from .scenarios import printed_by, raised_by, scope_for, value_from
 from .sketching import sketch
+from .unit_reading import unit_of
 
 
 def formula(value: Any, **options: Any) -> Any:
@@ -21,7 +23,12 @@ def formula(value: Any, **options: Any) -> Any:
     return formula_tree(value, **options)
 
 
-READERS: dict[str, Callable[..., Any]] = {"plain": plain, "sketch": sketch, "packed": pack, "formula": formula}
+READERS: dict[str, Callable[..., Any]] = {
+    "plain": partial(plain, unit_of=unit_of),
+    "sketch": sketch,
+    "packed": pack,
+    "formula": formula,
+}
 WATCHERS: dict[str, Callable[..., Any]] = {"raised": raised_by, "printed": printed_by}
 """Readers that run the expression themselves, because they want something other than its value."""
 
