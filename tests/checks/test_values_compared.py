@@ -42,6 +42,13 @@ def test_labels_are_judged_unless_only_an_order_is_asked_for():
     assert marks(declare("value"), pd.Series([1, 1, 0]).value_counts(), np.bincount([1, 1, 0]), [2, 1]) == "+-"
 
 
+def test_a_function_may_be_there_to_clean_up_labels():
+    for any_case, mark in ((None, "?"), (True, "+"), (False, "-")):
+        check = declare("calls", cases=[()], any_case=any_case)
+        assert marks(check, lambda: {"the": 2, "cat": 1}, lambda: {"The": 2, "cat.": 1}) == mark
+        assert marks(check, lambda: pd.DataFrame({"a_b": [1]}), lambda: pd.DataFrame({"A b": [1]})) == mark
+
+
 def test_none_is_a_result_but_an_empty_function_earns_nothing():
     check, find = declare("calls", cases=[("a",), ("b",)]), {"a": "x"}.get
     assert [earned(check, find, each) for each in (find, lambda _: "x", lambda _: None)] == [6, 3, 0]
@@ -89,6 +96,8 @@ def test_quantities_are_judged_with_their_units(library):
     assert marks(declare("value", typed=True), speed, *answers) == "+----"
     assert marks(check, 27.7777, speed, quantity(5, "m/s")) == "?-"
     assert marks(check, np.pi, quantity(180, "deg")) == "+"
+    assert marks(check, quantity(3.2e-16, "J"), quantity(1.997, "keV"), quantity(0, "J")) == "+-"
+    assert marks(check, quantity(1 + 2j, "V"), quantity(1000 + 2000j, "mV"), quantity(1 + 2j, "mV")) == "+-"
     celsius = "degC" if library == "pint" else "deg_C"
     assert marks(check, quantity(300, "K"), quantity(26.85, celsius), quantity(300, celsius)) == "+-"
     lengths = [quantity([100, 250], "cm"), [quantity(1, "m"), quantity(2500, "mm")], quantity([1, 2.5], "cm")]

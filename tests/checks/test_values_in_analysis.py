@@ -62,6 +62,7 @@ QUESTIONS = [
         + df.astype({{'city': 'category'}}).groupby('city', observed=True).price.mean()
         + df.convert_dtypes().groupby('city').price.agg(['mean'])
         + {{city: df.price[df.city == city].mean() for city in df.city.unique()}}
+        + {MEANS}.reset_index().set_axis(['name', 'mean'], axis=1)[['mean', 'name']]
         + list({MEANS}.items())
         - {MEANS}.values
         - {MEANS}.reset_index(drop=True)
@@ -280,6 +281,13 @@ QUESTIONS = [
         + pd.DataFrame({'method': ['Bayesian', 'exact'], 'a': [2.5, 1.5], 'b': [4, 3]})
         - pd.DataFrame({'a': [1.5, 2.5], 'b': [3, 4]}, ['Bayesian', 'exact'])
         - {'a': [2.5, 1.5], 'b': [4, 3]}"""),
+    ("table", {"columns": ["mean_price"]}, f"{SUMMARY}.reset_index()", f"""
+        + {SUMMARY}[::-1]
+        - {SUMMARY}.reset_index().assign(city=['Pune', 'Oslo', 'Lima'])"""),
+    ("table", {"columns": ["n"]}, f"{SUMMARY}.reset_index().sort_values('n')", f"? {SUMMARY}"),
+    ("table", {"columns": ["units", "price"]}, "df.set_index('city')", """
+        + df.sort_values('city')
+        - df.assign(city=sorted(df.city))"""),
     ("table", {"columns": ["n", "N"]}, "{'n': [1, 2], 'N': [5, 6]}", """
         + {'N': [5, 6], 'n': [1, 2]}
         - {'N': [5, 6]}

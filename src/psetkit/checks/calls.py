@@ -10,8 +10,8 @@ from typing import Any
 from .base import CheckError, Evidence, Probe, key_value, names_in
 from .compared import Compared
 from .comparison.comparing import compare
-from .comparison.criteria import WRONG
-from .comparison.evidence import as_numbers, is_missing
+from .comparison.criteria import WRONG, Fault
+from .comparison.evidence import as_numbers, holds, is_missing
 from .inputs import source_of
 from .reading import Unreadable
 from .verdicts import Verdict
@@ -67,7 +67,12 @@ class Calls(Compared):
         except Unreadable as problem:
             return self.verdict(str(problem), label=label, parts=len(self.cases))
         with self.naming_the_check():
-            fault = compare(right, data, self.criteria(self._stated_shape(right)))
+            criteria = self.criteria(self._stated_shape(right))
+            fault = compare(right, data, criteria)
+            # To clean up labels may be the function's very task.
+            has_loose_labels = fault is None and self.any_case is None and holds(right, "labels")
+            if has_loose_labels and compare(right, data, replace(criteria, any_case=False)):
+                fault = Fault("has labels that are spelt a little differently, which may not matter", unsure=True)
         if fault:
             reason = "returns the wrong value" if fault.reason == WRONG else f"returns something that {fault.reason}"
             fault = replace(fault, reason=reason)

@@ -47,4 +47,4 @@ def _astropy_in_si(unit: Any) -> tuple[dict[str, Any], list[float]]:
     si = unit.decompose()
     # An angle is a pure number, as it is in pint.
     powers = {str(base): power for base, power in zip(si.bases, si.powers, strict=True) if base != units.rad}
-    return powers, [0.0, si.scale, 2 * si.scale]
+    return powers, [0.0, abs(si.scale), 2 * abs(si.scale)]  # That of a magnitude is negative.

@@ -111,10 +111,9 @@ def _labellings(found: Any, levels: list[Column]) -> Iterator[tuple[list[list[An
         columns, index = table[: len(found["labels"])], table[len(found["labels"]) :]
         yield _in_order(index, levels), items_of(found) or []
         if len(columns) == len(levels) + 1:
-            # As `reset_index` leaves it: the values come last, unless the names say otherwise.
-            named = [column for level in levels if (column := find_column(columns, level.label))]
-            keys = named if len({id(each) for each in named}) == len(levels) else columns[:-1]
-            yield [key.cells for key in keys], next(each for each in columns if all(each is not k for k in keys)).cells
+            # As `reset_index` leaves it: one column holds the values, most likely the last.
+            for values in reversed(columns):
+                yield _in_order([each for each in columns if each is not values], levels), values.cells
         down = {"labels": found["index"], "names": found["names"], "name": None}
         yield [each.cells for each in _levels(found | {"names": [None]})], [down | {"values": c.cells} for c in columns]
     elif is_labelled(found):

@@ -10,7 +10,7 @@ import numpy as np
 from .criteria import Criteria
 from .evidence import as_numbers, has, is_missing, is_number
 from .spelling import shared_spelling
-from .tolerance import agree, counts_among, slack
+from .tolerance import EXACT, agree, counts_among, slack
 
 MOST_CANDIDATES = 5_000_000
 """How many pairs of nearly equal rows are tried."""
@@ -66,7 +66,7 @@ def seconds_of(duration: Any) -> float | None:
 
 def pair_rows(columns: Sequence[Shared]) -> list[int] | None:
     """For each of the reference's rows, a row of the student's that matches it in all of these columns."""
-    columns = sorted(columns, key=lambda column: (bool(column.slack.max(initial=0) > 1e-8), -column.distinct))
+    columns = sorted(columns, key=lambda column: (bool(column.slack.max(initial=0) > EXACT), -column.distinct))
     ours, theirs, allowed = (
         np.array([getattr(column, side) for column in columns]) for side in ("expected", "found", "slack")
     )

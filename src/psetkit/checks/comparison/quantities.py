@@ -9,7 +9,7 @@ import numpy as np
 from ..reading import as_array
 from .criteria import Criteria, Fault
 from .evidence import as_numbers, has
-from .tolerance import last_digit
+from .tolerance import is_zero_but_for_rounding, last_digit
 
 Compare = Callable[[Any, Any, Criteria], Fault | None]
 
@@ -19,17 +19,20 @@ def compare_quantities(expected: Any, found: Any, criteria: Criteria, compare: C
     if not has(expected, "magnitude"):
         return _against_bare_number(expected, found, criteria, compare)
     right = as_numbers(expected["magnitude"])
+    if has(found, "magnitude") and found["dimensions"] != expected["dimensions"]:
+        return Fault("has a unit that measures something else", of_form=True)
+    if not has(found, "magnitude") and criteria.typed and expected["dimensions"]:
+        return Fault("has no unit", of_form=True)
     if right is None:
-        return compare(expected["magnitude"], found, criteria)
+        numbers = _scaled(found["magnitude"], found["scale"] / expected["scale"]) if has(found, "magnitude") else found
+        return compare(expected["magnitude"], numbers, criteria)
+    if criteria.atol is None and not is_zero_but_for_rounding(np.abs(right)).any():
+        criteria = replace(criteria, atol=0.0)  # With a unit, 1e-16 is as ordinary a size as any.
     if not has(found, "magnitude"):
-        if criteria.typed and expected["dimensions"]:
-            return Fault("has no unit", of_form=True)
         fault = compare(right.tolist(), found, criteria)
         # A ratio that the reference left as m/km is a pure number all the same.
         is_ratio = not expected["dimensions"] and "/" in expected["unit"]
         return fault if not is_ratio else compare((right * expected["scale"]).tolist(), found, criteria)
-    if found["dimensions"] != expected["dimensions"]:
-        return Fault("has a unit that measures something else", of_form=True)
     given = as_array(found["magnitude"], missing=True)
     ratio = found["scale"] / expected["scale"]
     with np.errstate(all="ignore"):
@@ -39,6 +42,15 @@ def compare_quantities(expected: Any, found: Any, criteria: Criteria, compare: C
             is_near = np.abs(given - right / ratio) <= last_digit(right / ratio, criteria.digits) / 2
             converted = np.where(is_near, right, converted)
     return compare(right.tolist(), converted.tolist(), criteria)
+
+
+def _scaled(numbers: Any, ratio: float) -> Any:
+    """Plain data that holds complex numbers, multiplied."""
+    if has(numbers, "complex"):
+        return {"complex": _scaled(numbers["complex"], ratio)}
+    if isinstance(numbers, list):
+        return [_scaled(each, ratio) for each in numbers]
+    return numbers * ratio if isinstance(numbers, int | float) else numbers
 
 
 def _against_bare_number(expected: Any, found: Any, criteria: Criteria, compare: Compare) -> Fault | None:

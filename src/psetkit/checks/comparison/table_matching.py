@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from ..base import CheckError
 from ..reading import Unreadable, simplified
 from ..table_reading import Column, column_name, find_column, is_row_numbers, read_table
@@ -11,6 +13,7 @@ from .criteria import WRONG, Criteria, Fault, names_of, worst
 from .evidence import is_number
 from .pairing import Shared, TooAlike, pair_rows, shared_column
 from .spelling import are_distinct, places_of
+from .tolerance import EXACT
 
 CompareCells = Callable[[list[Any], list[Any], Criteria], Fault | None]
 MOST_SEEDS = 3
@@ -88,7 +91,9 @@ class TableMatch:
     def _counterpart(self, column: Column, wanted: Sequence[Any] = ()) -> Column | None:
         rivals = [*wanted, *(each.label for each in self.ours)]
         if column.label is not None and (found := find_column(self.theirs, column.label, rivals)):
-            return found if self.criteria.any_case is not False or found.label == column.label else None
+            ours, theirs = column_name(column.label), column_name(found.label)
+            is_misspelt = ours != theirs and simplified(ours) == simplified(theirs)
+            return None if is_misspelt and self.criteria.any_case is False else found
         # An index may hold the column without bearing its name.
         unnamed = [level for level in self.theirs if level.in_index and level.label is None]
         is_label = column.in_index or not all(map(is_number, column.cells))
@@ -187,10 +192,13 @@ class TableMatch:
         """The pairing of rows under which most columns are right."""
 
         def right_under(places: list[int]) -> int:
+            if not all(np.array_equal(anchor.expected, anchor.found[places]) for anchor in anchors):
+                return -1
             return sum(
                 not self.compare(ours, [theirs[each] for each in places], self.criteria) for ours, theirs in pairs
             )
 
+        anchors, say_what_rows_are = self._anchors()
         best = list(range(self.size))
         if (most := right_under(best)) == len(pairs):
             return best, None
@@ -198,17 +206,37 @@ class TableMatch:
             best, most = numbered, right_under(numbered)
         columns = [column for ours, theirs in pairs if (column := shared_column(ours, theirs, self.criteria))]
         columns.sort(key=lambda column: (column.is_numeric, -column.distinct))
+        # Nothing but its place may say what a row of bare numbers is about.
+        is_open = self.criteria.ordered is None and self._is_all_numbers() and not say_what_rows_are
         doubt = None
-        for seed in range(min(len(columns), MOST_SEEDS)):
-            if most >= len(columns) and (seed or most == len(pairs)):
+        for seed in range(max(1, min(len(columns), MOST_SEEDS))):
+            if most == len(pairs) or (seed and most >= len(columns)) or not (anchors or columns):
                 break
-            places = _pair_most([columns[seed], *columns[:seed], *columns[seed + 1 :]])
+            places = _pair_most([*anchors, *columns[seed:], *columns[:seed]])
             if places and (right := right_under(places)) > most:
                 best, most = places, right
-                # Nothing but its place may say what a row of bare numbers is about.
-                is_open = self.criteria.ordered is None and self._is_all_numbers()
                 doubt = MAYBE_ORDER if is_open and (not self.is_whole or self.criteria.shape) else None
         return best, doubt
+
+    def _anchors(self) -> tuple[list[Shared], bool]:
+        """Columns of labels that earn nothing but that both tables have, and whether they leave the order free.
+
+        They do if they are an index, or sorted as `groupby` leaves them. Any other order may be one that was asked for.
+        """
+        if self.is_whole or self.criteria.labels is False:
+            return [], False
+        is_all_numbers = self._is_all_numbers()
+        ours, anchors = [], []
+        for column in sorted(self.ours, key=lambda column: not column.in_index):
+            if column.label is None or any(column is each for each in self.expected):
+                continue
+            is_text = all(isinstance(cell, str) for cell in column.cells)
+            if (column.in_index or (is_all_numbers and is_text)) and (theirs := self._counterpart(column)):
+                shared = shared_column(column.cells, theirs.cells, self.criteria)
+                if shared and shared.slack.max(initial=0) <= EXACT and pair_rows([*anchors, shared]):
+                    ours.append(column)
+                    anchors.append(shared)
+        return anchors, any(column.in_index or column.cells == sorted(column.cells) for column in ours)
 
     def _places_by_row_number(self) -> list[int] | None:
         """Rows that were picked from a larger table are known by the numbers that they had there."""

@@ -33,7 +33,7 @@ def slack(expected: Any, criteria: Criteria, counts: Any = False) -> Any:
     is_exact = np.all(counts | np.isnan(expected))
     # Among decimals, an integer may be a measurement that happens to be whole. It must still round to itself.
     allowed = np.where(counts, EXACT if is_exact else np.minimum(allowed, 0.49), allowed)
-    is_zero = size == 0 if criteria.atol is not None else _is_zero_but_for_rounding(size)
+    is_zero = size == 0 if criteria.atol is not None else is_zero_but_for_rounding(size)
     noise = np.where(is_zero, 2 * size + ROUNDING_ERROR, 0.0 if is_exact else 1e-14 * size.max(initial=0.0))
     return np.maximum(allowed, np.maximum(noise, criteria.atol or 0.0))
 
@@ -44,7 +44,7 @@ def agree(found: Any, expected: Any, criteria: Criteria, counts: Any = False) ->
     with np.errstate(invalid="ignore", over="ignore"):
         good = (found == expected) | (np.abs(found - expected) <= slack(expected, criteria, counts))
     if criteria.atol is None and np.any(may_be_zero := _in_last_bits(expected)):
-        good |= may_be_zero & _is_zero_but_for_rounding(np.abs(found))
+        good |= may_be_zero & is_zero_but_for_rounding(np.abs(found))
     return good | (np.isnan(found) & np.isnan(expected))
 
 
@@ -59,7 +59,7 @@ def compare_numbers(expected: Any, found: Any, criteria: Criteria, counts: Any =
     if np.isnan(right).any():
         return Fault("has a value where one should be missing")
     are_tiny = np.all((right >= LAST_BITS[0]) & (np.maximum(right, given) <= ROUNDING_ERROR))
-    if criteria.atol is None and are_tiny and np.all(_in_last_bits(right) | _is_zero_but_for_rounding(given)):
+    if criteria.atol is None and are_tiny and np.all(_in_last_bits(right) | is_zero_but_for_rounding(given)):
         return Fault("is so small that it may differ only by rounding error", unsure=True)
     return Fault(WRONG)
 
@@ -78,7 +78,7 @@ def _in_last_bits(numbers: Any) -> Any:
     return (np.abs(numbers) >= LAST_BITS[0]) & (np.abs(numbers) < LAST_BITS[1])
 
 
-def _is_zero_but_for_rounding(sizes: Any) -> Any:
+def is_zero_but_for_rounding(sizes: Any) -> Any:
     sizes = np.asarray(sizes)
     is_zero = np.array(sizes == 0)
     tiny = (sizes > SMALLEST_RESIDUE) & (sizes < ROUNDING_ERROR)
