@@ -228,6 +228,8 @@ def test_an_answer_is_workable_in_the_order_of_the_key():
     assert workable(declare("table", columns=["n"], key="id"), table, wrong) == {"n": [9, 7]}
     assert workable(declare("value", key="id"), table, wrong) == {"id": ["a", "b"], "n": [9, 7]}
     assert workable(declare("value"), "Oslo", ["Lima"]) == "Lima"
+    assert workable(declare("value"), [*"ab"], np.array([*"ac"])) == ["a", "c"]
+    assert workable(declare("value"), ("Oslo", 2.5), ("Lima", 3.5)) is None
     for right, given in ((counts, {"c": 7, "a": 9}), ("Oslo", 3), ({1, 2}, {1}), (ZONED[0], ZONED[1]), (1.5, np.nan)):
         assert workable(declare("value"), right, given) is None
 

@@ -8,9 +8,7 @@ from typing import Any
 from .base import Check, CheckError, Evidence
 from .comparison.comparing import compare
 from .comparison.criteria import Criteria, Fault
-from .comparison.evidence import (
-    summary,
-)
+from .comparison.evidence import summary
 from .comparison.tolerance import agree
 from .reading import Unreadable
 from .verdicts import Outcome, Verdict

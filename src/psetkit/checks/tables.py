@@ -9,9 +9,7 @@ from .compared import Compared
 from .comparison.binding import bindable_columns
 from .comparison.comparing import compare_entries, require_judgeable
 from .comparison.criteria import names_of
-from .comparison.evidence import (
-    require_well_formed,
-)
+from .comparison.evidence import has, require_well_formed
 from .comparison.table_matching import TableMatch, fault_of_table
 from .reading import Unreadable
 from .table_reading import column_name, read_column, read_table
@@ -85,6 +83,8 @@ class Table(Compared):
 
     def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         right = key_value(key[0], self.title)
+        if isinstance(right, list) or has(right, "name"):
+            return None  # A list of rows, or a Series, has no columns to replace.
         try:
             return bindable_columns(self._wanted(right), self._match(right, self.given(evidence[0])))
         except Unreadable:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from psetkit.checks.reading import simplified
+from psetkit.checks.reading import place_among
+from psetkit.checks.table_reading import column_name
 from psetkit.sandbox.protocol import Binding
 
 
@@ -61,10 +62,11 @@ def _held_like(model: Any, values: Any) -> Any:
     """Data in the same kind of container as `model`."""
     if isinstance(values, dict):
         table = model.copy()
-        for label in list(model):
-            for name, column in values.items():
-                if simplified(label) == simplified(name):
-                    table[label] = column if isinstance(model[label], list) else np.array(column)
+        labels = list(model)
+        for name, column in values.items():
+            if (place := place_among(name, list(map(column_name, labels)))) is not None:
+                label = labels[place]
+                table[label] = column if isinstance(model[label], list) else np.array(column)
         return table
     if isinstance(values, str):
         if not isinstance(model, str):

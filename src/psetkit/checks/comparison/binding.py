@@ -23,8 +23,6 @@ from .evidence import (
 )
 from .table_matching import WRONG_ROW_COUNT, TableMatch
 
-BINDABLE = {"a number", "text", "None"}
-
 
 def bindable(expected: Any, found: Any, criteria: Criteria, shape: Sequence[int | None] | None) -> Any:
     """Numbers, text or nested lists of them, in the reference's order; for a table, a dict of columns.
@@ -38,9 +36,10 @@ def bindable(expected: Any, found: Any, criteria: Criteria, shape: Sequence[int 
         return bindable_columns(expected["labels"], TableMatch(expected, found, None, criteria, compare_entries))
     values = in_order(expected, found, criteria)
     if (numbers := as_numbers(expected)) is None:
-        kinds = _kinds([expected])
-        is_like = isinstance(values, list) == (items_of(expected) is not None) and _kinds([values]) <= kinds
-        return values if is_like and kinds <= BINDABLE else None
+        # Text among numbers would not survive being put into one array.
+        ours, theirs = (np.array(each, dtype=object) for each in (without_labels(expected), values))
+        is_like = ours.shape == theirs.shape and all(isinstance(each, str) for each in (*ours.flat, *theirs.flat))
+        return values if is_like else None
     if shape is None:
         shape = () if numbers.size == 1 else numbers.shape
     array = shaped(as_array(values, missing=True), shaped(numbers, shape).shape)
@@ -49,9 +48,9 @@ def bindable(expected: Any, found: Any, criteria: Criteria, shape: Sequence[int 
 
 def bindable_columns(names: Sequence[Any], match: TableMatch) -> dict[str, Any] | None:
     """The student's columns of those names, if they hold the kinds of value that the reference's do."""
-    columns = {}
+    columns, has_index = {}, any(column.in_index for column in match.ours)
     for name, ours, theirs in zip(names, match.expected, match.columns(), strict=False):
-        if not isinstance(name, str) or theirs.cells is None or (theirs.fault == WRONG_ROW_COUNT and match.index):
+        if not isinstance(name, str) or theirs.cells is None or (has_index and theirs.fault == WRONG_ROW_COUNT):
             return None
         if any(isinstance(cell, list | dict) for cell in (*ours.cells, *theirs.cells)):
             if theirs.fault:
@@ -59,7 +58,8 @@ def bindable_columns(names: Sequence[Any], match: TableMatch) -> dict[str, Any] 
             continue  # Dates cannot be bound, but these are the reference's own.
         if not _kinds(theirs.cells) <= _kinds(ours.cells):
             return None
-        columns[name] = theirs.cells
+        gap = None if "text" in _kinds(ours.cells) else float("nan")
+        columns[name] = [gap if is_missing(cell) else cell for cell in theirs.cells]
     return columns if len(set(map(len, columns.values()))) == 1 else None
 
 
