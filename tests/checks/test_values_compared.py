@@ -3,6 +3,7 @@
 import ast
 import copy
 import datetime as dt
+import importlib
 import json
 import random
 import re
@@ -89,7 +90,7 @@ def test_a_truly_tiny_key_is_judged_by_its_digits(key):
 
 @pytest.mark.parametrize("library", ["pint", "astropy.units"])
 def test_quantities_are_judged_with_their_units(library):
-    quantity = pytest.importorskip(library).Quantity
+    quantity = importlib.import_module(library).Quantity
     check, speed = declare("value"), quantity(27.7777, "m/s")
     answers = (quantity(100, "km/h"), 27.78, quantity(27.7777, "km/s"), quantity(27.7777, "m"), 100)
     assert marks(check, speed, *answers) == "++---"

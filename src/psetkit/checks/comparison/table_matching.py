@@ -226,7 +226,8 @@ class TableMatch:
         if self.is_whole or self.criteria.labels is False:
             return [], False
         is_all_numbers = self._is_all_numbers()
-        ours, anchors = [], []
+        ours: list[Column] = []
+        anchors: list[Shared] = []
         for column in sorted(self.ours, key=lambda column: not column.in_index):
             if column.label is None or any(column is each for each in self.expected):
                 continue
