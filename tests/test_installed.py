@@ -41,6 +41,10 @@ def test_the_demo_runs_from_a_wheel_whose_masters_no_submission_can_read(tmp_pat
     assert (course.root / "hw3-report.html").exists()
     assert "psetkit mark hw3" in printed
 
+    [example] = environment.glob("**/psetkit/_course/example")
+    assert (example / "source/rides/rides.ipynb").is_file()
+    assert (example / "data/rides.csv").read_bytes() == (PROJECT / "example/data/rides.csv").read_bytes()
+
     [master] = environment.rglob("hw3.ipynb")
     search = f"import pathlib\nprint(list(pathlib.Path({str(environment)!r}).glob('**/psetkit/_course/**/*.*')))"
     assert str(master) in course.command("python", "-c", search)
@@ -71,8 +75,8 @@ def test_a_new_course_from_a_git_url_on_python_3_13(tmp_path):
 
     Installed(tmp_path, environment, "").run("init", "small", "--blank")
     small = Installed(tmp_path / "small", environment, "coins")
-    assert "coins is sound: 3 automatic and 2 hand-marked points" in small.run("verify")
-    small.run("release")
+    assert "coins is sound: 3 automatic and 2 hand-marked points" in small.run("verify", "coins")
+    small.run("release", "coins")
     small.submit(
         "s", small.filled(posterior_code="import sys\nprint(sys.version)\npost_a, post_b, post_mean = 9, 12, 9 / 21")
     )

@@ -17,7 +17,7 @@ def course(tmp_path_factory):
     root = tmp_path_factory.mktemp("stock")
     new_course(root, blank=True)
     course = Scratch(root, assignment="coins")
-    course.run("release")
+    course.run("release", "coins")
     course.submit("s", course.filled(posterior_code="post_a, post_b, post_mean = 9, 12, 9 / 21", why="My reason."))
     return course
 

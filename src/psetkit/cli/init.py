@@ -8,7 +8,7 @@ from psetkit.cli import say
 
 @click.command()
 @click.argument("folder", metavar="DIR", required=False, type=click.Path(file_okay=False, path_type=Path))
-@click.option("--blank", is_flag=True, help="One small example, in place of the Bayesian course.")
+@click.option("--blank", is_flag=True, help="Two small examples, in place of the Bayesian course.")
 @click.option(
     "--from-otter",
     "masters",
@@ -18,7 +18,7 @@ from psetkit.cli import say
     help="Turn a master for `otter assign` into an assignment. May be repeated. DIR is then MASTER-course by default.",
 )
 def init(folder: Path | None, blank: bool, masters: tuple[Path, ...]) -> None:
-    """Make a new course folder that holds the Bayesian course, an example, or your otter masters."""
+    """Make a new course folder that holds the Bayesian course, two examples, or your otter masters."""
     if masters and blank:
         raise click.UsageError("Give --blank or --from-otter, not both.")
     if masters:

@@ -22,7 +22,7 @@ def shipped_course() -> Path:
 
 
 def new_course(into: str | Path, *, blank: bool = False, only: Sequence[str] = ()) -> None:
-    """Make a folder that holds the Bayesian course, or just some of its assignments, or one small example."""
+    """Make a folder that holds the Bayesian course, or just some of its assignments, or the small examples."""
     content = shipped_course() / "example" if blank else shipped_course()
     empty_course(Path(into), content)
     sources = [path.name for path in (content / "source").glob("[!.]*") if path.name in only or not only]
