@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import sympy
 
-from psetkit.checks import formula_reading, reading
+from psetkit.checks import formula_parsing, formula_reading, formula_spelling, formula_writing, reading
 from psetkit.checks.base import CheckError
-from psetkit.checks.formula_reading import describe_formula, formula_tree
+from psetkit.checks.formula_reading import describe_formula
 from psetkit.checks.formulas import Formula
 from psetkit.checks.probing import take_evidence
 from psetkit.checks.reading import Unreadable
@@ -175,14 +175,15 @@ def test_wrong_formulas_fail(name, answer):
 @pytest.mark.parametrize(
     ("text", "symbols", "read"),
     [
-        (VARIANCE, "tau_0 sigma N", "1/(N/sigma**2 + 1/tau_0**2)"),
-        ("1/2N", "N", "N/2"),
+        (VARIANCE, "tau_0 sigma N", "1/(1/tau_0^2 + N/sigma^2)"),
+        ("1/2N", "N", "(1/2)*N"),
         ("E I Q S(N+1)", "E I Q S N", "E*I*Q*S*(N + 1)"),
         ("gamma(x) Gamma(x)", "gamma x", "gamma*x*Gamma(x)"),
         ("Asin(2pi t/T)", "A t T", "A*sin(2*pi*t/T)"),
-        ("2Ne^-x", "N x", "2*N/e**x"),
+        ("2Ne^-x", "N x", "2*N*exp(-x)"),
         ("1e-3x", "x", "0.001*x"),
-        ("2^N!/(N-1)!", "N", "2**factorial(N)/factorial(N - 1)"),
+        ("2^N!/(N-1)!", "N", "2^factorial(N)/factorial(N - 1)"),
+        ("a - (b - c) - -a^-b^c", "a b c", "a - (b - c) - (-a^(-b^c))"),
     ],
 )
 def test_the_self_check_shows_the_reading(text, symbols, read):
@@ -198,26 +199,21 @@ def test_the_self_check_shows_the_reading(text, symbols, read):
         ("1/(N", "has an unclosed bracket"),
         ("N)", "never opened"),
         (" $$ ", "is empty"),
-        (r"\frac{1}{N}", r"LaTeX command `\frac`"),
-        ("\frac{1}{N}", r"LaTeX command `\frac`"),
-        ("√2N", "needs brackets"),
-        ("ln N^2", "needs brackets"),
+        ("TODO", "is empty"),
+        (r"\sum N", r"uses `\sum`"),
+        (r"\frac{1}", "not a complete formula"),
         ("N +", "not a complete formula"),
         ("N, b", "not a complete formula"),
-        ("sqrt(N, b)", "not a complete formula"),
-        ("log(N, 2)", "comma"),
+        ("sqrt(N, b)", "comma"),
         ("max(N)", "comma"),
-        ("ceil()", "empty brackets"),
+        ("ceil()", "not a complete formula"),
         ("1 000", "nothing between"),
         ("N//2", "`//`"),
         ("1/b = N", "`=`"),
-        ("0/0", "divides by zero"),
-        ("sqrt(-1)", "not a real number"),
-        ("9^9^9^9", "too large"),
-        ("-(N + (9^999)^999)", "too large"),
         ("1e999", "too large"),
-        ("N+" * 600 + "N", "longer than"),
-        ("exp(" * 50 + "N" + ")" * 50, "too deeply"),
+        ("(" * 900 + "N" + ")" * 900, "too deeply"),
+        ("N+" * 1000 + "N", "longer than"),
+        ("exp(" * 70 + "N" + ")" * 70, "too deeply"),
         ("__import__('os')", "`_`"),
         (None, "in quotes"),
         (True, "in quotes"),
@@ -226,10 +222,9 @@ def test_the_self_check_shows_the_reading(text, symbols, read):
     ids=lambda value: ascii(value)[:24],
 )
 def test_unreadable_formulas_are_explained(value, message):
-    for read in (formula_tree, describe_formula):
-        with pytest.raises(Unreadable) as raised:
-            read(value, ["b", "N", "y", "s", "ys"])
-        assert message in raised.value.detail
+    with pytest.raises(Unreadable) as raised:
+        describe_formula(value, ["b", "N", "y", "s", "ys"])
+    assert message in raised.value.detail
 
 
 @pytest.mark.parametrize(
@@ -279,17 +274,9 @@ def test_equivalent_wrong_answers_resemble_each_other_and_share_a_fingerprint():
     assert first == second != third
 
 
-def nested(depth):
-    return ["abs", nested(depth - 1)] if depth else "N"
-
-
 @pytest.mark.parametrize(
     "tree",
-    [
-        *(None, True, {}, [], [[]], "tau", float("nan"), float("inf"), 10**400, 5e-324),
-        *(["eval", "N"], ["add"], ["add", "N"], ["exp", "N", "N"], ["mul", "N", {}], [1, 2], ["div", 0, 0]),
-        *(nested(200), ["add", *["N"] * 50_000], ["pow", 9, ["pow", 9, ["pow", 9, 9]]], ["gamma", -1]),
-    ],
+    [None, True, {}, [], ["add", "N", "N"], float("nan"), 10**400, "0/0", "9^9^9^9", "Gamma(-1)", "sqrt(-1)"],
     ids=lambda tree: str(tree)[:20],
 )
 @pytest.mark.parametrize("options", [{}, {"up_to": "factor", "variables": ["N"]}])
@@ -325,6 +312,7 @@ def test_only_symbol_names_reach_the_student():
         ({"where": {"v": "answer"}}, "x", "another formula"),
         ({"also_with": {"x": 1}}, "x", "is a list"),
         ({}, "z", "in the reference solution, `answer` uses `z`"),
+        ({"over": {"x": SCALE, "a": (6, 9)}}, "asin(x/a)", r"write arcsin or a\*sin"),
         ({}, "log(-x)", "narrow the ranges"),
         ({}, "exp(-99999x)", "narrow the ranges"),
         ({"up_to": "factor", "variables": ["x"]}, "y", "does not vary with x"),
@@ -352,7 +340,8 @@ def test_rearranging_passes_and_a_small_change_fails(seed):
 
 
 def test_the_reader_works_when_pasted_into_a_notebook():
-    source = "".join(Path(module.__file__).read_text("utf-8") for module in (reading, formula_reading))
+    modules = (reading, formula_spelling, formula_parsing, formula_writing, formula_reading)
+    source = "".join(Path(module.__file__).read_text("utf-8") for module in modules)
     namespace = {}
     exec(re.sub(r"(?m)^from \..*$", "", source), namespace)
     assert namespace["describe_formula"]("2σ", ["sigma"]) == "is read as 2*sigma"

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from psetkit import evaluate, formula
 from psetkit.checks.base import CheckError
+from psetkit.checks.formula_spelling import FUNCTIONS
 from psetkit.checks.formulas import Formula
 from psetkit.checks.probing import take_evidence
 
@@ -94,3 +95,29 @@ def test_workable_text_reads_back_to_the_same_formula(text):
     assume(explicit is not None and abs(expected := evaluate(text, **values)) < 1e9)
     assert evaluate(explicit, **values) == pytest.approx(expected)
     assert evaluate(formula(explicit), **values) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", sorted(set(FUNCTIONS.values())))
+def test_every_function_means_the_same_to_sympy_and_to_the_judge(name):
+    several = {"ifpositive": "(x, 2, 3)", "arccosh": "(1 + x)", "polygamma": "(1, x)", "zeta": "(1 + x)"}
+    try:
+        expression = formula(text := name + several.get(name, "(x)"))
+    except CheckError:
+        expression = formula(text := f"{name}(2.5, x)")
+    expected = float(formula(expression, x=0.3))
+    assert evaluate(text, x=0.3) == pytest.approx(expected)
+    assert evaluate(expression, x=0.3) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("work", "answer"),
+    [
+        (lambda n: formula("|n - 1| + max(n, 1) + ln(Gamma(n))").diff(n), "sgn(n-1) + Heaviside(n-1) + digamma(n)"),
+        (lambda n: sympy.integrate(formula("exp(-beta n)"), (n, 0, sympy.oo)), "1/beta"),
+        (lambda n: sympy.integrate(formula("n^N"), (n, 0, 2)), "2^(N+1)/(N+1)"),
+        (lambda n: sympy.solve(formula("n exp(n) - N"), n), "LambertW(N)"),
+    ],
+)
+def test_derivatives_integrals_and_solutions_can_be_the_reference(work, answer):
+    key = evidence_of(CHECK.all_probes(), work(formula("n")))
+    assert CHECK.judge(evidence_of(CHECK.probes(), answer), key)[0].passed

@@ -11,7 +11,7 @@ from checks.test_values import declare, evidence, verdicts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from psetkit.checks import formula_reading, probing
+from psetkit.checks import formula_parsing, formula_reading, formula_spelling, probing
 from psetkit.checks.figures import Figure
 from psetkit.checks.reasons import FAULTS_OF_FORM
 
@@ -83,12 +83,13 @@ def test_nothing_of_forged_evidence_is_quoted(forged):
 
 
 def test_every_fault_that_a_reader_can_find_has_its_phrase():
-    nodes = [node for module in (formula_reading, probing) for node in ast.walk(ast.parse(inspect.getsource(module)))]
+    modules = (formula_spelling, formula_parsing, formula_reading, probing)
+    nodes = [node for module in modules for node in ast.walk(ast.parse(inspect.getsource(module)))]
     messages = [node.args[0] for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func) == "Unreadable"]
     choices = [
         each for node in messages for each in ((node.body, node.orelse) if isinstance(node, ast.IfExp) else [node])
     ]
-    assert len(choices) > 15
+    assert len(choices) > 10
     assert set(map(ast.literal_eval, choices)) <= FAULTS_OF_FORM
 
 
@@ -100,7 +101,7 @@ def test_every_fault_that_a_reader_can_find_has_its_phrase():
         (declare("calls", cases=[(2,)], returns=(2,)), np.ones, np.eye, "it should have shape (2,)."),
         (declare("calls", cases=[(2,)]), np.ones, np.eye, "returns something that has the wrong shape."),
         (declare("words", between=(2, 3)), "a b", "a", "`x` has too few words: it should have 2 to 3."),
-        (declare("formula", over={"a": (1, 2)}), "a", "b", "`x` uses a name that is not one of its symbols."),
+        (declare("formula", over={"a": (1, 2)}), "a", "b", "not one of its symbols. A person will look at it."),
     ],
 )
 def test_a_reason_still_says_what_to_fix(check, right, answer, reason):

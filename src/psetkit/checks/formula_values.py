@@ -1,23 +1,19 @@
-"""Evaluate a formula's tree at many points. The tree comes from a student, so only listed operations run."""
+"""Evaluate a formula's tree at many points."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from graphlib import TopologicalSorter
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .formula_reading import DEEPEST_FORMULA, LONGEST_FORMULA
-from .reading import Unreadable
-
-Tree = Any
-"""A number, a name, or [operation, operand, ...]."""
+from .formula_parsing import Tree
 
 PAIRS = 1000
 """Points come in pairs, which differ only in the check's `variables`."""
-MOST_NODES = 4 * LONGEST_FORMULA
-CONSTANTS = {"pi": math.pi, "e": math.e}
+CONSTANTS = {"pi": math.pi}
 
 
 class Values(NamedTuple):
@@ -56,41 +52,52 @@ def _snapped(numbers: Any) -> Any:
     return np.where(abs(numbers - nearest) <= 1e-10 * np.maximum(1, abs(nearest)), nearest, numbers)
 
 
+def _special(name: str) -> Callable[..., Any]:
+    """One of SciPy's special functions. SciPy is slow to import, and few formulas need it."""
+    return lambda *numbers: getattr(import_module("scipy.special"), name)(*numbers)
+
+
+def _lambert_w(numbers: Any) -> Any:
+    values = _special("lambertw")(numbers)
+    return np.where(values.imag == 0, values.real, np.nan)
+
+
 _gamma = np.vectorize(_gamma_of, otypes=[float])
-UNARY: dict[str, Callable[[Any], Any]] = {
-    "exp": np.exp,
-    "log": np.log,
-    "sin": np.sin,
-    "cos": np.cos,
-    "abs": np.abs,
-    "ceil": lambda numbers: np.ceil(_snapped(numbers)),
-    "floor": lambda numbers: np.floor(_snapped(numbers)),
-    "gamma": _gamma,
-    "factorial": lambda numbers: _gamma(numbers + 1),
-}
-BINARY: dict[str, Callable[[Any, Any], Any]] = {
-    "add": np.add,
-    "mul": np.multiply,
+_AS_IN_NUMPY = (
+    *("exp", "expm1", "log1p", "sqrt", "cbrt", "abs", "sign", "hypot", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
+    *("arcsin", "arccos", "arctan", "arctan2", "arcsinh", "arccosh", "arctanh"),
+)
+_AS_IN_SCIPY = ("erf", "erfc", "erfi", "erfinv", "logit", "expit", "digamma", "polygamma", "zeta")
+_SCIPY_NAMES = {"binomial": "binom", "Beta": "beta", "loggamma": "gammaln", "Phi": "ndtr", "probit": "ndtri"}
+_SCIPY_NAMES |= {"Ei": "expi", "besselj": "jv", "bessely": "yv", "besseli": "iv", "besselk": "kv"}
+CHAINS: dict[str, Callable[..., Any]] = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+"""The operations that take any number of operands, two at a time."""
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    **CHAINS,
+    **{name: getattr(np, name) for name in _AS_IN_NUMPY},
+    **{name: _special(_SCIPY_NAMES.get(name, name)) for name in (*_AS_IN_SCIPY, *_SCIPY_NAMES)},
+    "neg": np.negative,
     "div": np.divide,
     "pow": np.power,
-    "max": np.maximum,
-    "min": np.minimum,
+    "log": lambda numbers, base=math.e: np.log(numbers) / np.log(base),
+    "sec": lambda numbers: 1 / np.cos(numbers),
+    "csc": lambda numbers: 1 / np.sin(numbers),
+    "cot": lambda numbers: 1 / np.tan(numbers),
+    "sech": lambda numbers: 1 / np.cosh(numbers),
+    "csch": lambda numbers: 1 / np.sinh(numbers),
+    "coth": lambda numbers: 1 / np.tanh(numbers),
+    "ceil": lambda numbers: np.ceil(_snapped(numbers)),
+    "floor": lambda numbers: np.floor(_snapped(numbers)),
+    "Heaviside": lambda numbers, at_zero=0.5: np.heaviside(numbers, at_zero),
+    "ifpositive": lambda test, then, otherwise: np.where(test > 0, then, otherwise),
+    "Gamma": _gamma,
+    "factorial": lambda numbers: _gamma(numbers + 1),
+    "lowergamma": lambda shape, end: _gamma(shape) * _special("gammainc")(shape, end),
+    "uppergamma": lambda shape, start: _gamma(shape) * _special("gammaincc")(shape, start),
+    "LambertW": _lambert_w,
 }
-CAN_LEAVE_RANGE = {"exp", "mul", "pow", "gamma", "factorial"}
-
-
-def require_well_formed(tree: Tree, names: set[str]) -> None:
-    waiting, seen = [(tree, 0)], 0
-    while waiting:
-        node, depth = waiting.pop()
-        if isinstance(node, list) and node and isinstance(node[0], str):
-            fine = len(node) == 2 if node[0] in UNARY else node[0] in BINARY and len(node) > 2
-            waiting += [(operand, depth + 1) for operand in node[1 : MOST_NODES + 1]]
-        else:
-            fine = node in names if isinstance(node, str) else type(node) in (int, float) and abs(node) < 1e301
-        seen += 1
-        if not fine or depth > DEEPEST_FORMULA or seen + len(waiting) > MOST_NODES:
-            raise Unreadable("could not be read as a formula")
+CAN_LEAVE_RANGE = {"exp", "expm1", "mul", "div", "pow", "sinh", "cosh", "sech", "csch", "erfc", "Phi", "expit"}
+CAN_LEAVE_RANGE |= {"Gamma", "factorial", "Beta", "besseli", "besselk"}
 
 
 def leaves(tree: Tree) -> list[Any]:
@@ -117,30 +124,30 @@ def with_meanings(points: Scope, meanings: dict[str, Tree]) -> Scope:
 
 
 def evaluate(tree: Tree, scope: Scope, decimals: Mapping[float, float] | None = None) -> Values:
-    """A well-formed tree at every point, with each of `decimals` replaced by the number that it maps to."""
-    return Values(*(np.broadcast_to(part, (2, PAIRS)) for part in values_of(tree, scope, decimals)))
+    """A tree at every point of the scope, with each of `decimals` replaced by the number that it maps to."""
 
+    def values_of(node: Tree) -> Values:
+        if isinstance(node, str):
+            return scope[node] if node in scope else Values(np.float64(CONSTANTS[node]))
+        if not isinstance(node, list):
+            return Values(np.float64((decimals or {}).get(node, node)))
+        operands = map(values_of, node[1:])
+        if node[0] in CHAINS:
+            return reduce(lambda left, right: _apply(node[0], left, right), operands)
+        return _apply(node[0], *operands)
 
-def values_of(tree: Tree, scope: Scope, decimals: Mapping[float, float] | None = None) -> Values:
-    """As `evaluate`, in whatever shape the symbols that it uses have."""
-    if isinstance(tree, str):
-        return scope[tree] if tree in scope else Values(np.float64(CONSTANTS[tree]))
-    if not isinstance(tree, list):
-        return Values(np.float64((decimals or {}).get(tree, tree)))
-    operands = [values_of(operand, scope, decimals) for operand in tree[1:]]
-    if tree[0] in UNARY:
-        return _apply(tree[0], *operands)
-    return reduce(lambda left, right: _apply(tree[0], left, right), operands)
+    shape = np.broadcast_shapes(*(np.shape(values.numbers) for values in scope.values()))
+    return Values(*(np.broadcast_to(part, shape) for part in values_of(tree)))
 
 
 def _apply(operation: str, *operands: Values) -> Values:
     inputs = [operand.numbers for operand in operands]
-    numbers = UNARY[operation](*inputs) if operation in UNARY else BINARY[operation](*inputs)
-    lost = operands[0].lost | operands[-1].lost
+    numbers = OPERATIONS[operation](*inputs)
+    lost = reduce(np.logical_or, [operand.lost for operand in operands])
     if operation in CAN_LEAVE_RANGE:
         # Zero times x is truly zero, and one over zero is truly infinite.
         ordinary = reduce(np.logical_and, [np.isfinite(each) & (each != 0) for each in inputs])
-        if operation in ("gamma", "factorial"):
+        if operation in ("Gamma", "factorial"):
             ordinary = ordinary & (inputs[0] > 0)
         lost = lost | (ordinary & ((abs(numbers) < 1e-300) | (abs(numbers) > 1e300)))
     return Values(numbers, lost)

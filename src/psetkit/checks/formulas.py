@@ -1,58 +1,38 @@
 """The check of a typed formula: equal to the reference's at many points. docs/formulas.md has the rules."""
 
 import hashlib
-import json
 import math
-import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from graphlib import CycleError
 from itertools import combinations
 from numbers import Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from .base import Check, CheckError, Evidence, Probe, in_reference
-from .formula_reading import explicit_text
-from .formula_values import (
-    CONSTANTS,
-    PAIRS,
-    Scope,
-    Tree,
-    Values,
-    draw,
-    evaluate,
-    in_working_order,
-    leaves,
-    require_well_formed,
-    with_meanings,
-    written_out,
-)
+from .formula_ambiguity import readings
+from .formula_comparing import FEWEST_PAIRS, TOLERANCE, Comparison, Target
+from .formula_parsing import Tree
+from .formula_reading import NoAttempt
+from .formula_values import PAIRS, Scope, Values, evaluate, in_working_order, leaves, with_meanings, written_out
+from .formula_writing import explicit_text
 from .reading import Unreadable
-from .verdicts import Verdict
+from .reasons import fault_of_form
+from .verdicts import Outcome, Verdict
 
-FEWEST_PAIRS = 50
-TOLERANCE = 1e-9
-MOST_DECIMALS = 8
+LONGEST_GIVEN = 120
+_ESCAPES = {"\a": r"\a", "\b": r"\b", "\f": r"\f", "\v": r"\v"}
+LACKS_BRACKETS = "can be read in more than one way, for lack of brackets"
 WRONG = {
     None: "is not the right formula",
     "factor": "is not the right formula, even up to a positive constant factor",
     "constant": "is not the right formula, even up to an added constant",
 }
-
-
-class Target(NamedTuple):
-    """What a formula has to equal."""
-
-    numbers: Any
-    noise: Any
-    """How far rounding error can move each number."""
-    usable: Any
-    scope: Scope
-    """What the symbols mean in the formula that is compared with it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,17 +91,42 @@ class Formula(Check):
         for target in targets:
             self._require_sound(target)
         try:
-            tree = self._read(evidence[0])
+            text = self._text(evidence[0])
         except Unreadable as problem:
             return [self.verdict(str(problem))]
-        if any(self._matches(tree, target) for target in targets):
-            return [self.verdict(None)]
+        try:
+            tree, departures = self._best_reading(text, targets)
+        except NoAttempt as problem:
+            return [self.verdict(str(problem))]
+        except Unreadable as problem:
+            return [self._for_a_person(fault_of_form(str(problem)), text)]
+        if departures is not None:
+            return [self._for_a_person(LACKS_BRACKETS, text) if "brackets" in departures else self.verdict(None)]
         for own in self._own_meanings(evidence, meanings):
             if self._follows(tree, reference, meanings | own, targets):
                 earlier = " and ".join(f"`{self.where[symbol]}`" for symbol in own)
                 reason = f"{self.title} follows from your earlier formula for {earlier}."
                 return [replace(self.verdict(None), followed=True, reason=reason)]
-        return [self.verdict(WRONG[self.up_to], given=self._fingerprint(tree, targets[0]))]
+        return [self.verdict(WRONG[self.up_to], given=self._comparison.fingerprint(tree, targets[0]))]
+
+    def _best_reading(self, text: str, targets: list[Target]) -> tuple[Tree, frozenset[str] | None]:
+        """The first reading that is right, and how it departs from the usual one; or else the usual one, and None."""
+        for reading in readings(text, self.symbols):
+            if any(self._comparison.matches(reading.tree, target) for target in targets):
+                return reading
+        return next(readings(text, self.symbols)).tree, None
+
+    def _for_a_person(self, fault: str, text: str) -> Verdict:
+        """Students who typed the same, but for spaces around signs, share a `given`."""
+        visible = "".join(sign if sign.isprintable() else _ESCAPES.get(sign, ascii(sign)[1:-1]) for sign in text)
+        typed = re.sub(r" ?([^\w ]) ?", r"\1", " ".join(visible.split()))
+        if len(typed) > LONGEST_GIVEN:
+            typed = f"{typed[:LONGEST_GIVEN]}... {hashlib.sha256(typed.encode()).hexdigest()[:8]}"
+        verdict = self.verdict(f"{fault}. A person will look at it", given=f"typed {typed}")
+        return replace(verdict, outcome=Outcome.NEEDS_PERSON)
+
+    def may_follow(self, verdict: Verdict) -> bool:
+        return verdict.outcome is Outcome.FAILED and bool(verdict.given)
 
     @np.errstate(all="ignore")
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
@@ -133,23 +138,36 @@ class Formula(Check):
         except Unreadable:
             return False
         # Either of the two may be the one with a rounded constant.
-        return any(self._matches(tree, target) for target in self._targets(slipped, meanings)) or (
-            self._matches(slipped, self._target(tree, meanings, {}))
+        return any(self._comparison.matches(tree, target) for target in self._targets(slipped, meanings)) or (
+            self._comparison.matches(slipped, self._comparison.target(tree, meanings, {}))
         )
 
+    @np.errstate(all="ignore")
     def workable(self, evidence: list[Evidence], key: list[Evidence]) -> str | None:
         """The formula as explicit text, without any shorthand symbol that the reference's own formula does without."""
         reference, meanings = self._read_key(key)
-        unused = {name: tree for name, tree in meanings.items() if name not in leaves(reference)}
+        targets = self._targets(reference, meanings)
         try:
-            return explicit_text(written_out(self._read(evidence[0]), unused))
+            tree, _ = self._best_reading(self._text(evidence[0]), targets)
         except Unreadable:
             return None
+        numbers, lost = evaluate(tree, targets[0].scope)
+        # SymPy would never finish working out 9^9^9.
+        if lost.all():
+            return None
+        for constant in (0, 1):
+            if np.allclose(numbers, constant, rtol=1e-14, atol=0):
+                return str(constant)
+        unused = {name: meaning for name, meaning in meanings.items() if name not in leaves(reference)}
+        return explicit_text(written_out(tree, unused), self.symbols)
+
+    def _text(self, evidence: Evidence) -> str:
+        if not isinstance(text := self.given(evidence), str):
+            raise Unreadable("should be a formula in quotes")
+        return text
 
     def _read(self, evidence: Evidence) -> Tree:
-        tree = self.given(evidence)
-        require_well_formed(tree, {*self.symbols, *CONSTANTS})
-        return tree
+        return next(readings(self._text(evidence), self.symbols)).tree
 
     def _read_key(self, key: list[Evidence]) -> tuple[Tree, dict[str, Tree]]:
         """The reference's formula, and what each symbol of `where` and `define` means in it."""
@@ -158,6 +176,8 @@ class Formula(Check):
         for title, evidence in zip(titles, key, strict=True):
             with in_reference(title):
                 trees.append(self._read(evidence))
+                if "a" in self.symbols and (word := re.search(r"\ba(sin|cos|tan)h?\b", evidence["value"])):
+                    raise Unreadable(f"has `{word[0]}`: write arc{word[0][1:]} or a*{word[0][1:]}")
         meanings = dict(zip([*self.where, *self.define], trees[1:], strict=True))
         try:
             in_working_order(meanings)
@@ -166,36 +186,11 @@ class Formula(Check):
         return trees[0], meanings
 
     @cached_property
-    def _points(self) -> Scope:
-        points = {}
-        for name, domain in self.over.items():
-            draws = draw(domain, np.random.default_rng(zlib.crc32(name.encode())))
-            points[name] = Values(draws if name in self.variables or not self.up_to else draws[[0, 0]])
-        return points
+    def _comparison(self) -> Comparison:
+        return Comparison(self.over, self.up_to, self.variables)
 
     def _targets(self, tree: Tree, meanings: dict[str, Tree]) -> list[Target]:
-        return self._remembered_targets(json.dumps([tree, meanings]))
-
-    @cached_property
-    def _remembered_targets(self) -> Callable[[str], list[Target]]:
-        """Cache the targets, since a whole class is compared with the same reference and the same few slips."""
-
-        def targets(formula: str) -> list[Target]:
-            tree, meanings = json.loads(formula)
-            return [self._target(tree, meanings, fixed) for fixed in ({}, *self.also_with)]
-
-        return lru_cache(maxsize=32)(targets)
-
-    def _target(self, tree: Tree, meanings: dict[str, Tree], fixed: Mapping[str, float]) -> Target:
-        points = self._points | {name: Values(np.float64(value)) for name, value in fixed.items()}
-        scope = with_meanings(points, meanings)
-        numbers, lost = evaluate(tree, scope)
-        noise = np.zeros_like(numbers)
-        for name, values in points.items():
-            nudged = with_meanings(points | {name: Values(values.numbers * (1 + 1e-13))}, meanings)
-            noise += np.nan_to_num(abs(evaluate(tree, nudged).numbers - numbers), posinf=0.0)
-        # A fixed symbol still varies in the other formula, or sigma would pass for sigma^2 at sigma = 1.
-        return Target(numbers, noise, (np.isfinite(numbers) & ~lost).all(axis=0), scope | self._points)
+        return [self._comparison.target(tree, meanings, fixed) for fixed in ({}, *self.also_with)]
 
     def _require_sound(self, target: Target) -> None:
         if target.usable.sum() < FEWEST_PAIRS:
@@ -209,43 +204,9 @@ class Formula(Check):
             names = ", ".join(self.variables)
             raise CheckError(f"in the reference solution, {self.title} does not vary with {names}")
 
-    def _errors(self, found: Any, target: Target) -> Any:
-        """Each disagreement as a multiple of what is allowed, which only the target decides."""
-        expected = target.numbers
-        allowed = TOLERANCE * abs(expected) + target.noise + np.finfo(float).tiny
-        if self.up_to == "factor":
-            log_ratio = np.log(abs(found)) - np.log(abs(expected))
-            errors = (log_ratio[:1] - log_ratio[1:]) / (allowed / abs(expected)).sum(axis=0)
-            errors = np.where((expected == 0).any(axis=0), 0.0, errors)
-            return np.where((np.sign(found) == np.sign(expected)).all(axis=0), errors, np.nan)
-        if self.up_to == "constant":
-            change = expected[:1] - expected[1:]
-            # The student's own constant brings rounding error, even where the target is near zero.
-            floor = TOLERANCE * np.median(abs(change[:, target.usable]))
-            return (found[:1] - found[1:] - change) / (allowed.sum(axis=0) + floor)
-        return (found - expected) / allowed
-
-    def _matches(self, tree: Tree, target: Target) -> bool:
-        if target.usable.sum() < FEWEST_PAIRS:
-            return False
-        found = evaluate(tree, target.scope)
-        if (abs(self._errors(found.numbers, target)[:, target.usable]) <= 1).all():
-            return True
-        # A right formula in another arrangement can overflow where the reference does not.
-        kept = target.usable & ~found.lost.any(axis=0)
-        telling = target.usable & (target.numbers != 0).any(axis=0)
-        if not kept.any() or (kept & telling).sum() < telling.sum() / 2:
-            return False
-
-        def errors_with(decimals: Mapping[float, float]) -> Any:
-            return self._errors(evaluate(tree, target.scope, decimals).numbers, target)[:, kept].ravel()
-
-        typed = {leaf for leaf in leaves(tree) if isinstance(leaf, float) and not leaf.is_integer()}
-        return _agrees_unrounded(errors_with, sorted(typed) if len(typed) <= MOST_DECIMALS else [])
-
     def _own_meanings(self, evidence: list[Evidence], meanings: dict[str, Tree]) -> Iterator[dict[str, Tree]]:
         """Each choice among the student's earlier formulas that they may have carried forward."""
-        scope, own = with_meanings(self._points, meanings), {}
+        scope, own = with_meanings(self._comparison.points, meanings), {}
         for symbol, earlier in zip(self.where, evidence[1:], strict=False):
             with suppress(Unreadable):
                 tree = self._read(earlier)
@@ -275,39 +236,7 @@ class Formula(Check):
             return False
         if np.array_equal(carried.numbers, right[0].numbers, equal_nan=True):
             return False
-        return any(self._matches(tree, target) for target in targets)
-
-    def _fingerprint(self, tree: Tree, target: Target) -> str:
-        found = evaluate(tree, target.scope).numbers[:, target.usable][:, :FEWEST_PAIRS]
-        if self.up_to:
-            found = found[0] / abs(found[1]) if self.up_to == "factor" else found[0] - found[1]
-        # Scaling keeps round numbers off the boundary between two roundings; adding zero turns -0 into 0.
-        text = " ".join(f"{number:.4e}" for number in found.ravel() * math.e + 0.0)
-        return f"formula {hashlib.sha256(text.encode()).hexdigest()[:8]}"
-
-
-def _agrees_unrounded(errors_with: Callable[[Mapping[float, float]], Any], typed: list[float]) -> bool:
-    """Whether moving each decimal by at most a unit in its fourth digit removes every error.
-
-    A looser tolerance would also let in formulas that are merely close. This is Gauss-Newton.
-    """
-    units = 10.0 ** (np.floor(np.log10(np.abs(typed))) - 3)
-
-    def errors_at(moves: Any) -> Any:
-        return errors_with(dict(zip(typed, typed + moves * units, strict=True)))
-
-    moves, step = np.zeros(len(typed)), 0.01
-    for _ in range(8):
-        errors = errors_at(moves)
-        if (abs(errors) <= 1).all():
-            return bool((abs(moves) <= 1.001).all())
-        slopes = np.array([errors_at(moves + nudge) - errors for nudge in step * np.eye(len(typed))]) / step
-        if not (typed and (abs(slopes) < 1e100).all() and (abs(errors) < 1e100).all()):
-            return False
-        moves = moves - np.linalg.lstsq(slopes.T, errors, rcond=1e-8)[0]
-        if not (abs(moves) <= 2).all():
-            return False
-    return False
+        return any(self._comparison.matches(tree, target) for target in targets)
 
 
 def _is_finite(number: Any) -> bool:

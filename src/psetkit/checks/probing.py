@@ -28,10 +28,11 @@ def sketch(value: Any, size: int | None) -> dict[str, Any]:
     return {"size": len(draws), "quantiles": draws[ranks].astype(float).tolist()}
 
 
-def formula(value: Any, **options: Any) -> Any:
-    from .formula_reading import formula_tree  # SymPy is slow to import, and few probes need it.
+def formula(value: Any, symbols: list[str]) -> str:
+    """A formula's text, which the judge parses. Of one that is too long, enough to tell that it is."""
+    from .formula_reading import LONGEST_FORMULA, formula_text  # Few probes need it.
 
-    return formula_tree(value, **options)
+    return formula_text(value, symbols)[: LONGEST_FORMULA + 1]
 
 
 READERS: dict[str, Callable[..., Any]] = {"plain": plain, "sketch": sketch, "formula": formula}

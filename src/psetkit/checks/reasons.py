@@ -59,19 +59,14 @@ FAULTS_OF_FORM = frozenset(
         "is too long",
         "is empty",
         "has a word that can be read in two ways: put * between symbols",
-        "uses a LaTeX command: type plain text, such as (a + b)/sqrt(c)",
         "uses a name that is not one of its symbols",
         "contains a sign that cannot be part of a formula",
         "has an unclosed bracket",
         "closes a bracket that it never opened",
-        "needs brackets around what a function applies to",
         "has nothing between two numbers",
         "holds a number that is too large",
-        "holds a power that is too large",
         "is not a complete formula: look for a stray or missing sign or bracket",
-        "divides by zero, or is not a real number",
-        "has empty brackets",
-        "has a stray or missing comma: only max and min take several values",
+        "has a stray or missing comma",
     }
 )
 """Every reason that a probe's reader can give."""

@@ -1,18 +1,23 @@
 """`formula` and `evaluate`, with which a reference solution works from an earlier formula."""
 
 import numbers
+import re
 from collections.abc import Collection, Mapping
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from .base import CheckError
-from .formula_reading import formula_tree, symbols_in
-from .formula_values import CONSTANTS, Tree, Values, leaves, values_of
+from .formula_parsing import FormulaParser, Tree, has_comma
+from .formula_reading import formula_text
+from .formula_spelling import ALSO_LETTERS, FUNCTIONS, STRUCTURES, TOKEN, formula_tokens, plain_text
+from .formula_values import Values, leaves
+from .formula_values import evaluate as evaluate_tree
 from .reading import Unreadable
 
-SYMPY_NAMES = {"add": "Add", "mul": "Mul", "pow": "Pow", "abs": "Abs", "max": "Max", "min": "Min", "ceil": "ceiling"}
+LARGEST_EXACT_POWER = 1000
+SYMPY_NAMES = {"add": "Add", "mul": "Mul", "abs": "Abs", "max": "Max", "min": "Min", "ceil": "ceiling"}
+SYMPY_NAMES |= {"Gamma": "gamma", "Beta": "beta"}
 """The operations that SymPy calls something else."""
 
 
@@ -34,9 +39,7 @@ def evaluate(formula: Any, /, **values: Any) -> Any:
     tree, symbols = _read(formula, arrays)
     if missing := sorted({leaf for leaf in leaves(tree) if leaf in symbols} - set(arrays)):
         raise CheckError(f"evaluate needs a value for {', '.join(missing)} in {str(formula)!r}")
-    shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
-    result = values_of(tree, {name: Values(array) for name, array in arrays.items()}).numbers
-    return np.broadcast_to(result, shape).copy()[()]
+    return evaluate_tree(tree, {name: Values(array) for name, array in arrays.items()}).numbers.copy()[()]
 
 
 def _by_symbol(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,10 +49,34 @@ def _by_symbol(arguments: Mapping[str, Any]) -> dict[str, Any]:
 def _read(value: Any, named: Collection[str]) -> tuple[Tree, list[str]]:
     """A formula's tree, and the names in it that are symbols."""
     try:
-        symbols = symbols_in(value, named)
-        return formula_tree(value, symbols), symbols
+        own = [symbol.name for symbol in getattr(value, "free_symbols", ())]
+        named = [*named, *own]
+        text = plain_text(formula_text(value, named), [*named, "nu"])
+        symbols = _symbols_in(text, named)
+        return FormulaParser(formula_tokens(text, symbols), symbols).tree(), symbols
     except Unreadable as problem:
         raise CheckError(f"{value!r} {problem.detail}") from None
+
+
+def _symbols_in(text: str, named: Collection[str]) -> list[str]:
+    """Every word that is neither a function nor a constant, or that is `named`."""
+    symbols = []
+    tokens = [*re.findall(TOKEN, text, re.ASCII), ""]
+    for place, token in enumerate(tokens):
+        word = token.lstrip("\\")
+        if word.isidentifier() and token not in STRUCTURES:
+            is_builtin = word in ("pi", "e") or _is_called(word, tokens[place + 1 :])
+            symbols += [word] if word in named or not is_builtin else []
+    return list(dict.fromkeys(symbols))
+
+
+def _is_called(word: str, following: list[str]) -> bool:
+    if word in ALSO_LETTERS:
+        return has_comma(following) if FUNCTIONS[word] in ("Beta", "binomial") else following[0] == "("
+    if len(word) <= 2 and word != "ln":
+        return word in FUNCTIONS and following[0] == "("
+    is_function = word in FUNCTIONS or word.lower() in FUNCTIONS
+    return is_function and following[0] not in ("", "+", "-", "*", "/", ",", ")")
 
 
 def _expression(value: Any, named: Collection[str] = ()) -> Any:
@@ -70,13 +97,31 @@ def _built(tree: Tree, symbols: list[str]) -> Any:
     import sympy
 
     if isinstance(tree, str):
-        if tree in CONSTANTS and tree not in symbols:
-            return sympy.pi if tree == "pi" else sympy.E
-        return sympy.Symbol(tree, real=True)
+        return sympy.Symbol(tree, real=True) if tree in symbols else sympy.pi
     if not isinstance(tree, list):
         return sympy.Rational(repr(tree))
-    operands = [_built(operand, symbols) for operand in tree[1:]]
-    operation: str = tree[0]
-    if operation == "div":
-        return reduce(lambda above, below: above / below, operands)
-    return getattr(sympy, SYMPY_NAMES.get(operation, operation))(*operands)
+    return _sympy_function(tree[0])(*(_built(operand, symbols) for operand in tree[1:]))
+
+
+def _sympy_function(operation: str) -> Any:
+    import sympy
+
+    def power(base: Any, exponent: Any) -> Any:
+        too_large = base.is_number and exponent.is_Rational and abs(exponent) > LARGEST_EXACT_POWER
+        return (base.evalf(30) if too_large else base) ** exponent
+
+    composed = {
+        "neg": lambda x: -x,
+        "div": lambda above, below: above / below,
+        "pow": power,
+        "cbrt": lambda x: sympy.sign(x) * sympy.cbrt(abs(x)),
+        "hypot": lambda x, y: sympy.sqrt(x**2 + y**2),
+        "expm1": lambda x: sympy.exp(x) - 1,
+        "log1p": lambda x: sympy.log(1 + x),
+        "logit": lambda p: sympy.log(p / (1 - p)),
+        "expit": lambda x: 1 / (1 + sympy.exp(-x)),
+        "Phi": lambda x: sympy.erfc(-x / sympy.sqrt(2)) / 2,
+        "probit": lambda p: sympy.sqrt(2) * sympy.erfinv(2 * p - 1),
+        "ifpositive": lambda test, then, otherwise: sympy.Piecewise((then, test > 0), (otherwise, True)),
+    }
+    return composed.get(operation) or getattr(sympy, SYMPY_NAMES.get(operation, operation.replace("arc", "a")))

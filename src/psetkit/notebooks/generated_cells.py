@@ -53,7 +53,8 @@ def data_cell(course: Course, assignment: str) -> str:
 def self_check_cell(checks: Sequence[Check], layout: dict[str, Any]) -> str:
     forms = [form for check in checks for form in check.form().values()]
     modules = ["reading", "syntax", "cell_history"]
-    modules += ["formula_reading"] if any("symbols" in form for form in forms) else []
+    if any("symbols" in form for form in forms):
+        modules += ["formula_spelling", "formula_parsing", "formula_writing", "formula_reading"]
     modules += ["figure_labels", "figure_history"] if any("figure" in form for form in forms) else []
     modules += ["call_rules", "examples"] if any("example" in form for form in forms) else []
     ending = f"return start_self_checks({pformat(layout, width=110, compact=True, sort_dicts=False)})"

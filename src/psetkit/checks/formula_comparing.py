@@ -1,0 +1,174 @@
+"""Whether two formulas agree: at many drawn points, and at the edges of their steps and branches."""
+
+import hashlib
+import json
+import math
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .formula_edges import Edge, edges_of, just_off_a_step, points_at
+from .formula_parsing import Tree
+from .formula_values import Scope, Values, draw, evaluate, leaves, with_meanings, written_out
+
+FEWEST_PAIRS = 50
+TOLERANCE = 1e-9
+EDGE_TOLERANCE = 1e-6
+"""Looser, and of a typical value too, since terms cancel at an edge."""
+FEWEST_EDGE_FAULTS = 3
+MOST_DECIMALS = 8
+
+Decimals = Mapping[float, float]
+
+
+class Target(NamedTuple):
+    """What a formula has to equal."""
+
+    numbers: Any
+    noise: Any
+    """How far rounding error can move each number."""
+    usable: Any
+    scope: Scope
+    """What the symbols mean in the formula that is compared with it."""
+    tree: Tree
+    meanings: dict[str, Tree]
+    fixed: Mapping[str, float]
+
+
+class Comparison:
+    """The points of one check, and the rule by which formulas agree at them."""
+
+    def __init__(self, over: Mapping[str, Sequence[float]], up_to: str | None, variables: Sequence[str]) -> None:
+        self.over, self.up_to = over, up_to
+        self.shared = [name for name in over if up_to and name not in variables]
+        """The symbols that have the same value at both points of a pair."""
+        self.points: Scope = {}
+        # A formula with no symbols is still compared at every point.
+        for name, domain in (over or {"_": [0]}).items():
+            draws = draw(domain, np.random.default_rng(zlib.crc32(name.encode())))
+            self.points[name] = Values(draws[[0, 0]] if name in self.shared else draws)
+        # A whole class is compared with the same reference and the same few slips.
+        self._cached_target = lru_cache(maxsize=64)(lambda text: self._target_at(self.points, *json.loads(text)))
+        self._cached_edge = lru_cache(maxsize=64)(lambda text: self._pairs_at(Edge(*json.loads(text))))
+
+    def target(self, tree: Tree, meanings: dict[str, Tree], fixed: Mapping[str, float]) -> Target:
+        return self._cached_target(json.dumps([tree, meanings, {name: float(fixed[name]) for name in fixed}]))
+
+    def _target_at(self, drawn: Scope, tree: Tree, meanings: dict[str, Tree], fixed: Mapping[str, float]) -> Target:
+        points = drawn | {name: Values(np.full_like(drawn[name].numbers, value)) for name, value in fixed.items()}
+        scope = with_meanings(points, meanings)
+        numbers, lost = evaluate(tree, scope)
+        noise = np.zeros_like(numbers)
+        for name, values in points.items():
+            nudged = with_meanings(points | {name: Values(values.numbers * (1 + 1e-13))}, meanings)
+            noise += np.nan_to_num(abs(evaluate(tree, nudged).numbers - numbers), posinf=0.0)
+        usable = (np.isfinite(numbers) & ~lost).all(axis=0)
+        # A fixed symbol still varies in the other formula, or sigma would pass for sigma^2 at sigma = 1.
+        return Target(numbers, noise, usable, scope | drawn, tree, meanings, fixed)
+
+    def matches(self, tree: Tree, target: Target) -> bool:
+        decimals = self._decimals_that_fit(tree, target)
+        return decimals is not None and self._agrees_at_edges(tree, target, decimals)
+
+    def _decimals_that_fit(self, tree: Tree, target: Target) -> Decimals | None:
+        """What the tree's rounded decimals stand for, if it equals the target at the drawn points; else None."""
+        if target.usable.sum() < FEWEST_PAIRS:
+            return None
+        found = evaluate(tree, target.scope)
+        if (abs(self._errors(found.numbers, target)[:, target.usable]) <= 1).all():
+            return {}
+        # A right formula in another arrangement can overflow where the reference does not.
+        kept = target.usable & ~found.lost.any(axis=0)
+        telling = target.usable & (target.numbers != 0).any(axis=0)
+        if not kept.any() or (kept & telling).sum() < telling.sum() / 2:
+            return None
+
+        def errors_with(decimals: Decimals) -> Any:
+            return self._errors(evaluate(tree, target.scope, decimals).numbers, target)[:, kept].ravel()
+
+        typed = {leaf for leaf in leaves(tree) if isinstance(leaf, float)}
+        return _unrounded(errors_with, sorted(typed) if len(typed) <= MOST_DECIMALS else [])
+
+    def _agrees_at_edges(self, tree: Tree, target: Target, decimals: Decimals) -> bool:
+        """Whether it is right too where no drawn point falls, such as where ceil(x) is not floor(x) + 1."""
+        meanings = {name: written_out(meaning, target.fixed) for name, meaning in target.meanings.items()}
+        edges = edges_of(written_out(target.tree, {**meanings, **target.fixed}))
+        edges += [edge for edge in edges_of(written_out(tree, meanings)) if edge not in edges]
+        for edge in edges:
+            if not (points := self._cached_edge(json.dumps(edge))):
+                continue
+            there = self._target_at(points, target.tree, target.meanings, target.fixed)
+            found = evaluate(tree, there.scope, decimals)
+            usable = there.usable & ~(found.lost | just_off_a_step(edges, points)).any(axis=0)
+            if usable.any():
+                typical = np.median(abs(target.numbers[:, target.usable]))
+                there = there._replace(noise=there.noise + EDGE_TOLERANCE * (abs(there.numbers) + typical))
+                # NaN is no fault here: x^2/|x| is a fair way to write |x|.
+                if (abs(self._errors(found.numbers, there)[:, usable]) > 1).sum() >= FEWEST_EDGE_FAULTS:
+                    return False
+        return True
+
+    def _pairs_at(self, edge: Edge) -> Scope:
+        """Pairs of which the first point is at the edge. There are none if it lies outside the ranges."""
+        starts = {name: values.numbers[0] for name, values in self.points.items()}
+        columns, moved = points_at(edge, starts, self.over)
+        pairs = {}
+        for name, first in moved.items():
+            second = first if name in self.shared else self.points[name].numbers[1, columns]
+            pairs[name] = Values(np.array([first, second]))
+        return pairs
+
+    def _errors(self, found: Any, target: Target) -> Any:
+        """Each disagreement as a multiple of what is allowed, which only the target decides."""
+        expected = target.numbers
+        allowed = TOLERANCE * abs(expected) + target.noise + np.finfo(float).tiny
+        if self.up_to == "factor":
+            log_ratio = np.log(abs(found)) - np.log(abs(expected))
+            errors = (log_ratio[:1] - log_ratio[1:]) / (allowed / abs(expected)).sum(axis=0)
+            errors = np.where((expected == 0).any(axis=0), 0.0, errors)
+            return np.where((np.sign(found) == np.sign(expected)).all(axis=0), errors, np.nan)
+        if self.up_to == "constant":
+            change = expected[:1] - expected[1:]
+            # The student's own constant brings rounding error, even where the target is near zero.
+            floor = TOLERANCE * np.median(abs(change[:, target.usable]))
+            return (found[:1] - found[1:] - change) / (allowed.sum(axis=0) + floor)
+        return (found - expected) / allowed
+
+    def fingerprint(self, tree: Tree, target: Target) -> str:
+        """A short text that is the same for formulas that agree with each other."""
+        found = evaluate(tree, target.scope).numbers[:, target.usable][:, :FEWEST_PAIRS]
+        if self.up_to:
+            found = found[0] / abs(found[1]) if self.up_to == "factor" else found[0] - found[1]
+        # Scaling keeps round numbers off the boundary between two roundings; adding zero turns -0 into 0.
+        text = " ".join(f"{number:.4e}" for number in found.ravel() * math.e + 0.0)
+        return f"formula {hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def _unrounded(errors_with: Callable[[Decimals], Any], typed: list[float]) -> Decimals | None:
+    """Values for the decimals, each within a unit in its fourth digit, that remove every error; or None.
+
+    A looser tolerance would also let in formulas that are merely close. This is Gauss-Newton.
+    """
+    units = 10.0 ** (np.floor(np.log10(np.abs(typed))) - 3)
+
+    def moved(moves: Any) -> Decimals:
+        return dict(zip(typed, typed + moves * units, strict=True))
+
+    def errors_at(moves: Any) -> Any:
+        return errors_with(moved(moves))
+
+    moves, step = np.zeros(len(typed)), 0.01
+    for _ in range(8):
+        errors = errors_at(moves)
+        if (abs(errors) <= 1).all():
+            return moved(moves) if (abs(moves) <= 1.001).all() else None
+        slopes = np.array([errors_at(moves + nudge) - errors for nudge in step * np.eye(len(typed))]) / step
+        if not (typed and (abs(slopes) < 1e100).all() and (abs(errors) < 1e100).all()):
+            return None
+        moves = moves - np.linalg.lstsq(slopes.T, errors, rcond=1e-8)[0]
+        if not (abs(moves) <= 2).all():
+            return None
+    return None
