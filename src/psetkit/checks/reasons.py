@@ -44,16 +44,22 @@ FAULTS_OF_FORM = frozenset(
         "has far more values than the question asks for",
         "has rows of different lengths",
         "has the wrong number of draws, or is not a flat array",
+        "has the wrong number of rows or columns",
+        "holds an object that is not ordinary data",
         "is NaN",
         "contains NaN",
         *(
             f"{verb} {kind}, not a number"
             for verb in ("is", "contains")
-            for kind in ("None", "text", "a complex number", "a function", "a distribution", "some other object")
+            for kind in (
+                *("None", "text", "a complex number", "a function", "a distribution", "some other object"),
+                *("a set", "a date", "a duration", "a huge integer"),
+            )
         ),
         # Of a function.
         "should be a function",
         "changes its arguments, which it must not",
+        "prints far too much",
         # Of a formula.
         "should be a formula in quotes",
         "is too long",

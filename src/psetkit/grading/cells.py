@@ -46,6 +46,11 @@ class Cell:
         return f"the {'' if self.master else 'added '}cell that starts `{squeezed(self.source[:200])[:30]}`"
 
 
+def capitalised(title: str) -> str:
+    """A title as it starts a sentence. The code that it quotes keeps its case."""
+    return title[0].upper() + title[1:]
+
+
 def as_released(original: MasterCell) -> Cell:
     return Cell(
         original.id,
@@ -66,3 +71,8 @@ def reference_cells(master: Master, changes: dict[MasterCell, str] | None = None
             cell.source, cell.untouched = (changes or {}).get(original, original.model_answer), False
         cells.append(cell)
     return cells
+
+
+def working_cells(master: Master) -> list[Cell]:
+    """The reference solution with its working, so that each answer is derived from the earlier ones."""
+    return reference_cells(master, {cell: cell.working for cell in master.cells if cell.working})
