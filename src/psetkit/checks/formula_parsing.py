@@ -121,7 +121,7 @@ class FormulaParser:
                 tree = _joined("mul", tree, self._adjacent())
             elif over_slash and self._next() == "/" and self._otherwise("brackets", start):
                 self.place += 1
-                tree = ["div", tree, self._signed()]
+                tree = ["div", tree, self._extended(self._signed())]
             else:
                 return tree
 

@@ -53,6 +53,7 @@ _REWRITES = [
     (r"\\r(ceil|floor)", ")"),
     (r"\\sqrt\s*\[([^\]]*)\]", r"\\root{\1}"),
     (r"\\(frac|binom)(?:\s+|(?=[0-9]))(\w)", r"\\\1{\2}"),
+    (r"(\\(?:frac|binom)\{\w\})\s*([0-9])", r"\1{\2}"),
     # Libraries.
     (r"\b(np|numpy|math|sp|sympy)\.[eE]\b", "exp(1)"),
     (r"(np|numpy|math|sp|sym|sympy|scipy|special|stats)\.(?=[A-Za-z])", " "),
