@@ -100,6 +100,7 @@ def test_workable_text_reads_back_to_the_same_formula(text):
 @pytest.mark.parametrize("name", sorted(set(FUNCTIONS.values())))
 def test_every_function_means_the_same_to_sympy_and_to_the_judge(name):
     several = {"ifpositive": "(x, 2, 3)", "arccosh": "(1 + x)", "polygamma": "(1, x)", "zeta": "(1 + x)"}
+    several["Beta"] = "(2, x)"
     try:
         expression = formula(text := name + several.get(name, "(x)"))
     except CheckError:

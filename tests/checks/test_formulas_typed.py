@@ -24,7 +24,7 @@ OUTCOMES = {"right": Outcome.PASSED, "wrong": Outcome.FAILED, "doubt": Outcome.N
 PROBLEMS = {
     ("exp(-(x - mu)^2/(2 sigma^2))/sqrt(2 pi sigma^2)", ("x", PLACE), ("mu", PLACE), ("sigma", SCALE)): r"""
         right \frac{1}{\sqrt{2\pi\sigma^2}} e^{-\frac{(x-\mu)^2}{2\sigma^2}}
-        right $f(x \mid \mu, \sigma) = \dfrac{1}{\sigma\sqrt{2\pi}}\exp\left(-\frac12\left(\frac{x-\mu}{\sigma}\right)^2\right)$
+        right $f(x \mid \mu) = \dfrac1{\sigma\sqrt{2\pi}}\exp\left(-\frac12\left(\frac{x-\mu}{\sigma}\right)^2\right)$
         right (2\pi\sigma^2)^{-1/2}\exp\left\{-\tfrac{1}{2\sigma^{2}}\,(x-\mu)^{2}\right\}
         right \frac{\mathrm{e}^{-(x-\mu)^2/(2\sigma^2)}}{\sqrt{2\pi}\,\sigma} ; exp(-½((x−μ)/σ)²)/(σ√(2π))
         right 1/(sigma*np.sqrt(2*np.pi))*np.exp(-0.5*((x-mu)/sigma)**2) ; 0.3989/sigma*EXP(-(x-mu)^2/2/sigma^2)
@@ -234,7 +234,8 @@ TREES = st.recursive(
     ),
     max_leaves=8,
 )
-PIECES = [*SYMBOLS, *r"( ) { } | ^ _ , ! / - = . 2 1e ² ₀ ½ e log sin B \frac \sqrt[ ] \bar \over \ floor".split(), " "]
+SCRAPS = r"( ) { } | ^ _ , ! / - = . 2 1e ² ₀ ½ e log sin B \frac \sqrt[ ] \bar \over \ floor"
+PIECES = [*SYMBOLS, *SCRAPS.split(), " "]
 
 
 @settings(max_examples=80, phases=[Phase.generate], derandomize=True, deadline=None, database=None)
