@@ -26,6 +26,7 @@ RIGHT = {
     "steepness_code": "steepness = 12.0",
     "sigma_code": "sigma = 2.5",
     "precision_code": "precision = sigma ** -2\ntable = {'sigma': [sigma, 1.5]}",
+    "exceeds_code": "exceeds = [sigma > limit for limit in (1, 2.75)]",
 }
 USES = "slope = formula(law).diff(formula('a'))\nheight = evaluate(law, a=1.5, b=0.25)\n"
 USES += "verdict = 'high' if height > 6 else 'low'"
@@ -52,8 +53,10 @@ MASTER = [
     judged("sigma", 1, "check.value('sigma')"),
     answer("precision_code", RIGHT["precision_code"]),
     judged("precision", 2, "check.value('precision')\ncheck.table('table', columns=['sigma'])"),
+    answer("exceeds_code", RIGHT["exceeds_code"]),
+    judged("exceeds", 1, "check.value('exceeds', shape=(2,))"),
 ]
-FULL = {"spread": 1, "error": 1, "margin": 2, "law": 1, "uses": 3, "steepness": 1, "sigma": 1, "precision": 2}
+FULL = {"spread": 1, "error": 1, "margin": 2, "law": 1, "uses": 3, "steepness": 1, "sigma": 1, "precision": 2, "exceeds": 1}
 BIASED = {"spread_code": "def spread(values):\n    return np.std(values) * unit"}
 INLINE = BIASED | {"error_code": "root = 5 ** 0.5\nerror = np.std(data) * unit / root"}
 WRONG_LAW = {"law_code": "law = '2*a^2 + b'"}
@@ -129,6 +132,7 @@ CLASS = {
         {"sigma": 0},
         [],
     ),
+    "decisions_all_alike": ({"sigma_code": "sigma = 3", "exceeds_code": "exceeds = [True, True]"}, {"sigma": 0}, []),
     "circle": (
         {
             "margin_code": "margin = 1.5\nreach = margin * 7 * root / (2.6 * error)\n"

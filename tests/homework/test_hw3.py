@@ -128,6 +128,6 @@ def test_a_slip_in_the_annual_counts_costs_that_step_only(shipped):
     slip = next(variant for variant in cell.variants if "dropna()" in variant.source)
     with course_runner(Course.open(PROJECT), ["hw3"], confinement=Confinement.IF_POSSIBLE) as runner:
         reference = Reference(master, runner, runner.backend.supply(assignment.files))
-        verdicts = judge(reference.run_variant(cell, slip, whole=True), reference)
+        verdicts = judge(reference.excerpt({each.section for each in master.cells}, {cell: slip.source}), reference)
     lost = [(each.label, each.points) for parts in verdicts.values() for each in parts if not each.passed]
     assert lost == [("`annual_counts`", 1)]

@@ -95,6 +95,12 @@ def is_same(first: Any, second: Any) -> bool:
 def _is_trivial(result: Any, right: Any, earlier: dict[Variable, Earlier]) -> bool:
     if result is None:
         return False
-    if any(is_all(number, result) and not is_all(number, right) for number in (0, 1)):
+    if not _is_decisions(right) and any(is_all(number, result) and not is_all(number, right) for number in (0, 1)):
         return True
     return any(is_same(result, each.given) and not is_same(right, each.right) for each in earlier.values())
+
+
+def _is_decisions(data: Any) -> bool:
+    """Whether it is a mix of yes and no, for which all yes or all no is a result like any other."""
+    numbers = numbers_in(data)
+    return numbers is not None and set(numbers.flat) == {0, 1}
