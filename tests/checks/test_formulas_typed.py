@@ -65,7 +65,7 @@ PROBLEMS = {
     ("log(x)/log(2)", ("x", SCALE)): r"""
         right log(x, 2) ; log2(x) ; \log_2 x ; \log_{2}(x) ; log₂x ; np.log2(x) ; log x/log2 ; \log_2x ; \ln x/\ln2
         wrong log(2, x) ; log(x) ; \log_x 2 ; log(2x) ; log^2(x)
-        doubt log2 x ; lg(x)
+        doubt log2 x ; log2x ; log10x/log10(2) ; lg(x) ; \lfloor\log_2 x\rceil
     """,
     ("10 log(I/I_0)/log(10)", ("I", SCALE), ("I_0", SCALE)): r"""
         right 10log10(I/I0) ; 10\log_{10}\frac{I}{I_0} ; 10 log₁₀(I/I₀) ; \beta = 10\,\mathrm{log}_{10}(I/I_{0})

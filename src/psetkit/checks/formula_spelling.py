@@ -62,7 +62,7 @@ _REWRITES = [
     (r"\(([^()]+) choose ([^()]+)\)", r" binomial(\1, \2)"),
     # A number that touches a function: a base, or what it applies to.
     (r"\\?log\s*_|\\?log(?=(2|10)\s*[(\[{|])", r" \\logbase "),
-    (r"(ln|sqrt|\\pi|\\log(?!1p))(?=[0-9])|(sin|cos|tan|log(?!1p|(?:2|10)\s+\w))(?=[0-9]+(?![0-9(]))", r"\1\2 "),
+    (r"(ln|sqrt|\\pi|\\log(?!1p))(?=[0-9])|(sin|cos|tan|log(?!1p|(?:2|10)\s*[A-Za-z]))(?=[0-9]+(?![0-9(]))", r"\1\2 "),
     # Accents and subscripts become part of a name.
     (r"\\overline", r"\\bar"),
     (r"\\wide(?=hat|tilde)", r"\\"),
@@ -84,6 +84,8 @@ def plain_text(text: str, symbols: Sequence[str]) -> str:
     if any("nu" in name for name in symbols):
         damaged += f"|\n(?=u{_END})"
     text = re.sub(damaged, lambda code: "\\" + "abtnvfr"[ord(code[0]) - ord("\a")], text)
+    if len(re.findall(r"⌊|\\lfloor", text)) != len(re.findall(r"⌋|\\rfloor", text)):
+        raise Unreadable("has an unclosed bracket")
     text = re.sub(r"\\\\(?=[A-Za-z]{2})", r"\\", _without_unicode(text))
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
