@@ -18,8 +18,9 @@ from .judges import NEEDS_PERSON, Judge
 from .probing import take_evidence
 from .reading import Unreadable
 from .simulation import STANDARD_ERRORS, Between
+from .tables import Table
 from .text import MultipleChoice, Words
-from .values import Expect, Table, Value
+from .values import Expect, Value
 
 
 def _verb(kind: type[Check]) -> Callable[..., None]:

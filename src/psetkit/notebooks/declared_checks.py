@@ -1,6 +1,7 @@
 """Turn the `check.` calls in a test cell into data."""
 
 import ast
+import importlib
 import re
 import textwrap
 import traceback
@@ -31,6 +32,7 @@ def declared_checks(source: str, hidden_tests: Region, points: float, test_id: s
     checks: list[Check] = []
     names, faults = {"check": Verbs(checks.append), "np": np}, []
     try:
+        names |= _pandas_if_named(code)
         # One statement at a time, so that the author hears of every faulty check at once.
         for statement in cast(ast.Module, parse(code)).body:
             try:
@@ -43,6 +45,12 @@ def declared_checks(source: str, hidden_tests: Region, points: float, test_id: s
     if faults:
         raise RegionError("; and ".join(faults))
     return tuple(replace(check, test_id=test_id, place_in_test=place) for place, check in enumerate(checks))
+
+
+def _pandas_if_named(code: str) -> dict[str, object]:
+    """pandas is slow to import, and `pd` in a quoted expression does not need it here."""
+    is_named = "pd" in code and any(isinstance(node, ast.Name) and node.id == "pd" for node in ast.walk(parse(code)))
+    return {"pd": importlib.import_module("pandas")} if is_named else {}
 
 
 def _explain(error: Exception, code: str) -> str:

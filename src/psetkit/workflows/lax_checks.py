@@ -11,8 +11,16 @@ from psetkit.grading.reference import Reference
 from psetkit.sandbox.protocol import Job, Step
 
 _SPOIL = (
-    "from psetkit.checks.wrong_answers import spoilt as _spoilt\n_right = {name}\n{name} = _spoilt({name}, {kind!r})"
+    "from psetkit.checks.wrong_answers import spoil as _spoil\n_right = {name}\n_spoil(globals(), {name!r}, {kind!r})"
 )
+
+
+@dataclass(frozen=True)
+class _Found:
+    """What a name's checks find when it alone is wrong in one way."""
+
+    evidence: list[list[Evidence]]
+    has_changed: bool
 
 
 @dataclass(frozen=True)
@@ -35,16 +43,17 @@ def laxities(reference: Reference, section: int) -> Iterator[Laxity]:
         return
     found = _evidence_when_spoilt(reference, section, judges)
     for variable, checks in judges.items():
-        right = [reference.execution.evidence(check) for check in checks]
-        unspoilt = found[variable, ""]
-        tried = [
-            kind for kind in _kinds_for(checks) if repr(found[variable, kind]) not in (repr(unspoilt), repr(right))
-        ]
+        cases = {kind: found[variable, kind] for kind in _kinds_for(checks)}
+        # As text, since NaN differs from itself.
+        seen = [kind for kind, case in cases.items() if repr(case.evidence) != repr(found[variable, ""].evidence)]
         passing = [
-            kind for kind in tried if all(map(_passes, checks, found[variable, kind], [reference] * len(checks)))
+            kind
+            for kind, case in cases.items()
+            if (case.has_changed or kind in seen)
+            and all(_passes(check, each, reference) for check, each in zip(checks, case.evidence, strict=True))
         ]
         if passing:
-            yield Laxity(checks[0], variable.name, passing, catches_none=passing == tried and len(tried) > 1)
+            yield Laxity(checks[0], variable.name, passing, catches_none=len(seen) > 1 and set(seen) <= set(passing))
 
 
 def _kinds_for(checks: list[Check]) -> list[str]:
@@ -53,7 +62,7 @@ def _kinds_for(checks: list[Check]) -> list[str]:
 
 def _evidence_when_spoilt(
     reference: Reference, section: int, judges: dict[Variable, list[Check]]
-) -> dict[tuple[Variable, str], list[list[Evidence]]]:
+) -> dict[tuple[Variable, str], _Found]:
     """What each name's checks find when it alone is wrong in each way, and under "" when it is right."""
     steps = [Step(source_to_run(cell)) for cell in reference.cells_for([section])]
     places: dict[tuple[Variable, str], list[range]] = {}
@@ -66,7 +75,13 @@ def _evidence_when_spoilt(
             steps += [Step(f"{variable.name} = _right")] if kind else []
     results = reference.runner.run(Job(tuple(steps), reference.supplied, render_figures=False)).steps
     evidence = [(result.evidence if result else None) or {"problem": "limit"} for result in results]
-    return {case: [[evidence[place] for place in each] for each in ranges] for case, ranges in places.items()}
+    return {
+        case: _Found(
+            [[evidence[place] for place in each] for each in ranges],
+            has_changed=bool((spoiling := results[ranges[0].start - 1]) and spoiling.value),
+        )
+        for case, ranges in places.items()
+    }
 
 
 def _passes(check: Check, evidence: list[Evidence], reference: Reference) -> bool:
