@@ -70,6 +70,8 @@ def _held_like(model: Any, values: Any) -> Any:
                 table[label] = column if isinstance(model[label], list) else np.array(column)
         return table
     if isinstance(values, str):
+        if isinstance(model, bool | np.bool_):
+            raise TypeError("any text would count as true")
         # A working may hold a formula as a SymPy expression, and go on to use it as one.
         return formula(values) if hasattr(model, "free_symbols") else values
     array = np.array(values)

@@ -102,7 +102,7 @@ def cores() -> int:
 
 
 def _libraries(masters: str) -> list[str]:
-    modules = {"sympy"} if "check.formula(" in masters else set()
+    modules = {"sympy"} if re.search(r"(?<![.\w])formula\(", masters) else set()
     for package, names in _IMPORT.findall(masters):
         imported = [name.split()[0] for name in names.split(",") if name.strip()]
         modules |= {package, *(f"{package}.{name}" for name in imported)} if package else set(imported)

@@ -25,7 +25,7 @@ _FIRST_USES = {
         "axes.legend()\n"
         "figure.tight_layout()"
     ),
-    "sympy": "from psetkit.checks.probing import formula\nformula('exp(2 x^2)/sqrt(pi y) + 1', symbols=['x', 'y'])",
+    "sympy": "from psetkit import formula\nstr(formula('exp(2*x^2)/sqrt(pi*y) + 1').diff(formula('x')).expand())",
 }
 
 
