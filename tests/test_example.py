@@ -11,8 +11,8 @@ from psetkit.checks.verbs import Verbs
 OTHER_RIGHT_WAYS = {
     "means_code": "mean_minutes = rides.dropna().pivot_table('minutes', 'station').minutes.round(2).to_dict()",
     "summary_code": """
-summary = rides.station.value_counts().rename("trips").reset_index()
-summary["total_km"] = summary.station.map(rides.groupby("station").km.sum())""",
+totals = {name: (group.km.sum(), len(group)) for name, group in rides.groupby("station", sort=False)}
+summary = pd.DataFrame.from_dict(totals, orient="index", columns=["total_km", "trips"])""",
     "lookups_code": "import datetime\nbusiest_day = datetime.date(2026, 5, 4)\n"
     "faulty_stations = {'Park', 'Museum', 'Harbour'}",
     "speeds_code": """
@@ -64,8 +64,9 @@ def released(tmp_path_factory):
 
 def test_the_homework_is_sound_with_no_notes(released):
     _, printed = released
-    print(printed)
-    assert printed.startswith("rides is sound: 24 automatic and 2 hand-marked points, 10 slips caught")
+    verdict, *rest = printed.splitlines()
+    assert verdict.startswith("rides is sound: 24 automatic and 2 hand-marked points, 10 slips caught")
+    assert [line.split()[0] for line in rest] == ["Released"]
 
 
 def test_answers_unlike_the_masters_earn_every_automatic_point(released):
