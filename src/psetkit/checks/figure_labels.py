@@ -1,4 +1,4 @@
-"""Which axis labels a Matplotlib figure lacks. Copied into each release, for the self-check."""
+"""Which axis labels a Matplotlib or Plotly figure lacks. Copied into each release, for the self-check."""
 
 from typing import Any
 
@@ -25,3 +25,34 @@ def missing_labels(figure: Any) -> list[str]:
     framed = [axes for axes in drawn if axes.axison] or drawn
     lacking = [label for name, label in labels.items() if not all(labelled(axes, name) for axes in framed)]
     return lacking if drawn else [NO_DATA]
+
+
+def missing_plotly_labels(figure: dict[str, Any]) -> list[str]:
+    layout, traces = figure.get("layout") or {}, figure.get("data") or ()
+    # Subplots are given a shared label as a note.
+    notes = [each for each in layout.get("annotations", ()) if each.get("xref") == each.get("yref") == "paper"]
+
+    def labelled(name: str) -> bool:
+        own = layout.get(f"{name[0]}axis{name[1:]}", {})
+        base = own.get("overlaying")
+        place = (layout.get(f"{base[0]}axis{base[1:]}", {}) if base else own).get("domain")
+        peers = [
+            each for key, each in layout.items() if key.startswith(f"{name[0]}axis") and each.get("domain") == place
+        ]
+        titles = [peer.get("title") or "" for peer in (own, *peers)]
+        noted = any(note.get("textangle") == -90 if name[0] == "y" else note.get("y") == 0 for note in notes)
+        return noted or any(
+            str(title.get("text", "") if isinstance(title, dict) else title).strip() for title in titles
+        )
+
+    labels = {"x": "an x-axis label", "y": "a y-axis label"}
+    lacking = [label for n, label in labels.items() if not all(labelled(each.get(f"{n}axis", n)) for each in traces)]
+    return lacking if traces else [NO_DATA]
+
+
+def plotly_legend(figure: dict[str, Any]) -> list[dict[str, Any]]:
+    """The traces that its legend lists."""
+    traces = [each for each in figure.get("data") or () if each.get("visible") is not False]
+    listed = [each for each in traces if each.get("showlegend", each.get("type") != "heatmap")]
+    by_default = len(listed) > 1 or any(each.get("showlegend") for each in listed)
+    return listed if (figure.get("layout") or {}).get("showlegend", by_default) else []

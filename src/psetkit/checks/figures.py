@@ -1,21 +1,23 @@
 """The check of a figure: which of the things asked for it shows. docs/figures.md describes the options."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
 from .base import FIGURES, Check, CheckError, Evidence, Probe, given_value, in_reference
-from .plots.curves import Curve
-from .plots.discrete import FEWEST_DRAWS, Histogram, Points
-from .plots.examining import FAULTS, Examiner, Target
+from .plots.examining import FAULTS, Examiner
 from .plots.label_meanings import Vocabulary
-from .plots.series import Match, Terms, inside
-from .reading import Unreadable, as_array
+from .plots.series import Match, Terms
+from .plots.targets import note_natural_heights, target_of
 from .verdicts import Outcome, Verdict
 
 LEGEND = "the legend"
+LABELLED_KINDS = ("scatters", "bars", "boxes", "heatmaps")
+"""The options whose data may be tables, with labels, dates and missing values."""
+KINDS = ("curves", "discrete", "histograms", *LABELLED_KINDS, "marks")
+WRONG_DATA = (Match.WRONG, Match.INCOMPLETE, Match.DISORDERED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +27,10 @@ class Figure(Check):
     curves: Mapping[str, str] = field(default_factory=dict)
     discrete: Mapping[str, str] = field(default_factory=dict)
     histograms: Mapping[str, str] = field(default_factory=dict)
+    scatters: Mapping[str, str] = field(default_factory=dict)
+    bars: Mapping[str, str] = field(default_factory=dict)
+    boxes: Mapping[str, str] = field(default_factory=dict)
+    heatmaps: Mapping[str, str] = field(default_factory=dict)
     marks: Mapping[str, str] = field(default_factory=dict)
     span: tuple[float, float] | None = None
     resolution: int = 0
@@ -33,6 +39,9 @@ class Figure(Check):
     rescaled: bool = False
     shifted: bool = False
     same_axes: bool = False
+    ordered: bool = False
+    horizontal: bool | None = None
+    either_way: bool = False
 
     def __post_init__(self) -> None:
         if not all(isinstance(group, Mapping) for group in self._groups):
@@ -47,6 +56,10 @@ class Figure(Check):
             raise CheckError("resolution is the fewest points of each curve in its span: give curves= and span= too")
         if self.bins and not (_is_count(self.bins) and self.histograms):
             raise CheckError("bins is the fewest bins of each histogram: give histograms= too")
+        if (self.ordered or self.horizontal is not None) and not (self.bars or self.boxes):
+            raise CheckError("ordered and horizontal are options of bars= and boxes=")
+        if self.either_way and not (self.scatters or self.heatmaps):
+            raise CheckError("either_way is an option of scatters= and heatmaps=")
         self._check_legend()
         super().__post_init__()
 
@@ -62,16 +75,17 @@ class Figure(Check):
 
     @property
     def _groups(self) -> tuple[Mapping[str, str], ...]:
-        return self.curves, self.discrete, self.histograms, self.marks
+        return tuple(getattr(self, kind) for kind in KINDS)
 
     @property
     def _asked(self) -> dict[str, str]:
-        return {name: expression for group in self._groups for name, expression in group.items()}
+        """The option that asks for each name."""
+        return {name: kind for kind in KINDS for name in getattr(self, kind)}
 
     @property
     def _series(self) -> list[str]:
         """The names that a legend has to show."""
-        return [name for name in self._asked if name not in self.marks]
+        return [name for name in self._asked if name not in self.marks and name not in self.heatmaps]
 
     @property
     def _phrases(self) -> list[tuple[str, str]]:
@@ -83,13 +97,14 @@ class Figure(Check):
 
     def key_probes(self) -> list[Probe]:
         templates = [f"f{phrase!r}" for _, phrase in self._phrases if "{" in phrase]
-        return [Probe(expression) for expression in (*self._asked.values(), *templates)]
+        data = [_probe(getattr(self, kind)[name], kind) for name, kind in self._asked.items()]
+        return [*data, *map(Probe, templates)]
 
     def form(self) -> dict[str, dict[str, Any]]:
         return {"the figure": {"figure": True, "labelled": self.labelled} | ({"legend": True} if self.legend else {})}
 
     def may_follow(self, verdict: Verdict) -> bool:
-        return verdict.reason == f"{verdict.label} {FAULTS[Match.WRONG]}."
+        return any(verdict.reason == f"{verdict.label} {FAULTS[match]}." for match in WRONG_DATA)
 
     @np.errstate(all="ignore")
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
@@ -117,14 +132,16 @@ class Figure(Check):
         return examiner.resembles(found, slipped, right)
 
     def _examiner(self, key: list[Evidence]) -> Examiner:
-        targets = {}
-        for name, evidence in zip(self._asked, key[1:], strict=False):
+        options = [each.name for each in fields(Terms) if hasattr(self, each.name)]
+        terms, targets = Terms(**{option: getattr(self, option) for option in options}), {}
+        for (name, kind), evidence in zip(self._asked.items(), key[1:], strict=False):
             with in_reference(name):
-                targets[name] = self._target(name, as_array(given_value(evidence)))
+                targets[name] = target_of(kind, given_value(evidence), terms)
         if not self.rescaled:
-            _note_natural_heights([each for each in targets.values() if isinstance(each, Curve | Points)])
+            note_natural_heights(targets.values())
+        together = [*self.curves, *self.scatters, *self.bars, *self.boxes] if self.same_axes else []
         vocabulary = self._vocabulary(key[1 + len(targets) :]) if self.legend else None
-        return Examiner(targets, list(self.curves) if self.same_axes else [], self._series, vocabulary)
+        return Examiner(targets, together, self._series, vocabulary)
 
     def _vocabulary(self, filled_in: list[Evidence]) -> Vocabulary:
         phrases: dict[str, list[str]] = {name: [] for name in self._series}
@@ -134,39 +151,9 @@ class Figure(Check):
                 phrases[name].append(str(given_value(next(replies))) if "{" in phrase else phrase)
         return Vocabulary(phrases)
 
-    def _target(self, name: str, data: Any) -> Target:
-        terms = Terms(self.rescaled, self.shifted, self.span, self.resolution, self.bins)
-        if np.isnan(data).any():
-            raise Unreadable("contains NaN")
-        if name in self.marks:
-            if data.size != 1 or np.isinf(data).any():
-                raise Unreadable("should be one finite number")
-            return float(data.item())
-        if name in self.histograms:
-            if data.ndim != 1 or len(data) < FEWEST_DRAWS or np.isinf(data).any():
-                raise Unreadable(f"should be a flat sample of {FEWEST_DRAWS} finite draws or more")
-            return Histogram(data, terms)
-        if data.ndim != 2 or len(data) != 2:
-            raise Unreadable("should be a pair (x, y) of equally long arrays")
-        x, y = data[:, np.isfinite(data).all(axis=0)]
-        x, first = np.unique(x, return_index=True)
-        fewest = 50 if name in self.curves else 2
-        if len(x) < fewest:
-            raise Unreadable(f"needs at least {fewest} different values of x")
-        if name not in self.curves:
-            return Points(x, y[first], terms)
-        if not y.any() or (self.span and not np.any((self.span[0] <= x) & (x <= self.span[1]))):
-            raise Unreadable("is zero everywhere, or has no points inside the span")
-        return Curve(x, y[first], terms)
 
-
-def _note_natural_heights(targets: list[Curve | Points]) -> None:
-    """A prior that is low beside its posterior cannot be blamed for being small."""
-    heights = [each.y[inside(each.x, each.terms.span or (-np.inf, np.inf))] for each in targets]
-    whole = np.ptp(np.concatenate([[0.0], *heights]))
-    for target, own in zip(targets, heights, strict=True):
-        if whole and len(own) and (len(targets) > 1 or not target.terms.shifted):
-            target.terms = replace(target.terms, natural_height=np.ptp(own) / whole)
+def _probe(expression: str, kind: str) -> Probe:
+    return Probe(expression, "plot", {"kind": kind}) if kind in LABELLED_KINDS else Probe(expression)
 
 
 def _is_count(value: Any) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 
 from .base import LIBRARY_NAMES, Evidence, Probe, names_in
 from .call_rules import obeying
+from .plots.asked import asked_data
 from .reading import Unreadable, WrongShape, plain, read_large
 
 SKETCH_SIZE = 1000
@@ -35,6 +36,7 @@ def formula(value: Any, **options: Any) -> Any:
 
 
 READERS: dict[str, Callable[..., Any]] = {"plain": plain, "sketch": sketch, "formula": formula}
+READERS["plot"] = asked_data
 
 
 def take_evidence(

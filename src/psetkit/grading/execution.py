@@ -57,7 +57,10 @@ class Execution:
                 if result is None:
                     return NOT_REACHED
                 own += result.figures
-                other_pictures |= sum(map(_is_picture, result.outputs)) > len(result.figures)
+                pictures = [output for output in result.outputs if _is_picture(output)]
+                # Plotly takes several outputs for one figure, and its HTML may be made in an earlier cell.
+                others = [output for output in pictures if not (own and _is_plotly(output))]
+                other_pictures |= len(others) > len(result.figures)
             elif result and (cell.master is None or (strayed and self._holds_another_answer(cell))):
                 elsewhere += result.figures
         return {"value": {"own": own, "elsewhere": elsewhere, "other_pictures": other_pictures}}
@@ -136,6 +139,13 @@ def _is_picture(output: object) -> bool:
     return isinstance(output, Display) and any(
         kind.startswith(("image/", "application/javascript", "application/vnd.", "application/pdf"))
         or (kind == "text/html" and any(tag in content for tag in ("<script", "<svg", "<img")))
+        for kind, content in output.data.items()
+    )
+
+
+def _is_plotly(output: object) -> bool:
+    return isinstance(output, Display) and any(
+        "plotly" in kind or (kind == "text/html" and "plotly" in content.lower())
         for kind, content in output.data.items()
     )
 

@@ -11,6 +11,7 @@ from psetkit.checks.probing import take_evidence
 from psetkit.sandbox import colab, shell_assignment
 from psetkit.sandbox.libraries import add_library_folders
 from psetkit.sandbox.observing import bind, description, is_figure, number, seed
+from psetkit.sandbox.plotly_figures import PlotlyFigures
 from psetkit.sandbox.protocol import Step
 from psetkit.sandbox.tampering import watch
 from psetkit.sandbox.unmet_imports import UnmetImports
@@ -42,6 +43,7 @@ def prepare(describe_figures: bool, library_folders: list[str]) -> None:
     _shell.events.register("post_run_cell", lambda result: _unmet.note_error(result.error_in_exec))
     if describe_figures:
         _shell.display_formatter.formatters["application/x-psetkit"] = _FigureWatcher()
+    PlotlyFigures(lambda: describe_figures, _figures.append).install(_shell)
     _was_tampered_with = watch(_shell)
 
 

@@ -33,6 +33,13 @@ class Recorder:
         self.figures: list[Any] = []
         self.clear()
 
+    def wants_figure(self) -> bool:
+        return self.describe_figures and self.figures_left > 0
+
+    def add_figure(self, description: Any) -> None:
+        self.figures_left -= 1
+        self.figures.append(description)
+
     def clear(self) -> None:
         self._outputs: list[dict[str, Any]] = []
         self._displays: dict[str, dict[str, Any]] = {}

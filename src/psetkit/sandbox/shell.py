@@ -12,6 +12,7 @@ from traitlets.config import Config
 
 from psetkit.sandbox import colab, drawing, shell_assignment
 from psetkit.sandbox.observing import description, is_figure
+from psetkit.sandbox.plotly_figures import PlotlyFigures
 from psetkit.sandbox.recorder import Recorder
 
 _recorder = Recorder()
@@ -39,9 +40,8 @@ class _Displays(DisplayPublisher):
 class _Formatter(DisplayFormatter):
     def format(self, obj: Any, include: Any = None, exclude: Any = None) -> Any:
         if is_figure(obj):
-            if _recorder.describe_figures and _recorder.figures_left:
-                _recorder.figures_left -= 1
-                _recorder.figures.append(description(obj))
+            if _recorder.wants_figure():
+                _recorder.add_figure(description(obj))
             if not _recorder.render_figures:
                 return {}, {}
         return super().format(obj, include, exclude)  # type: ignore[no-untyped-call]
@@ -104,5 +104,6 @@ def start_shell() -> NotebookShell:
     )
     colab.install()
     drawing.install()
+    PlotlyFigures(_recorder.wants_figure, _recorder.add_figure).install(shell)
     shell_assignment.install(shell)
     return shell

@@ -44,9 +44,9 @@ class UnshownFigures:
         # Before Matplotlib's own handlers, which redraw figures and so hide that they have changed.
         events.register("post_execute", self._note_open_figures)
         events.register("post_run_cell", self._end_cell)
-        _after_import("matplotlib.figure", self._watch)
-        _after_import("matplotlib.backends.backend_agg", lambda agg: self._note_saves(agg.FigureCanvasAgg, "print_png"))
-        _after_import("matplotlib.pyplot", lambda pyplot: _Windows(self._shell, pyplot))
+        after_import("matplotlib.figure", self._watch)
+        after_import("matplotlib.backends.backend_agg", lambda agg: self._note_saves(agg.FigureCanvasAgg, "print_png"))
+        after_import("matplotlib.pyplot", lambda pyplot: _Windows(self._shell, pyplot))
 
     def _watch(self, module: Any) -> None:
         from matplotlib.backend_bases import FigureCanvasBase, FigureManagerBase
@@ -150,7 +150,7 @@ def _before(owner: type, method: str, note: Callable[[Any], object]) -> None:
     setattr(owner, method, noted)
 
 
-def _after_import(name: str, then: Callable[[ModuleType], object]) -> None:
+def after_import(name: str, then: Callable[[ModuleType], object]) -> None:
     """Call `then` once a module has been imported, since importing it here would slow every other notebook."""
 
     class Finder:

@@ -5,13 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from .series import FEWEST_POINTS, ROUNDING, SPAN_SLACK, TOLERANCE, Match, Series, Terms, inside, middles
+from .series import FEWEST_POINTS, PLAIN_KINDS, ROUNDING, SPAN_SLACK, TOLERANCE, Match, Series, Terms, inside, middles
 
 CUTOFF = 0.25
 """A fall to zero from this share of the curve's height, in one step of the grid, is a cutoff."""
+WIDEST_SLACK = 0.1
+"""The share of its height by which a reference grid may leave most of a curve in doubt."""
+NOISY = 0.4
+"""The share of its points at which a cloud turns up or down. Pure noise does so at two in three."""
 
 
 class Curve:
+    kinds = PLAIN_KINDS
+
     def __init__(self, x: Any, y: Any, terms: Terms) -> None:
         self.x, self.y, self.terms = x, y, terms
         self.slack = _interpolation_error(x, y)
@@ -26,10 +32,25 @@ class Curve:
         # A curve such as 1/x is highest wherever the grid happens to stop, so it has no peak to show.
         ends = self.level[asked][[0, -1]] if asked.any() else np.ones(2)
         spread = ends.min() > 0.01 or self.mass[self.main].sum() < 0.5 * self.mass.sum()
-        self.has_peak = not (ends.max() > 0.999 and spread)
+        self.is_straight = np.abs(y - np.interp(x, x[[0, -1]], y[[0, -1]])).max() <= ROUNDING * np.abs(y).max()
+        self.has_peak = not (self.is_straight or (ends.max() > 0.999 and spread))
         self.is_flat = not terms.shifted and asked.any() and np.ptp(y[asked]) < 0.5 * np.abs(y[asked]).max()
         falls = np.diff(y == 0) & (np.abs(np.diff(y)) >= CUTOFF * np.abs(y).max(initial=0))
         self.cutoffs = middles(x)[falls & asked[1:] & asked[:-1]]
+
+    def is_rough(self) -> bool:
+        """Whether the grid says so little of what lies between its points that wrong drawings would pass."""
+        if self.is_straight:
+            return False
+        across, up = np.diff(self.x), np.diff(self.y)
+        slack = np.median(self.slack) / np.ptp(self.y)
+        if slack > WIDEST_SLACK or (slack > TOLERANCE and _zigzags(up)):
+            return True
+        # A tight cloud: measured at irregular places, and neither smooth nor, like a cumulative share, monotonic.
+        is_irregular = np.median(np.abs(np.diff(across)) / across[1:]) > 0.1
+        return bool(
+            is_irregular and up.min() < 0 < up.max() and slack > 100 * ROUNDING and _zigzags(np.diff(up / across))
+        )
 
     def like(self, series: Series) -> "Curve":
         x, first = np.unique(series.x, return_index=True)
@@ -37,6 +58,10 @@ class Curve:
         return Curve(x[known], series.y[first][known], self.terms)
 
     def match(self, series: Series) -> Match:
+        if self.is_straight and series.kind == "line" and np.isfinite(series.y).all():
+            # Its two ends are enough to draw a straight line.
+            x = np.union1d(series.x, self.x[inside(self.x, series.x[[0, -1]])])
+            series = replace(series, x=x, y=np.interp(x, series.x, series.y), width=0 * x)
         match = self._match_points(series)
         if match is Match.WRONG and series.kind == "bars":
             # Bars that meet the curve at one edge may be aligned so, or may show a slightly shifted curve.
@@ -59,7 +84,7 @@ class Curve:
             return Match.PARTIAL
         return min(
             self.terms.framing(series.view),
-            Match.RIGHT if self.is_flat else self.terms.visibility(seen),
+            Match.RIGHT if self.is_flat or self.is_straight else self.terms.visibility(seen),
             self._shows_peaks(seen),
             self._resolution(series),
         )
@@ -138,6 +163,10 @@ class Curve:
             if not (spike or (len(reached) >= 3 and reached.max() >= 0.3 * top)):
                 return True
         return False
+
+
+def _zigzags(steps: Any) -> bool:
+    return bool(np.count_nonzero(np.diff(np.sign(steps[steps != 0]))) > NOISY * len(steps))
 
 
 def _interpolation_error(x: Any, y: Any) -> Any:

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from ..simulation import sampling_margin
-from .series import ROUNDING, TOLERANCE, Match, Series, Terms, inside, middles
+from .series import PLAIN_KINDS, ROUNDING, TOLERANCE, Match, Series, Terms, inside, middles
 
 FEWEST_DRAWS = 1000
 
 
 class Points:
+    kinds = PLAIN_KINDS
+
     def __init__(self, x: Any, y: Any, terms: Terms) -> None:
         self.x, self.y, self.terms = x, y, terms
         self.step = np.diff(x).min()
@@ -87,6 +89,8 @@ class Points:
 
 
 class Histogram:
+    kinds = PLAIN_KINDS
+
     def __init__(self, sample: Any, terms: Terms) -> None:
         self.sample, self.terms = np.sort(sample), terms
         self.whole_numbers = bool(np.all(sample == np.round(sample)))

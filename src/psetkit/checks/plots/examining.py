@@ -1,31 +1,39 @@
 """Find each thing that a question asks for among the panels that a student showed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from ..base import Evidence
 from ..verdicts import Outcome
+from .charts import Bars, Boxes, HeatMap
+from .clouds import Cloud
 from .curves import Curve
 from .discrete import Histogram, Points
 from .label_meanings import Vocabulary
 from .legends import Fault, badness, legend_fault
 from .panels import Panel, read_panels
 from .series import Match, Series
+from .targets import Shape, Target
 
 FAULTS = {
     Match.WRONG: "is not in the figure, or is drawn with the wrong values",
     Match.HIDDEN: "is hidden by the limits of the axes",
     Match.PARTIAL: "is drawn over too little of its range",
+    Match.INCOMPLETE: "leaves out some of its data",
+    Match.TURNED: "has its axes the other way round",
+    Match.UNNAMED: "does not show on its axis which category is which",
+    Match.DISORDERED: "is not in the order asked for",
     Match.GAPS: "leaves out places where it is zero",
     Match.TINY: "is too small on its axes to be made out",
     Match.COARSE: "is drawn too coarsely to show its shape",
     Match.TOO_FEW: "has fewer points or bins than the question asks for",
 }
-APART = "is not on the same axes as the other curves"
+APART = "is not on the same axes as the rest"
 NO_FIGURE = "is missing: this question's cells showed no figure with data in it"
 
-Target = Curve | Points | Histogram | float
 Matches = dict[str, dict[Series, Match]]
 
 
@@ -98,19 +106,17 @@ class Examiner:
         targets = self.targets
         if not panels:
             return self._all(NO_FIGURE)
+        shapes = {name: target for name, target in targets.items() if not isinstance(target, float)}
+        panels = [replace(panel, series=panel.series + _gathered(shapes.values(), panel)) for panel in panels]
         every = [series for panel in panels for series in panel.series]
-        matches = {
-            name: {series: _match(target, series) for series in every}
-            for name, target in targets.items()
-            if not isinstance(target, float)
-        }
+        matches = {name: {series: _match(shape, series) for series in every} for name, shape in shapes.items()}
         chosen = self._choose(panels, matches)
         spare = [series for series in every if series not in chosen.values()]
         marked = [name for name, x in targets.items() if _marked(x, panels)]
         faults: dict[str, Fault] = dict.fromkeys(targets)
         for name in targets.keys() - {*chosen, *marked}:
             best = max((matches[name][series] for series in spare if name in matches), default=Match.WRONG)
-            unread = any(panel.unread for panel in panels)
+            unread = any(_may_hide(targets[name], panel) for panel in panels)
             if best is Match.RIGHT:
                 faults[name] = APART
             elif best is Match.UNSURE or unread or _doubtful(targets[name], spare, matches.get(name, {})):
@@ -125,7 +131,7 @@ class Examiner:
             lacks = next((panel.lacks for panel in reversed(panels) if panel.lacks), ["visible data"])
             labels = f"lacks {' and '.join(lacks)}"
         legend = self._legend(panels, matches, chosen)
-        return Examination(faults, labels, legend, panels, [series for series in spare if series.has_shape()])
+        return Examination(faults, labels, legend, panels, [series for series in spare if series.holds_data()])
 
     def _legend(self, panels: list[Panel], matches: Matches, chosen: dict[str, Series]) -> Fault:
         """The fault of the best legend among the figures that earned the other parts."""
@@ -138,7 +144,7 @@ class Examiner:
         faults = []
         for group in groups if chosen else [panels]:
             every = [series for panel in group for series in panel.series]
-            spare = [series for series in every if series not in chosen.values() and series.has_shape()]
+            spare = [series for series in every if series not in chosen.values() and series.holds_data()]
             showing = {
                 name: [series for series in every if matches[name][series] is Match.RIGHT]
                 or [series for series in spare if matches[name][series] > Match.HIDDEN]
@@ -182,8 +188,27 @@ def _assign(fitting: dict[str, list[Series]]) -> dict[str, Series]:
     return {name: series for series, name in owners.items()}
 
 
-def _match(target: Curve | Points | Histogram, series: Series) -> Match:
-    return max(map(target.match, series.readings()))
+def _match(shape: Shape, series: Series) -> Match:
+    return max(map(shape.match, series.readings())) if series.kind in shape.kinds else Match.WRONG
+
+
+def _gathered(shapes: Iterable[Shape], panel: Panel) -> list[Series]:
+    """Points, bars or boxes that were drawn group by group, put together again."""
+    wholes = []
+    for shape in shapes:
+        if isinstance(shape, Cloud | Bars | Boxes) and len(panel.series) > 1:
+            groups = [each for each in panel.series if each.kind in ("points", "bars", "boxes") and not each.part]
+            pieces = [each for each in groups if _match(shape, each) is Match.INCOMPLETE]
+            if len(pieces) > 1:
+                wholes.append(Series.joined(*pieces))
+    return wholes
+
+
+def _may_hide(target: Target, panel: Panel) -> bool:
+    """Whether the target could be among what was not read, or not read as the target needs it."""
+    if isinstance(target, float):
+        return panel.unread or panel.unclear or panel.crowded
+    return panel.unread or (panel.unclear and isinstance(target, Curve | Points | Histogram))
 
 
 def _marked(target: Target, panels: list[Panel]) -> bool:
@@ -195,15 +220,29 @@ def _doubtful(target: Target, spare: list[Series], matches: dict[Series, Match])
     if isinstance(target, Histogram):
         kinds = {series.kind for series in spare if series.has_shape()}
         return "line" in kinds and "bars" not in kinds
-    pieces = [series for series in spare if matches.get(series) is Match.PARTIAL]
-    if isinstance(target, float) or len(pieces) < 2:
+    pieces = [each for each in spare if matches.get(each) in (Match.PARTIAL, Match.INCOMPLETE) and not each.part]
+    if isinstance(target, float | HeatMap) or len(pieces) < 2:
         return False
-    x, y, width = np.concatenate([[piece.x, piece.y, piece.width] for piece in pieces], axis=1)
-    joined = replace(pieces[0], x=x, y=y, width=width, count=sum(piece.count for piece in pieces))
-    return _match(target, joined.only(np.argsort(x))) >= Match.UNSURE
+    # Those on one set of axes have been put together already, and the pieces of others each have their own view.
+    if isinstance(target, Cloud | Bars | Boxes):
+        pieces = list({piece.view: piece for piece in pieces}.values())
+        size = len(target.points) if isinstance(target, Cloud) else len(target.categories)
+        return len(pieces) > 1 and size <= sum(piece.count for piece in pieces)
+    return _match(target, Series.joined(*pieces)) >= Match.UNSURE
 
 
-def _among(target: Curve | Points | Histogram, series: Series, others: list[Series]) -> bool:
+def _among(target: Shape, series: Series, others: list[Series]) -> bool:
     """Whether any of `others` shows the same data as `series`, compared as the target would be."""
-    model = target.like(series)
-    return any(_match(model, other) is not Match.WRONG for other in others)
+    if isinstance(target, Curve | Points | Histogram) and series.kind in target.kinds and series.has_shape():
+        model = target.like(series)
+        return any(_match(model, other) is not Match.WRONG for other in others)
+    values = _values_in(series)
+    alike = [_values_in(other) for other in others if other.kind == series.kind]
+    return any(values.shape == each.shape and np.allclose(values, each, rtol=1e-3, equal_nan=True) for each in alike)
+
+
+def _values_in(series: Series) -> Any:
+    """Those that do not depend on how a chart is laid out."""
+    if series.grid:
+        return series.grid.values
+    return np.sort([series.x, series.y] if series.kind == "points" else [series.y])

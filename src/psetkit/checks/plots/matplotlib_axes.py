@@ -1,69 +1,32 @@
-"""What the positions on a Matplotlib x axis stand for. This runs beside student code."""
+"""Read the limits, ticks and dates of a Matplotlib axis. This runs beside student code."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .description import floats, number_in
+from .axis_scales import Axis
+from .description import floats
 
 
-@dataclass(frozen=True)
-class Scale:
-    """From positions to the numbers that a reader takes from the axis."""
-
-    read: Callable[[Any], Any] = np.asarray
-    dates: bool = False
-    categories: bool = False
-    named: bool = False
-    """Its ticks are words."""
-    unclear: bool = False
-
-
-def scale_of(axes: Any) -> Scale:
-    to_years = _date_scale(axes)
-    return Scale(to_years, dates=True) if to_years else _tick_scale(axes)
+def read_axis(axes: Any, axis: Any) -> Axis:
+    first, last = axis.get_view_interval()
+    formatter, locator = axis.get_major_formatter(), axis.get_major_locator()
+    to_years, ticks = _date_scale(axes, axis), {}
+    if not to_years and type(formatter).__name__ in ("FixedFormatter", "FuncFormatter", "StrCategoryFormatter"):
+        at = floats(locator())
+        ticks = dict(zip(at.tolist(), map(str, formatter.format_ticks(at)), strict=True))
+    listed = bool(ticks) and type(locator).__name__ in ("FixedLocator", "StrCategoryLocator")
+    return Axis((first, last), axis.get_scale() == "linear", ticks, listed, to_years)
 
 
-def _tick_scale(axes: Any) -> Scale:
-    """From positions to the numbers that their tick labels show, where the two differ."""
-    axis = axes.xaxis
-    formatter = axis.get_major_formatter()
-    if type(formatter).__name__ not in ("FixedFormatter", "FuncFormatter", "StrCategoryFormatter"):
-        return Scale()
-    ticks = floats(axis.get_major_locator()())
-    if (ticks != np.round(ticks)).any():
-        return Scale()
-    texts = dict(zip(ticks, map(str, formatter.format_ticks(ticks)), strict=True))
-    numbers = {tick: number_in(text) for tick, text in sorted(texts.items()) if text.strip()}
-    at, values = np.array([pair for pair in numbers.items() if pair[1] is not None]).reshape(-1, 2).T
-    if len(at) < 2:
-        return Scale(named=True)
-    slope = (values[-1] - values[0]) / (at[-1] - at[0])
-    if slope and np.allclose(np.diff(values), slope * np.diff(at)):
-        return Scale(lambda x: values[0] + slope * (x - at[0]))
-    if axes.get_xscale() != "linear":
-        return Scale()
-    # Categories need not be in order, so the ends of the axis say nothing about which are in view.
-    low, high = sorted(axes.get_xlim())
-    seen = values[(low <= at) & (at <= high)]
-
-    def category(x: Any) -> Any:
-        ends = [seen.min() - 0.5, seen.max() + 0.5]
-        return np.select([x <= low, x >= high], ends, np.interp(np.round(x), at, values))
-
-    return Scale(category, categories=True, unclear=bool((np.diff(at) > 1).any()))
-
-
-def _date_scale(axes: Any) -> Callable[[Any], Any] | None:
+def _date_scale(axes: Any, axis: Any) -> Callable[[Any], Any] | None:
     """From positions on an axis of dates to years, with 1 January 1900 as 1900.0."""
     from matplotlib.dates import date2num
 
-    axis = axes.xaxis
     converter = type(axis.get_converter() if hasattr(axis, "get_converter") else axis.converter).__name__
     years = np.arange(1000, 3001)
-    if "Period" in converter or getattr(axes, "freq", None) is not None:
+    if "Period" in converter or (axis is axes.xaxis and getattr(axes, "freq", None) is not None):
         import pandas as pd
 
         frequency = getattr(axes, "freq", None) or axis.freq

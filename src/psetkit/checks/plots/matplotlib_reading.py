@@ -1,14 +1,16 @@
 """Describe a Matplotlib figure as plain data. This runs beside student code."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..figure_labels import missing_labels
-from .description import MOST_MARKS, MOST_PANELS, MOST_SERIES, Drawn, floats, plain_series, rounded, unread_panel
-from .matplotlib_axes import scale_of
+from .description import MOST_CELLS, MOST_MARKS, MOST_PANELS, MOST_SERIES, floats
+from .matplotlib_axes import read_axis
+from .matplotlib_boxes import boxes_on
 from .matplotlib_legends import Legends
+from .matplotlib_looks import looks_of, point_groups
+from .sketch import Cells, Drawn, Sheet, Sketch
 
 
 def describe_figure(figure: Any) -> dict[str, Any]:
@@ -17,19 +19,18 @@ def describe_figure(figure: Any) -> dict[str, Any]:
     shown += [inset for axes in shown for inset in axes.child_axes if hasattr(inset, "has_data")]
     shown = [axes for axes in shown if axes.has_data() and not hasattr(axes, "_colorbar")]
     places = [axes.bbox.bounds for axes in shown]
-    legends = Legends(figure, shown[:MOST_PANELS])
-    panels, room = [], MOST_SERIES
+    legends, sheet = Legends(figure, shown[:MOST_PANELS]), Sheet()
     for axes in shown[:MOST_PANELS]:
+        place = places.index(axes.bbox.bounds)
         try:
-            panel = _PanelReader(axes, legends).describe(room)
+            reader = _PanelReader(axes, legends)
+            reader.read_artists()
+            sheet.add(place, reader.upright, reader.turned, read_axis(axes, axes.xaxis), read_axis(axes, axes.yaxis))
         except Exception:  # An artist can hold anything, and a person can still look at it.
-            panel = unread_panel("axes that could not be read")
-        room -= len(panel["series"])
-        # Twin axes lie on top of each other, so they get the same place.
-        panels.append(panel | {"place": places.index(axes.bbox.bounds)})
+            sheet.add_unread(place, "axes that could not be read")
     if len(shown) > MOST_PANELS or figure.images:
-        panels.append(unread_panel("an image or too many panels") | {"place": len(shown)})
-    return {"missing_labels": missing_labels(figure), "panels": panels, "legend": legends.describe()}
+        sheet.add_unread(len(shown), "an image or too many panels")
+    return {"missing_labels": missing_labels(figure), "panels": sheet.panels, "legend": legends.describe()}
 
 
 class _PanelReader:
@@ -37,84 +38,121 @@ class _PanelReader:
 
     def __init__(self, axes: Any, legends: Legends) -> None:
         self.axes, self.legends = axes, legends
-        self.series: list[Drawn] = []
+        self.upright, self.turned = Sketch(), Sketch(turned=True)
+        self.marks, self.unread = self.upright.marks, self.upright.unread
         self.labels: list[str] = []
         """Those of the artist that is being read."""
-        self.marks: list[float] = []
-        self.unread: set[str] = set()
-        # A loop that draws one bar or point at a time still draws one series.
-        self.singles: dict[str, list[Drawn]] = {"bars": [], "points": [], "stems": []}
 
-    def describe(self, room: int) -> dict[str, Any]:
+    def read_artists(self) -> None:
+        from matplotlib.patches import FancyArrow, FancyArrowPatch
+
         axes = self.axes
         if axes.name != "rectilinear":
-            return unread_panel(f"{axes.name} axes")
-        self._read_artists()
-        scale = scale_of(axes)
-        if scale.unclear or (scale.named and any(each.kind == "bars" for each in self.series)):
-            self.unread.add("categories that are not numbers, or not all labelled")
-        drawn = [replace(each, width=0.0) if scale.categories else each for each in self.series[:room]]
-        series = [plain_series(scale.read, each) for each in drawn]
-        marks = np.unique(self.marks)
-        crowded = len(marks) > 3 * MOST_MARKS
-        if len(self.series) > room or crowded:
-            self.unread.add("too many series or marks")
-        return {
-            "xlim": rounded(np.sort(scale.read(np.array(axes.get_xlim())))),
-            "ylim": rounded(np.sort(axes.get_ylim())),
-            "dates": scale.dates,
-            "categories": scale.categories,
-            "linear": [axes.get_xscale() == "linear", axes.get_yscale() == "linear"],
-            "series": series,
-            "marks": [] if crowded else rounded(scale.read(marks)),
-            "unread": sorted(self.unread),
-        }
-
-    def _read_artists(self) -> None:
-        from matplotlib import collections, patches
-
-        axes = self.axes
-        for line in filter(_visible, axes.lines):
-            self.labels = self.legends.labels_of(line)
-            self._line(line)
-        grouped = set()
-        for container in axes.containers:
-            if hasattr(container, "patches"):
-                grouped.update(container.patches)
-                self.labels = self.legends.labels_of(*container.patches)
-                self._bars(container)
-        for patch in filter(_visible, axes.patches):
-            if patch in grouped or isinstance(patch, patches.FancyArrow | patches.FancyArrowPatch):
-                continue
-            self.labels = self.legends.labels_of(patch)
-            if isinstance(patch, patches.StepPatch) and patch.orientation == "vertical":
-                heights, edges, _ = patch.get_data()
-                self._add_bins(floats(edges), floats(heights))
-            elif isinstance(patch, patches.Polygon | patches.Rectangle):
-                corners = patch.get_patch_transform().transform(patch.get_path().vertices)
-                self._area(corners, patch.get_data_transform())
-            else:
-                self.unread.add(type(patch).__name__)
-        for collection in filter(_visible, axes.collections):
-            self.labels = self.legends.labels_of(collection)
-            if isinstance(collection, collections.PathCollection):
-                self._add("points", *floats(collection.get_offsets()).T)
-            elif type(collection) is collections.LineCollection:
-                self._segments(collection)
-            elif type(collection).__name__ in ("PolyCollection", "FillBetweenPolyCollection"):
-                for path in collection.get_paths()[: MOST_SERIES + 1]:
-                    self._area(path.vertices[: -1 if path.codes is not None else None], collection.get_transform())
-            else:
-                self.unread.add(type(collection).__name__)
-        others = {type(other).__name__ for other in (*axes.images, *axes.artists) if _visible(other)}
-        self.unread |= others - {"Legend", "AnchoredText"}
+            self.unread.add(f"{axes.name} axes")
+            return
+        done = self._read_boxes() | self._read_bars()
+        done |= {patch for patch in axes.patches if isinstance(patch, FancyArrow | FancyArrowPatch)}
+        readers = [(axes.lines, self._line), (axes.patches, self._patch), (axes.collections, self._collection)]
+        for artists, read in (*readers, (axes.images, self._image)):
+            for artist in artists:
+                if artist not in done and _visible(artist):
+                    self.labels = self.legends.labels_of(artist)
+                    read(artist)
+        self.unread |= {type(other).__name__ for other in axes.artists if _visible(other)} - {"Legend", "AnchoredText"}
         for text in filter(_visible, axes.texts):
             if getattr(text, "arrow_patch", None) and text.xycoords == "data":
                 self.marks.append(float(axes.convert_xunits(text.xy[0])))
-        for kind, singles in self.singles.items():
-            if singles:
-                x, y, width = np.array([(each.x, each.y, each.width) for each in singles]).T
-                self.series.append(Drawn(kind, x, y, width, [label for each in singles for label in each.labels]))
+
+    def _read_boxes(self) -> set[Any]:
+        """Returns the artists that they are made of."""
+        boxes = boxes_on(self.axes)
+        for sketch in (self.upright, self.turned):
+            whole = [box for box in boxes if box.turned == sketch.turned]
+            by_look: dict[Any, list[Any]] = {}
+            for box in whole:
+                by_look.setdefault(tuple(looks_of(box.outline)), []).append(box)
+            # Boxes that have a colour each are not groups of boxes.
+            groups = [whole, *by_look.values()] if 1 < len(by_look) < len(whole) else [whole]
+            for group in filter(None, groups):
+                x, medians = np.array([(box.position, box.median) for box in group]).T
+                labels = self.legends.labels_of(*(box.outline for box in group))
+                spread = np.array([box.spread for box in group])
+                sketch.add(Drawn("boxes", x, medians, labels=labels, spread=spread, part=group is not whole))
+        return {part for box in boxes for part in box.parts}
+
+    def _read_bars(self) -> set[Any]:
+        """Returns the artists that they and their error bars are made of."""
+        done: set[Any] = set()
+        for container in self.axes.containers:
+            if not hasattr(container, "patches"):
+                continue
+            done.update(container.patches, container.errorbar.get_children() if container.errorbar else ())
+            bars = [(*bar.get_xy(), bar.get_width(), bar.get_height()) for bar in container if _visible(bar)]
+            x, y, width, height = floats(bars).reshape(-1, 4).T
+            labels = self.legends.labels_of(*container.patches)
+            if getattr(container, "orientation", None) == "horizontal":
+                self.turned.add(Drawn("bars", y + height / 2, width, np.abs(height), labels))
+            else:
+                self.upright.add(Drawn("bars", x + width / 2, height, np.abs(width), labels))
+        return done
+
+    def _patch(self, patch: Any) -> None:
+        from matplotlib import patches
+
+        if isinstance(patch, patches.StepPatch):
+            heights, edges, _ = patch.get_data()
+            sketch = self.upright if patch.orientation == "vertical" else self.turned
+            sketch.add_bins(floats(edges), floats(heights), self.labels)
+        elif isinstance(patch, patches.Polygon | patches.Rectangle):
+            corners = patch.get_patch_transform().transform(patch.get_path().vertices)
+            self._area(corners, patch.get_data_transform())
+        else:
+            self.unread.add(type(patch).__name__)
+
+    def _collection(self, collection: Any) -> None:
+        from matplotlib import collections
+
+        kind = type(collection).__name__
+        if isinstance(collection, collections.PathCollection):
+            self._points(collection)
+        elif kind == "LineCollection":
+            self._segments(collection)
+        elif kind in ("QuadMesh", "PolyQuadMesh"):
+            self._mesh(collection)
+        elif kind in ("PolyCollection", "FillBetweenPolyCollection") and len(collection.get_offsets()) < 2:
+            for path in collection.get_paths()[: MOST_SERIES + 1]:
+                self._area(path.vertices[: -1 if path.codes is not None else None], collection.get_transform())
+        else:
+            self.unread.add(kind)
+
+    def _points(self, collection: Any) -> None:
+        x, y = floats(collection.get_offsets()).T
+        if len(collection.get_sizes()) and not np.any(collection.get_sizes()):
+            return
+        self._add("points", x, y)
+        groups = point_groups(collection)
+        for look, members in groups.items() if len(groups) > 1 else ():
+            labels = self.legends.labels_of(collection, look=look)
+            self.upright.add(Drawn("points", x[members], y[members], labels=labels, part=True))
+
+    def _image(self, image: Any) -> None:
+        values = image.get_array()
+        if values.ndim != 2 or values.size > MOST_CELLS:
+            self.unread.add("a picture")
+            return
+        left, right, bottom, top = image.get_extent()
+        first, last = (top, bottom) if image.origin == "upper" else (bottom, top)
+        y, x = ((np.arange(size) + 0.5) / size for size in values.shape)
+        self.upright.add_heat_map(Cells(left + x * (right - left), first + y * (last - first), floats(values)))
+
+    def _mesh(self, mesh: Any) -> None:
+        corners, values = floats(mesh.get_coordinates()), floats(mesh.get_array())
+        x, y = corners[0, :, 0], corners[:, 0, 1]
+        if values.size != (len(x) - 1) * (len(y) - 1):
+            self.unread.add("a shaded mesh")
+            return
+        values = values.reshape(len(y) - 1, len(x) - 1)
+        self.upright.add_heat_map(Cells((x[1:] + x[:-1]) / 2, (y[1:] + y[:-1]) / 2, values))
 
     def _in_data(self, transform: Any) -> tuple[bool, bool]:
         """Whether x, and whether y, are data: axvline and its kin measure one of them across the axes."""
@@ -123,18 +161,8 @@ class _PanelReader:
         x, y = method(self.axes.transData)
         return x, y
 
-    def _add(self, kind: str, x: Any, y: Any, width: Any = 0.0) -> None:
-        width = np.broadcast_to(width, x.shape)
-        known = np.isfinite(x) & np.isfinite(y)
-        if kind in ("points", "stems") and known.sum() <= MOST_MARKS:
-            self.marks.extend(x[known])
-        if known.sum() == 1 and kind in self.singles:
-            self.singles[kind].append(Drawn(kind, x[known][0], y[known][0], width[known][0], self.labels))
-        elif known.sum() > 1:
-            self.series.append(Drawn(kind, x, y, width, list(self.labels)))
-
-    def _add_bins(self, edges: Any, heights: Any) -> None:
-        self._add("bars", (edges[1:] + edges[:-1]) / 2, heights, np.abs(np.diff(edges)))
+    def _add(self, kind: str, x: Any, y: Any, dotted: bool = False) -> None:
+        self.upright.add(Drawn(kind, x, y, labels=self.labels, dotted=dotted))
 
     def _line(self, line: Any) -> None:
         from matplotlib.colors import same_color
@@ -146,7 +174,11 @@ class _PanelReader:
         if not (joined or dotted) or not np.isfinite(x + y).any():
             return
         x_is_data, y_is_data = self._in_data(line.get_transform())
-        if not (x_is_data and y_is_data):
+        if type(line).__name__.endswith("AxLine"):
+            self._add("line", *(line.get_transform() - self.axes.transData).transform(line.get_xydata()).T)
+        elif y_is_data and not x_is_data and len(y) == 2 and y[0] == y[1]:
+            self._add("line", np.interp(x, (0, 1), self.axes.get_xlim()), y)
+        elif not (x_is_data and y_is_data):
             if x_is_data and len(x) <= MOST_MARKS:
                 self.marks.extend(np.unique(x))
             elif np.ptp(y) or x_is_data:
@@ -155,17 +187,9 @@ class _PanelReader:
             self._add("stems", x[:1], y[[np.abs(y).argmax()]])
         elif joined and len(x) > 1:
             style = line.get_drawstyle()
-            self._add({"default": "line", "steps": "steps-pre"}.get(style, style), x, y)
+            self._add({"default": "line", "steps": "steps-pre"}.get(style, style), x, y, dotted)
         elif dotted:
             self._add("points", x, y)
-
-    def _bars(self, container: Any) -> None:
-        bars = [(bar.get_x(), bar.get_width(), bar.get_height()) for bar in container if _visible(bar)]
-        if getattr(container, "orientation", None) == "horizontal":
-            self.unread.add("horizontal bars")
-        elif bars:
-            left, width, height = floats(bars).T
-            self._add("bars", left + width / 2, height, np.abs(width))
 
     def _segments(self, collection: Any) -> None:
         paths = [path.vertices for path in collection.get_paths() if len(path.vertices) > 1]
@@ -181,6 +205,8 @@ class _PanelReader:
                 self._add("stems", x[:, 0], np.where(np.abs(y[:, 0]) > np.abs(y[:, 1]), y[:, 0], y[:, 1]))
             elif (upright or level) and len(x) <= MOST_MARKS:
                 self.marks.extend(np.unique(x))
+                if level and y_is_data and len(x) == 1:
+                    self._add("line", x[0], y[0])
             else:
                 self.unread.add("LineCollection")
 
@@ -199,13 +225,13 @@ class _PanelReader:
             raised = across & (y[1:] != y[np.abs(y).argmin()])
             for start, stop, top in zip(place_of[:-1][raised], place_of[1:][raised], y[1:][raised], strict=True):
                 heights[min(start, stop) : max(start, stop)] = top
-            self._add_bins(places, heights)
+            self.upright.add_bins(places, heights, self.labels)
             return
         for extreme, start in ((np.maximum, -np.inf), (np.minimum, np.inf)):
             edge = np.full(len(places), start)
             extreme.at(edge, place_of, y)
             # Shading under a line repeats the line; it is not a second curve.
-            repeated = [each for each in self.series if each.kind == "line" and np.isin(edge, each.y).all()]
+            repeated = [each for each in self.upright.series if each.kind == "line" and np.isin(edge, each.y).all()]
             if np.ptp(edge) and not repeated:
                 self._add("line", places, edge)
             for line in repeated if np.ptp(edge) else []:

@@ -5,12 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from .description import LONGEST_LABEL, MOST_LABELS, MOST_PANELS, MOST_POINTS, MOST_SERIES
-from .series import Series, View
+from .description import (
+    LONGEST_LABEL,
+    MOST_CATEGORIES,
+    MOST_HEAT_MAPS,
+    MOST_LABELS,
+    MOST_PANELS,
+    MOST_POINTS,
+    MOST_SERIES,
+)
+from .series import PLAIN_KINDS, Edge, Grid, Series, View
 
 MOST_FIGURES = 20
 LABELS = ("an x-axis label", "a y-axis label", "plotted data")
-KINDS = ("line", "points", "stems", "bars", "steps-pre", "steps-mid", "steps-post")
 
 
 @dataclass(frozen=True)
@@ -35,10 +42,16 @@ class Panel:
     unread: bool
     lacks: list[str]
     legend: Legend = field(default_factory=Legend)
+    unclear: bool = False
+    """It holds a heat map, or its ticks do not give a number for every place."""
+    crowded: bool = False
+    """It may hold marks that were not listed."""
 
     @property
     def drawn(self) -> bool:
-        return bool(self.unread or len(self.marks) or any(series.in_view().any() for series in self.series))
+        return bool(
+            self.unread or self.crowded or len(self.marks) or any(series.in_view().any() for series in self.series)
+        )
 
     def has_mark(self, x: float) -> bool:
         # As near as the eye can tell, but zooming out does not make a wrong value right.
@@ -50,19 +63,26 @@ def read_panels(figures: Any) -> list[Panel]:
     """The panels that hold anything. Raises KeyError, TypeError or ValueError for a malformed description."""
     panels = []
     for number, figure in enumerate(figures[-MOST_FIGURES:]):
-        if any(label not in LABELS for label in figure["missing_labels"]) or len(figure["panels"]) > MOST_PANELS + 1:
+        if (
+            any(label not in LABELS for label in figure["missing_labels"])
+            or len(figure["panels"]) > 2 * MOST_PANELS + 1
+        ):
             raise ValueError("not a description")
         if sum(len(panel["series"]) for panel in figure["panels"]) > MOST_SERIES:
             raise ValueError("too many series")
+        if sum(len(panel["heat_maps"]) for panel in figure["panels"]) > MOST_HEAT_MAPS:
+            raise ValueError("too many heat maps")
         lacks = [label for label in LABELS if label in figure["missing_labels"]]
         legend = _read_legend(figure["legend"])
         for panel in figure["panels"]:
-            view, marks = _read_view(panel), _numbers(panel["marks"])
+            view, marks = _read_view(panel, legend), _numbers(panel["marks"])
             series = [_read_series(each, view) for each in panel["series"]]
+            series += [_read_heat_map(each, view) for each in panel["heat_maps"]]
             marks = marks[(view.xlim[0] <= marks) & (marks <= view.xlim[1])]
             place, unread = (number, int(panel["place"])), bool(panel["unread"])
-            if series or len(marks) or unread:
-                panels.append(Panel(place, series, marks, np.ptp(view.xlim), unread, lacks, legend))
+            unclear, crowded = bool(panel["unclear"] or panel["heat_maps"]), bool(panel["crowded"] or view.turned)
+            if series or len(marks) or unread or crowded:
+                panels.append(Panel(place, series, marks, np.ptp(view.xlim), unread, lacks, legend, unclear, crowded))
     if len(figures) > MOST_FIGURES:
         panels.append(Panel((-1, 0), [], np.array([]), 0.0, True, ["labels"]))
     return panels
@@ -72,22 +92,49 @@ def _read_legend(legend: Any) -> Legend:
     return Legend(legend["present"] is True, legend["astray"] is True, _texts(legend["notes"]))
 
 
-def _read_view(panel: Any) -> View:
+def _read_view(panel: Any, legend: Legend) -> View:
     xlim, ylim = _numbers(panel["xlim"]), _numbers(panel["ylim"])
     if not np.isfinite([xlim, ylim]).all() or len(xlim) != 2:
         raise ValueError("not the limits of axes")
-    across, up = panel.get("linear", (True, True))
-    return View(xlim, ylim, panel.get("dates") is True, panel.get("categories") is True, (bool(across), bool(up)))
+    across, up = (each is True for each in panel["linear"])
+    dates, categories, turned = (panel[name] is True for name in ("dates", "categories", "turned"))
+    return View(xlim, ylim, dates, categories, (across, up), turned, legend.present or bool(legend.notes))
 
 
 def _read_series(series: Any, view: View) -> Series:
-    x, y = _numbers(series["x"]), _numbers(series["y"])
-    width = _numbers(series["width"]) if series["kind"] == "bars" else np.zeros(len(x))
-    if series["kind"] not in KINDS or not len(x) == len(y) == len(width) > 0:
+    kind, x, y = series["kind"], _numbers(series["x"]), _numbers(series["y"])
+    width = _numbers(series["width"]) if kind == "bars" else np.zeros(len(x))
+    details = {}
+    if "names" in series:
+        details = {
+            "name": np.array(_texts(series["names"], MOST_CATEGORIES)),
+            "position": _numbers(series["positions"]),
+        }
+    if kind == "boxes":
+        low, lower, upper, high = map(_numbers, series["spread"])
+        details["spread"] = np.column_stack([low, lower, upper, high])
+    if (
+        kind not in (*PLAIN_KINDS, "boxes")
+        or not len(x)
+        or any(len(each) != len(x) for each in (y, width, *details.values()))
+    ):
         raise ValueError("not a series")
     if not np.isfinite([x, width]).all() or np.isinf(y).any() or np.any(np.diff(x) < 0) or width.min() < 0:
         raise ValueError("not a series")
-    return Series(series["kind"], x, y, width, view, max(len(x), int(float(series["count"]))), _texts(series["labels"]))
+    count, labels = max(len(x), int(float(series["count"]))), _texts(series["labels"])
+    return Series(kind, x, y, width, view, count, labels, series["dotted"] is True, series["part"] is True, details)
+
+
+def _read_heat_map(cells: Any, view: View) -> Series:
+    rows, columns = (
+        Edge(_numbers(edge["at"]), _texts(edge["names"], MOST_CATEGORIES), edge["seen"] is True)
+        for edge in (cells["rows"], cells["columns"])
+    )
+    values = np.array(cells["values"], dtype=float)
+    if not (values.size and values.shape == (len(rows.at), len(columns.at)) == (len(rows.names), len(columns.names))):
+        raise ValueError("not a heat map")
+    x, y = np.mean([[view.xlim], [view.ylim]], axis=2)
+    return Series("cells", x, y, np.zeros(1), view, 1, grid=Grid(values, rows, columns))
 
 
 def _numbers(values: Any) -> Any:
@@ -97,7 +144,7 @@ def _numbers(values: Any) -> Any:
     return array
 
 
-def _texts(texts: Any) -> tuple[str, ...]:
-    if len(texts) > MOST_LABELS or not all(isinstance(text, str) and len(text) <= LONGEST_LABEL for text in texts):
+def _texts(texts: Any, most: int = MOST_LABELS) -> tuple[str, ...]:
+    if len(texts) > most or not all(isinstance(text, str) and len(text) <= LONGEST_LABEL for text in texts):
         raise ValueError("not a list of labels")
     return tuple(texts)

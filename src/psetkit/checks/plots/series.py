@@ -1,6 +1,6 @@
 """One drawn series, what a question demands of it, and how well it can match."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
 
@@ -17,6 +17,8 @@ LEAST_HEIGHT = 0.02
 PLAIN_HEIGHT = 0.04
 LEAST_WIDTH = 0.1
 """The share of the width of the axes that a stated range must take."""
+PLAIN_KINDS = frozenset({"line", "points", "stems", "bars", "steps-pre", "steps-mid", "steps-post"})
+"""Those with one value at each x."""
 
 
 class Match(IntEnum):
@@ -25,12 +27,16 @@ class Match(IntEnum):
     WRONG = 0
     HIDDEN = 1
     PARTIAL = 2
-    GAPS = 3
-    TINY = 4
-    COARSE = 5
-    TOO_FEW = 6
-    UNSURE = 7
-    RIGHT = 8
+    INCOMPLETE = 3
+    GAPS = 4
+    TURNED = 5
+    UNNAMED = 6
+    DISORDERED = 7
+    TINY = 8
+    COARSE = 9
+    TOO_FEW = 10
+    UNSURE = 11
+    RIGHT = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +49,26 @@ class View:
     categories: bool = False
     """The places on the x axis are listed one by one, so that one which is left out leaves no gap."""
     linear: tuple[bool, bool] = (True, True)
+    turned: bool = False
+    """It holds horizontal bars or boxes, and its x is the upright axis."""
+    annotated: bool = False
+    """The figure has a legend or notes, which may say what the ticks do not."""
+
+
+@dataclass(frozen=True, eq=False)
+class Edge:
+    """The rows or the columns of a heat map."""
+
+    at: Any
+    names: tuple[str, ...]
+    seen: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    values: Any
+    rows: Edge
+    columns: Edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +84,14 @@ class Series:
     """How many points were drawn. A long series is described by fewer."""
     labels: tuple[str, ...] = ()
     """The texts that a legend shows beside something that looks like it."""
+    dotted: bool = False
+    """A line with markers."""
+    part: bool = False
+    """Those of another series' points or boxes that have one colour."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """For each bar or box: the "name" on its tick, its "position" on the screen, and a box's "spread"."""
+    grid: Grid | None = None
+    """The cells of a heat map, whose one point is the middle of its axes."""
 
     @property
     def rooted(self) -> bool:
@@ -65,7 +99,18 @@ class Series:
         return self.kind in ("bars", "stems")
 
     def only(self, kept: Any) -> "Series":
-        return replace(self, x=self.x[kept], y=self.y[kept], width=self.width[kept])
+        details = {name: values[kept] for name, values in self.details.items()}
+        return replace(self, x=self.x[kept], y=self.y[kept], width=self.width[kept], details=details)
+
+    def joined(self, *others: "Series") -> "Series":
+        pieces = [self, *others]
+        x, y, width = np.concatenate([[piece.x, piece.y, piece.width] for piece in pieces], axis=1)
+        shared = [name for name in self.details if all(name in piece.details for piece in others)]
+        details = {name: np.concatenate([piece.details[name] for piece in pieces]) for name in shared}
+        labels = tuple(dict.fromkeys(label for piece in pieces for label in piece.labels))
+        count = sum(piece.count for piece in pieces)
+        whole = replace(self, x=x, y=y, width=width, count=count, labels=labels, details=details)
+        return whole.only(np.argsort(x, kind="stable"))
 
     def in_view(self) -> Any:
         """Which points can be seen. A bar that runs off the top still shows."""
@@ -76,6 +121,10 @@ class Series:
         """Whether it is more than a baseline, a rule or a stray marker."""
         known = np.isfinite(self.y)
         return len(np.unique(self.x[known])) >= FEWEST_POINTS and bool(np.ptp(self.y[known]))
+
+    def holds_data(self) -> bool:
+        """Whether it may be an attempt at something that was asked for."""
+        return self.kind in ("bars", "boxes", "cells") or self.has_shape()
 
     def readings(self) -> list["Series"]:
         """The ways to read it: a stepped line may mean its corners, or the bins between them."""
@@ -96,6 +145,9 @@ class Terms:
     span: tuple[float, float] | None = None
     resolution: int = 0
     bins: int = 0
+    ordered: bool = False
+    horizontal: bool | None = None
+    either_way: bool = False
     natural_height: float = 1.0
     """The share of the axes' height that it takes beside the other things asked for, at their true sizes."""
 
