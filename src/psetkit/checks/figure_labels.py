@@ -1,8 +1,9 @@
-"""Which axis labels a Matplotlib or Plotly figure lacks. Copied into each release, for the self-check."""
+"""Which axis labels a figure lacks, and whether a legend. Copied into each release, for the self-check."""
 
 from typing import Any
 
-NO_DATA = "plotted data"
+NO_DATA, NO_LEGEND = "plotted data", "a legend"
+AXIS_LABELS = {"x": "an x-axis label", "y": "a y-axis label"}
 
 
 def missing_labels(figure: Any) -> list[str]:
@@ -21,10 +22,24 @@ def missing_labels(figure: Any) -> list[str]:
         peers += getattr(axes, f"get_shared_{name}_axes")().get_siblings(axes)
         return any(getattr(peer, f"get_{name}label")().strip() for peer in peers)
 
-    labels = {"x": "an x-axis label", "y": "a y-axis label"}
     framed = [axes for axes in drawn if axes.axison] or drawn
-    lacking = [label for name, label in labels.items() if not all(labelled(axes, name) for axes in framed)]
+    lacking = [label for name, label in AXIS_LABELS.items() if not all(labelled(axes, name) for axes in framed)]
     return lacking if drawn else [NO_DATA]
+
+
+def lacks_of_matplotlib(figure: Any) -> list[str]:
+    """Words written on a panel may stand for a legend, which is for the grader to decide."""
+    from matplotlib.legend import Legend
+
+    texts = [text for legend in figure.findobj(Legend) if legend.get_visible() for text in legend.get_texts()]
+    texts += [text for axes in figure.axes for text in axes.texts]
+    return missing_labels(figure) + ([] if any(text.get_text().strip() for text in texts) else [NO_LEGEND])
+
+
+def lacks_of_plotly(figure: Any) -> list[str]:
+    data = figure.to_dict()
+    is_named = any(trace.get("name") for trace in plotly_legend(data))
+    return missing_plotly_labels(data) + ([] if is_named or data["layout"].get("annotations") else [NO_LEGEND])
 
 
 def missing_plotly_labels(figure: dict[str, Any]) -> list[str]:
@@ -45,8 +60,7 @@ def missing_plotly_labels(figure: dict[str, Any]) -> list[str]:
             str(title.get("text", "") if isinstance(title, dict) else title).strip() for title in titles
         )
 
-    labels = {"x": "an x-axis label", "y": "a y-axis label"}
-    lacking = [label for n, label in labels.items() if not all(labelled(each.get(f"{n}axis", n)) for each in traces)]
+    lacking = [label for n, label in AXIS_LABELS.items() if not all(labelled(each.get(f"{n}axis", n)) for each in traces)]
     return lacking if traces else [NO_DATA]
 
 

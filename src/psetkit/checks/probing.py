@@ -1,32 +1,21 @@
 """Evaluate a probe among a notebook's variables. This runs beside student code and knows no answers."""
 
-import ast
-import builtins
-import importlib
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .base import LIBRARY_NAMES, Evidence, Probe, names_in
+from .base import Evidence, Probe, names_in
 from .call_rules import obeying
+from .packing import pack
 from .plots.asked import asked_data
-from .reading import Unreadable, WrongShape, plain, read_large
-
-SKETCH_SIZE = 1000
-
-
-def sketch(value: Any, size: int | None) -> dict[str, Any]:
-    """A sample's size and evenly spaced order statistics: its distribution, to one part in SKETCH_SIZE."""
-    try:
-        draws = np.sort(read_large(value, (size,)))
-    except WrongShape as problem:
-        raise Unreadable("has the wrong number of draws, or is not a flat array", problem.detail) from None
-    kept = min(len(draws), SKETCH_SIZE)
-    ranks = ((np.arange(kept) + 0.5) * len(draws) / max(kept, 1)).astype(int)
-    return {"size": len(draws), "quantiles": draws[ranks].astype(float).tolist()}
+from .reading import Unreadable, plain
+from .scenarios import printed_by, raised_by, scope_for, value_from
+from .sketching import sketch
+from .unit_reading import unit_of
 
 
 def formula(value: Any, **options: Any) -> Any:
@@ -35,8 +24,15 @@ def formula(value: Any, **options: Any) -> Any:
     return formula_tree(value, **options)
 
 
-READERS: dict[str, Callable[..., Any]] = {"plain": plain, "sketch": sketch, "formula": formula}
-READERS["plot"] = asked_data
+READERS: dict[str, Callable[..., Any]] = {
+    "plain": partial(plain, unit_of=unit_of),
+    "sketch": sketch,
+    "packed": pack,
+    "formula": formula,
+    "plot": asked_data,
+}
+WATCHERS: dict[str, Callable[..., Any]] = {"raised": raised_by, "printed": printed_by}
+"""Readers that run the expression themselves, because they want something other than its value."""
 
 
 def take_evidence(
@@ -47,9 +43,11 @@ def take_evidence(
             return {"problem": "missing", "detail": "" if probe.expression == name else name}
     try:
         with _own_random_state():
-            scope = _scope(probe.expression, namespace)
+            scope = scope_for(probe.expression, namespace)
             with obeying(probe.rules, names_in(probe.expression), scope):
-                value = eval(probe.expression, scope)
+                if probe.reader in WATCHERS:
+                    return {"value": WATCHERS[probe.reader](probe.expression, scope, **probe.options)}
+                value = value_from(probe.expression, scope)
             return {"value": READERS[probe.reader](value, **probe.options)}
     except Unreadable as problem:
         return {"problem": "unreadable", "reason": str(problem), "detail": problem.detail}
@@ -57,18 +55,6 @@ def take_evidence(
         on_error(error)
         # The type alone: the message could quote a hidden input.
         return {"problem": "error", "detail": type(error).__name__}
-
-
-def _scope(expression: str, namespace: dict[str, Any]) -> dict[str, Any]:
-    """The notebook's variables, but a student's `sum = 0` or `stats = {...}` does not break the check."""
-    scope = dict(namespace)
-    if not expression.isidentifier():
-        for node in ast.walk(ast.parse(expression)):
-            if isinstance(node, ast.Name) and node.id in LIBRARY_NAMES:
-                scope[node.id] = importlib.import_module(LIBRARY_NAMES[node.id])
-            elif isinstance(node, ast.Name) and hasattr(builtins, node.id):
-                scope.pop(node.id, None)
-    return scope
 
 
 @contextmanager

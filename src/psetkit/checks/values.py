@@ -1,144 +1,145 @@
-"""Checks of numbers, arrays, and tables, to a number of significant digits."""
+"""The check of a value of any ordinary type."""
 
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, in_reference, key_value
-from .reading import Unreadable, as_array, read_column, read_numbers, read_table, shaped, simplified
+from .base import Check, CheckError, Evidence, Probe, key_value
+from .compared import Compared
+from .comparison.arranging import has_row_numbers, is_plain_array
+from .comparison.binding import bindable, in_order
+from .comparison.comparing import WRONG_CASE, WRONG_ORDER, arrange, compare, require_judgeable
+from .comparison.criteria import Criteria, Fault, worst
+from .comparison.evidence import (
+    as_numbers,
+    has,
+    holds,
+    is_missing,
+    items_of,
+    require_well_formed,
+    singles_in,
+    without_labels,
+)
+from .comparison.evidence import in_brief as in_brief
+from .comparison.table_matching import WRONG_ROW_ORDER
+from .reading import Unreadable, as_array, shaped
+from .value_forms import KINDS_ASKED, describe_data
 from .verdicts import Verdict
 
 Range = Sequence[float | None]
-WRONG = "is not the right value"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Numeric(Check):
-    digits: int = 4
-    atol: float = 0.0
-    stated: bool = False
-    """The problem's text gives this value on purpose, so `verify` does not call it a leak."""
-
-    def agree(self, found: Any, expected: Any, counts: bool = False) -> Any:
-        """Which values are within one unit in the last required digit. Counts must be exact."""
-        size = np.where(np.isfinite(expected), np.abs(expected), 0.0)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            unit = 10.0 ** (np.floor(np.log10(size) + 1e-12) - self.digits + 1)
-            # A true zero can come out as rounding error, on either side.
-            noise = np.where(size == 0, 1e-12, 1e-14 * size.max(initial=0.0))
-            tolerance = np.maximum(1e-9 if counts else unit * (1 + 1e-9), np.maximum(noise, self.atol))
-            return (found == expected) | (np.abs(found - expected) <= tolerance)
-
-    def expected(self, data: Any, shape: Sequence[int | None], within: Range | None = None) -> Any:
-        with in_reference(self.title):
-            return read_numbers(data, shape, within)
-
-    def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
-        return all(
-            self._same(found, slipped, right) for found, slipped, right in zip(evidence, slip, key, strict=False)
-        )
-
-    def _same(self, evidence: Evidence, slip: Evidence, key: Evidence) -> bool:
-        if "value" not in evidence or "value" not in slip:
-            return evidence == slip
-        try:
-            found, slipped = (self.numbers_of(each["value"], key["value"]) for each in (evidence, slip))
-        except Unreadable:
-            return False
-        return found.shape == slipped.shape and bool(
-            np.all(self.agree(found, slipped, all_counts(slip["value"])) | (np.isnan(found) & np.isnan(slipped)))
-        )
-
-    def numbers_of(self, data: Any, key: Any) -> Any:
-        return as_array(in_order_of(key, data)).squeeze()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Value(Numeric):
-    shape: Sequence[int | None] = ()
+class Value(Compared):
+    shape: Sequence[int | None] | None = None
     within: Range | None = None
     by_row: bool = False
+    kind: str | None = None
+    missing: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.by_row and not (self.shape and self.shape[0]):
             raise CheckError("by_row needs a shape= whose first entry is the number of rows")
+        if self.by_row and self.ordered is False:
+            raise CheckError("by_row gives each place a part of its own, so it cannot go with ordered=False")
+        if self.kind not in (None, *KINDS_ASKED):
+            raise CheckError(f"kind is one of {', '.join(map(repr, KINDS_ASKED))}")
 
     def form_of_answer(self) -> dict[str, Any]:
-        return {"shape": tuple(self.shape)} | ({"within": tuple(self.within)} if self.within else {})
+        form = {
+            "shape": None if self.shape is None else tuple(self.shape),
+            "within": tuple(self.within) if self.within else None,
+            "kind": self.kind,
+            "missing": self.missing or None,
+        }
+        return {name: value for name, value in form.items() if value is not None} | {"value": True}
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
-        right = key_value(key[0], self.title)
-        expected = self.expected(right, self.shape, self.within)
-        rows = len(expected) if self.by_row else 1
-        labels = [f"entry {row} of {self.title}" for row in range(rows)] if self.by_row else [self.title]
+        right = self._reference(key)
+        parts = self.shape[0] if self.by_row and self.shape and self.shape[0] else 1
         try:
-            data = in_order_of(right, self.given(evidence[0]))
-            # Row by row, a NaN costs only the row that holds it.
-            found = shaped(as_array(data), self.shape) if self.by_row else read_numbers(data, self.shape)
-            if found.shape != expected.shape:
-                raise Unreadable("has the wrong number of values")
+            data = self.given(evidence[0])
+            with self.naming_the_check():
+                if self.by_row:
+                    return self._judge_rows(right, data, parts)
+                fault = compare(right, data, self._criteria_for(right))
         except Unreadable as problem:
-            return [self.verdict(str(problem), parts=rows)] * rows
-        agreed = self.agree(found, expected, all_counts(right))
-        parts = zip(labels, agreed, found, strict=True) if self.by_row else [(labels[0], agreed, found)]
-        return [
-            self.verdict(None if np.all(good) else WRONG, label=label, parts=rows, given=in_brief(values))
-            for label, good, values in parts
-        ]
+            return [self.verdict(str(problem), parts=parts)] * parts
+        if fault == WRONG_CASE and self.any_case is None:
+            fault = Fault("differs only in letter case or spacing, which may not matter", unsure=True)
+        if fault and not fault.of_form and as_numbers(right) is not None and not has(data, "magnitude"):
+            with suppress(Unreadable):
+                data = in_order(right, data, self._criteria_for(right))
+        return [self.verdict_on(fault, data)]
+
+    def _reference(self, key: list[Evidence]) -> Any:
+        """The reference's value, which must pass the self-check that students get."""
+        right = key_value(key[0], self.title)
+        with self.naming_the_check():
+            require_judgeable(right)
+        singles = list(singles_in(right))
+        if singles and all(map(is_missing, singles)):
+            raise CheckError(f"in the reference solution, {self.title} is {'None' if right is None else 'NaN'}")
+        # Only a bare name has a self-check.
+        if self.expression.isidentifier() or self.shape is not None or self.within:
+            try:
+                describe_data(right, self.form_of_answer())
+            except Unreadable as problem:
+                raise CheckError(f"in the reference solution, {self.title} {self._advice(right, problem)}") from None
+        return right
+
+    def _advice(self, right: Any, problem: Unreadable) -> str:
+        numbers = as_numbers(right)
+        if numbers is None:
+            return f'{problem.detail}. If that is meant, give it a kind=, such as "text", and no within='
+        if self.shape is None and numbers.size > 1 and self.kind is None:
+            return f'has shape {numbers.shape}. Give it that shape=, with None for any length, or kind="list"'
+        return problem.detail + (". If that is meant, give it missing=True" if np.isnan(numbers).any() else "")
+
+    def _criteria_for(self, right: Any) -> Criteria:
+        if self.shape is not None:
+            return self.criteria(self.shape)
+        if len(list(singles_in(right))) == 1:
+            return self.criteria(shape=())
+        # With no shape, students have been told no order, so the labels are part of the answer.
+        is_needed = self.labels is None and not (has_row_numbers(right) and not has(right, "index"))
+        return replace(self.criteria(), labels=True) if is_needed else self.criteria()
+
+    def _judge_rows(self, right: Any, data: Any, parts: int) -> list[Verdict]:
+        require_well_formed(data)
+        criteria, shape = self.criteria(self.shape), self.shape or ()
+        if is_plain_array(right) and not holds(data, "magnitude", "set"):
+            right, data = (_reshaped(side, shape) for side in (right, data))
+        arranged, rows = arrange(right, data, criteria), items_of(right) or []
+        if len(rows) != parts:
+            raise CheckError(f"by_row needs {parts} rows, but the reference has {len(rows)}")
+        if arranged.items is None:
+            return [self.verdict_on(arranged.fault, data, parts=parts)] * parts
+        inner = replace(criteria, shape=(), key=(), ordered=None)
+        order = compare(right, data, criteria) if self.ordered else None
+        shared = worst([arranged.fault, order if order in (WRONG_ORDER, WRONG_ROW_ORDER) else None])
+        verdicts = []
+        for place, (ours, theirs) in enumerate(zip(rows, arranged.items, strict=True)):
+            fault = worst([compare(ours, theirs, inner), shared])
+            verdicts.append(self.verdict_on(fault, theirs, label=f"entry {place} of {self.title}", parts=parts))
+        return verdicts
 
     def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         right = key_value(key[0], self.title)
         try:
-            data = in_order_of(right, self.given(evidence[0]))
-            return read_numbers(data, self.expected(right, self.shape).shape).tolist()
+            return bindable(right, self.given(evidence[0]), self._criteria_for(right), self.shape)
         except Unreadable:
             return None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Table(Numeric):
-    columns: Sequence[str]
-    rows: int | None = None
-
-    def form_of_answer(self) -> dict[str, Any]:
-        return {"columns": list(self.columns), "rows": self.rows}
-
-    def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
-        return [self._judge_column(name, evidence[0], key[0]) for name in self.columns]
-
-    def _judge_column(self, name: str, evidence: Evidence, key: Evidence) -> Verdict:
-        label, parts = f"column `{name}` of {self.title}", len(self.columns)
-        right = key_value(key, self.title)
-        with in_reference(label):
-            expected = read_column(read_table(right), name, self.rows)
-        try:
-            table = read_table(in_order_of(right, self.given(evidence)))
-        except Unreadable as problem:
-            return self.verdict(str(problem), parts=parts)
-        try:
-            found = read_column(table, name, self.rows)
-            if len(found) != len(expected):
-                raise Unreadable("has the wrong number of rows")
-        except Unreadable as problem:
-            return self.verdict(str(problem), label=label, parts=parts)
-        good = np.all(self.agree(found, expected, all_counts(read_table(right)[simplified(name)])))
-        return self.verdict(None if good else WRONG, label=label, parts=parts, given=in_brief(found))
-
-    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
-        try:
-            table = read_table(in_order_of(key_value(key[0], self.title), self.given(evidence[0])))
-            return {name: read_column(table, name, self.rows).tolist() for name in self.columns}
-        except Unreadable:
-            return None
-
-    def numbers_of(self, data: Any, key: Any) -> Any:
-        table = read_table(in_order_of(key, data))
-        return as_array([table.get(simplified(name)) for name in self.columns])
+def _reshaped(data: Any, shape: Sequence[int | None]) -> Any:
+    """Numbers as nested lists of that shape, with integers kept."""
+    wanted = shaped(as_array(data, missing=items_of(data) is not None), shape).shape
+    return np.array(without_labels(data), dtype=object).reshape(wanted).tolist()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,38 +159,3 @@ class Expect(Check):
     def form_of_answer(self) -> dict[str, Any]:
         form = {"function": self.function or None, "shape": self.shape, "within": self.within}
         return {name: value for name, value in form.items() if value is not None}
-
-
-def in_brief(values: Any) -> str:
-    """Numbers as short text, which is equal for answers that agree to four digits."""
-    flat = np.ravel(values)
-    texts = [f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e15 else f"{value:.4g}" for value in flat.tolist()]
-    rest = f", ... #{zlib.crc32(' '.join(texts).encode()):08x}" if len(texts) > 12 else ""
-    return ", ".join(texts[:12]) + rest
-
-
-def all_counts(data: Any) -> bool:
-    if isinstance(data, dict):
-        return all_counts(data.get("values"))
-    return all(map(all_counts, data)) if isinstance(data, list) else isinstance(data, int)
-
-
-def in_order_of(key: Any, data: Any) -> Any:
-    """Labelled values in the key's order, where both carry the same meaningful labels."""
-    if not (isinstance(key, dict) and isinstance(data, dict)):
-        return data
-    with suppress(KeyError, TypeError, IndexError):
-        if order := _order(key["labels"], data["labels"]):
-            data = data | {"labels": key["labels"], "values": [data["values"][place] for place in order]}
-        if order := _order(key["index"], data["index"]):
-            data = data | {"values": [[column[place] for place in order] for column in data["values"]]}
-    return data
-
-
-def _order(wanted: list[str], found: list[str]) -> list[int] | None:
-    places = {simplified(label): place for place, label in enumerate(found)}
-    labels = [simplified(label) for label in wanted]
-    positions = set(labels) == set(map(str, range(len(labels))))
-    if positions or len(found) != len(labels) or sorted(places) != sorted(labels):
-        return None
-    return [places[label] for label in labels]

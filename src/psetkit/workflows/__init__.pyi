@@ -10,11 +10,13 @@ from .environments import environment_status as environment_status
 from .environments import refresh_versions as refresh_versions
 from .exporting import export as export
 from .exporting import status as status
+from .from_otter.importing import course_from_otter as course_from_otter
 from .grading import grade as grade
 from .publishing import publish as publish
 from .publishing import withdraw as withdraw
 from .releasing import release as release
 from .releasing import verify as verify
+from .releasing import verify_question as verify_question
 from .shipped_course import new_course as new_course
 from .term.archiving import archive as archive
 from .term.archiving import restore as restore
