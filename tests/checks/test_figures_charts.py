@@ -12,6 +12,8 @@ from matplotlib import pyplot as plt
 
 from psetkit.checks.base import CheckError
 
+pytestmark = pytest.mark.filterwarnings("ignore:vert")  # Seaborn still passes it to Matplotlib.
+
 rng = np.random.default_rng(5)
 birds = pd.DataFrame(
     {"species": rng.choice(["Gentoo", "Adelie", "Chinstrap"], 150), "sex": rng.choice(["f", "m"], 150)}
@@ -47,6 +49,7 @@ CHECKS = {
     "shares": only(bars={"it": "birds.species.value_counts(normalize=True)"}),
     "months": only(bars={"it": "monthly"}),
     "grouped": only(bars={sex: f"table[{sex!r}]" for sex in "fm"}, legend={"f": ["female"], "m": ["male"]}),
+    "one group": only(bars={"it": "table.f"}),
     "boxes": only(boxes={"it": "birds.groupby('species').mass"}),
     "box": only(boxes={"it": "birds.mass"}),
     "paired": only(boxes={s: f"birds[birds.sex == {s!r}].groupby('species').mass" for s in "fm"}, legend=True),
@@ -105,7 +108,9 @@ CASES = [
     ("by sex", lambda ax: sns.scatterplot(birds, x="wing", y="mass", style="sex", ax=ax), None),
     (
         "by sex",
-        lambda ax: ax.legend(ax.scatter("wing", "mass", c=birds.sex == "m", data=birds).legend_elements()[0], "fm"),
+        lambda ax: ax.legend(
+            ax.scatter("wing", "mass", c=1 * (known.sex == "m"), data=known).legend_elements()[0], "fm"
+        ),
         None,
     ),
     ("by sex", lambda ax: ([cloud(ax, group) for _, group in birds.groupby("sex")], ax.legend("mf")), "something else"),
@@ -144,6 +149,8 @@ CASES = [
     ("grouped", lambda ax: table.plot.barh(ax=ax, stacked=True), None),
     ("grouped", lambda ax: sns.barplot(birds, x="species", y="mass", hue="sex", errorbar=None, ax=ax), None),
     ("grouped", lambda ax: table.plot.bar(ax=ax).legend(["Male", "Female"]), "something else"),
+    ("one group", lambda ax: table.T.plot.bar(ax=ax), PERSON),
+    ("by sex", lambda ax: sns.scatterplot(birds, x="wing", y="mass", hue="sex", style="species", ax=ax), None),
     ("boxes", boxplot, None),
     ("boxes", lambda ax: boxplot(ax, notch=True, patch_artist=True, showmeans=True, meanline=True, whis=(5, 95)), None),
     ("boxes", lambda ax: boxplot(ax, showcaps=False, showfliers=False), None),

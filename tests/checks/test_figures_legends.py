@@ -56,6 +56,7 @@ LABELS = {
         ),
         *("Prior: Gamma(4, 32)", "Jeffreys' prior, not the posterior", "Prior (before the likelihood)", "pre-audit"),
         r"$\mathrm{Gamma}(\alpha_0=4,\ \beta_0=32)$",
+        *("π₀(θ)", "without data"),
     ],
     (BAYES, "the normalised likelihood"): [
         *("Likelihood", "normalized likelihood", "Lik.", "liklihood", "Norm. like.", "L(θ)", "L(θ|y)", "p(y|θ)"),
@@ -85,7 +86,7 @@ LABELS = {
         *("prior x likelihood", "Likelihood × Prior", r"prior $\times$ likelihood", "prior*likelihood", "p(y|θ)p(θ)"),
         *("Posterior (flat prior)", "Flat-prior posterior", "Posterior ∝ prior × likelihood", "Updated prior"),
         *("Posterior from Gamma(4, 32)", "post. with Jeffreys prior", "Posterior p(θ)", r"$p_{\rm post}(\theta)$"),
-        "<b>Posterior</b>",
+        *("<b>Posterior</b>", "p(θ | audit)", "New belief", "with data"),
     ],
     (BAYES, None): ["", "curve 1", "blue", "y", "density", "p", "Gamma(19, 133)", "Gamma", "$", "((("],
     (THREE, "the posterior from the maximum-entropy prior"): [

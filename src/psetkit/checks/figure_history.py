@@ -91,9 +91,9 @@ class Drawings:
         setattr(kind, method, noted)
 
     def _note_figure(self, figure: Any) -> None:
-        lacks = []
+        lacks, is_plotly = [], isinstance(figure, dict) or hasattr(figure, "to_plotly_json")
         with suppress(Exception):  # An odd figure must not break the student's cell.
-            lacks = lacks_of_plotly(figure) if hasattr(figure, "to_plotly_json") else lacks_of_matplotlib(figure)
+            lacks = lacks_of_plotly(figure) if is_plotly else lacks_of_matplotlib(figure)
         self._in_this_cell[id(figure)] = figure, lacks
 
     def _note_open_figures(self) -> None:

@@ -37,9 +37,9 @@ def lacks_of_matplotlib(figure: Any) -> list[str]:
 
 
 def lacks_of_plotly(figure: Any) -> list[str]:
-    data = figure.to_dict()
+    data = figure if isinstance(figure, dict) else figure.to_dict()
     is_named = any(trace.get("name") for trace in plotly_legend(data))
-    return missing_plotly_labels(data) + ([] if is_named or data["layout"].get("annotations") else [NO_LEGEND])
+    return missing_plotly_labels(data) + ([] if is_named or data.get("layout", {}).get("annotations") else [NO_LEGEND])
 
 
 def missing_plotly_labels(figure: dict[str, Any]) -> list[str]:
@@ -60,7 +60,9 @@ def missing_plotly_labels(figure: dict[str, Any]) -> list[str]:
             str(title.get("text", "") if isinstance(title, dict) else title).strip() for title in titles
         )
 
-    lacking = [label for n, label in AXIS_LABELS.items() if not all(labelled(each.get(f"{n}axis", n)) for each in traces)]
+    lacking = [
+        label for n, label in AXIS_LABELS.items() if not all(labelled(each.get(f"{n}axis", n)) for each in traces)
+    ]
     return lacking if traces else [NO_DATA]
 
 

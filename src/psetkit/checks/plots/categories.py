@@ -32,7 +32,7 @@ class Categories:
         Each is the index of every thing's category, and the best that the drawing can be when it is read so.
         `orders` are tried, besides the asked one and its reverse, where the axis does not say enough.
         """
-        found = np.array([self._index_of(name) for name in names], dtype=int)
+        found = np.array([self.index_of(name) for name in names], dtype=int)
         known = found >= 0
         if known.all() and len(set(found)) == len(found):
             yield found, Match.RIGHT
@@ -63,7 +63,8 @@ class Categories:
         is_near = distances.min(axis=1).max() <= 0.5 * np.diff(np.sort(self._places)).min()
         return nearest if is_near and len(set(nearest)) == len(nearest) else None
 
-    def _index_of(self, name: str) -> int:
+    def index_of(self, name: str) -> int:
+        """-1 for a name that is not understood."""
         index = self._by_text.get(name, self._by_text.get(_tidy(name), -1))
         if index < 0 and _is_words(name) and len(self) <= MOST_TO_PUZZLE_OUT:
             meaning = self._vocabulary.meaning(name)

@@ -32,6 +32,15 @@ class ByCategory(ABC):
         readings = self.categories.readings(names, series.x, series.view.annotated, by_height)
         return max((min(best, self._match_as(series, order)) for order, best in readings), default=Match.WRONG)
 
+    def is_named_by_colour(self, drawn: list[Series]) -> bool:
+        """Whether each height is in a series that the legend, and not the axis, names as its category."""
+        found = set()
+        for series in drawn:
+            for index in map(self.categories.index_of, series.labels):
+                if index >= 0 and np.isclose(series.y, self.heights[index], rtol=TOLERANCE, atol=0).any():
+                    found.add(index)
+        return len(found) == len(self.heights)
+
     @abstractmethod
     def _agrees(self, series: Series, order: Any) -> bool:
         """Whether the series has the values of the categories with these indices."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -195,9 +196,10 @@ def _match(shape: Shape, series: Series) -> Match:
 def _gathered(shapes: Iterable[Shape], panel: Panel) -> list[Series]:
     """Points, bars or boxes that were drawn group by group, put together again."""
     wholes = []
-    for shape in shapes:
-        if isinstance(shape, Cloud | Bars | Boxes) and len(panel.series) > 1:
-            groups = [each for each in panel.series if each.kind in ("points", "bars", "boxes") and not each.part]
+    # A series and its parts are the same points, so they are never joined to each other.
+    for shape, parts in product(shapes, (False, True)):
+        groups = [each for each in panel.series if each.kind in ("points", "bars", "boxes") and each.part == parts]
+        if isinstance(shape, Cloud | Bars | Boxes) and len(groups) > 1:
             pieces = [each for each in groups if _match(shape, each) is Match.INCOMPLETE]
             if len(pieces) > 1:
                 wholes.append(Series.joined(*pieces))
@@ -216,10 +218,12 @@ def _marked(target: Target, panels: list[Panel]) -> bool:
 
 
 def _doubtful(target: Target, spare: list[Series], matches: dict[Series, Match]) -> bool:
-    """Whether the target may be there in another form: as a smooth estimate, or in several pieces."""
+    """Whether the target may be there in another form: as a smooth estimate, grouped otherwise, or in pieces."""
     if isinstance(target, Histogram):
         kinds = {series.kind for series in spare if series.has_shape()}
         return "line" in kinds and "bars" not in kinds
+    if isinstance(target, Bars | Boxes) and target.is_named_by_colour(spare):
+        return True
     pieces = [each for each in spare if matches.get(each) in (Match.PARTIAL, Match.INCOMPLETE) and not each.part]
     if isinstance(target, float | HeatMap) or len(pieces) < 2:
         return False

@@ -21,8 +21,8 @@ SYNONYMS = {
     "likelihood": ["lik", "lh", "lkhd"],
 }
 HINTS = {
-    "prior": ["prior", "before", "pre", "initial"],
-    "posterior": ["posterior", "after", "updated", "prior likelihood", "likelihood prior"],
+    "prior": ["prior", "before", "pre", "initial", "old", "without data"],
+    "posterior": ["posterior", "after", "updated", "new", "with data", "prior likelihood", "likelihood prior"],
     "likelihood": ["likelihood", "l", "like", "data only", "data alone"],
 }
 """Words, and what notation stands for, that count only in a label which names nothing outright."""

@@ -6,14 +6,17 @@ import unicodedata
 FILLER = frozenset({"the", "a", "an", "of", "x", "times", "and", "s"})
 """Words that say nothing, unless a label has no other."""
 _DATA = re.compile(r"(data|obs[a-z]*|samples?|counts?|[dknxyz])(_?(\d+|[ijn]|obs))?")
+_GREEK = frozenset({"alpha", "beta", "gamma", "delta", "theta", "kappa", "lambda", "sigma", "omega"})
 _SIGNS = {"mid": "|", "vert": "|", "times": " x ", "cdot": " x ", "propto": "=", "sim": "=", "ell": "l"}
-_STYLES = r"\\(math[a-z]+|text[a-z]*|operatorname|boldsymbol|left|right|[bB]ig+[lr]?|rm|bf|it|vec|hat|bar)(?![a-zA-Z])"
+_STYLES = (
+    r"\\(math[a-z]+|text[a-z]*|operatorname|boldsymbol|left|right|[bB]ig+[lr]?|rm|bf|it|vec|hat|bar|tilde)(?![a-zA-Z])"
+)
 _NUMBER = r"\d*\.?\d+(?:e[-+]?\d{1,2}(?!\d))?"
 _NOTATION = r"(?<![a-z])(?:pr|pi|[a-z])\([^()]*\)"
 _ASIDE = re.compile(
     r"""\s\( | (?<=[a-z]{3})\( | \[      # a bracket, but not that of p(theta)
     | [:=∝~\n] | \s[-–—]\s | [,;](?![^(]*\))
-    | \b(?:with|under|from|given|using|for)\b""",
+    | \b(?:with|under|from|given|using|for|as)\b""",
     re.VERBOSE,
 )
 
@@ -27,6 +30,7 @@ def spelled_out(label: str) -> str:
     text = re.sub(r"(?<=[a-z]{3})(?=[A-Z][a-z])", " ", text)
     text = unicodedata.normalize("NFKD", re.sub(r"[$\\{}]", "", text)).lower().replace("∣", "|")
     text = "".join(map(_by_name, text))
+    text = re.sub(r"(?<![a-z])(pi|p)_?0\(", r"\1(", text)
     return re.sub(r"(?<![a-z])(pr|pi|[a-z])\s+\((?=[^()]*\|)", r"\1(", text)
 
 
@@ -80,6 +84,7 @@ def in_words(word: str) -> str:
         return "likelihood"
     if data_first or is_number(left):
         return word
-    if data_given:
+    # What is given may be the data under any name, but Greek letters and numbers are a prior's own parameters.
+    if data_given or (re.fullmatch("[a-z]{4,}", right) and right not in _GREEK):
         return "posterior"
     return "prior" if right in ("", "i") and found[1] != "f" else word

@@ -68,6 +68,9 @@ def point_groups(collection: Any) -> dict[Look, Any]:
     length = count if max(len(shades), len(paths)) > 1 else 1
     styles = np.column_stack([np.resize(shades, (length, 4)), np.resize(marker_of, length)])
     kinds, kind_of = np.unique(styles, axis=0, return_inverse=True)
+    if len(kinds) > MOST_GROUPS and len(markers) > 1:
+        styles[:, 4] = 0  # By colour alone.
+        kinds, kind_of = np.unique(styles, axis=0, return_inverse=True)
     if len(kinds) > MOST_GROUPS:
         return {}
     return {
