@@ -6,15 +6,41 @@ from typing import Any
 
 import numpy as np
 
+from .reading import Unreadable, plain
+
 FACTOR = 1.7
 
 _CHANGES: dict[str, Callable[[Any], Any]] = {
     "scaled": lambda values: values * FACTOR,
     "shifted": lambda values: values + (np.nanmax(np.abs(values[np.isfinite(values)]), initial=0.0) or 1.0) / 2,
-    "shuffled": lambda values: np.random.default_rng(0).permutation(np.roll(values.ravel(), 1)).reshape(values.shape),
+    "shuffled": lambda values: np.roll(values, 1),
     "constant": lambda values: np.full_like(values, values.flat[0]),
 }
 KINDS = (*_CHANGES, "relabelled")
+
+
+def spoil(namespace: dict[str, Any], name: str, kind: str) -> bool:
+    """Make a notebook's variable wrong. Returns whether it is data that has changed, which a function never is."""
+    right = namespace[name]
+    namespace[name] = spoilt(right, kind)
+    try:
+        return (
+            not callable(right)
+            and repr(plain(right)) != repr(plain(namespace[name]))
+            and not _is_close(right, namespace[name])
+        )
+    except Unreadable:
+        return False
+
+
+def _is_close(right: Any, wrong: Any) -> bool:
+    """Whether unlabelled numbers differ by so little that a check may rightly pass both."""
+    if hasattr(right, "keys"):
+        return False
+    try:
+        return bool(np.allclose(right, wrong, rtol=1e-3, atol=0, equal_nan=True))
+    except (TypeError, ValueError):
+        return False
 
 
 def spoilt(value: Any, kind: str) -> Any:
@@ -27,7 +53,7 @@ def spoilt(value: Any, kind: str) -> Any:
         # One column alone, since whole rows in another order may be right.
         table = value.copy()
         for label in value.select_dtypes("number").columns[-1:]:
-            table[label] = spoilt(value[label].to_numpy(dtype=float), kind)
+            table[label] = spoilt(value[label].to_numpy(), kind)
         return table
     if hasattr(value, "iloc"):
         return type(value)(spoilt(value.to_numpy(), kind), index=value.index, name=value.name)
@@ -44,7 +70,8 @@ def _with_numbers_changed(value: Any, kind: str) -> Any:
     except ValueError:
         array = np.array(None)
     if array.dtype.kind in "iuf" and array.size:
-        return _CHANGES[kind](array.astype(float))[()]
+        changed = np.asarray(_CHANGES[kind](array.astype(float)))
+        return value if np.array_equal(changed, array, equal_nan=True) else changed[()]
     return [spoilt(item, kind) for item in value] if isinstance(value, list | tuple) else value
 
 
