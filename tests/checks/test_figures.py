@@ -249,6 +249,12 @@ def test_figures_elsewhere_and_other_pictures():
     assert outcomes("labelled", shown(wrong, pictures=True)) == [PERSON, PASS]
 
 
+def test_a_curve_that_wiggles_at_one_end_is_no_cloud():
+    check = curve("np.union1d(1 / np.linspace(0.1, 100, 4000), np.linspace(0.01, 10, 500))", "periodogram(g)")
+    drawn = described(line(periodogram, np.linspace(0.01, 10, 2000)))
+    assert check.judge(shown(drawn), key_of(check, globals()))[0].passed
+
+
 def test_same_axes():
     one = described(line(gamma, x))
     assert outcomes("two", shown(one, one)) == [PASS, PASS]

@@ -43,7 +43,9 @@ class Curve:
         if self.is_straight:
             return False
         across, up = np.diff(self.x), np.diff(self.y)
-        slack = np.median(self.slack) / np.ptp(self.y)
+        # Over the width of the picture, since a grid may crowd its points where the curve wiggles.
+        evenly = np.linspace(self.x[0], self.x[-1], 101)
+        slack = np.median(np.interp(evenly, middles(self.x), self.slack)) / np.ptp(self.y)
         if slack > WIDEST_SLACK or (slack > TOLERANCE and _zigzags(up)):
             return True
         # A tight cloud: measured at irregular places, and neither smooth nor, like a cumulative share, monotonic.
