@@ -23,8 +23,10 @@ RIGHT = {
     "margin_code": "margin = 2.6 * error\nreach = 7 * root",
     "law_code": "law = '3*a^2 + b'",
     "uses_code": "slope = '6*a'\nheight = 3 * 1.5**2 + 0.25\nverdict = 'high'",
+    "steepness_code": "steepness = 12.0",
     "sigma_code": "sigma = 2.5",
     "precision_code": "precision = sigma ** -2\ntable = {'sigma': [sigma, 1.5]}",
+    "exceeds_code": "exceeds = [sigma > limit for limit in (1, 2.75)]",
 }
 USES = "slope = formula(law).diff(formula('a'))\nheight = evaluate(law, a=1.5, b=0.25)\n"
 USES += "verdict = 'high' if height > 6 else 'low'"
@@ -45,12 +47,16 @@ MASTER = [
         "check.formula('slope', over={'a': (1, 2), 'b': (1, 2)})\ncheck.value('height')\n"
         "check.choice('verdict', options=['high', 'low'])",
     ),
+    answer("steepness_code", RIGHT["steepness_code"] + working("steepness = float(slope.subs(formula('a'), 2))")),
+    judged("steepness", 1, "check.value('steepness')"),
     answer("sigma_code", RIGHT["sigma_code"]),
     judged("sigma", 1, "check.value('sigma')"),
     answer("precision_code", RIGHT["precision_code"]),
     judged("precision", 2, "check.value('precision')\ncheck.table('table', columns=['sigma'])"),
+    answer("exceeds_code", RIGHT["exceeds_code"]),
+    judged("exceeds", 1, "check.value('exceeds', shape=(2,))"),
 ]
-FULL = {"spread": 1, "error": 1, "margin": 2, "law": 1, "uses": 3, "sigma": 1, "precision": 2}
+FULL = {"spread": 1, "error": 1, "margin": 2, "law": 1, "uses": 3, "steepness": 1, "sigma": 1, "precision": 2, "exceeds": 1}
 BIASED = {"spread_code": "def spread(values):\n    return np.std(values) * unit"}
 INLINE = BIASED | {"error_code": "root = 5 ** 0.5\nerror = np.std(data) * unit / root"}
 WRONG_LAW = {"law_code": "law = '2*a^2 + b'"}
@@ -111,11 +117,22 @@ CLASS = {
         {"law": 0, "uses": 1},
         [],
     ),
+    "formula_that_the_working_holds_in_sympy": (
+        {"uses_code": "slope, height, verdict = '5a', 7, 'high'", "steepness_code": "steepness = 10"},
+        {"uses": 2},
+        [],
+    ),
+    "formula_that_breaks_the_working": (
+        {"uses_code": "slope, height, verdict = '6a + b', 7, 'high'", "steepness_code": "steepness = 12.25"},
+        {"uses": 2, "steepness": 0},
+        ["steepness"],
+    ),
     "whole_number": (
         {"sigma_code": "sigma = 3", "precision_code": "precision = 0.1111\ntable = {'sigma': [3, 1.5]}"},
         {"sigma": 0},
         [],
     ),
+    "decisions_all_alike": ({"sigma_code": "sigma = 3", "exceeds_code": "exceeds = [True, True]"}, {"sigma": 0}, []),
     "circle": (
         {
             "margin_code": "margin = 1.5\nreach = margin * 7 * root / (2.6 * error)\n"
