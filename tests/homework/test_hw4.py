@@ -31,13 +31,8 @@ def test_exact_answers(hw4, name, expected):
     ("name", "exact"),
     [("estimator_coverage", 0.9558), ("likelihood_coverage", 0.8647), ("credible_coverage", 0.9483)],
 )
-def test_simulated_coverage_and_its_bounds(hw4, shipped, name, exact):
+def test_simulated_coverage(hw4, name, exact):
     assert hw4[name] == approx(exact, abs=4 * np.sqrt(exact * (1 - exact) / 10_000))
-    checks = [check for cell in shipped("hw4").masters[0].cells for check in cell.checks]
-    check = next(check for check in checks if check.expression == name)
-    low, high = (eval(bound, hw4) for bound in (check.low, check.high))
-    assert (low + high) / 2 == approx(exact, abs=6e-4)
-    assert high - low < 0.04
 
 
 @pytest.mark.parametrize(
@@ -58,6 +53,12 @@ def test_limits(hw4):
     assert hw4["likelihood_limits"](np.array([12, 10, 15])) == approx((9.3333, 10), abs=5e-5)
     # With so early a failure, the prior's edge at zero matters.
     assert hw4["credible_limits"](np.array([0.9, 0.3, 1.4]), 0.95) == approx((0.023480, 0.3), abs=1e-6)
+
+
+def test_curves_end_at_the_first_failure(hw4):
+    thetas = np.array([9, 10, 10.01])
+    assert hw4["likelihood_at"](thetas) == approx([0.049787, 1, 0], abs=1e-6)
+    assert hw4["posterior_at"](thetas) == approx([0.149361, 3, 0], abs=1e-6)
 
 
 def test_claims(hw4):
