@@ -18,10 +18,11 @@ from .sketching import sketch
 from .unit_reading import unit_of
 
 
-def formula(value: Any, **options: Any) -> Any:
-    from .formula_reading import formula_tree  # SymPy is slow to import, and few probes need it.
+def formula(value: Any, symbols: list[str]) -> str:
+    """A formula's text, which the judge parses. Of one that is too long, enough to tell that it is."""
+    from .formula_reading import LONGEST_FORMULA, formula_text  # Few probes need it.
 
-    return formula_tree(value, **options)
+    return formula_text(value, symbols)[: LONGEST_FORMULA + 1]
 
 
 READERS: dict[str, Callable[..., Any]] = {

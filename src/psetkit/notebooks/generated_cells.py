@@ -55,7 +55,8 @@ def self_check_cell(checks: Sequence[Check], layout: dict[str, Any]) -> str:
     modules = ["reading", "syntax", "cell_history"]
     modules += ["value_forms"] if any("value" in form or "example" in form for form in forms) else []
     modules += ["table_reading"] if any("columns" in form for form in forms) else []
-    modules += ["formula_reading"] if any("symbols" in form for form in forms) else []
+    if any("symbols" in form for form in forms):
+        modules += ["formula_spelling", "formula_parsing", "formula_writing", "formula_reading"]
     modules += ["figure_labels", "figure_history"] if any("figure" in form for form in forms) else []
     modules += ["scenarios", "call_rules", "examples"] if any("example" in form for form in forms) else []
     modules += ["forbidden"] if any("without" in form.get("rules", ()) for form in forms) else []
