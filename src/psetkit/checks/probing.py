@@ -11,6 +11,7 @@ import numpy as np
 from .base import Evidence, Probe, names_in
 from .call_rules import obeying
 from .packing import pack
+from .plots.asked import asked_data
 from .reading import Unreadable, plain
 from .scenarios import printed_by, raised_by, scope_for, value_from
 from .sketching import sketch
@@ -29,6 +30,7 @@ READERS: dict[str, Callable[..., Any]] = {
     "sketch": sketch,
     "packed": pack,
     "formula": formula,
+    "plot": asked_data,
 }
 WATCHERS: dict[str, Callable[..., Any]] = {"raised": raised_by, "printed": printed_by}
 """Readers that run the expression themselves, because they want something other than its value."""
