@@ -43,6 +43,8 @@ def receipt(station, cents):
     "median_code": """
 def middle(values):  # Not np.median.
     return np.sort(values)[(len(values) - 1) // 2 : len(values) // 2 + 1].mean()""",
+    "scatter_code": "import seaborn as sns\nsns.scatterplot(rides, x='km', y='minutes', hue='electric')",
+    "boxes_code": "sns.boxplot(rides, x='km', y='station')",
     "round_trip_code": "average_speed = '1/(1/(2u) + 1/(2v))'",
     "prediction_code": """
 class Lines:
@@ -65,7 +67,7 @@ def released(tmp_path_factory):
 def test_the_homework_is_sound_with_no_notes(released):
     _, printed = released
     verdict, *rest = printed.splitlines()
-    assert verdict.startswith("rides is sound: 24 automatic and 2 hand-marked points, 10 slips caught")
+    assert verdict.startswith("rides is sound: 28 automatic and 2 hand-marked points, 12 slips caught")
     assert [line.split()[0] for line in rest] == ["Released"]
 
 
