@@ -23,6 +23,7 @@ RIGHT = {
     "margin_code": "margin = 2.6 * error\nreach = 7 * root",
     "law_code": "law = '3*a^2 + b'",
     "uses_code": "slope = '6*a'\nheight = 3 * 1.5**2 + 0.25\nverdict = 'high'",
+    "steepness_code": "steepness = 12.0",
     "sigma_code": "sigma = 2.5",
     "precision_code": "precision = sigma ** -2\ntable = {'sigma': [sigma, 1.5]}",
 }
@@ -45,12 +46,14 @@ MASTER = [
         "check.formula('slope', over={'a': (1, 2), 'b': (1, 2)})\ncheck.value('height')\n"
         "check.choice('verdict', options=['high', 'low'])",
     ),
+    answer("steepness_code", RIGHT["steepness_code"] + working("steepness = float(slope.subs(formula('a'), 2))")),
+    judged("steepness", 1, "check.value('steepness')"),
     answer("sigma_code", RIGHT["sigma_code"]),
     judged("sigma", 1, "check.value('sigma')"),
     answer("precision_code", RIGHT["precision_code"]),
     judged("precision", 2, "check.value('precision')\ncheck.table('table', columns=['sigma'])"),
 ]
-FULL = {"spread": 1, "error": 1, "margin": 2, "law": 1, "uses": 3, "sigma": 1, "precision": 2}
+FULL = {"spread": 1, "error": 1, "margin": 2, "law": 1, "uses": 3, "steepness": 1, "sigma": 1, "precision": 2}
 BIASED = {"spread_code": "def spread(values):\n    return np.std(values) * unit"}
 INLINE = BIASED | {"error_code": "root = 5 ** 0.5\nerror = np.std(data) * unit / root"}
 WRONG_LAW = {"law_code": "law = '2*a^2 + b'"}
@@ -110,6 +113,16 @@ CLASS = {
         {"law_code": "law = '0'", "uses_code": "slope, height, verdict = '0', 0, 'high'"},
         {"law": 0, "uses": 1},
         [],
+    ),
+    "formula_that_the_working_holds_in_sympy": (
+        {"uses_code": "slope, height, verdict = '5a', 7, 'high'", "steepness_code": "steepness = 10"},
+        {"uses": 2},
+        [],
+    ),
+    "formula_that_breaks_the_working": (
+        {"uses_code": "slope, height, verdict = '6a + b', 7, 'high'", "steepness_code": "steepness = 12.25"},
+        {"uses": 2, "steepness": 0},
+        ["steepness"],
     ),
     "whole_number": (
         {"sigma_code": "sigma = 3", "precision_code": "precision = 0.1111\ntable = {'sigma': [3, 1.5]}"},

@@ -100,6 +100,11 @@ class Derivation:
             )
         return self._bases[criterion]
 
+    def needed(self, criterion: Criterion, given: Collection[Variable]) -> set[Line]:
+        """The statements that have to run for its answer, once these earlier answers are given."""
+        stops = {self.line_of[each] for each in given}
+        return behind(self._start(criterion, set(self.line_of.values())), stops) - stops
+
     def _start(self, criterion: Criterion, answers: set[Line]) -> set[Line]:
         names = criterion.reads
         if self._is_reference and criterion.check:

@@ -98,7 +98,7 @@ class _Follower:
     ) -> bool:
         """Judge by the key that these answers lead to. Returns whether there is one."""
         assert criterion.check
-        if (key := self._reference.reworker.key(criterion.check, earlier)) is None:
+        if (key := self._reference.reworker.key(criterion, earlier)) is None:
             return False
         try:
             second = self._reference.comparer.judge(

@@ -1,14 +1,15 @@
 """Follow-through's first direction: the student's earlier answers, as data, in the author's working."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from psetkit.checks.base import Check, CheckError, Evidence
-from psetkit.grading.derivation import Variable
+from psetkit.checks.base import CheckError, Evidence
+from psetkit.grading.derivation import Criterion, Variable
 from psetkit.grading.execution import Execution
 from psetkit.grading.placeholders import is_all, numbers_in
 from psetkit.sandbox.protocol import Binding
@@ -39,11 +40,14 @@ class Reworker:
         self._reference = reference
         self._run = lru_cache(maxsize=128)(self._run_with)
 
-    def key(self, check: Check, earlier: dict[Variable, Earlier]) -> ReworkedKey | None:
+    def key(self, criterion: Criterion, earlier: dict[Variable, Earlier]) -> ReworkedKey | None:
         """The check's key as worked from these answers. None if the working breaks down on them."""
-        reference = self._reference
+        reference, check = self._reference, criterion.check
+        assert check
         data = tuple((variable, json.dumps(earlier[variable].given)) for variable in sorted(earlier))
         execution = self._run(data, reference.master.test_of(check).section)
+        if self._broke_down(execution, criterion, earlier):
+            return None
         key = execution.evidence(check, check.all_probes())
         try:
             # Bounds that are not worked from the earlier answers would reject the working's own result.
@@ -56,6 +60,19 @@ class Reworker:
             return None
         right = reference.key.of(check)
         return ReworkedKey(key, _is_trivial(check.workable(key, key), check.workable(right, right), earlier))
+
+    def _broke_down(self, execution: Execution, criterion: Criterion, given: Collection[Variable]) -> bool:
+        """Whether a working that it needs stopped early, which leaves the solution's own answer in place."""
+        stopped = [
+            piece
+            for piece, result in execution.results.items()
+            if piece.master and piece.master.working and (result is None or result.error or result.limit)
+        ]
+        return any(
+            line.is_work and line.cell.id == piece.id and line.statement.text in piece.source
+            for piece in stopped
+            for line in self._reference.derivation.working.needed(criterion, given)
+        )
 
     def _run_with(self, data: tuple[tuple[Variable, str], ...], section: int) -> Execution:
         reference = self._reference

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from psetkit.checks.reading import simplified
+from psetkit.checks.symbolic import formula
 from psetkit.sandbox.protocol import Binding
 
 
@@ -67,9 +68,8 @@ def _held_like(model: Any, values: Any) -> Any:
                     table[label] = column if isinstance(model[label], list) else np.array(column)
         return table
     if isinstance(values, str):
-        if not isinstance(model, str):
-            raise TypeError("text cannot stand for this value")
-        return values
+        # A working may hold a formula as a SymPy expression, and go on to use it as one.
+        return formula(values) if hasattr(model, "free_symbols") else values
     array = np.array(values)
     if array.dtype.kind in "biuf":
         array = array.astype(_number_type(model, array))
