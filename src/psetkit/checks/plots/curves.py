@@ -9,6 +9,8 @@ from .series import FEWEST_POINTS, ROUNDING, SPAN_SLACK, TOLERANCE, Match, Serie
 
 CUTOFF = 0.25
 """A fall to zero from this share of the curve's height, in one step of the grid, is a cutoff."""
+MOST_LEFT_OUT = 0.05
+"""A density that is normalised on a grid which misses more of its area than this is visibly too high."""
 
 
 class Curve:
@@ -51,13 +53,14 @@ class Curve:
         seen = drawn.only(inside(drawn.x, series.view.xlim))
         hidden = len(seen.x) < FEWEST_POINTS
         judged = drawn if hidden else seen
-        if len(np.unique(judged.x)) < FEWEST_POINTS or not self._passes_through(judged, series):
+        if len(np.unique(judged.x)) < FEWEST_POINTS or (heights := self._heights(judged, series)) is Match.WRONG:
             return Match.WRONG
         if hidden or seen.in_view().sum() < 2:
             return Match.HIDDEN
         if not (self._covered(series) and inside(self.cutoffs, series.view.xlim).all()):
             return Match.PARTIAL
         return min(
+            heights,
             self.terms.framing(series.view),
             Match.RIGHT if self.is_flat else self.terms.visibility(seen),
             self._shows_peaks(seen),
@@ -86,7 +89,8 @@ class Curve:
             return Match.COARSE
         return Match.RIGHT if level[seen.in_view()].max() >= 0.5 * level.max() else Match.UNSURE
 
-    def _passes_through(self, points: Series, whole: Series) -> bool:
+    def _heights(self, points: Series, whole: Series) -> Match:
+        """Whether the points lie on the curve."""
         x, y = points.x, points.y
         expected = np.interp(x, self.x, self.y)
         # Without its ends, so that an infinite one does not make everything else look negligible.
@@ -98,14 +102,18 @@ class Curve:
         tolerance += np.abs(np.interp(x * (1 - ROUNDING), self.x, self.y) - expected)
         tolerance += ROUNDING * np.abs(expected)
         if np.all(np.abs(self.terms.undo(y, expected, tolerance) - expected) <= tolerance):
-            return True
+            return Match.RIGHT
         # Normalising on one's own grid changes a density by a factor near 1.
         heights = np.nan_to_num(whole.y)
         areas = np.array([_area(whole.x, heights), np.sum(heights * np.gradient(whole.x))])
         if not (self.is_density and np.abs(areas - 1).min() < TOLERANCE):
-            return False
+            return Match.WRONG
         fitted = Terms(rescaled=True).undo(y, expected, tolerance)
-        return bool(0.7 < y.max() / fitted.max() < 1.4 and np.all(np.abs(fitted - expected) <= tolerance))
+        if not (0.7 < y.max() / fitted.max() < 1.4 and np.all(np.abs(fitted - expected) <= tolerance)):
+            return Match.WRONG
+        left_out = np.where(inside(self.x, whole.x[[0, -1]]), 0.0, self.y)
+        is_too_high = _area(self.x, left_out) > MOST_LEFT_OUT and y.max() > (1 + MOST_LEFT_OUT) * fitted.max()
+        return Match.UNSURE if is_too_high else Match.RIGHT
 
     def _covered(self, series: Series) -> bool:
         known = np.isfinite(series.y)
