@@ -341,5 +341,5 @@ def test_mistakes_of_an_author(options):
 @pytest.mark.parametrize(("stop", "outcome"), [(8, PASS), (6.4, PERSON)])
 def test_a_density_normalised_on_a_grid_that_misses_much_of_it_goes_to_a_person(stop, outcome):
     grid = np.linspace(5.1, stop, 300)
-    plt.plot(grid, pareto(grid) / np.trapezoid(pareto(grid), grid))
-    assert outcomes("pareto", described(plt.gcf())) == [outcome]
+    density = pareto(grid) / np.trapezoid(pareto(grid), grid)
+    assert outcomes("pareto", shown(described(lambda ax: ax.plot(grid, density)))) == [outcome]
