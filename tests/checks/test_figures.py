@@ -130,6 +130,8 @@ RIGHT = [
     ("period", lambda ax: period_plot(ax, np.linspace(0.01, 10, 5000))),
     ("period", lambda ax: period_plot(ax, np.geomspace(0.01, 10, 10_000))),
     ("pmf", lambda ax: ax.bar(k, pmf)),
+    ("pmf", lambda ax: ax.barh(k, pmf)),
+    ("draws", lambda ax: ax.hist(draws, 30, orientation="horizontal")),
     ("pmf", lambda ax: ax.bar(k - 0.2, pmf, width=0.4)),
     ("pmf", lambda ax: ax.bar(k.astype(str), pmf)),
     ("pmf", lambda ax: [ax.bar(*each) for each in zip(k, pmf, strict=True)]),
@@ -209,7 +211,6 @@ UNCLEAR = [
     ("gamma", lambda ax: ax.plot(x[:70], gamma(x[:70]), x[69:], gamma(x[69:]))),
     ("gamma", lambda ax: (ax.plot(x, gamma(x)), ax.set_ylim(0, 2))),
     ("gamma", lambda ax: ax.fill_between(x, gamma(x), step="pre")),
-    ("pmf", lambda ax: ax.barh(k, pmf)),
     ("counts", lambda ax: ax.hist(events, np.arange(1900, 2031, 10))),
     ("counts", lambda ax: ax.eventplot(events)),
     ("draws", lambda ax: sns.kdeplot(draws[:500], ax=ax)),
@@ -246,6 +247,12 @@ def test_figures_elsewhere_and_other_pictures():
     assert outcomes("labelled", shown(elsewhere=[right])) == [PASS, PASS]
     assert outcomes("labelled", shown(elsewhere=[wrong])) == [FAIL, FAIL]
     assert outcomes("labelled", shown(wrong, pictures=True)) == [PERSON, PASS]
+
+
+def test_a_curve_that_wiggles_at_one_end_is_no_cloud():
+    check = curve("np.union1d(1 / np.linspace(0.1, 100, 4000), np.linspace(0.01, 10, 500))", "periodogram(g)")
+    drawn = described(line(periodogram, np.linspace(0.01, 10, 2000)))
+    assert check.judge(shown(drawn), key_of(check, globals()))[0].passed
 
 
 def test_same_axes():
