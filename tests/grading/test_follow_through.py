@@ -56,7 +56,8 @@ MASTER = [
     answer("exceeds_code", RIGHT["exceeds_code"]),
     judged("exceeds", 1, "check.value('exceeds', shape=(2,))"),
 ]
-FULL = {"spread": 1, "error": 1, "margin": 2, "law": 1, "uses": 3, "steepness": 1, "sigma": 1, "precision": 2, "exceeds": 1}
+FULL = {"spread": 1, "error": 1, "margin": 2, "law": 1, "uses": 3, "steepness": 1, "sigma": 1}
+FULL |= {"precision": 2, "exceeds": 1}
 BIASED = {"spread_code": "def spread(values):\n    return np.std(values) * unit"}
 INLINE = BIASED | {"error_code": "root = 5 ** 0.5\nerror = np.std(data) * unit / root"}
 WRONG_LAW = {"law_code": "law = '2*a^2 + b'"}
