@@ -26,7 +26,7 @@ def graded(folder, name, answers, cases):
         shutil.copytree(PROJECT / part, folder / part, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".versions"))
     for part in ("course_config.py", "nbgrader_config.py"):
         shutil.copy(PROJECT / part, folder)
-    for stale in (folder / "submitted", folder / "gradebook-backups"):
+    for stale in (folder / "submitted", folder / "autograded", folder / "gradebook-backups"):
         shutil.rmtree(stale, ignore_errors=True)
     for stale in folder.glob("gradebook.db*"):
         stale.unlink()
