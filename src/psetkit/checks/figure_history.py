@@ -75,24 +75,25 @@ class Drawings:
         """Only once a cell asks for it, since it is slow to import and may not be installed."""
         if not self._watches_plotly and ("plotly" in sys.modules or re.search(r"(import|from) plotly", cell.raw_cell)):
             with suppress(ImportError):
-                for method in ("show", "_ipython_display_"):
-                    self._note_calls(importlib.import_module("plotly.basedatatypes").BaseFigure, method)
+                # A figure's own methods, and its display, all call one of these.
+                for function in ("show", "to_html", "write_html", "to_image", "write_image"):
+                    self._note_calls(importlib.import_module("plotly.io"), function)
                 self._watches_plotly = True
 
-    def _note_calls(self, kind: type, method: str) -> None:
+    def _note_calls(self, kind: Any, method: str) -> None:
         original = getattr(kind, method)
 
         @functools.wraps(original)
-        def noted(figure: Any, *arguments: Any, **options: Any) -> Any:
-            self._note_figure(figure)
-            return original(figure, *arguments, **options)
+        def noted(*arguments: Any, **options: Any) -> Any:
+            self._note_figure(arguments[0] if arguments else options.get("fig"))
+            return original(*arguments, **options)
 
         setattr(kind, method, noted)
 
     def _note_figure(self, figure: Any) -> None:
-        lacks = []
+        lacks, is_plotly = [], isinstance(figure, dict) or hasattr(figure, "to_plotly_json")
         with suppress(Exception):  # An odd figure must not break the student's cell.
-            lacks = lacks_of_plotly(figure) if hasattr(figure, "to_plotly_json") else lacks_of_matplotlib(figure)
+            lacks = lacks_of_plotly(figure) if is_plotly else lacks_of_matplotlib(figure)
         self._in_this_cell[id(figure)] = figure, lacks
 
     def _note_open_figures(self) -> None:

@@ -37,9 +37,38 @@ def lacks_of_matplotlib(figure: Any) -> list[str]:
 
 
 def lacks_of_plotly(figure: Any) -> list[str]:
-    if not figure.data:
-        return [NO_DATA]
-    axes = {"x": figure.select_xaxes(), "y": figure.select_yaxes()}
-    lacking = [label for name, label in AXIS_LABELS.items() if not any(axis.title.text for axis in axes[name])]
-    is_named = any(trace.name for trace in figure.data) and figure.layout.showlegend is not False
-    return lacking + ([] if is_named or figure.layout.annotations else [NO_LEGEND])
+    data = figure if isinstance(figure, dict) else figure.to_dict()
+    is_named = any(trace.get("name") for trace in plotly_legend(data))
+    return missing_plotly_labels(data) + ([] if is_named or data.get("layout", {}).get("annotations") else [NO_LEGEND])
+
+
+def missing_plotly_labels(figure: dict[str, Any]) -> list[str]:
+    layout, traces = figure.get("layout") or {}, figure.get("data") or ()
+    # Subplots are given a shared label as a note.
+    notes = [each for each in layout.get("annotations", ()) if each.get("xref") == each.get("yref") == "paper"]
+
+    def labelled(name: str) -> bool:
+        own = layout.get(f"{name[0]}axis{name[1:]}", {})
+        base = own.get("overlaying")
+        place = (layout.get(f"{base[0]}axis{base[1:]}", {}) if base else own).get("domain")
+        peers = [
+            each for key, each in layout.items() if key.startswith(f"{name[0]}axis") and each.get("domain") == place
+        ]
+        titles = [peer.get("title") or "" for peer in (own, *peers)]
+        noted = any(note.get("textangle") == -90 if name[0] == "y" else note.get("y") == 0 for note in notes)
+        return noted or any(
+            str(title.get("text", "") if isinstance(title, dict) else title).strip() for title in titles
+        )
+
+    lacking = [
+        label for n, label in AXIS_LABELS.items() if not all(labelled(each.get(f"{n}axis", n)) for each in traces)
+    ]
+    return lacking if traces else [NO_DATA]
+
+
+def plotly_legend(figure: dict[str, Any]) -> list[dict[str, Any]]:
+    """The traces that its legend lists."""
+    traces = [each for each in figure.get("data") or () if each.get("visible") is not False]
+    listed = [each for each in traces if each.get("showlegend", each.get("type") != "heatmap")]
+    by_default = len(listed) > 1 or any(each.get("showlegend") for each in listed)
+    return listed if (figure.get("layout") or {}).get("showlegend", by_default) else []
