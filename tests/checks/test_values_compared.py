@@ -3,6 +3,7 @@
 import ast
 import copy
 import datetime as dt
+import importlib
 import json
 import random
 import re
@@ -40,6 +41,13 @@ def test_labels_are_judged_unless_only_an_order_is_asked_for():
     assert marks(declare("calls", cases=[()]), lambda: right, *functions) == "+-?"
     assert marks(declare("calls", cases=[()], returns=(2,)), lambda: right, *functions) == "+-+"
     assert marks(declare("value"), pd.Series([1, 1, 0]).value_counts(), np.bincount([1, 1, 0]), [2, 1]) == "+-"
+
+
+def test_a_function_may_be_there_to_clean_up_labels():
+    for any_case, mark in ((None, "?"), (True, "+"), (False, "-")):
+        check = declare("calls", cases=[()], any_case=any_case)
+        assert marks(check, lambda: {"the": 2, "cat": 1}, lambda: {"The": 2, "cat.": 1}) == mark
+        assert marks(check, lambda: pd.DataFrame({"a_b": [1]}), lambda: pd.DataFrame({"A b": [1]})) == mark
 
 
 def test_none_is_a_result_but_an_empty_function_earns_nothing():
@@ -82,13 +90,15 @@ def test_a_truly_tiny_key_is_judged_by_its_digits(key):
 
 @pytest.mark.parametrize("library", ["pint", "astropy.units"])
 def test_quantities_are_judged_with_their_units(library):
-    quantity = pytest.importorskip(library).Quantity
+    quantity = importlib.import_module(library).Quantity
     check, speed = declare("value"), quantity(27.7777, "m/s")
     answers = (quantity(100, "km/h"), 27.78, quantity(27.7777, "km/s"), quantity(27.7777, "m"), 100)
     assert marks(check, speed, *answers) == "++---"
     assert marks(declare("value", typed=True), speed, *answers) == "+----"
     assert marks(check, 27.7777, speed, quantity(5, "m/s")) == "?-"
     assert marks(check, np.pi, quantity(180, "deg")) == "+"
+    assert marks(check, quantity(3.2e-16, "J"), quantity(1.997, "keV"), quantity(0, "J")) == "+-"
+    assert marks(check, quantity(1 + 2j, "V"), quantity(1000 + 2000j, "mV"), quantity(1 + 2j, "mV")) == "+-"
     celsius = "degC" if library == "pint" else "deg_C"
     assert marks(check, quantity(300, "K"), quantity(26.85, celsius), quantity(300, celsius)) == "+-"
     lengths = [quantity([100, 250], "cm"), [quantity(1, "m"), quantity(2500, "mm")], quantity([1, 2.5], "cm")]
@@ -219,6 +229,8 @@ def test_an_answer_is_workable_in_the_order_of_the_key():
     assert workable(declare("table", columns=["n"], key="id"), table, wrong) == {"n": [9, 7]}
     assert workable(declare("value", key="id"), table, wrong) == {"id": ["a", "b"], "n": [9, 7]}
     assert workable(declare("value"), "Oslo", ["Lima"]) == "Lima"
+    assert workable(declare("value"), [*"ab"], np.array([*"ac"])) == ["a", "c"]
+    assert workable(declare("value"), ("Oslo", 2.5), ("Lima", 3.5)) is None
     for right, given in ((counts, {"c": 7, "a": 9}), ("Oslo", 3), ({1, 2}, {1}), (ZONED[0], ZONED[1]), (1.5, np.nan)):
         assert workable(declare("value"), right, given) is None
 

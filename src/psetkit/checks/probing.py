@@ -11,16 +11,18 @@ import numpy as np
 from .base import Evidence, Probe, names_in
 from .call_rules import obeying
 from .packing import pack
+from .plots.asked import asked_data
 from .reading import Unreadable, plain
 from .scenarios import printed_by, raised_by, scope_for, value_from
 from .sketching import sketch
 from .unit_reading import unit_of
 
 
-def formula(value: Any, **options: Any) -> Any:
-    from .formula_reading import formula_tree  # SymPy is slow to import, and few probes need it.
+def formula(value: Any, symbols: list[str]) -> str:
+    """A formula's text, which the judge parses. Of one that is too long, enough to tell that it is."""
+    from .formula_reading import LONGEST_FORMULA, formula_text  # Few probes need it.
 
-    return formula_tree(value, **options)
+    return formula_text(value, symbols)[: LONGEST_FORMULA + 1]
 
 
 READERS: dict[str, Callable[..., Any]] = {
@@ -28,6 +30,7 @@ READERS: dict[str, Callable[..., Any]] = {
     "sketch": sketch,
     "packed": pack,
     "formula": formula,
+    "plot": asked_data,
 }
 WATCHERS: dict[str, Callable[..., Any]] = {"raised": raised_by, "printed": printed_by}
 """Readers that run the expression themselves, because they want something other than its value."""
