@@ -22,10 +22,11 @@ MISTAKES = ("wrong", "carried", "two")
 
 def graded(folder, name, answers, cases):
     """Each case's scores on the automatic questions, from a course that is made in the folder."""
+    origin = PROJECT if (PROJECT / "source" / name).exists() else PROJECT / "example"
     for part in ("source", "data"):
-        shutil.copytree(PROJECT / part, folder / part, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".versions"))
-    for part in ("course_config.py", "nbgrader_config.py"):
-        shutil.copy(PROJECT / part, folder)
+        shutil.copytree(origin / part, folder / part, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".versions"))
+    shutil.copy(origin / "course_config.py", folder)
+    shutil.copy(PROJECT / "nbgrader_config.py", folder)
     for stale in (folder / "submitted", folder / "autograded", folder / "gradebook-backups"):
         shutil.rmtree(stale, ignore_errors=True)
     for stale in folder.glob("gradebook.db*"):
