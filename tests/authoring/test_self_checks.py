@@ -1,5 +1,6 @@
 """Self-checks in real kernels, with cells run as a student runs them: edited, twice, and out of order."""
 
+import ast
 import json
 import sys
 
@@ -271,6 +272,23 @@ def test_the_checklist_vouches_for_no_self_check_that_has_not_run(run):
     run("values", VALUES)
     run("t_values")
     assert run("psetkit-checklist").startswith("Not checked yet: t_stubs, t_middle, t_first, t_second.")
+
+
+def test_a_hand_marked_cell_may_draw_the_figure_that_is_checked_after_it(tmp_path):
+    by_hand = [cell("code", answer("a", PLOT)["source"], name, solution=True, grade=True, points=1) for name in "ab"]
+    course = Course.open(Scratch(tmp_path, [*by_hand, judged("t", 1, "check.figure()")]).root)
+    setup = next(each for each in load_assignment(course, "ps").masters[0].cells if each.id == "psetkit-self-check")
+    layout = ast.literal_eval(setup.released.rpartition("return start_self_checks")[2].partition("\n\n")[0])
+    assert (layout["sections"]["a"], layout["sections"]["b"]) == (None, layout["questions"]["t"])
+
+
+@on("no ids")
+def test_the_same_code_may_draw_two_figures_where_verify_names_the_cells(run):
+    for name in ("first", "second"):
+        run("naming", f"get_ipython().self_checks.running_cell = 'own-{name}'")
+        run(name, PLOT)
+        run("naming", f"get_ipython().self_checks.running_cell = 'own-t_{name}'")
+        assert run(f"t_{name}") == SHOWN
 
 
 def test_a_long_setup_cell_is_recognised_without_its_id(tmp_path):

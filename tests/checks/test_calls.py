@@ -1,5 +1,7 @@
 """Checks of functions, judged in-process."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 from psetkit.checks.base import CheckError
 from psetkit.checks.call_rules import obeying
 from psetkit.checks.examples import try_example
-from psetkit.checks.reading import Unreadable
+from psetkit.checks.reading import Unreadable, plain
 
 MIDDLE = "def f(x):\n    return sorted(x)[1]"
 SORTS = "def f(x):\n    x.sort()\n    return x[1]"
@@ -103,6 +105,30 @@ def test_the_value_that_verify_prints_can_be_pasted(result):
         remark("a guess")
     printed = str(refusal.value).removeprefix("gives ").partition(" when called")[0]
     assert remark(eval(printed)).startswith("is right")
+
+
+COUNTS = pd.Series([2, 4], index=pd.Index([*"ab"], name="city"), name="n")
+TIED = pd.DataFrame({"item": [*"uvw"], "n": [1, 1, 2]})
+
+
+@pytest.mark.parametrize(
+    ("gives", "options", "right", "wrong"),
+    [
+        ({"a": 2, "b": 4}, {}, [[("b", 4), ("a", 2)], COUNTS.reset_index(), COUNTS.to_frame()], [[("a", 4), ("b", 2)]]),
+        ({"a": 2, "b": 4}, {"labels": True, "ordered": True}, [COUNTS], [[2, 4], COUNTS[::-1]]),
+        (COUNTS.to_frame(), {}, [COUNTS, COUNTS.reset_index()], [COUNTS.set_axis([*"ba"]).rename_axis("city")]),
+        (TIED, {"ordered": "n"}, [TIED.iloc[[1, 0, 2]], TIED.reset_index()], [TIED[::-1]]),
+        ("Oslo", {"any_case": True}, ["OSLO"], ["Lima"]),
+        (pd.Timestamp("2024-01-02"), {"typed": True}, [pd.Timestamp("2024-01-02")], ["2024-01-02"]),
+        (0.333333 + 1j, {}, [1 / 3 + 1j], [1 / 3 - 1j]),
+    ],
+)
+def test_the_self_check_and_the_judge_agree_on_the_example(gives, options, right, wrong):
+    check = declare("calls", cases=[(1,)], example=(), gives=gives, **options)
+    for result, is_right in [*((each, True) for each in right), *((each, False) for each in wrong)]:
+        assert check.judge([{"value": plain(result)}], [{"value": plain(gives)}])[0].passed == is_right
+        with nullcontext() if is_right else pytest.raises(Unreadable, match="but it should give"):
+            assert try_example("f", check.form()["f"], {"f": lambda result=result: result})[1].startswith("is right")
 
 
 def test_an_example_with_no_stated_result_is_not_called_right():

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from building import PROJECT
-from checks.test_values import declare, evidence, verdicts
+from checks.test_values import declare, earned, evidence, verdicts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -225,3 +225,12 @@ def test_forged_evidence_neither_passes_nor_is_quoted(kind, fields):
         forged = [{"value": 2.5}] * (len(check.probes()) - 1) + [{"value": [kind, *fields]}]
         (found,) = check.judge(forged, key)
         assert not found.passed and not re.search("zq|313", found.reason)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [pd.Index([3, 1], name="group"), pd.period_range("2024-01", periods=2, freq="M"), pd.interval_range(0, 2)],
+)
+def test_labels_of_any_kind_put_an_answer_in_the_order_of_the_key(index):
+    check, right = declare("judge", by=lambda answer, key: (answer == key).all(), shape=(2,)), pd.Series([1, 2], index)
+    assert [earned(check, right, each) for each in (right[::-1], right.set_axis(index[::-1]))] == [6, 0]

@@ -7,6 +7,7 @@ import importlib
 import json
 import random
 import re
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from zoneinfo import ZoneInfo
@@ -23,6 +24,8 @@ from psetkit.checks.comparison.comparing import compare
 from psetkit.checks.inputs import source_of
 from psetkit.checks.reading import Unreadable, plain
 from psetkit.checks.value_forms import describe_value
+from psetkit.checks.verbs import Verbs
+from psetkit.checks.wrong_answers import KINDS, spoilt
 from psetkit.notebooks.generated_cells import self_check_cell
 
 
@@ -70,10 +73,78 @@ def test_options_that_differ_only_in_case_do_not_collide():
     assert marks(check, "n", "N") == "+"
 
 
-@pytest.mark.parametrize("key", [5.5e-17, 0.1 + 0.2 - 0.3, 1.1 * 1.1 - 1.21, -3 * 2.0**-48 / 333, 2.0**-44])
+@pytest.mark.parametrize("key", [5.5e-17, 0.1 + 0.2 - 0.3, 1.1 * 1.1 - 1.21, -3 * 2.0**-48 / 333, -(2.0**-44)])
 def test_a_key_that_is_zero_but_for_rounding_accepts_zero(key):
     assert marks(declare("value"), key, 0, 0.0, -(2.0**-53), 1e-6) == "+++-"
     assert marks(declare("value", atol=0), key, 0) == "-"
+
+
+@pytest.mark.parametrize("key", [0.5**40, 0.5**50, 0.5**60])
+def test_a_key_that_may_be_a_run_of_heads_is_not_taken_for_zero(key):
+    assert marks(declare("value"), key, float(f"{key:.4g}"), 0, 2 * key, 1e-6) == "+??-"
+    assert marks(declare("value", atol=0), key, key, 0, 2 * key) == "+--"
+
+
+def test_an_author_is_told_of_a_tiny_key_and_of_an_order_that_is_not_judged():
+    def cautions(reference, **options):
+        check = declare("value", **options)
+        return " ".join(check.cautions(evidence(check.probes(), {"x": reference})))
+
+    table = pd.DataFrame({"price": [2.5, 1.5]})
+    assert "Give atol=0" in cautions(np.finfo(float).eps) and "Give ordered=" in cautions(table.sort_values("price"))
+    assert not any(map(cautions, (0.0, 1e-30, [1.0, 2.0**-53], table, "text")))
+    assert not cautions(2.0**-52, atol=0) and not cautions(table.sort_values("price"), ordered=False)
+
+
+def test_the_wrong_answers_that_verify_makes_of_rounding_error_are_wrong():
+    key = 0.1 + 0.2 - 0.3
+    assert marks(declare("value"), key, *(wrong for kind in KINDS if (wrong := spoilt(key, kind)) != key)) == "-"
+
+
+def test_a_series_numbered_from_0_does_not_take_any_labels():
+    right = pd.Series([1.5, 2.5])
+    answers = ({1: 2.5, 0: 1.5}, right.set_axis([4, 7]), right.set_axis([*"ab"]), {1: 1.5, 2: 2.5})
+    assert marks(declare("value"), right, *answers) == "++??"
+    assert marks(declare("value", shape=(2,)), right, *answers) == "++++"
+    assert marks(declare("value", kind="labelled"), right, *answers) == "+?--"
+    assert marks(declare("value", shape=(2,), labels=True), {0: 1.5, 1: 2.5}, right, [1.5, 2.5]) == "+-"
+
+
+def test_complex_numbers_may_hold_rounding_error():
+    spectrum = np.fft.fft(np.cos(np.pi * np.arange(8) / 4))
+    assert marks(declare("value", shape=(8,)), spectrum, [0, 4, 0, 0, 0, 0, 0, 4], [0, 4j, 0, 0, 0, 0, 0, 4]) == "+-"
+    assert marks(declare("value", shape=(2,)), [2.0, 0.0], [2 + 1e-16j, 1e-17j], [2 + 1j, 0]) == "+-"
+    assert marks(declare("value"), 2.0, 2 + 1e-16j, 2 + 0.1j) == "+-"
+    assert marks(declare("value"), 20000, 20001 + 1e-16j) == "-"
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_quick_way_for_arrays_agrees_with_the_general_one(seed):
+    rng = np.random.default_rng(seed)
+    right = rng.integers(-(10**6), 10**6, (3, 2)) * [1, 1e-3, 2**40, 1e-20][seed % 4]
+    for change in (0, 1, right / 10**6, right / 10**2, np.nan):
+        found = plain(right + change)
+        # A Series of rows has to take the general way.
+        assert compare(plain(right), found) == compare(plain(right), plain(pd.Series(found)))
+
+
+@pytest.mark.parametrize(
+    "check",
+    [declare("between", low="0.9 * x", high="1.1 * x"), declare("estimate", exact="x", standard_error="x / 50")],
+)
+def test_a_simulated_value_is_judged_with_its_unit_and_labels(check):
+    quantity = importlib.import_module("pint").Quantity
+    answers = (quantity(36, "km/h"), 10.2, quantity(10, "km/h"), quantity(10, "kg"))
+    assert marks(check, quantity(10.0, "m/s"), *answers) == "++--"
+    assert marks(check, 10.0, *answers[:3], quantity(3, "m")) == "?+?-"
+    right = pd.Series({"a": 1.0, "b": 5.0})
+    answers = (right[::-1], [1, 5], right.set_axis([*"ba"]), right.set_axis([*"xy"]))
+    assert marks(replace(check, shape=(2,)), right, *answers) == "++--"
+
+
+def test_the_self_check_does_not_hold_another_unit_to_the_range():
+    speed = importlib.import_module("pint").Quantity(100, "km/h")
+    assert describe_value(speed, {"within": (0, 50)}) == "is a single value"
 
 
 def test_the_mean_of_standardised_data_is_zero():
@@ -288,7 +359,9 @@ def test_a_pandas_homework_is_released_and_graded(tmp_path):
 
 
 def test_the_modules_that_a_release_embeds_define_no_name_twice():
-    checks = [declare("value"), declare("table"), declare("calls", cases=[(1,)], example=(2,))]
+    checks = [declare("value"), declare("table"), declare("calls", cases=[(1,)], example=(2,), without=["sum"])]
+    checks.append(declare("formula", over={"x": (1, 2)}))
+    Verbs(checks.append).figure()
     [embedded, _] = ast.parse(self_check_cell(checks, {})).body
     names = [each.name for each in embedded.body if isinstance(each, ast.FunctionDef | ast.ClassDef)]
     assert "read_table" in names and len(set(names)) == len(names)

@@ -165,10 +165,22 @@ def _is_labelled(value: Any) -> bool:
 
 
 def _in_order_of(model: Any, value: Any) -> Any:
-    """A dict, Series or table in the order of the model's labels, where it has the same ones and they are names."""
-    labels = list(model.keys()) if _is_labelled(model) else []
-    if not (labels and all(isinstance(label, str) for label in labels)):
+    """A dict, Series or table in the order of the model's labels, where it has the same ones."""
+    if not _is_labelled(model):
         return value
-    if len(labels) != len(set(labels)) or len(labels) != len(value.keys()) or set(labels) != set(value.keys()):
+    if hasattr(model, "columns") and hasattr(value, "columns") and _are_same_labels(model.index, value.index):
+        value = value.reindex(model.index)
+    if not _are_same_labels(labels := model.keys(), value.keys()):
         return value
-    return {label: value[label] for label in labels} if isinstance(value, dict) else value[labels]
+    if isinstance(value, dict):
+        return {label: value[label] for label in labels}
+    return value.reindex(list(labels), axis=value.ndim - 1)
+
+
+def _are_same_labels(ours: Any, theirs: Any) -> bool:
+    """Row numbers are no labels: they depend on when an index was last reset."""
+    are_row_numbers = getattr(ours, "names", None) == [None] and ours.dtype.kind == "i"
+    try:
+        return not are_row_numbers and len(ours) == len(set(ours)) == len(theirs) and set(ours) == set(theirs)
+    except TypeError:  # A label that is a list.
+        return False

@@ -138,6 +138,10 @@ class Check(ABC):
         """Whether an earlier mistake could explain this failed part, as it can a wrong value but not a wrong form."""
         return bool(verdict.given)
 
+    def cautions(self, key: list[Evidence]) -> Iterator[str]:
+        """What `verify` tells an author whose options leave open how this reference is to be judged."""
+        yield from ()
+
     def forgiven(self) -> set[str]:
         """The kinds of generic wrong answer that it is meant to pass."""
         return set(self.forgives)

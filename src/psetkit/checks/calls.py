@@ -10,7 +10,7 @@ from typing import Any
 from .base import CheckError, Evidence, Probe, key_value, names_in
 from .compared import Compared
 from .comparison.comparing import compare
-from .comparison.criteria import WRONG, Fault
+from .comparison.criteria import WRONG, Fault, names_of
 from .comparison.evidence import as_numbers, holds, is_missing
 from .inputs import source_of
 from .reading import Unreadable
@@ -43,7 +43,8 @@ class Calls(Compared):
         form = example_form(self.cases, self.example, self.rules)
         if self.gives is not None:
             form |= {"gives": source_of(self.gives), "digits": self.digits, "atol": self.atol or 0.0}
-            form |= {} if self.ordered is None else {"ordered": bool(self.ordered)}
+            form |= {} if self.ordered is None else {"ordered": names_of(self.ordered) or bool(self.ordered)}
+            form |= {option: True for option in ("any_case", "typed", "labels") if getattr(self, option)}
         if self.returns is not None:
             form["shape"] = tuple(self.returns)
         return form

@@ -2,43 +2,45 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
 from .base import Check, CheckError, Evidence
+from .comparison.arranging import has_sorted_rows
 from .comparison.comparing import compare
-from .comparison.criteria import Criteria, Fault
-from .comparison.evidence import summary
-from .comparison.tolerance import agree
+from .comparison.criteria import Criteria, Fault, Options
+from .comparison.evidence import numbers_in, summary
+from .comparison.tolerance import ROUNDING_ERROR, agree, may_be_rounding_error
 from .reading import Unreadable
 from .verdicts import Outcome, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
-class Compared(Check):
-    """A check whose evidence is compared with the reference's. `Criteria` has the same options."""
+class Compared(Check, Options):
+    """A check whose evidence is compared with the reference's."""
 
-    digits: int = 4
-    atol: float | None = None
-    ordered: bool | str | Sequence[str] | None = None
-    labels: bool | None = None
-    key: str | Sequence[str] = ()
-    any_case: bool | None = None
-    typed: bool = False
     stated: bool = False
     """The problem's text gives this value on purpose, so `verify` does not call it a leak."""
 
     def criteria(self, shape: Sequence[int | None] | None = None) -> Criteria:
-        return Criteria(
-            digits=self.digits,
-            atol=self.atol,
-            ordered=self.ordered,
-            labels=self.labels,
-            key=self.key,
-            any_case=self.any_case,
-            typed=self.typed,
-            shape=shape,
-        )
+        return Criteria(shape=shape, **{option.name: getattr(self, option.name) for option in fields(Options)})
+
+    def cautions(self, key: list[Evidence]) -> Iterator[str]:
+        values = [each["value"] for each in key if "value" in each]
+        numbers = np.array(numbers_in(values))
+        is_all_tiny = np.all(np.abs(numbers[~np.isnan(numbers)]) < ROUNDING_ERROR)
+        if self.atol is None and is_all_tiny and (tiny := numbers[may_be_rounding_error(numbers)]).size:
+            yield (
+                f"{self.title} gives {tiny[0]:.4g}, which may be a tiny answer or rounding error. Give atol=0 if it is "
+                f"the answer, or atol={ROUNDING_ERROR:g} if it stands for zero."
+            )
+        if self.ordered is None and any(map(has_sorted_rows, values)):
+            yield (
+                f"{self.title} gives a table whose rows have been sorted, but its check does not ask for that order. "
+                'Give ordered="a column" if the text asks for it, or else ordered=False.'
+            )
 
     def agree(self, found: Any, expected: Any, counts: bool = False) -> Any:
         """Which numbers are within this check's tolerance. Counts must be exact."""

@@ -1,10 +1,11 @@
 """Try a student's function on the visible example. This file is copied into each release."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 from .call_rules import obeying
-from .reading import Unreadable, plain
+from .reading import Unreadable, is_quantity, plain
 from .scenarios import printed_by, printed_lines, raised_by, scope_for, value_from
 from .value_forms import describe_value
 
@@ -29,7 +30,8 @@ def try_example(name: str, form: dict[str, Any], namespace: dict[str, Any]) -> t
         raise Unreadable(f"raises {type(error).__name__} {call}: {error}") from None
     require = _require_error if "raises" in form else _require_text if "prints" in form else _require_value
     require(result, form, call)
-    if "gives" in form or "raises" in form:
+    # `gives` has no unit with which to compare a quantity.
+    if ("gives" in form and not is_quantity(result)) or "raises" in form:
         return result, f"is right {call}. Grading tries other inputs"
     return result, f"runs {call}. Its result is not checked here"
 
@@ -56,58 +58,109 @@ def _require_value(result: Any, form: dict[str, Any], call: str) -> None:
             describe_value(result, {"shape": form["shape"], "missing": "nan" in form.get("gives", "")})
     except Unreadable as problem:
         raise Unreadable(f"{call} returns something that {problem.detail}") from None
-    if "gives" in form:
+    if "gives" in form and not is_quantity(result):
         found, stated = plain(result), plain(eval(form["gives"], scope_for(form["gives"], {})))
-        is_table = isinstance(stated, dict) and "index" in stated
-        is_unordered = not form.get("ordered", not is_table) or (isinstance(stated, dict) and "set" in stated)
-        if not (_has_the_same if is_unordered else _is_as_stated)(found, stated, form["digits"], form["atol"]):
+        if not _is_right(_in_form_of(stated, found), stated, form):
             given = _literal(found, form["digits"] + 2)
             raise Unreadable(f"gives {given} {call}, but it should give {form['gives']}")
 
 
-def _is_as_stated(found: Any, stated: Any, digits: int, atol: float) -> bool:
+def _holds(data: Any, field: str) -> bool:
+    return isinstance(data, dict) and field in data
+
+
+def _in_form_of(stated: Any, found: Any) -> Any:
+    """Labelled values as the example holds them, where they are in another form that grading accepts."""
+    if _holds(stated, "index"):
+        if len(stated["labels"]) == 1 and _holds(found, "name"):
+            return stated | {"values": [found["values"]], "index": found["labels"]}
+        return found
+    if not _holds(stated, "labels") or any(isinstance(each, list | dict) for each in stated["values"]):
+        return found
+    if _holds(found, "index") and len(found["labels"]) in (1, 2):
+        return dict(zip(("labels", "values"), [found["index"], *found["values"]][-2:], strict=True))
+    if isinstance(found, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in found):
+        return {"labels": [label for label, _ in found], "values": [value for _, value in found]}
+    return found
+
+
+def _is_right(found: Any, stated: Any, form: dict[str, Any]) -> bool:
+    ordered, is_table = form.get("ordered"), _holds(stated, "index")
+    if form.get("labels") and _holds(stated, "labels") and not is_table and not _holds(found, "labels"):
+        return False
+    if is_table and isinstance(ordered, list):
+        # Rows that tie may fall either way.
+        ours, theirs = ([_cells_named(row, ordered) for row in _members(each)] for each in (stated, found))
+        return _is_as_stated(theirs, ours, form) and _has_the_same(found, stated, form)
+    if _holds(stated, "set") or ordered is False or (is_table and not ordered):
+        return _has_the_same(found, stated, form)
+    return _is_as_stated(found, stated, form) and (
+        not ordered or _is_as_stated(_entries(found), _entries(stated), form)
+    )
+
+
+def _cells_named(row: Any, names: list[str]) -> Any:
+    if not _holds(row, "labels"):
+        return None
+    cells = dict(zip(map(_label, row["labels"]), row["values"], strict=True))
+    return [cells.get(_label(name)) for name in names]
+
+
+def _is_as_stated(found: Any, stated: Any, form: dict[str, Any]) -> bool:
     """Whether two pieces of plain data agree, each number within one unit in its last required digit."""
-    if isinstance(found, dict) and isinstance(stated, dict) and "labels" in found and "labels" in stated:
-        ours, theirs = (dict(zip(map(_label, each["labels"]), each["values"], strict=True)) for each in (stated, found))
-        if ours.keys() != theirs.keys():
-            return False
-        return all(_is_as_stated(theirs[label], ours[label], digits, atol) for label in ours)
+    if _holds(found, "labels") and _holds(stated, "labels"):
+        ours, theirs = (
+            {_label(label, form): value for label, value in zip(each["labels"], each["values"], strict=True)}
+            for each in (stated, found)
+        )
+        return ours.keys() == theirs.keys() and all(_is_as_stated(theirs[label], ours[label], form) for label in ours)
     found, stated = _entries(found), _entries(stated)
     if isinstance(found, list) and isinstance(stated, list):
         pairs = zip(found, stated, strict=False)
-        return len(found) == len(stated) and all(_is_as_stated(*pair, digits, atol) for pair in pairs)
-    if not (isinstance(found, int | float) and isinstance(stated, int | float) and math.isfinite(stated)):
-        return _label(found) == _label(stated)
-    unit = 10.0 ** (math.floor(math.log10(abs(stated))) - digits + 1) if stated else 1e-12
-    return abs(found - stated) <= max(min(unit, 0.5) if isinstance(stated, int) else unit * (1 + 1e-9), atol)
+        return len(found) == len(stated) and all(_is_as_stated(*pair, form) for pair in pairs)
+    found, stated = (complex(*each["complex"]) if _holds(each, "complex") else each for each in (found, stated))
+    if not (all(isinstance(each, int | float | complex) for each in (found, stated)) and math.isfinite(abs(stated))):
+        return _label(found, form) == _label(stated, form)
+    unit = 10.0 ** (math.floor(math.log10(abs(stated))) - form["digits"] + 1) if stated else 1e-12
+    return bool(
+        abs(found - stated) <= max(min(unit, 0.5) if isinstance(stated, int) else unit * (1 + 1e-9), form["atol"])
+    )
 
 
-def _has_the_same(found: Any, stated: Any, digits: int, atol: float) -> bool:
+def _has_the_same(found: Any, stated: Any, form: dict[str, Any]) -> bool:
     """Whether two collections agree in some order of their members, or two tables in some order of their rows."""
-    left, wanted = _members(found), _members(stated)
+    left, wanted = _members(found, stated), _members(stated)
     for member in wanted:
-        place = next((place for place, each in enumerate(left) if _is_as_stated(each, member, digits, atol)), None)
+        place = next((place for place, each in enumerate(left) if _is_as_stated(each, member, form)), None)
         if place is None:
-            return _is_as_stated(found, stated, digits, atol)
+            # A dict of columns has no rows to pair.
+            return not (_holds(found, "index") and _holds(stated, "index")) and _is_as_stated(found, stated, form)
         del left[place]
     return not left
 
 
-def _members(data: Any) -> list[Any]:
+def _members(data: Any, model: Any = None) -> list[Any]:
+    """A collection's members or a table's rows, without the row numbers that `reset_index` adds to the model's."""
     if not isinstance(data, dict):
         return list(data) if isinstance(data, list) else [data]
     if "index" not in data:
         return list(data.get("set", [data]))
     labels, columns = data["labels"], data["values"]
+    if labels[:1] == ["index"] and _holds(model, "labels") and "index" not in model["labels"]:
+        labels, columns = labels[1:], columns[1:]
     if len(data["names"]) == 1 and data["names"][0] is not None:
         labels, columns = [*labels, *data["names"]], [*columns, data["index"]]
+    elif None not in data["names"]:
+        labels, columns = [*labels, *data["names"]], [*columns, *zip(*data["index"], strict=True)]
     return [{"labels": labels, "values": list(row)} for row in zip(*columns, strict=True)]
 
 
-def _label(data: Any) -> str:
-    """A label or a single value as text, in which None is NaN and a date is its midnight."""
-    if isinstance(data, dict):
+def _label(data: Any, options: Collection[str] = ()) -> str:
+    """A label or a single value as text, in which None is NaN and, unless it is `typed`, a date is its midnight."""
+    if isinstance(data, dict) and "typed" not in options:
         data = str(data.get("date", data.get("period", data))).removesuffix("T00:00:00")
+    if isinstance(data, str) and "any_case" in options:
+        data = " ".join(data.casefold().split())
     return repr(None if data != data else int(data) if isinstance(data, float) and data % 1 == 0 else data)
 
 
@@ -123,6 +176,8 @@ def _literal(data: Any, digits: int) -> str:
     if isinstance(data, dict) and "labels" in data:
         pairs = zip(data["labels"], data["values"], strict=True)
         return f"{{{', '.join(f'{label!r}: {_literal(item, digits)}' for label, item in pairs)}}}"
+    if _holds(data, "complex"):
+        return f"complex({_literal(data['complex'], digits)[1:-1]})"
     if isinstance(data, dict):
         return f"{{{_literal(data['set'], digits)[1:-1]}}}" if "set" in data else _label(data)
     if isinstance(data, list):

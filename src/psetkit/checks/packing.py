@@ -121,6 +121,12 @@ def _single(value: Any) -> Any:
         return ["datetime" if isinstance(value, datetime.datetime) else "date", value.isoformat()]
     if isinstance(value, datetime.timedelta):
         return ["duration", value.days, value.seconds, value.microseconds]
+    if isinstance(value, datetime.time):
+        return ["time", value.isoformat()]
+    if type(value).__module__.startswith("pandas") and type(value).__name__ == "Period":
+        return ["period", int(value.ordinal), value.freqstr]
+    if type(value).__module__.startswith("pandas") and type(value).__name__ == "Interval":
+        return ["interval", _single(value.left), _single(value.right), value.closed]
     if not (hasattr(value, "units") or hasattr(value, "unit")):
         with suppress(TypeError, ValueError):
             number = complex(value)
@@ -176,6 +182,11 @@ def _index(levels: Any, names: Any) -> Any:
     return _pandas().MultiIndex.from_arrays(_each(levels), names=_each(names))
 
 
+def _interval(left: Any, right: Any, closed: str) -> Any:
+    # An index turns dates and durations into the types that pandas wants for an interval's ends.
+    return _pandas().Interval(*_pandas().Index(_each([left, right])), closed)
+
+
 def _table(columns: Any, index: Any, names: Any) -> Any:
     table = _pandas().DataFrame(dict(enumerate(_each(columns))) or None)
     return table.set_axis(_unpacked(index)).set_axis(_unpacked(names), axis=1) if columns else table
@@ -200,4 +211,7 @@ _UNPACKERS: dict[str, Callable[..., Any]] = {
     "date": datetime.date.fromisoformat,
     "datetime": datetime.datetime.fromisoformat,
     "duration": datetime.timedelta,
+    "time": datetime.time.fromisoformat,
+    "period": lambda ordinal, frequency: _pandas().Period(ordinal=ordinal, freq=frequency),
+    "interval": _interval,
 }

@@ -66,7 +66,7 @@ def plain(value: Any, unit_of: Callable[[Any], dict[str, Any]] | None = None, de
         return bool(value)
     if isinstance(value, numbers.Integral) and not isinstance(value, np.timedelta64):
         return int(value) if int(value).bit_length() < 1000 else {"huge": hex(int(value))}
-    if library in ("pint", "astropy") and (hasattr(value, "magnitude") or hasattr(value, "to_value")):
+    if is_quantity(value):
         magnitude = plain(value.magnitude if library == "pint" else value.value, None, depth + 1)
         return {"magnitude": magnitude, **unit_of(value)} if unit_of else magnitude
     if library == "pandas" and hasattr(value, "iloc"):
@@ -99,6 +99,11 @@ def plain(value: Any, unit_of: Callable[[Any], dict[str, Any]] | None = None, de
     if isinstance(value, Sequence | MappingView):
         return each(value)
     return _plain_single(value, library)
+
+
+def is_quantity(value: Any) -> bool:
+    library = type(value).__module__.partition(".")[0]
+    return library in ("pint", "astropy") and (hasattr(value, "magnitude") or hasattr(value, "to_value"))
 
 
 def _plain_single(value: Any, library: str) -> Any:
@@ -195,6 +200,8 @@ def read_numbers(data: Any, shape: Sequence[int | None], within: Sequence[float 
 
 def read_large(value: Any, shape: Sequence[int | None], within: Sequence[float | None] | None = None) -> Any:
     """Like `read_numbers`, straight from a notebook's value, which may be too large to make plain."""
+    if is_quantity(value):
+        return read_numbers(plain(value), shape)  # The range is in a unit that is not known here.
     try:
         array = np.asarray(value)
     except ValueError:

@@ -33,6 +33,8 @@ def start_self_checks(layout: dict[str, Any]) -> tuple[Any, Any]:
 class SelfChecks:
     def __init__(self, shell: Any, layout: dict[str, Any]) -> None:
         self.layout, self._shell = layout, shell
+        self.running_cell: str | None = None
+        """The id of the running cell, for whoever runs cells with no page to give it."""
         self._questions: dict[str, dict[str, Any]] = {}
         self._last_error = getattr(sys, "last_value", None)
         self._origins = Origins(shell.user_ns)
@@ -57,7 +59,7 @@ class SelfChecks:
         if not (result and result.info.store_history):
             return  # Not a cell, but code that a cell ran, as under %%capture.
         request, source = self._request(), result.info.raw_cell
-        cell_id = request.get("cellId") or (request.get("colab") or {}).get("cell_id")
+        cell_id = request.get("cellId") or (request.get("colab") or {}).get("cell_id") or self.running_cell
         error = result.error_in_exec if result.error_before_exec is None else result.error_before_exec
         last_error = getattr(sys, "last_value", None)
         if error is None and last_error is not self._last_error and re.search(r"^\s*%", source, re.MULTILINE):

@@ -1,70 +1,131 @@
 """Checks of simulated results. Each rejects an honest run with probability under FALSE_ALARM."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .base import Check, Evidence, Probe, in_reference, key_value
-from .reading import Unreadable, read_numbers
+from .comparison.arranging import is_labelled
+from .comparison.binding import in_order
+from .comparison.criteria import Criteria, Fault
+from .comparison.evidence import has, holds, require_well_formed
+from .comparison.quantities import compare_quantities, in_units_of
+from .reading import Unreadable, as_array, read_numbers
 from .values import Range, in_brief
-from .verdicts import Verdict
+from .verdicts import Outcome, Verdict
 
 FALSE_ALARM = 1e-7
 STANDARD_ERRORS = 5.5
 """A normal estimate strays this far with probability 4e-8, which leaves room for some skew."""
+TOO_FAR = Fault("is further from the right value than simulation error can explain")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Between(Check):
+class Bounded(Check):
     """A simulated value must lie between bounds that the reference works out."""
 
-    low: str
-    high: str
     shape: Sequence[int] = ()
     within: Range | None = None
 
-    def key_probes(self) -> list[Probe]:
-        return [Probe(f"({self.low}, {self.high})")]
+    @abstractmethod
+    def _bounds(self, key: list[Evidence]) -> tuple[Any, Any]:
+        """The lowest and highest values that pass, in the reference's unit and order."""
 
     def form_of_answer(self) -> dict[str, Any]:
         return {"shape": tuple(self.shape)} | ({"within": tuple(self.within)} if self.within else {})
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         low, high = self._bounds(key)
+
+        def fault_in(_: Any, numbers: Any, __: Criteria) -> Fault | None:
+            return None if np.all((low <= numbers) & (numbers <= high)) else TOO_FAR
+
         try:
-            found = self._read(evidence)
+            data = self._arranged(evidence, key)
+            found = read_numbers(data, self.shape, None if has(data, "magnitude") else self.within)
         except Unreadable as problem:
             return [self.verdict(str(problem))]
-        good = np.all((low <= found) & (found <= high))
-        fault = None if good else "is further from the right value than simulation error can explain"
-        return [self.verdict(fault, given=in_brief(found))]
+        if has(data, "magnitude"):
+            # The reference is a bare number, so the unit that was meant is not known.
+            fault = compare_quantities(None, data | {"magnitude": found.tolist()}, Criteria(), fault_in)
+        else:
+            fault = fault_in(None, found, Criteria())
+        verdict = self.verdict(fault.reason if fault else None, given=in_brief(found))
+        return [replace(verdict, outcome=Outcome.NEEDS_PERSON) if fault and fault.unsure else verdict]
 
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
         low, high = self._bounds(key)
         try:
-            return bool(np.all(np.abs(self._read(evidence) - self._read(slip)) <= (high - low) / 2))
+            found, slipped = (
+                read_numbers(self._arranged(each, key), self.shape, self.within) for each in (evidence, slip)
+            )
         except Unreadable:
             return evidence == slip
+        return bool(np.all(np.abs(found - slipped) <= (high - low) / 2))
 
     def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         try:
-            return read_numbers(self.given(evidence[0]), self.shape).tolist()
+            data = self._arranged(evidence, key)
+            return None if holds([key[0].get("value"), data], "magnitude") else read_numbers(data, self.shape).tolist()
         except Unreadable:
             return None
 
-    def _read(self, evidence: list[Evidence]) -> Any:
-        return read_numbers(self.given(evidence[0]), self.shape, self.within)
+    def _arranged(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+        """The student's value in the reference's unit and order."""
+        right, data = key[0].get("value"), self.given(evidence[0])
+        require_well_formed(data)
+        data = in_units_of(right, data)
+        return in_order(right, data, Criteria(shape=self.shape)) if is_labelled(right) else data
+
+    def _stated(self, data: Any, key: list[Evidence], *, is_difference: bool = False) -> Any:
+        """Numbers that an option gives, in the reference's unit, and in its order if they have its labels."""
+        right = key[0].get("value")
+        data = in_units_of(right, data, is_difference=is_difference)
+        if is_labelled(right) and is_labelled(data):
+            with suppress(Unreadable):
+                data = in_order(right, data, Criteria(shape=self.shape))
+        return as_array(data)
+
+    def _shaped(self, bound: Any) -> Any:
+        return read_numbers(bound.tolist(), self.shape if bound.ndim else ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Between(Bounded):
+    low: str
+    high: str
+
+    def key_probes(self) -> list[Probe]:
+        return [Probe(f"({self.low}, {self.high})")]
 
     def _bounds(self, key: list[Evidence]) -> tuple[Any, Any]:
+        low, high = key_value(key[1], f"the bounds of {self.title}")
         with in_reference(f"a bound of {self.title}"):
-            low, high = (
-                read_numbers(bound, self.shape if isinstance(bound, list | dict) else ())
-                for bound in key_value(key[1], f"the bounds of {self.title}")
-            )
-        return low, high
+            return self._shaped(self._stated(low, key)), self._shaped(self._stated(high, key))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate(Bounded):
+    exact: str
+    standard_error: str
+
+    def key_probes(self) -> list[Probe]:
+        return [Probe(f"({self.exact}, {self.standard_error})")]
+
+    def _bounds(self, key: list[Evidence]) -> tuple[Any, Any]:
+        exact, error = key_value(key[1], f"the bounds of {self.title}")
+        with in_reference(f"a bound of {self.title}"):
+            centre, margin = self._stated(exact, key), STANDARD_ERRORS * self._stated(error, key, is_difference=True)
+            try:
+                low, high = centre - margin, centre + margin
+            except ValueError:
+                raise Unreadable("cannot be worked out: exact= and standard_error= have different shapes") from None
+            return self._shaped(low), self._shaped(high)
 
 
 def sampling_margin(size: int) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .reading import Unreadable, as_array, kind_of, plain, require_range, shaped
+from .reading import Unreadable, as_array, is_quantity, kind_of, plain, require_range, shaped
 
 KINDS_ASKED = {
     "number": ("a number", "a quantity"),
@@ -23,6 +23,8 @@ NO_DATA = ("None", "a function", "a distribution", "some other object")
 
 def describe_value(value: Any, form: dict[str, Any]) -> str:
     """Describe a value, or raise Unreadable. A form may give its `kind`, `shape` and range, and allow `missing`."""
+    if is_quantity(value):
+        form = {name: each for name, each in form.items() if name != "within"}  # Its unit is not known here.
     if getattr(value, "size", 0) and isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and "shape" in form:
         return _describe_numbers(np.asarray(value), form)
     return describe_data(plain(value), form)

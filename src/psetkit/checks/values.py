@@ -21,12 +21,13 @@ from .comparison.evidence import (
     items_of,
     require_well_formed,
     singles_in,
+    uniform_array,
     without_labels,
 )
 from .comparison.evidence import in_brief as in_brief
 from .comparison.table_matching import WRONG_ROW_ORDER
 from .reading import Unreadable, as_array, shaped
-from .value_forms import KINDS_ASKED, describe_data
+from .value_forms import KINDS_ASKED, describe_data, describe_value
 from .verdicts import Verdict
 
 Range = Sequence[float | None]
@@ -71,7 +72,8 @@ class Value(Compared):
             return [self.verdict(str(problem), parts=parts)] * parts
         if fault == WRONG_CASE and self.any_case is None:
             fault = Fault("differs only in letter case or spacing, which may not matter", unsure=True)
-        if fault and not fault.of_form and as_numbers(right) is not None and not has(data, "magnitude"):
+        is_bare = isinstance(right, list) and isinstance(data, list)
+        if fault and not (fault.of_form or is_bare or has(data, "magnitude")) and as_numbers(right) is not None:
             with suppress(Unreadable):
                 data = in_order(right, data, self._criteria_for(right))
         return [self.verdict_on(fault, data)]
@@ -79,6 +81,10 @@ class Value(Compared):
     def _reference(self, key: list[Evidence]) -> Any:
         """The reference's value, which must pass the self-check that students get."""
         right = key_value(key[0], self.title)
+        if self.shape is not None and self.kind is None and (array := uniform_array(right)) is not None:
+            with suppress(Unreadable):  # The slower way, below, gives the advice.
+                describe_value(array, self.form_of_answer())
+                return right
         with self.naming_the_check():
             require_judgeable(right)
         singles = list(singles_in(right))
@@ -106,7 +112,8 @@ class Value(Compared):
         if len(list(singles_in(right))) == 1:
             return self.criteria(shape=())
         # With no shape, students have been told no order, so the labels are part of the answer.
-        is_needed = self.labels is None and not (has_row_numbers(right) and not has(right, "index"))
+        is_numbered = has_row_numbers(right) and not has(right, "index") and self.kind != "labelled"
+        is_needed = self.labels is None and not is_numbered
         return replace(self.criteria(), labels=True) if is_needed else self.criteria()
 
     def _judge_rows(self, right: Any, data: Any, parts: int) -> list[Verdict]:

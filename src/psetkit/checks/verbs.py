@@ -17,7 +17,7 @@ from .formulas import Formula
 from .judges import NEEDS_PERSON, Judge
 from .probing import take_evidence
 from .reading import Unreadable
-from .simulation import STANDARD_ERRORS, Between
+from .simulation import Between, Estimate
 from .tables import Table
 from .text import MultipleChoice, Words
 from .values import Expect, Value
@@ -45,6 +45,7 @@ class Verbs:
     choice = _verb(MultipleChoice)
     words = _verb(Words)
     between = _verb(Between)
+    estimate = _verb(Estimate)
     draws = _verb(Draws)
     derived = _verb(Derived)
     judge = _verb(Judge)
@@ -52,10 +53,6 @@ class Verbs:
 
     def figure(self, **options: Any) -> None:
         self._receive(Figure(expression="", **options))
-
-    def estimate(self, expression: str, *, exact: str, standard_error: str, **options: Any) -> None:
-        centre, margin = f"np.asarray({exact})", f"{STANDARD_ERRORS} * np.asarray({standard_error})"
-        self.between(expression, low=f"{centre} - {margin}", high=f"{centre} + {margin}", **options)
 
     def expect(self, name: str, **options: Any) -> None:
         self._receive(Expect(expression=name, points=0, **options))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .comparison.tolerance import may_be_rounding_error
 from .reading import Unreadable, plain
 
 FACTOR = 1.7
@@ -69,6 +70,9 @@ def _with_numbers_changed(value: Any, kind: str) -> Any:
         array = np.array(value)
     except ValueError:
         array = np.array(None)
+    if array.dtype.kind == "f" and array.any() and np.all((array == 0) | may_be_rounding_error(array)):
+        # It stands for zero, which only a shift makes wrong.
+        return _CHANGES[kind](np.zeros_like(array))[()] if kind == "shifted" else value
     if array.dtype.kind in "iuf" and array.size:
         changed = np.asarray(_CHANGES[kind](array.astype(float)))
         return value if np.array_equal(changed, array, equal_nan=True) else changed[()]

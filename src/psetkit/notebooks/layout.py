@@ -25,6 +25,7 @@ def layout_of(cells: Sequence[NotebookNode], markers: Markers, checks: Sequence[
     sections: dict[str, int | None] = {}
     supplied = set()
     section, after_a_test = 0, False
+    last_answer: NotebookNode | None = None
     for cell in cells:
         is_test = utils.is_grade(cell) and not utils.is_solution(cell)
         section += after_a_test and not is_test
@@ -32,8 +33,12 @@ def layout_of(cells: Sequence[NotebookNode], markers: Markers, checks: Sequence[
         if is_test:
             questions[cell.metadata.nbgrader.grade_id] = section
         if cell.cell_type == "code":
-            # Nothing that a locked or hand-marked cell draws is a figure for a self-check.
-            sections[cell.id] = None if utils.is_locked(cell) or utils.is_grade(cell) else section
+            sections[cell.id] = None if utils.is_locked(cell) else section
+            if cell in answers:
+                # What a hand-marked cell draws is for a self-check only if no other answer stands before that.
+                if last_answer and utils.is_grade(last_answer) and sections[last_answer.id] == section:
+                    sections[last_answer.id] = None
+                last_answer = cell
             given = _stub(cell, markers.solution) if cell in answers else markers.hidden_tests.outside(cell.source)
             supplied.add(code_digest(given))
     return layout | {"questions": questions, "sections": sections, "supplied": sorted(supplied)}

@@ -30,6 +30,8 @@ from psetkit.workflows.lax_checks import Laxity, laxities
 from psetkit.workflows.leaks import leaks, lines_that_answer, shared_lines
 from psetkit.workflows.variant_trials import faults_of_working, try_variant, unearned_by_loans
 
+_NAME_CELL = "if hasattr(get_ipython(), 'self_checks'): get_ipython().self_checks.running_cell = {!r}"
+
 
 @dataclass
 class Findings:
@@ -128,6 +130,13 @@ def _verify_sections(
     problems += leaks(master, reference.key, is_plain=course.is_plain)
     problems += [problem for trial in trials for problem in trial.problems]
     notes = [note for trial in trials for note in trial.notes]
+    notes += [
+        f"cell {cell.name}: {caution}"
+        for cell in master.questions
+        if cell.section in sound
+        for check in cell.checks
+        for caution in check.cautions(reference.key.of(check))
+    ]
     for laxity in chain.from_iterable(lax):
         (problems if laxity.catches_none else notes).append(_about(laxity, master))
         findings.lax_checks += 1
@@ -204,8 +213,10 @@ def _self_checks(
     if not master.checks:
         return
     cells = [cell for cell in reference_cells(master) if cell.is_code]
-    run = runner.run(Job(tuple(Step(cell.source) for cell in cells), supplied))
-    for cell, result in zip(cells, run.steps, strict=True):
+    # As Colab does, name each cell: two questions may draw their figures with the same code.
+    steps = [Step(source) for cell in cells for source in (_NAME_CELL.format(f"own-{cell.id}"), cell.source)]
+    run = runner.run(Job(tuple(steps), supplied))
+    for cell, result in zip(cells, run.steps[1::2], strict=True):
         if result and not cell.is_students and cell.section not in unsound:
             printed = "".join(output.text for output in result.outputs if isinstance(output, Stream))
             complaints = [line[5:] for line in printed.split("\n") if line.startswith("FIX  ")]

@@ -13,6 +13,7 @@ from .table_matching import without_labels_fault
 
 COUNTED = ("count", "proportion")
 """What `value_counts` names its result, whose labels matter even when they are 0, 1, 2."""
+OTHER_LABELS = Fault("has other labels, which is right only if they are just row numbers", unsure=True)
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ def has_row_numbers(data: Any) -> bool:
     if not has(data, "names") or data["names"] != [None] or data.get("name") in COUNTED:
         return False
     return all(type(label) is int for label in data.get("index", data["labels"]))
+
+
+def has_sorted_rows(data: Any) -> bool:
+    """Whether a table's row numbers show that its rows have been put in another order."""
+    return has(data, "index") and has_row_numbers(data) and data["index"] != sorted(data["index"])
 
 
 def is_labelled(data: Any) -> bool:
@@ -64,7 +70,7 @@ def in_sequence(size: int, found: Any) -> list[Any]:
 def by_label(expected: Any, found: Any, criteria: Criteria) -> Arranged:
     """Arrange the entries of what should match a dict or a Series."""
     size, levels = len(expected["values"]), _levels(expected)
-    for their_levels, values in _labellings(found, levels):
+    for their_levels, values in _labellings(found, levels, needs_labels=bool(criteria.labels)):
         places = places_of([level.cells for level in levels], their_levels, criteria)
         if places is not None:
             return Arranged([values[place] for place in places], as_given=None if places == sorted(places) else values)
@@ -81,8 +87,7 @@ def by_label(expected: Any, found: Any, criteria: Criteria) -> Arranged:
         return Arranged(items)
     if len(items) == size and is_numbered and has_row_numbers(found):
         # A column of a table has a name, and its row numbers depend on when an index was last reset.
-        doubt = Fault("has other labels, which is right only if they are just row numbers", unsure=True)
-        return Arranged(items, doubt if expected["name"] is None else None)
+        return Arranged(items, OTHER_LABELS if expected["name"] is None else None)
     if not is_bare:
         their_size = len(items_of(found) or ())
         amount = "the wrong" if their_size == size else "too few" if their_size < size else "too many"
@@ -95,6 +100,20 @@ def by_label(expected: Any, found: Any, criteria: Criteria) -> Arranged:
     return Arranged(items if fault is None or fault.unsure else None, fault)
 
 
+def relabelling_fault(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+    """What it costs to give other labels to the values of a Series that is numbered from 0."""
+    is_series = has(expected, "name") and has(found, "labels") and not has(found, "index")
+    if not is_series or places_of([expected["labels"]], [found["labels"]], criteria) == list(
+        range(len(found["labels"]))
+    ):
+        return None
+    if has_row_numbers(found):
+        return OTHER_LABELS if criteria.labels else None
+    if criteria.labels:
+        return Fault("has the wrong labels")
+    return OTHER_LABELS if criteria.labels is None and criteria.shape is None else None
+
+
 def _levels(data: Any) -> list[Column]:
     """The labels of a dict or Series, level by level. Tuples as keys are levels too."""
     labels, names = data["labels"], data.get("names", [None])
@@ -104,7 +123,7 @@ def _levels(data: Any) -> list[Column]:
     return index_levels(labels, names)
 
 
-def _labellings(found: Any, levels: list[Column]) -> Iterator[tuple[list[list[Any]], list[Any]]]:
+def _labellings(found: Any, levels: list[Column], needs_labels: bool) -> Iterator[tuple[list[list[Any]], list[Any]]]:
     """Each way to read the student's data as labels, level by level, and their values."""
     if has(found, "index"):
         table = read_table(found)
@@ -120,7 +139,7 @@ def _labellings(found: Any, levels: list[Column]) -> Iterator[tuple[list[list[An
         yield _in_order(_levels(found), levels), found["values"]
         if (joined := [column_name(label) for label in found["labels"]]) != found["labels"]:
             yield [joined], found["values"]
-    elif has(found, "labels") and found["labels"] != sorted(found["labels"]):
+    elif has(found, "labels") and (needs_labels or found["labels"] != sorted(found["labels"])):
         yield [found["labels"]], found["values"]
     elif isinstance(found, list) and found and all(isinstance(pair, list) and len(pair) == 2 for pair in found):
         labels, values = map(list, zip(*found, strict=True))

@@ -8,10 +8,11 @@ import numpy as np
 
 from ..base import CheckError
 from ..reading import Unreadable, WrongShape, as_array, kind_of, shaped
-from .arranging import Arranged, by_label, counts_from_zero, in_sequence, is_labelled, is_plain_array
+from .arranging import Arranged, by_label, counts_from_zero, in_sequence, is_labelled, is_plain_array, relabelling_fault
 from .criteria import WRONG, Criteria, Fault, worst
 from .evidence import (
     are_numbers,
+    as_complex,
     as_numbers,
     dicts_in,
     has,
@@ -21,13 +22,14 @@ from .evidence import (
     items_of,
     require_well_formed,
     singles_in,
+    uniform_array,
     without_labels,
 )
 from .pairing import TooAlike, pair_rows, perfect_matching, seconds_of, shared_column
 from .quantities import compare_quantities
 from .spelling import spellings
 from .table_matching import MISSING, TableMatch, fault_of_table, without_labels_fault
-from .tolerance import compare_numbers, counts_among, last_digit
+from .tolerance import compare_complex, compare_numbers, counts_among
 
 MOST_NESTED_MEMBERS = 100
 """Members that are collections themselves are tried each against each, up to this many."""
@@ -43,6 +45,10 @@ def compare(expected: Any, found: Any, criteria: Criteria = DEFAULT_CRITERIA) ->
 
     `found` may be forged. Raises CheckError if the reference's data cannot be judged.
     """
+    ours = uniform_array(expected) if criteria.ordered is not False else None
+    if ours is not None and (theirs := uniform_array(found)) is not None and theirs.shape == ours.shape:
+        # Most large answers are such arrays, and need not be gone through entry by entry.
+        return compare_numbers(ours.astype(float), theirs.astype(float), criteria, ours.dtype.kind == "i")
     require_judgeable(expected)
     try:
         require_well_formed(found)
@@ -86,6 +92,8 @@ def compare_entries(expected: list[Any], found: list[Any], criteria: Criteria) -
         ours, theirs = np.array(expected, dtype=float), np.array(found, dtype=float)
         fault = compare_numbers(ours, theirs, criteria, counts_among(expected))
         return fault or _integers_fault(expected, found, criteria)
+    if (ours := as_complex(expected)) is not None and (theirs := as_complex(found)) is not None:
+        return compare_complex(ours, theirs, criteria, np.array([isinstance(each, int) for each in expected]))
     # Floats are left to their tolerance, and collections to their own criteria.
     are_single = all(not isinstance(each, list) and items_of(each) is None for each in expected)
     if are_single and any(ours == theirs for ours, theirs in spellings(expected, found, criteria, as_labels=False)):
@@ -138,10 +146,10 @@ def _compare_single(expected: Any, found: Any, criteria: Criteria) -> Fault | No
         return None if is_missing(found) else Fault("has a value where none should be")
     if has(expected, "magnitude") or (has(found, "magnitude") and is_number(expected)):
         return compare_quantities(expected, found, criteria, _compare)
-    if has(expected, "complex") and (has(found, "complex") or isinstance(found, int | float)):
-        ours, theirs = complex(*expected["complex"]), complex(*found["complex"]) if has(found, "complex") else found
-        allowed = max(float(last_digit(np.abs(ours), criteria.digits)), criteria.atol or 0.0)
-        return None if np.abs(theirs - ours) <= allowed else Fault(WRONG)
+    if (has(expected, "complex") or has(found, "complex")) and (pair := as_complex([expected, found])) is not None:
+        fault = compare_complex(pair[:1], pair[1:], criteria, isinstance(expected, int))
+        if has(expected, "complex") or fault is None:
+            return fault
     if has(expected, "seconds") and has(found, "seconds"):
         expected, found = seconds_of(expected), seconds_of(found)
     if is_number(expected):
@@ -188,14 +196,14 @@ def _compare_sequence(expected: Any, found: Any, criteria: Criteria) -> Fault | 
         if is_unsorted and counts_from_zero(found["labels"]):
             restored = [found["values"][place] for place in np.argsort(found["labels"]).tolist()]
             return fault if _compare_in_order(expected, restored, criteria) else None
-    return fault
+    return fault or relabelling_fault(expected, found, criteria)
 
 
 def _compare_in_order(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
     is_array = is_plain_array(expected)
     if is_array and has(found, "magnitude"):
         return compare_quantities(expected, found, criteria, _compare)
-    if is_array and not holds(found, "magnitude", "set"):
+    if is_array and not holds(found, "magnitude", "set", "complex"):
         return _compare_array(expected, found, criteria)
     arranged = arrange(expected, found, criteria)
     if arranged.items is None:

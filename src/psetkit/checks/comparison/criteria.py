@@ -7,7 +7,7 @@ WRONG = "is not the right value"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Criteria:
+class Options:
     """An author's options for a comparison, as docs/checks.md describes them. None leaves the choice to psetkit."""
 
     digits: int = 4
@@ -18,6 +18,10 @@ class Criteria:
     key: str | Sequence[str] = ()
     any_case: bool | None = None
     typed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Criteria(Options):
     shape: Sequence[int | None] | None = None
     """The shape that students were told. A reason may give it, and a plain sequence then passes for labelled values."""
 

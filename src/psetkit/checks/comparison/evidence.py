@@ -23,6 +23,7 @@ import numpy as np
 from ..reading import DEEPEST, Unreadable, as_array
 
 LARGEST_NUMBER = 2**1000
+EXACT_INTEGERS = 2**53
 WIDEST_SCALE = 1e100
 BRIEF_VALUES = 12
 BRIEF_CHARACTERS = 40
@@ -161,6 +162,27 @@ def as_numbers(data: Any) -> Any:
         return None
 
 
+def uniform_array(data: Any) -> Any:
+    """A regular list of floats with no NaN, or of integers that floats hold exactly, as an array. Otherwise None."""
+    if not isinstance(data, list) or (types := set(map(type, _flattened(data)))) not in ({float}, {int}):
+        return None
+    try:
+        array: Any = np.array(data, dtype=types.pop())
+    except (ValueError, OverflowError):
+        return None
+    is_exact = (
+        not np.isnan(array).any() if array.dtype.kind == "f" else np.all(np.abs(array, dtype=float) < EXACT_INTEGERS)
+    )
+    return array if is_exact else None
+
+
+def as_complex(items: list[Any]) -> Any:
+    """A flat list of numbers, real or not, as a complex array. None if it holds anything else."""
+    if not all(has(each, "complex") or isinstance(each, int | float) for each in items):
+        return None
+    return np.array([complex(*each["complex"]) if has(each, "complex") else each for each in items], dtype=complex)
+
+
 def without_labels(data: Any) -> Any:
     """The data as nested lists."""
     items = items_of(data)
@@ -181,6 +203,8 @@ def _texts(data: Any) -> list[str]:
     items = items_of(data)
     if items is None:
         return [_single_text(data)]
+    if isinstance(data, list) and set(map(type, data)) <= {float, int}:
+        return list(map(_number_text, data))
     if has(data, "labels"):
         labels = data.get("index", data["labels"])
         if not all(isinstance(label, int) for label in labels) or "names" not in data or any(data["names"]):

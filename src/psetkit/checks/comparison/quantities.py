@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..reading import as_array
+from ..reading import Unreadable, as_array
 from .criteria import Criteria, Fault
-from .evidence import as_numbers, has
+from .evidence import as_numbers, has, holds, items_of
 from .tolerance import is_zero_but_for_rounding, last_digit
 
 Compare = Callable[[Any, Any, Criteria], Fault | None]
+OTHER_DIMENSIONS = "has a unit that measures something else"
 
 
 def compare_quantities(expected: Any, found: Any, criteria: Criteria, compare: Compare) -> Fault | None:
@@ -20,7 +21,7 @@ def compare_quantities(expected: Any, found: Any, criteria: Criteria, compare: C
         return _against_bare_number(expected, found, criteria, compare)
     right = as_numbers(expected["magnitude"])
     if has(found, "magnitude") and found["dimensions"] != expected["dimensions"]:
-        return Fault("has a unit that measures something else", of_form=True)
+        return Fault(OTHER_DIMENSIONS, of_form=True)
     if not has(found, "magnitude") and criteria.typed and expected["dimensions"]:
         return Fault("has no unit", of_form=True)
     if right is None:
@@ -34,14 +35,32 @@ def compare_quantities(expected: Any, found: Any, criteria: Criteria, compare: C
         is_ratio = not expected["dimensions"] and "/" in expected["unit"]
         return fault if not is_ratio else compare((right * expected["scale"]).tolist(), found, criteria)
     given = as_array(found["magnitude"], missing=True)
-    ratio = found["scale"] / expected["scale"]
+    ratio, converted = found["scale"] / expected["scale"], _converted(given, found, expected)
     with np.errstate(all="ignore"):
-        converted = given * ratio + (found["offset"] - expected["offset"]) / expected["scale"]
         if given.shape == right.shape and found["offset"] == expected["offset"] == 0:
             # The student may have rounded in their own unit.
             is_near = np.abs(given - right / ratio) <= last_digit(right / ratio, criteria.digits) / 2
             converted = np.where(is_near, right, converted)
     return compare(right.tolist(), converted.tolist(), criteria)
+
+
+def in_units_of(model: Any, data: Any, *, is_difference: bool = False) -> Any:
+    """Well-formed data, with bare numbers in the model's unit for each quantity where the model has one."""
+    if has(model, "magnitude") and has(data, "magnitude"):
+        if data["dimensions"] != model["dimensions"]:
+            raise Unreadable(OTHER_DIMENSIONS)
+        unit = data | {"offset": model["offset"]} if is_difference else data
+        return _converted(as_array(data["magnitude"], missing=True), unit, model).tolist()
+    if has(model, "magnitude") and isinstance(data, list):
+        return [in_units_of(model, each, is_difference=is_difference) for each in data]
+    if isinstance(model, list) and holds(data, "magnitude") and len(items := items_of(data) or ()) == len(model):
+        return [in_units_of(*pair, is_difference=is_difference) for pair in zip(model, items, strict=True)]
+    return data
+
+
+def _converted(numbers: Any, source: Any, target: Any) -> Any:
+    with np.errstate(all="ignore"):
+        return numbers * (source["scale"] / target["scale"]) + (source["offset"] - target["offset"]) / target["scale"]
 
 
 def _scaled(numbers: Any, ratio: float) -> Any:

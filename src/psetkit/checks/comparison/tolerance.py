@@ -1,6 +1,7 @@
 """When two numbers count as the same."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -13,9 +14,12 @@ ROUNDING_ERROR = 1e-12
 SMALLEST_RESIDUE = 1e-19
 LAST_BITS = (1e-17, 1e-15)
 """The size of the last few bits of a number near one."""
+ORDINARY_RESIDUES = (2.0**-56, 2.0**-51)
+"""The powers of two that are far more often rounding error than an answer."""
 SIMPLE_DENOMINATOR = 100_000
 EXACT = 1e-9
 LARGEST_COUNT = 2**63
+MAYBE_ROUNDING = Fault("is so small that it may differ only by rounding error", unsure=True)
 
 
 def last_digit(expected: Any, digits: int) -> Any:
@@ -52,7 +56,8 @@ def compare_numbers(expected: Any, found: Any, criteria: Criteria, counts: Any =
     """The fault in an array of the right shape."""
     wrong = ~agree(found, expected, criteria, counts)
     if not wrong.any():
-        return None
+        is_open = criteria.atol is None and np.size(expected) == 1 and _may_be_halvings(np.asarray(expected).item())
+        return MAYBE_ROUNDING if is_open and not agree(found, expected, replace(criteria, atol=0.0)).all() else None
     right, given = np.abs(np.asarray(expected)[wrong]), np.abs(np.asarray(found)[wrong])
     if np.isnan(given).any():
         return Fault("contains NaN" if np.ndim(found) else "is NaN", of_form=True)
@@ -60,8 +65,26 @@ def compare_numbers(expected: Any, found: Any, criteria: Criteria, counts: Any =
         return Fault("has a value where one should be missing")
     are_tiny = np.all((right >= LAST_BITS[0]) & (np.maximum(right, given) <= ROUNDING_ERROR))
     if criteria.atol is None and are_tiny and np.all(_in_last_bits(right) | is_zero_but_for_rounding(given)):
-        return Fault("is so small that it may differ only by rounding error", unsure=True)
+        return MAYBE_ROUNDING
     return Fault(WRONG)
+
+
+def compare_complex(expected: Any, found: Any, criteria: Criteria, counts: Any) -> Fault | None:
+    """The fault in complex numbers, each of which has the tolerance of its modulus."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        good = (found == expected) | (np.abs(found - expected) <= slack(np.abs(expected), criteria, counts))
+    return None if good.all() else Fault(WRONG)
+
+
+def may_be_rounding_error(numbers: Any) -> Any:
+    """Which numbers are not zero, but accept zero."""
+    return (numbers != 0) & (is_zero_but_for_rounding(np.abs(numbers)) | _in_last_bits(numbers))
+
+
+def _may_be_halvings(number: float) -> bool:
+    """Whether it may as well be the chance of a run of heads, such as 0.5**50, as a bit that a subtraction left."""
+    is_tiny = SMALLEST_RESIDUE < number < ROUNDING_ERROR
+    return is_tiny and math.frexp(number)[0] == 0.5 and not ORDINARY_RESIDUES[0] <= number <= ORDINARY_RESIDUES[1]
 
 
 def counts_among(numbers: list[Any]) -> Any:
