@@ -11,6 +11,7 @@ from bs4 import BeautifulSoup
 from building import read, write, written
 
 from psetkit import Course, web, workflows
+from psetkit.notebooks.loading import load_assignment
 from psetkit.records import migration
 from psetkit.records.gradebook import Gradebook
 from psetkit.workflows.marking import Marking
@@ -116,3 +117,11 @@ def test_a_failed_upgrade_leaves_the_gradebook_as_it_was(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         workflows.status(course, "hw1")
     assert dump(tmp_path / "gradebook.db") == before
+
+
+def test_a_master_that_has_not_changed_keeps_its_release_version(tmp_path):
+    course = restored("course", tmp_path)
+    for name in course.assignments():
+        for master in load_assignment(course, name).masters:
+            released = read(course.folder("release", name) / f"{master.name}.ipynb")
+            assert master.version == released["metadata"]["psetkit"]["version"], name

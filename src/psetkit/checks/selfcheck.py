@@ -104,6 +104,8 @@ class SelfChecks:
             return not fault, fault or "has been shown"
         if name not in self._shell.user_ns:
             return False, "is not defined yet. Run the cell that sets it"
+        if name in self.layout["values"]:
+            form = {part: each for part, each in form.items() if (part, each) != ("shape", ())} | {"value": True}
         origin = self._origins.of(name)
         if origin.fault:
             return False, origin.fault

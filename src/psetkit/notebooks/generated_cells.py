@@ -60,6 +60,8 @@ def self_check_cell(checks: Sequence[Check], layout: dict[str, Any]) -> str:
     modules += ["figure_labels", "figure_history"] if any("figure" in form for form in forms) else []
     modules += ["scenarios", "call_rules", "examples"] if any("example" in form for form in forms) else []
     modules += ["forbidden"] if any("without" in form.get("rules", ()) for form in forms) else []
+    values = {name for check in checks for name, form in check.form().items() if "value" in form}
+    layout = layout | {"values": sorted(values)}
     ending = f"return start_self_checks({pformat(layout, width=110, compact=True, sort_dicts=False)})"
     body = _function("_define_self_check", [("psetkit.checks", module) for module in [*modules, "selfcheck"]], ending)
     return (
@@ -76,11 +78,21 @@ def self_check_call(question: str, checks: Sequence[Check], supplied: Collection
                 forms[name].setdefault("more", []).append(form)
             else:
                 forms.setdefault(name, {}).update(form)
-    lines = "".join(f"    {name!r}: {form!r},\n" for name, form in forms.items() if form or name not in supplied)
+    lines = "".join(
+        f"    {name!r}: {_as_written(form)!r},\n" for name, form in forms.items() if form or name not in supplied
+    )
     purpose = "looks at the form of your answer, not at whether it is right."
     if any(form.keys() & {"gives", "raises", "more"} for form in forms.values()):
         purpose = "looks at the form of your answer, and tries it on an example. Grading tries others."
     return f"# Self-check: {purpose}\nself_check({question!r}, {{\n{lines}}})"
+
+
+def _as_written(form: dict[str, Any]) -> dict[str, Any]:
+    """A form as its test cell shows it. That text is part of a release's version, which an upgrade must not change.
+
+    So it is the setup cell that says which names are values of any type, and their shape is () unless stated.
+    """
+    return {"shape": ()} | {part: form[part] for part in form if part != "value"} if "value" in form else form
 
 
 def checklist_cell(questions: Sequence[str]) -> str:
