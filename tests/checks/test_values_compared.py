@@ -23,6 +23,7 @@ from psetkit.checks.base import CheckError
 from psetkit.checks.comparison.comparing import compare
 from psetkit.checks.inputs import source_of
 from psetkit.checks.reading import Unreadable, plain
+from psetkit.checks.table_reading import describe_table
 from psetkit.checks.value_forms import describe_value
 from psetkit.checks.verbs import Verbs
 from psetkit.checks.wrong_answers import KINDS, spoilt
@@ -323,6 +324,10 @@ def test_like_wrong_answers_are_grouped_and_may_follow():
         ("1.5", {}, "is text, not a number"),
         (np.nan, {}, "is NaN"),
         (len, {}, "not a value"),
+        ([..., 2], {"shape": (2,)}, "holds `...`"),
+        ({"a": len}, {"kind": "labelled"}, "not a value"),
+        ((None, None), {}, "holds only None"),
+        (["1.5", "2"], {"shape": (2,)}, "contains text, not a number"),
         (3, {"kind": "text"}, "is a number, but it should be text"),
         ([1, 2], {"kind": "date", "shape": (2,)}, "contains a number, not a date"),
         ([2, 1, 3], {"kind": "labelled"}, "is a list, but it should be a collection with labels"),
@@ -334,6 +339,13 @@ def test_the_self_check_names_a_wrong_form(value, form, remark):
     with pytest.raises(Unreadable) as problem:
         describe_value(value, form)
     assert re.search(remark, problem.value.detail)
+
+
+def test_the_self_check_vouches_only_for_what_it_knows():
+    assert "Make sure" in describe_value(pd.Series([1.5, 2.5]), {}) and "Make sure" in describe_value("a", {})
+    assert describe_value("a", {"kind": "text"}) == "is text"
+    with pytest.raises(Unreadable, match="needs a column 'a', which holds"):
+        describe_table(plain({"a": [..., ...]}), {"columns": ["a"], "rows": 2})
 
 
 def test_a_pandas_homework_is_released_and_graded(tmp_path):

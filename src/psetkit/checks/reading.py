@@ -142,6 +142,13 @@ def kind_of(data: Any) -> str:
     return {type(None): "None", str: "text", list: "a list"}.get(type(data), "a number")
 
 
+def require_data(entries: Sequence[Any]) -> None:
+    """Refuse entries of plain data that no check can compare, such as a `...` that was never filled in."""
+    if other := next((each["type"] for each in entries if isinstance(each, dict) and "type" in each), None):
+        name = "`...`" if other == "ellipsis" else f"a {other}"
+        raise Unreadable("holds an object that is not ordinary data", f"holds {name}, not a value")
+
+
 def as_array(data: Any, missing: bool = False) -> Any:
     """Plain data as an array of floats. With `missing`, None is read as NaN."""
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .reading import Unreadable, place_among
+from .reading import Unreadable, place_among, require_data
 
 
 class Column(NamedTuple):
@@ -102,7 +102,7 @@ def describe_table(data: Any, form: dict[str, Any]) -> str:
         is_named_by_index = any(each.label is None and not is_row_numbers(each) for each in table)
         if not (is_named_by_index and find_column(table, name) is None and name in form.get("key", ())):
             try:
-                read_column(table, name, form["rows"], form["columns"])
+                require_data(read_column(table, name, form["rows"], form["columns"]).cells)
             except Unreadable as problem:
                 raise Unreadable(f"needs a column {name!r}, which {problem.detail}") from None
     if table and form["rows"] not in (None, len(table[0].cells)) and not form["columns"]:

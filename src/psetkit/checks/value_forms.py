@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .reading import Unreadable, as_array, is_quantity, kind_of, plain, require_range, shaped
+from .reading import Unreadable, as_array, is_quantity, kind_of, plain, require_data, require_range, shaped
 
 KINDS_ASKED = {
     "number": ("a number", "a quantity"),
@@ -37,6 +37,9 @@ def describe_data(data: Any, form: dict[str, Any]) -> str:
     if kind in NO_DATA:
         raise Unreadable(f"is {'a ' + data['type'] if data else 'None'}, not a value")
     cells = _as_objects(data)
+    require_data(cells.ravel().tolist())
+    if cells.size and not form.get("missing") and all(cell is None for cell in cells.flat):
+        raise Unreadable("holds only None")
     if form.get("kind") == "labelled" and isinstance(data, list) and cells.shape[1:] == (2,):
         return "is a list of pairs"
     if asked and form.get("shape"):
@@ -50,10 +53,15 @@ def describe_data(data: Any, form: dict[str, Any]) -> str:
         return f"is {kind}"
     if "within" in form or form.get("kind") == "number" or _is_meant_as_numbers(cells, form):
         return _describe_any_numbers(data, cells, form)
-    if "shape" in form:
+    if form.get("shape") or ("shape" in form and cells.size != 1):
         is_reset_index = kind == "a table" and len(form["shape"]) == 1
         return f"has shape {shaped(cells[:, -1] if is_reset_index else cells, form['shape']).shape}"
-    return f"is {kind}"
+    return _as_found(kind, form)
+
+
+def _as_found(kind: str, form: dict[str, Any]) -> str:
+    """With no `kind`, the self-check cannot tell whether a number was wanted instead."""
+    return f"is {kind}" if "kind" in form else f"is {kind}. Make sure that the question asks for that"
 
 
 def _describe_any_numbers(data: Any, cells: Any, form: dict[str, Any]) -> str:
@@ -65,7 +73,7 @@ def _describe_any_numbers(data: Any, cells: Any, form: dict[str, Any]) -> str:
     if isinstance(data, list) or form.get("kind") == "number":
         raise Unreadable(f"has shape {array.shape}, but the question asks for no such array")
     require_range(array[~np.isnan(array)], form.get("within"))
-    return f"is {kind_of(data)}"
+    return _as_found(kind_of(data), form)
 
 
 def _describe_numbers(array: Any, form: dict[str, Any]) -> str:
@@ -79,8 +87,8 @@ def _is_meant_as_numbers(cells: Any, form: dict[str, Any]) -> bool:
     is_numeral = re.compile(r"\s*[-+]?\d*\.?\d+([eE][-+]?\d+)?\s*%?\s*").fullmatch
     if form.get("kind") in ("text", "date", "duration") or not cells.size:
         return False
-    if cells.size == 1 and isinstance(cells.flat[0], str):
-        return bool(is_numeral(cells.flat[0]))
+    if (cells.size == 1 or "shape" in form) and all(isinstance(cell, str) for cell in cells.flat):
+        return all(map(is_numeral, cells.flat))
     return set(map(type, cells.flat)) <= {float, int, bool, type(None) if "shape" in form else float}
 
 

@@ -164,7 +164,7 @@ def errors_in(execution: Execution) -> Iterator[str]:
         if result and result.limit:
             yield f"{cell.title} {describe_limit(result.limit, execution.limits)}."
         elif result and result.error and not (cell.master and "tags" in cell.master.node["metadata"]):
-            yield f"{cell.title} raised {result.error.name}: {result.error.message[:200]}."
+            yield f"{cell.title} raised {result.error.name}: {result.error.message[:200].rstrip('.')}."
 
 
 def _failed_plain_tests(execution: Execution) -> set[str]:
