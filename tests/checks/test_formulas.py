@@ -213,7 +213,7 @@ def test_the_self_check_shows_the_reading(text, symbols, read):
         ("1e999", "too large"),
         ("(" * 900 + "N" + ")" * 900, "too deeply"),
         ("N+" * 1000 + "N", "longer than"),
-        ("exp(" * 70 + "N" + ")" * 70, "too deeply"),
+        ("N^(" * 70 + "N" + ")" * 70, "too deeply"),
         ("__import__('os')", "`_`"),
         (None, "in quotes"),
         (True, "in quotes"),

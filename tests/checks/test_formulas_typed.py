@@ -8,6 +8,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from psetkit.checks.formula_ambiguity import readings
 from psetkit.checks.formula_parsing import FormulaParser
 from psetkit.checks.formula_reading import describe_formula, read_tokens
 from psetkit.checks.formula_values import Values, evaluate
@@ -44,6 +45,13 @@ PROBLEMS = {
         right binomial(n, 2) ; \binom n2 ; \frac{n(n-1)}2 ; {n^2-n \over 2} ; ½n(n−1) ; \frac12n(n-1) ; n(n-1)/2.
         wrong binomial(n+1, 2) ; n^2/2 ; n*n-1/2
         doubt n(n-1)//2 ; N(N-1)/2 ; n!! ; 1+2+...+(n-1) ; \sum_{i=1}^{n-1} i ; n(n-1)*0,5 ; 1\frac12 n
+    """,
+    ("n log(1 - p_1)/p", ("n", COUNT), ("p", UNIT), ("p_1", UNIT)): r"""
+        right n log(1-p[1])/p ; n[log(1-p_1)]/p  # by symmetry ; = n ln(1-p1)/p; ; y := `n log(1-p1)/p`
+        right \begin{align} \mathbb{E}[X] &= \frac{n}{p}\ln(1-p_1) \end{align} ; fact(n)/fact(n-1) log(1-p1)/p
+        right \frac{\partial L}{\partial p} = \left.n\right./p \ln(1-p_1) ; ∂L/∂p = n Log10(1-p1) ln(10)/p
+        wrong n log(1-p)/p ; log(1-p_1)^2/p
+        doubt \log(1-p_1)^n/p
     """,
     ("sqrt(n)/N", ("n", COUNT), ("N", COUNT)): r"""
         right \sqrt n/N ; √n/N ; n^.5/N ; N^{-1}\sqrt[2]{n} ; pow(n, 1/2)/N
@@ -184,6 +192,14 @@ def test_each_answer_gets_its_verdict_in_a_raw_string_or_not(reference, answer, 
 def test_no_attempt_is_a_plain_zero(answer):
     verdict = judge(CHECKS["tanh(x)"], "tanh(x)", answer)
     assert (verdict.outcome, verdict.given) == (Outcome.FAILED, "")
+
+
+def test_a_long_formula_costs_the_judge_little():
+    assert len(list(readings("+".join(["x/2x"] * 20), ["x"]))) > 20
+    assert len(list(readings("+".join(["x/2x"] * 399), ["x"]))) == 1
+    for costly in ("x!", "besselk(2, x)"):
+        verdict = judge(CHECKS["tanh(x)"], "tanh(x)", "+".join([costly] * 51))
+        assert verdict.outcome is Outcome.NEEDS_PERSON and "too long" in verdict.reason
 
 
 def test_like_doubts_share_a_given_and_are_not_followed():

@@ -8,6 +8,8 @@ from .formula_reading import read_tokens
 from .reading import Unreadable
 
 MOST_READINGS = 64
+MOST_TOKENS = 3000
+"""Over all the readings, since each is then evaluated at thousands of points."""
 
 
 class Reading(NamedTuple):
@@ -19,6 +21,7 @@ class Reading(NamedTuple):
 def readings(text: str, symbols: Sequence[str]) -> Iterator[Reading]:
     """The usual reading, then those with the fewest departures. Raises Unreadable if the usual one fails."""
     tokens = read_tokens(text, symbols)
+    most = min(MOST_READINGS, MOST_TOKENS // len(tokens))
     waiting: list[frozenset[Choice]] = [frozenset()]
     for flipped in waiting:
         parser = FormulaParser(tokens, symbols, flipped)
@@ -29,5 +32,5 @@ def readings(text: str, symbols: Sequence[str]) -> Iterator[Reading]:
                 raise
         # Names come first, so that a reading that earns the points is not crowded out.
         for choice in sorted(parser.choices, key=lambda choice: choice[0] == "brackets"):
-            if len(waiting) < MOST_READINGS and flipped | {choice} not in waiting:
+            if len(waiting) < most and flipped | {choice} not in waiting:
                 waiting.append(flipped | {choice})

@@ -207,6 +207,11 @@ class FormulaParser:
             function, exponent = _INVERSES[function], None
         if self._next() == "(":
             operands = self._bracketed()
+            # In print, log(1 - p)^n is often the logarithm of a power.
+            is_compound = function == "log" and len(operands) == 1 and isinstance(operands[0], list)
+            if is_compound and self._next() in ("^", "**") and self._otherwise("brackets", 0):
+                self.place += 1
+                operands = [["pow", operands[0], self._signed()]]
         else:
             # As in print, sin 2x is sin(2x), but a root sign or a pair of bars covers no more than it shows.
             closed = function in ("sqrt", "cbrt") or self._next() in ("|", "abs")

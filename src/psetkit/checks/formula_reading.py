@@ -3,14 +3,17 @@
 import numbers
 import re
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 from .formula_parsing import FormulaParser
-from .formula_spelling import formula_tokens, plain_text
+from .formula_spelling import FUNCTIONS, formula_tokens, plain_text
 from .formula_writing import explicit_text, sympy_tree
 from .reading import Unreadable
 
 LONGEST_FORMULA = 2000
+MOST_FUNCTIONS = 50
+"""Some take the judge a thousand times as long as a sum does."""
 _NO_ATTEMPT = (
     r"[\W_]*(|none|nan|n/a|todo|tbd|skip(ped)?|idk|no idea|not sure|(i )?do(n.?t| not) know"
     r"|(your )?(formula|answer)( here)?)[\W_]*"
@@ -39,12 +42,20 @@ def read_tokens(text: str, symbols: Sequence[str]) -> list[str]:
         raise Unreadable("is too long", f"is longer than {LONGEST_FORMULA} characters")
     text = plain_text(text, symbols)
     try:
-        if text:
-            return formula_tokens(text, symbols)
+        tokens = formula_tokens(text, symbols)
     except Unreadable:
         if not re.fullmatch(_NO_ATTEMPT, text, re.IGNORECASE):
             raise
-    raise NoAttempt("is empty")
+        tokens = []
+    if not tokens:
+        raise NoAttempt("is empty")
+    if tokens.count("!") + sum(map(_is_call, tokens, tokens[1:], repeat(symbols))) > MOST_FUNCTIONS:
+        raise Unreadable("is too long", f"uses functions more than {MOST_FUNCTIONS} times")
+    return tokens
+
+
+def _is_call(token: str, following: str, symbols: Sequence[str]) -> bool:
+    return token in FUNCTIONS and (token not in symbols or following == "(")
 
 
 def describe_formula(value: Any, symbols: Sequence[str]) -> str:

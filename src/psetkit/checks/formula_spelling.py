@@ -15,7 +15,7 @@ _SPELLINGS = [
     *("exp", "expm1", "log ln", "log1p", "sqrt", "cbrt", "pow power", "div Rational", "logit", "expit sigmoid"),
     *("abs fabs", "sign sgn", "Heaviside heaviside", "ifpositive"),
     *("ceil ceiling", "floor", "max maximum", "min minimum"),
-    *("factorial", "binomial binom comb choose nCr C", "Gamma gamma tgamma", "Beta beta B"),
+    *("factorial fact", "binomial binom comb choose nCr C", "Gamma gamma tgamma", "Beta beta B"),
     *("loggamma gammaln lgamma", "digamma", "polygamma", "lowergamma", "uppergamma", "zeta riemannzeta"),
     *("erf", "erfc", "erfi", "erfinv", "Phi normcdf pnorm", "probit normppf qnorm", "Ei", "LambertW lambertw"),
     *("besselj jv", "bessely yv", "besseli iv", "besselk kv"),
@@ -35,11 +35,12 @@ _SIGNS |= {"\u0304": "bar", "\u0305": "bar", "\u0302": "hat", "\u0303": "tilde",
 _END = r"(?![A-Za-z])"
 _REWRITES = [
     # LaTeX that only sets the look.
+    (r"\\(begin|end)\{(align|aligned|equation|gather)\*?\}|\\(left|right)\.|`", " "),
     (r"\\\\|\\[()\[\],;:! ]|[~&]", " "),
     (r"\\left\s*(\||\\[lr]?vert)|\\lvert", " abs("),
     (r"\\right\s*(\||\\[lr]?vert)|\\rvert", ")"),
     (rf"\\(left|right|[bB]igg?[lr]?|displaystyle|textstyle|q?quad|rm|boxed){_END}", " "),
-    (r"\\(?:math(?:rm|it|bf)|text(?:rm|it)?|operatorname)\s*\{([\w\s]*)\}", r" \1 "),
+    (r"\\(?:math(?:rm|it|bf|bb|cal)|text(?:rm|it)?|operatorname)\s*\{([\w\s]*)\}", r" \1 "),
     (r"\\([{}])", r"\1"),
     (r"\\var(?=epsilon|phi|theta|rho)", r"\\"),
     (r"\\[dtc](frac|binom)", r"\\\1"),
@@ -47,7 +48,7 @@ _REWRITES = [
     (r"\\cdot(?!s)|\\times", "*"),
     (rf"\\(ast|star){_END}", "*"),
     (rf"\\div{_END}", "/"),
-    (r"\\propto", "="),
+    (r"\\propto|:=", "="),
     (rf"\\(vert|mid){_END}", "|"),
     (r"\\l(ceil|floor)", r" \1("),
     (r"\\r(ceil|floor)", ")"),
@@ -61,7 +62,7 @@ _REWRITES = [
     (r"(max|min)\(\[([^\[\]]*)\]\)", r"\1(\2)"),
     (r"\(([^()]+) choose ([^()]+)\)", r" binomial(\1, \2)"),
     # A number that touches a function: a base, or what it applies to.
-    (r"\\?log\s*_|\\?log(?=(2|10)\s*[(\[{|])", r" \\logbase "),
+    (r"\\?[Ll]og\s*_|\\?[Ll]og(?=(2|10)\s*[(\[{|])", r" \\logbase "),
     (r"(ln|sqrt|\\pi|\\log(?!1p))(?=[0-9])|(sin|cos|tan|log(?!1p|(?:2|10)\s*[A-Za-z]))(?=[0-9]+(?![0-9(]))", r"\1\2 "),
     # Accents and subscripts become part of a name.
     (r"\\overline", r"\\bar"),
@@ -87,12 +88,21 @@ def plain_text(text: str, symbols: Sequence[str]) -> str:
     if len(re.findall(r"⌊|\\lfloor", text)) != len(re.findall(r"⌋|\\rfloor", text)):
         raise Unreadable("has an unclosed bracket")
     text = re.sub(r"\\\\(?=[A-Za-z]{2})", r"\\", _without_unicode(text))
+    text = re.sub(r"(?m)\s#\s.*$", "", text)
+    text = re.sub(r"([A-Za-z]+)\[(\w+)\]", lambda found: _indexed(found, symbols), text)
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     for name in symbols:
         if change := re.fullmatch(r"([Dd]elta)_?(\w+)", name):
             text = re.sub(rf"\\?{change[1]}\s+\\?{change[2]}", f" {name}", text)
-    return _right_hand_side(text).strip().removesuffix(",").removesuffix(".")
+    # A long run of spaces would take the patterns there seconds.
+    text = _right_hand_side(" ".join(text.split()))
+    return text.strip().removesuffix(";").removesuffix(",").removesuffix(".")
+
+
+def _indexed(found: re.Match[str], symbols: Sequence[str]) -> str:
+    """x[1] is x_1 where that is a symbol. Other square brackets only group."""
+    return f" {found[1]}_{found[2]} " if f"{found[1]}_{found[2]}" in symbols and found[2].isdigit() else found[0]
 
 
 def _without_unicode(text: str) -> str:
@@ -109,8 +119,9 @@ def _without_unicode(text: str) -> str:
 def _right_hand_side(text: str) -> str:
     """What follows the last equals sign, if what comes before the first only names the answer."""
     name = r"(?!\\frac)\\?[A-Za-z][\w\\ ']*(\^2|\^\(2\))?\s*(\(([^()]|\([^()]*\))*\))?"
-    derivative = r"d\w+/d\w+|\\frac\(d[\w\\ ]+\)\(d[\w\\ ]+\)"
-    start = re.match(rf"\s*({name}|{derivative})\s*=", text)
+    change = r"(d|∂|\\partial)[\w\\ ]+"
+    derivative = rf"{change}/{change}|\\frac\({change}\)\({change}\)"
+    start = re.match(rf"\s*({name}|{derivative})?\s*=", text)
     last = text[start.end() :].split("=") if start else [text]
     # A comma or an inequality before a later equals sign starts a remark, which is not the answer.
     return (
