@@ -1,6 +1,7 @@
 """Samples: honest ones pass however they were made or held, and others fail for the right reason."""
 
 import copy
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -35,10 +36,20 @@ def generator(seed):
     return np.random.default_rng(seed)
 
 
-def fault(model, sample, **options):
-    reference = MODELS[model](generator(0)) if isinstance(model, str) else model
+def check_and_key(reference, **options):
     check = declare("draws", **({"shape": reference.shape} if reference.ndim > 1 else {}) | options)
-    return verdicts(check, reference, sample)[0].reason.removeprefix("`x` ").removesuffix(".")
+    return check, evidence(check.all_probes(), {"x": reference})
+
+
+@cache
+def of_model(name, **options):
+    return check_and_key(MODELS[name](generator(0)), **options)
+
+
+def fault(model, sample, **options):
+    check, key = (of_model if isinstance(model, str) else check_and_key)(model, **options)
+    (verdict,) = check.judge(evidence(check.probes(), {"x": sample}), key)
+    return verdict.reason.removeprefix("`x` ").removesuffix(".")
 
 
 HOLDINGS = {
