@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import seaborn as sns
-from drawings import PASS, described, key_of, only, shown, verdicts_on
+from drawings import FAIL, PASS, described, key_of, only, shown, verdicts_on
 from matplotlib import pyplot as plt
 
 from psetkit.checks.base import CheckError
+from psetkit.checks.verdicts import Outcome
 
 pytestmark = pytest.mark.filterwarnings("ignore:vert")  # Seaborn still passes it to Matplotlib.
 
@@ -273,3 +274,31 @@ def test_forged_charts_never_pass_or_crash(name, draw):
                 parts(figure)[place][field] = each
                 assert CHECKS[name].judge(shown(figure), key(name))[0].outcome is not PASS
                 assert CHECKS[name].resembles(shown(figure), shown(honest), key(name)) in (True, False)
+
+
+@pytest.mark.parametrize(
+    ("categories", "ticks", "outcome"),
+    [
+        (pd.interval_range(0, 60, 3), ["0-20", "20–40", "40 to 60"], PASS),
+        (pd.interval_range(0, 60, 3), ["20-40", "0-20", "40-60"], FAIL),
+        (pd.interval_range(0, 60, 3), ["<20", "21-40", "41+"], Outcome.NEEDS_PERSON),
+        (["Thur", "Fri", "Sat"], ["Thursday", "Friday", "Saturday"], PASS),
+        ([False, True], ["No", "Yes"], PASS),
+        ([False, True], ["Yes", "No"], FAIL),
+        (["north", "south"], ["1", "2"], FAIL),
+    ],
+)
+def test_categories_as_people_write_them(categories, ticks, outcome):
+    heights = pd.Series([3.0, 7.0, 5.0][: len(ticks)], categories)
+    (verdict,) = verdicts_on(only(bars={"it": "heights"}), {"heights": heights}, lambda ax: ax.bar(ticks, heights))
+    assert verdict.outcome is outcome
+
+
+@pytest.mark.filterwarnings("ignore:set_ticklabels")
+@pytest.mark.parametrize(("names", "outcome"), [(["wing", "mass", "eggs"], PASS), (["eggs", "mass", "wing"], FAIL)])
+def test_tick_labels_count_without_set_ticks(names, outcome):
+    def draw(ax):
+        ax.matshow(correlations)
+        ax.set(xticklabels=["", *names], yticklabels=["", *names])
+
+    assert verdicts_on(only(heatmaps={"it": "correlations"}), globals(), draw)[0].outcome is outcome

@@ -42,7 +42,17 @@ THREE = Vocabulary(
     }
 )
 PERIODS = Vocabulary({"the periodogram": ["C(T)", "power"], "the posterior": []})
+SIGNED = Vocabulary({"mu = -1": [], "mu = 1": []})
+FITS = Vocabulary({"the data": [], "the fit": [], "the fit with outliers": []})
+SIMULATED = Vocabulary({"the draws": [], "the exact density": []})
 LABELS = {
+    (SIGNED, "mu = -1"): ["μ = −1", r"$\mu=-1$", "mu: -1"],
+    (SIGNED, "mu = 1"): ["μ = +1", "mu=1"],
+    (FITS, "the data"): ["Observed", "Measurements"],
+    (FITS, "the fit with outliers"): ["Fit with outliers"],
+    (FITS, None): ["Regression"],
+    (SIMULATED, "the draws"): ["Samples", "Monte Carlo"],
+    (SIMULATED, "the exact density"): ["Theory", "true pdf"],
     (BAYES, "the prior"): [
         *("Prior", "PRIOR", "prior_pdf", "priorDensity", "Priors", "a priori", "Pri.", "piror", "Prior (improper)"),
         *(
@@ -87,6 +97,7 @@ LABELS = {
         *("Posterior (flat prior)", "Flat-prior posterior", "Posterior ∝ prior × likelihood", "Updated prior"),
         *("Posterior from Gamma(4, 32)", "post. with Jeffreys prior", "Posterior p(θ)", r"$p_{\rm post}(\theta)$"),
         *("<b>Posterior</b>", "p(θ | audit)", "New belief", "with data"),
+        *("Posterior based on a Gamma prior", "Posterior w/ flat prior", "Posterior after updating the prior"),
     ],
     (BAYES, None): ["", "curve 1", "blue", "y", "density", "p", "Gamma(19, 133)", "Gamma", "$", "((("],
     (THREE, "the posterior from the maximum-entropy prior"): [
@@ -141,6 +152,18 @@ def lines(ax, first="Prior", second="Posterior", **style):
 
 def two(first="Prior", second="Posterior", **style):
     return lambda ax: ax.legend(handles=lines(ax, first, second, **style))
+
+
+@pytest.mark.parametrize(
+    ("first", "mark", "outcome"), [("Prior", "Posterior mean", PASS), ("Posterior", "Prior", FAIL)]
+)
+def test_a_vertical_line_in_a_curves_colour_keeps_its_label_to_itself(first, mark, outcome):
+    def draw(ax):
+        lines(ax, first)
+        ax.axvline(0.14, label=mark)
+        ax.legend()
+
+    assert CHECK.judge(shown(described(draw)), KEY)[-1].outcome is outcome
 
 
 def twins(ax, colour="C1"):

@@ -14,13 +14,15 @@ from .series import Match
 
 MOST_TO_PUZZLE_OUT = 40
 """Among more categories than this, labels must be written in full."""
-CALENDAR = frozenset(name[:3].lower() for name in (*calendar.month_name[1:], *calendar.day_name))
+CALENDAR = {name[:3].lower(): name.lower() for name in (*calendar.month_name[1:], *calendar.day_name)}
+TRUTHS = {"yes": "true", "no": "false"}
 
 
 class Categories:
     def __init__(self, labels: list[str], places: list[float | None]) -> None:
         self.labels, self._places = labels, np.array(places, dtype=float)
-        self._by_text = {_tidy(label): index for index, label in enumerate(labels)}
+        tidied = [_tidy(label) for label in labels]
+        self._by_text = {text: index for index, text in enumerate(tidied) if tidied.count(text) == 1}
         self._by_text |= {label: index for index, label in enumerate(labels)}
 
     def __len__(self) -> int:
@@ -50,7 +52,7 @@ class Categories:
         written = np.array([bool(name) for name in names])
         if len(self) == 1 or (known.sum() > 1 and (known == written).all()):
             return Match.RIGHT  # A long axis has room for only some of its labels.
-        counted_off = not any(map(_is_words, names)) and at.min() <= 1 and np.allclose(np.diff(np.sort(at)), 1)
+        counted_off = _only_count(names, at) and at.min() <= 1 and np.allclose(np.diff(np.sort(at)), 1)
         is_calendar = all(label[:3].lower() in CALENDAR for label in self.labels)
         return Match.UNNAMED if counted_off and not (annotated or is_calendar) else Match.UNSURE
 
@@ -80,8 +82,19 @@ def _is_words(name: str) -> bool:
     return any(character.isalpha() for character in name)
 
 
+def _only_count(names: Sequence[str], at: Any) -> bool:
+    """Whether the ticks say no more than where they are."""
+    pairs = zip(map(_tidy, names), at, strict=True)
+    return all(not text or (text.isdecimal() and abs(float(text) - place) <= 1) for text, place in pairs)
+
+
 def _tidy(label: str) -> str:
     text = re.sub(r"[\s_]+", " ", label.replace("−", "-")).strip().casefold().removesuffix(" 00:00:00")
     with suppress(ValueError):
         return f"{float(text):.7g}"
-    return text
+    # pd.cut writes (18, 40] where a person writes 18-40.
+    if ends := re.fullmatch(r"[(\[]?(-?\d+\.?\d*) ?(?:,|-|–|to) ?(-?\d+\.?\d*)[)\]]?", text):
+        return f"{float(ends[1]):.7g} to {float(ends[2]):.7g}"
+    if text[:3] in CALENDAR and CALENDAR[text[:3]].startswith(text):
+        return text[:3]
+    return TRUTHS.get(text, text)

@@ -26,6 +26,15 @@ HINTS = {
     "likelihood": ["likelihood", "l", "like", "data only", "data alone"],
 }
 """Words, and what notation stands for, that count only in a label which names nothing outright."""
+KINDRED = [
+    {"data", "observed", "observations", "measured", "measurements", "actual"},
+    {"fit", "fitted", "regression", "ols", "squares", "predicted", "prediction", "model", "trend"},
+    {"draws", "samples", "simulated", "simulation", "simulations", "histogram", "empirical", "carlo"},
+    {"exact", "true", "theory", "theoretical", "analytic", "analytical"},
+    {"male", "males", "men"},
+    {"female", "females", "women"},
+]
+"""Words that stand for each other in a legend. They can earn a label its pass, but never fail it."""
 MISSPELT = 0.8
 """How alike a long word and its misspelling are."""
 
@@ -38,7 +47,7 @@ class Meaning:
     plain: bool = False
     """It has no word that could make it mean something else."""
     guessed: bool = False
-    """It holds only one word of a longer name."""
+    """It holds only one word of a longer name, or a kindred word."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,9 @@ class Vocabulary:
         self._names: Phrases = []
         self._hints: Phrases = []
         self._parts: Phrases = []
+        self._kindred: Phrases = []
         self._numbers: Phrases = []
+        self._in_full = _unshared([(name, words_in(spelled_out(name))) for name in phrases])
         for name, own in _telling_words(list(phrases)).items():
             given = [spelled_out(phrase) for phrase in phrases[name]]
             known = " ".join(own)
@@ -63,13 +74,17 @@ class Vocabulary:
             self._names += [(name, words) for words in (own, *map(words_in, worded))]
             self._hints += [(name, words_in(phrase)) for phrase in HINTS.get(known, [])]
             self._parts += [(name, (word,)) for word in own]
+            self._kindred += [(name, (word,)) for group in KINDRED if not group.isdisjoint(own) for word in group]
             self._numbers += [(name, numbers) for numbers in map(numbers_in, given) if len(numbers) > 1]
         self._names, self._parts = _unshared(self._names), _unshared(self._parts)
-        self._numbers = _unshared(self._numbers)
+        self._numbers, self._kindred = _unshared(self._numbers), _unshared(self._kindred)
 
     def meaning(self, label: str) -> Meaning:
         text = spelled_out(label)
         main, whole = words_in(main_part(text)), words_in(text)
+        for name, words in self._in_full:
+            if words == whole:
+                return Meaning(name, frozenset({name}), plain=True)
         named, hinted, by_numbers = self._named(whole), self._hinted(whole), self._by_numbers(text)
         abbreviated = list(_mentions(self._names, whole, _abbreviates))
         everything = [*named, *abbreviated, *hinted]
@@ -85,6 +100,7 @@ class Vocabulary:
             if found:
                 return Meaning(_longest(found)[0].name, mentioned, plain)
         guesses = {each.name for each in _mentions(self._parts, whole, _abbreviates)}
+        guesses = guesses or {each.name for each in _mentions(self._kindred, whole, _spells)}
         return Meaning(guesses.pop(), guessed=True) if len(guesses) == 1 else Meaning()
 
     def _named(self, words: Words) -> list[_Mention]:

@@ -16,7 +16,8 @@ _NOTATION = r"(?<![a-z])(?:pr|pi|[a-z])\([^()]*\)"
 _ASIDE = re.compile(
     r"""\s\( | (?<=[a-z]{3})\( | \[      # a bracket, but not that of p(theta)
     | [:=∝~\n] | \s[-–—]\s | [,;](?![^(]*\))
-    | \b(?:with|under|from|given|using|for|as)\b""",
+    | \b(?:with|under|from|given|using|for|as|based|assuming|combining)\b
+    | \s(?:after|(?:of|to)\s(?:the|an?))\s | \bw/""",
     re.VERBOSE,
 )
 
@@ -49,6 +50,7 @@ def main_part(text: str) -> str:
 def words_in(text: str) -> tuple[str, ...]:
     """Its words and numbers. Notation such as p(theta|y) is one word, and so is a denial such as "not scaled"."""
     text = re.sub(r"\b(?:no|not|non|without)[-_ ]+(?=[a-z])", "non", text)
+    text = re.sub(r"(?<![\w)])[-−](?=\.?\d)", " minus ", text)
     found = [word.replace(" ", "") for word in re.findall(rf"{_NOTATION}|{_NUMBER}|[^\W\d_]+", text)]
     # A single letter can be a name, as in "model A".
     telling = [word for word in found[:-1] if word not in FILLER] + found[-1:]

@@ -16,7 +16,9 @@ def read_axis(axes: Any, axis: Any) -> Axis:
     if not to_years and type(formatter).__name__ in ("FixedFormatter", "FuncFormatter", "StrCategoryFormatter"):
         at = floats(locator())
         ticks = dict(zip(at.tolist(), map(str, formatter.format_ticks(at)), strict=True))
-    listed = bool(ticks) and type(locator).__name__ in ("FixedLocator", "StrCategoryLocator")
+    # set_xticklabels without set_xticks puts its texts on whichever ticks there are.
+    kinds = {type(locator).__name__, type(formatter).__name__}
+    listed = bool(ticks) and not kinds.isdisjoint({"FixedLocator", "StrCategoryLocator", "FixedFormatter"})
     return Axis((first, last), axis.get_scale() == "linear", ticks, listed, to_years)
 
 

@@ -1,6 +1,6 @@
 """Which artists each entry of a Matplotlib legend points at. This runs beside student code.
 
-A reader goes by the look of the handle beside the text, so an artist's own label counts for nothing here.
+A reader goes by the look of the handle beside the text, so an artist's own label only settles a tie with a mark.
 """
 
 from collections.abc import Iterator
@@ -50,8 +50,11 @@ class Legends:
             for seen in others:
                 guesses.setdefault(seen, []).append(text)
             self._astray |= bool(looks) and not others
+        of_marks = {(artist.get_label(), look) for artist, look in labels if _is_vertical(artist)}
         for (artist, look), texts in (guesses | labels).items():
-            self._labels.setdefault(artist, {})[look] = texts
+            # A vertical line gets the first curve's colour by default, and a reader tells the two apart by shape.
+            own = [text for text in texts if (text, look) not in of_marks or _is_vertical(artist)]
+            self._labels.setdefault(artist, {})[look] = own or texts
 
 
 def _legends_in(figure: Any) -> list[Any]:
@@ -85,6 +88,11 @@ def _holds_data(artist: Any) -> bool:
     if hasattr(artist, "get_width"):
         return bool(artist.get_width() or artist.get_height())
     return not hasattr(artist, "get_offsets") or len(artist.get_offsets()) > 0
+
+
+def _is_vertical(artist: Any) -> bool:
+    ends = artist.get_xydata() if hasattr(artist, "get_xydata") else ()
+    return len(ends) == 2 and bool(ends[0][0] == ends[1][0])
 
 
 def _most_alike(handle: Look, drawn: list[Seen]) -> list[Seen]:
