@@ -91,7 +91,7 @@ def _holds_data(artist: Any) -> bool:
 
 
 def _is_vertical(artist: Any) -> bool:
-    ends = artist.get_xydata() if hasattr(artist, "get_xydata") else ()
+    ends = artist.get_xydata() if hasattr(artist, "get_xydata") else []
     return len(ends) == 2 and bool(ends[0][0] == ends[1][0])
 
 
