@@ -27,6 +27,7 @@ KINDS_BY_FIELD = {
     "huge": "a huge integer",
     "magnitude": "a quantity",
 }
+UNSURE_OF_KIND = "Make sure that the question asks for that"
 
 
 class Unreadable(ValueError):

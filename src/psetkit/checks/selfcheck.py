@@ -12,7 +12,7 @@ from .cell_history import Origin, Origins
 from .examples import try_example
 from .figure_history import Drawings
 from .formula_reading import describe_formula
-from .reading import Unreadable, as_array, count_words, plain, read_choice, read_large
+from .reading import UNSURE_OF_KIND, Unreadable, as_array, count_words, plain, read_choice, read_large
 from .table_reading import describe_table
 from .value_forms import describe_value
 
@@ -80,7 +80,8 @@ class SelfChecks:
             self._drawings.note_self_check(self._section(question), asks_for_a_figure)
         for name, form in forms.items():
             fine, remark = self._look_at(question, name, form)
-            print(f"{'ok ' if fine else 'FIX'}  {name} {remark}.")
+            mark = "FIX" if not fine else " ? " if remark.endswith(UNSURE_OF_KIND) else "ok "
+            print(f"{mark}  {name} {remark}.")
 
     def checklist(self, expected: list[str]) -> None:
         """Run every self-check again, and list the questions that are not ready."""

@@ -5,7 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .reading import Unreadable, as_array, is_quantity, kind_of, plain, require_data, require_range, shaped
+from .reading import (
+    UNSURE_OF_KIND,
+    Unreadable,
+    as_array,
+    is_quantity,
+    kind_of,
+    plain,
+    require_data,
+    require_range,
+    shaped,
+)
 
 KINDS_ASKED = {
     "number": ("a number", "a quantity"),
@@ -61,7 +71,7 @@ def describe_data(data: Any, form: dict[str, Any]) -> str:
 
 def _as_found(kind: str, form: dict[str, Any]) -> str:
     """With no `kind`, the self-check cannot tell whether a number was wanted instead."""
-    return f"is {kind}" if "kind" in form else f"is {kind}. Make sure that the question asks for that"
+    return f"is {kind}" if "kind" in form else f"is {kind}. {UNSURE_OF_KIND}"
 
 
 def _describe_any_numbers(data: Any, cells: Any, form: dict[str, Any]) -> str:
