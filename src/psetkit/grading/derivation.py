@@ -6,7 +6,7 @@ from functools import cached_property
 
 from psetkit.checks.base import FIGURES, Check, Probe, names_in
 from psetkit.grading.cells import Cell, reference_cells, working_cells
-from psetkit.grading.flow import Flow, Line, behind
+from psetkit.grading.flow import Flow, Line, Names, behind
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.masters import Master, MasterCell, Role
 
@@ -53,19 +53,27 @@ def criteria_of(master: Master) -> list[Criterion]:
     flow, criteria = Flow(reference_cells(master)), []
     judged: set[Variable] = set()
     for test in (cell for cell in master.cells if cell.role is Role.TEST):
-        set_by = flow.at_test[test.id].set_by
         for check in test.checks or (None,):
             if check and not check.probes():
                 continue
             reads = names_read(check.probes()) if check else analyse(test.source).needs
-            answered = [name for name in reads if name in set_by and set_by[name].is_work]
-            answered.sort(key=lambda name: (set_by[name].place, name))
-            variables = [Variable(set_by[name].cell.section, name) for name in answered]
+            variables = _answers_among(reads, flow.at_test[test.id], test.section)
             named = [each for each in variables if check and each.name == check.expression]
-            subjects = named or [each for each in variables if each not in judged] or variables[-1:]
+            # A plain test may assert something of each name in turn, so none of its question's is lent to it.
+            latest = variables[-1:] if check else [each for each in variables if each.section == variables[-1].section]
+            subjects = named or [each for each in variables if each not in judged] or latest
             judged.update(subjects)
             criteria.append(Criterion(check.id if check else test.id, test, check, reads, tuple(subjects)))
     return criteria
+
+
+def _answers_among(reads: frozenset[str], names: Names, section: int) -> list[Variable]:
+    """The names that students set, in that order. If the section sets none, those that it changes in place count."""
+    setters = {name: line for name in reads if (line := names.set_by.get(name)) and line.is_work}
+    if not any(line.cell.section == section for line in setters.values()):
+        setters = {name: line for name in reads if (line := names.setter(name, section)) and line.is_work}
+    in_order = sorted(setters, key=lambda name: (setters[name].place, name))
+    return [Variable(setters[name].cell.section, name) for name in in_order]
 
 
 def names_read(probes: Iterable[Probe]) -> frozenset[str]:
@@ -83,10 +91,10 @@ class Derivation:
         self.line_of: dict[Variable, Line] = {}
         """The statement that sets each answer that the notebook has."""
         for criterion in self.criteria:
-            set_by = self.flow.at_test[criterion.test.id].set_by
             for subject in criterion.subjects:
-                if subject.name in set_by and set_by[subject.name].cell.is_students:
-                    self.line_of.setdefault(subject, set_by[subject.name])
+                setter = self.flow.at_test[criterion.test.id].setter(subject.name, subject.section)
+                if setter and setter.cell.is_students:
+                    self.line_of.setdefault(subject, setter)
         self._bases: dict[Criterion, Basis] = {}
 
     def basis(self, criterion: Criterion) -> Basis:
@@ -112,7 +120,7 @@ class Derivation:
         start = set(self.flow.at_test[criterion.test.id].sources(names))
         if criterion.is_figure:
             work = [line for line in self.flow.in_section(criterion.test.section) if line.is_work]
-            start |= {line for line in work if line not in answers and not line.statement.text.startswith("print(")}
+            start |= {line for line in work if line not in answers and not line.statement.python.startswith("print(")}
         return start
 
     def _answers(self, lines: set[Line]) -> frozenset[Variable]:

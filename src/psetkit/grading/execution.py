@@ -1,5 +1,6 @@
 """Run a notebook's cells and probes in the sandbox, and sort what comes back by cell and by check."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ from psetkit.sandbox.results import Display, StepResult
 from psetkit.sandbox.runner import Runner
 
 NOT_REACHED: Evidence = {"problem": "not reached"}
+_OPEN_FIGURES = "__import__('importlib').import_module('psetkit.sandbox.open_figures')"
 
 
 @dataclass
@@ -125,14 +127,18 @@ def execute(
 def cut_for(cells: list[Cell], bindings: Sequence[tuple[Line, Binding]]) -> dict[Cell, list[Binding]]:
     """The cells, cut after each of these statements, and the names to bind at the end of each piece."""
     pieces: dict[Cell, list[Binding]] = {}
+    has_figures = _asks_for_a_figure(cells)
     for cell in cells:
         cuts: dict[int, list[Binding]] = {}
         for line, binding in bindings:
             if line.cell.id == cell.id:
-                cuts.setdefault(line.statement.last_line, []).append(binding)
-        lines = cell.source.split("\n")
+                cuts.setdefault(line.statement.end, []).append(binding)
         for start, stop in pairwise([0, *sorted(cuts), None]):
-            pieces[replace(cell, source="\n".join(lines[start:stop]))] = cuts[stop] if stop else []
+            source = textwrap.dedent(cell.source[start:stop]) if cuts else cell.source
+            if cuts and has_figures:
+                # A figure that is half drawn at a cut must stay open until the last piece ends.
+                source = f"{source}\n{_OPEN_FIGURES}.hold()" if stop else f"{_OPEN_FIGURES}.let_go()\n{source}"
+            pieces[replace(cell, source=source)] = cuts[stop] if stop else []
     return pieces
 
 

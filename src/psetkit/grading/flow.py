@@ -42,13 +42,20 @@ class Names:
         reached = through_calls(names, self.calls_need)
         return frozenset(self.touched_by[name] for name in reached | {EVERYTHING} if name in self.touched_by)
 
+    def setter(self, name: str, section: int) -> Line | None:
+        """What gave a name its value, taking `df.dropna(inplace=True)` for that if the section has nothing plainer."""
+        setter, touched = self.set_by.get(name), self.touched_by.get(name)
+        is_altered_here = touched and touched.is_work and touched.cell.section == section
+        is_set_here = setter and setter.is_work and setter.cell.section == section
+        return touched if is_altered_here and not is_set_here else setter
+
     def note(self, line: Line) -> None:
         statement = line.statement
         # Calling plt.plot changes no value, but np.random.seed does.
         altered = {
             name
             for name in statement.alters
-            if name in self.set_by and (not self.set_by[name].is_import or ".seed(" in statement.text)
+            if name in self.set_by and (not self.set_by[name].is_import or ".seed(" in statement.python)
         }
         self.touched_by |= dict.fromkeys(statement.binds | altered, line)
         self.set_by |= dict.fromkeys(statement.binds, line)
@@ -77,6 +84,11 @@ class Flow:
 
     def in_section(self, section: int) -> list[Line]:
         return [line for line in self.lines if line.cell.section == section]
+
+    def building(self, name: str, setter: Line) -> list[Line]:
+        """A name's setter, and what goes on with it in that section, as `x.append(1)` does after `x = []`."""
+        later = [line for line in self.in_section(setter.cell.section) if line.place > setter.place]
+        return [setter, *(line for line in later if name in line.statement.alters)]
 
 
 def behind(lines: Iterable[Line], stops: Collection[Line] = ()) -> set[Line]:

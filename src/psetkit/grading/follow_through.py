@@ -145,7 +145,7 @@ class _Follower:
                 or (lent <= mistakes.in_their_code(each) and all(lender.can_lend(name, each) for name in lent))
             ]
             whole_loan = lender.with_their_samples(loan, mistakes.student)
-            self._loans[lent] = lender.outcomes(self._student, mistakes.student.flow.lines, whole_loan, sharing)
+            self._loans[lent] = lender.outcomes(self._student, mistakes.student.flow, whole_loan, sharing)
         if (outcomes := self._loans[lent][criterion]) is None:
             return False
         if criterion.check is None:

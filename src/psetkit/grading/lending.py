@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from psetkit.checks.verdicts import Outcome
 from psetkit.grading.derivation import Criterion, Derivation, Variable
 from psetkit.grading.execution import Execution, cut_for, execute
-from psetkit.grading.flow import Line, behind
+from psetkit.grading.flow import Flow, Line, behind
 from psetkit.grading.plain_tests import judge_plain_test
 from psetkit.notebooks.masters import Role
 from psetkit.sandbox.protocol import Binding
@@ -45,20 +45,19 @@ class Lender:
         }
 
     def outcomes(
-        self, student: Execution, flow: list[Line], loan: Loan, criteria: Collection[Criterion]
+        self, student: Execution, flow: Flow, loan: Loan, criteria: Collection[Criterion]
     ) -> dict[Criterion, list[Outcome] | None]:
         """How each part fares with the loan. None for a criterion whose answer the run did not give."""
         execution = self._run(student, flow, loan, criteria)
         return {criterion: self._outcomes(criterion, execution) for criterion in criteria}
 
-    def _run(self, student: Execution, flow: list[Line], loan: Loan, criteria: Collection[Criterion]) -> Execution:
+    def _run(self, student: Execution, flow: Flow, loan: Loan, criteria: Collection[Criterion]) -> Execution:
         needed = set().union(*map(self._needed_for, loan))
-        solution = "\n".join(line.statement.text for line in sorted(needed, key=lambda line: line.place))
+        solution = "\n".join(line.statement.python for line in sorted(needed, key=lambda line: line.place))
         bindings = [
             (line, Binding(variable.name, solution=solution))
             for variable, setter in sorted(loan.items())
-            for line in flow
-            if line is setter or _goes_on_building(variable, setter, line)
+            for line in flow.building(variable.name, setter)
         ]
         tests = {criterion.test.id for criterion in criteria}
         last = max(place for place, cell in enumerate(student.cells) if cell.id in tests)
@@ -99,7 +98,7 @@ class Lender:
         """The solution's statements that work out a name, as it stands at the end of its section."""
         flow = self._solution.flow
         test = next((each.test for each in self._solution.criteria if each.test.section >= variable.section), None)
-        setter = flow.at_test[test.id].set_by.get(variable.name) if test else None
+        setter = flow.at_test[test.id].setter(variable.name, variable.section) if test else None
         if not (test and setter and setter.cell.section == variable.section):
             return set()
         return behind(flow.at_test[test.id].sources([variable.name]))
@@ -119,11 +118,5 @@ class Lender:
         derivation = Derivation(ours.cells, self._solution.criteria)
         line = derivation.line_of[variable]
         loan = self.with_their_samples({variable: line}, derivation)
-        found = self.outcomes(ours, derivation.flow.lines, loan, criteria).values()
+        found = self.outcomes(ours, derivation.flow, loan, criteria).values()
         return all(outcomes is not None and set(outcomes) <= {Outcome.PASSED} for outcomes in found)
-
-
-def _goes_on_building(variable: Variable, setter: Line, line: Line) -> bool:
-    """Whether a statement is such as the `x.append(...)` that follows `x = []`."""
-    is_later_in_section = line.place > setter.place and line.cell.section == setter.cell.section
-    return is_later_in_section and variable.name in line.statement.alters

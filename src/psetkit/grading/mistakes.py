@@ -9,7 +9,7 @@ from psetkit.grading.derivation import Criterion, Derivation, MasterDerivation, 
 from psetkit.grading.execution import Execution
 from psetkit.grading.flow import Line
 from psetkit.grading.key import Key
-from psetkit.grading.placeholders import is_all, is_impossible, is_stub, is_typed, numbers_in
+from psetkit.grading.placeholders import is_all, is_impossible, is_stub, is_typed, mentions, numbers_in
 from psetkit.grading.reworking import Earlier, is_same
 
 
@@ -123,9 +123,20 @@ class Mistakes:
         return criterion.check is None or any(map(criterion.check.may_follow, failed))
 
     def _is_attempted(self, criterion: Criterion) -> bool:
+        if any(map(self._is_set_unseen, criterion.subjects)):
+            return True
         lines = [self.student.line_of.get(subject) for subject in criterion.subjects]
         work = lines or self.student.flow.in_section(criterion.test.section)
         return any(line and line.cell.is_students and not line.cell.untouched for line in work)
+
+    def _is_set_unseen(self, variable: Variable) -> bool:
+        """Whether an answer has a value that no statement is seen to give it, as when a helper function does."""
+        check = self._author.judges[variable][0].check
+        if variable in self.student.line_of or not (check and check.test_id in self._execution.tests):
+            return False
+        cells = [cell for cell in self._execution.cells if cell.section == variable.section and cell.is_code]
+        is_attempted = any(cell.is_students and not cell.untouched for cell in cells)
+        return is_attempted and any("value" in each for each in self._execution.evidence(check))
 
     def _data(self, variable: Variable) -> tuple[Any, Any]:
         """The student's answer and the right one, as data. The first is None if it cannot be worked from."""
@@ -138,13 +149,20 @@ class Mistakes:
     def _is_placeholder(self, variable: Variable) -> bool:
         """Whether an answer is missing, a stub, or typed in as zero, as an impossible number or as nothing but ones."""
         line, check = self.student.line_of.get(variable), self._author.value_check(variable)
-        if line is None or line.cell.untouched or is_stub(line) or self._is_undefined(variable, line):
+        if line is None:
+            return not self._is_set_unseen(variable)
+        if line.cell.untouched or self._is_undefined(variable, line):
             return True
-        if check is None or not is_typed(line):
+        if len(self.student.flow.building(variable.name, line)) > 1:
+            return False
+        if is_stub(line):
+            return True
+        # True and False are answers like any other, although they equal 1 and 0.
+        if check is None or not is_typed(line) or mentions(line, "True", "False"):
             return False
         given, right = self._data(variable)
         if given is None:
-            return "nan" in line.statement.text
+            return mentions(line, "nan")
         question = [self._data(each)[0] for each in self._author.judges if each.section == variable.section]
         all_ones = all(is_all(1, each) for each in question)
         return all_ones or is_impossible(given, right, check.form_of_answer().get("within"))

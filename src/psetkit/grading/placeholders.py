@@ -1,6 +1,7 @@
 """Tell a placeholder from a mistake. Work that rests on a placeholder gets no follow-through."""
 
 import ast
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,10 @@ def is_typed(line: Line) -> bool:
     return all(source.is_import for source in line.sources) and not line.statement.reads_when_called
 
 
+def mentions(line: Line, *words: str) -> bool:
+    return not set(words).isdisjoint(re.findall(r"\w+", line.statement.python))
+
+
 def is_impossible(data: Any, right: Any, within: Sequence[float | None] | None) -> bool:
     """Whether numbers are zero or infinite where the right ones are not, or lie outside the stated range."""
     numbers, expected = numbers_in(data), numbers_in(right)
@@ -44,11 +49,14 @@ def is_impossible(data: Any, right: Any, within: Sequence[float | None] | None) 
 def is_stub(line: Line) -> bool:
     """Whether it sets None, NaN or an array of one number, or defines a function that ignores its arguments."""
     try:
-        tree = parse(line.statement.text)
-    except SyntaxError:
+        tree = parse(line.statement.python)
+        assert isinstance(tree, ast.Module)
+        return _is_stub(tree.body[-1], line)
+    except (SyntaxError, ValueError, RecursionError):
         return False
-    assert isinstance(tree, ast.Module)
-    statement: ast.AST = tree.body[-1]
+
+
+def _is_stub(statement: ast.AST, line: Line) -> bool:
     if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
         statement = statement.value
     if not isinstance(statement, ast.FunctionDef | ast.Lambda):

@@ -69,7 +69,7 @@ class Reworker:
             if piece.master and piece.master.working and (result is None or result.error or result.limit)
         ]
         return any(
-            line.is_work and line.cell.id == piece.id and line.statement.text in piece.source
+            line.is_work and line.cell.id == piece.id and line.statement.python in piece.source
             for piece in stopped
             for line in self._reference.derivation.working.needed(criterion, given)
         )
@@ -78,8 +78,9 @@ class Reworker:
         reference = self._reference
         working = reference.derivation.working
         bindings = [
-            (working.line_of[variable], Binding(variable.name, json.loads(text), keep_container=True))
+            (line, Binding(variable.name, json.loads(text), keep_container=True))
             for variable, text in data
+            for line in working.flow.building(variable.name, working.line_of[variable])
         ]
         return reference.run_working(section, bindings)
 

@@ -2,11 +2,14 @@
 
 import ast
 import builtins
+import io
 import re
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate, zip_longest
 from typing import cast
 
 from psetkit.checks.syntax import parse
@@ -26,7 +29,12 @@ warnings.filterwarnings("ignore", module="<cell>")
 @dataclass(frozen=True)
 class Statement:
     text: str
+    """The whole lines that it stands on, as typed."""
+    python: str
+    """Itself alone, without IPython's syntax or any statement that shares a line with it."""
     last_line: int
+    end: int
+    """The place in the cell's source where what follows it starts."""
     kind: type[ast.stmt]
     binds: frozenset[str]
     reads: frozenset[str]
@@ -51,12 +59,14 @@ class Code:
 
 @lru_cache(maxsize=2048)
 def analyse(source: str) -> Code:
-    tree = _parse(source) or _parse(_IPYTHON_LINE.sub(_as_python, source))
-    if tree is None:
-        return Code(parses=False)
-    lines = source.split("\n")
+    python = source
+    if (tree := _parse(python)) is None:
+        # IPython also runs a cell that is indented throughout.
+        python = _IPYTHON_LINE.sub(_as_python, textwrap.dedent(re.sub(r"\r\n?", "\n", source)))
+        if (tree := _parse(python)) is None:
+            return Code(parses=False)
     try:
-        statements = tuple(_statement(node, lines) for node in tree.body)
+        statements = tuple(_statements(tree, source, python))
     except RecursionError:
         return Code(parses=False)
     binds: set[str] = {EVERYTHING} if re.search(r"^%(run|pylab|load)\b", source, re.MULTILINE) else set()
@@ -84,15 +94,28 @@ def _as_python(line: re.Match[str]) -> str:
     return f"{line[1]}{line[2] or ''}{line[3]!r}"
 
 
-def _statement(node: ast.stmt, lines: list[str]) -> Statement:
-    first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-    last = node.end_lineno or first
+def _statements(tree: ast.Module, source: str, python: str) -> Iterator[Statement]:
+    """The tree is that of `python`, which differs from the source at most in how its lines start."""
+    typed = io.StringIO(source, newline="").readlines()
+    line_ends = list(accumulate(map(len, typed)))
+    # The tree's columns count bytes.
+    lines = python.encode().splitlines(keepends=True)
+    for node, following in zip_longest(tree.body, tree.body[1:]):
+        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        last = node.end_lineno or first
+        text = "".join(typed[first - 1 : last]).removesuffix("\n")
+        own = b"".join([*lines[first - 1 : last - 1], lines[last - 1][: node.end_col_offset]])[node.col_offset :]
+        rest_of_line = lines[last - 1][following.col_offset :] if following and following.lineno == last else b""
+        end = line_ends[last - 1] - len(rest_of_line.decode())
+        yield Statement(text, own.decode(), last, end, type(node), *_names_in(node))
+
+
+def _names_in(node: ast.stmt) -> Iterator[frozenset[str]]:
+    """A statement's sets of names, in the order of its fields."""
     binds, reads, later = _scope([node])
     if not isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):
         reads -= binds  # A loop's own variables, say.
-    text = "\n".join(lines[first - 1 : last])
-    names = (binds, reads, later - _BUILTINS, _altered(node), binds - _set_afresh([node]))
-    return Statement(text, last, type(node), *map(frozenset, names))
+    return map(frozenset, (binds, reads, later - _BUILTINS, _altered(node), binds - _set_afresh([node])))
 
 
 def _altered(statement: ast.stmt) -> set[str]:

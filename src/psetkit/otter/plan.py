@@ -50,6 +50,8 @@ def _outline(statement: Statement) -> str:
     targets = sorted(filter(str.isidentifier, statement.binds))
     if statement.kind in (ast.Import, ast.ImportFrom):
         return "\n".join(f"import {name}" for name in targets)
+    if statement.alters and not targets:
+        return "\n".join(f"{name}.alter([{read}])" for name in sorted(statement.alters))
     return " = ".join([*targets, f"[{read}]"])
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from psetkit.checks.reading import place_among
 from psetkit.checks.symbolic import formula
 from psetkit.checks.table_reading import column_name
+from psetkit.sandbox import open_figures
 from psetkit.sandbox.protocol import Binding
 
 
@@ -24,20 +26,26 @@ def bind(binding: Binding, namespace: dict[str, Any]) -> None:
 @functools.cache
 def _variables_of(solution: str) -> dict[str, Any]:
     variables: dict[str, Any] = {"__name__": "__main__"}
-    exec(solution, variables)
+    # `counts, edges, _ = plt.hist(x)` would otherwise draw the student's figure for them.
+    with open_figures.set_aside():
+        exec(solution, variables)
     return variables
 
 
 def _lent(theirs: Any, ours: Any) -> Any:
     """Our value, in their kind of container if it fits."""
     if callable(ours):
-        return _lent_function(theirs, ours) if callable(theirs) and not isinstance(ours, type) else ours
+        return _lent_function(theirs, ours) if callable(theirs) and inspect.isfunction(ours) else ours
+    if isinstance(theirs, Mapping) and hasattr(ours, "iloc"):
+        return dict(ours.items())
     is_same_kind = type(theirs) is type(ours) and not isinstance(ours, np.ndarray)
     if is_same_kind or (not isinstance(ours, list | tuple | np.ndarray) and not hasattr(ours, "iloc")):
         return copy.copy(ours)
     try:
         values = np.array(ours)
-        return _held_like(theirs, values) if not np.isscalar(theirs) else values
+        # Reshaping would scramble an array that they hold the other way round.
+        is_unlike = isinstance(theirs, np.ndarray) and theirs.squeeze().shape != values.squeeze().shape
+        return values if np.isscalar(theirs) or is_unlike else _held_like(theirs, values)
     except (TypeError, ValueError):
         return np.array(ours) if isinstance(theirs, np.ndarray) else copy.copy(ours)
 

@@ -77,7 +77,7 @@ def unearned_by_loans(reference: Reference, section: int) -> Iterator[str]:
         execution = reference.excerpt({section} | {each.section for each in earlier}, changes)
         derivation, before = Derivation(execution.cells, solution.criteria), against_key(execution, reference.comparer)
         loan = {variable: derivation.line_of[variable] for variable in earlier}
-        for criterion, outcomes in reference.lender.outcomes(execution, derivation.flow.lines, loan, criteria).items():
+        for criterion, outcomes in reference.lender.outcomes(execution, derivation.flow, loan, criteria).items():
             if (outcomes or []).count(Outcome.PASSED) > sum(each.passed for each in before[criterion.id]):
                 yield f"cell {criterion.test.name}: follow-through would give points to {name}."
 
