@@ -3,12 +3,15 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from building import Scratch, answer, judged, plain_test, scores, supplied
 
 from psetkit.course.folder import Course
 from psetkit.notebooks.loading import load_assignment
 from psetkit.records.gradebook import Gradebook
+from psetkit.sandbox.binding import bind
+from psetkit.sandbox.protocol import Binding
 from psetkit.web.marking.queue import waits
 from psetkit.web.marking.session import MarkingSession
 
@@ -27,11 +30,16 @@ RIGHT = {
     "sigma_code": "sigma = 2.5",
     "precision_code": "precision = sigma ** -2\ntable = {'sigma': [sigma, 1.5]}",
     "exceeds_code": "exceeds = [sigma > limit for limit in (1, 2.75)]",
+    "cleaning_code": "readings.remove(99.0)",
+    "total_code": "total = sum(readings)",
+    "curve_code": "curve = np.poly1d([2, 3, 4]); rise = curve.deriv()(2.0)",
+    "reject_code": "reject = False\ncost = 7.5 if reject else 3.25",
 }
 USES = "slope = formula(law).diff(formula('a'))\nheight = evaluate(law, a=1.5, b=0.25)\n"
 USES += "verdict = 'high' if height > 6 else 'low'"
 MASTER = [
     supplied("numbers", "import numpy as np\ndata, unit = [1.0, 4.0, 9.0, 11.0, 12.5], 1.25"),
+    supplied("more", "readings = [2.0, 99.0, 5.0, 8.5]"),
     answer("spread_code", RIGHT["spread_code"]),
     judged("spread", 1, "check.calls('spread', cases=[([1, 2, 7],)])"),
     answer("error_code", RIGHT["error_code"]),
@@ -55,6 +63,14 @@ MASTER = [
     judged("precision", 2, "check.value('precision')\ncheck.table('table', columns=['sigma'])"),
     answer("exceeds_code", RIGHT["exceeds_code"]),
     judged("exceeds", 1, "check.value('exceeds', shape=(2,))"),
+    answer("cleaning_code", RIGHT["cleaning_code"]),
+    judged("cleaning", 1, "check.value('readings', shape=(3,))"),
+    answer("total_code", RIGHT["total_code"]),
+    judged("total", 1, "check.value('total')"),
+    answer("curve_code", RIGHT["curve_code"]),
+    judged("curve", 2, "check.value('curve(3.0)', label='The curve')\ncheck.value('rise')"),
+    answer("reject_code", RIGHT["reject_code"]),
+    judged("reject", 2, "check.value('reject')\ncheck.value('cost')"),
 ]
 FULL = {
     "spread": 1,
@@ -66,6 +82,10 @@ FULL = {
     "sigma": 1,
     "precision": 2,
     "exceeds": 1,
+    "cleaning": 1,
+    "total": 1,
+    "curve": 2,
+    "reject": 2,
 }
 BIASED = {"spread_code": "def spread(values):\n    return np.std(values) * unit"}
 INLINE = BIASED | {"error_code": "root = 5 ** 0.5\nerror = np.std(data) * unit / root"}
@@ -151,6 +171,28 @@ CLASS = {
         {"margin": 1},
         [],
     ),
+    "in_place_and_semicolon_and_false": (
+        {
+            "cleaning_code": "readings.pop()",
+            "curve_code": "curve = np.poly1d([5, 3, 4]); rise = curve.deriv()(2.0)",
+            "reject_code": "reject = True\ncost = 7.5 if reject else 3.25",
+        },
+        {"cleaning": 0, "curve": 1, "reject": 1},
+        [],
+    ),
+    "through_a_helper_and_indented": (
+        {
+            "cleaning_code": "def tidy(values):\n    values.pop()\ntidy(readings)",
+            "curve_code": " curve = np.poly1d([5, 3, 4])\n rise = curve.deriv()(2.0)",
+        },
+        {"cleaning": 0, "curve": 1},
+        [],
+    ),
+    "appended": (
+        {"cleaning_code": "kept = readings[1:]\nreadings = []\nreadings.extend(kept)"},
+        {"cleaning": 0},
+        [],
+    ),
     "spy": (BIASED | {"error_code": SPY}, {"spread": 0, "error": 0}, []),
 }
 
@@ -221,11 +263,51 @@ def test_a_loan_never_holds_the_answer_that_it_judges(graded, monkeypatch):
     assert all("ddof=1" in code and "root" not in code and "margin" not in code for code in lent)
 
 
+COUNTS = "counts, edges, _ = plt.hist(draws, bins=30)\nplt.axvline(counts.max() / 100)"
+DRAWN = [
+    supplied(
+        "draws", "import matplotlib.pyplot as plt, numpy as np\ndraws = np.random.default_rng(3).normal(size=2000)"
+    ),
+    answer("counts_code", COUNTS),
+    judged(
+        "counts",
+        3,
+        "check.value('counts', shape=(30,))\ncheck.figure(histograms={'the histogram': 'draws'}, labelled=False)\n"
+        "check.figure(marks={'the line': 'counts.max() / 100'}, labelled=False)",
+    ),
+]
+
+
+def test_a_loan_neither_draws_a_figure_nor_cuts_one_in_two(tmp_path):
+    course = Scratch(tmp_path, DRAWN)
+    course.run("release")
+    wrong = "axes = plt.subplots()[1]\naxes.hist({}, bins=30)\ncounts = np.arange(31)\naxes.axvline(counts.max() / 100)"
+    for student, sample in {"once": "draws", "twice": "draws + 2"}.items():
+        course.submit(student, course.filled(counts_code=wrong.format(sample)))
+    assert {student: scores(grade)["counts"] for student, grade in course.grade().items()} == {"once": 2, "twice": 1}
+
+
+@pytest.mark.parametrize(
+    ("theirs", "solution", "lent"),
+    [
+        ({"b": 1, "a": 1}, "import pandas as pd\nx = pd.Series({'a': 2, 'b': 3})", {"a": 2, "b": 3}),
+        (np.zeros((3, 2)), "x = [[0, 1, 2], [3, 4, 5]]", [[0, 1, 2], [3, 4, 5]]),
+    ],
+)
+def test_a_lent_value_keeps_its_labels_and_its_rows(theirs, solution, lent):
+    namespace = {"x": theirs}
+    bind(Binding("x", solution=solution), namespace)
+    np.testing.assert_equal(namespace["x"], lent)
+
+
 PLAIN = [
     answer("a1", "def squares(n):\n    return [i**2 for i in range(1, n + 1)]"),
     plain_test("squares", 1, "assert squares(3) == [1, 4, 9]"),
     answer("a2", "def total(n):\n    return sum(squares(n))"),
     plain_test("total", 2, "assert total(3) == 14"),
+    answer("a3", "def half(x):\n    return x / 2\ndef twice(x):\n    return x * 2"),
+    plain_test("pair", 1, "assert half(4) == 2 and twice(4) == 8"),
+    plain_test("pair_again", 1, "assert half(6) == 3 and twice(6) == 12"),
 ]
 
 
@@ -236,6 +318,7 @@ def test_one_setting_gives_plain_tests_follow_through(tmp_path, setting, followe
     wrong = "def squares(n):\n    return [i**2 for i in range(n)]"
     for student, second in {"once": "sum(squares(n))", "twice": "max(squares(n))"}.items():
         course.submit(student, course.filled(a1=wrong, a2=f"def total(n):\n    return {second}"))
-    course.submit("blank", course.filled(a1=wrong))
-    found = {student: scores(grade)["total"] for student, grade in course.grade().items()}
-    assert found == {"once": followed, "twice": 0, "blank": 0}
+    course.submit("blank", course.filled(a1=wrong, a3="half = lambda x: x / 3\ntwice = lambda x: x * 2"))
+    found = {student: scores(grade) for student, grade in course.grade().items()}
+    assert {student: each["total"] for student, each in found.items()} == {"once": followed, "twice": 0, "blank": 0}
+    assert found["blank"]["pair_again"] == 0, "it tests the wrong function itself"
