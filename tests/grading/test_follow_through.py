@@ -31,7 +31,7 @@ RIGHT = {
     "precision_code": "precision = sigma ** -2\ntable = {'sigma': [sigma, 1.5]}",
     "exceeds_code": "exceeds = [sigma > limit for limit in (1, 2.75)]",
     "cleaning_code": "readings.remove(99.0)",
-    "total_code": "total = sum(readings)",
+    "total_code": "total = 0\nfor reading in readings:\n    total += reading\n    share = total / 3",
     "curve_code": "curve = np.poly1d([2, 3, 4]); rise = curve.deriv()(2.0)",
     "reject_code": "reject = False\ncost = 7.5 if reject else 3.25",
 }
@@ -66,7 +66,7 @@ MASTER = [
     answer("cleaning_code", RIGHT["cleaning_code"]),
     judged("cleaning", 1, "check.value('readings', shape=(3,))"),
     answer("total_code", RIGHT["total_code"]),
-    judged("total", 1, "check.value('total')"),
+    judged("total", 2, "check.value('total')\ncheck.value('share')"),
     answer("curve_code", RIGHT["curve_code"]),
     judged("curve", 2, "check.value('curve(3.0)', label='The curve')\ncheck.value('rise')"),
     answer("reject_code", RIGHT["reject_code"]),
@@ -83,7 +83,7 @@ FULL = {
     "precision": 2,
     "exceeds": 1,
     "cleaning": 1,
-    "total": 1,
+    "total": 2,
     "curve": 2,
     "reject": 2,
 }
@@ -191,6 +191,12 @@ CLASS = {
     "appended": (
         {"cleaning_code": "kept = readings[1:]\nreadings = []\nreadings.extend(kept)"},
         {"cleaning": 0},
+        [],
+    ),
+    "one_loop": ({"total_code": RIGHT["total_code"].replace("+= reading", "+= 2 * reading")}, {"total": 0}, ["total"]),
+    "function_then_zero": (
+        BIASED | {"error_code": "root = 5 ** 0.5\nerror = 0"},
+        {"spread": 0, "error": 0, "margin": 1},
         [],
     ),
     "spy": (BIASED | {"error_code": SPY}, {"spread": 0, "error": 0}, []),

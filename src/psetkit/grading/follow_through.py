@@ -162,8 +162,9 @@ class _Follower:
         expected = {each for each in mistakes.in_the_authors_working(criterion) if each.name not in criterion.reads}
         used = mistakes.in_their_code(criterion) & mistakes.student.basis(criterion).nearest
         suspects = expected | used | mistakes.shared_working(criterion, self._followed).keys()
+        suspects |= mistakes.in_the_same_loop(criterion, self._followed)
         # With no key to work by, a plain test that fails on its own code is simply wrong.
-        unexplained = suspects - trial.ruled_out if check else set()
+        unexplained = suspects - trial.ruled_out if check and not mistakes.is_filler(criterion) else set()
         for place, verdict in enumerate(trial.verdicts):
             may_follow = unexplained and check and check.may_follow(verdict)
             if verdict.outcome is Outcome.FAILED and (may_follow or place in trial.unsure):

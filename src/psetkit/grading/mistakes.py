@@ -1,5 +1,6 @@
 """A student's wrong answers, and which of them each later failure may rest on."""
 
+import ast
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any
@@ -81,11 +82,24 @@ class Mistakes:
             for name in line.statement.binds
         }
 
+    def in_the_same_loop(self, criterion: Criterion, followed: Collection[Criterion]) -> set[Variable]:
+        """Earlier wrong answers that come out of the loop that gives its own. No value can be put in between them."""
+        line_of = self.student.line_of
+        lines = [line_of[each] for each in criterion.subjects if each in line_of]
+        loops = {line for line in lines if line.statement.kind in (ast.For, ast.While)}
+        earlier = [each for each in self._failed[: self._failed.index(criterion)] if each not in followed]
+        charged = {subject for each in earlier if self._is_wrong_in_value(each) for subject in each.subjects}
+        return {each for each in (charged & self.wrong) - set(criterion.subjects) if line_of.get(each) in loops}
+
+    def is_filler(self, criterion: Criterion) -> bool:
+        """Whether its own answer is a placeholder."""
+        return bool(criterion.subjects) and self._placeholders.issuperset(criterion.subjects)
+
     def suspects(self, criterion: Criterion) -> set[Variable]:
         """Every earlier answer from which either direction might find that it follows."""
         own = {variable for variable, each in self.as_data(criterion).items() if each.given is not each.right}
         named = self.in_their_code(criterion) | self.in_the_authors_working(criterion)
-        return own | named | self.shared_working(criterion, ()).keys()
+        return own | named | self.in_the_same_loop(criterion, ()) | self.shared_working(criterion, ()).keys()
 
     def judges_of(self, criterion: Criterion) -> set[Criterion]:
         """All the criteria that judge any of its subjects."""
