@@ -49,6 +49,7 @@ class Statement:
 class Code:
     statements: tuple[Statement, ...] = ()
     parses: bool = True
+    """False also for a cell that is indented throughout: it runs, but may be the rest of the cell before it."""
     binds: frozenset[str] = frozenset()
     needs: frozenset[str] = frozenset()
     """Read before the cell itself defines them."""
@@ -59,10 +60,11 @@ class Code:
 
 @lru_cache(maxsize=2048)
 def analyse(source: str) -> Code:
-    python = source
+    python, is_indented = source, False
     if (tree := _parse(python)) is None:
-        # IPython also runs a cell that is indented throughout.
-        python = _IPYTHON_LINE.sub(_as_python, textwrap.dedent(re.sub(r"\r\n?", "\n", source)))
+        typed = re.sub(r"\r\n?", "\n", source)
+        is_indented = all(line[0].isspace() for line in typed.split("\n") if line)
+        python = _IPYTHON_LINE.sub(_as_python, textwrap.dedent(typed))
         if (tree := _parse(python)) is None:
             return Code(parses=False)
     try:
@@ -78,7 +80,7 @@ def analyse(source: str) -> Code:
         if statement.reads_when_called:
             calls_need |= dict.fromkeys(statement.binds, statement.reads_when_called)
     reads = frozenset().union(*(statement.reads for statement in statements))
-    return Code(statements, True, frozenset(binds), frozenset(needs - _BUILTINS), calls_need, reads)
+    return Code(statements, not is_indented, frozenset(binds), frozenset(needs - _BUILTINS), calls_need, reads)
 
 
 def _parse(source: str) -> ast.Module | None:
