@@ -64,6 +64,14 @@ FLAWS = {
     ),
 }
 SOUND = {
+    "checked_late": [
+        answer("a", "x = 2 / 7\ny = 3 / 7", "# slip: Y.\n# - 3 / 7\n# + 4 / 7"),
+        judged("first", 1, "check.value('y')"),
+        answer("b", "z = 5 / 7", "# slip: Z.\n# - 5 / 7\n# + 6 / 7"),
+        judged("second", 2, "check.value('z')\ncheck.value('x')"),
+        answer("c", "w = x / 3", "# slip: W.\n# - / 3\n# + * 3"),
+        judged("third", 1, "check.value('w')"),
+    ],
     "sound": with_variants("# slip: Upside down.\n# - 2 / 7\n# + 7 / 2\n# right: rounded\n# + x = 0.2857"),
     "idle": [SOLUTION, CHECK],
 }

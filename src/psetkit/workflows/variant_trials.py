@@ -68,13 +68,14 @@ def unearned_by_loans(reference: Reference, section: int) -> Iterator[str]:
     criteria = [each for each in solution.criteria if each.test.section == section]
     criteria = [each for each in criteria if each.check or master.follows_plain_tests]
     earlier = {variable for each in criteria for variable in solution.basis(each).every if variable.section < section}
+    judged_in = {each.test.section for variable in earlier for each in reference.derivation.judges[variable]}
     answers = [cell for cell in master.cells if cell.section == section and cell.is_answer and cell.is_code]
     cases = {"a blank answer": {cell: cell.released for cell in answers}}
     for cell in answers:
         if slip := next((each for each in cell.variants if each.is_slip and analyse(each.source).parses), None):
             cases[f"the slip “{slip.text[:60]}”"] = {cell: slip.source}
     for name, changes in cases.items() if earlier else ():
-        execution = reference.excerpt({section} | {each.section for each in earlier}, changes)
+        execution = reference.excerpt({section} | judged_in, changes)
         derivation, before = Derivation(execution.cells, solution.criteria), against_key(execution, reference.comparer)
         loan = {variable: derivation.line_of[variable] for variable in earlier}
         for criterion, outcomes in reference.lender.outcomes(execution, derivation.flow, loan, criteria).items():
