@@ -145,7 +145,7 @@ class _Follower:
                 or (lent <= mistakes.in_their_code(each) and all(lender.can_lend(name, each) for name in lent))
             ]
             whole_loan = lender.with_their_samples(loan, mistakes.student)
-            self._loans[lent] = lender.outcomes(self._student, mistakes.student.flow.lines, whole_loan, sharing)
+            self._loans[lent] = lender.outcomes(self._student, mistakes.student.flow, whole_loan, sharing)
         if (outcomes := self._loans[lent][criterion]) is None:
             return False
         if criterion.check is None:
@@ -162,8 +162,9 @@ class _Follower:
         expected = {each for each in mistakes.in_the_authors_working(criterion) if each.name not in criterion.reads}
         used = mistakes.in_their_code(criterion) & mistakes.student.basis(criterion).nearest
         suspects = expected | used | mistakes.shared_working(criterion, self._followed).keys()
+        suspects |= mistakes.in_the_same_loop(criterion, self._followed)
         # With no key to work by, a plain test that fails on its own code is simply wrong.
-        unexplained = suspects - trial.ruled_out if check else set()
+        unexplained = suspects - trial.ruled_out if check and not mistakes.is_filler(criterion) else set()
         for place, verdict in enumerate(trial.verdicts):
             may_follow = unexplained and check and check.may_follow(verdict)
             if verdict.outcome is Outcome.FAILED and (may_follow or place in trial.unsure):
