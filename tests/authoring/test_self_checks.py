@@ -183,6 +183,8 @@ def test_a_formula_needs_quotes_and_an_interval_its_lower_end_first(run):
     assert "FIX  f is the number 9.0, because Python has worked it out. Put the formula in quotes." in printed
     run("values", "p = 1\nends = {'upper': 2, 'lower': 1}\nf = 2")
     assert "FIX" not in run("t_values")
+    run("values", "p = 'a quarter'")
+    assert " ?   p is text." in run("t_values")
 
 
 @on("Colab")

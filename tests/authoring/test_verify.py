@@ -47,9 +47,10 @@ FLAWS = {
     ),
     "twice": (
         [
-            answer("a", "k = 2\nx = k / 7\nv = abs(k - 2.5) / 3", "# slip: Hint.\n# - k = 2\n# + k = 3"),
-            judged("t", 1, "check.value('x')\ncheck.value('v')"),
-            answer("b", "y = k / 9"),
+            supplied("s", "data = [3, 1]"),
+            answer("a", "x = 2 / 7", "# slip: Hint.\n# + x = 3 / 7\n# + getattr(data, 'sort')()"),
+            CHECK,
+            answer("b", "y = x + data[0]"),
             judged("later", 1, "check.value('y')"),
         ],
         "the slip “Hint.” is charged again in later",
@@ -74,6 +75,11 @@ SOUND = {
     ],
     "sound": with_variants("# slip: Upside down.\n# - 2 / 7\n# + 7 / 2\n# right: rounded\n# + x = 0.2857"),
     "idle": [SOLUTION, CHECK],
+    "placeholder": [
+        *with_variants("# slip: Hint.\n# + x = 0"),
+        answer("b", "y = x + 1 / 9", "# slip: Add.\n# - x +\n# + x -"),
+        judged("later", 1, "check.value('y')"),
+    ],
 }
 
 

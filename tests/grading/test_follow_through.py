@@ -306,6 +306,26 @@ def test_a_lent_value_keeps_its_labels_and_its_rows(theirs, solution, lent):
     np.testing.assert_equal(namespace["x"], lent)
 
 
+def test_a_legend_is_judged_on_the_curves_that_follow(tmp_path):
+    def drawing(first, second):
+        lines = f"plt.plot(x, rise(x), label={first!r})\nplt.plot(x, 2 - rise(x) ** 2, label={second!r})"
+        return f"{lines}\nplt.legend()\nplt.show()"
+
+    curves = "{'the supply': '(x, rise(x))', 'the demand': '(x, 2 - rise(x) ** 2)'}"
+    master = [
+        supplied("s", "import matplotlib.pyplot as plt, numpy as np\nx = np.linspace(0, 1, 200)"),
+        answer("a1", "def rise(x):\n    return x**2"),
+        judged("rise", 1, "check.calls('rise', cases=[(3.0,)])"),
+        answer("a2", drawing("supply", "demand")),
+        judged("plot", 3, f"check.figure(curves={curves}, legend=True, labelled=False)"),
+    ]
+    course = Scratch(tmp_path, master)
+    course.run("release")
+    for student, labels in {"right": ("supply", "demand"), "swapped": ("demand", "supply")}.items():
+        course.submit(student, course.filled(a1="def rise(x):\n    return x**0.5", a2=drawing(*labels)))
+    assert {student: scores(grade)["plot"] for student, grade in course.grade().items()} == {"right": 3, "swapped": 2}
+
+
 PLAIN = [
     answer("a1", "def squares(n):\n    return [i**2 for i in range(1, n + 1)]"),
     plain_test("squares", 1, "assert squares(3) == [1, 4, 9]"),

@@ -142,6 +142,10 @@ class Check(ABC):
         """What `verify` tells an author whose options leave open how this reference is to be judged."""
         yield from ()
 
+    def is_provisional(self, verdict: Verdict) -> bool:
+        """Whether this part can pass just because the others failed, so that it is judged again once they follow."""
+        return False
+
     def forgiven(self) -> set[str]:
         """The kinds of generic wrong answer that it is meant to pass."""
         return set(self.forgives)

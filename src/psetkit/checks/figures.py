@@ -106,6 +106,9 @@ class Figure(Check):
     def may_follow(self, verdict: Verdict) -> bool:
         return any(verdict.reason == f"{verdict.label} {FAULTS[match]}." for match in WRONG_DATA)
 
+    def is_provisional(self, verdict: Verdict) -> bool:
+        return verdict.label == LEGEND
+
     @np.errstate(all="ignore")
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         found = self._examiner(key).examine(evidence[0])

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 
-from psetkit.checks.base import CheckError
+from psetkit.checks.base import Check, CheckError
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.derivation import Criterion, Variable
 from psetkit.grading.execution import Execution
@@ -22,6 +22,7 @@ MOST_LEFT_OUT = 4
 class _Trial:
     """What the two directions have made of one criterion."""
 
+    check: Check | None
     verdicts: list[Verdict]
     ruled_out: set[Variable] = field(default_factory=set)
     """Wrong answers that cannot explain what still fails."""
@@ -33,10 +34,17 @@ class _Trial:
         return any(each.outcome is Outcome.FAILED for each in self.verdicts)
 
     def take(self, outcomes: list[Outcome], earlier: set[Variable]) -> None:
-        for place, (verdict, outcome) in enumerate(zip(self.verdicts, outcomes, strict=True)):
-            if verdict.outcome is not Outcome.FAILED or outcome is Outcome.FAILED:
+        pairs = list(zip(self.verdicts, outcomes, strict=True))
+        gains = any(verdict.outcome is Outcome.FAILED and outcome is Outcome.PASSED for verdict, outcome in pairs)
+        for place, (verdict, outcome) in enumerate(pairs):
+            if verdict.passed and outcome is not Outcome.PASSED:
+                if gains and self.check and self.check.is_provisional(verdict):
+                    fault = "does not say rightly" if outcome is Outcome.FAILED else "may not say"
+                    reason = f"{verdict.label} {fault} which is which."
+                    self.verdicts[place] = Verdict(verdict.label, verdict.points, outcome, reason)
+            elif verdict.outcome is not Outcome.FAILED or outcome is Outcome.FAILED:
                 continue
-            if outcome is Outcome.PASSED:
+            elif outcome is Outcome.PASSED:
                 reason = f"{verdict.label} follows correctly from your {_listed(earlier)}, so it earns its points."
                 self.verdicts[place] = Verdict(verdict.label, verdict.points, outcome, reason, followed=True)
             else:
@@ -65,7 +73,7 @@ class _Follower:
     def verdicts(self) -> dict[str, list[Verdict]]:
         verdicts = dict(self._first)
         for criterion in self._mistakes.to_follow:
-            trial = _Trial(list(verdicts[criterion.id]))
+            trial = _Trial(criterion.check, list(verdicts[criterion.id]))
             self._rework(criterion, trial)
             if trial.fails:
                 self._lend(criterion, trial)

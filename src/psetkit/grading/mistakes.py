@@ -44,8 +44,11 @@ class Mistakes:
             for criterion in self._failed
             if (criterion.check or self._author.master.follows_plain_tests)
             and self._is_attempted(criterion)
-            and self._placeholders.isdisjoint(self.student.basis(criterion).every - self._explained)
+            and not self.uses_a_placeholder(criterion)
         ]
+
+    def uses_a_placeholder(self, criterion: Criterion) -> bool:
+        return not self._placeholders.isdisjoint(self.student.basis(criterion).every - self._explained)
 
     def in_their_code(self, criterion: Criterion) -> set[Variable]:
         """The wrong answers that the student's code for it uses by name, however indirectly."""
@@ -68,18 +71,18 @@ class Mistakes:
         return earlier
 
     def shared_working(self, criterion: Criterion, followed: Collection[Criterion]) -> dict[Variable, Line]:
-        """The student's unchecked names that it shares with an earlier question's wrong answer, and no right one."""
+        """The student's unchecked names that it shares with an earlier question's wrong answer."""
         suspect: set[Line] = set()
         for earlier in self._failed:
             is_earlier = earlier.test.section < criterion.test.section
             if is_earlier and earlier not in followed and self._is_wrong_in_value(earlier):
                 suspect |= self.student.basis(earlier).working
-        lines = (self.student.basis(criterion).working & suspect) - self._proven
+        lines = self.student.basis(criterion).working & suspect
         return {
             Variable(line.cell.section, name): line
             for line in sorted(lines, key=lambda line: line.place)
             if line.is_work
-            for name in line.statement.binds
+            for name in line.statement.binds or line.statement.alters
         }
 
     def in_the_same_loop(self, criterion: Criterion, followed: Collection[Criterion]) -> set[Variable]:
@@ -104,12 +107,6 @@ class Mistakes:
     def judges_of(self, criterion: Criterion) -> set[Criterion]:
         """All the criteria that judge any of its subjects."""
         return {each for subject in criterion.subjects for each in self._author.judges[subject]}
-
-    @cached_property
-    def _proven(self) -> set[Line]:
-        """The statements that went into a right answer."""
-        passed = [each for each in self.student.criteria if each.subjects and self.wrong.isdisjoint(each.subjects)]
-        return {line for each in passed if each not in self._failed for line in self.student.basis(each).working}
 
     @cached_property
     def _explained(self) -> set[Variable]:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.derivation import Derivation
+from psetkit.grading.execution import Execution
 from psetkit.grading.judge import against_key, judge
+from psetkit.grading.mistakes import Mistakes
 from psetkit.grading.reference import Reference, errors_in
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.masters import MasterCell
@@ -27,7 +29,8 @@ def try_variant(reference: Reference, cell: MasterCell, variant: Variant, unsoun
     if not analyse(variant.source).parses:
         return VariantTrial([f"{subject} is not valid Python."])
     sections = reference.sections_after(cell, variant).difference(unsound)
-    verdicts = judge(reference.excerpt(sections, {cell: variant.source}), reference)
+    execution = reference.excerpt(sections, {cell: variant.source})
+    verdicts = judge(execution, reference)
     lost = {
         master.cells[master.position_by_name[name]]: missed
         for name, parts in verdicts.items()
@@ -42,13 +45,19 @@ def try_variant(reference: Reference, cell: MasterCell, variant: Variant, unsoun
     if fault := _fault_of_slip(variant, [each for missed in own.values() for each in missed], is_judged):
         trial.problems.append(f"{subject} {fault}")
     for test, missed in lost.items():
-        if test in own or not (test.checks or master.follows_plain_tests):
+        if test in own or not (test.checks or master.follows_plain_tests) or _is_degenerate(execution, reference, test):
             continue
         if charged := [each for each in missed if each.outcome is Outcome.FAILED and each.points]:
             trial.problems.append(f"{subject} is charged again in {test.name}: {charged[0].reason}")
         else:
             trial.notes.append(f"{subject} would send {test.name} to a person.")
     return trial
+
+
+def _is_degenerate(execution: Execution, reference: Reference, test: MasterCell) -> bool:
+    """Whether a later question is worked from a placeholder, such as a slip that types 0. Nothing follows from one."""
+    mistakes = Mistakes(execution, reference.derivation, reference.key, against_key(execution, reference.comparer))
+    return any(mistakes.uses_a_placeholder(each) for each in mistakes.student.criteria if each.test is test)
 
 
 def _fault_of_slip(slip: Variant, failures: list[Verdict], is_judged: bool) -> str | None:
