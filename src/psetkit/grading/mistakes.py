@@ -92,7 +92,10 @@ class Mistakes:
         loops = {line for line in lines if line.statement.kind in (ast.For, ast.While)}
         earlier = [each for each in self._failed[: self._failed.index(criterion)] if each not in followed]
         charged = {subject for each in earlier if self._is_wrong_in_value(each) for subject in each.subjects}
-        return {each for each in (charged & self.wrong) - set(criterion.subjects) if line_of.get(each) in loops}
+        # A second check of the same names judges the same answer, not a later one.
+        return {
+            each for each in charged & self.wrong if each.name not in criterion.reads and line_of.get(each) in loops
+        }
 
     def is_filler(self, criterion: Criterion) -> bool:
         """Whether its own answer is a placeholder."""
