@@ -1,7 +1,10 @@
 """Rewrite the marks that otter reads within a cell, and take out its own calls."""
 
+import io
 import re
+import tokenize
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -79,6 +82,8 @@ def with_solution_regions(source: str, *, keeps_seeds: bool) -> str:
     """
     result: list[str] = []
     lines = list(_with_scaffolding_shown(list(_classified(source, keeps_seeds))))
+    for statement in _continued_statements([line.text for line in lines]):
+        lines[statement] = _hidden_together(lines[statement])
     for is_hidden, group in groupby(lines, lambda line: line.is_hidden):
         run = list(group)
         if is_hidden:
@@ -89,7 +94,7 @@ def with_solution_regions(source: str, *, keeps_seeds: bool) -> str:
             result += [line.text for line in run]
     converted = "\n".join(result).strip("\n")
     solved = "\n".join(line.text for line in lines)
-    # A marker cannot stand after a backslash.
+    # Where the markers would break the code, all of it is hidden.
     return whole_region(solved) if analyse(solved).parses and not analyse(converted).parses else converted
 
 
@@ -147,6 +152,37 @@ def _with_scaffolding_shown(lines: list[_Line]) -> Iterator[_Line]:
                 yield from prompt[prompt_start:prompt_end]
                 is_blank = not any(line.text.strip() for line in solution[start:end])
                 yield from (_Line(line.text, not is_blank, line.hint) for line in solution[start:end])
+
+
+def _continued_statements(lines: list[str]) -> Iterator[slice]:
+    """Where a statement, or the header of a block, takes several lines."""
+    between = (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT)
+    first = None
+    with suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO("\n".join(lines) + "\n").readline):
+            if token.type == tokenize.NEWLINE:
+                if first and token.start[0] > first:
+                    yield slice(first - 1, token.start[0])
+                first = None
+            elif first is None and token.type not in between:
+                first = token.start[0]
+
+
+def _hidden_together(statement: list[_Line]) -> list[_Line]:
+    """Hide all of a statement that is partly hidden, since a stub cannot stand inside one."""
+    if len({line.is_hidden for line in statement}) == 1:
+        return statement
+    first, last = statement[0], statement[-1]
+    has_prompt = any(line.hint and not line.text for line in statement)
+    if has_prompt or not (first.is_hidden or last.is_hidden):
+        # The rest is a frame for students to fill in, so it stays as a comment.
+        gaps = ["" if has_prompt else f"{_indent(line.text)}..." for line in statement]
+        hints = [(line.hint or gap) if line.is_hidden else line.text for line, gap in zip(statement, gaps, strict=True)]
+    else:
+        # A mark at either end is meant for the whole statement, although otter shows the other lines.
+        target = _placeholder(first.text) if _TARGETS.match(first.text) else ""
+        hints = [first.hint if first.is_hidden else target, *[""] * (len(statement) - 1)]
+    return [_Line(line.text, True, hint) for line, hint in zip(statement, hints, strict=True)]
 
 
 def _placeholder(line: str) -> str:
