@@ -45,7 +45,7 @@ check.calls("Tally", cases=["t = Tally(); t.add(7654); t.count"], example="t = T
 check.prints("report", cases=[("7654",)], example=("Ada",), gives="Hello, Ada")"""
 REASONS = [
     "`middle` on hidden input 1 uses `np.median`, which it must not.",
-    "`middle` on hidden input 1 raises nothing, but should raise ValueError.",
+    "`middle` on hidden input 2 raises nothing, but should raise ValueError.",
     "`Tally` in hidden scenario 1 raised KeyError.",
     "`report` on hidden input 1 prints the wrong text.",
 ]

@@ -7,18 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .base import Check, CheckError, Evidence, Probe, in_reference
-from .calls import case_name, case_source, example_form, require_cases
+from .base import CheckError, Evidence, Probe, in_reference
+from .calls import WithCases, case_source, example_form, require_cases
 from .reading import Unreadable
 from .scenarios import printed_lines
 from .verdicts import Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
-class Behaviour(Check):
-    cases: Sequence[Any]
-    example: Any = None
-
+class Behaviour(WithCases):
     def __post_init__(self) -> None:
         require_cases(self.expression, self.cases, self.example)
         super().__post_init__()
@@ -32,10 +29,6 @@ class Behaviour(Check):
 
     @abstractmethod
     def _make_probes(self) -> list[Probe]: ...
-
-    @property
-    def _labels(self) -> list[str]:
-        return [f"{self.title} {case_name(case, number)}" for number, case in enumerate(self.cases, start=1)]
 
 
 @dataclass(frozen=True, kw_only=True)

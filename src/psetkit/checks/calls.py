@@ -2,12 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from .base import CheckError, Evidence, Probe, key_value, names_in
+from .base import Check, CheckError, Evidence, Probe, key_value, names_in
 from .compared import Compared
 from .comparison.comparing import compare
 from .comparison.criteria import WRONG, Fault, names_of
@@ -18,9 +19,22 @@ from .verdicts import Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calls(Compared):
+class WithCases(Check):
+    """A check that has one part for each hidden case."""
+
     cases: Sequence[Any]
     example: Any = None
+    cases_before: int = 0
+    """How many the cell's earlier checks of the same function have, so that no two parts share a label."""
+
+    @property
+    def _labels(self) -> list[str]:
+        numbered = enumerate(self.cases, start=self.cases_before + 1)
+        return [f"{self.title} {case_name(case, number)}" for number, case in numbered]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calls(Compared, WithCases):
     gives: Any = None
     """The example's result. The author states it, because making a release runs no code."""
     returns: Sequence[int | None] | None = None
@@ -50,7 +64,7 @@ class Calls(Compared):
         return form
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
-        labels = [f"{self.title} {case_name(case, number)}" for number, case in enumerate(self.cases, start=1)]
+        labels = self._labels
         results = [key_value(right, label) for right, label in zip(key, labels, strict=True)]
         if all(map(is_missing, results)):
             raise CheckError(
@@ -85,6 +99,16 @@ class Calls(Compared):
             return None
         numbers = as_numbers(right)
         return self.returns if numbers is not None and tuple(self.returns) == numbers.shape else ()
+
+
+def with_cases_numbered(checks: Sequence[Check]) -> Iterator[Check]:
+    """A cell's checks, with the cases of each function numbered on from one check to the next."""
+    counts: Counter[str] = Counter()
+    for check in checks:
+        before = counts[check.title]
+        if isinstance(check, WithCases):
+            counts[check.title] += len(check.cases)
+        yield replace(check, cases_before=before) if before and isinstance(check, WithCases) else check
 
 
 def require_cases(name: str, cases: Sequence[Any], example: Any) -> None:

@@ -11,6 +11,7 @@ from typing import cast
 import numpy as np
 
 from psetkit.checks.base import Check
+from psetkit.checks.calls import with_cases_numbered
 from psetkit.checks.syntax import parse
 from psetkit.checks.verbs import Verbs, with_points
 from psetkit.notebooks.regions import Region, RegionError
@@ -39,7 +40,7 @@ def declared_checks(source: str, hidden_tests: Region, points: float, test_id: s
                 exec(compile(ast.Module([statement], []), _FILE_NAME, "exec"), names)
             except Exception as error:
                 faults.append(_explain(error, code))
-        checks = checks if faults else with_points(checks, points)
+        checks = checks if faults else list(with_cases_numbered(with_points(checks, points)))
     except Exception as error:
         faults.append(_explain(error, code))
     if faults:
