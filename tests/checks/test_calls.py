@@ -195,3 +195,17 @@ def test_only_the_last_statement_of_a_scenario_may_raise():
     assert faults(check, ACCOUNT, ACCOUNT.replace(">", ">=")) == [
         "`Account` in hidden scenario 1 raised ValueError too early."
     ]
+
+
+@pytest.mark.parametrize(
+    ("right", "given", "fault"),
+    [
+        ("False", "None", "is None, not True or False"),
+        ("True, False", "True, None", "contains None, not True or False"),
+        ("False, 2", "None, 2", "contains None, not True, False or a number"),
+        ("0", "None", "is None, not a number"),
+    ],
+)
+def test_a_truth_is_not_called_a_number(right, given, fault):
+    found = faults(declare("calls", cases=[(1,)]), f"f = lambda x: ({right})", f"f = lambda x: ({given})")
+    assert found == [f"`f` on hidden input 1 returns something that {fault}."]

@@ -153,7 +153,7 @@ def _compare_single(expected: Any, found: Any, criteria: Criteria) -> Fault | No
     if has(expected, "seconds") and has(found, "seconds"):
         expected, found = seconds_of(expected), seconds_of(found)
     if is_number(expected):
-        fault = compare_numbers(as_array(expected), as_array(found), criteria, isinstance(expected, int))
+        fault = compare_numbers(as_array(expected), _read_like(expected, found), criteria, isinstance(expected, int))
         return fault or _integers_fault([expected], [found], criteria)
     if any(ours == theirs for ours, theirs in spellings([expected], [found], criteria, as_labels=False)):
         return None
@@ -217,7 +217,7 @@ def _compare_array(expected: Any, found: Any, criteria: Criteria) -> Fault | Non
     ours = as_numbers(expected)
     theirs = as_numbers(found)
     if theirs is None or np.isnan(theirs).any():
-        theirs = as_array(found, missing=bool(np.isnan(ours).any()))  # This says what is wrong with its form.
+        theirs = _read_like(expected, found, bool(np.isnan(ours).any()))  # This says what is wrong with its form.
     try:
         shaped(theirs, ours.shape)
     except WrongShape:
@@ -227,6 +227,17 @@ def _compare_array(expected: Any, found: Any, criteria: Criteria) -> Fault | Non
         shaped(theirs, criteria.shape)
         return WRONG_COUNT
     return compare_entries(list(singles_in(expected)), list(singles_in(found)), criteria)
+
+
+def _read_like(expected: Any, found: Any, missing: bool = False) -> Any:
+    """The student's data as an array. True and False are compared as numbers, but a reason calls them by name."""
+    try:
+        return as_array(found, missing)
+    except Unreadable as problem:
+        if bool not in (types := set(map(type, singles_in(expected)))):
+            raise
+        wanted = "True or False" if types == {bool} else "True, False or a number"
+        raise Unreadable(str(problem).replace("not a number", f"not {wanted}")) from None
 
 
 def _is_sorted_alike(values: list[Any], as_given: list[Any], criteria: Criteria) -> bool:
