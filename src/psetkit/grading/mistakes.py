@@ -167,8 +167,10 @@ class Mistakes:
             return not self._is_set_unseen(variable)
         if line.cell.untouched or self._is_undefined(variable, line):
             return True
-        if len(self.student.flow.building(variable.name, line)) > 1:
-            return False
+        if later := self.student.flow.building(variable.name, line)[1:]:
+            # A call such as `x.mean()` counts as building, although it leaves zeros as they are.
+            are_calls = all(each.statement.kind is ast.Expr for each in later)
+            return are_calls and is_stub(line) and is_all(0, self._data(variable)[0])
         if is_stub(line):
             return True
         # True and False are answers like any other, although they equal 1 and 0.
