@@ -2,16 +2,18 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
-from building import Scratch, answer, judged, plain_test, scores, supplied
+from building import Scratch, answer, give_mark, judged, plain_test, scores, supplied
 
 from psetkit.course.folder import Course
 from psetkit.notebooks.loading import load_assignment
 from psetkit.records.gradebook import Gradebook
 from psetkit.sandbox.binding import bind
 from psetkit.sandbox.protocol import Binding
+from psetkit.web.marking.answer_view import answer_view
 from psetkit.web.marking.queue import waits
 from psetkit.web.marking.session import MarkingSession
 
@@ -193,6 +195,11 @@ CLASS = {
         {"cleaning": 0},
         [],
     ),
+    "zeros_that_are_only_looked_at": (
+        {"cleaning_code": "readings = np.zeros(3)\nreadings.mean()"},
+        {"cleaning": 0, "total": 0},
+        [],
+    ),
     "one_loop": ({"total_code": RIGHT["total_code"].replace("+= reading", "+= 2 * reading")}, {"total": 0}, ["total"]),
     "function_then_zero": (
         BIASED | {"error_code": "root = 5 ** 0.5\nerror = 0"},
@@ -233,10 +240,23 @@ def test_like_cases_come_to_a_person_as_one(graded):
         session = MarkingSession(gradebook, load_assignment(course, "ps"))
         question = next(each for each in session.questions.values() if each.name == "error")
         groups = [group for group in session.groups(session.of(question).scores()) if waits(group[0])]
+        work = session.work(session.id_of(groups[0][0].student), named=False)
+        [earlier] = answer_view(session.views[question.id], groups[0][0], work).earlier
+    assert "spread" in earlier
     assert [sorted(score.student for score in group) for group in groups] == [
         ["written_out_again", "written_out_again_too"]
     ]
     assert "It may follow from your `spread`" in groups[0][0].verdicts[0].reason
+
+
+def test_students_are_told_what_the_marker_decided(graded, tmp_path):
+    course = Scratch(shutil.copytree(graded[0].root, tmp_path / "course"))
+    decisions = {"written_out_again": (1, "accepted"), "written_out_again_too": (0, "did not accept")}
+    for student, (points, _) in decisions.items():
+        give_mark(Course.open(course.root), "ps", student, "error", adjustment=points, reason="Checked.")
+    course.run("feedback", "ps", *(f"--student={student}" for student in decisions))
+    for student, (_, words) in decisions.items():
+        assert f"A marker {words} <code>error</code>" in (course.root / f"feedback/{student}/ps/ps.html").read_text()
 
 
 def test_nothing_but_pass_or_fail_leaves_the_job_that_holds_our_answers(graded):

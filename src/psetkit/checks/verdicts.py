@@ -26,6 +26,8 @@ class Verdict:
     """A wrong answer in a short standard form, by which staff can group students."""
     earlier: str = ""
     """For staff: the wrong earlier answers from which it may follow, in such a form too."""
+    earlier_names: tuple[str, ...] = ()
+    """Their names, by which a marker is shown the code that sets them."""
 
     @property
     def passed(self) -> bool:

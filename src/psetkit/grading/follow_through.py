@@ -182,6 +182,7 @@ class _Follower:
                     outcome=Outcome.NEEDS_PERSON,
                     reason=f"{verdict.reason} It may follow from your {_listed(earlier)}, so a person will check it.",
                     earlier="; ".join(map(self._in_brief, sorted(earlier))),
+                    earlier_names=tuple(sorted({each.name for each in earlier})),
                 )
 
     def _in_brief(self, variable: Variable) -> str:

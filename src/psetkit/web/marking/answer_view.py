@@ -9,6 +9,7 @@ from pathlib import Path
 from psetkit.course.submissions import LARGEST_SUBMISSION_MB, Refused, is_notebook
 from psetkit.errors import PsetkitError
 from psetkit.grading.result import Answer
+from psetkit.notebooks.code import analyse
 from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.reading import SavedCell, cells_in, read_notebook
 from psetkit.records.grades import Score
@@ -19,6 +20,7 @@ from psetkit.web.rendering.pdf import pdf_pages
 from psetkit.web.rendering.pictures import Pictures, picture_type
 
 MOST_FIGURES = 4
+MOST_EARLIER_CELLS = 4
 _HEADING = re.compile(r"^(#{1,3}) ", re.MULTILINE)
 
 
@@ -82,6 +84,15 @@ class QuestionView:
         shows_tests = self.cell.role is Role.TEST and not self.cell.checks
         return [cell for cell in cells if cell.id in answer.cells or (shows_tests and cell.id == self.cell.id)]
 
+    def cells_setting(self, names: set[str], cells: list[SavedCell]) -> list[SavedCell]:
+        """The code cells before it that set or change any of these names."""
+        return [
+            cell
+            for cell in takewhile(lambda cell: cell.grade_id != self.cell.name, cells)
+            if cell.cell_type == "code"
+            and any(names & (each.binds | each.alters) for each in analyse(cell.source).statements)
+        ]
+
     def figures_before(self, cells: list[SavedCell]) -> list[str]:
         """Those of which an answer may speak: from this part of the problem, or else the last part that has any."""
         headings = {
@@ -99,10 +110,12 @@ class QuestionView:
 
 @dataclass
 class AnswerView:
-    """What goes on the page for one answer. The strings in `cells` are safe HTML."""
+    """What goes on the page for one answer. The strings in `cells` and `earlier` are safe HTML."""
 
     cells: list[tuple[str, bool]] = field(default_factory=list)
     """Each with whether the student added it."""
+    earlier: list[str] = field(default_factory=list)
+    """The code of the wrong answers from which it may follow."""
     typed: str = ""
     figures: list[str] = field(default_factory=list)
     files: list[dict[str, str]] = field(default_factory=list)
@@ -115,6 +128,9 @@ def answer_view(view: QuestionView, score: Score, work: StudentWork, *, has_prob
     for cell in own:
         if not (view.cell.role is Role.TASK and cell.grade_id == view.cell.name):
             result.cells.append((work.html(cell), cell.id.startswith("psetkit-added")))
+    if names := {name for verdict in score.verdicts if verdict.undecided for name in verdict.earlier_names}:
+        earlier = [cell for cell in view.cells_setting(names, cells) if cell not in own]
+        result.earlier = [work.html(cell) for cell in earlier[-MOST_EARLIER_CELLS:]]
     prose = [work.discreet_cell(cell).source for cell in own if cell.cell_type == "markdown"]
     result.typed = (
         plain_html(re.sub(r"(data:image/|attachment:)[^\s)\"']+", r"\1…", "\n\n".join(prose))) if prose else ""

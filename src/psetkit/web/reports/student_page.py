@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from psetkit.checks.verdicts import Verdict
+from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.notebooks.regions import RubricItem
 from psetkit.records import mirror_rows, policy
 from psetkit.records.gradebook import Gradebook
@@ -34,6 +34,18 @@ class QuestionFeedback:
         if self.score.points > self.score.question.points - policy.ROUNDING:
             return "good"
         return "warn" if self.score.points else "bad"
+
+
+def _as_marked(verdict: Verdict, score: Score) -> Verdict:
+    """A part that was left to a person, as they decided it. It stays undecided if their score does not tell."""
+    if verdict.outcome is not Outcome.NEEDS_PERSON or score.manual is None or score.auto is None or not verdict.points:
+        return verdict
+    awarded = score.manual - score.auto
+    if abs(awarded - score.undecided) < policy.ROUNDING:
+        return Verdict(verdict.label, verdict.points, Outcome.PASSED, f"A marker accepted {verdict.label}.")
+    if abs(awarded) < policy.ROUNDING:
+        return Verdict(verdict.label, verdict.points, Outcome.FAILED, f"A marker did not accept {verdict.label}.")
+    return verdict
 
 
 class StudentPages:
@@ -72,7 +84,7 @@ class StudentPages:
     def _feedback(self, number: int, score: Score) -> QuestionFeedback:
         right: list[str] = []
         verdicts: list[Verdict] = []
-        for verdict in score.verdicts:
+        for verdict in (_as_marked(each, score) for each in score.verdicts):
             if verdict.passed and not verdict.reason:
                 right.append(verdict.label)
             elif verdict.undecided:
