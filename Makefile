@@ -8,12 +8,12 @@ demo: .venv/installed
 
 test: .venv/installed .venv-newest/installed
 	$(BIN)/psetkit environment
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder
 
 # The tests, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest: .venv-lowest/installed .venv-newest/installed
 	.venv-lowest/bin/psetkit environment
-	.venv-lowest/bin/pytest -q -n auto --dist worksteal
+	.venv-lowest/bin/pytest -q -n auto --dist loadfile --no-loadscope-reorder
 
 idioms: .venv/installed
 	PYTHONPATH=tests $(BIN)/python tests/environments/idioms.py

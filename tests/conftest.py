@@ -11,6 +11,13 @@ from psetkit.sandbox.environments.store import VARIABLE, store_folder
 # Tests that move the home folder would otherwise each build an environment.
 os.environ[VARIABLE] = str(store_folder())
 
+SLOWEST = ("homework/test_course.py", "test_installed.py", "otter/", "records/test_any_term.py", "term/", "marking/")
+
+
+def pytest_collection_modifyitems(items):
+    """Each worker takes whole files, so the slowest must start first for both to finish together."""
+    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(SLOWEST))
+
 
 @pytest.fixture(scope="session")
 def shipped():

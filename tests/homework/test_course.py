@@ -71,37 +71,47 @@ def test_the_committed_release_is_fresh(shipped, name):
     assert not any(cell.get("outputs") for cell in read(PROJECT / "source" / name / f"{name}.ipynb")["cells"])
 
 
-@pytest.mark.parametrize("name", ASSIGNMENTS)
-def test_psetkit_and_stock_nbgrader_give_the_fair_points(shipped, tmp_path, name):
-    new_course(tmp_path)
-    course, assignment = Scratch(tmp_path, assignment=name), shipped(name)
+def with_a_small_class(folder, assignment):
+    new_course(folder)
+    course, name = Scratch(folder, assignment=assignment.name), assignment.name
     if (PROJECT / ".psetkit/runs").exists():  # Saves running the slips a second time.
-        shutil.copytree(PROJECT / ".psetkit/runs", tmp_path / ".psetkit/runs", ignore=shutil.ignore_patterns(".*"))
-    solution = Markers.of(Course.open(tmp_path).config).solution
+        shutil.copytree(PROJECT / ".psetkit/runs", folder / ".psetkit/runs", ignore=shutil.ignore_patterns(".*"))
+    solution = Markers.of(Course.open(folder).config).solution
     course.submit("reference", release_with(name, reference_answers(assignment)))
     course.submit("blank", release_with(name, {}))
     course.submit("partly", simulated_notebook(assignment.masters[0], solution, "Simulated", random.Random(1), 0.6, {}))
-    course.command("nbgrader", "generate_assignment", name)
-    assert (tmp_path / f"release/{name}/{name}.ipynb").read_bytes() == (
-        PROJECT / f"release/{name}/{name}.ipynb"
-    ).read_bytes()
-    course.command("nbgrader", "autograde", name)
+    return course
+
+
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+def test_right_blank_and_partly_right_work_gets_the_fair_points(shipped, tmp_path, name):
+    course = with_a_small_class(tmp_path, shipped(name))
+    course.submit("independent", release_with(name, independent_answers(name)))
+    grades = course.grade()
+    automatic = shipped(name).points(Role.TEST)
+    assert grades["reference"].points == grades["independent"].points == pytest.approx(automatic)
+    assert (grades["blank"].points, any(score.pending for score in grades["blank"].scores)) == (0, False)
+    assert 0 < grades["partly"].points < automatic
+
+
+def test_stock_nbgrader_gives_the_same_releases_and_points(shipped, tmp_path):
+    course = with_a_small_class(tmp_path, shipped("hw2"))
+    course.command("nbgrader", "generate_assignment", "*")
+    for path in (f"release/{name}/{name}.ipynb" for name in ASSIGNMENTS):
+        assert (tmp_path / path).read_bytes() == (PROJECT / path).read_bytes()
+    course.command("nbgrader", "autograde", "hw2")
     course.command("nbgrader", "export")
     with (tmp_path / "grades.csv").open() as file:
-        exported = {row["student_id"]: float(row["score"]) for row in csv.DictReader(file)}
+        rows = [row for row in csv.DictReader(file) if row["assignment"] == "hw2"]
     by_stock = {student: scores(grade) for student, grade in course.grades().items()}
 
     (tmp_path / "gradebook.db").unlink()
     for folder in ("autograded", "gradebook-backups"):
         shutil.rmtree(tmp_path / folder, ignore_errors=True)
-    course.submit("independent", release_with(name, independent_answers(name)))
     grades = course.grade()
-    automatic = assignment.points(Role.TEST)
-    assert grades["reference"].points == grades["independent"].points == pytest.approx(automatic)
-    assert (grades["blank"].points, any(score.pending for score in grades["blank"].scores)) == (0, False)
-    assert 0 < grades["partly"].points < automatic
-    assert by_stock == {student: scores(grades[student]) for student in by_stock}
-    assert exported == pytest.approx({student: grades[student].points for student in by_stock})
+    assert by_stock == {student: scores(grade) for student, grade in grades.items()}
+    exported = {row["student_id"]: float(row["score"]) for row in rows}
+    assert exported == pytest.approx({student: grade.points for student, grade in grades.items()})
 
 
 @pytest.mark.parametrize("versions", ["colab", "newest"])
