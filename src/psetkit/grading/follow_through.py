@@ -63,7 +63,7 @@ def follow_through(
 class _Follower:
     def __init__(self, student: Execution, reference: Reference, verdicts: dict[str, list[Verdict]]) -> None:
         self._student, self._reference, self._first = student, reference, verdicts
-        self._mistakes = Mistakes(student, reference.derivation, reference.key, verdicts)
+        self._mistakes = Mistakes(student, reference.derivation, reference.comparer, verdicts)
         self._loans: dict[frozenset[Variable], dict[Criterion, list[Outcome] | None]] = {}
         self._runs_left = MOST_LOANS
         self._right_code: set[Variable] = set()

@@ -38,12 +38,20 @@ class Comparer:
         self.key = key
         self._verdicts: dict[bytes, list[Verdict]] = {}
         self._resemblances: dict[bytes, bool] = {}
+        self._workable: dict[bytes, Any] = {}
 
     def judge(self, check: Check, evidence: list[Evidence], reworked: list[Evidence] | None = None) -> list[Verdict]:
         """Judge by the key, or by what follow-through has `reworked` in its place."""
         if (case := _digest(check.id, evidence, reworked)) not in self._verdicts:
             self._verdicts[case] = check.judge(evidence, reworked or self.key.of(check))
         return list(self._verdicts[case])
+
+    def workable(self, check: Check, evidence: list[Evidence] | None = None) -> Any:
+        """An answer, or else the key's, as data that can be worked from; None if it is not such data."""
+        if (case := _digest(check.id, evidence)) not in self._workable:
+            right = self.key.of(check)
+            self._workable[case] = check.workable(evidence or right, right)
+        return self._workable[case]
 
     def resembles(self, check: Check, evidence: list[Evidence], slip: NamedSlip) -> bool:
         if (case := _digest(check.id, evidence, slip.id)) not in self._resemblances:

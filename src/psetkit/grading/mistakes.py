@@ -9,17 +9,17 @@ from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.derivation import Criterion, Derivation, MasterDerivation, Variable
 from psetkit.grading.execution import Execution
 from psetkit.grading.flow import Line
-from psetkit.grading.key import Key
+from psetkit.grading.key import Comparer
 from psetkit.grading.placeholders import is_all, is_impossible, is_stub, is_typed, mentions, numbers_in
 from psetkit.grading.reworking import Earlier, is_same
 
 
 class Mistakes:
     def __init__(
-        self, execution: Execution, author: MasterDerivation, key: Key, verdicts: dict[str, list[Verdict]]
+        self, execution: Execution, author: MasterDerivation, comparer: Comparer, verdicts: dict[str, list[Verdict]]
     ) -> None:
         """`verdicts` are by criterion, as judged against the key."""
-        self._execution, self._author, self._key, self._verdicts = execution, author, key, verdicts
+        self._execution, self._author, self._comparer, self._verdicts = execution, author, comparer, verdicts
         # An error that comes after the last answer of its cell has cost nothing.
         unanswered = {each.test.section for each in author.criteria if self._lacks_an_answer(each)}
         errors = {cell for cell, result in execution.results.items() if result and result.error}
@@ -157,8 +157,7 @@ class Mistakes:
         check = self._author.value_check(variable)
         if check is None or check.test_id not in self._execution.tests:
             return None, None
-        right = self._key.of(check)
-        return check.workable(self._execution.evidence(check), right), check.workable(right, right)
+        return self._comparer.workable(check, self._execution.evidence(check)), self._comparer.workable(check)
 
     def _is_placeholder(self, variable: Variable) -> bool:
         """Whether an answer is missing, a stub, or typed in as zero, as an impossible number or as nothing but ones."""

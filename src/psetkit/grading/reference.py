@@ -51,7 +51,7 @@ class Reference:
     def right_data(self, variable: Variable) -> Any:
         """An answer as data that can be worked from; None if it is a function, a sample or the like."""
         check = self.derivation.value_check(variable)
-        return check.workable(self.key.of(check), self.key.of(check)) if check else None
+        return self.comparer.workable(check) if check else None
 
     def excerpt(self, sections: Collection[int], changes: dict[MasterCell, str] | None = None) -> Execution:
         """Run some sections, with `changes` to their answers, and the earlier cells that they need."""

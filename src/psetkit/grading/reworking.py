@@ -58,8 +58,7 @@ class Reworker:
             return None
         if not all("value" in each for each in key):
             return None
-        right = reference.key.of(check)
-        return ReworkedKey(key, _is_trivial(check.workable(key, key), check.workable(right, right), earlier))
+        return ReworkedKey(key, _is_trivial(check.workable(key, key), reference.comparer.workable(check), earlier))
 
     def _broke_down(self, execution: Execution, criterion: Criterion, given: Collection[Variable]) -> bool:
         """Whether a working that it needs stopped early, which leaves the solution's own answer in place."""

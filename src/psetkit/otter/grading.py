@@ -144,8 +144,9 @@ def _undecided(verdicts: dict[str, list[Verdict]]) -> list[str]:
 
 def _follow_through(master: Master, key: Key, execution: Execution) -> Iterator[str]:
     """List the failed checks that may be rightly worked from earlier answers. There is no reference here to tell."""
-    verdicts = against_key(execution, Comparer(key))
-    mistakes = Mistakes(execution, MasterDerivation(master), key, verdicts)
+    comparer = Comparer(key)
+    verdicts = against_key(execution, comparer)
+    mistakes = Mistakes(execution, MasterDerivation(master), comparer, verdicts)
     for criterion in mistakes.to_follow:
         if earlier := mistakes.suspects(criterion):
             lost = sum(each.points for each in verdicts[criterion.id] if each.outcome is Outcome.FAILED)

@@ -56,7 +56,7 @@ def try_variant(reference: Reference, cell: MasterCell, variant: Variant, unsoun
 
 def _is_degenerate(execution: Execution, reference: Reference, test: MasterCell) -> bool:
     """Whether a later question is worked from a placeholder, such as a slip that types 0. Nothing follows from one."""
-    mistakes = Mistakes(execution, reference.derivation, reference.key, against_key(execution, reference.comparer))
+    mistakes = Mistakes(execution, reference.derivation, reference.comparer, against_key(execution, reference.comparer))
     return any(mistakes.uses_a_placeholder(each) for each in mistakes.student.criteria if each.test is test)
 
 
