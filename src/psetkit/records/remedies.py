@@ -1,6 +1,7 @@
 """What the remedies for a flawed question do to its verdicts."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -31,6 +32,8 @@ def remedied(verdicts: Sequence[Verdict], points: float, remedies: Sequence[Reme
 
 def _accepts(remedy: Remedy, verdict: Verdict, part: int, labels: set[str]) -> bool:
     is_meant = remedy.label == verdict.label if remedy.label in labels else remedy.part == part
+    # The part that was meant may since have been given another number in its label.
+    is_meant |= remedy.part == part and re.sub(r"\d+$", "", remedy.label) == re.sub(r"\d+$", "", verdict.label)
     if not (verdict.given and is_meant):
         return False
     try:
