@@ -55,7 +55,9 @@ def follow_through(
     student: Execution, reference: Reference, verdicts: dict[str, list[Verdict]]
 ) -> dict[str, list[Verdict]]:
     """The verdicts, by criterion, once each failure has been tried in both directions."""
-    if not any(each.outcome is Outcome.FAILED for parts in verdicts.values() for each in parts):
+    master = reference.master
+    can_follow = master.checks or master.follows_plain_tests
+    if not (can_follow and any(each.outcome is Outcome.FAILED for parts in verdicts.values() for each in parts)):
         return verdicts
     return _Follower(student, reference, verdicts).verdicts()
 
