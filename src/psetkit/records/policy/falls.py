@@ -1,0 +1,55 @@
+"""Keep a grade that has been given out from falling unasked."""
+
+from dataclasses import replace
+
+from psetkit.grading.result import Doubt, DoubtKind
+from psetkit.records.circumstances import Circumstances
+from psetkit.records.given_out import GivenOut
+from psetkit.records.grades import Grade, State
+from psetkit.records.ledger import Ledger
+from psetkit.records.policy.lateness import extension_of, lateness_of, penalty_on
+from psetkit.records.policy.scoring import NO_MARK, ROUNDING, counted
+
+
+def held_if_fallen(graded: Grade, ledger: Ledger, circumstances: Circumstances) -> Grade:
+    """Hold a grade that is lower than it was given out, by more than staff have since taken off on purpose.
+
+    The earlier grade stands meanwhile. Where it cannot, being for other work or another maximum, there is no score.
+    """
+    # An id that is on no class list, and whose work has gone to its owner, is nobody.
+    if (given := graded.given_out) is None or not (graded.handed_in or graded.student.is_enrolled):
+        return graded
+    dropped = [each for each in ledger.questions if each.id in given.points and counted(each, ledger) is not each]
+    out_of = given.possible - sum(question.points for question in dropped)
+    floor = (given.kept_from or given.score) - sum(given.points[question.id] for question in dropped)
+    is_same_work = graded.result is not None and given.digest in ("", graded.result.digest)
+    if is_same_work:
+        floor -= _taken_off_since(given, graded, ledger, circumstances)
+    has_same_maximum = abs(graded.possible - out_of) < ROUNDING
+    share_fell = not has_same_maximum and graded.earned * out_of < min(floor, out_of) * graded.possible - ROUNDING
+    if graded.earned > floor - ROUNDING and not share_fell:
+        return graded
+    before, now = f"{given.score:g} / {given.possible:g}", f"{graded.earned:g} / {graded.possible:g}"
+    text = f"It was given out as {before}, and comes to {now}."
+    highest = graded.possible + sum(score.extra or 0.0 for score in graded.scores)
+    if is_same_work and has_same_maximum and floor < highest + ROUNDING:
+        return replace(graded, kept=round(floor - graded.earned, 6), doubts=[Doubt(DoubtKind.FALL, text)])
+    kind = DoubtKind.FALL_BY_MAXIMUM if is_same_work else DoubtKind.FALL_BY_ATTEMPT
+    return replace(graded, state=State.HELD, reason="it is lower than was given out", doubts=[Doubt(kind, text)])
+
+
+def _taken_off_since(given: GivenOut, graded: Grade, ledger: Ledger, circumstances: Circumstances) -> float:
+    """What a student has lost by staff's acts on this very work: a new mark, a deduction, a shortened extension."""
+    since, by_marks = given.at, 0.0
+    for score in graded.scores:
+        old, rubric = given.marks.get(score.question.id, NO_MARK), ledger.rubrics[score.question.id]
+        # By today's key and rubric, so that what those have changed is not put down to the marker.
+        unchanged = replace(score, manual=old.score(score.question, rubric), extra=old.extra(rubric))
+        by_marks += 0.0 if score.remedy else max(0.0, unchanged.points - score.points)
+    by_repairs = sum(repair.deduction for repair in graded.repairs if repair.at > since)
+    extension = extension_of(graded.student.id, ledger, since)
+    then = replace(
+        graded, extension=extension, lateness=lateness_of(graded.student.id, extension, graded.result, circumstances)
+    )
+    by_extension = graded.penalty - penalty_on(then, graded.points - graded.deduction, circumstances)
+    return by_marks + by_repairs + max(0.0, by_extension)
