@@ -2,6 +2,7 @@ import base64
 import io
 import random
 import re
+from html import escape
 from html.parser import HTMLParser
 
 import pytest
@@ -69,7 +70,19 @@ def test_a_formula_that_fails_is_shown_as_typed(tex):
 
 def test_alphabets_and_text_survive():
     assert words(markdown_html(r"$\mathcal N \mathbb R \boldsymbol\theta \sim \text{a<b}$")).strip() == "𝒩ℝ𝜽∼a&lt;b"
-    assert line_html("a<b and `c` <i>") == "a&lt;b and <code>c</code> &lt;i&gt;"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2*A*B*sc", "x**2 + y**2", "__init__ and _a_", "[0, 1](open)", "a\\*b &amp; <i>", "$5 or $6", "~~a~~", "# 1. - a"],
+)
+def test_staff_words_are_shown_as_typed(text):
+    assert line_html(text) == escape(text)
+
+
+def test_staff_words_have_code_formulas_and_lines():
+    assert line_html("a<b\n`c*$d$` \\$") == "a&lt;b<br><code>c*$d$</code> $"
+    assert re.fullmatch(r"2\*<math>.*</math>\*3", line_html("2*$x_1$*3"))
 
 
 def test_pictures_come_from_the_cell_or_the_files_beside_it():

@@ -7,9 +7,9 @@ from functools import lru_cache
 from html import escape
 
 from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 from psetkit.web.rendering.code import plain_html
+from psetkit.web.rendering.delimiters import formulas_and_code
 from psetkit.web.rendering.mathml import mathml
 from psetkit.web.rendering.pictures import DATA_URI, Pictures, no_pictures
 from psetkit.web.rendering.sanitising import is_too_tangled, sanitised, with_addresses
@@ -18,26 +18,32 @@ LONGEST_MARKUP = 50_000
 """Not counting pasted pictures. Anything longer is shown as it was typed."""
 
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-_LINE = MarkdownIt("commonmark", {"html": False})
 _SECRET = f"z{secrets.token_hex(8)}"  # Starts the stand-ins for formulas and pictures, so that none can be typed.
 _STAND_IN = re.compile(rf"{_SECRET}f(\d+)z")
-_ENVIRONMENTS = (
-    "equation|displaymath|(?:fl)?align(?:ed)?(?:at)?|eqnarray|gather(?:ed)?|multline|split|cases|array|[pbBvV]?matrix"
-)
-_OPENER = re.compile(
-    r"^ {0,3}(?P<fence>```|~~~)(?![^\n]*`)|(?P<code>`+)"
-    rf"|(?P<math>\$\$?|\\\\?[(\[]|\\begin\{{(?:{_ENVIRONMENTS})\*?\}})|\\.",
-    re.MULTILINE,
-)
 
 
 def markdown_html(text: str, pictures: Pictures = no_pictures) -> str:
     return _safely(_from_markdown, text, pictures)
 
 
+@lru_cache(maxsize=4096)
 def line_html(text: str) -> str:
-    """A rubric item, hint or comment: Markdown without a paragraph round it, in which `<` is only a sign."""
-    return _safely(_from_line, text, no_pictures)
+    """Staff's words, such as a comment, reason, hint or rubric item: as typed, but for `code` and $formulas$."""
+
+    def as_typed(words: str) -> str:
+        return re.sub(r"\r?\n", "<br>", escape(words, quote=False).replace(r"\$", "$"))
+
+    text, pieces, copied = text.encode(errors="replace").decode(), [], 0
+    for stretch in formulas_and_code(text):
+        if stretch.is_formula:
+            html = sanitised(mathml(stretch.content.strip(), display=stretch.is_displayed))
+        elif text[stretch.start] == "`":
+            html = f"<code>{escape(stretch.content, quote=False)}</code>".replace("\n", "<br>")
+        else:
+            continue
+        pieces += [as_typed(text[copied : stretch.start]), html]
+        copied = stretch.end
+    return "".join([*pieces, as_typed(text[copied:])])
 
 
 def safe_html(html: str, pictures: Pictures = no_pictures) -> str:
@@ -71,17 +77,8 @@ def _from_html(html: str) -> str | None:
 
 @lru_cache(maxsize=2048)
 def _from_markdown(text: str) -> str | None:
-    return _formatted(text, _MARKDOWN.parse)
-
-
-@lru_cache(maxsize=4096)
-def _from_line(text: str) -> str | None:
-    return _formatted(text, _LINE.parseInline)
-
-
-def _formatted(text: str, parse: Callable[[str], list[Token]]) -> str | None:
     text, formulas = _without_formulas(text)
-    tokens = parse(text)
+    tokens = _MARKDOWN.parse(text)
     # A link that is defined once can be used any number of times.
     attributes = (value for token in tokens for child in token.children or () for value in child.attrs.values())
     if sum(len(str(value)) for value in attributes) > 10 * LONGEST_MARKUP:
@@ -101,38 +98,13 @@ def _formatted(text: str, parse: Callable[[str], list[Token]]) -> str | None:
 
 
 def _without_formulas(text: str) -> tuple[str, list[tuple[str, bool]]]:
-    """Take formulas out before Markdown sees them, as Jupyter does: a line of one may well start with "+ "."""
+    """Take formulas out before Markdown sees them: a line of one may well start with "+ "."""
     pieces: list[str] = []
     formulas: list[tuple[str, bool]] = []
-    unclosed_until: dict[str, int] = {}  # So that no stretch is searched twice for the same thing.
-    copied = position = 0
-    while opener := _OPENER.search(text, position):
-        position, mark = opener.end(), opener[opener.lastgroup or 0]
-        if not opener.lastgroup or position < unclosed_until.get(mark, 0) or (opener["code"] and len(mark) > 3):
-            continue
-        ends = _ending(opener.lastgroup, mark).finditer(text, position)
-        end = next((found for found in ends if found.lastgroup), None)
-        if end is None or end.lastgroup == "blank":
-            unclosed_until[mark] = end.start() if end else len(text)
-            continue
-        position = end.end()
-        if opener["math"]:
-            tex = text[opener.start() : position] if "begin" in mark else text[opener.end() : end.start()]
-            if "\n>" in tex and text.startswith(">", text.rfind("\n", 0, opener.start()) + 1):
-                tex = tex.replace("\n>", "\n")
-            pieces += [text[copied : opener.start()], f"{_SECRET}f{len(formulas)}z"]
-            formulas.append((tex.strip(), mark != "$" and not mark.endswith("(")))
-            copied = position
+    copied = 0
+    for stretch in formulas_and_code(text):
+        if stretch.is_formula:
+            pieces += [text[copied : stretch.start], f"{_SECRET}f{len(formulas)}z"]
+            formulas.append((stretch.content.strip(), stretch.is_displayed))
+            copied = stretch.end
     return "".join([*pieces, text[copied:]]), formulas
-
-
-@lru_cache
-def _ending(kind: str, opener: str) -> re.Pattern[str]:
-    if kind == "fence":
-        return re.compile(rf"(?P<end>^ {{0,3}}{opener}+|\Z)", re.MULTILINE)
-    if "begin" in opener:
-        return re.compile(f"(?P<end>{re.escape(opener.replace('begin', 'end'))})")
-    blank = r"(?P<blank>\n[ \t]*\n)"
-    if kind == "code":
-        return re.compile(f"(?P<end>(?<!`){opener}(?!`))|{blank}")
-    return re.compile(rf"(?P<end>{re.escape(opener.replace('(', ')').replace('[', ']'))})|{blank}|\\.")
