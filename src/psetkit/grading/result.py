@@ -5,6 +5,9 @@ from enum import StrEnum
 
 from psetkit.checks.verdicts import Verdict
 
+NO_ANSWER = "No answer was found."
+"""All that a student is told of a question that they left as it was handed out."""
+
 
 class DoubtKind(StrEnum):
     LIBRARY = "missing-library"

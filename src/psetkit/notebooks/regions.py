@@ -3,7 +3,8 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from rapidfuzz.distance import OSA
 from traitlets.config import Config
@@ -102,18 +103,33 @@ def _letters(text: str) -> str:
 class RubricItem:
     points: float
     text: str
+    """Students read it when it is ticked."""
     extra: bool = False
     """Extra credit: on top of the cell's points."""
+    missed: str = ""
+    """What a student is told who does not earn it."""
+    note: str = ""
+    """For markers only."""
+
+
+_RUBRIC_LABEL = re.compile(
+    r"(?:[-*] +)?[*_]*(?:(?P<missed>(?:if )?missed)|notes?(?: for markers)?)[*_]*:[*_]*(?: +|$)", re.I
+)
 
 
 def read_rubric(source: str) -> tuple[RubricItem, ...]:
     items: list[RubricItem] = []
+    part = "text"
     for line in RUBRIC.inside(source).split("\n"):
         text = line.strip().removeprefix("#").strip()
         if match := re.fullmatch(r"[-*] \((extra )?(\d*\.?\d+)\) +(.+)", text):
             items.append(RubricItem(float(match[2]), match[3], bool(match[1])))
-        elif text and items and not text.startswith(("- ", "* ")):
-            items[-1] = RubricItem(items[-1].points, f"{items[-1].text} {text}", items[-1].extra)
+            part = "text"
+        elif text and items and ((label := _RUBRIC_LABEL.match(text)) or not text.startswith(("- ", "* "))):
+            if label:
+                part, text = "missed" if label["missed"] else "note", text[label.end() :]
+            longer: dict[str, Any] = {part: f"{getattr(items[-1], part)} {text}".strip()}
+            items[-1] = replace(items[-1], **longer)
         elif text:
             raise RegionError(f"the rubric line {text!r} should look like '- (2) What earns two points.'")
     return tuple(items)

@@ -21,6 +21,7 @@ class Item:
 
     id: int
     text: str
+    """Students read it when it is ticked."""
     points: float
     extra: bool
     removed: bool
@@ -28,6 +29,10 @@ class Item:
     """In the master's rubric; None if it is not there."""
     seed: dict[str, Any] | None
     """What the master last said of it; None if a marker added it."""
+    missed: str = ""
+    """What a student is told who does not earn it."""
+    note: str = ""
+    """For markers only."""
 
     @property
     def in_full_marks(self) -> bool:
@@ -46,7 +51,9 @@ class Mark:
     adjustment: float = 0.0
     comment: str = ""
     reason: str = ""
-    """Why an automatic score was overridden."""
+    """Why an automatic score was overridden. The student reads it."""
+    private_reason: str = ""
+    """An override's reason from the time when markers were promised that students would not see it."""
     outside: bool = False
     """Made in nbgrader's formgrader. The score is exactly `adjustment`."""
     outside_extra: float = 0.0
@@ -60,11 +67,13 @@ class Mark:
     @classmethod
     def of(cls, stored: dict[str, Any]) -> Self:
         fields: dict[str, Any] = stored | {"items": tuple(stored["items"])}
+        if "private_reason" not in stored:
+            fields |= {"reason": "", "private_reason": stored.get("reason", "")}
         return cls(**fields)
 
     def without_words(self) -> Self:
         """Just what the score follows from."""
-        return replace(self, comment="", reason="", digest="")
+        return replace(self, comment="", reason="", private_reason="", digest="")
 
     def ticked(self, rubric: Sequence[Item]) -> list[Item]:
         return [

@@ -3,6 +3,7 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -10,7 +11,7 @@ from sqlalchemy import Connection, Table
 
 from psetkit.records import nbgrader_tables as stock
 from psetkit.records import schema
-from psetkit.records.questions import Question, read_questions
+from psetkit.records.questions import Question, read_questions, short_names
 
 _QUESTION_CELLS, _COMMENTED_CELLS = ("GradeCell", "TaskCell"), ("SolutionCell", "TaskCell")
 
@@ -121,9 +122,10 @@ def stock_questions(connection: Connection, assignment: str) -> list[Question]:
         stock.cells.outerjoin(graded, graded.c.id == cell.c.id).outerjoin(task, task.c.id == cell.c.id)
     )
     rows = connection.execute(query.where(stock.assignment.c.name == assignment, cell.c.type.in_(_QUESTION_CELLS)))
-    return [
+    found = [
         Question(notebook, name, worth, kind == "code", id=own) for notebook, name, worth, kind, own in sorted(rows)
     ]
+    return [replace(each, title=title) for each, title in zip(found, short_names(found), strict=True)]
 
 
 def answer_cells(connection: Connection, assignment: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 
 import sqlalchemy as sql
 from sqlalchemy import Connection
@@ -19,6 +19,13 @@ class Question:
     automatic: bool
     cell_id: str = ""
     id: str = ""
+    title: str = field(default="", compare=False)
+    """What the notebook calls it, which is what people read. It is the name until the master has been read."""
+    problem: str = field(default="", compare=False)
+    """The heading of the problem that it is a part of. It may be empty."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "title", self.title or self.name)
 
     @property
     def path(self) -> str:

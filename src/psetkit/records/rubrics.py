@@ -52,11 +52,10 @@ def follow_master(connection: Connection, question: Question, master: Sequence[R
     matches, kept = _match(seeded, master), []
     for position, wanted in enumerate(map(vars, master)):
         old = matches.get(position) or new_item(connection, question, wanted)
+        seed = {name: value for name, value in wanted.items() if value != ""}
         # A marker's edit stands until the master changes that very thing.
-        corrected = {name: value for name, value in wanted.items() if value != (old.seed or {}).get(name)}
-        new = replace(
-            old, **corrected, removed=old.removed and old.position is not None, position=position, seed=wanted
-        )
+        corrected = {name: value for name, value in wanted.items() if value != (old.seed or {}).get(name, "")}
+        new = replace(old, **corrected, removed=old.removed and old.position is not None, position=position, seed=seed)
         write_item(connection, question, old, new, "the master")
     for old in seeded:
         if old not in matches.values() and old.position is not None:
@@ -70,7 +69,7 @@ def follow_master(connection: Connection, question: Question, master: Sequence[R
 def _match(seeded: Sequence[Item], master: Sequence[RubricItem]) -> dict[int, Item]:
     """The item that each of the master's was, by its position there. The closest pairs are made first."""
     pairs = [
-        (fuzz.ratio((item.seed or {})["text"], wanted.text), item.position == position, position, item)
+        (_likeness(item.seed or {}, wanted), item.position == position, position, item)
         for item in seeded
         for position, wanted in enumerate(master)
     ]
@@ -79,3 +78,13 @@ def _match(seeded: Sequence[Item], master: Sequence[RubricItem]) -> dict[int, It
         if likeness >= ALIKE and position not in matches and item not in matches.values():
             matches[position] = item
     return matches
+
+
+def _likeness(seed: dict[str, Any], wanted: RubricItem) -> float:
+    """Out of 100. An item stays the same when its words move into a note, or are rewritten above the same wording."""
+    text, note, missed = (seed.get(name, "") for name in ("text", "note", "missed"))
+    return max(
+        fuzz.ratio(text, wanted.text),
+        fuzz.token_sort_ratio(f"{text} {note}", f"{wanted.text} {wanted.note}") if note != wanted.note else 0,
+        ALIKE if missed and missed == wanted.missed else 0,
+    )

@@ -56,6 +56,8 @@ question = Table(
     Column("points", Float, nullable=False),
     Column("automatic", Boolean, nullable=False),
     Column("cell_id", String(64), nullable=False),  # In the notebook: how a renamed question is recognised.
+    Column("title", Text, nullable=False),
+    Column("problem", Text, nullable=False),
     Column("position", Integer),  # Null while it is not in the master.
 )
 
@@ -89,7 +91,9 @@ rubric_item = Table(
     Column("extra", Boolean, nullable=False),
     Column("removed", Boolean, nullable=False),  # Its ticks are kept, and count for nothing.
     Column("position", Integer),  # In the master's rubric; null if it is not there.
-    Column("seed", JSON),  # Its text, points and extra when the master last had it.
+    Column("seed", JSON),  # What the master last said of it.
+    Column("missed", Text, nullable=False, server_default=""),
+    Column("note", Text, nullable=False, server_default=""),
 )
 
 mark = Table(

@@ -84,4 +84,8 @@ def _changed_questions(connection: Connection, assignment: str) -> list[Question
     as_written = {(each.path, policy.counted(each, ledger).points) for each in ours.values()}
     if not theirs or as_written == {(each.path, each.points) for each in theirs}:
         return None
-    return [ours[each.path] if (each.path, each.points) in as_written else each for each in theirs]
+    return [
+        known if (each.path, each.points) in as_written else replace(each, title=known.title, problem=known.problem)
+        for each in theirs
+        for known in [ours.get(each.path, each)]
+    ]

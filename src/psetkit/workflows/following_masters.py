@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from psetkit.notebooks.masters import Assignment, Role
+from psetkit.notebooks.titles import titles
 from psetkit.records import mirror, stock_edits
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.ledger import read_ledger
@@ -21,10 +22,12 @@ class Leftovers:
 
 
 def questions_of(assignment: Assignment) -> list[Question]:
+    called = titles(assignment.masters)
     return [
-        Question(master.name, cell.name, cell.points, cell.role is Role.TEST, cell.id)
+        Question(master.name, cell.name, cell.points, cell.role is Role.TEST, cell.id, "", title.text, title.problem)
         for master in assignment.masters
         for cell in master.questions
+        for title in [called[master.path_of(cell)]]
     ]
 
 
