@@ -50,7 +50,7 @@ def test_lists_as_they_are_saved(desk, content):
         ("id,name\n1.23E+08,Student One\n", "line 2: a spreadsheet has rounded"),
         ("id,name\nsone,One, Student\n", "line 2: there are more values"),
         ('id,name\nsone,"Student One\nstwo,Student Two\n', "quote not closed"),
-        (b"PK\x03\x04", "Save the sheet as CSV"),
+        (b"PK\x03\x04", "not a workbook that can be read"),
     ],
 )
 def test_bad_lists_change_nothing(desk, content, message):

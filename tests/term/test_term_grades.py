@@ -96,6 +96,8 @@ def test_an_assignment_that_was_never_collected_is_not_a_zero_for_all(term):
 
 def test_students_who_left_are_set_apart_until_they_return(term):
     term.roster("Student,ID,SIS Login ID,Section,Term paper (7)\nStudent One,11,sone,A,\nStudent Two,12,stwo,A,")
+    assert None not in exported(term).values()
+    term.do("roster", "--left", "sgone")
     term.submit("sgone", "{}", "../c/c.ipynb")
     assert list(exported(term).items()) == [("sone", 50), ("stwo", 50), ("sgone", None)]
     assert [term.rows["sgone"][column] for column in ("status", "a (out of 10)")] == ["left the class", "9.0"]

@@ -85,5 +85,8 @@ def _cell_text(cell: dict[str, Any]) -> str:
 
 
 def decoded(content: bytes) -> str:
-    """Text in UTF-8, or in the UTF-16 that PowerShell and Notepad save."""
-    return content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")
+    """Text as people save it: in UTF-8, UTF-16 or Windows-1252."""
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup
+    return text if content and text else ""

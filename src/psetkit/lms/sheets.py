@@ -3,22 +3,25 @@
 import csv
 import io
 import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from bs4 import UnicodeDammit
-
+from psetkit.course.file_text import decoded
 from psetkit.errors import PsetkitError
 from psetkit.lms.people import Person, squashed
 
 LARGEST_SHEET_MB = 50
 MOST_TITLE_ROWS = 20
 
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NumberedRow = tuple[int, list[str]]
+
 _HEADINGS = {
     "id": "id|studentid|userid",
     "number": "(sis|sisuser|orgdefined|university|campus)id|sid|idnumber|(student|matriculation)(number|no)",
+    "canvas": "canvas(user)?id",
     "username": "username|user|(sis)?login(id)?|netid",
     "email": "(student)?e?mail(address)?",
     "first": "first(name)?|givenname|forename",
@@ -38,6 +41,8 @@ class Sheet:
     lines: list[int]
     roles: dict[str, int]
     """Which column holds what."""
+    read_at: float | None = None
+    """When `roster` read it, if it did."""
 
     def person(self, row: list[str]) -> Person | None:
         """None for a row that is about no student, such as Canvas's Points Possible."""
@@ -50,6 +55,8 @@ class Sheet:
         ids = {kind: value for kind, value in ids.items() if value}
         if self.lms in ("canvas", "moodle") and self.lms not in ids:
             return None
+        if "canvas" in ids and _is_test_student(name, ids, is_last=row is self.rows[-1]):
+            return None
         texts = [*ids.values(), *filter(None, [name])]
         return None if all(_NOT_A_STUDENT.fullmatch(squashed(text)) for text in texts) else Person(name, ids)
 
@@ -59,62 +66,90 @@ class Sheet:
             (line, row, person) for line, row in zip(self.lines, self.rows, strict=True) if (person := self.person(row))
         ]
 
+    def columns(self, pattern: str) -> list[int]:
+        """The columns whose headings, run together in lower case, fit the pattern."""
+        return [column for column, heading in enumerate(self.header) if re.fullmatch(pattern, squashed(heading))]
 
-def read_sheet(path: Path) -> Sheet:
+
+def read_sheet(path: Path, sheet_name: str | None = None, fits: Callable[[Sheet], object] | None = None) -> Sheet:
+    """Read a CSV file or a workbook. Of several sheets, the one that `fits` its use is taken, or an LMS's export."""
     if path.stat().st_size > LARGEST_SHEET_MB * 2**20:
         raise PsetkitError(f"{path.name} is over {LARGEST_SHEET_MB} MB, far more than a list of students.")
     content = path.read_bytes()
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise PsetkitError(f"{path.name} is a workbook or a zip file. Save the sheet as CSV, and give that.")
-    text = UnicodeDammit(content or b" ", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    try:
-        sheet = _parse(text.replace("\0", ""))
-    except csv.Error as error:
-        raise PsetkitError(f"{path.name} is not a CSV file: {error}.") from None
+    if not content.startswith(_WORKBOOK_STARTS):
+        return _checked(_from_text(path.name, decoded(content).replace("\0", "")), path.name)
+
+    from psetkit.lms.workbooks import workbook_rows
+
+    tables = workbook_rows(path.name, content)
+    if sheet_name and sheet_name not in tables:
+        raise PsetkitError(f"{path.name} has no sheet {sheet_name}. It has {', '.join(tables)}.")
+    sheets = {
+        name: sheet
+        for name, rows in tables.items()
+        if sheet_name in (None, name) and (sheet := _from_rows(list(enumerate(rows, 1))))
+    }
+    lists = [name for name, sheet in sheets.items() if sheet.people()] or list(sheets)
+    names = [name for name in lists if (fits(sheets[name]) if fits else sheets[name].lms)] or lists
+    if len(names) > 1:
+        advice = "Name one with --sheet." if fits else "Save the one that you mean as a file of its own."
+        raise PsetkitError(f"{path.name} has several sheets of students: {', '.join(names)}. {advice}")
+    return _checked(sheets[names[0]] if names else None, path.name)
+
+
+def _checked(sheet: Sheet | None, file_name: str) -> Sheet:
     if sheet is None:
         raise PsetkitError(
-            f"{path.name} has no row of headings that says who is who. "
+            f"{file_name} has no row of headings that says who is who. "
             "It needs a column headed id, username, email or name."
         )
     for line, row in zip(sheet.lines, sheet.rows, strict=True):
         if len(row) > len(sheet.header):
             raise PsetkitError(
-                f"{path.name}, line {line}: there are more values than headings. Put quotes round any that has a comma."
+                f"{file_name}, line {line}: there are more values than headings. Put quotes round any that has a comma."
             )
-    for line, row, person in sheet.people():
+    people = sheet.people()
+    for line, row, person in people:
         if any(re.search(r"\n.*[,;\t|]|[,;\t|].*\n.*\n", row[column]) for column in sheet.roles.values()):
-            raise PsetkitError(f"{path.name}, line {line}: a value runs on into other rows. Is a quote not closed?")
+            raise PsetkitError(f"{file_name}, line {line}: a value runs on into other rows. Is a quote not closed?")
         for value in person.ids.values():
-            if re.fullmatch(r"\d[.,]\d+E\+\d+", value, re.IGNORECASE):
+            if re.fullmatch(r"\d([.,]\d+)?E\+\d+", value, re.IGNORECASE):
                 raise PsetkitError(
-                    f"{path.name}, line {line}: a spreadsheet has rounded an id to {value}. Use the file as downloaded."
+                    f"{file_name}, line {line}: a spreadsheet has rounded an id to {value}. Use the file as downloaded."
                 )
-    if not sheet.people():
-        raise PsetkitError(f"{path.name} has headings but no students.")
+    if not people:
+        raise PsetkitError(f"{file_name} has headings but no students.")
     return sheet
 
 
-def _parse(text: str) -> Sheet | None:
-    """The delimiter and the row of headings are those that make the most headings recognisable."""
+def _from_text(file_name: str, text: str) -> Sheet | None:
+    """The delimiter is the one that makes the most headings recognisable."""
 
-    def reader(delimiter: str) -> Any:
-        return csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    def rows(delimiter: str) -> Iterator[_NumberedRow]:
+        reader, line = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True), 1
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
 
-    score, _, delimiter, position = max(
-        (
-            ((len(_roles(row)[1]), sum(map(bool, row))), -position, delimiter, position)
-            for delimiter in ",;\t|"
-            for position, row in enumerate(islice(reader(delimiter), MOST_TITLE_ROWS + 1))
-        ),
-        default=((0, 0), 0, ",", 0),
-        key=lambda candidate: candidate[:2],
-    )
-    if not score[0]:
+    try:
+        return _from_rows(list(rows(max(",;\t|", key=lambda delimiter: _headings(rows(delimiter))))))
+    except csv.Error as error:
+        raise PsetkitError(f"{file_name} is not a CSV file: {error}.") from None
+
+
+def _headings(rows: Iterable[_NumberedRow]) -> tuple[int, int, int]:
+    """Of the row that looks most like headings: how many are known, how many there are, and minus its position."""
+    top = enumerate(islice(rows, MOST_TITLE_ROWS + 1))
+    return max(((len(_roles(row)[1]), sum(map(bool, row)), -place) for place, (_, row) in top), default=(0, 0, 0))
+
+
+def _from_rows(numbered: list[_NumberedRow]) -> Sheet | None:
+    known, _, minus_position = _headings(numbered)
+    if not known:
         return None
-    source = reader(delimiter)
-    header = [cell.strip() for cell in next(islice(source, position, None))]
-    rows, lines, line = [], [], source.line_num + 1
-    for cells in source:
+    (_, headings), *body = numbered[-minus_position:]
+    header, rows, lines = [cell.strip() for cell in headings], [], []
+    for line, cells in body:
         row = [cell.strip() for cell in cells]
         while row and not row[-1]:
             row.pop()
@@ -123,7 +158,6 @@ def _parse(text: str) -> Sheet | None:
         if any(map(str.isalnum, "".join(row))) and row != header and not is_comment:
             rows.append(row)
             lines.append(line)
-        line = source.line_num + 1
     lms, roles = _roles(header)
     if lms == "moodle":
         roles |= _translated_columns(roles, rows)
@@ -142,7 +176,9 @@ def _roles(header: list[str]) -> tuple[str, dict[str, int]]:
     if {"id", "section"} <= set(keys) and any(
         re.search(r"^sis login id$|current score$|\(\d+\)$", heading.lower()) for heading in header
     ):
-        return "canvas", {"canvas": keys.index("id")} | {role: column for role, column in roles.items() if role != "id"}
+        return "canvas", {role: column for role, column in roles.items() if role != "id"} | {"canvas": keys.index("id")}
+    if "canvasuserid" in keys and "userid" in keys:  # In Canvas's list of groups, that is the student number.
+        return "", {"number": roles.pop("id")} | roles
     if "endoflineindicator" in keys or "orgdefinedid" in keys:
         return "brightspace", roles
     if "username" in keys and ("availability" in keys or any(re.search(r"\|\d+$", each) for each in header)):
@@ -182,11 +218,20 @@ def _translated_columns(roles: dict[str, int], rows: list[list[str]]) -> dict[st
     return {}
 
 
+def _is_test_student(name: str, ids: dict[str, str], *, is_last: bool) -> bool:
+    """Canvas makes one for Student View. Its name may be translated, but it comes last, with a hash for a login."""
+    has_hashed_login = is_last and bool(re.fullmatch("[0-9a-f]{40}", ids.get("username", "")))
+    return "number" not in ids and (name == "Student, Test" or has_hashed_login)
+
+
+def filled_in(cell: str) -> str:
+    """A cell's text with its spaces tidied, or nothing if it only says that there is no value."""
+    return "" if cell.casefold() in _EMPTY else " ".join(cell.split())
+
+
 def _id(cell: str) -> str:
     """Without Brightspace's #, or what spreadsheets add to keep an id as text or to make it a number."""
-    if cell.casefold() in _EMPTY:
-        return ""
-    value = cell.lstrip("#'=").strip('"')
+    value = filled_in(cell).lstrip("#'=").strip('"')
     if re.fullmatch(r"\d{1,3}([, ]\d{3})+(\.0+)?", value):
         value = re.sub("[, ]", "", value)
     return re.sub(r"^(\d+)[.,]00?$", r"\1", value)

@@ -35,6 +35,7 @@ class Attempt:
     stray: bool = False
     blank: bool = False
     left_out: list[str] = field(default_factory=list)
+    group_name: str = ""
     digest: str | None = None
     id: int = 0
 

@@ -11,6 +11,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from psetkit.grading.result import Result
+from psetkit.lms.sections import is_among
 from psetkit.records import nbgrader_tables as stock
 from psetkit.records import schema
 from psetkit.records.decisions import AttemptDecision, Decision, Extension, Remedy, read_decisions
@@ -31,6 +32,11 @@ class Student:
     is_enrolled: bool = False
     """They have been on a class list."""
     has_left: bool = False
+    sections: tuple[str, ...] = ()
+    """As the class list names them. Compare with `is_in`."""
+
+    def is_in(self, section: str) -> bool:
+        return is_among(section, self.sections)
 
     @property
     def name(self) -> str:
@@ -128,9 +134,15 @@ def read_teams(connection: Connection, assignment: str) -> dict[str, list[str]]:
 
 def read_students(connection: Connection) -> dict[str, Student]:
     enrolled, departed = (set(connection.scalars(table.select())) for table in (schema.enrolled, schema.departed))
-    rows = connection.execute(stock.student.select())
+    sections = {student: tuple(names) for student, names in connection.execute(schema.sections.select())}
     return {
-        row.id: Student(**row._asdict(), is_enrolled=row.id in enrolled, has_left=row.id in departed) for row in rows
+        row.id: Student(
+            **row._asdict(),
+            is_enrolled=row.id in enrolled,
+            has_left=row.id in departed,
+            sections=sections.get(row.id, ()),
+        )
+        for row in connection.execute(stock.student.select())
     }
 
 

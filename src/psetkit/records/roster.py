@@ -1,30 +1,39 @@
-"""Put a class list into the gradebook."""
+"""Put a class list into the gradebook, and record who has left."""
 
-from dataclasses import asdict, dataclass
+import time
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field, replace
 
 from sqlalchemy import Connection
 
 from psetkit.errors import PsetkitError
 from psetkit.lms.people import Person, id_key, squashed
+from psetkit.lms.sections import section_columns, section_names
 from psetkit.lms.sheets import Sheet
 from psetkit.records import schema
 from psetkit.records.people import People, identify
 
 
-@dataclass(frozen=True)
+@dataclass
 class Enrolment:
-    lms: str
+    lms: str = ""
     """Whose export the list is; empty for a plain list."""
-    listed: list[str]
-    added: list[str]
-    unlisted: list[str]
-    """In the gradebook but not in this list. They are kept."""
+    listed: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+    unlisted: list[str] = field(default_factory=list)
+    """In the gradebook but not in this list, and not known to have left."""
+    left: list[str] = field(default_factory=list)
+    returned: list[str] = field(default_factory=list)
+    """They had left, and are in this list."""
+    sections: dict[str, list[str]] = field(default_factory=dict)
+    """By student, if the list has sections."""
 
 
 def enrol(
-    people: People, connection: Connection, sheet: Sheet, file_name: str, *, whole_class: bool = True
+    people: People, connection: Connection, sheet: Sheet, file_name: str, *, takes_back: bool = True
 ) -> Enrolment:
-    """Add a list's students. Those already known keep their ids, and with them their work."""
+    """Add a list's students. Those already known keep their ids, and with them their work. Nobody leaves."""
     rows = _distinct(sheet, file_name)
     known = identify(people, [person for _, person in rows])
     for (line, person), students in zip(rows, known, strict=True):
@@ -33,33 +42,75 @@ def enrol(
                 f"{file_name}, line {line}: {person} could be {' or '.join(sorted(students))}. "
                 "Add a column headed id that says which."
             )
-    listed, added = [], []
+    done, by_person = Enrolment(sheet.lms), {}
     for (_, person), students in zip(rows, known, strict=True):
         if students:
             people.update(student := min(students), person, rename=True)
         else:
-            added.append(student := people.add(person))
-        listed.append(student)
-    if new := set(listed) - people.enrolled:
-        connection.execute(schema.enrolled.insert(), [{"student_id": student} for student in new])
-        people.enrolled |= new
-    if whole_class:
-        connection.execute(schema.departed.delete())
-    if whole_class and (left := people.enrolled - set(listed)):
-        connection.execute(schema.departed.insert(), [{"student_id": student} for student in left])
-    if sheet.lms:
-        table = schema.sheet
-        # Moodle has a worksheet for each assignment; elsewhere the newest export replaces the last.
-        if sheet.lms != "moodle":
-            connection.execute(table.delete().filter_by(lms=sheet.lms))
-        connection.execute(table.insert().values(lms=sheet.lms, content=asdict(sheet)))
-    return Enrolment(sheet.lms, listed, added, sorted(people.names.keys() - set(listed)))
+            done.added.append(student := people.add(person))
+        done.listed.append(student)
+        by_person[str(person)] = student
+    listed, departed = set(done.listed), set(connection.scalars(schema.departed.select()))
+    schema.insert(connection, schema.enrolled, [{"student_id": student} for student in listed - people.enrolled])
+    people.enrolled |= listed
+    done.unlisted = sorted(people.names.keys() - listed - departed)
+    if takes_back:
+        done.returned = sorted(listed & departed)
+        connection.execute(schema.departed.delete().where(schema.departed.c.student_id.in_(done.returned)))
+    done.sections = _store_sections(connection, sheet, by_person)
+    sheet = replace(sheet, read_at=time.time())
+    if sheet.lms == "moodle":  # It has a worksheet for each assignment.
+        connection.execute(schema.sheet.insert().values(lms=sheet.lms, content=asdict(sheet)))
+    elif sheet.lms:
+        for old in stored_sheets(connection, sheet.lms):
+            sheet = _with_rows_of(sheet, _without(old, listed, people))
+        _replace_export(connection, sheet)
+    return done
+
+
+def record_leaving(people: People, connection: Connection, students: Collection[str]) -> list[str]:
+    """Record that students have left the class, and return those for whom that is news. Their work is kept."""
+    leaving = sorted(set(students) - set(connection.scalars(schema.departed.select())))
+    schema.insert(connection, schema.departed, [{"student_id": student} for student in leaving])
+    for row in connection.execute(schema.sheet.select().where(schema.sheet.c.lms != "moodle")).all():
+        _replace_export(connection, _without(Sheet(**row.content), set(leaving), people))
+    return leaving
 
 
 def stored_sheets(connection: Connection, lms: str) -> list[Sheet]:
     """The exports of this LMS that have been read, the newest first."""
     rows = connection.execute(schema.sheet.select().filter_by(lms=lms).order_by(schema.sheet.c.id.desc()))
     return [Sheet(**row.content) for row in rows]
+
+
+def _store_sections(connection: Connection, sheet: Sheet, by_person: dict[str, str]) -> dict[str, list[str]]:
+    """A list that says nothing of sections leaves them as they are."""
+    sections: dict[str, list[str]] = defaultdict(list)
+    columns, table = section_columns(sheet), schema.sections
+    for _, row, person in sheet.people() if columns else ():
+        sections[by_person[str(person)]] += [name for column in columns for name in section_names(row[column])]
+    connection.execute(table.delete().where(table.c.student_id.in_(sections)))
+    schema.insert(connection, table, [{"student_id": student, "names": names} for student, names in sections.items()])
+    return dict(sections)
+
+
+def _replace_export(connection: Connection, sheet: Sheet) -> None:
+    connection.execute(schema.sheet.delete().filter_by(lms=sheet.lms))
+    connection.execute(schema.sheet.insert().values(lms=sheet.lms, content=asdict(sheet)))
+
+
+def _without(sheet: Sheet, students: set[str], people: People) -> Sheet:
+    gone = {line for line, _, person in sheet.people() if people.with_id(person) & students}
+    kept = [(line, row) for line, row in zip(sheet.lines, sheet.rows, strict=True) if line not in gone]
+    return replace(sheet, lines=[line for line, _ in kept], rows=[row for _, row in kept])
+
+
+def _with_rows_of(sheet: Sheet, old: Sheet) -> Sheet:
+    """An export of one section or one student must not cost the others their rows in grade files."""
+    by_heading = [dict(zip(old.header, row, strict=True)) for _, row, _ in old.people()]
+    more = [[cells.get(heading, "") for heading in sheet.header] for cells in by_heading]
+    first = sheet.lines[-1] + 1
+    return replace(sheet, rows=sheet.rows + more, lines=[*sheet.lines, *range(first, first + len(more))])
 
 
 def _distinct(sheet: Sheet, file_name: str) -> list[tuple[int, Person]]:

@@ -167,8 +167,23 @@ identity = Table(
 
 enrolled = Table("psetkit_enrolled", metadata, Column("student_id", String(128), primary_key=True))
 
-# Students who were on an earlier class list, and are not on the latest.
+# Students who have left the class.
 departed = Table("psetkit_departed", metadata, Column("student_id", String(128), primary_key=True))
+
+sections = Table(
+    "psetkit_sections",
+    metadata,
+    Column("student_id", String(128), primary_key=True),
+    Column("names", JSON, nullable=False),
+)
+
+teams = Table(
+    "psetkit_teams",
+    metadata,
+    Column("assignment", String(128), primary_key=True),  # Empty for the term's, which hold where there is no row.
+    Column("members", JSON, nullable=False),  # By the team's name. With none, everyone works alone.
+    Column("participants", JSON, nullable=False),  # Students by number, if the teams are from Moodle's worksheet.
+)
 
 sheet = Table(
     "psetkit_sheet",
@@ -198,6 +213,7 @@ attempt = Table(
     Column("stray", Boolean, nullable=False),  # Holds no notebook of this assignment.
     Column("blank", Boolean, nullable=False),
     Column("left_out", JSON, nullable=False),
+    Column("group_name", Text, nullable=False, server_default=""),  # If the download names a group, not a student.
     Column("digest", String(64)),  # Of its files as they were graded: the key to its result.
 )
 

@@ -5,7 +5,7 @@ from .amending import repair as repair
 from .amending import settle as settle
 from .amending import undo_repairs as undo_repairs
 from .collecting import collect as collect
-from .collecting import roster as roster
+from .enrolling import roster as roster
 from .environments import environment_status as environment_status
 from .environments import refresh_versions as refresh_versions
 from .exporting import export as export

@@ -22,7 +22,7 @@ from psetkit.records.attempts import BY_HAND, Attempt, Attempts, Choice, latest
 from psetkit.records.book import ClassGrades, class_grades
 from psetkit.records.gradebook import Connection, Gradebook
 from psetkit.records.people import People
-from psetkit.records.roster import Enrolment, enrol
+from psetkit.records.roster import enrol
 from psetkit.workflows.owners import match_attempts
 from psetkit.workflows.receiving import receive
 
@@ -44,13 +44,6 @@ class Collected:
     times_unused: list[Person] = field(default_factory=list)
     resubmitted: list[Attempt] = field(default_factory=list)
     """Attempts that keep their times, although Moodle's worksheet has later ones."""
-
-
-def roster(course: Course, file: str | Path) -> Enrolment:
-    """Read the class list: a table of ids and names, or an LMS's gradebook export. Nobody is removed."""
-    sheet = read_sheet(Path(file))
-    with Gradebook(course) as gradebook, gradebook.writing() as connection:
-        return enrol(People(connection, course, course.assignments()), connection, sheet, Path(file).name)
 
 
 def collect(
@@ -153,7 +146,7 @@ class _Collector:
     def record(self, received: list[Attempt], student: str | None, worksheet: Sheet | None) -> None:
         if worksheet:
             self.outcome.enrolled = enrol(
-                self.people, self.connection, worksheet, "The worksheet", whole_class=False
+                self.people, self.connection, worksheet, "The worksheet", takes_back=False
             ).added
         known = {attempt.folder: attempt for attempt in self.history.attempts.values()}
         for attempt in received:
