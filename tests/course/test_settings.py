@@ -4,9 +4,17 @@ import pytest
 from building import Scratch, answer, plain_test, write
 
 from psetkit.course.folder import Course
+from psetkit.course.settings import LatePolicy
 from psetkit.course.submissions import Refused, submitted_at
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.loading import load_assignment
+from psetkit.workflows.term.dates import moved_settings
+
+AGAIN = {"opens": "2027-02-26", "due": "2027-03-05", "regain_percent": 50}
+
+
+def dated(**more):
+    return f"ASSIGNMENTS = { ({'a': {'due': '2027-02-19 23:59'} | more}) }\n"
 
 
 def opened(tmp_path, settings):
@@ -28,6 +36,18 @@ def opened(tmp_path, settings):
         ("ASSIGNMENTS = {'a': {'data': ['x.csv']}}", "x.csv, which has no hash in DATA"),
         ("ASSIGNMENTS = {'a': {}, 'a': {}}", "line 1: 'a' is set twice"),
         ("COURSE = {'time_zone': 'Pacific'}", """COURSE["time_zone"]: 'Pacific' is not a time zone"""),
+        ("LATE_POLICY = {'slip_days': 3}", "lateness costs nothing"),
+        ("LATE_POLICY = {'slip_days': 1.5, 'percent_per_day': 5}", 'LATE_POLICY["slip_days"]'),
+        ("LATE_POLICY = {'percent_per_day': 10, 'percent_per_hour': 1}", "not both"),
+        ("LATE_POLICY = {'attempt': 'highest'}", "'latest' or 'best'"),
+        (dated(late_policy={"slip_days": 1}), '["slip_days"] is not a setting. Did you mean most_slip_days?'),
+        (dated(sections={"A": "soon"}), """["sections"]["A"]: 'soon' is not a date"""),
+        (dated(sections={"Lab A": "2027-02-20", "lab  a": "2027-02-21"}), "Keep one"),
+        (dated(due=None, sections={"A": "2027-02-20"}), 'needs a "due" date'),
+        (dated(resubmission=AGAIN | {"open": 1}), '["open"] is not a setting. Did you mean opens?'),
+        (dated(resubmission=AGAIN | {"regain_percent": 0.5}), "write 50 for half"),
+        (dated(resubmission=AGAIN | {"opens": "2027-03-09"}), "due before it opens"),
+        (dated(resubmission=AGAIN | {"opens": "2027-02-01"}), "after the assignment is due"),
         ("DATA = {'x.csv': 'abc'}", 'DATA["x.csv"]'),
         ("\nCOURSE = {'id': bayes}", "line 2: NameError"),
         ("\n\nCOURSE = {", "line 3: SyntaxError"),
@@ -51,6 +71,29 @@ def test_a_mistake_names_the_setting(tmp_path, settings, message):
 def test_due_dates_are_in_the_courses_zone(tmp_path, due, expected):
     course = opened(tmp_path, f"COURSE = {{'time_zone': 'America/Chicago'}}\nASSIGNMENTS = {{'a': {{'due': {due!r}}}}}")
     assert course.settings.due("a") == expected.replace(tzinfo=UTC)
+
+
+def test_an_assignment_changes_just_what_it_names_of_the_late_policy(tmp_path):
+    whole = "LATE_POLICY = {'grace_minutes': 15, 'percent_per_day': 10, 'zero_after_days': 5}"
+    settings = opened(tmp_path, dated(late_policy={"percent_per_hour": 2, "zero_after_days": None}) + whole).settings
+    assert settings.late_policy_of("a") == LatePolicy(grace_minutes=15, percent_per_hour=2)
+
+
+def test_students_are_told_each_sections_date(tmp_path):
+    settings = opened(tmp_path, dated(sections={"A": "2027-02-19 23:59", "B": "2027-02-22 09:00"})).settings
+    assert settings.due_in_words("a") == "Friday 19 February 2027, 23:59 UTC (B: Monday 22 February 2027, 09:00 UTC)"
+
+
+def test_a_new_term_moves_the_dates_of_sections_and_resubmissions(tmp_path):
+    course = opened(tmp_path, dated(sections={"due": "2027-02-20", "2027-01-01": "2027-02-21"}, resubmission=AGAIN))
+    assert moved_settings(course, 1).decode() == dated(
+        due="2027-02-26 23:59",
+        sections={"due": "2027-02-27", "2027-01-01": "2027-02-28"},
+        resubmission=AGAIN | {"opens": "2027-03-05", "due": "2027-03-12"},
+    )
+    course = opened(tmp_path, "b = '2027-02-20'\nASSIGNMENTS = {'a': {'due': '2027-02-19', 'sections': {'B': b}}}")
+    with pytest.raises(PsetkitError, match=r'\["sections"\]\["B"\] is computed'):
+        moved_settings(course, 1)
 
 
 def test_a_typo_stops_stock_nbgrader_too(tmp_path):

@@ -4,10 +4,10 @@ import ast
 import re
 import traceback
 from collections import Counter
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -27,6 +27,7 @@ from pydantic import (
 from psetkit.errors import PsetkitError, did_you_mean
 
 FILE_NAME = "course_config.py"
+MOST_SLIP_DAYS = 100
 
 
 def _known_zone(name: str) -> str:
@@ -64,6 +65,15 @@ def _moment(bare_day: time) -> BeforeValidator:
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
 FileName = Annotated[str, Field(pattern=r"^[^/\\.][^/\\]*$")]
+Opening = Annotated[datetime, _moment(time.min), Field(strict=True)]
+DueDate = Annotated[datetime, _moment(time(23, 59, 59)), Field(strict=True)]
+Percent = Annotated[float, Field(ge=0, le=100)]
+SlipDayCount = Annotated[int, Field(ge=0, le=MOST_SLIP_DAYS, strict=True)]
+
+
+def section_key(name: str) -> str:
+    """Equal for two spellings of one section's name."""
+    return " ".join(name.casefold().split())
 
 
 class Section(BaseModel):
@@ -87,12 +97,54 @@ class CourseSettings(Section):
         return self
 
 
+class LatePolicy(Section):
+    grace_minutes: NonNegativeFloat = 0
+    percent_per_day: Percent = 0
+    percent_per_hour: Percent = 0
+    zero_after_days: NonNegativeFloat | None = None
+    most_slip_days: SlipDayCount = MOST_SLIP_DAYS
+    """On one assignment."""
+    attempt: Literal["latest", "best"] = "latest"
+
+    @model_validator(mode="after")
+    def _one_rate(self) -> Self:
+        if self.percent_per_day and self.percent_per_hour:
+            raise ValueError('give either "percent_per_day" or "percent_per_hour", not both')
+        return self
+
+    @property
+    def has_penalty(self) -> bool:
+        return bool(self.percent_per_day or self.percent_per_hour) or self.zero_after_days is not None
+
+
+class CourseLatePolicy(LatePolicy):
+    slip_days: SlipDayCount = 0
+    """Each student's, for the whole term."""
+
+
+class Resubmission(Section):
+    opens: Opening
+    due: DueDate
+    regain_percent: Annotated[float, Field(gt=0, le=100)]
+
+    @model_validator(mode="after")
+    def _is_a_percentage(self) -> Self:
+        if self.regain_percent < 1:
+            raise ValueError('"regain_percent" is out of 100: write 50 for half of the lost points')
+        return self
+
+
 class AssignmentSettings(Section):
     points: NonNegativeFloat | None = None
     extra_credit: NonNegativeFloat = 0
     weight: NonNegativeFloat = 1
-    release: Annotated[datetime, _moment(time.min), Field(strict=True)] | None = None
-    due: Annotated[datetime, _moment(time(23, 59, 59)), Field(strict=True)] | None = None
+    release: Opening | None = None
+    due: DueDate | None = None
+    sections: dict[str, DueDate] = {}
+    """The due dates of the sections that have their own."""
+    late_policy: LatePolicy = LatePolicy()
+    """Just what differs from the course's."""
+    resubmission: Resubmission | None = None
     data: tuple[FileName, ...] = ()
     for_students: tuple[str, ...] = ()
     """Files that go out although they look like solutions."""
@@ -103,12 +155,6 @@ class Limits(Section):
     memory_mb: PositiveInt = 2048
     disk_mb: PositiveInt = 256
     processes: Annotated[int, Field(ge=8)] = 64
-
-
-class LatePolicy(Section):
-    grace_minutes: NonNegativeFloat = 0
-    percent_per_day: Annotated[float, Field(ge=0, le=100)] = 0
-    zero_after_days: NonNegativeFloat | None = None
 
 
 class Term(Section):
@@ -124,7 +170,7 @@ class Settings(Section):
     assignments: dict[str, AssignmentSettings] = Field(default={}, alias="ASSIGNMENTS")
     data: dict[FileName, Sha256] = Field(default={}, alias="DATA")
     limits: Limits = Field(default=Limits(), alias="LIMITS")
-    late_policy: LatePolicy = Field(default=LatePolicy(), alias="LATE_POLICY")
+    late_policy: CourseLatePolicy = Field(default=CourseLatePolicy(), alias="LATE_POLICY")
     term: Term = Field(default=Term(), alias="TERM")
 
     @model_validator(mode="after")
@@ -150,6 +196,34 @@ class Settings(Section):
             raise ValueError(f'ASSIGNMENTS["{unweighted[0]}"] has no weight, but others do. Give it one.')
         return self
 
+    @model_validator(mode="after")
+    def _dates_fit_together(self) -> Self:
+        for name, assignment in self.assignments.items():
+            place, again = f'ASSIGNMENTS["{name}"]', assignment.resubmission
+            if not assignment.due:
+                if assignment.sections or again:
+                    raise ValueError(f'{place} has "sections" or a "resubmission", so it needs a "due" date too.')
+                continue
+            keys = Counter(map(section_key, assignment.sections))
+            if twice := [each for each in assignment.sections if keys[section_key(each)] > 1]:
+                raise ValueError(f'{place}["sections"] has both {twice[0]!r} and {twice[-1]!r}. Keep one.')
+            dates = self.due_dates(name)
+            if again and not (min(dates) <= self.zoned(again.opens) and max(dates) < self.zoned(again.due)):
+                raise ValueError(f'{place}["resubmission"] must come after the assignment is due. Check its dates.')
+            if again and self.zoned(again.due) <= self.zoned(again.opens):
+                raise ValueError(f'{place}["resubmission"] is due before it opens. Check its dates.')
+        return self
+
+    @model_validator(mode="after")
+    def _slip_days_buy_something(self) -> Self:
+        policies = [self.late_policy, *map(self.late_policy_of, self.assignments)]
+        if self.late_policy.slip_days and not any(each.has_penalty for each in policies):
+            raise ValueError(
+                'LATE_POLICY has "slip_days", but lateness costs nothing, so none would be spent. '
+                'Add "percent_per_day", or "zero_after_days": 0.'
+            )
+        return self
+
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.course.time_zone)
@@ -165,9 +239,32 @@ class Settings(Section):
         """A time as people in the course read it."""
         return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M %Z}"
 
+    def days_after(self, moment: datetime, days: float) -> datetime:
+        """By the course's clocks, so that the hour is kept when they change."""
+        return (moment.astimezone(self.zone) + timedelta(days=days)).astimezone(UTC) if days else moment
+
+    def late_policy_of(self, assignment: str) -> LatePolicy:
+        """The course's, with what the assignment sets otherwise."""
+        own = self.of(assignment).late_policy.model_dump(exclude_unset=True)
+        if "percent_per_day" in own or "percent_per_hour" in own:
+            own = {"percent_per_day": 0, "percent_per_hour": 0} | own
+        return LatePolicy(**self.late_policy.model_dump(exclude={"slip_days"}) | own)
+
     def due_in_words(self, assignment: str) -> str:
+        def words(moment: datetime) -> str:
+            return f"{moment:%A} {moment.day} {moment:%B %Y, %H:%M %Z}"
+
         due = self.due(assignment)
-        return f"{due:%A} {due.day} {due:%B %Y, %H:%M %Z}" if due else ""
+        others = [f"{name}: {words(own)}" for name, own in self.section_dates(assignment).items() if own != due]
+        return "" if not due else f"{words(due)} ({'; '.join(others)})" if others else words(due)
+
+    def section_dates(self, assignment: str) -> dict[str, datetime]:
+        return {name: self.zoned(due) for name, due in self.of(assignment).sections.items()}
+
+    def due_dates(self, assignment: str) -> list[datetime]:
+        """The class's and every section's."""
+        due = self.due(assignment)
+        return [due, *self.section_dates(assignment).values()] if due else []
 
     def due(self, assignment: str) -> datetime | None:
         due = self.of(assignment).due
@@ -220,12 +317,22 @@ def _explain(problem: dict[str, Any]) -> str:
     setting = place[0] + "".join(f'["{part}"]' for part in place[1:] if part != "[key]")
     if problem["type"] != "extra_forbidden":
         return f"{FILE_NAME}: {setting}: {message}."
-    known = _names(Settings)
-    if len(place) > 1:
-        section = Settings.model_fields[place[0].lower()].annotation
-        known = _names((get_args(section) or (section,))[-1])
+    known = _names(_holder(place))
     offer = did_you_mean(place[-1], known) or f" The settings here are {', '.join(known)}."
     return f"{FILE_NAME}: {setting} is not a setting.{offer}"
+
+
+def _holder(place: tuple[str, ...]) -> type[Section]:
+    """The group of settings that the last part of a place is in."""
+    holder: type[Section] = Settings
+    parts = iter(place[:-1])
+    for part in parts:
+        annotation: Any = holder.model_fields[part.lower()].annotation
+        if get_origin(annotation) is dict:
+            next(parts)  # The assignment's name.
+        kinds = get_args(annotation) or (annotation,)
+        holder = next(each for each in kinds if isinstance(each, type) and issubclass(each, Section))
+    return holder
 
 
 def _names(section: Any) -> list[str]:

@@ -5,20 +5,20 @@ import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from typing import Any
 
 from psetkit.course import settings
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
 
-DATES = ("release", "due")
+DATES = ("release", "due", "opens")
 KEEP = "keep-dates"
 
 
 def weeks_until(course: Course, start: date) -> int:
     """The move that puts the course's first date in the seven days from `start`."""
-    moments = [getattr(each, setting) for each in course.settings.assignments.values() for setting in DATES]
-    days: list[date] = [moment.date() for moment in moments if moment]
+    days = [moment.date() for moment in _dates(course.settings).values()]
     if not days:
         raise PsetkitError(f"This course has no dates in {settings.FILE_NAME} to move. Use --new-term {KEEP}.")
     if start <= min(days):
@@ -45,15 +45,14 @@ def moved_settings(course: Course, weeks: int) -> bytes:
 
     advice = f"Write each date out, like '2027-02-19 23:59', or use --new-term {KEEP} and then change them yourself."
     before, after = course.settings, settings.read_settings(path, text)
-    for name, assignment in before.assignments.items():
-        for setting in DATES:
-            old, new = getattr(assignment, setting), getattr(after.of(name), setting)
-            if old and not (new and new.replace(tzinfo=None) - old.replace(tzinfo=None) == shift):
-                raise PsetkitError(
-                    f'{settings.FILE_NAME}: ASSIGNMENTS["{name}"]["{setting}"] is computed, so it cannot be moved. '
-                    f"Nothing was changed. {advice}"
-                )
-    dates = {"assignments": {"__all__": set(DATES)}}
+    moved = _dates(after)
+    for place, old in _dates(before).items():
+        if place not in moved or moved[place].replace(tzinfo=None) - old.replace(tzinfo=None) != shift:
+            raise PsetkitError(
+                f"{settings.FILE_NAME}: {place} is computed, so it cannot be moved. Nothing was changed. {advice}"
+            )
+    own_dates = {"release": True, "due": True, "sections": True, "resubmission": {"opens", "due"}}
+    dates: dict[str, Any] = {"assignments": {"__all__": own_dates}}
     if before.model_dump(exclude=dates) != after.model_dump(exclude=dates):
         raise PsetkitError(
             f"{settings.FILE_NAME} computes other settings from its dates. Nothing was changed. {advice}"
@@ -61,10 +60,32 @@ def moved_settings(course: Course, weeks: int) -> bytes:
     return text
 
 
+def _dates(course_settings: settings.Settings) -> dict[str, datetime]:
+    """Every date, by its place in the settings."""
+    dates = {}
+    for name, assignment in course_settings.assignments.items():
+        own = {'["release"]': assignment.release, '["due"]': assignment.due}
+        own |= {f'["sections"]["{section}"]': due for section, due in assignment.sections.items()}
+        if again := assignment.resubmission:
+            own |= {'["resubmission"]["opens"]': again.opens, '["resubmission"]["due"]': again.due}
+        dates |= {f'ASSIGNMENTS["{name}"]{place}': moment for place, moment in own.items() if moment}
+    return dates
+
+
 def _date_literals(tree: ast.AST) -> Iterator[ast.Constant]:
+    values = []
     for node in ast.walk(tree):
-        values = [node.value] if isinstance(node, ast.keyword) and node.arg in DATES else []
-        if isinstance(node, ast.Dict):
-            pairs = zip(node.keys, node.values, strict=True)
-            values = [value for key, value in pairs if isinstance(key, ast.Constant) and key.value in DATES]
-        yield from (value for value in values if isinstance(value, ast.Constant))
+        for key, value in _entries(node):
+            if key == "sections":
+                values += [due for _, due in _entries(value)]
+            elif key in DATES:
+                values.append(value)
+    return (value for value in dict.fromkeys(values) if isinstance(value, ast.Constant))
+
+
+def _entries(node: ast.AST) -> list[tuple[object, ast.expr]]:
+    """The keys and values of a dictionary, or of a call such as `dict(due=...)`."""
+    if isinstance(node, ast.Dict):
+        keys = [key.value if isinstance(key, ast.Constant) else None for key in node.keys]
+        return list(zip(keys, node.values, strict=True))
+    return [(each.arg, each.value) for each in node.keywords] if isinstance(node, ast.Call) else []
