@@ -68,6 +68,7 @@ FileName = Annotated[str, Field(pattern=r"^[^/\\.][^/\\]*$")]
 Opening = Annotated[datetime, _moment(time.min), Field(strict=True)]
 DueDate = Annotated[datetime, _moment(time(23, 59, 59)), Field(strict=True)]
 Percent = Annotated[float, Field(ge=0, le=100)]
+DrawNumber = Annotated[int, Field(ge=0, strict=True)]
 SlipDayCount = Annotated[int, Field(ge=0, le=MOST_SLIP_DAYS, strict=True)]
 
 
@@ -148,6 +149,8 @@ class AssignmentSettings(Section):
     data: tuple[FileName, ...] = ()
     for_students: tuple[str, ...] = ()
     """Files that go out although they look like solutions."""
+    numbers: DrawNumber | None = None
+    """In place of the course's NUMBERS."""
 
 
 class Limits(Section):
@@ -172,6 +175,8 @@ class Settings(Section):
     limits: Limits = Field(default=Limits(), alias="LIMITS")
     late_policy: CourseLatePolicy = Field(default=CourseLatePolicy(), alias="LATE_POLICY")
     term: Term = Field(default=Term(), alias="TERM")
+    numbers: DrawNumber = Field(default=0, alias="NUMBERS")
+    """Which draw of the masters' parameters the term has. 0 is their own values."""
 
     @model_validator(mode="after")
     def _data_has_hashes(self) -> Self:
@@ -230,6 +235,10 @@ class Settings(Section):
 
     def of(self, assignment: str) -> AssignmentSettings:
         return self.assignments.get(assignment, AssignmentSettings())
+
+    def numbers_of(self, assignment: str) -> int:
+        own = self.of(assignment).numbers
+        return self.numbers if own is None else own
 
     def zoned(self, moment: datetime) -> datetime:
         """A time that names no zone is in the course's."""
