@@ -21,8 +21,9 @@ def _assignments(_context: click.Context, _option: click.Parameter, values: tupl
 @click.option(
     "--times",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A CSV file of students and when they submitted, or Moodle's grading worksheet.",
+    help="A table of students and when they submitted, or Moodle's grading worksheet.",
 )
+@click.option("--sheet", metavar="NAME", help="Which sheet to read, if --times is a workbook.")
 @click.option("--day-first/--month-first", default=None, help="How --times writes a date like 02/03/2027.")
 @click.option("--assign", metavar="N=ID[,ID]", multiple=True, callback=_assignments, help="Say whose attempt N is.")
 @click.option("--choose", metavar="N", type=int, multiple=True, help="Grade attempt N rather than the latest.")
@@ -33,6 +34,7 @@ def collect(assignment: str, paths: tuple[Path, ...], **options: Any) -> None:
     Every attempt is kept, and the latest is graded. It is safe to stop, and to run again with a newer download.
     """
     from psetkit.cli._wording import attempt_lines, ids, lateness_notes, naming, sections
+    from psetkit.lms.canvas_names import ANONYMOUS
     from psetkit.workflows.obstacles import obstacles
 
     course = open_course()
@@ -43,14 +45,20 @@ def collect(assignment: str, paths: tuple[Path, ...], **options: Any) -> None:
         lines.append(f"Attempts found ({sources}): {len(done.received)}, of which {done.new} new.")
     lines.append(f"Students with work: {len(attempts.by_student())}, of whom {len(done.changed)} changed.")
     lines += naming({"New students from the worksheet": done.enrolled})
+    groups = (f"{name} ({len(members)})" for name, members in done.teams.items())
+    lines += naming({"Teams from the worksheet": groups})
     if options["times"]:
-        lines.append(f"Took {done.times_taken} times from the list.")
-    if done.times_unused:
-        lines.append(f"No submission matches the times of {'; '.join(map(str, done.times_unused))}.")
+        lines.append(f"Took {done.times.taken} times from the list.")
+    if done.times.unused:
+        lines.append(f"No submission matches the times of {'; '.join(map(str, done.times.unused))}.")
     lines += [
         f"{', '.join(each.students)} submitted again after {each}, which keeps its time. "
         "Collect a new download with this worksheet."
-        for each in done.resubmitted
+        for each in done.times.resubmitted
+    ]
+    lines += [
+        f"The list has the time of an earlier attempt for {each}, which is marked late. Give a newer list."
+        for each in done.times.outdated
     ]
     chosen = {student: attempt for student in sorted(attempts.choices) if (attempt := attempts.chosen(student))}
     look = [f"  {student}: In {attempt}, {attempt.problem}." for student, attempt in chosen.items() if attempt.problem]
@@ -67,6 +75,16 @@ def collect(assignment: str, paths: tuple[Path, ...], **options: Any) -> None:
     outdated = ids(
         each for each in grades if each.result and not each.result.digest and each.student.id in done.changed
     )
+    if unknown := sorted({each.group_name for each in attempts.unknown_groups}):
+        look.append(
+            f"  These seem to be groups, of which only one member is known: {', '.join(unknown)}. "
+            f"Give their members: psetkit teams FILE --for {assignment}"
+        )
+    unmatched = attempts.unmatched()
+    if any(ANONYMOUS in sender.ids for each in unmatched for sender in each.senders):
+        look.append("  Canvas has hidden the names. A download that shows them will match the same files.")
+    if any(each.source == "moodle" for each in unmatched) and not options["times"]:
+        look.append("  Moodle's grading worksheet says who its participants and groups are. Pass it with --times.")
     look += attempt_lines(grades, grades) + naming(
         {"  Grade again, as nbgrader's scores for them may be for earlier work": outdated}
     )

@@ -2,37 +2,47 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 import yaml
 
+from psetkit.course.file_text import decoded
 from psetkit.course.submissions import RECEIPT
 from psetkit.errors import PsetkitError
+from psetkit.lms.canvas_names import CanvasName, read_canvas_name
 from psetkit.lms.people import Person
-from psetkit.lms.times import read_time
+from psetkit.lms.times import order_shown_in, read_time
 from psetkit.lms.unpacking import PackedFile, read_entries, shared_start
 
 _GRADESCOPE_METADATA = "submission_metadata.yml"
+_Reading = TypeVar("_Reading")
 
+_WORDS = r"(?:(?! - )[^/\d])*+"
 _PATTERNS = {
     "brightspace": re.compile(
-        r"(?P<entry>(?P<id>\d+)-\d+ - (?P<name>[^/]+?) ?- (?P<day>(?:(?! - )[^/])*?\d{4}(?:-\d\d-\d\d)?),? "
-        r"(?P<hour>\d{1,2})[:_.]?(?P<minute>\d\d)(?P<half>\s?[AaPp]\.?[Mm]\.?)?(?: ?\(\d+\))?)(?:/| - )(?P<file>.+)"
+        rf"(?P<entry>(?P<id>\d+)-\d+ - (?P<name>[^/]+?) ?- (?P<when>{_WORDS}(?:\d++{_WORDS}){{3,}}))"
+        r"(?:/| - )(?P<file>.+)"
     ),
-    "moodle": re.compile(r"(?P<entry>(?P<name>[^/]*?)_(?P<id>\d+)_assignsubmission_)[a-z]+(?:_?/|_)(?P<file>.+)"),
+    # Moodle's default group has no number.
+    "moodle": re.compile(r"(?P<entry>(?P<name>[^/]*?)(?:_(?P<id>\d+))?_assignsubmission_)[a-z]+(?:_?/|_)(?P<file>.+)"),
     "blackboard": re.compile(
         r"(?P<entry>(?P<name>[^/]+?)_attempt_(?P<day>\d{4}-\d\d-\d\d)-(?P<time>\d\d-\d\d-\d\d))(?:\.txt$|_(?P<file>.+))"
     ),
-    "canvas": re.compile(
-        r"(?P<entry>(?P<name>[^/_\sA-Z]*?)_?(?P<late>(?<![^_])(?:LATE|late)_)?(?P<anon>anon_)?(?<![^_])(?P<id>\d+))"
-        r"_(?P<serial>\d{1,18})_(?P<file>[^/]+)"
-    ),
 }
+_CLOCK_AT_END = re.compile(r"(?<![\d-])(\d{1,2})(?: ?h ?|[:_.])?(\d\d)(?=\D*$)")
+
+
+class KnownClass(Protocol):
+    """What is known of the class, where a name could be read in two ways."""
+
+    def is_username(self, text: str) -> bool: ...
+
+    def canvas_fit(self, sender: Person) -> int: ...
 
 
 @dataclass
@@ -50,7 +60,7 @@ class DownloadedAttempt:
 
 
 def lms_attempts(
-    entries: list[PackedFile], zone: ZoneInfo, is_username: Callable[[str], bool]
+    entries: list[PackedFile], zone: ZoneInfo, known: KnownClass
 ) -> tuple[list[DownloadedAttempt], list[PackedFile]]:
     """The attempts, and the files that fit no attempt. No attempts if this is no LMS's download."""
     for entry in sorted(entries, key=lambda entry: len(entry.parts)):
@@ -61,13 +71,12 @@ def lms_attempts(
     for depth in range(shared + 1):
         names = ["/".join(entry.parts[depth:]) for entry in entries]
         for source, pattern in _PATTERNS.items():
-            matches = [pattern.fullmatch(name) for name in names]
-            found = [(entry, match) for entry, match in zip(entries, matches, strict=True) if match]
-            rest = [entry for entry, match in zip(entries, matches, strict=True) if not match]
-            if source == "canvas" and (len(found) < sum(map(is_work, rest)) or _are_dates(found)):
-                continue
+            found, rest = _split(entries, map(pattern.fullmatch, names))
             if found:
-                return _attempts(source, found, zone, is_username), rest
+                return _attempts(source, found, zone, known), rest
+        files, rest = _split(entries, (read_canvas_name(name, known.canvas_fit) for name in names))
+        if files and len(files) >= sum(map(is_work, rest)) and not _share_an_id([name.sender for _, name in files]):
+            return _canvas(files), rest
     return [], entries
 
 
@@ -75,49 +84,68 @@ def is_work(entry: PackedFile) -> bool:
     return ".ipynb" in entry.parts[-1].lower() or entry.parts[-1].lower().endswith(".zip")
 
 
-def _are_dates(found: list[tuple[PackedFile, re.Match[str]]]) -> bool:
-    """otter's hw3_2027_02_19T22_35_00.zip has the shape of a Canvas name."""
-    return all(re.fullmatch(r"20\d\d_[01]\d", f"{match['id']}_{match['serial']}") for _, match in found)
+def _split(
+    entries: list[PackedFile], readings: Iterable[_Reading | None]
+) -> tuple[list[tuple[PackedFile, _Reading]], list[PackedFile]]:
+    """The files whose names could be read, each with its reading, and the others."""
+    pairs = list(zip(entries, readings, strict=True))
+    return [(entry, each) for entry, each in pairs if each], [entry for entry, each in pairs if not each]
 
 
-def _attempts(
-    source: str, found: list[tuple[PackedFile, re.Match[str]]], zone: ZoneInfo, is_username: Callable[[str], bool]
-) -> list[DownloadedAttempt]:
+def _share_an_id(senders: list[Person]) -> bool:
+    """A class's sone_hw_3_1_final.ipynb and stwo_hw_3_1_final.ipynb are not both from Canvas's user 3."""
+    pairs = {(each.name, each.ids["canvas"]) for each in senders if "_" in each.name and each.ids}
+    return len(pairs) > len({number for _, number in pairs})
+
+
+def _canvas(files: list[tuple[PackedFile, CanvasName]]) -> list[DownloadedAttempt]:
     attempts: dict[str, DownloadedAttempt] = {}
-    for entry, match in found:
-        if match["entry"] not in attempts:
-            prefix = match.string[: match.start("file")] if match["file"] else f"{match['entry']}_"
-            attempts[match["entry"]] = _describe(DownloadedAttempt(source, match["entry"], prefix, []), match, zone)
-        attempt = attempts[match["entry"]]
-        attempt.files.append(entry.renamed(*(match["file"] or RECEIPT).split("/")))
-        if source == "canvas":
-            attempt.serial = max(attempt.serial or 0, int(match["serial"]))
-        elif source == "moodle" and "_assignsubmission_file" in match.string:
-            attempt.prefix = match.string[: match.start("file")]
-    if source == "blackboard":
-        _find_usernames(list(attempts.values()), is_username)
+    for entry, name in files:
+        prefix = entry.parts[-1].removesuffix(name.file)
+        new = DownloadedAttempt("canvas", name.entry, prefix, [name.sender], marked_late=name.is_late)
+        attempt = attempts.setdefault(name.entry, new)
+        attempt.files.append(entry.renamed(name.file))
+        attempt.serial = max(attempt.serial or 0, name.serial)
     return list(attempts.values())
 
 
-def _describe(attempt: DownloadedAttempt, match: re.Match[str], zone: ZoneInfo) -> DownloadedAttempt:
-    name, when = match["name"], ""
-    ids = {} if attempt.source == "blackboard" else {attempt.source: match["id"]}
-    if attempt.source == "canvas":
-        attempt.marked_late = bool(match["late"])
-        name = "" if name == "anon" else name
-    elif attempt.source == "moodle":
+def _attempts(
+    source: str, found: list[tuple[PackedFile, re.Match[str]]], zone: ZoneInfo, known: KnownClass
+) -> list[DownloadedAttempt]:
+    attempts: dict[str, DownloadedAttempt] = {}
+    day_first = order_shown_in(_written_time(source, match) for _, match in found)
+    for entry, match in found:
+        prefix = match.string[: match.start("file")] if match["file"] else f"{match['entry']}_"
+        if match["entry"] not in attempts:
+            when = _time(_written_time(source, match), zone, day_first)
+            attempts[match["entry"]] = DownloadedAttempt(source, match["entry"], prefix, [_sender(source, match)], when)
+        attempt = attempts[match["entry"]]
+        attempt.files.append(entry.renamed(*(match["file"] or RECEIPT).split("/")))
+        if source == "moodle" and "_assignsubmission_file" in match.string:
+            attempt.prefix = prefix
+    if source == "blackboard":
+        _find_usernames(list(attempts.values()), known.is_username)
+    return list(attempts.values())
+
+
+def _sender(source: str, match: re.Match[str]) -> Person:
+    name, ids = match["name"], {source: match["id"]} if match.groupdict().get("id") else {}
+    if source == "moodle":
         name = "" if name == "Participant" else name.replace("_", " ")
-    elif attempt.source == "blackboard":
-        when = f"{match['day']} {match['time'].replace('-', ':')}"
-    else:
-        when = f"{match['day']} {match['hour']}:{match['minute']}{match['half'] or ''}"
+    elif source == "brightspace":
         first, _, rest = name.partition(" ")
         unlike_a_name = re.search(r"\d|[._@]\w\w", first) or (first.islower() and rest[:1].isupper())
         if rest and unlike_a_name:
             name, ids = rest, ids | {"number" if first.isdigit() else "username": first}
-    attempt.submitters = [Person(name, ids)]
-    attempt.submitted_at = _time(when, zone)
-    return attempt
+    return Person(name, ids)
+
+
+def _written_time(source: str, match: re.Match[str]) -> str:
+    """The time in a name, with the colons that a file's name cannot hold. Empty if it has none with a full year."""
+    if source == "blackboard":
+        return f"{match['day']} {match['time'].replace('-', ':')}"
+    when = _CLOCK_AT_END.sub(r"\1:\2", re.sub(r" ?\(\d+\)$", "", match.groupdict().get("when", "")))
+    return when if re.search(r"\d{4}", when) else ""
 
 
 def _find_usernames(attempts: list[DownloadedAttempt], is_username: Callable[[str], bool]) -> None:
@@ -126,7 +154,7 @@ def _find_usernames(attempts: list[DownloadedAttempt], is_username: Callable[[st
     people: dict[str, Person] = {}
     for attempt, head in zip(attempts, heads, strict=True):
         receipts = [entry for entry in attempt.files if entry.name == RECEIPT and entry.size < 2**20]
-        text = read_entries(receipts[:1], []).get(RECEIPT, b"").decode("utf-8-sig", "replace")
+        text = decoded(read_entries(receipts[:1], []).get(RECEIPT, b""))
         if (match := re.match(r".*?: *(.*) \((\S+)\)", text)) and head.endswith(f"_{match[2]}"):
             people[head] = Person(match[1], {"username": match[2]})
     titles = Counter(head.removesuffix(person.ids["username"]) for head, person in people.items())
@@ -149,7 +177,7 @@ def _gradescope(
     try:
         # Every value stays text, so that an id keeps its leading zeros.
         loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-        records = yaml.load(b"".join(read_entries([metadata], []).values()), loader)
+        records = yaml.load(decoded(b"".join(read_entries([metadata], []).values())), loader)
         for name, files in folders.items():
             if name not in records:
                 rest += [entry.renamed(name, *entry.parts) if entry.name != name else entry for entry in files]
@@ -166,7 +194,7 @@ def _gradescope(
     return attempts, rest
 
 
-def _time(text: str, zone: ZoneInfo) -> datetime | None:
+def _time(text: str, zone: ZoneInfo, day_first: bool | None = None) -> datetime | None:
     with suppress(ValueError):
-        return read_time(text, zone)
+        return read_time(text, zone, day_first=day_first)
     return None

@@ -1,17 +1,19 @@
 """Read times as people and systems write them. One that names no zone is in the course's."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
 from psetkit.errors import PsetkitError
+from psetkit.lms.foreign_dates import foreign_time
 from psetkit.lms.people import Person, squashed
 from psetkit.lms.sheets import Sheet
 
-_TIME_HEADING = re.compile(
-    r"(submission|submitted|completion|lastmodified)?(time(stamp)?|date(time)?|at|on)?(submitted)?(utc)?|when"
+_TIME_HEADING = (
+    "(?=.)(submission|submitted|completion|lastmodified)?(time(stamp)?|date(time)?|at|on)?(submitted)?(utc)?|when"
 )
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
 
@@ -37,6 +39,7 @@ def read_time(text: str, zone: ZoneInfo, *, day_first: bool | None = None, bare_
 
     # dateutil reads "GMT-8" as eight hours ahead.
     cleaned = re.sub(r"(GMT|UTC) ?(?=[+-]\d)", "", " ".join(text.split()))
+    cleaned = re.sub(r"\b([ap])\. m\.?", r"\1m", re.sub(r"(?<=\d) ?h ?(?=\d\d\b)", ":", cleaned))
     try:
         # Whatever the text leaves out differs between these two readings.
         one, other = (
@@ -46,7 +49,9 @@ def read_time(text: str, zone: ZoneInfo, *, day_first: bool | None = None, bare_
     except LookupError as error:
         raise ValueError(f"is in {error.args[0]}, not the course's time zone; write an offset like -05:00") from None
     except (ValueError, OverflowError):
-        raise ValueError("is not a time like 2027-02-19 22:35") from None
+        if numeric or not (foreign := foreign_time(cleaned)):
+            raise ValueError("is not a time like 2027-02-19 22:35") from None
+        one = other = foreign.replace(tzinfo=zone)
     if one.date() != other.date() or not 1990 < one.year < 2200:
         raise ValueError("is not a full date like 2027-02-19 22:35")
     if one.hour != other.hour:
@@ -67,7 +72,7 @@ def listed_times(sheet: Sheet, file_name: str, zone: ZoneInfo, day_first: bool |
         if re.search(r"\d", text := " ".join(row[column] for column in columns).strip())
     ]
     if day_first is None:
-        day_first = next((order for *_, text in texts if (order := _order_shown_by(text)) is not None), None)
+        day_first = order_shown_in(text for *_, text in texts)
     times = []
     for line, person, text in texts:
         try:
@@ -78,10 +83,18 @@ def listed_times(sheet: Sheet, file_name: str, zone: ZoneInfo, day_first: bool |
     return times
 
 
+def order_shown_in(texts: Iterable[str]) -> bool | None:
+    """Whether the day comes first, if any of these dates settles it."""
+    return next((order for order in map(_order_shown_by, texts) if order is not None), None)
+
+
+def has_times(sheet: Sheet) -> bool:
+    return "time" in sheet.roles or bool(sheet.columns(_TIME_HEADING))
+
+
 def _time_columns(sheet: Sheet, file_name: str) -> list[int]:
     """One column, or a date and a time of day."""
-    keys = {column: squashed(heading) for column, heading in enumerate(sheet.header)}
-    columns = [column for column, key in keys.items() if key and _TIME_HEADING.fullmatch(key)]
+    keys, columns = [squashed(heading) for heading in sheet.header], sheet.columns(_TIME_HEADING)
     if len(columns) == 2 and {keys[column][-4:] for column in columns} == {"date", "time"}:
         return sorted(columns, key=lambda column: keys[column][-4:])
     if len(columns) != 1:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from psetkit.lms.people import Person
 from psetkit.records import schema
+from psetkit.records.teams import teams_for
 
 BY_HAND = "by hand"
 """The source of an attempt that someone put in submitted/ themselves."""
@@ -50,6 +51,10 @@ class Attempt:
     def senders(self) -> list[Person]:
         return [Person(**each) for each in self.submitters]
 
+    def is_apart_from(self, other: "Attempt") -> bool:
+        """Whether different members of a team handed the two in, each in their own name."""
+        return set(self.students).isdisjoint(other.students) and not (self.group_name and other.group_name)
+
 
 @dataclass
 class Choice:
@@ -83,11 +88,39 @@ class Attempts:
         self.attempts = {row.id: Attempt(**row._asdict()) for row in rows}
         rows = connection.execute(schema.choice.select().filter_by(assignment=assignment))
         self.choices = {row.student_id: Choice(**row._asdict()) for row in rows}
+        self.teams = teams_for(connection, assignment)
+
+    def owners(self, attempt: Attempt) -> list[str]:
+        """The students for whom an attempt counts: those who handed it in, and the rest of their team."""
+        return self._team_of(attempt) or attempt.students
+
+    def _team_of(self, attempt: Attempt) -> list[str]:
+        """Nobody unless its students, and the group that the download names, point to one team."""
+        names = {self.teams.name_of(student) for student in attempt.students}
+        if names and (named := self.teams.named(attempt.group_name)):
+            names.add(named)
+        return self.teams.with_student(attempt.students[0]) if len(names) == 1 else []
+
+    @cached_property
+    def unknown_groups(self) -> list[Attempt]:
+        """The attempts of groups of which only one member is known."""
+        return [
+            each for each in self.attempts.values() if each.group_name and not (each.ignored or self._team_of(each))
+        ]
+
+    def participants(self) -> dict[str, str]:
+        """Students by the numbers that Moodle gives them in this assignment. A group's number is none of those."""
+        return self.teams.participants or {
+            sender.ids["moodle"]: attempt.students[0]
+            for attempt in self.attempts.values()
+            for sender in attempt.senders
+            if "moodle" in sender.ids and len(attempt.students) == 1 and not attempt.group_name
+        }
 
     def by_student(self) -> dict[str, list[Attempt]]:
         found = defaultdict(list)
         for attempt in self.attempts.values():
-            for student in [] if attempt.ignored else attempt.students:
+            for student in [] if attempt.ignored else self.owners(attempt):
                 found[student].append(attempt)
         return dict(found)
 
@@ -107,12 +140,18 @@ class Attempts:
         return self.attempts.get(choice.attempt_id or 0) if choice else None
 
     def rivals(self, student: str) -> list[Attempt]:
-        """The student's other attempts that may be later than the one that is graded, unless staff chose that one."""
+        """Other attempts that may be the one to grade, unless staff chose: perhaps later, or a teammate's last."""
         chosen = self.chosen(student)
-        if not chosen or chosen.source == BY_HAND or self.choices[student].chosen_after is not None:
+        if not chosen or self.choices[student].chosen_after is not None:
             return []
-        others = [each for each in self.of(student) if each is not chosen and not each.problem and not each.blank]
-        return [each for each in others if not _in_known_order(each, chosen)]
+        usable = [each for each in self.of(student) if not each.problem and not each.blank]
+        unordered = [each for each in usable if chosen.source != BY_HAND and not _in_known_order(each, chosen)]
+        lasts = [
+            latest([other for other in usable if other.students == each.students])
+            for each in usable
+            if each.is_apart_from(chosen)
+        ]
+        return [each for each in usable if each is not chosen and each in (*unordered, *lasts)]
 
     def add(self, connection: Connection, attempt: Attempt) -> None:
         table = schema.attempt

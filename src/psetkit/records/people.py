@@ -19,6 +19,7 @@ CHANGING = ("moodle", "brightspace")
 PREFERRED = ("id", "username", "number", "email", *INTERNAL)
 """Which kind a new student's id is made from."""
 
+_SHORTEST_PART = 4
 _FILLER = re.compile(r"copy|of|final|submission|solutions?|team|group|v?\d{1,2}")
 
 
@@ -75,6 +76,14 @@ class People:
 
     def matching(self, person: Person) -> set[str]:
         return self.with_id(person) or self.like(person)
+
+    def in_list(self, person: Person) -> set[str]:
+        """Whom a row of a list means. A column of names may hold ids or email addresses."""
+        return self.matching(person) or set(self.labelled(person.name if not person.ids else ""))
+
+    def may_be_called(self, student: str, name: str) -> bool:
+        """Whether this is one of the student's names, or there is none to compare."""
+        return not (squashed(name) and self.names[student]) or student in self._by_name[squashed(name)]
 
     def may_take(self, student: str, person: Person) -> bool:
         """Whether the person's ids can become the student's: not if they have others, or a namesake has these."""
@@ -183,4 +192,8 @@ def identify(people: People, persons: list[Person]) -> list[set[str]]:
 
 def _may_be_same(one: str, other: str) -> bool:
     shorter, longer = sorted((one, other), key=lambda name: len(squashed(name)))
-    return not squashed(shorter) or any(key in squashed(longer) for key in name_keys(shorter))
+    # Nearly every name holds that of a group called "A".
+    return not squashed(shorter) or any(
+        key == squashed(longer) or (len(key) >= _SHORTEST_PART and key in squashed(longer))
+        for key in name_keys(shorter)
+    )

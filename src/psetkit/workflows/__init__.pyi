@@ -18,6 +18,7 @@ from .releasing import release as release
 from .releasing import verify as verify
 from .releasing import verify_question as verify_question
 from .shipped_course import new_course as new_course
+from .teaming import teams as teams
 from .term.archiving import archive as archive
 from .term.archiving import restore as restore
 from .term.exporting import export_term as export_term

@@ -13,18 +13,23 @@ from pathlib import Path
 from psetkit.course.folder import Course
 from psetkit.course.submissions import Refused, submitted_at
 from psetkit.errors import PsetkitError
+from psetkit.lms.canvas_names import ANONYMOUS
 from psetkit.lms.contents import Contents
 from psetkit.lms.people import Person
 from psetkit.lms.sheets import Sheet, read_sheet
-from psetkit.lms.times import listed_times
+from psetkit.lms.team_lists import team_columns
+from psetkit.lms.times import has_times, listed_times
 from psetkit.records.attempt_files import AttemptFiles, layout_digest, with_timestamp
 from psetkit.records.attempts import BY_HAND, Attempt, Attempts, Choice, latest
 from psetkit.records.book import ClassGrades, class_grades
+from psetkit.records.circumstances import class_due_date
 from psetkit.records.gradebook import Connection, Gradebook
 from psetkit.records.people import People
 from psetkit.records.roster import enrol
-from psetkit.workflows.owners import match_attempts
+from psetkit.records.teams import Teams, teams_for, teams_in, write_teams
+from psetkit.workflows.owners import match_attempts, worksheet_teams
 from psetkit.workflows.receiving import receive
+from psetkit.workflows.timing import Timed, give_times
 
 REFUSAL_FILE = "NOT-COLLECTED.txt"
 
@@ -40,10 +45,9 @@ class Collected:
     """Students whose folders now hold something else."""
     enrolled: list[str] = field(default_factory=list)
     """New students from Moodle's worksheet."""
-    times_taken: int = 0
-    times_unused: list[Person] = field(default_factory=list)
-    resubmitted: list[Attempt] = field(default_factory=list)
-    """Attempts that keep their times, although Moodle's worksheet has later ones."""
+    times: Timed = field(default_factory=Timed)
+    teams: dict[str, list[str]] = field(default_factory=dict)
+    """The groups that were taken from Moodle's worksheet."""
 
 
 def collect(
@@ -52,6 +56,7 @@ def collect(
     *paths: str | Path,
     student: str | None = None,
     times: str | Path | None = None,
+    sheet: str | None = None,
     day_first: bool | None = None,
     assign: Mapping[int, Sequence[str]] | None = None,
     choose: Sequence[int] = (),
@@ -61,16 +66,16 @@ def collect(
     contents = Contents(course, assignment)
     if student and len(paths) != 1:
         raise PsetkitError("--student takes one PATH: a notebook, a zip, or a folder with all of their files.")
-    sheet = read_sheet(Path(times)) if times else None
-    listed = listed_times(sheet, Path(times).name, course.settings.zone, day_first) if sheet and times else []
-    worksheet = sheet if sheet and sheet.lms == "moodle" else None
+    table = read_sheet(Path(times), sheet, fits=has_times) if times else None
+    listed = listed_times(table, Path(times).name, course.settings.zone, day_first) if table and times else []
+    worksheet = table if table and table.lms == "moodle" else None
     with course.lock(assignment), Gradebook(course) as gradebook:
         store = AttemptFiles(course, assignment)
         with gradebook.reading() as connection:
-            people = People(connection, course, [assignment])
+            people, teams = People(connection, course, [assignment]), teams_for(connection, assignment)
         if student and people.enrolled:
             people.one(student)
-        received = [attempt for path in paths for attempt in receive(Path(path), store, contents, people, student)]
+        received = [each for path in paths for each in receive(Path(path), store, contents, people, student, teams)]
         with gradebook.writing() as connection:
             collector = _Collector(connection, contents, store)
             collector.record(received, student, worksheet)
@@ -131,6 +136,8 @@ class _Collector:
             if previous := self.history.chosen(student):
                 newest = latest(attempts[student])
                 attempt.serial, attempt.marked_late = newest.serial, previous.marked_late
+                if self.history.teams.name_of(student):
+                    attempt.students = self.history.owners(previous)
                 if attempt.submitted_at:
                     attempt.submitted_at = max(attempt.submitted_at, newest.submitted_at or attempt.submitted_at)
             self.history.add(self.connection, attempt)
@@ -159,6 +166,14 @@ class _Collector:
                 self.history.add(self.connection, known.setdefault(attempt.folder, attempt))
                 self.outcome.new += 1
             self.outcome.received.append(known[attempt.folder])
+        if worksheet and team_columns(worksheet):
+            self._take_teams(teams_in(worksheet, "The worksheet", self.people))
+        elif teams := worksheet_teams(self.connection, self.history, self.people):
+            self._take_teams(teams)
+
+    def _take_teams(self, teams: Teams) -> None:
+        write_teams(self.connection, self.assignment, teams)
+        self.history.teams, self.outcome.teams = teams, teams.members
 
     def correct(self, assign: Mapping[int, Sequence[str]], ignore: Sequence[int]) -> None:
         for number in ignore:
@@ -166,7 +181,8 @@ class _Collector:
         for number, typed in assign.items():
             attempt = self._numbered(number)
             attempt.ignored, attempt.students = False, sorted({self._student(each) for each in typed})
-            persons = attempt.senders
+            persons = [each for each in attempt.senders if not attempt.group_name and ANONYMOUS not in each.ids]
+            attempt.group_name = ""
             if len(persons) == len(attempt.students) == 1 and self.people.may_take(attempt.students[0], persons[0]):
                 self.people.update(attempt.students[0], persons[0])
         match_attempts(self.history, self.people)
@@ -185,21 +201,8 @@ class _Collector:
         return self.history.attempts[number]
 
     def apply_times(self, times: list[tuple[Person, datetime]], *, from_moodle: bool) -> None:
-        """Give each listed time to that student's latest attempt."""
-        attempts, timed = self.history.by_student(), {}
-        for person, moment in sorted(times, key=lambda pair: pair[1]):
-            students = self.people.matching(person) or set(self.people.labelled(person.name if not person.ids else ""))
-            if len(students) == 1 and min(students) in attempts:
-                timed[latest(attempts[min(students)]).id] = moment
-            else:
-                self.outcome.times_unused.append(person)
-        for number, moment in timed.items():
-            attempt = self.history.attempts[number]
-            if from_moodle and attempt.listed_at and attempt.listed_at < moment:
-                self.outcome.resubmitted.append(attempt)
-            else:
-                attempt.listed_at = moment
-        self.outcome.times_taken = len(timed)
+        due = class_due_date(self.connection, self.store.course, self.assignment)
+        self.outcome.times = give_times(self.history, self.people, times, due, from_moodle=from_moodle)
 
     def choose(self, numbers: Sequence[int]) -> None:
         attempts, choices = self.history.by_student(), self.history.choices
@@ -208,7 +211,7 @@ class _Collector:
         for attempt in map(self._numbered, numbers):
             if attempt.ignored or not attempt.students:
                 raise PsetkitError(f"Attempt {attempt.id} is nobody's. First give it: --assign {attempt.id}=STUDENT")
-            for student in attempt.students:
+            for student in self.history.owners(attempt):
                 choices[student].attempt_id, choices[student].chosen_after = attempt.id, attempts[student][-1].id
         for student, choice in choices.items():
             theirs = attempts.get(student, [])

@@ -6,9 +6,11 @@ from pathlib import Path
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
 from psetkit.lms.sheets import read_sheet
+from psetkit.records.attempts import Attempts
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.people import People
 from psetkit.records.roster import Enrolment, enrol, record_leaving
+from psetkit.workflows.owners import note_groups
 
 
 def roster(
@@ -25,7 +27,13 @@ def roster(
     table = read_sheet(Path(file), sheet, fits=lambda each: each.lms) if file else None
     with Gradebook(course) as gradebook, gradebook.writing() as connection:
         people = People(connection, course, course.assignments())
+        unlisted = people.names.keys() - people.enrolled
         done = enrol(people, connection, table, Path(file).name) if table and file else Enrolment()
+        if newly_named := unlisted.intersection(done.listed):
+            people = People(connection, course, course.assignments())  # Without the names that downloads gave them.
+            for assignment in course.assignments():
+                note_groups(attempts := Attempts(connection, assignment), people, newly_named)
+                attempts.save(connection)
         leaving = {people.one(typed) for typed in ([left] if isinstance(left, str) else left)}
         if whole_class:
             leaving |= people.enrolled.intersection(done.unlisted)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from psetkit.course.submissions import TIMESTAMP_FILE, Refused, read_timestamp
@@ -15,10 +15,34 @@ from psetkit.lms.unpacking import PackedFile, entries_of, file_entry, read_entri
 from psetkit.records.attempt_files import AttemptFiles
 from psetkit.records.attempts import Attempt
 from psetkit.records.people import People
+from psetkit.records.teams import Teams
+
+
+@dataclass(frozen=True)
+class _Class:
+    """What is known of the class, for reading a download's names."""
+
+    people: People
+    teams: Teams
+
+    def is_username(self, text: str) -> bool:
+        return bool(self.people.with_id(Person(ids={"username": text})))
+
+    def canvas_fit(self, sender: Person) -> int:
+        """Highest for a student's own name and id, then a team's name, then a student's id alone."""
+        students = self.people.with_id(sender)
+        if any(self.people.may_be_called(student, sender.name) for student in students) and sender.name:
+            return 3
+        if self.teams.named(sender.name):
+            return 2
+        if students:
+            return 1
+        first, underscore, _ = sender.name.partition("_")
+        return -1 if underscore and self.people.labelled(first) else 0  # As in sone_hw_3_1_final.ipynb.
 
 
 def receive(
-    path: Path, store: AttemptFiles, contents: Contents, people: People, student: str | None
+    path: Path, store: AttemptFiles, contents: Contents, people: People, student: str | None, teams: Teams | None = None
 ) -> Iterator[Attempt]:
     """The attempts in a download, the oldest first. With `student`, all of `path` is one attempt of theirs."""
     if store.course.root.is_relative_to(path.resolve()) or path.resolve().is_relative_to(store.root.parent):
@@ -27,7 +51,8 @@ def receive(
         yield _kept(_all_of(path, [file_entry(path)], student), store, contents)
         return
     with entries_of(path) as entries:
-        attempts = [_all_of(path, entries, student)] if student else _sorted_out(path, entries, contents, store, people)
+        known = _Class(people, teams or Teams())
+        attempts = [_all_of(path, entries, student)] if student else _sorted_out(path, entries, contents, store, known)
         if not any(attempt.files for attempt in attempts):
             raise PsetkitError(f"{path} holds no submissions of {store.assignment}.")
         for attempt in sorted(attempts, key=lambda each: each.submitted_at.timestamp() if each.submitted_at else 0):
@@ -39,24 +64,22 @@ def _all_of(path: Path, entries: list[PackedFile], student: str) -> DownloadedAt
 
 
 def _sorted_out(
-    path: Path, entries: list[PackedFile], contents: Contents, store: AttemptFiles, people: People
+    path: Path, entries: list[PackedFile], contents: Contents, store: AttemptFiles, known: _Class
 ) -> list[DownloadedAttempt]:
     course, assignment = store.course, store.assignment
     titles = [assignment, *(name.removesuffix(".ipynb") for name in contents.names)]
-
-    def is_username(text: str) -> bool:
-        return bool(people.with_id(Person(ids={"username": text})))
-
-    attempts, rest = lms_attempts(entries, course.settings.zone, is_username)
+    attempts, rest = lms_attempts(entries, course.settings.zone, known)
     if not attempts and path.suffix.lower() == ".zip" and path.is_file():
         # One student's zip, picked out of a download.
-        attempts, _ = lms_attempts([file_entry(path)], course.settings.zone, is_username)
+        attempts, _ = lms_attempts([file_entry(path)], course.settings.zone, known)
         rest = [] if attempts else rest
     if attempts:
         return attempts + file_attempts([entry for entry in rest if not is_furniture(entry)], titles)
     others = [name for name in course.assignments() if name != assignment]
     container = path.resolve().name if path.is_dir() else path.stem
-    attempts = loose_attempts(entries, container, titles, others, lambda label: bool(people.labelled(label)))
+    attempts = loose_attempts(
+        entries, container, titles, others, lambda label: bool(known.people.labelled(label) or known.teams.named(label))
+    )
     for attempt in attempts:
         if attempt.entry == container and path.is_file():
             attempt.entry, attempt.files = path.name, [file_entry(path)]

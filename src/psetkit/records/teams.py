@@ -1,0 +1,99 @@
+"""Standing teams: the term's, and those of assignments that have their own."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from sqlalchemy import Connection
+
+from psetkit.errors import PsetkitError
+from psetkit.lms.people import squashed
+from psetkit.lms.sheets import Sheet
+from psetkit.lms.team_lists import listed_teams
+from psetkit.records import schema
+from psetkit.records.people import People
+
+TERM = ""
+"""In place of an assignment's name, for the teams of every assignment that has none of its own."""
+
+
+@dataclass(frozen=True)
+class Teams:
+    members: dict[str, list[str]] = field(default_factory=dict)
+    """By the team's name."""
+    participants: dict[str, str] = field(default_factory=dict)
+    """Students by their numbers in Moodle's worksheet, if the teams are from one."""
+
+    def name_of(self, student: str) -> str | None:
+        return self._by_student.get(student)
+
+    def with_student(self, student: str) -> list[str]:
+        """The members of a student's team; nobody if they are in none."""
+        return self.members.get(self.name_of(student) or "", [])
+
+    def named(self, label: str) -> str | None:
+        """The one team that a download means, although it may have dropped the name's spaces and punctuation."""
+        names = [label] if label in self.members else self._by_key.get(squashed(label), [])
+        return names[0] if len(names) == 1 else None
+
+    def without(self, students: Collection[str]) -> "Teams":
+        rest = {name: [each for each in members if each not in students] for name, members in self.members.items()}
+        return replace(self, members={name: members for name, members in rest.items() if members})
+
+    @cached_property
+    def _by_student(self) -> dict[str, str]:
+        return {student: name for name, members in self.members.items() for student in members}
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in filter(squashed, self.members):
+            found[squashed(name)].append(name)
+        return found
+
+
+def stored_teams(connection: Connection) -> dict[str, Teams]:
+    """By assignment, or TERM."""
+    return {row.assignment: Teams(row.members, row.participants) for row in connection.execute(schema.teams.select())}
+
+
+def teams_for(connection: Connection, assignment: str) -> Teams:
+    table = schema.teams
+    query = table.select().where(table.c.assignment.in_([assignment, TERM])).order_by(table.c.assignment == TERM)
+    row = connection.execute(query).first()
+    return Teams(row.members, row.participants) if row else Teams()
+
+
+def write_teams(connection: Connection, assignment: str, teams: Teams) -> None:
+    row = {"members": teams.members, "participants": {} if assignment == TERM else teams.participants}
+    connection.execute(schema.teams.delete().filter_by(assignment=assignment))
+    connection.execute(schema.teams.insert().values(assignment=assignment, **row))
+
+
+def teams_in(sheet: Sheet, file_name: str, people: People, heading: str | None = None) -> Teams:
+    """A list's teams. Each member must be one known student, who is in no other team."""
+    members: dict[str, list[str]] = defaultdict(list)
+    spelled: dict[str, str] = {}
+    seen: dict[str, tuple[int, str]] = {}
+    for line, person, written in listed_teams(sheet, file_name, heading):
+        name, students = spelled.setdefault("".join(written.casefold().split()), written), people.in_list(person)
+        if len(students) != 1:
+            problem = f"could be {' or '.join(sorted(students))}" if students else "is on no class list"
+            raise PsetkitError(
+                f"{file_name}, line {line}: {person} {problem}. Give their id there, or add them with `psetkit roster`."
+            )
+        first_line, first_name = seen.setdefault(student := min(students), (line, name))
+        if first_name != name:
+            raise PsetkitError(
+                f"{file_name}, lines {first_line} and {line}: {student} is in both {first_name} and {name}. "
+                "Keep one set of teams in the file."
+            )
+        if first_line == line:
+            members[name].append(student)
+    participants = {
+        person.ids["moodle"]: min(students)
+        for *_, person in (sheet.people() if sheet.lms == "moodle" else ())
+        if len(students := people.in_list(person)) == 1
+    }
+    return Teams({name: sorted(each) for name, each in members.items()}, participants)
