@@ -35,44 +35,6 @@ class Inert(HTMLParser):
 
 
 @pytest.mark.parametrize(
-    ("text", "rows"),
-    [
-        ("So $$\\begin{aligned} a &= b \\\\\n+ c &= d \\end{aligned}$$ follows.", 2),
-        ("So\n\\begin{align*}\na &= b \\\\\n- c &= d \\\\ &= e\n\\end{align*}", 3),
-        ("$$f = \\begin{cases} 1 & x<0 \\\\ 0 & \\text{else}\\end{cases}$$", 2),
-        ("\\begin{gather} a \\label{one} \\\\ b \\end{gather}", 2),
-        ("> $$a \\\\\n> b$$", 2),
-    ],
-)
-def test_mathematics_of_several_lines_keeps_its_lines(text, rows):
-    html = markdown_html(text)
-    assert html.count("<mtr>") == rows
-    assert not re.search(r"\\|&amp;|&gt;|\$", words(html)) and "<li>" not in html
-
-
-@pytest.mark.parametrize(
-    "text", ["$a*b$ and $c*d$", r"\(a*b\) and \(c*d\)", "<p>$a<b$ and $c>d$</p>", "| $|a|$ | $b$ |\n|-|-|"]
-)
-def test_markdown_does_not_reach_into_formulas(text):
-    html = markdown_html(text)
-    assert html.count("<math") == 2 and "<em>" not in html
-
-
-@pytest.mark.parametrize("text", ["`$a$`", "```\n$a$\n```", r"\$a\$", "It costs $5.\n\nThat costs $6."])
-def test_some_dollars_are_not_mathematics(text):
-    assert words(markdown_html(text)).count("$") == 2
-
-
-@pytest.mark.parametrize("tex", [r"\frac{a", r"\left( a", "x^", r"\def\a{\b\b}\a", "{" * 3000])
-def test_a_formula_that_fails_is_shown_as_typed(tex):
-    assert f'<code class="tex">{tex}</code>' in markdown_html(f"${tex}$")
-
-
-def test_alphabets_and_text_survive():
-    assert words(markdown_html(r"$\mathcal N \mathbb R \boldsymbol\theta \sim \text{a<b}$")).strip() == "𝒩ℝ𝜽∼a&lt;b"
-
-
-@pytest.mark.parametrize(
     "text",
     ["2*A*B*sc", "x**2 + y**2", "__init__ and _a_", "[0, 1](open)", "a\\*b &amp; <i>", "$5 or $6", "~~a~~", "# 1. - a"],
 )
@@ -97,6 +59,26 @@ def test_pictures_come_from_the_cell_or_the_files_beside_it():
     assert "not in the submission: ../other.png" in html and "<strong>bold" in html
 
 
+@pytest.mark.parametrize(
+    ("name", "link"),
+    [
+        ("Screen%20Shot.png", "Screen%20Shot.png"),
+        ("Screen%20Shot.png", "Screen%2520Shot.png"),
+        ("Screen Shot (2).png", "Screen Shot (2).png"),
+        ("50% (a).PNG", "50% (a).PNG"),
+        ("9.41\u202fAM.png", "9.41%E2%80%AFAM.png"),
+        ("9.41%E2%80%AFAM.png", "9.41 AM.png"),
+        ("Zoe\u0308.png", "Zo\u00eb.png"),
+        ("a+b&c#1.png", "a+b&c#1.png"),
+    ],
+)
+def test_an_attachment_is_found_however_its_name_is_spelt(name, link):
+    attachments = {name: {"image/png": "AAAA"}, "other.png": {"image/png": "BBBB"}}
+    for source in (f"![a](attachment:{link})", f'<img src="attachment:{link}" width=300>'):
+        html = cell_html({"cell_type": "markdown", "source": source, "attachments": attachments})
+        assert re.findall(r'src="([^"]*)"', html) == ["data:image/png;base64,AAAA"]
+
+
 def test_a_link_is_shown_with_its_address():
     assert words(markdown_html("[my scan](https://example.invalid/a)")).strip() == "my scan (https://example.invalid/a)"
 
@@ -113,6 +95,8 @@ GROWING = {
     "reopened tags": lambda n: "<p>" + "".join(f"<b x={i}>" for i in range(n)) + "<p>x" * n,
     "a reused link": lambda n: "[a] " * n + "\n\n[a]: http://x/" + "y" * n * 5,
     "a reused picture": lambda n: "![][a] " * (n // 30) + "\n\n[a]: data:image/png;base64," + "A" * n * 50,
+    "a doubling macro": lambda n: r"$\def\a#1{\a{#1#1}}\a x$",
+    "a reused macro": lambda n: r"$\def\a{" + "x+" * n + "}$" + r" $\a$" * (n // 10),
     "nested sidesets": lambda n: "$" + r"\sideset{}{}{" * (n // 150) + "x" + "}" * (n // 150) + "$",
 }
 

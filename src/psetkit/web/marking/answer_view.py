@@ -1,7 +1,7 @@
 """Gather what a marker needs to see: the question, the model answer, and one student's answer to it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
@@ -16,6 +16,7 @@ from psetkit.records.grades import Score
 from psetkit.web.marking.work import StudentWork
 from psetkit.web.rendering.cells import cell_html, figures_in
 from psetkit.web.rendering.code import LONGEST_TEXT, plain_html
+from psetkit.web.rendering.maths.macros import Macros, macros_in
 from psetkit.web.rendering.pdf import pdf_pages
 from psetkit.web.rendering.pictures import Pictures, picture_type
 
@@ -39,6 +40,10 @@ class QuestionView:
         return list(self.master.cells[: self.master.position_by_id[self.cell.id]][::-1])
 
     @cached_property
+    def macros(self) -> Macros:
+        return macros_in(cells_in(self.path))
+
+    @cached_property
     def answer_cells(self) -> list[MasterCell]:
         if self.cell.role is not Role.TEST:
             return [self.cell]
@@ -52,13 +57,13 @@ class QuestionView:
     @cached_property
     def prompt(self) -> str:
         if self.cell.role is Role.TASK:
-            return cell_html(self.cell.node, self.pictures)
+            return cell_html(self.cell.node, self.pictures, self.macros)
         first = self.master.position_by_id[(self.answer_cells or [self.cell])[0].id]
         before = takewhile(lambda cell: not cell.is_question, self.master.cells[:first][::-1])
         texts = [cell for cell in before if cell.role is Role.TEXT][:2]
         if texts and _HEADING.search(texts[0].released):
             del texts[1:]
-        return "".join(cell_html(cell.node, self.pictures) for cell in texts[::-1])
+        return "".join(cell_html(cell.node, self.pictures, self.macros) for cell in texts[::-1])
 
     @cached_property
     def model_answer(self) -> str:
@@ -69,7 +74,7 @@ class QuestionView:
             for cell in self.answer_cells
             if cell.model_answer
         ]
-        return "".join(cell_html(node, self.pictures) for node in nodes)
+        return "".join(cell_html(node, self.pictures, self.macros) for node in nodes)
 
     def cells_of(self, answer: Answer, cells: list[SavedCell]) -> list[SavedCell]:
         if not answer.digest:  # Graded by nbgrader itself, which leaves added cells where they were put.
@@ -118,6 +123,8 @@ class AnswerView:
     """The code of the wrong answers from which it may follow."""
     typed: str = ""
     figures: list[str] = field(default_factory=list)
+    saved_figures: list[str] = field(default_factory=list)
+    """Those that are only in the student's own file."""
     files: list[dict[str, str]] = field(default_factory=list)
 
 
@@ -136,8 +143,12 @@ def answer_view(view: QuestionView, score: Score, work: StudentWork, *, has_prob
         plain_html(re.sub(r"(data:image/|attachment:)[^\s)\"']+", r"\1…", "\n\n".join(prose))) if prose else ""
     )
     if view.cell.role is not Role.TEST or score.undecided:
-        already = {figure for cell in own for figure in figures_in(cell)}
-        result.figures = [figure for figure in view.figures_before(cells) if figure not in already]
+        as_seen = {cell: replace(cell, outputs=cell.outputs + work.saved_pictures(cell)) for cell in cells}
+        already = {figure for cell in own for figure in figures_in(as_seen[cell])}
+        drawn_here = {figure for cell in cells for figure in figures_in(cell)}
+        for figure in view.figures_before(list(as_seen.values())):
+            if figure not in already:
+                (result.figures if figure in drawn_here else result.saved_figures).append(figure)
     return result
 
 

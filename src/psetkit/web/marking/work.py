@@ -8,17 +8,20 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
 from psetkit.course.folder import Course
-from psetkit.course.submissions import MOST_FILES, TIMESTAMP_FILE, is_notebook
+from psetkit.course.submissions import LARGEST_SUBMISSION_MB, MOST_FILES, TIMESTAMP_FILE, is_notebook
 from psetkit.notebooks.masters import Assignment
 from psetkit.notebooks.reading import SavedCell, cells_in
 from psetkit.records.ledger import Student
-from psetkit.web.rendering.cells import saved_html
-from psetkit.web.rendering.pictures import inlined, picture_type
+from psetkit.web.rendering.cells import Node, output_html, saved_html
+from psetkit.web.rendering.maths.macros import Macros, macros_in
+from psetkit.web.rendering.pictures import inlined, name_meant, picture_type
+from psetkit.web.rendering.saved_outputs import Outputs, saved_outputs
 
 _NAME_VARIABLES = r"student_(?:name|email|id)|NAME|COLLABORATORS"
 _NAME_LINE = re.compile(rf"^([ \t\"]*(?:{_NAME_VARIABLES}))\b[^=\n]{{0,80}}=(?!=).*", re.MULTILINE)
 _NAME_USE = re.compile(rf"\b(?:{_NAME_VARIABLES})\b")
 _NAME_CELL = re.compile(r"student[-_](name|email|id|details)")
+_SAVED_LABEL = '<p class="absent">Saved in the student’s file. The run here did not draw this.</p>'
 
 
 class StudentWork:
@@ -48,7 +51,33 @@ class StudentWork:
         return _cells(path, path.stat().st_mtime_ns) if path.exists() else []
 
     def html(self, cell: SavedCell) -> str:
-        return saved_html(self.discreet_cell(cell), self._picture)
+        html = saved_html(self.discreet_cell(cell), self._picture, self._macros)
+        saved = "".join(output_html(output, self._picture) for output in self.saved_pictures(cell))
+        return f'{html}<div class="cell saved">{_SAVED_LABEL}{saved}</div>' if saved else html
+
+    def saved_pictures(self, cell: SavedCell) -> Outputs:
+        """The pictures that a graded cell showed the student, if it showed fewer here: a file on Colab is gone, say."""
+        if cell.cell_type != "code":
+            return []
+        same_cells = self._saved.get(cell.source.strip(), [])
+        saved = [output for outputs in same_cells for output in outputs if _is_picture(output)]
+        if len(saved) <= len(same_cells) * sum(map(_is_picture, cell.outputs)):
+            return []
+        return self.discreet_cell(replace(cell, outputs=saved)).outputs
+
+    @property
+    def notebooks(self) -> list[str]:
+        """The names of the notebooks that were handed in."""
+        return list(filter(is_notebook, self.files))
+
+    @cached_property
+    def _saved(self) -> dict[str, list[Outputs]]:
+        paths = [self.files[name] for name in self.notebooks]
+        return saved_outputs(paths) if sum(path.stat().st_size for path in paths) <= LARGEST_SUBMISSION_MB << 20 else {}
+
+    @cached_property
+    def _macros(self) -> Macros:
+        return macros_in(cell for master in self._assignment.masters for cell in self.cells(master.name))
 
     def discreet_cell(self, cell: SavedCell) -> SavedCell:
         if self.named:
@@ -82,7 +111,8 @@ class StudentWork:
         return aliases
 
     def _picture(self, path: str) -> str | None:
-        name = next((name for name, shown in self.shown_names.items() if path in (name, shown)), None)
+        name = next((name for name, shown in self.shown_names.items() if path == shown), None)
+        name = name or name_meant(path, self.files)
         return self.url(name) if name and picture_type(name) else inlined(self._assignment.files)(path)
 
 
@@ -90,6 +120,10 @@ def label(student: Student, submission: str, *, named: bool) -> str:
     if not named:
         return f"Student {submission[:6].upper()}"
     return f"{student.name} ({student.id})" if student.name else student.id
+
+
+def _is_picture(output: Node) -> bool:
+    return "<img " in output_html(output)
 
 
 def _is_unchanged(path: Path, supplied: bytes | None) -> bool:

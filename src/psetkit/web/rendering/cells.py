@@ -1,32 +1,39 @@
 """A notebook's cells and outputs, in the form that its JSON has, as safe HTML."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 from psetkit.notebooks.reading import SavedCell
 from psetkit.web.rendering.code import code_html, plain_html
 from psetkit.web.rendering.markup import markdown_html, safe_html
-from psetkit.web.rendering.pictures import Pictures, bundled, joined, no_pictures
+from psetkit.web.rendering.maths.macros import NO_MACROS, Macros
+from psetkit.web.rendering.pictures import Pictures, bundled, joined, name_meant, no_pictures
 
 Node = Mapping[str, Any]
 
+# Some editors insert a file's name as it is, though a space or bracket in it ends a Markdown link.
+_SPACED_ATTACHMENT = re.compile(r"\]\(attachment:([^\n\"\]]{1,255}?\.(?:png|jpe?g|gif|webp|svg))\)", re.IGNORECASE)
 
-def cell_html(cell: Node, pictures: Pictures = no_pictures) -> str:
+
+def cell_html(cell: Node, pictures: Pictures = no_pictures, macros: Macros = NO_MACROS) -> str:
     source = joined(cell.get("source"))
     if cell["cell_type"] == "markdown":
+        attachments = {f"attachment:{name}": bundle for name, bundle in cell.get("attachments", {}).items()}
 
         def picture(path: str) -> str | None:
-            if path.startswith("attachment:"):
-                return bundled(cell.get("attachments", {}).get(path.removeprefix("attachment:"), {}))
-            return pictures(path)
+            name = name_meant(path, attachments)
+            return bundled(attachments[name]) if name else pictures(path)
 
-        return f'<div class="cell prose">{markdown_html(source, picture)}</div>'
+        source = _SPACED_ATTACHMENT.sub(lambda found: f"](attachment:{quote(found[1], safe='%')})", source)
+        return f'<div class="cell prose">{markdown_html(source, picture, macros)}</div>'
     outputs = "".join(output_html(output, pictures) for output in cell.get("outputs", ()))
     return f'<div class="cell code">{code_html(source)}{outputs}</div>'
 
 
-def saved_html(cell: SavedCell, pictures: Pictures = no_pictures) -> str:
-    return cell_html(vars(cell), pictures)
+def saved_html(cell: SavedCell, pictures: Pictures = no_pictures, macros: Macros = NO_MACROS) -> str:
+    return cell_html(vars(cell), pictures, macros)
 
 
 def output_html(output: Node, pictures: Pictures = no_pictures) -> str:

@@ -8,22 +8,26 @@ from html import escape
 
 from markdown_it import MarkdownIt
 
+from psetkit.notebooks.delimiters import formulas_and_code
 from psetkit.web.rendering.code import plain_html
-from psetkit.web.rendering.delimiters import formulas_and_code
-from psetkit.web.rendering.mathml import mathml
+from psetkit.web.rendering.maths.macros import NO_MACROS, Macros
+from psetkit.web.rendering.maths.mathml import formula_html
 from psetkit.web.rendering.pictures import DATA_URI, Pictures, no_pictures
 from psetkit.web.rendering.sanitising import is_too_tangled, sanitised, with_addresses
 
 LONGEST_MARKUP = 50_000
 """Not counting pasted pictures. Anything longer is shown as it was typed."""
+MOST_MATHML = 1_000_000
+"""Characters, for one cell. Macros can make a short formula long."""
 
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _SECRET = f"z{secrets.token_hex(8)}"  # Starts the stand-ins for formulas and pictures, so that none can be typed.
 _STAND_IN = re.compile(rf"{_SECRET}f(\d+)z")
 
 
-def markdown_html(text: str, pictures: Pictures = no_pictures) -> str:
-    return _safely(_from_markdown, text, pictures)
+def markdown_html(text: str, pictures: Pictures = no_pictures, macros: Macros = NO_MACROS) -> str:
+    """`macros` are those that the rest of the notebook defines."""
+    return _safely(lambda short: _from_markdown(short, macros), text, pictures)
 
 
 @lru_cache(maxsize=4096)
@@ -36,7 +40,7 @@ def line_html(text: str) -> str:
     text, pieces, copied = text.encode(errors="replace").decode(), [], 0
     for stretch in formulas_and_code(text):
         if stretch.is_formula:
-            html = sanitised(mathml(stretch.content.strip(), display=stretch.is_displayed))
+            html = with_addresses(sanitised(formula_html(stretch, {})), no_pictures)
         elif text[stretch.start] == "`":
             html = f"<code>{escape(stretch.content, quote=False)}</code>".replace("\n", "<br>")
         else:
@@ -60,7 +64,7 @@ def _safely(convert: Callable[[str], str | None], text: str, pictures: Pictures)
     def picture(path: str) -> str | None:
         return pasted.get(path) or pictures(path)
 
-    short = DATA_URI.sub(set_aside, text.encode(errors="replace").decode())
+    short = DATA_URI.sub(set_aside, text.encode(errors="replace").decode().replace("\r\n", "\n"))
     html = convert(short) if len(short) <= LONGEST_MARKUP else None
     if html is None:
         html = '<p class="absent">This is too long or tangled to format, so it is shown as typed.</p>'
@@ -76,9 +80,14 @@ def _from_html(html: str) -> str | None:
 
 
 @lru_cache(maxsize=2048)
-def _from_markdown(text: str) -> str | None:
-    text, formulas = _without_formulas(text)
-    tokens = _MARKDOWN.parse(text)
+def _from_markdown(text: str, macros: Macros) -> str | None:
+    # Formulas are taken out before Markdown sees them: a line of one may well start with "+ ".
+    formulas = [stretch for stretch in formulas_and_code(text) if stretch.is_formula]
+    pieces, copied = [], 0
+    for number, formula in enumerate(formulas):
+        pieces += [text[copied : formula.start], f"{_SECRET}f{number}z"]
+        copied = formula.end
+    tokens = _MARKDOWN.parse("".join([*pieces, text[copied:]]))
     # A link that is defined once can be used any number of times.
     attributes = (value for token in tokens for child in token.children or () for value in child.attrs.values())
     if sum(len(str(value)) for value in attributes) > 10 * LONGEST_MARKUP:
@@ -86,25 +95,23 @@ def _from_markdown(text: str) -> str | None:
     html = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
     if is_too_tangled(html):
         return None
-    unused = dict(enumerate(formulas))
+    unused, defined = dict(enumerate(formulas)), {macro.name: macro for macro in macros}
+
+    room = MOST_MATHML
+
+    def as_typed(stand_in: re.Match[str]) -> str:
+        formula = unused.pop(int(stand_in[1]), None)
+        return escape(text[formula.start : formula.end]) if formula else ""
 
     def restore(found: re.Match[str]) -> str:
         if found[1] is None:
-            return _STAND_IN.sub(lambda inner: escape(unused.pop(int(inner[1]), ("", False))[0]), found[0])
-        tex, display = unused.pop(int(found[1]), ("", False))
-        return mathml(tex, display=display)
+            return _STAND_IN.sub(as_typed, found[0])
+        nonlocal room
+        formula = unused.pop(int(found[1]), None)
+        drawn = formula_html(formula, defined) if formula and room > 0 else ""
+        room -= len(drawn)
+        return drawn
 
-    return sanitised(re.sub(rf"<[a-zA-Z][^<>]*>|{_STAND_IN.pattern}", restore, html))
-
-
-def _without_formulas(text: str) -> tuple[str, list[tuple[str, bool]]]:
-    """Take formulas out before Markdown sees them: a line of one may well start with "+ "."""
-    pieces: list[str] = []
-    formulas: list[tuple[str, bool]] = []
-    copied = 0
-    for stretch in formulas_and_code(text):
-        if stretch.is_formula:
-            pieces += [text[copied : stretch.start], f"{_SECRET}f{len(formulas)}z"]
-            formulas.append((stretch.content.strip(), stretch.is_displayed))
-            copied = stretch.end
-    return "".join([*pieces, text[copied:]]), formulas
+    # A stand-in inside a tag, or in code that is only indented, was no formula after all.
+    html = re.sub(rf"<code>[^<]*+|<[a-zA-Z][^<>]*>|{_STAND_IN.pattern}", restore, html)
+    return sanitised(html) if room > 0 else None

@@ -1,9 +1,12 @@
 """Which pictures may be shown. None is ever fetched from an address that a student chose."""
 
 import base64
+import posixpath
 import re
-from collections.abc import Callable, Mapping
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 Pictures = Callable[[str], str | None]
 """From a file's path as a notebook gives it, to the `src` that shows it; None if there is no such picture."""
@@ -27,6 +30,20 @@ def picture_type(name: str) -> str | None:
     return PICTURE_TYPES.get(PurePosixPath(name).suffix.lower())
 
 
+def name_meant(path: str, names: Collection[str]) -> str | None:
+    """Which of these files or attachments a path means. Editors and systems differ in how they spell one name."""
+    if path in names:
+        return path
+    for spelling in (unquote, _plainest):
+        if len(matches := [name for name in names if spelling(name) == spelling(path)]) == 1:
+            return matches[0]
+    return None
+
+
+def _plainest(name: str) -> str:
+    return posixpath.normpath(unicodedata.normalize("NFKC", unquote(unquote(name))).casefold().replace("\\", "/"))
+
+
 def data_uri(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
@@ -35,9 +52,10 @@ def inlined(files: Mapping[str, Path | bytes]) -> Pictures:
     """For a self-contained page: the pictures among these files, as data: URIs."""
 
     def source(path: str) -> str | None:
-        file, kind = files.get(path), picture_type(path)
-        if file is None or kind is None:
+        name = name_meant(path, files)
+        if name is None or not (kind := picture_type(name)):
             return None
+        file = files[name]
         return data_uri(kind, file if isinstance(file, bytes) else file.read_bytes())
 
     return source

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 
 import nh3
 
+from psetkit.web.rendering.maths.styling import CLASSES
 from psetkit.web.rendering.pictures import Pictures
 
 MOST_TAGS = 5000
@@ -14,10 +15,10 @@ MOST_REOPENED_TAGS = 200_000
 
 _HTML_TAGS = """a abbr b blockquote br caption center cite code dd del div dl dt em h1 h2 h3 h4 h5 h6 hr i img ins kbd
     li mark ol p pre q s samp small span strike strong sub sup table tbody td tfoot th thead tr tt u ul var wbr"""
-_MATH_TAGS = """math menclose mfrac mi mmultiscripts mn mo mover mpadded mphantom mprescripts mroot mrow ms mspace msqrt
+_MATH_TAGS = """math mfrac mi mmultiscripts mn mo mover mpadded mphantom mprescripts mroot mrow ms mspace msqrt
     mstyle msub msubsup msup mtable mtd mtext mtr munder munderover"""
-_MATH_ATTRIBUTES = """accent accentunder columnalign columnspacing display displaystyle fence form largeop linethickness
-    lspace mathvariant maxsize minsize movablelimits notation rspace scriptlevel separator stretchy symmetric width"""
+_MATH_ATTRIBUTES = """accent accentunder display displaystyle fence form largeop linethickness
+    lspace mathvariant maxsize minsize movablelimits rspace scriptlevel separator stretchy symmetric width"""
 _ATTRIBUTES = {tag: set(_MATH_ATTRIBUTES.split()) for tag in _MATH_TAGS.split()} | {
     "a": {"href"},
     "img": {"src", "alt"},
@@ -32,7 +33,7 @@ _ADDRESSED = re.compile(r'<(img|a)((?: \w+="[\w%.~-]*")*)>|</a>')
 def _attribute(tag: str, name: str, value: str) -> str | None:
     if name in ("href", "src", "alt"):
         return quote(value, safe="")  # Harmless, and easy for `with_addresses` to find.
-    return value if re.fullmatch(r"[\w .-]{0,40}", value) else None
+    return value if name == "class" or re.fullmatch(r"[\w .-]{0,40}", value) else None
 
 
 _CLEANER = nh3.Cleaner(
@@ -40,7 +41,8 @@ _CLEANER = nh3.Cleaner(
     clean_content_tags={"script", "style"},
     attributes=_ATTRIBUTES | {"*": set()},
     attribute_filter=_attribute,
-    allowed_classes={"span": {"formula", "keyword", "string", "comment", "number"}, "code": {"tex"}},
+    allowed_classes={"span": {"formula", "keyword", "string", "comment", "number"}, "code": {"tex"}}
+    | dict.fromkeys(_MATH_TAGS.split(), CLASSES),
     link_rel=None,
     url_schemes={"http", "https", "mailto", "attachment", "file"},
 )

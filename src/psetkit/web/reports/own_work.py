@@ -4,12 +4,10 @@ Hidden tests and hidden inputs pass through the process that runs their code, wh
 raise them later. So no output of the grading run is shown. The outputs are those saved in the file they handed in.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
-from typing import Any
 
 from psetkit.checks.reasons import error_name
 from psetkit.course.folder import Course
@@ -17,7 +15,9 @@ from psetkit.course.submissions import LARGEST_SUBMISSION_MB, MOST_FILES, TIMEST
 from psetkit.notebooks.generated_cells import SELF_CHECK_CALL
 from psetkit.notebooks.reading import SavedCell, cells_in
 from psetkit.web.rendering.cells import cell_html, saved_html
+from psetkit.web.rendering.maths.macros import Macros, macros_in
 from psetkit.web.rendering.pictures import inlined
+from psetkit.web.rendering.saved_outputs import saved_outputs
 
 MOST_SHOWINGS = 3
 """Of one picture file. Each is another copy of it in the page."""
@@ -58,13 +58,15 @@ class OwnWork:
         self.other_files = [
             name for name in files if name != TIMESTAMP_FILE and not is_notebook(name) and name not in handout.files
         ]
-        self._saved = _saved_outputs(path for name, path in files.items() if is_notebook(name))
+        self._saved = saved_outputs(path for name, path in files.items() if is_notebook(name))
         self._folder = course.folder("autograded", handout.assignment, student)
         self._pictures, self._showings = inlined(handout.files | files), Counter[str]()
 
     def parts(self, notebook: str, questions: Collection[str]) -> list[ReturnedCell]:
         """The cells, each with its HTML."""
-        return [replace(each, html=self._html(each.cell)) for each in self.cells(notebook, questions)]
+        cells = list(self.cells(notebook, questions))
+        macros = macros_in(each.cell for each in cells)
+        return [replace(each, html=self._html(each.cell, macros)) for each in cells]
 
     def cells(self, notebook: str, questions: Collection[str]) -> Iterator[ReturnedCell]:
         """`questions` are the names of the notebook's graded cells."""
@@ -90,13 +92,13 @@ class OwnWork:
                 trouble = "" if is_added and is_after_a_test else _trouble(cell)
                 yield ReturnedCell(name, replace(shown, outputs=saved.pop(0) if saved else []), is_answer, trouble)
 
-    def _html(self, cell: SavedCell) -> str:
+    def _html(self, cell: SavedCell, macros: Macros) -> str:
         source = cell.source
         if not source.strip():
             return ""
         if cell.outputs or "![" in source or "<" in source or "data:" in source:
-            return saved_html(cell, self._picture)
-        return _text_html(cell.cell_type, source)
+            return saved_html(cell, self._picture, macros)
+        return _text_html(cell.cell_type, source, macros)
 
     def _picture(self, path: str) -> str | None:
         self._showings[path] += 1
@@ -104,18 +106,9 @@ class OwnWork:
 
 
 @lru_cache(maxsize=1024)
-def _text_html(cell_type: str, source: str) -> str:
+def _text_html(cell_type: str, source: str, macros: Macros) -> str:
     """A cell with no output and no picture. Most are the same for everyone."""
-    return cell_html({"cell_type": cell_type, "source": source})
-
-
-def _saved_outputs(notebooks: Iterable[Path]) -> dict[str, list[list[dict[str, Any]]]]:
-    """By the text of each submitted cell, the outputs of every cell that has that text."""
-    saved: dict[str, list[list[dict[str, Any]]]] = defaultdict(list)
-    for path in notebooks:
-        for cell in cells_in(path):
-            saved[cell.source.strip()].append([output | {"traceback": []} for output in cell.outputs])
-    return dict(saved)
+    return cell_html({"cell_type": cell_type, "source": source}, macros=macros)
 
 
 def _trouble(graded: SavedCell) -> str:

@@ -5,14 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+_ENVIRONMENTS = (
+    "equation|displaymath|(?:fl)?align(?:ed)?(?:at)?|eqnarray|gather(?:ed)?|multline|split|[dr]?cases|array"
+    "|(?:[pbBvV]|small)?matrix"
+)
 _OPENER = re.compile(
-    r"^(?:[ \t>]|[-*+] |\d{1,9}[.)] )*+(?P<fence>```+|~~~+)(?![^\n]*`)|(?P<ticks>`+)|<(?P<tag>code|pre)(?=[ >])"
-    r"|(?P<math>\$\$?|\\\\?[(\[]|\\begin\{[a-zA-Z]{1,20}\*?\})|\\.",
+    r"^(?:[ \t>]|[-*+] |\d{1,9}[.)] )*+(?P<fence>```++|~~~++)(?![^\n]*`)|(?P<ticks>`+)|<(?P<tag>code|pre)(?=[ >])"
+    rf"|(?P<math>\$\$?|\\\\?[(\[]|\\begin\{{(?:{_ENVIRONMENTS})\*?\}})|\\.",
     re.MULTILINE,
 )
 _PARAGRAPH_END = r"(?P<blank>\n[ \t]*\n)"
-# From the dollar of one price to the next dollar, with no LaTeX between: "$5 to $10", or "$5, so $x$".
-_PRICE = re.compile(r"\$\d[^$\\^_{]*+(?:\$\d|(?<=\s)\$[\w\\])")
+_NOT_A_FORMULA = re.compile(
+    r"\$\d[^$\\^_{]*+(?:\$\d|(?<=\s)\$[\w\\$])"  # A price, with no LaTeX before the next dollar: "$5 to $10".
+    r"|\\\[[^\\^_{=<>+/]*+\\\]"  # Brackets that are escaped for Markdown's sake: "\[0, 1\]".
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ def formulas_and_code(text: str) -> Iterator[Stretch]:
     position = 0
     while opener := _OPENER.search(text, position):
         position, kind = opener.end(), opener.lastgroup
-        if not kind or position < unclosed_until.get(opener[kind], 0) or _PRICE.match(text, opener.start()):
+        if not kind or position < unclosed_until.get(opener[kind], 0) or _NOT_A_FORMULA.match(text, opener.start()):
             continue
         mark = opener[kind]
         if kind == "math":

@@ -1,0 +1,1 @@
+"""Mathematics as its writer saw it in a notebook, or else as it was typed."""
