@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -74,7 +75,8 @@ def test_a_restored_archive_is_the_same_course(full):
     assert list(copy.glob("source/.versions/a/*.json"))
     assert "never replaces" in full.do("archive", "--output", "../term.zip", succeeds=False)
     assert "is not empty" in full.do("archive", "--restore", "../term.zip", copy, succeeds=False)
-    assert "own folders" in full.do("archive", "--output", "feedback/x.zip", "--new-term", "2021-01-04", succeeds=False)
+    options = ["--new-term", "2021-01-04", "--despite-unfinished"]
+    assert "own folders" in full.do("archive", "--output", "feedback/x.zip", *options, succeeds=False)
 
 
 def test_marks_that_are_still_in_the_journal_are_archived(term):
@@ -189,3 +191,18 @@ def test_a_plain_course_with_its_own_folder_names(term):
     term.do("archive", "--new-term", "keep-dates")
     assert not (term.root / "in").exists()
     assert contents(restored(term)) == before
+
+
+def test_a_new_term_waits_for_every_grade_and_decision(term):
+    term.do("export", "a")
+    term.add_settings("LATE_POLICY = {'percent_per_day': 10}")
+    write(term.root / "submitted/sone/a/timestamp.txt", "2020-01-19 00:00:00 UTC")
+    term.do("extend", "b", "stwo", "--until", "2099-01-01")
+    write(term.root / "submitted/stwo/c/c.ipynb", "{}")
+    before = contents(term.root)
+    printed = term.do("archive", "--new-term", "keep-dates", succeeds=False)
+    a, b, c = re.split(r"\n[abc]:\n", printed)[1:]
+    assert "held" in a and "sone" in a and "stwo" in b and "stale" in c
+    assert contents(term.root) == before
+    term.do("archive", "--new-term", "keep-dates", "--despite-unfinished")
+    assert not (term.root / "gradebook.db").exists()

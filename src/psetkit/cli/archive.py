@@ -19,19 +19,24 @@ from psetkit.cli import open_course, say
     help="Then remove the student records, and move the dates by whole weeks so that the first falls in the week "
     "from DATE. Write keep-dates to leave them.",
 )
+@click.option("--despite-unfinished", is_flag=True, help="With --new-term: go on although some grades are not final.")
 @click.option(
     "--restore",
     type=(click.Path(exists=True, dir_okay=False, path_type=Path), click.Path(file_okay=False, path_type=Path)),
     metavar="FILE DIR",
     help="Unpack an archive into an empty folder. This needs no course folder.",
 )
-def archive(output: Path | None, new_term: str | None, restore: tuple[Path, Path] | None) -> None:
+def archive(
+    output: Path | None, new_term: str | None, despite_unfinished: bool, restore: tuple[Path, Path] | None
+) -> None:
     """Write the term's records to one verified zip file.
 
     It is safe to stop at any moment and run again.
     """
     if restore and (output or new_term is not None):
         raise click.UsageError("--restore takes no other option.")
+    if despite_unfinished and new_term is None:
+        raise click.UsageError("--despite-unfinished goes with --new-term.")
     if restore:
         manifest = workflows.restore(*restore)
         say(f"Restored and verified {len(manifest.files):,} files in {restore[1]}.", *_link_lines(manifest.links))
@@ -41,7 +46,9 @@ def archive(output: Path | None, new_term: str | None, restore: tuple[Path, Path
     except ValueError:
         raise click.UsageError("--new-term takes a date like 2027-09-06, or keep-dates.") from None
     course = open_course()
-    begun = None if new_term is None else workflows.start_new_term(course, start, output)
+    begun = None
+    if new_term is not None:
+        begun = workflows.start_new_term(course, start, output, despite_unfinished=despite_unfinished)
     written = begun.archive if begun else workflows.archive(course, output)
     count = len(written.manifest.files)
     say(

@@ -12,6 +12,9 @@ from pydantic import BaseModel, ValidationError
 from psetkit.course import settings
 from psetkit.course.folder import Course, write_atomically
 from psetkit.errors import PsetkitError
+from psetkit.records.book import class_grades
+from psetkit.records.gradebook import Gradebook
+from psetkit.workflows.obstacles import by_reason, obstacles
 from psetkit.workflows.term.archiving import Archive, Manifest, archive_path, differences, verify_archive, write_archive
 from psetkit.workflows.term.dates import moved_settings, weeks_until
 from psetkit.workflows.term.files import (
@@ -42,7 +45,9 @@ class NewTerm:
     """Files at the top of the course folder that may hold student records."""
 
 
-def start_new_term(course: Course, start: date | None, output: str | Path | None = None) -> NewTerm:
+def start_new_term(
+    course: Course, start: date | None, output: str | Path | None = None, *, despite_unfinished: bool = False
+) -> NewTerm:
     """Archive the term, remove its records, and move the dates to the week from `start`, if there is one."""
     settings_file, note = course.root / settings.FILE_NAME, course.root / ".psetkit" / "new-term.json"
     try:
@@ -52,7 +57,10 @@ def start_new_term(course: Course, start: date | None, output: str | Path | None
             f"{note}, the note of a run that was stopped, is damaged. Keep that run's archive, and delete the note."
         ) from None
     if not begun:
+        course_folders(course)
         require_gradebook(course)
+        if not despite_unfinished:
+            _require_finished(course)
     moved = begun and begun.start == start and start and begun.settings_after == settings_file.read_bytes().hex()
     weeks = weeks_until(course, start) if start and not moved else 0
     text = moved_settings(course, weeks) if weeks else None
@@ -77,6 +85,24 @@ def start_new_term(course: Course, start: date | None, output: str | Path | None
     others = [each for each in course.root.glob("[!.]*") if each.suffix in (".csv", ".html", ".zip") and each.is_file()]
     left_in_place = sorted(each.name for each in others if not is_archive(each))
     return NewTerm(Archive(path, manifest), begun.archive if begun else None, weeks, left_in_place)
+
+
+def _require_finished(course: Course) -> None:
+    """Refuse while a student still waits for a grade, or a grade for a decision."""
+    lines = []
+    with Gradebook(course) as gradebook:
+        for name in course.assignments():
+            everyone = class_grades(gradebook, name)
+            grades = [grade for grade in everyone if not (grade.student.has_left or grade.extension.excused)]
+            own = obstacles(everyone, grades)
+            if any(grade.handed_in for grade in everyone):
+                own += by_reason(grade for grade in grades if grade.score is None and not grade.unfinished)
+            if held := [grade.student.id for grade in grades if grade.kept and grade.doubts and not grade.unfinished]:
+                own.append(f"  held where it was given out, until `psetkit settle {name}`: {', '.join(held)}")
+            lines += [f"{name}:", *own] if own else []
+    if lines:
+        advice = "Nothing was changed. Finish these, or pass --despite-unfinished to leave them so in the archive."
+        raise PsetkitError("\n".join(["Not every grade of the term is final.", *lines, advice]))
 
 
 def _still_good(course: Course, archive: Path) -> Manifest | None:
