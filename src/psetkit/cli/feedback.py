@@ -60,5 +60,11 @@ def feedback(
         *given_out_lines(done.ready, done.changes),
         f"Wrote {count}{', with solutions' if solutions else ''}: {where}",
     )
+    if done.through_exchange:
+        others = sorted(set(ids(done.ready)) - set(done.through_exchange))
+        why = "as their work did not come through the exchange, or is a team's whose pages differ"
+        say(f"Next: nbgrader release_feedback {assignment}", *naming({f"CANNOT FETCH THEIR PAGES, {why}": others}))
+    elif not done.lms:
+        say("Send the pages yourself: none of this work came through nbgrader's exchange, or an LMS that takes a zip.")
     if done.lms:
         say(f"Wrote {os.path.relpath(done.archive)}, to upload to {done.lms.title()}.")

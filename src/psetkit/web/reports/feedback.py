@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from psetkit.course.folder import Course, write_atomically
+from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError, did_you_mean
 from psetkit.records.book import ClassGrades, class_grades
 from psetkit.records.given_out import GradeChange, give_out
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade, State
+from psetkit.web.reports.exchange import receipt_of, remove_page, write_page
 from psetkit.web.reports.student_page import StudentPages
 from psetkit.workflows.closing import require_closed
 from psetkit.workflows.obstacles import by_reason, obstacles
@@ -37,6 +38,8 @@ class Feedback:
     """Students who are not in the zip, as their work came another way."""
     unlike_teammates: list[str] = field(default_factory=list)
     """Students who are not in the zip, as each would see the other's grade in their shared folder."""
+    through_exchange: list[str] = field(default_factory=list)
+    """Students who can fetch their pages after `nbgrader release_feedback`."""
 
 
 def write_feedback(
@@ -79,8 +82,7 @@ def write_feedback(
         with _new_zip(archive) if lms else nullcontext() as packed:
             _write(done, pages, course, prefixes, packed)
     for student in (grade.student.id for grade in skipped):
-        if (path := page_path(course, assignment, student)).exists():
-            path.unlink()
+        if remove_page(page_path(course, assignment, student)):
             done.removed.append(student)
     return done
 
@@ -114,20 +116,31 @@ def _usual_lms(everyone: ClassGrades, grades: list[Grade]) -> str | None:
 def _write(
     done: Feedback, pages: StudentPages, course: Course, prefixes: dict[str, str], packed: zipfile.ZipFile | None
 ) -> None:
-    def prefix_of(grade: Grade) -> str:
-        return prefixes.get(grade.student.id, "")
+    assignment, attempts = done.grades.assignment, done.grades.circumstances.attempts
+    handed_in = [grade.student.id for grade in done.grades if grade.handed_in]
+    receipts = {student: receipt_of(course, assignment, student, attempts.chosen(student)) for student in handed_in}
+    sharers = Counter(receipt.secret for receipt in receipts.values() if receipt)
 
-    for prefix, sharing in groupby(sorted(done.ready, key=prefix_of), key=prefix_of):
-        team, bodies = list(sharing), set()
-        for grade in team:
-            body = pages.body(grade)
-            write_atomically(page_path(course, done.grades.assignment, grade.student.id), pages.page([grade], body))
-            if prefix:
-                bodies.add(body)
-        if packed and len(bodies) == 1:
-            packed.writestr(f"{prefix}feedback.html", pages.page(team, bodies.pop()))
-        elif packed:
-            (done.unlike_teammates if prefix else done.from_elsewhere).extend(grade.student.id for grade in team)
+    def place_of(grade: Grade) -> tuple[str, bytes]:
+        """Where their page is sent. A team has one place, in an LMS or in the exchange."""
+        receipt = receipts[grade.student.id]
+        return prefixes.get(grade.student.id, ""), receipt.secret if receipt else b""
+
+    for (prefix, secret), sharing in groupby(sorted(done.ready, key=place_of), key=place_of):
+        grades = list(sharing)
+        for team in [grades] if prefix or secret else [[grade] for grade in grades]:
+            bodies = {grade.student.id: pages.body(grade) for grade in team}
+            are_alike = len(set(bodies.values())) == 1
+            is_fetched = are_alike and len(team) == sharers[secret]
+            for grade in team:
+                student = grade.student.id
+                page = pages.page(team if is_fetched else [grade], bodies[student])
+                write_page(page_path(course, assignment, student), page, receipts[student] if is_fetched else None)
+            done.through_exchange += bodies if is_fetched else ()
+            if packed and prefix and are_alike:
+                packed.writestr(f"{prefix}feedback.html", pages.page(team, bodies[team[0].student.id]))
+            elif packed:
+                (done.unlike_teammates if prefix else done.from_elsewhere).extend(bodies)
 
 
 @contextmanager
