@@ -32,7 +32,7 @@ def test_canvas(graded):
 def test_the_column_and_its_maximum(graded):
     graded.roster(CANVAS)
     assert "Quiz is out of 5" in graded.do("export", "ps", "--to", "canvas", "--column", "quiz", succeeds=False)
-    rows = graded.export("canvas", "--column", "quiz", "--out-of", "5")
+    rows = graded.export("canvas", "--column", "quiz", "--out-of", "5", "--overwrite")
     assert [row[-1] for row in rows] == ["Quiz (5)", "4.5", "2", "0", "4.5"]
     rows = graded.export("canvas", "--column", "New")
     assert [(row[0], row[-1]) for row in rows[:2]] == [("Student", "New"), ("Points Possible", "10")]
@@ -50,7 +50,6 @@ def test_brightspace(graded):
         ["OrgDefinedId", "Username", "PS Points Grade", "End-of-Line Indicator"],
         ["#0901", "#prompt", "9", "#"],
         ["#0902", "#late", "8", "#"],
-        ["#0903", "#new", "", "#"],
     ]
     assert "not Canvas's" in graded.do("export", "ps", "--to", "canvas", "--template", template, succeeds=False)
 
@@ -75,11 +74,11 @@ def test_moodle_from_download_to_worksheet(desk):
     desk.mark("twin2", "why", 0.25)
     another = WORKSHEET.replace("Participant 3", "Participant 4")
     desk.roster(another)
-    assert desk.export("moodle") == [
-        ["Identifier", "Full name", "Email address", "Last modified (grade)", "Grade"],
-        ["Participant 31", "Student Twin", "twin1@example.edu", "-", "10"],
-        ["Participant 32", "Student Twin", "twin2@example.edu", "-", "8.25"],
-        ["Participant 33", "Student Absent", "absent@example.edu", "-", "0"],
+    assert [[*row[:3], row[4]] for row in desk.export("moodle")] == [
+        ["Identifier", "Full name", "Email address", "Grade"],
+        ["Participant 31", "Student Twin", "twin1@example.edu", "10"],
+        ["Participant 32", "Student Twin", "twin2@example.edu", "8.25"],
+        ["Participant 33", "Student Absent", "absent@example.edu", "0"],
     ]
     assert "as Moodle requires: twin1" in desk.printed
     wrong = desk.file("another.csv", another)
@@ -98,7 +97,7 @@ def test_with_no_roster(desk):
     # The roster's student may be the one who submitted, so must not be given 0.
     desk.roster("Username,Last Name,First Name,End-of-Line Indicator\n#sone,One,Student,#\n")
     assert "sone\n  Their work may be that of 11" in desk.do("export", "ps", "--to", "brightspace", succeeds=False)
-    assert desk.export("brightspace", "--partial")[1] == ["#sone", "", "#"]
+    assert desk.export("brightspace", "--partial")[1:] == []
 
 
 def test_names_never_become_formulas(graded):

@@ -132,3 +132,15 @@ def test_a_zero_is_not_given_while_work_lies_under_an_unlisted_id(term):
 def test_a_mistaken_rule_is_named(term, text, message):
     term.add_settings(text)
     assert message in term.do("export", succeeds=False)
+
+
+def test_what_staff_entered_in_the_lms_is_not_lost_in_a_total(term):
+    header = "Student,ID,SIS Login ID,Section,b (6),Term total (7)\nPoints Possible,,,,10,100\n"
+    term.roster(f"{header}Student One,11,sone,A,6.00,95\nStudent Two,12,stwo,A,EX,\nStudent Gone,13,sgone,A,,")
+    for options in ([], ["--to", "canvas"]):
+        assert "b, stwo: Canvas has EX, not 0" in term.do("export", *options, succeeds=False)
+    assert "sone (95, not 50)" in term.do("export", "--to", "canvas", "--partial")
+    assert [(row[2], row[-1]) for row in term.table("term-canvas.csv")[1:]] == [("sgone", "30")]
+    assert exported(term, "--overwrite")["stwo"] == 50
+    term.do("extend", "b", "stwo", "--excuse")
+    assert exported(term)["stwo"] == 75

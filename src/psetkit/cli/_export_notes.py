@@ -17,8 +17,9 @@ def assignment_notes(course: Course, exported: Exported) -> list[str]:
     excused = "left blank"
     if lms_file:
         lines += _lms_notes(lms_file, {each.student.id: each.score for each in everyone if not each.extension.excused})
-        excused = "marked EX" if lms_file.lms == "canvas" else "left blank; exempt them in the LMS"
-    written = [grade for grade in everyone if grade.student.id in exported.scores]
+        excused = "marked EX" if lms_file.lms == "canvas" else "left out; exempt them in the LMS"
+    kept = lms_file.kept if lms_file else {}
+    written = [grade for grade in everyone if grade.student.id in exported.scores and grade.student.id not in kept]
     return lines + _special_cases(written, excused) + given_out_lines(written, exported.changes)
 
 
@@ -77,7 +78,20 @@ def _lms_notes(lms_file: LmsFile, scores: Mapping[str, float | None]) -> list[st
     absent = sorted(scores.keys() - lms_file.students)
     lines += naming({f"NOT IN THE FILE, as their {title} ids are unknown (a newer --template has them)": absent})
     if lms_file.unknown:
-        lines.append(f"Left blank, as they match no one student here: {'; '.join(map(str, lms_file.unknown))}")
+        lines.append(f"Left out, as they match no one student here: {'; '.join(map(str, lms_file.unknown))}")
+    lines += naming(
+        {
+            f"LEFT AS {title.upper()} HAS THEM, as psetkit's grade is lower (--overwrite replaces them)": (
+                f"{student} ({text}, not {(scores[student] or 0) * lms_file.scale:g})"
+                for student, text in lms_file.kept.items()
+            ),
+            f"Replaces what someone entered in {title}": (
+                f"{student} ({text})" for student, text in lms_file.replaced.items()
+            ),
+        }
+    )
+    if not lms_file.read_at:
+        lines.append(f"The file replaces anything entered by hand in {title}, unless its export is the --template.")
     effect = {"moodle": "cut to the maximum, as Moodle requires", "brightspace": 'so the item needs "Can Exceed"'}
     above = [student for student, score in scores.items() if (score or 0) > lms_file.possible and student not in absent]
     return lines + (

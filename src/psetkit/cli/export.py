@@ -18,14 +18,15 @@ _FORMATS = click.Choice(["csv", "canvas", "brightspace", "moodle", "blackboard"]
     type=click.Path(dir_okay=False, path_type=Path),
     help="Default: ASSIGNMENT-FORMAT.csv, or term-FORMAT.csv.",
 )
-@click.option("--partial", is_flag=True, help="Leave grades that are not final blank, rather than stop.")
+@click.option("--partial", is_flag=True, help="Leave out grades that are not final, rather than stop.")
 @click.option(
     "--template",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The LMS's own export, if `psetkit roster` has not read it.",
+    help="A new export from the LMS, which shows the grades that it has now.",
 )
 @click.option("--column", metavar="TITLE", help="The assignment's title in the LMS.")
 @click.option("--out-of", type=click.FloatRange(0, 1e6, min_open=True), help="Scale to the LMS's maximum.")
+@click.option("--overwrite", is_flag=True, help="Replace excusals and higher grades that someone entered in the LMS.")
 def export(assignment: str | None, to: str, **options: Any) -> None:
     """Write the grade file, with late penalties as they stand now.
 

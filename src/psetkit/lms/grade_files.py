@@ -1,9 +1,10 @@
 """Fill in an LMS's own export, keeping just the columns that say who is who and the one that holds the grade."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from unicodedata import normalize
 
 from psetkit.errors import PsetkitError
@@ -21,6 +22,8 @@ _GRADE_HEADINGS = {
 }
 _CANVAS_ORDER = "student lastname firstname id sisuserid sisloginid integrationid rootaccount section"
 """Canvas finds these columns by their position."""
+_NO_GRADE = re.compile(r"-+|n/a|needs (grading|marking)|in progress", re.IGNORECASE)
+"""Canvas writes N/A for work that is not assigned. The words are Blackboard's, for an attempt that has no grade."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,12 @@ class GradeColumn:
     title: str
     heading: str
     out_of: float | None
-    is_new: bool = False
+    place: int | None
+    """In the LMS's export."""
+
+    @property
+    def is_new(self) -> bool:
+        return self.place is None
 
 
 def sheet_from_ids(
@@ -66,26 +74,53 @@ def check_template(sheet: Sheet, file_name: str, lms: str, participants: Collect
 def grade_column(sheet: Sheet, lms: str, assignment: str, wanted: str | None) -> GradeColumn:
     if lms == "moodle":
         heading = sheet.header[sheet.roles["grade"]]
-        return GradeColumn(heading, heading, _number(_moodle_maximum(sheet)))
-    possible = next((row for row in sheet.rows if "pointspossible" in map(squashed, row)), [""] * len(sheet.header))
-    columns = []
-    for heading, stated in zip(sheet.header, possible, strict=True):
-        if (match := re.fullmatch(_GRADE_HEADINGS[lms], heading, re.IGNORECASE)) and "read only" not in stated:
-            written = f"{match['title']} Points Grade" if lms == "brightspace" else heading
-            columns.append(GradeColumn(match["title"], written, _number(match.groupdict().get("points") or stated)))
+        return GradeColumn(heading, heading, _number(_moodle_maximum(sheet)), sheet.roles["grade"])
     name = wanted or assignment
-    found = [each for each in columns if squashed(name) in (squashed(each.title), squashed(each.heading))]
-    found = found or [each for each in columns if _title_words(each.title) == _title_words(name)]
-    found = found or [each for each in columns if f" {_title_words(name)} " in f" {_title_words(each.title)} "]
+    found = grade_columns(sheet, lms, name)
     if len(found) > 1:
         raise PsetkitError(f"{name} could be {' or '.join(each.heading for each in found)}. Say which with --column.")
     return (
-        found[0] if found else GradeColumn(name, f"{name} Points Grade" if lms == "brightspace" else name, None, True)
+        found[0] if found else GradeColumn(name, f"{name} Points Grade" if lms == "brightspace" else name, None, None)
     )
 
 
-def filled(sheet: Sheet, lms: str, column: GradeColumn, scores: dict[int, Cell], out_of: float) -> list[list[Cell]]:
-    """The file's rows, with `scores` by line. Other columns are left out, so that an import can't overwrite them."""
+def grade_columns(sheet: Sheet, lms: str, name: str) -> list[GradeColumn]:
+    """The columns of a gradebook export whose titles fit a name best."""
+    possible = next((row for row in sheet.rows if "pointspossible" in map(squashed, row)), [""] * len(sheet.header))
+    columns = []
+    for place, (heading, stated) in enumerate(zip(sheet.header, possible, strict=True)):
+        if (match := re.fullmatch(_GRADE_HEADINGS[lms], heading, re.IGNORECASE)) and "read only" not in stated:
+            written = f"{match['title']} Points Grade" if lms == "brightspace" else heading
+            out_of = _number(match.groupdict().get("points") or stated)
+            columns.append(GradeColumn(match["title"], written, out_of, place))
+    found = [each for each in columns if squashed(name) in (squashed(each.title), squashed(each.heading))]
+    found = found or [each for each in columns if _title_words(each.title) == _title_words(name)]
+    return found or [each for each in columns if f" {_title_words(name)} " in f" {_title_words(each.title)} "]
+
+
+def entered(row: list[str], column: GradeColumn, out_of: float) -> tuple[str, float | None]:
+    """The grade that the LMS has in a row, if any, and its points if it is a number."""
+    text = "" if column.place is None else row[column.place]
+    if _NO_GRADE.fullmatch(text):
+        return "", None
+    # Blackboard puts a grade in brackets after the state of a newer attempt.
+    match = re.fullmatch(r"(?:\D+\()?(\d[\d.,\s]*)(%?)\)?", text)
+    points = _number(match[1]) if match else None
+    return text, points * out_of / 100 if match and match[2] and points is not None else points
+
+
+def filled(
+    sheet: Sheet,
+    lms: str,
+    column: GradeColumn,
+    scores: Mapping[int, Cell],
+    out_of: float,
+    known_at: Mapping[int, datetime],
+) -> list[list[Cell]]:
+    """The file's rows, with `scores` by line. Other rows and columns are left out, so that an import can't change them.
+
+    Moodle skips a row whose record has changed since the time that it is `known_at`.
+    """
     roles = sheet.roles
     if lms == "canvas":
         keys = [squashed(heading) for heading in sheet.header]
@@ -102,13 +137,18 @@ def filled(sheet: Sheet, lms: str, column: GradeColumn, scores: dict[int, Cell],
         rows.append(["Points Possible", *[""] * (len(kept) - 1), _text(out_of)])
     decimal_comma = lms == "moodle" and bool(re.search(r",\d\d$", _moodle_maximum(sheet)))
     for line, row, _ in sheet.people():
-        score, text = scores.get(line), ""
+        score, cells = scores.get(line), list(row)
         if score == EXCUSED and lms == "canvas":
             text = "EX"
-        elif isinstance(score, float):
-            # Moodle silently skips a grade above the maximum.
-            text = _text(min(score, column.out_of or out_of) if lms == "moodle" else score)
-        rows.append([*(row[place] for place in kept), text.replace(".", ",") if decimal_comma else text, *end])
+        elif not isinstance(score, float):
+            continue
+        elif lms == "moodle":
+            # Moodle silently skips a grade above the maximum, and reads no date in its own translations.
+            text = _text(min(score, column.out_of or out_of))
+            cells[roles["graded_at"]] = known_at[line].astimezone(UTC).isoformat(timespec="seconds")
+        else:
+            text = _text(score)
+        rows.append([*(cells[place] for place in kept), text.replace(".", ",") if decimal_comma else text, *end])
     return rows
 
 

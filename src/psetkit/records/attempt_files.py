@@ -14,6 +14,12 @@ def attempts_folder(course: Course) -> Path:
     return course.step("submitted") / ".attempts"
 
 
+def collected_at(course: Course, folder: str) -> datetime | None:
+    """When an attempt was first collected, which is after it was handed in."""
+    path = attempts_folder(course) / folder
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC) if path.exists() else None
+
+
 def layout_digest(files: dict[str, bytes], *more: object) -> str:
     return hashlib.sha256(repr((digest_of(files), files.get(TIMESTAMP_FILE), *more)).encode()).hexdigest()
 

@@ -1,5 +1,6 @@
 """The grades that have been given out, in a grade file or in feedback. None may fall unasked."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -49,6 +50,14 @@ def read_given_out(connection: Connection, assignment: str, *, accepted_too: boo
         latest = latest.filter_by(accepted=False)
     rows = connection.execute(table.select().where(table.c.id.in_(latest)))
     return {row.student_id: _GIVEN_OUT.validate_python(row.fields) for row in rows}
+
+
+def ever_given_out(connection: Connection, assignment: str) -> dict[str, list[GivenOut]]:
+    """Every grade of each student's that has gone out, the oldest first. An LMS may have any of them."""
+    table, found = schema.given_out, defaultdict(list)
+    for row in connection.execute(table.select().filter_by(assignment=assignment, accepted=False).order_by(table.c.id)):
+        found[row.student_id].append(_GIVEN_OUT.validate_python(row.fields))
+    return dict(found)
 
 
 def give_out(connection: Connection, assignment: str, grades: Mapping[str, GivenOut]) -> list[GradeChange]:

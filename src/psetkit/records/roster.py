@@ -110,7 +110,9 @@ def _with_rows_of(sheet: Sheet, old: Sheet) -> Sheet:
     by_heading = [dict(zip(old.header, row, strict=True)) for _, row, _ in old.people()]
     more = [[cells.get(heading, "") for heading in sheet.header] for cells in by_heading]
     first = sheet.lines[-1] + 1
-    return replace(sheet, rows=sheet.rows + more, lines=[*sheet.lines, *range(first, first + len(more))])
+    lines = [*sheet.lines, *range(first, first + len(more))]
+    # The grades in the rows that are carried over are as old as their export.
+    return replace(sheet, rows=sheet.rows + more, lines=lines, read_at=old.read_at if more else sheet.read_at)
 
 
 def _distinct(sheet: Sheet, file_name: str) -> list[tuple[int, Person]]:

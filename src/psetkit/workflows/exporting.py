@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from psetkit.course.folder import Course, write_atomically
+from psetkit.course.folder import Course
+from psetkit.course.outputs import write_output
 from psetkit.errors import PsetkitError
 from psetkit.lms.csv_file import Cell, csv_bytes
 from psetkit.lms.grade_files import EXCUSED
@@ -22,6 +23,8 @@ NBGRADER_COLUMNS = (
     *("assignment", "duedate", "timestamp", "student_id", "last_name", "first_name", "email"),
     *("raw_score", "late_submission_penalty", "score", "max_score"),
 )
+_TELLING_HEADINGS = 5
+"""How many of a plain grade file's first headings tell it from a class list."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Exported:
     path: Path
     grades: ClassGrades
     scores: dict[str, float | None]
-    """What the file holds, by student. None is a blank."""
+    """What the file holds, by student. None is a blank, or in an LMS's file no row."""
     changes: list[GradeChange]
     lms_file: LmsFile | None
 
@@ -54,10 +57,14 @@ def export(
     template: str | Path | None = None,
     column: str | None = None,
     out_of: float | None = None,
+    overwrite: bool = False,
 ) -> Exported:
-    """Write the grade file. Grades that are not final stop it, or with `partial` are left blank."""
+    """Write the grade file. Grades that are not final stop it, or with `partial` are left blank.
+
+    What someone else has entered in the LMS is lowered only with `overwrite`.
+    """
     course.master_paths(assignment)
-    target = destination(course, assignment, to, output, template, column, out_of)
+    target = destination(course, assignment, to, output, template, column, out_of, overwrite=overwrite)
     with Gradebook(course) as gradebook:
         grades = class_grades(gradebook, assignment, to_mirror=True)
         if (lines := obstacles(grades, grades)) and not partial:
@@ -69,12 +76,13 @@ def export(
         if lms_file:
             grades = without_doubtful_zeros(grades, lms_file, partial=partial)
         written = {each.student.id: each for each in grades if not lms_file or each.student.id in lms_file.students}
-        rows = (
-            lms_file.rows({student: cell_for(each) for student, each in written.items()})
-            if lms_file
-            else _table(grades)
-        )
         scores = {student: each.score for student, each in written.items()}
+        if lms_file:
+            without_work = {student for student, each in written.items() if not each.handed_in}
+            rows = lms_file.rows({student: cell_for(each) for student, each in written.items()}, without_work)
+            scores |= dict.fromkeys(lms_file.kept)
+        else:
+            rows = _table(grades)
         given = {student: written[student].recorded_as(score) for student, score in scores.items() if score is not None}
         changes = write_out(gradebook, target, rows, {assignment: given})
     return Exported(target.path, grades, scores, changes, lms_file)
@@ -84,9 +92,15 @@ def write_out(
     gradebook: Gradebook, target: Destination, rows: list[list[Cell]], given: Mapping[str, Mapping[str, GivenOut]]
 ) -> list[GradeChange]:
     """Write a grade file, in the transaction that records what it gives out, by assignment and student."""
+    content = csv_bytes(rows, quote_all=target.lms == "blackboard")
+    if target.lms == "csv":
+        signature = csv_bytes([rows[0][:_TELLING_HEADINGS]]).rstrip()
+    else:
+        # An LMS's own export may have the same headings, but would not be saved under our name.
+        signature = content.splitlines(keepends=True)[0] if target.is_default else None
     with gradebook.writing() as connection:
         changes = [change for name, grades in given.items() for change in give_out(connection, name, grades)]
-        write_atomically(target.path, csv_bytes(rows, quote_all=target.lms == "blackboard"))
+        write_output(gradebook.course, target.path, content, signature)
     return changes
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median, pstdev
 
-from psetkit.course.folder import Course, write_atomically
+from psetkit.course.folder import Course
+from psetkit.course.outputs import write_output
 from psetkit.errors import PsetkitError
 from psetkit.records.book import class_grades
 from psetkit.records.gradebook import Gradebook
@@ -68,7 +69,7 @@ def write_report(course: Course, assignment: str, output: str | Path | None = No
         groups=groups,
         fewest=measures.FEWEST_TO_CORRELATE,
     )
-    write_atomically(path, page(title, body))
+    write_output(course, path, page(title, body), b"<title>Report on ")
     return path, groups
 
 

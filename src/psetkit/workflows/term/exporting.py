@@ -18,6 +18,7 @@ from psetkit.records.term_totals import exact, term_percent
 from psetkit.workflows.exporting import cell_for, without_doubtful_zeros, write_out
 from psetkit.workflows.lms_file import LmsFile, destination
 from psetkit.workflows.obstacles import obstacles
+from psetkit.workflows.term.overruled import without_overruled
 
 TOTAL = "Term total"
 """The title of its column in an LMS, and its name among the grades that were given out."""
@@ -53,9 +54,10 @@ def export_term(
     template: str | Path | None = None,
     column: str | None = None,
     out_of: float | None = None,
+    overwrite: bool = False,
 ) -> ExportedTerm:
     """Write the term's grades. Grades that are not final stop it, or with `partial` leave their totals blank."""
-    target = destination(course, "term", to, output, template, column, out_of)
+    target = destination(course, "term", to, output, template, column, out_of, overwrite=overwrite)
     with Gradebook(course) as gradebook:
         counted, left_out = _counted(gradebook)
         lines = [line for grades in counted.values() for line in _obstacles(grades)]
@@ -65,6 +67,8 @@ def export_term(
         lms_file = None if to == "csv" else LmsFile(gradebook, TOTAL, target, 100.0)
         if lms_file:
             counted = {name: without_doubtful_zeros(each, lms_file, partial=partial) for name, each in counted.items()}
+        if not overwrite:
+            counted = without_overruled(gradebook, counted, lms_file.sheet if lms_file else None, partial=partial)
         totals = _totals(counted, course.settings)
         given = [total for total in totals if total.status != LEFT]
         if not given:
@@ -73,7 +77,9 @@ def export_term(
             rows, given = _table(counted, totals), totals
         else:
             given = [total for total in given if total.student.id in lms_file.students]
-            rows = lms_file.rows({total.student.id: total.percent for total in given})
+            without_work = {each.student.id for each in given if not all(own.handed_in for own in each.grades.values())}
+            rows = lms_file.rows({total.student.id: total.percent for total in given}, without_work)
+            given = [total for total in given if total.student.id not in lms_file.kept]
         recorded: dict[str, dict[str, GivenOut]] = {name: {} for name in (*counted, TOTAL)}
         for total in given:
             for name, grade in total.grades.items():

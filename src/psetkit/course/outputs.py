@@ -1,0 +1,25 @@
+"""Write a grade file or a report, in place of nothing but an earlier one."""
+
+import hashlib
+from pathlib import Path
+
+from psetkit.course.folder import Course, write_atomically
+from psetkit.errors import PsetkitError
+
+_OPENING_BYTES = 4096
+
+
+def write_output(course: Course, path: Path, content: bytes, signature: bytes | None) -> None:
+    """A file that is there must be one that this course wrote, or have the `signature` of its kind near its start."""
+    written = course.private("outputs")
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as old:
+            is_known = (written / hashlib.file_digest(old, "sha256").hexdigest()).exists()
+            old.seek(0)
+            if not (is_known or (signature and signature in old.read(_OPENING_BYTES))):
+                raise PsetkitError(
+                    f"{path} exists, and is not an earlier output of this command. "
+                    "Give another --output, or move that file away."
+                )
+    (written / hashlib.sha256(content).hexdigest()).touch()
+    write_atomically(path, content)
