@@ -18,6 +18,9 @@ class DoubtKind(StrEnum):
     ANSWER_IN_TEST = "answer-in-test"
     # The rest come from the records, not from running a notebook.
     ORDER = "which-attempt"
+    TIME = "which-time"
+    SECTION = "which-section"
+    SLIP_DAYS = "slip-days"
     LEFT_OUT = "left-out-file"
     UNLISTED = "unlisted-work"
     FALL = "lower-grade"

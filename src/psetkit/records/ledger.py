@@ -152,3 +152,13 @@ def read_submissions(connection: Connection, assignment: str) -> dict[str, Submi
     query = sql.select(*columns, sql.func.sum(stock.submitted_notebook.c.late_submission_penalty))
     query = query.select_from(stock.submitted_notebooks).where(stock.assignment.c.name == assignment)
     return {student: Submission(*fields) for student, *fields in connection.execute(query.group_by(*columns))}
+
+
+def read_stock_extensions(connection: Connection, submissions: dict[str, Submission]) -> dict[str, timedelta]:
+    """By student, those that were granted in nbgrader. psetkit copies its own deadlines to the same column."""
+    ours, granted = {row.submission_id: row for row in connection.execute(schema.mirrored_extension.select())}, {}
+    for student, submission in submissions.items():
+        row = ours.get(submission.id)
+        if extension := row.granted if row and row.written == submission.extension else submission.extension:
+            granted[student] = extension
+    return granted

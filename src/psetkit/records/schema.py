@@ -12,6 +12,7 @@ from sqlalchemy import (
     DateTime,
     Float,
     Integer,
+    Interval,
     MetaData,
     String,
     Table,
@@ -130,6 +131,15 @@ mirrored = Table(
     Column("manual", Float),
     Column("extra", Float),
     Column("comment", Text),
+)
+
+# The extension that was last copied there, and the one granted in nbgrader that it took the place of.
+mirrored_extension = Table(
+    "psetkit_mirrored_extension",
+    metadata,
+    Column("submission_id", String(32), primary_key=True),
+    Column("written", Interval),
+    Column("granted", Interval),
 )
 
 # Staff's decisions, and the grades given out. Rows are only added.

@@ -27,6 +27,15 @@ DOUBTS = {
         "Override the score if it was copied.",
     ),
     DoubtKind.ORDER: ("The order of two attempts is not known", "`collect --choose N` picks one."),
+    DoubtKind.TIME: ("The grade depends on a time that is not known", "`collect --times FILE` takes the times."),
+    DoubtKind.SECTION: (
+        "A section has a due date and no students",
+        "Spell it in ASSIGNMENTS as the class list does, or give `roster` a list with sections.",
+    ),
+    DoubtKind.SLIP_DAYS: (
+        "It is not known how many slip days are left",
+        "Collect, grade and mark the earlier assignment, and give its times with `collect --times FILE`.",
+    ),
     DoubtKind.LEFT_OUT: ("A file could not be collected", "Collect the work again, or mark it from the download."),
     DoubtKind.UNLISTED: (
         "Work may be under a wrong id",

@@ -17,9 +17,9 @@ ROUNDING = 1e-5
 NO_MARK, _NO_ANSWER = Mark(), Answer()
 
 
-def scores(student: str, ledger: Ledger) -> list[Score]:
-    """A student's score on each of the ledger's questions, in the attempt that was graded last."""
-    if (result := ledger.result(student)) is None:
+def scores(student: str, ledger: Ledger, result: Result | None = None) -> list[Score]:
+    """A student's score on each of the ledger's questions, in this result or else the one that was graded last."""
+    if (result := result or ledger.result(student)) is None:
         return []
     settled, team = settled_texts(student, ledger, result.digest), ledger.team(student)
     doubts = [doubt for doubt in result.doubts if doubt.text not in settled]
@@ -67,6 +67,10 @@ def _score(
         return mark.digest == answer.digest, mark.marked and not review(mark), stored.student == student, stored.at
 
     marks = [stored for member in team for stored in ledger.marks.get((member, question.id), ())]
+    if marks and answer.is_blank and answer.score == 0 and not question.automatic:
+        # What was written in another attempt is no reason to have a blank marked.
+        elsewhere = {each.answers.get(question.path, answer).digest for each in ledger.results[student]}
+        marks = [each for each in marks if each.mark.digest == answer.digest or each.mark.digest not in elsewhere]
     mark, rubric = max(marks, key=fitness).mark if marks else NO_MARK, ledger.rubrics[question.id]
     for own in (each.mark for each in marks if each.student == student and each.mark.digest == answer.digest):
         if own is not mark:  # The formgrader's comment or extra credit for one member goes on top of the team's mark.
