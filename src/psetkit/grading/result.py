@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from psetkit.checks.verdicts import Verdict
+from psetkit.notebooks.phrases import Passage
 
 NO_ANSWER = "No answer was found."
 """All that a student is told of a question that they left as it was handed out."""
@@ -56,6 +57,10 @@ class Answer:
     digest: str = ""
     """Of what the student wrote for it. Empty if stock nbgrader graded it."""
     is_blank: bool = False
+    written: tuple[Passage, ...] = field(default=(), compare=False, repr=False)
+    """Of an answer that a person marks, the student's own lines, by which it is compared with others."""
+    has_pictures: bool = field(default=False, compare=False, repr=False)
+    """Whether a picture or an attached file may hold some of that answer."""
 
 
 @dataclass
