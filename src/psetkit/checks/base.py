@@ -4,6 +4,7 @@ import ast
 import builtins
 import hashlib
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -117,7 +118,11 @@ class Check(ABC):
             return evidence["value"]
         if self.without and evidence.get("reason") == USES_FORBIDDEN:
             raise Unreadable(f"uses {' or '.join(f'`{name}`' for name in self.without)}, which it must not")
-        return given_value(evidence, [name for probe in self.probes() for name in names_in(probe.expression)])
+        names = [name for probe in self.probes() for name in names_in(probe.expression)]
+        name = evidence.get("detail") or self.expression
+        if evidence.get("problem") == "missing" and name in names:
+            raise Unreadable(f"`{name}` is not defined.", _for_the_author(evidence))
+        return given_value(evidence, names)
 
     @abstractmethod
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
@@ -160,14 +165,22 @@ class Check(ABC):
         return {}
 
     def verdict(self, fault: str | None, *, label: str = "", parts: int = 1, given: str = "") -> Verdict:
-        """The verdict on one of `parts` equal parts. `fault` goes on from the label: "is not defined".
+        """The verdict on one of `parts` equal parts. `fault` goes on from the label: "is too long".
 
+        One that ends in a full stop is a whole sentence, so that parts which fail for one cause share their reason.
         It may hold the author's words and numbers, but nothing from the evidence or the key.
         """
         label, points = label or self.title, (self.points or 0.0) / parts
         if fault is None:
             return Verdict(label, points, Outcome.PASSED)
-        return Verdict(label, points, Outcome.FAILED, f"{label} {fault}.", given=given)
+        reason = fault if fault.endswith(".") else sentence(label, fault)
+        return Verdict(label, points, Outcome.FAILED, reason, given=given)
+
+
+def sentence(label: str, rest: str) -> str:
+    """A sentence about a part. A label of several words gets a capital, which a name or a symbol must not."""
+    is_phrase = re.match(r"(?:a|[a-z]{2,})(?:-[a-z]+)*(?:'s)? ", label)
+    return f"{label[0].upper() + label[1:] if is_phrase else label} {rest}."
 
 
 @lru_cache(maxsize=4096)
@@ -198,7 +211,9 @@ def absence(evidence: Evidence, names: Collection[str] = ()) -> str | None:
     detail = str(evidence.get("detail", ""))
     match evidence.get("problem"):
         case "missing":
-            return f"needs `{detail}`, which is not defined" if detail in names else "is not defined"
+            if detail in names:
+                return f"needs `{detail}`, which is not defined"
+            return "uses a name that is not defined" if names and detail else "is not defined"
         case "error":
             return f"raised {error_name(detail)}"
         case "limit":

@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .base import Check, CheckError, Evidence, Probe, in_reference
+from .base import Check, CheckError, Evidence, Probe, in_reference, sentence
 from .formula_ambiguity import readings
 from .formula_comparing import FEWEST_PAIRS, TOLERANCE, Comparison, Target
 from .formula_parsing import Tree
@@ -105,7 +105,7 @@ class Formula(Check):
         for own in self._own_meanings(evidence, meanings):
             if self._follows(tree, reference, meanings | own, targets):
                 earlier = " and ".join(f"`{self.where[symbol]}`" for symbol in own)
-                reason = f"{self.title} follows from your earlier formula for {earlier}."
+                reason = sentence(self.title, f"follows from your earlier formula for {earlier}")
                 return [replace(self.verdict(None), followed=True, reason=reason)]
         return [self.verdict(WRONG[self.up_to], given=self._comparison.fingerprint(tree, targets[0]))]
 

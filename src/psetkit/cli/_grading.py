@@ -47,11 +47,11 @@ def grade_and_show(course: "Course", assignment: str, students: Sequence[str] = 
 
 def leftover_lines(leftovers: "Leftovers") -> list[str]:
     return [
-        f"{each.name} is no longer in {each.notebook}.ipynb. "
+        f"{each.title} is no longer in {each.notebook}.ipynb. "
         "Its marks and comments are kept, and count again if it returns."
         for each in leftovers.questions
     ] + [
-        f"{question.name}: “{item.text}” has left the master's rubric. It still counts until you remove it."
+        f"{question.title}: “{item.text}” has left the master's rubric. It still counts until you remove it."
         for question, item in leftovers.items
     ]
 
@@ -98,5 +98,5 @@ def _changes(everyone: "ClassGrades", grade: "Grade") -> list[str]:
         else:
             cause = "a decision was undone, or a release, the rubric, the limits, the libraries or psetkit changed"
         after = "to be marked" if score.needs_mark else f"{score.points:g}"
-        lines.append(f"  {grade.student.id}: {score.question.name} {before:g} -> {after}, because {cause}.")
+        lines.append(f"  {grade.student.id}: {score.question.title}, {before:g} -> {after}, because {cause}.")
     return lines

@@ -63,7 +63,7 @@ def student_detail(course: Course, grades: ClassGrades, grade: Grade) -> list[st
         lines.append(f"Recorded: {recorded}")
     body = {
         "Questions": [
-            f"  {score.question.name}: {_points(score)} / {score.question.points:g}" for score in grade.scores
+            f"  {score.question.title_and_name}: {_points(score)} / {score.question.points:g}" for score in grade.scores
         ],
         "Attempts": [_attempt_line(course, each, each is attempts.chosen(who.id)) for each in attempts.of(who.id)],
         "Put right before grading": [f"  {fix}" for fix in grade.result.fixes] if grade.result else [],

@@ -26,13 +26,13 @@ def ids(grades: Iterable[Grade]) -> list[str]:
 
 
 def doubt_lines(grades: ClassGrades) -> list[str]:
-    lines = []
+    lines, titles = [], {each.path: each.title for each in grades.ledger.questions}
     for group in grades.doubt_groups():
         meaning, advice = DOUBTS[group.kind]
         lines.append(f"  {group.name}: {meaning}{f' ({group.subject})' if group.subject else ''}.")
         for grade, doubt in group.cases:
             stake = (
-                f" In doubt: {', '.join(path.partition('/')[2] for path in doubt.questions)}."
+                f" In doubt: {'; '.join(titles.get(path, path) for path in doubt.questions)}."
                 if doubt.questions
                 else ""
             )

@@ -40,10 +40,22 @@ class Cell:
 
     @property
     def title(self) -> str:
-        """How a message names the cell."""
+        """How a message names the cell to markers and students, who do not see its id."""
+        return title_of(self.master) if self.master and self.master.name else self.name_for_author
+
+    @property
+    def name_for_author(self) -> str:
         if self.master and self.master.name:
             return f"cell {self.master.name}"
         return f"the {'' if self.master else 'added '}cell that starts `{squeezed(self.source[:200])[:30]}`"
+
+
+def title_of(cell: MasterCell) -> str:
+    """How a message names a cell that nbgrader tracks."""
+    if not cell.question_title:
+        return f"cell {cell.name}"
+    kind = "answer cell of" if cell.is_answer else "test of" if cell.role is Role.TEST else "supplied cell for"
+    return f"the {kind} “{cell.question_title}”"
 
 
 def capitalised(title: str) -> str:

@@ -3,8 +3,9 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 
-from psetkit.checks.base import Check, CheckError
+from psetkit.checks.base import Check, CheckError, sentence
 from psetkit.checks.verdicts import Outcome, Verdict
+from psetkit.errors import listed
 from psetkit.grading.derivation import Criterion, Variable
 from psetkit.grading.execution import Execution
 from psetkit.grading.lending import Loan
@@ -40,12 +41,13 @@ class _Trial:
             if verdict.passed and outcome is not Outcome.PASSED:
                 if gains and self.check and self.check.is_provisional(verdict):
                     fault = "does not say rightly" if outcome is Outcome.FAILED else "may not say"
-                    reason = f"{verdict.label} {fault} which is which."
+                    reason = sentence(verdict.label, f"{fault} which is which")
                     self.verdicts[place] = Verdict(verdict.label, verdict.points, outcome, reason)
             elif verdict.outcome is not Outcome.FAILED or outcome is Outcome.FAILED:
                 continue
             elif outcome is Outcome.PASSED:
-                reason = f"{verdict.label} follows correctly from your {_listed(earlier)}, so it earns its points."
+                follows = f"follows correctly from your {_listed(earlier)}, so it earns its points"
+                reason = sentence(verdict.label, follows)
                 self.verdicts[place] = Verdict(verdict.label, verdict.points, outcome, reason, followed=True)
             else:
                 self.unsure.add(place)
@@ -201,4 +203,4 @@ class _Follower:
 
 
 def _listed(variables: set[Variable]) -> str:
-    return " and ".join(f"`{name}`" for name in dict.fromkeys(each.name for each in sorted(variables)))
+    return listed(f"`{name}`" for name in dict.fromkeys(each.name for each in sorted(variables)))

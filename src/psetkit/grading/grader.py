@@ -18,7 +18,7 @@ from psetkit.grading.helper_notebooks import helper_notebooks
 from psetkit.grading.identifying import NotebookCopy, find_notebooks
 from psetkit.grading.judge import judge
 from psetkit.grading.reconcile import Reconciled, reconcile
-from psetkit.grading.result import Answer, Doubt, DoubtKind, Result, answers_differ
+from psetkit.grading.result import NO_ANSWER, Answer, Doubt, DoubtKind, Result, answers_differ
 from psetkit.grading.solution_files import mentions, without_solutions
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.regions import Markers
@@ -189,7 +189,7 @@ class Grader:
             unsure = [each for each in master.questions if judged.earned(each) != other.earned(each)]
             if as_new.reference is None:
                 unsure = [each for each in _attempted(master, judged) if judged.earned(each) < each.points]
-            names = ", ".join(earlier.successors[each.id].name for each in tests)
+            names = ", ".join(earlier.successors[each.id].title for each in tests)
             subject = f"both the text and the answer of {names} have changed"
             text = f"It started from release {version}, and both the text and the answer of {names} have changed since."
             judged = max(judged, other, key=lambda each: sum(map(each.earned, master.questions)))
@@ -197,7 +197,7 @@ class Grader:
                 _doubt_release(judged, text, subject, unsure)
         judged.reconciled.fixes.append(f"Graded as release {version}, from which it started.")
         judged.reconciled.notes += [
-            f"Release {version} put {each.name} differently. Mark it by the question in the student's own notebook."
+            f"Release {version} put {each.title} differently. Mark it by the question in the student's own notebook."
             for each in earlier.master.questions
             if each.role is not Role.TEST and (each.id in declared or each in undeclared)
         ]
@@ -224,7 +224,7 @@ class Grader:
                 reason = f"This question has changed since release {version}, so a person will check it."
                 judged.verdicts[question.name] = [_whole(question, Outcome.NEEDS_PERSON, reason)]
             elif old.role is Role.TEST:
-                judged.verdicts[question.name] = [_whole(question, Outcome.FAILED, "No answer was found.")]
+                judged.verdicts[question.name] = [_whole(question, Outcome.FAILED, NO_ANSWER)]
         return judged
 
     def _execute(self, reconciled: Reconciled, supplied: dict[str, str], own_files: dict[str, bytes]) -> Execution:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from psetkit.checks.base import Check
+from psetkit.checks.base import Check, sentence
 from psetkit.checks.reasons import error_name
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.cells import Cell, capitalised
@@ -13,6 +13,7 @@ from psetkit.grading.key import Comparer, Key, NamedSlip
 from psetkit.grading.ordering import names_tested_by
 from psetkit.grading.plain_tests import judge_plain_test
 from psetkit.grading.reference import Reference
+from psetkit.grading.result import NO_ANSWER
 from psetkit.notebooks.code import analyse, through_calls
 from psetkit.notebooks.masters import Role
 from psetkit.sandbox.colab import InputNotAvailable
@@ -48,7 +49,10 @@ def judge(execution: Execution, source: Reference | Key) -> dict[str, list[Verdi
             verdicts = [verdict for check in test.master.checks for verdict in by_check[check.id]]
         else:
             verdicts = by_check[test.id]
-        results[test.master.name] = _unless_corrected(_with_cause(verdicts, test, execution), test, execution)
+        if all(each.outcome is Outcome.FAILED for each in verdicts) and _is_unanswered(test, execution):
+            results[test.master.name] = [replace(each, reason=NO_ANSWER, hint="") for each in verdicts]
+        else:
+            results[test.master.name] = _unless_corrected(_with_cause(verdicts, test, execution), test, execution)
     return results
 
 
@@ -66,7 +70,7 @@ def against_key(execution: Execution, comparer: Comparer) -> dict[str, list[Verd
 def _judge_check(check: Check, execution: Execution, comparer: Comparer) -> list[Verdict]:
     evidence = execution.evidence(check)
     if NOT_REACHED in evidence:
-        reason = f"{check.title} was not reached, because too many cells before it ran away."
+        reason = sentence(check.title, "was not reached, because too many cells before it ran away")
         return [Verdict(check.title, check.points or 0.0, Outcome.NEEDS_PERSON, reason)]
     try:
         verdicts = comparer.judge(check, evidence)
@@ -98,6 +102,20 @@ def _judge_plain(test: Cell, execution: Execution, key: Key) -> list[Verdict]:
         return verdicts
     reason = "The reference solution fails this test here too, so the fault may not be the student's."
     return [each if each.passed else replace(each, outcome=Outcome.GRADER_FAILED, reason=reason) for each in verdicts]
+
+
+def _is_unanswered(test: Cell, execution: Execution) -> bool:
+    """Whether its answer cells are as they were handed out, and no code of the student's may answer it instead."""
+    if not any(cell.untouched and cell.is_code and cell.section == test.section for cell in execution.cells):
+        return False
+    tested = names_tested_by(test)
+    written = [
+        cell
+        for cell in execution.cells
+        if cell.is_code and cell.is_students and not cell.untouched
+        if cell.source.strip() not in ("", cell.master.released.strip() if cell.master else "")
+    ]
+    return not any(cell.section == test.section or analyse(cell.source).binds & tested for cell in written)
 
 
 def _unless_corrected(verdicts: list[Verdict], test: Cell, execution: Execution) -> list[Verdict]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rapidfuzz import fuzz, process
 
 from psetkit.grading.added_answers import assign_added_answers
-from psetkit.grading.cells import Cell, as_released
+from psetkit.grading.cells import Cell, as_released, title_of
 from psetkit.grading.matching import LOCKED, Matching, match
 from psetkit.grading.ordering import runnable_order
 from psetkit.grading.result import Doubt, DoubtKind
@@ -54,10 +54,10 @@ def reconcile(master: Master, submitted: list[SavedCell]) -> Reconciled:
     assign_added_answers(master, result.cells, moved)
     for cell in result.cells:
         if cell.is_stray:
-            text = f"Nothing is in cell {cell.answers[0].name}, but {cell.title} may be meant as its answer."
+            text = f"Nothing is in {title_of(cell.answers[0])}, but {cell.title} may be meant as its answer."
             result.doubts.append(Doubt(DoubtKind.STRAY_TEXT, text, questions=tuple(map(master.path_of, cell.answers))))
         elif len(cell.answers) > 1:
-            names = " or ".join(each.name for each in cell.answers)
+            names = " or ".join(each.title for each in cell.answers)
             result.notes.append(f"It is unclear whether {cell.title} answers {names}. It is shown with each.")
     result.doubts += _answers_in_tests(master, matching)
     result.cells = ordered
@@ -183,8 +183,8 @@ def _answers_in_tests(master: Master, matching: Matching) -> list[Doubt]:
         typed = analyse(matching.cells[place - split_off].source)
         assigned = {name for statement in typed.statements if statement.kind is ast.Assign for name in statement.binds}
         if tested := assigned & analyse(test.released).needs:
-            text = f"`{min(tested)}` was set inside cell {test.name}, which tests it."
-            doubts.append(Doubt(DoubtKind.ANSWER_IN_TEST, text, test.name, (master.path_of(test),)))
+            text = f"`{min(tested)}` was set inside {title_of(test)}, which tests it."
+            doubts.append(Doubt(DoubtKind.ANSWER_IN_TEST, text, test.title, (master.path_of(test),)))
     return doubts
 
 

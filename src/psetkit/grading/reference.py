@@ -162,9 +162,9 @@ class Reference:
 def errors_in(execution: Execution) -> Iterator[str]:
     for cell, result in execution.results.items():
         if result and result.limit:
-            yield f"{cell.title} {describe_limit(result.limit, execution.limits)}."
+            yield f"{cell.name_for_author} {describe_limit(result.limit, execution.limits)}."
         elif result and result.error and not (cell.master and "tags" in cell.master.node["metadata"]):
-            yield f"{cell.title} raised {result.error.name}: {result.error.message[:200].rstrip('.')}."
+            yield f"{cell.name_for_author} raised {result.error.name}: {result.error.message[:200].rstrip('.')}."
 
 
 def _failed_plain_tests(execution: Execution) -> set[str]:

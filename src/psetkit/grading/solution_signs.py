@@ -38,7 +38,8 @@ def tested_names(master: Master) -> set[str]:
 
 def hidden_prose(cell: MasterCell) -> list[str]:
     """The longer sentences of a cell's rubric, hints and model answer."""
-    prose = [item.text for item in cell.rubric] + [variant.text for variant in cell.variants if variant.is_slip]
+    prose = [text for item in cell.rubric for text in (item.text, item.note)]
+    prose += [variant.text for variant in cell.variants if variant.is_slip]
     if not cell.is_code:
         # Formulas are left out: a problem may well give the one that its answer starts from.
         prose += re.split(r"\$\$.*?\$\$|(?<=[.?!])\s", cell.hidden_solution, flags=re.DOTALL)

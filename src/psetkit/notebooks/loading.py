@@ -15,6 +15,7 @@ from psetkit.notebooks.generation import generate
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.preprocessors import naming
 from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, read_rubric, read_variants
+from psetkit.notebooks.titles import with_titles
 
 
 def load_assignment(course: Course, name: str, *, guarded: bool = False) -> Assignment:
@@ -49,7 +50,7 @@ def master_from(name: str, release: NotebookNode, sources: dict[str, str], marke
         section = (cells[-1].section if cells else 0) + ended
         with naming(node, position, name):
             cells.append(_cell(node, role, sources.get(node.id, node.source), section, markers))
-    return Master(name, tuple(cells), release)
+    return with_titles(Master(name, tuple(cells), release))
 
 
 def _cell(node: NotebookNode, role: Role, source: str, section: int, markers: Markers) -> MasterCell:

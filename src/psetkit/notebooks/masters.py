@@ -43,6 +43,8 @@ class MasterCell:
     """The model answer with its working, which derives it from earlier answers. Empty if it has none."""
     hidden_solution: str = ""
     """The part of the answer that the release leaves out."""
+    question_title: str = ""
+    """Of the question that it is, or leads up to. Empty if the notebook calls that by no name."""
 
     @cached_property
     def id(self) -> str:
@@ -52,6 +54,11 @@ class MasterCell:
     def name(self) -> str:
         """nbgrader's grade_id; empty for a cell that nbgrader does not track."""
         return str(self.node["metadata"].get("nbgrader", {}).get("grade_id", ""))
+
+    @property
+    def title(self) -> str:
+        """What people are told that a question is called."""
+        return self.question_title or self.name
 
     @cached_property
     def points(self) -> float:

@@ -75,6 +75,19 @@ def titles(masters: Sequence[Master]) -> dict[str, Title]:
     }
 
 
+def with_titles(master: Master) -> Master:
+    """The master, with each cell knowing the title of its question."""
+    called, cells = titles([master]), []
+    question = test = ""
+    for cell in reversed(master.cells):
+        if cell.is_question:
+            text = called[master.path_of(cell)].text
+            question = "" if text == cell.name else text
+            test = question if cell.role is Role.TEST else test
+        cells.append(replace(cell, question_title=test if cell.role is Role.ANSWER and cell.is_code else question))
+    return replace(master, cells=tuple(reversed(cells)))
+
+
 def _places(master: Master) -> Iterator[_Place]:
     # Only released text is read, so a title gives nothing away.
     prose = [cell for cell in master.cells if cell.role in (Role.TEXT, Role.TASK) and cell.cell_type == "markdown"]

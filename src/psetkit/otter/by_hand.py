@@ -5,18 +5,19 @@ from collections.abc import Callable
 from psetkit.checks.base import FIGURES, Check
 from psetkit.grading.derivation import MasterDerivation
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
+from psetkit.notebooks.regions import RubricItem
 from psetkit.otter.otter_master import BY_HAND
 
 
 def summary(master: Master) -> list[str]:
     def among_checks(wanted: Callable[[Check], bool]) -> dict[str, float]:
-        points = {cell.name: sum(check.points or 0 for check in cell.checks if wanted(check)) for cell in master.cells}
+        points = {cell.title: sum(check.points or 0 for check in cell.checks if wanted(check)) for cell in master.cells}
         return {name: worth for name, worth in points.items() if worth}
 
     derivation = MasterDerivation(master)
     worked = {each.id for each in derivation.criteria if derivation.rests_on(each)}
-    written = {cell.name: cell.points for cell in _marked(master)}
-    extra = {cell.name: sum(item.points for item in cell.rubric if item.extra) for cell in _marked(master)}
+    written = {cell.title: cell.points for cell in _marked(master)}
+    extra = {cell.title: sum(item.points for item in cell.rubric if item.extra) for cell in _marked(master)}
     listed = f"The hidden result {BY_HAND} lists them for each submission"
     kinds = [
         ("Written answers and tasks", written, "The autograder scores none of them"),
@@ -45,10 +46,16 @@ def marking_guide(assignment: Assignment) -> str:
     for master in assignment.masters:
         paragraphs += [f"## {master.name}.ipynb", "\n".join(f"- {line}" for line in summary(master))]
         for cell in _marked(master):
-            rubric = [f"- ({'extra ' if item.extra else ''}{item.points:g}) {item.text}" for item in cell.rubric]
+            rubric = [line for item in cell.rubric for line in _item_lines(item)]
             answer = f"````python\n{cell.model_answer}\n````" if cell.is_code else cell.model_answer
-            paragraphs += [f"### {cell.name} ({cell.points:g} points)", answer, "\n".join(rubric)]
+            paragraphs += [f"### {cell.title} ({cell.points:g} points)", answer, "\n".join(rubric)]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _item_lines(item: RubricItem) -> list[str]:
+    more = {"For markers only": item.note, "Tell a student who misses it": item.missed}
+    first = f"- ({'extra ' if item.extra else ''}{item.points:g}) {item.text}"
+    return [first, *(f"  - {label}: {text}" for label, text in more.items() if text)]
 
 
 def _marked(master: Master) -> list[MasterCell]:

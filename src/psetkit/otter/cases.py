@@ -28,15 +28,20 @@ def _question(name: str) -> dict[str, Any]:
     return dict(_report()["questions"][name])
 
 
+def _about(question: str, text: str) -> str:
+    """otter heads each result with the question's id, so the text starts with what the notebook calls it."""
+    return "\n".join(filter(None, [_question(question)["title"], text]))
+
+
 def require_finished(question: str) -> None:
     if fault := _question(question)["unfinished"]:
-        raise AssertionError(f"Not ready: {fault}.")
+        raise AssertionError(_about(question, f"Not ready: {fault}."))
 
 
 def require_part(question: str, part: int) -> None:
     verdict = _question(question)["parts"][part]
     if verdict["outcome"] != "passed":
-        raise AssertionError(f"{verdict['reason']} {verdict['hint']}".strip())
+        raise AssertionError(_about(question, f"{verdict['reason']} {verdict['hint']}".strip()))
 
 
 def require_nothing_for_a_person() -> None:

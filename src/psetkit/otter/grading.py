@@ -56,6 +56,7 @@ def grade(bundle: Path) -> dict[str, Any]:
     return {
         "questions": {
             name: {
+                "title": test.master.question_title if test.master else "",
                 "unfinished": _unfinished(test, execution),
                 "parts": [asdict(each) for each in by_part(plan["parts"][name], verdicts[name])],
                 "earned": sum(each.earned for each in verdicts[name]),
@@ -63,8 +64,8 @@ def grade(bundle: Path) -> dict[str, Any]:
             for name, test in tests.items()
         },
         "by_hand": [
-            *_missing_here(execution, verdicts),
-            *_undecided(verdicts),
+            *_missing_here(master, execution, verdicts),
+            *_undecided(master, verdicts),
             *_follow_through(master, key, execution),
         ],
     }
@@ -122,7 +123,13 @@ def _unfinished(test: Cell, execution: Execution) -> str:
     return "its answer cell is empty" if not work and any(cell.untouched for cell in own) else ""
 
 
-def _missing_here(execution: Execution, verdicts: dict[str, list[Verdict]]) -> Iterator[str]:
+def _called(master: Master, name: str) -> str:
+    """A question's title, with the id under which Gradescope lists its score."""
+    title = master.cells[master.position_by_name[name]].question_title
+    return f"{title} [{name}]" if title else name
+
+
+def _missing_here(master: Master, execution: Execution, verdicts: dict[str, list[Verdict]]) -> Iterator[str]:
     """List the points that may have been lost because the autograder lacks a library, a folder or an upload."""
     for doubt, cells in suspect_failures(execution):
         if doubt.kind is not DoubtKind.LIBRARY and doubt.subject not in (OWN_MACHINE, UPLOAD):
@@ -130,12 +137,12 @@ def _missing_here(execution: Execution, verdicts: dict[str, list[Verdict]]) -> I
         spoilt = {cell.master.name for cell in cells if cell.master}
         for name in sorted(spoilt & verdicts.keys()):
             if lost := sum(each.points - each.earned for each in verdicts[name]):
-                yield f"{name}, up to {lost:g} more points: {doubt.text}"
+                yield f"{_called(master, name)}, up to {lost:g} more points: {doubt.text}"
 
 
-def _undecided(verdicts: dict[str, list[Verdict]]) -> list[str]:
+def _undecided(master: Master, verdicts: dict[str, list[Verdict]]) -> list[str]:
     return [
-        f"{name}, up to {each.points:g} more points: {each.reason}"
+        f"{_called(master, name)}, up to {each.points:g} more points: {each.reason}"
         for name, parts in verdicts.items()
         for each in parts
         if each.undecided
@@ -152,7 +159,8 @@ def _follow_through(master: Master, key: Key, execution: Execution) -> Iterator[
             lost = sum(each.points for each in verdicts[criterion.id] if each.outcome is Outcome.FAILED)
             names = " and ".join(f"`{each.name}`" for each in sorted(earlier))
             title = criterion.check.title if criterion.check else "it"
-            yield f"{criterion.test.name}, up to {lost:g} more points: {title} may follow from {names}."
+            question = _called(master, criterion.test.name)
+            yield f"{question}, up to {lost:g} more points: {title} may follow from {names}."
 
 
 if __name__ == "__main__":

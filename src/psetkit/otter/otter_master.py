@@ -28,7 +28,7 @@ def otter_master(master: Master, parts: dict[str, list[float]], uploads: list[st
     for cell in master.cells:
         node = _unmistakable(cell)
         if cell.role is Role.TEST:
-            cells += _question(cell.name, [node, *_block("TESTS", list(_cases(cell.name, parts[cell.name])))])
+            cells += _question(cell.name, [node, *_block("TESTS", list(_cases(cell, parts[cell.name])))])
         elif cell.role is Role.TASK:
             cells += _question(cell.name, [node], manual=True, points=cell.points)
         elif cell.role is Role.WRITTEN:
@@ -69,9 +69,10 @@ def _unmistakable(cell: MasterCell) -> NotebookNode:
     return node
 
 
-def _cases(question: str, points: list[float]) -> Iterator[NotebookNode]:
+def _cases(test: MasterCell, points: list[float]) -> Iterator[NotebookNode]:
+    question, ready = test.name, "\n".join(filter(None, [test.question_title, ONLY_READY]))
     # Without a public case, otter tells even a blank notebook "All test cases passed!"
-    yield _case("ready", f"require_finished({question!r})", points=0, hidden=False, success_message=ONLY_READY)
+    yield _case("ready", f"require_finished({question!r})", points=0, hidden=False, success_message=ready)
     for part, worth in enumerate(points):
         yield _case(f"part_{part + 1}", f"require_part({question!r}, {part})", points=float(worth), hidden=True)
 

@@ -40,6 +40,7 @@ def _without_solution(cell: MasterCell) -> dict[str, Any]:
         # Checks travel as their source: JSON would turn their tuples and ranges into lists.
         "source": cell.source if cell.role is Role.TEST else cell.released,
         "section": cell.section,
+        "question_title": cell.question_title,
         "model_answer": "\n".join(map(_outline, statements)),
     }
 

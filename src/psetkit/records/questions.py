@@ -31,6 +31,11 @@ class Question:
     def path(self) -> str:
         return f"{self.notebook}/{self.name}"
 
+    @property
+    def title_and_name(self) -> str:
+        """For staff who may go on to type the name in a command."""
+        return self.title if self.title in (self.name, self.path) else f"{self.title} [{self.name}]"
+
 
 def read_questions(connection: Connection, assignment: str, *, gone_too: bool = False) -> list[Question]:
     """In the masters' order."""
@@ -59,8 +64,9 @@ def write_questions(connection: Connection, assignment: str, wanted: Sequence[Qu
 
 
 def question_called(name: str, questions: Sequence[Question]) -> Question:
-    """Find a question by its id, or by NOTEBOOK/ID where several notebooks share the id."""
+    """Find a question by its id, by NOTEBOOK/ID where several notebooks share the id, or by its title."""
     found = [each for each in questions if name in (each.name, each.path)]
+    found = found or [each for each in questions if name == each.title]
     if len(found) > 1:
         raise PsetkitError(f"Several notebooks have a {name}. Write it as {found[0].path}.")
     if not found:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from psetkit.checks.verdicts import Outcome, Verdict
+from psetkit.errors import listed
 from psetkit.grading.result import NO_ANSWER
 from psetkit.records.grades import Score
 from psetkit.records.marks import Item
@@ -71,8 +72,10 @@ def _from_checks(score: Score) -> list[Reason]:
         return [Reason(Cause.CHECK, score.question.points - (score.auto or 0.0), "Its tests did not pass.")]
     found: list[Reason] = []
     for verdict in (each for each in score.verdicts if each.outcome is Outcome.FAILED):
-        if found and found[-1].text == verdict.reason and not verdict.hint:  # One reason, several parts.
-            found[-1] = replace(found[-1], points=found[-1].points + verdict.points)
+        # Parts may share a reason, and the first of them also has its cause.
+        same = next((place for place, each in enumerate(found) if each.text.startswith(verdict.reason)), None)
+        if same is not None and verdict.hint in ("", found[same].hint):
+            found[same] = replace(found[same], points=found[same].points + verdict.points)
         else:
             cause = Cause.UNANSWERED if verdict.reason == NO_ANSWER else Cause.CHECK
             found.append(Reason(cause, verdict.points, verdict.reason, verdict.hint))
@@ -94,7 +97,7 @@ def _overridden(score: Score) -> list[Reason]:
 
 
 def _rejected(parts: Sequence[Verdict], awarded: float) -> Reason:
-    worth, names = sum(part.points for part in parts), " and ".join(dict.fromkeys(part.label for part in parts))
+    worth, names = sum(part.points for part in parts), listed(dict.fromkeys(part.label for part in parts))
     text = (
         f"A marker gave {awarded:.3g} of {worth:.3g} for {names}." if awarded else f"A marker did not accept {names}."
     )

@@ -2,10 +2,11 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from psetkit.checks.calls import Calls
 from psetkit.checks.compared import Compared
+from psetkit.grading.answer_values import AnswerValues
 from psetkit.grading.given_away import is_given_away, shown_text
 from psetkit.grading.key import Key
 from psetkit.grading.solution_signs import (
@@ -41,6 +42,23 @@ def leaks(master: Master, key: Key, *, is_plain: bool = False) -> Iterator[str]:
                         f"cell {master.test_of(check).name}: the release shows {value:.4g}, which is an answer to "
                         f"{check.title}. Remove it, or give the check stated=True if the text states it on purpose."
                     )
+
+
+def values_told(master: Master, values: AnswerValues, sections: Collection[int] | None = None) -> Iterator[str]:
+    """The answers that are given away in what students may read with their feedback."""
+    for position, cell in enumerate(master.cells):
+        if sections is not None and cell.section not in sections:
+            continue
+        told = [("rubric item", text) for item in cell.rubric for text in (item.text, item.missed)]
+        told += [("hint", variant.text) for variant in cell.variants if variant.is_slip]
+        question = next((each for each in master.cells[position:] if each.is_question), None) if told else None
+        for kind, text in told:
+            for leak in values.leaks(text, question and master.path_of(question))[:1]:
+                advice = "Reword it" if kind == "hint" else "Reword it, or move that to a `note:` line under the item"
+                yield (
+                    f"cell {cell.name}: students read the {kind} “{text[:60]}”, and its {text[leak.start : leak.end]} "
+                    f"gives away {leak.source}. {advice}."
+                )
 
 
 def shared_lines(master: Master, masters: Sequence[Master]) -> Iterator[str]:

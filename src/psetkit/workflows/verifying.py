@@ -10,6 +10,7 @@ from psetkit.course import settings
 from psetkit.course.folder import Course
 from psetkit.course.paired_copies import paired_copies
 from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.grading.answer_values import AnswerValues
 from psetkit.grading.cells import as_released, reference_cells, working_cells
 from psetkit.grading.excerpts import needed_by, sections_using
 from psetkit.grading.execution import execute
@@ -27,7 +28,7 @@ from psetkit.sandbox.runner import Runner
 from psetkit.workflows.attachments import unshown_attachments
 from psetkit.workflows.costly_faults import faults_cost_points
 from psetkit.workflows.lax_checks import Laxity, laxities
-from psetkit.workflows.leaks import leaks, lines_that_answer, shared_lines
+from psetkit.workflows.leaks import leaks, lines_that_answer, shared_lines, values_told
 from psetkit.workflows.variant_trials import faults_of_working, try_variant, unearned_by_loans
 
 _NAME_CELL = "if hasattr(get_ipython(), 'self_checks'): get_ipython().self_checks.running_cell = {!r}"
@@ -62,10 +63,13 @@ def verify(course: Course, assignment: Assignment, runner: Runner, faults: Seque
             pool.submit(list, _self_checks(master, runner, supplied))
         references = [Reference(master, runner, supplied, must_be_sound=False) for master in assignment.masters]
     findings.problems += SolutionFinder(course, assignment, references).problems()
+    values = AnswerValues(assignment.masters, {each.master: each.key for each in references})
     for reference in references:
         master = reference.master
+        findings.problems += [f"{master.name}.ipynb, {problem}" for problem in values_told(master, values)]
         _verify_sections(course, reference, {cell.section for cell in master.cells}, faults, findings)
         findings.notes += [*lines_that_answer(master), *unshown_attachments(master)]
+        findings.notes += _unworded(master)
         findings.notes += shared_lines(master, assignment.masters) if course.is_plain else []
     return findings
 
@@ -88,6 +92,8 @@ def verify_question(
             # It may have needed a cell in a way that no name shows.
             reference = Reference(master, runner, supplied, must_be_sound=False)
         _verify_sections(course, reference, {section}, faults, findings)
+        values = AnswerValues(assignment.masters, {master: reference.key})
+        findings.problems += [f"{master.name}.ipynb, {problem}" for problem in values_told(master, values, {section})]
     return findings
 
 
@@ -176,12 +182,21 @@ def _rubrics(master: Master, set_aside: set[str], *, required: bool) -> Iterator
             yield f"cell {cell.name}: it is worth {cell.points:g} points, but its rubric adds up to {total:g}."
 
 
+def _unworded(master: Master) -> Iterator[str]:
+    bare = [cell.name for cell in master.questions if not all(item.missed or item.extra for item in cell.rubric)]
+    if bare:
+        yield (
+            f"Some rubric items of {', '.join(bare)} have no `missed:` line, "
+            "so markers must write a reason for each student who misses one."
+        )
+
+
 def _faults(reference: Reference) -> Iterator[str]:
     """The reference's errors and failed plain tests."""
     yield from reference.errors()
     for cell in reference.execution.cells:
         if cell.id in reference.failed_plain_tests:
-            yield f"{cell.title}: the reference solution does not earn all of its points."
+            yield f"{cell.name_for_author}: the reference solution does not earn all of its points."
 
 
 def _rebinding(master: Master) -> Iterator[str]:
@@ -189,10 +204,11 @@ def _rebinding(master: Master) -> Iterator[str]:
     checked: dict[str, str] = {}
     for cell in reference_cells(master):
         if cell.master and cell.master.checks:
-            checked |= dict.fromkeys(names_tested_by(cell), cell.title)
+            checked |= dict.fromkeys(names_tested_by(cell), cell.name_for_author)
         elif cell.is_code and cell.role is not Role.TEST:
             for name in sorted(analyse(cell.source).binds & checked.keys()):
-                yield f"{cell.title}: it sets `{name}` again after {checked[name]} checked it. Use another name."
+                fault = f"it sets `{name}` again after {checked[name]} checked it"
+                yield f"{cell.name_for_author}: {fault}. Use another name."
 
 
 def _blank(reference: Reference, unsound: Collection[int]) -> Iterator[str]:
@@ -222,4 +238,4 @@ def _self_checks(
             complaints = [line[5:] for line in printed.split("\n") if line.startswith("FIX  ")]
             if result.error and cell.role is Role.TEST:
                 complaints.append(f"{result.error.name}: {result.error.message}")
-            yield from (f"{cell.title}: the self-check rejects the reference: {text}" for text in complaints)
+            yield from (f"{cell.name_for_author}: the self-check rejects the reference: {text}" for text in complaints)

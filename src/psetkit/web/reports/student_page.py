@@ -1,61 +1,44 @@
 """What one student is told: their total, each question's result, and their own work."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from psetkit.checks.verdicts import Outcome, Verdict
-from psetkit.notebooks.regions import RubricItem
+from psetkit.course.folder import Course
+from psetkit.errors import PsetkitError
 from psetkit.records import mirror_rows, policy
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade, Score
 from psetkit.records.ledger import Ledger
+from psetkit.records.marks import Item
+from psetkit.records.questions import Question
 from psetkit.web.reports.own_work import Handout, OwnWork
+from psetkit.web.reports.question_feedback import QuestionFeedback, by_problem, question_feedback
 from psetkit.web.reports.templating import page, render
+from psetkit.workflows.withholding import GAP, Withholder, staffs_words
 
 if TYPE_CHECKING:
     from psetkit.web.reports.solutions import Solution
 
 
-@dataclass(frozen=True)
-class QuestionFeedback:
-    number: int
-    score: Score
-    right: list[str]
-    """The parts that passed, and of which there is no more to say."""
-    verdicts: list[Verdict]
-    items: list[tuple[RubricItem, bool | None]]
-    """Each with whether it was ticked; None if the mark was not made from the rubric."""
-    adjustment: float
-    model_answer: str
-
-    @property
-    def look(self) -> str:
-        if self.score.points > self.score.question.points - policy.ROUNDING:
-            return "good"
-        return "warn" if self.score.points else "bad"
-
-
-def _as_marked(verdict: Verdict, score: Score) -> Verdict:
-    """A part that was left to a person, as they decided it. It stays undecided if their score does not tell."""
-    if verdict.outcome is not Outcome.NEEDS_PERSON or score.manual is None or score.auto is None or not verdict.points:
-        return verdict
-    awarded = score.manual - score.auto
-    if abs(awarded - score.undecided) < policy.ROUNDING:
-        return Verdict(verdict.label, verdict.points, Outcome.PASSED, f"A marker accepted {verdict.label}.")
-    if abs(awarded) < policy.ROUNDING:
-        return Verdict(verdict.label, verdict.points, Outcome.FAILED, f"A marker did not accept {verdict.label}.")
-    return verdict
-
-
 class StudentPages:
+    """The pages of an assignment. Unless they hold the `solutions`, no answer's value is left in staff's words."""
+
     def __init__(self, gradebook: Gradebook, ledger: Ledger, solutions: Mapping[str, "Solution"]) -> None:
-        self._settings, self._ledger, self._solutions = gradebook.course.settings, ledger, solutions
+        course, name = gradebook.course, ledger.assignment
+        self._settings, self._ledger, self._solutions = course.settings, ledger, solutions
         with gradebook.reading() as connection:
-            self._handout = Handout(
-                gradebook.course, ledger.assignment, mirror_rows.answer_cells(connection, ledger.assignment)
-            )
-            self._comments = mirror_rows.comments_on_code(connection, ledger.assignment)
+            self._handout = Handout(course, name, mirror_rows.answer_cells(connection, name))
+            self._comments = mirror_rows.comments_on_code(connection, name)
+        self._titled = _titled(course, ledger)
+        self._answered_by = _questions_after(self._handout.cells, ledger.questions)
+        comments = (text for own in self._comments.values() for text in own.values())
+        self._told = Withholder(course, name, () if solutions else {*staffs_words(ledger), *comments}).without_values
+        self.unexplained: dict[Question, dict[str, float]] = {}
+        """In the pages made so far: the lost points that have no reason, by question and student."""
+        self.withheld: dict[Question, set[str]] = {}
+        """In those pages: the students from whose feedback on a question a value was taken out."""
 
     def page(self, grades: Sequence[Grade], body: str) -> bytes:
         title = f"Feedback on {self._ledger.assignment}"
@@ -65,43 +48,72 @@ class StudentPages:
 
     def body(self, grade: Grade) -> str:
         """A page without its heading, which is all that tells apart the pages of a team."""
-        work = OwnWork(self._handout, grade.student.id)
+        student, work = grade.student.id, OwnWork(self._handout, grade.student.id)
+        questions = [self._feedback(number, score) for number, score in enumerate(grade.scores, start=1)]
         results: dict[str, dict[str, QuestionFeedback]] = {notebook: {} for notebook in self._handout.notebooks}
-        for number, score in enumerate(grade.scores, start=1):
-            results.setdefault(score.question.notebook, {})[score.question.name] = self._feedback(number, score)
+        for each in questions:
+            results.setdefault(each.score.question.notebook, {})[each.score.question.name] = each
         # After a failed run, the graded notebooks are those of an earlier attempt.
         failed = grade.result and grade.result.problem
+        cells = {name: [] if failed else work.parts(name, results[name]) for name in results}
+        comments = {path: text for path, text in self._comments[student].items() if path not in self._answered_by}
         return render(
             "feedback.html",
             grade=grade,
-            local=self._settings.local,
+            account=policy.account(grade, self._settings),
+            repairs=[replace(each, note=self._told(each.note)) for each in grade.repairs],
+            problems=by_problem(questions),
+            gap=GAP if any(student in self.withheld.get(each.score.question, ()) for each in questions) else "",
+            comments=[(path.partition("/")[2], self._told(text)) for path, text in comments.items()],
             results=results,
-            comments=[(path.partition("/")[2], text) for path, text in self._comments[grade.student.id].items()],
-            work={name: [] if failed else work.parts(name, results[name]) for name in results},
+            work=cells,
+            linked={own[cell.name].number for name, own in results.items() for cell in cells[name] if cell.name in own},
             other_files=work.other_files,
         )
 
     def _feedback(self, number: int, score: Score) -> QuestionFeedback:
-        right: list[str] = []
-        verdicts: list[Verdict] = []
-        for verdict in (_as_marked(each, score) for each in score.verdicts):
-            if verdict.passed and not verdict.reason:
-                right.append(verdict.label)
-            elif verdict.undecided:
-                continue  # It only asks for the mark that has since been made.
-            elif verdicts and verdicts[-1].reason == verdict.reason and not verdict.hint:  # One reason, several parts.
-                verdicts[-1] = replace(verdicts[-1], points=verdicts[-1].points + verdict.points)
-            else:
-                verdicts.append(verdict)
-        rubric, solution = self._ledger.rubrics[score.question.id], self._solutions.get(score.question.path)
-        ticked = [item for item in score.mark.ticked(rubric) if not score.remedy or (item.extra and score.extra)]
-        from_rubric = score.manual is not None and not score.mark.outside
-        items: list[tuple[RubricItem, bool | None]] = [
-            (RubricItem(item.points, item.text, item.extra), item in ticked if from_rubric or ticked else None)
-            for item in rubric
-            if item in ticked or (solution and not item.removed)
-        ]
-        if solution and not rubric:
-            items = [(item, None) for item in solution.rubric]
-        adjustment = score.mark.adjustment if ticked and from_rubric and not score.question.automatic else 0.0
-        return QuestionFeedback(number, score, right, verdicts, items, adjustment, solution.html if solution else "")
+        path, student = score.question.path, score.student
+        question = replace(self._titled[path], points=score.question.points)
+        # The formgrader has no comment box for a test, so what a marker says of one is on the answer cell.
+        on_code = [text for cell, text in self._comments[student].items() if self._answered_by.get(cell) == path]
+        mark = replace(score.mark, comment="\n".join(filter(None, [score.mark.comment, *on_code])))
+        solution, rubric = self._solutions.get(path), self._ledger.rubrics[question.id]
+        if solution and not rubric:  # Stock nbgrader graded it, and knows no rubrics.
+            rubric = [Item(0, each.text, each.points, each.extra, False, None, None) for each in solution.rubric]
+
+        def told(text: str) -> str:
+            if (shown := self._told(text, path)) != text:
+                self.withheld.setdefault(question, set()).add(student)
+            return shown
+
+        score = replace(score, question=question, mark=mark)
+        feedback = question_feedback(number, score, rubric, told, whole_rubric=bool(solution))
+        if feedback.unexplained:
+            self.unexplained.setdefault(question, {})[student] = feedback.unexplained
+        return replace(feedback, model_answer=solution.html) if solution else feedback
+
+
+def _titled(course: Course, ledger: Ledger) -> dict[str, Question]:
+    """The questions, by path. Where stock nbgrader or an earlier psetkit stored them, the master gives their titles."""
+    questions = {each.path: each for each in ledger.questions}
+    if all(each.title in (each.name, each.path) for each in ledger.questions):
+        from psetkit.notebooks.loading import load_assignment
+        from psetkit.notebooks.titles import titles
+
+        # A master that only stock nbgrader can read leaves them their ids.
+        with suppress(PsetkitError):
+            for path, title in titles(load_assignment(course, ledger.assignment).masters).items():
+                if path in questions:
+                    questions[path] = replace(questions[path], title=title.text, problem=title.problem)
+    return questions
+
+
+def _questions_after(cells: Iterable[str], questions: Sequence[Question]) -> dict[str, str]:
+    """By the path of each of a release's cells, that of the first automatic question from there on."""
+    automatic, found = {each.path for each in questions if each.automatic}, {}
+    following = ""
+    for path in reversed(list(cells)):
+        following = path if path in automatic else following
+        if following.partition("/")[0] == path.partition("/")[0]:
+            found[path] = following
+    return found
