@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from forked_commands import run_forked
+from forked_commands import FORKED, run_forked
 
 from psetkit import workflows
 from psetkit.course.folder import Course
@@ -111,26 +111,26 @@ class Scratch:
         write(self.root / "source" / self.assignment / f"{self.assignment}.ipynb", notebook(cells))
 
     def command(self, program, *arguments, succeeds=True, **options):
-        environment = _environment() | options.pop("env", {})
-        done = subprocess.run(
-            [BIN / program, *map(str, arguments)],
-            cwd=self.root,
-            env=environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            **options,
-        )
-        assert (done.returncode == 0) == succeeds, done.stdout
-        return done.stdout
+        if program in FORKED and not options and not self.starts_afresh:
+            status, printed = run_forked(program, [*map(str, arguments)], self.root, _environment())
+        else:
+            environment = _environment() | options.pop("env", {})
+            done = subprocess.run(
+                [BIN / program, *map(str, arguments)],
+                cwd=self.root,
+                env=environment,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                **options,
+            )
+            status, printed = done.returncode, done.stdout
+        assert (status == 0) == succeeds, printed
+        return printed
 
     def run(self, *arguments, succeeds=True, **options):
         """Run psetkit as a process, and return what it printed."""
-        if options or self.starts_afresh:
-            printed = self.command("psetkit", *arguments, succeeds=succeeds, **options)
-        else:
-            status, printed = run_forked([*map(str, arguments)], self.root, _environment())
-            assert (status == 0) == succeeds, printed
+        printed = self.command("psetkit", *arguments, succeeds=succeeds, **options)
         assert "Traceback (most recent" not in printed, printed
         return printed
 

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -39,15 +40,20 @@ def stock_totals(course):
         return {each.student.id: (each.score, each.max_score) for each in gradebook.assignment_submissions("ps")}
 
 
-@pytest.fixture
-def course(tmp_path):
-    course = Scratch(tmp_path, master())
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory):
+    course = Scratch(tmp_path_factory.mktemp("graded"), master())
     course.run("release")
     for student, value in {"exact": "10 / 7", "near": "1.43", "near_too": "1.4304", "far": "3"}.items():
         course.submit(student, course.filled(a=f"x = {value}", why="My reason."))
     course.grade()
     mark(course, "exact", 4)
     return course
+
+
+@pytest.fixture
+def course(graded, tmp_path):
+    return Scratch(shutil.copytree(graded.root, tmp_path / "course"))
 
 
 def test_marks_survive_a_corrected_master_a_new_release_and_a_regrade(course):
