@@ -1,4 +1,22 @@
-"""Each kind of download, and whose work is in it."""
+"""Each kind of download, and whose work is in it. None is from a live LMS; the shapes come from these sources.
+
+Canvas, in instructure/canvas-lms:
+    lib/content_zipper.rb: get_filename, add_upload_submission and sanitize_user_name make the names.
+    The assignment model's `representatives` gives one member the group's name.
+    lib/anonymity.rb: generate_short_id makes five base58 characters.
+    lib/gradebook_exporter.rb: csv_data joins a student's sections, and enrollments_for_csv puts the test student last.
+Moodle, in moodle/moodle:
+    mod/assign/classes/downloader.php: get_student_prefix and load_submissionplugin_filelist make the names.
+    mod/assign/gradingtable.php: the constructor, col_recordid and col_team make the worksheet.
+Brightspace, from third parties only:
+    OfficeCoffee/GradingFileProject, Grader.py, alter_file_name_formatting: flat names, "915 PM" and index.html.
+    The folders are as a script rename_and_move.sh describes them. No source for a username or a group was confirmed.
+Blackboard, from a third party only:
+    vangef/BBGradebookOrganiser, utils/organiser.py: organise_gradebook and get_comment_from_submission_txt.
+    It does not say whether Ultra differs from Original, and no page of Blackboard's own on the names was found.
+Gradescope, from a third party only:
+    ucbds-infra/otter-grader, otter/metadata.py at 00c5441, GradescopeParser: the folders, `:submitters` and `:name`.
+"""
 
 import json
 import zipfile

@@ -3,7 +3,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from psetkit.course.folder import Course
 from psetkit.lms.times import read_time
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.roster import stored_sheets
 
 LIST = "id,first_name,last_name,email\nsone,Studént,One,sone@example.edu\nstwo,Student,Two,stwo@example.edu\n"
 CLASS = [("sone", "Studént", "One"), ("stwo", "Student", "Two")]
@@ -57,6 +60,46 @@ def test_bad_lists_change_nothing(desk, content, message):
     desk.roster(LIST)
     assert message in desk.roster(content, succeeds=False)
     assert students(desk) == CLASS
+
+
+CANVAS = "Student,ID,SIS User ID,SIS Login ID,Section,ps (7)\n"
+
+
+def enrolled(desk):
+    return {student: grade.student for student, grade in desk.grades().items() if not grade.student.has_left}
+
+
+@pytest.mark.parametrize("row", ['"Student, Test",99,,test,A,', f'"Testkursteilnehmer",99,,{"a1" * 20},A,'])
+def test_canvass_test_student_is_left_out(desk, row):
+    desk.roster(f'{CANVAS}"Student, Test",11,901,real,A,\n{row}')
+    assert list(enrolled(desk)) == ["real"]
+
+
+def test_nobody_leaves_unasked(desk):
+    desk.roster(f'{CANVAS}"One, Student",11,,sone,A,\n"Two, Student",12,,stwo,A,\n')
+    added = desk.file("added.csv", f'{CANVAS}"Three, Student",13,,sthree,B,\n')
+    assert "Not in this list, but kept: sone, stwo" in desk.do("roster", added)
+    assert list(enrolled(desk)) == ["sone", "sthree", "stwo"]
+    assert "Left the class: stwo" in desk.do("roster", "--left", "Student Two")
+    with Gradebook(Course.open(desk.root)) as gradebook, gradebook.reading() as connection:
+        assert [row[1] for row in stored_sheets(connection, "canvas")[0].rows] == ["13", "11"]
+    assert "Left the class: sone" in desk.do("roster", added, "--whole-class")
+    assert "Back in the class: stwo" in desk.roster("username\nstwo")
+    assert {student: each.sections for student, each in enrolled(desk).items()} == {"sthree": ("B",), "stwo": ("A",)}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f'{CANVAS}"One, Student",11,,sone,"Lab 02, Mean and Variance 1, and Online",',
+        "id,Section Name\nsone,Lab 2\nsone,Mean and Variance 1",
+        "id,Lecture section,Lab section\nsone,mean and variance 1,LAB-2",
+    ],
+)
+def test_sections(desk, content):
+    desk.roster(content)
+    wanted = ["Lab 2", "Mean and Variance 1", "Lab", "Lab 20", "2", "Mean and Variance 2", ""]
+    assert list(filter(enrolled(desk)["sone"].is_in, wanted)) == wanted[:2]
 
 
 def test_ids_are_safe_as_folder_names(desk):

@@ -19,6 +19,8 @@ class DoubtKind(StrEnum):
     ANSWER_IN_TEST = "answer-in-test"
     # The rest come from the records, not from running a notebook.
     ORDER = "which-attempt"
+    MEMBER = "which-member"
+    TEAM = "which-team"
     TIME = "which-time"
     SECTION = "which-section"
     SLIP_DAYS = "slip-days"

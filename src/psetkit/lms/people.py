@@ -44,6 +44,12 @@ def id_key(value: str) -> str:
     return value.lstrip("0") or "0" if value.isdigit() else value.casefold()
 
 
+def label_key(name: str) -> str:
+    """The same for "Lab 01" and "lab-1", and for a number however a spreadsheet has written it. Symbols count."""
+    text = re.sub(r"^(\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", name).casefold())
+    return " ".join(map(id_key, re.findall(r"\d+|[^\W\d_]+|[^\w\s.:-]", text)))
+
+
 def team_names(label: str) -> list[str]:
     parts = re.split(r"[\s_-]+and[\s_-]+|[&+;]", label, flags=re.IGNORECASE)
     # "One, Student" is one name, and "Student One, Student Two" is two.

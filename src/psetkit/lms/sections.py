@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from psetkit.lms.people import id_key, words
+from psetkit.lms.people import label_key, words
 from psetkit.lms.sheets import Sheet, filled_in
 
 _HEADING = (
@@ -25,9 +25,5 @@ def section_names(text: str) -> list[str]:
 
 def is_among(section: str, names: Sequence[str]) -> bool:
     """Whether a section is one of these. A name with a comma or an "and" of its own has been split, and still fits."""
-    wanted, own = [_key(name) for name in section_names(section)], [_key(name) for name in names]
+    wanted, own = list(map(label_key, section_names(section))), list(map(label_key, names))
     return bool(wanted) and any(own[start : start + len(wanted)] == wanted for start in range(len(own)))
-
-
-def _key(name: str) -> list[str]:
-    return [id_key(word) for word in words(name)]

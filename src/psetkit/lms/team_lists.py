@@ -3,7 +3,7 @@
 import re
 
 from psetkit.errors import PsetkitError, did_you_mean
-from psetkit.lms.people import Person, squashed
+from psetkit.lms.people import Person, label_key, squashed
 from psetkit.lms.sheets import Sheet, filled_in
 
 _GROUP = "group|gruppe|groupe|grupo|gruppo|groep|grupa|grupp|ryhma|skupina|группа|クルーフ|小组"
@@ -27,13 +27,20 @@ def team_columns(sheet: Sheet) -> list[int]:
 def listed_teams(sheet: Sheet, file_name: str, heading: str | None = None) -> list[tuple[int, Person, str]]:
     """The line and the team's name of each student who is in a team."""
     column = _column(sheet, file_name, heading)
-    listed = []
+    listed: list[tuple[int, Person, str]] = []
+    spellings: dict[str, str] = {}
     for line, row, person in sheet.people():
         name = filled_in(row[column])
         if "," in name and squashed(sheet.header[column]) == "groups":
             raise PsetkitError(f"{file_name}, line {line}: {person} is in several groups, {name}. Keep just the team.")
         if name and not _NO_TEAM.fullmatch(squashed(name)):
-            listed.append((line, person, name))
+            listed.append((line, person, spellings.setdefault(label_key(name), name)))
+    blanks = [line for line, row, _ in sheet.people() if listed and line > listed[0][0] and not row[column]]
+    if blanks and len(spellings) == len(listed):
+        raise PsetkitError(
+            f"{file_name}, line {blanks[0]}: the team is blank, and no team has two members. "
+            "Write the team's name in each member's row."
+        )
     return listed
 
 

@@ -15,12 +15,14 @@ from psetkit.lms.sheets import Sheet
 _TIME_HEADING = (
     "(?=.)(submission|submitted|completion|lastmodified)?(time(stamp)?|date(time)?|at|on)?(submitted)?(utc)?|when"
 )
+_COUNT_OF_DAYS = re.compile(r"[45]\d{4}[.,]\d+")
+"""How a spreadsheet stores a time."""
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
 
 
 def read_time(text: str, zone: ZoneInfo, *, day_first: bool | None = None, bare_day: time | None = None) -> datetime:
     """In UTC. A ValueError says what is wrong, as the end of a sentence."""
-    if re.fullmatch(r"[45]\d{4}[.,]\d+", text):  # A spreadsheet's count of days.
+    if _COUNT_OF_DAYS.fullmatch(text):
         text = str(datetime(1899, 12, 30) + timedelta(seconds=round(float(text.replace(",", ".")) * 86400)))
     numeric = _NUMERIC_DATE.search(text)
     day_first = _order_shown_by(text) if day_first is None else day_first
@@ -73,6 +75,8 @@ def listed_times(sheet: Sheet, file_name: str, zone: ZoneInfo, day_first: bool |
     ]
     if day_first is None:
         day_first = order_shown_in(text for *_, text in texts)
+    if any(_COUNT_OF_DAYS.fullmatch(text) for *_, text in texts):  # Among those, a whole number is midnight.
+        texts = [(line, person, f"{text}.0" if text.isdigit() else text) for line, person, text in texts]
     times = []
     for line, person, text in texts:
         try:

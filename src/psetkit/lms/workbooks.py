@@ -24,6 +24,7 @@ EXACT_DIGITS = 15
 """A spreadsheet rounds a number that has more."""
 
 _Value = int | float | str | bool | time | date | datetime | timedelta
+_Range = tuple[tuple[int, int], tuple[int, int]]
 
 
 def workbook_rows(file_name: str, content: bytes) -> dict[str, list[list[str]]]:
@@ -40,11 +41,11 @@ def workbook_rows(file_name: str, content: bytes) -> dict[str, list[list[str]]]:
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
             for each in workbook.sheets_metadata:
                 if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible:
-                    sheet = workbook.get_sheet_by_name(each.name, load_merged_cells=True)
+                    sheet, merged = _with_merged_cells(workbook, each.name)
                     last_row, last_column = sheet.end or (0, 0)
                     if (cells := cells + (last_row + 1) * (last_column + 1)) > MOST_CELLS:
                         raise too_large
-                    sheets[each.name] = _rows(sheet)
+                    sheets[each.name] = _rows(sheet, merged)
     except PasswordError:
         raise PsetkitError(f"{file_name} is locked with a password. Save a copy without one.") from None
     except CalamineError as error:
@@ -56,13 +57,20 @@ def workbook_rows(file_name: str, content: bytes) -> dict[str, list[list[str]]]:
     return sheets
 
 
-def _rows(sheet: CalamineSheet) -> list[list[str]]:
+def _with_merged_cells(workbook: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[_Range]]:
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # In .ods.
+        return workbook.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
+
+
+def _rows(sheet: CalamineSheet, merged: list[_Range]) -> list[list[str]]:
     rows = sheet.to_python(skip_empty_area=False)
-    with suppress(MergedCellsNotSupported):
-        # A team's name is often merged down over its members' rows.
-        for (top, column), (bottom, _) in sheet.merged_cell_ranges:
-            for row in rows[top + 1 : bottom + 1] if rows and column < len(rows[0]) else ():
-                row[column] = rows[top][column]
+    # A team's name is often merged down over its members' rows.
+    for (top, column), (bottom, _) in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
     timed = {column for row in rows for column, value in enumerate(row) if isinstance(value, datetime)}
     return [[_text(value, among_times=column in timed) for column, value in enumerate(row)] for row in rows]
 

@@ -74,10 +74,9 @@ def write_teams(connection: Connection, assignment: str, teams: Teams) -> None:
 def teams_in(sheet: Sheet, file_name: str, people: People, heading: str | None = None) -> Teams:
     """A list's teams. Each member must be one known student, who is in no other team."""
     members: dict[str, list[str]] = defaultdict(list)
-    spelled: dict[str, str] = {}
     seen: dict[str, tuple[int, str]] = {}
-    for line, person, written in listed_teams(sheet, file_name, heading):
-        name, students = spelled.setdefault("".join(written.casefold().split()), written), people.in_list(person)
+    for line, person, name in listed_teams(sheet, file_name, heading):
+        students = people.in_list(person)
         if len(students) != 1:
             problem = f"could be {' or '.join(sorted(students))}" if students else "is on no class list"
             raise PsetkitError(

@@ -27,6 +27,14 @@ DOUBTS = {
         "Override the score if it was copied.",
     ),
     DoubtKind.ORDER: ("The order of two attempts is not known", "`collect --choose N` picks one."),
+    DoubtKind.MEMBER: (
+        "Members of a team handed in different work",
+        "`collect --choose N` picks one for the team; `teams --for A --alone ID` gives each their own.",
+    ),
+    DoubtKind.TEAM: (
+        "Someone else's work may count for them",
+        "`teams FILE --for A` says who is in which team; `collect --assign N=ID,ID` says whose one attempt is.",
+    ),
     DoubtKind.TIME: ("The grade depends on a time that is not known", "`collect --times FILE` takes the times."),
     DoubtKind.SECTION: (
         "A section has a due date and no students",
