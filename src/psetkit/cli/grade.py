@@ -1,11 +1,10 @@
-import signal
-from functools import partial
 from typing import Any
 
 import click
 
 from psetkit.cli import open_course
 from psetkit.cli._grading import grade_and_show, unconfined_option
+from psetkit.cli._running import stop_as_on_ctrl_c
 
 
 @click.command()
@@ -22,13 +21,5 @@ def grade(assignment: str, chosen: tuple[str, ...], **options: Any) -> None:
 
     Marks and comments are kept. It is safe to stop at any moment and run again.
     """
-    _stop_as_on_ctrl_c()
+    stop_as_on_ctrl_c()
     grade_and_show(open_course(), assignment, chosen, **options)
-
-
-def _stop_as_on_ctrl_c() -> None:
-    """Let `kill` and a closed terminal end the sandboxes and delete their files. `nohup` is respected."""
-    for number in signal.Signals:
-        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
-            click.get_current_context().call_on_close(partial(signal.signal, number, signal.SIG_DFL))

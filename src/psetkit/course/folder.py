@@ -20,6 +20,7 @@ LONGEST_CELL_SECONDS = 3600
 """Stands in for nbgrader's "no timeout", since one endless loop must not stop the batch."""
 
 BACKUPS = "gradebook-backups"
+DRY_RUNS = "dry-run"
 STEPS = ("source", "release", "submitted", "autograded", "feedback")
 _AUTHORED = (".py", ".ipynb", ".md", ".yml", ".toml", ".db", ".zip")
 """A file of these kinds in a course folder is never an earlier grade file or report."""
@@ -169,6 +170,10 @@ class Course:
         """Whether nbgrader is set to ignore a file or folder of this name."""
         patterns = self._option("ignore", [".ipynb_checkpoints", "*.pyc", "__pycache__", "feedback"])
         return any(fnmatch(name, pattern) for pattern in patterns)
+
+    def without_ignored(self, files: dict[str, bytes]) -> dict[str, bytes]:
+        """The files that `files_in` would find, were these in a folder."""
+        return {path: content for path, content in files.items() if not any(map(self.ignores, path.split("/")))}
 
     def replace_files(self, folder: Path, files: dict[str, bytes]) -> None:
         """Make a folder that we generate hold just these files."""

@@ -105,6 +105,8 @@ def _canvas(files: list[tuple[PackedFile, CanvasName]]) -> list[DownloadedAttemp
         new = DownloadedAttempt("canvas", name.entry, prefix, [name.sender], marked_late=name.is_late)
         attempt = attempts.setdefault(name.entry, new)
         attempt.files.append(entry.renamed(name.file))
+        if name.file.endswith(".ipynb"):  # Each file has its own number, and a page goes back under the notebook's.
+            attempt.prefix = prefix
         attempt.serial = max(attempt.serial or 0, name.serial)
     return list(attempts.values())
 

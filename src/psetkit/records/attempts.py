@@ -1,7 +1,8 @@
 """The record of attempts: whose each is, which is the latest, and which is graded."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, reduce
 from typing import Any
@@ -165,13 +166,32 @@ class Attempts:
             schema.insert(connection, table, [vars(record) for record in records.values()])
 
     def feedback_prefixes(self, lms: str) -> dict[str, str]:
-        """By student, how their files' names start in that LMS's download, and in the zip that it takes back."""
-        prefixes = {}
+        """By student, how their page's name starts in the zip that the LMS takes back."""
+        return {student: attempt.prefix for student, attempt in self.routes(lms).items()}
+
+    def routes(self, lms: str, among: Collection[Attempt] | None = None) -> dict[str, Attempt]:
+        """By student, an attempt whose `prefix` leads to them in the zip that the LMS takes back.
+
+        It is the chosen one if possible, or else the latest; or the latest `among` some.
+        """
+        numbers = {student: number for number, student in self.participants().items()}
+        wanted = {each.id for each in (self.attempts.values() if among is None else among) if each.source == lms}
+        routes = {}
         for student, attempts in self.by_student().items():
-            if theirs := [attempt for attempt in attempts if attempt.source == lms]:
+            theirs = [each for each in attempts if each.id in wanted]
+            if lms == "moodle":
+                # Its importer would take a group's number for a student's.
+                own = [each for each in theirs if each.students == [student] and not each.group_name]
+            else:
+                # A teammate's folder is shown to that teammate alone, unless the LMS knows the team.
+                own = [each for each in theirs if student in each.students or each.group_name]
+            if own:
                 chosen = self.chosen(student)
-                prefixes[student] = (chosen if chosen and chosen.source == lms else latest(theirs)).prefix
-        return prefixes
+                routes[student] = chosen if among is None and chosen and chosen in own else latest(own)
+            elif lms == "moodle" and theirs and student in numbers:
+                prefix = f"Participant_{numbers[student]}_assignsubmission_file_"
+                routes[student] = replace(latest(theirs), prefix=prefix)
+        return routes
 
 
 def _in_known_order(one: Attempt, other: Attempt) -> bool:

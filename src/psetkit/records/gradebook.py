@@ -88,6 +88,13 @@ class Gradebook:
         if time.monotonic() - self._backed_up_at > BACKUP_EVERY_SECONDS:
             self._back_up()
 
+    @contextmanager
+    def rehearsing(self) -> Iterator[Connection]:
+        """A transaction as for writing, which is always taken back."""
+        with self.reading() as connection, connection.execution_options(writing=True).begin() as transaction:
+            yield connection
+            transaction.rollback()
+
     def _back_up(self) -> None:
         self._backed_up_at, self._has_changed = time.monotonic(), False
         try:

@@ -24,6 +24,7 @@ from psetkit.records.attempts import BY_HAND, Attempt, Attempts, Choice, latest
 from psetkit.records.book import ClassGrades, class_grades
 from psetkit.records.circumstances import class_due_date
 from psetkit.records.gradebook import Connection, Gradebook
+from psetkit.records.ledger import Student, read_students
 from psetkit.records.people import People
 from psetkit.records.roster import enrol
 from psetkit.records.teams import Teams, teams_for, teams_in, write_teams
@@ -89,6 +90,21 @@ def collect(
             collector.history.save(connection)
         collector.outcome.grades = class_grades(gradebook, assignment, to_mirror=True)
     return collector.outcome
+
+
+def rehearse(
+    gradebook: Gradebook, store: AttemptFiles, contents: Contents, paths: Sequence[Path]
+) -> tuple[Attempts, list[Attempt], dict[str, Student]]:
+    """Match downloads as `collect` would, but record nothing. Gives the history, their attempts, and the class."""
+    with gradebook.reading() as connection:
+        people = People(connection, gradebook.course, [store.assignment])
+        teams = teams_for(connection, store.assignment)
+    received = [each for path in paths for each in receive(path, store, contents, people, None, teams)]
+    with gradebook.rehearsing() as connection:
+        collector = _Collector(connection, contents, store)
+        collector.record(received, None, None)
+        collector.correct({}, ())
+        return collector.history, collector.outcome.received, read_students(connection)
 
 
 def laid_out(attempt: Attempt, store: AttemptFiles, contents: Contents) -> dict[str, bytes]:

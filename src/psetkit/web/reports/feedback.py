@@ -79,7 +79,7 @@ def write_feedback(
         with gradebook.writing() as connection:
             given = {each.student.id: each.recorded_as(each.score) for each in ready if each.score is not None}
             done.changes = give_out(connection, assignment, given)
-        with _new_zip(archive) if lms else nullcontext() as packed:
+        with new_zip(archive) if lms else nullcontext() as packed:
             _write(done, pages, course, prefixes, packed)
     for student in (grade.student.id for grade in skipped):
         if remove_page(page_path(course, assignment, student)):
@@ -144,7 +144,7 @@ def _write(
 
 
 @contextmanager
-def _new_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+def new_zip(path: Path) -> Iterator[zipfile.ZipFile]:
     """Written as it goes, since a class's pages need not fit in memory, and put in place only when whole."""
     partial = path.with_name(f".partial-{path.name}")
     try:

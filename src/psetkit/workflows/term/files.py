@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from psetkit.course import nbgrader_settings, settings
-from psetkit.course.folder import BACKUPS, Course
+from psetkit.course.folder import BACKUPS, DRY_RUNS, Course
 from psetkit.errors import PsetkitError
 from psetkit.lms.grade_files import FORMATS
 from psetkit.records.backups import copy_of, locked
@@ -69,6 +69,7 @@ def course_folders(course: Course) -> tuple[list[Path], list[Path]]:
     steps = ("release", "submitted", "autograded", "feedback")
     kept = [course.step("source"), course.root / "data"]
     passing = [*map(course.step, steps), course.step("source") / ".versions", course.root / ".psetkit" / "released"]
+    passing.append(course.root / DRY_RUNS)
     for folder in (*kept, *passing):
         _inside(course, folder)
     by_step = all(course.folder(step, "a", "s").is_relative_to(course.step(step)) for step in ("source", *steps))
