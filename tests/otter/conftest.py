@@ -24,6 +24,19 @@ def with_dependencies(names):
     return found
 
 
+def assert_fits_gradescope(results):
+    """By "Output format" and "Controlling Test Case Visibility" in docs/specs.md of gradescope/autograder_samples."""
+    # No total of its own, which would override the tests', and no output or stdout that students would see.
+    assert results.keys() == {"tests"}
+    for test in results["tests"]:
+        assert test.keys() <= {"name", "score", "max_score", "status", "output", "visibility"}
+        assert isinstance(test["name"], str) and isinstance(test["output"], str)
+        # A test with no score is allowed as an informational one, which has a status.
+        assert 0 <= test["score"] <= test["max_score"] if "score" in test else test["status"] in ("passed", "failed")
+        # A test that states no visibility is visible.
+        assert test["visibility"] in (("hidden", "after_published") if "score" in test else ("visible",))
+
+
 @pytest.fixture(scope="session")
 def otter_run(tmp_path_factory):
     """Run the real `otter run` in a Python with only what the zip asks for. Gives each submission's results."""
@@ -45,7 +58,8 @@ def otter_run(tmp_path_factory):
         command = [python, "-m", "otter", "run", "--autograder", autograder, path]
         done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        return {test["name"]: test for test in json.loads((folder / "results.json").read_bytes())["tests"]}
+        assert_fits_gradescope(results := json.loads((folder / "results.json").read_bytes()))
+        return {test["name"]: test for test in results["tests"]}
 
     def run(jobs):
         with ThreadPoolExecutor(2) as pool:
