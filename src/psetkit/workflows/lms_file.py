@@ -10,6 +10,7 @@ from psetkit.errors import PsetkitError
 from psetkit.lms import grade_files
 from psetkit.lms.csv_file import Cell
 from psetkit.lms.sheets import read_sheet
+from psetkit.lms.team_lists import team_columns
 from psetkit.records.attempt_files import collected_at
 from psetkit.records.attempts import Attempts
 from psetkit.records.given_out import ever_given_out
@@ -77,10 +78,19 @@ class LmsFile:
         participants = self._attempts.participants()
         if target.template:
             sheets = [replace(read_sheet(target.template), read_at=target.template.stat().st_mtime)]
+            is_for_groups = sheets[0].lms == "moodle" and team_columns(sheets[0])
+            if is_for_groups and participants and not self._attempts.teams.participants:
+                raise PsetkitError(
+                    f"{target.template.name} is for groups, but {title} was collected as single students' work. "
+                    f"Run `psetkit collect {title} --times {target.template.name}`, and grade again."
+                )
             grade_files.check_template(sheets[0], target.template.name, self.lms, participants)
         elif self.lms == "moodle":
             sheets = [
-                each for each in sheets if participants and not grade_files.is_another_worksheet(each, participants)
+                each
+                for each in sheets
+                if participants and not grade_files.is_another_worksheet(each, participants)
+                if self._attempts.teams.participants or not team_columns(each)  # Group 42 is not participant 42.
             ]
         self.sheet = (
             sheets[0] if sheets else grade_files.sheet_from_ids(self.lms, people.names, people.ids, participants)

@@ -73,7 +73,8 @@ def note_groups(attempts: Attempts, people: People, students: Collection[str]) -
 
 def worksheet_teams(connection: Connection, attempts: Attempts, people: People) -> Teams | None:
     """The groups in a worksheet that `roster` has read, if it is no other assignment's and Moodle's folders fit it."""
-    names = {each.senders[0].name for each in attempts.unmatched() if each.source == "moodle"}
+    waiting = [each for each in attempts.attempts.values() if people.enrolled.isdisjoint(each.students)]
+    names = {each.senders[0].name for each in waiting if each.source == "moodle" and not each.ignored}
     stored = stored_teams(connection)
     if attempts.assignment in stored or all(map(attempts.teams.named, names)):
         return None

@@ -18,6 +18,9 @@ from psetkit.records.roster import enrol
 from psetkit.records.teams import TERM, Teams, stored_teams, teams_for, teams_in, write_teams
 from psetkit.workflows.collecting import collect
 
+_NO_GROUP = "Default group"
+"""Moodle's name for all who are in no group. They share one assignment's hand-in there, but are no standing team."""
+
 
 @dataclass(frozen=True)
 class Teamwork:
@@ -42,6 +45,7 @@ def teams(
     column: str | None = None,
 ) -> Teamwork:
     """Read teams for the term or some `assignments`, make others `solo`, or take students out to work `alone`."""
+    assignments, solo, alone = ([each] if isinstance(each, str) else each for each in (assignments, solo, alone))
     for name in (*assignments, *solo):
         course.master_paths(name)
     if alone and not assignments:
@@ -56,7 +60,8 @@ def teams(
         for name in solo:
             write_teams(connection, name, Teams())
         if listed and not assignments:
-            kept = [name for name in _set_for_term(connection, course, listed) if name not in solo]
+            for_term = listed.without(listed.members.get(_NO_GROUP, ()))
+            kept = [name for name in _set_for_term(connection, course, for_term) if name not in solo]
         for name in assignments:
             chosen = listed or (before[name] if alone else teams_for(connection, TERM))
             if not chosen.members:
