@@ -9,9 +9,10 @@ import nbgrader
 from building import PROJECT, Scratch, answer, judged, plain_test, supplied, text, write, written
 
 from psetkit.course.folder import Course
-from psetkit.demo.students import reference_outputs, simulated_notebook
+from psetkit.demo.students import simulated_notebook
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.regions import Markers
+from psetkit.workflows.reference_outputs import reference_outputs
 from psetkit.workflows.shipped_course import new_course
 
 CATALOG = "southern-california-baja-earthquakes-1900-2025.csv"

@@ -25,18 +25,18 @@ def test_it_counts_scores_slips_and_shared_wrong_values(course):
     rows = words(page.select(".measures tr"))
     assert any("mean 2 75%" in row for row in rows) and any("last 0 carries no points" in row for row in rows)
     assert words(page.select(".slip")) == ["mean 1 of 8 Count the prior's tosses too. Who slipper"]
-    mean, law = words(page.select(".group"))
-    assert mean.startswith("mean 5 students gave 0.9 for mean , and 2 passed. Outnumbers")
-    assert "alike-one wrote: law = 'a + b'" in law and "Outnumbers" not in law
-    assert "than passed in mean." in course.printed
+    [mean], [law] = words(page.select(".suspect .part")), words(page.select(".group"))
+    assert "5 of 8 gave the same wrong answer, and 2 passed. The key 0.625 The class 0.9" in mean
+    assert "The key has a * b" in law and "alike-one wrote: law = 'a + b'" in law
+    assert "THE KEY MAY BE WRONG" in course.printed
 
 
 def test_a_groups_command_accepts_that_value_and_no_other(course):
-    command = report(course).select(".command")[1].text
+    command = report(course).select(".group .command")[0].text
     assert command == "psetkit remedy ps twice --accept alike-one --part 2"
     course.run(*shlex.split(command)[1:])
     assert [scores(course.grades()["alike-two"])[name] for name in ("mean", "twice")] == [0, 2]
-    assert len(report(course).select(".group")) == 1
+    assert not report(course).select(".group")
 
 
 def test_unmarked_work_is_not_counted_as_zero(course, tmp_path):

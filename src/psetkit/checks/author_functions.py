@@ -10,10 +10,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .base import Check, CheckError, Evidence, Probe, given_value, in_reference, key_value, names_in
+from .misses import brief
 from .packing import NOT_DATA, unpack
 from .reading import Unreadable, read_large
 from .values import Range
-from .verdicts import Outcome, Verdict
+from .verdicts import Miss, Outcome, Verdict
 
 Function = Callable[..., Any]
 
@@ -84,6 +85,9 @@ class ByFunction(Check):
         verdict = self.verdict("could not be judged automatically, so a person will check it", given=given)
         return replace(verdict, outcome=Outcome.NEEDS_PERSON)
 
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
+        return Miss(_shown(key[0]), _shown(evidence[0]))
+
     def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         try:
             return None if self.shape is None else self.numbers(evidence, key).tolist()
@@ -94,7 +98,7 @@ class ByFunction(Check):
         """What to show an author who runs the master in Jupyter."""
         if not (verdict := self.judge(key[: len(self.probes())], key)[0]).passed:
             raise CheckError(f"the reference solution does not pass: {verdict.reason}")
-        return f"key: {self.expression[:80]} = {str(unpack(key[0]['value']))[:200]}"
+        return f"key: {self.expression[:80]} = {_shown(key[0])}"
 
     def numbers(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         """The answer as an array of the shape that was asked for."""
@@ -158,6 +162,12 @@ def call(function: Function, values: Mapping[str, Any]) -> Any:
         message = traceback.format_exception_only(error)[-1].strip()[:200]
         advice = ". To see a notebook's variable, it needs a parameter of that name" if type(error) is NameError else ""
         raise Undecided(f"raised {message}{advice}") from None
+
+
+def _shown(evidence: Evidence) -> str:
+    if "value" not in evidence:
+        return brief(evidence)
+    return str(unpack(evidence["value"]))[:200].encode(errors="replace").decode()
 
 
 def _is_labelled(value: Any) -> bool:

@@ -13,11 +13,12 @@ from functools import lru_cache
 from typing import Any
 
 from .forbidden import USES_FORBIDDEN
+from .misses import brief
 from .reading import Unreadable
 from .reasons import error_name, fault_of_form, limit_met
 from .scenarios import LIBRARY_NAMES
 from .syntax import parse
-from .verdicts import Outcome, Verdict
+from .verdicts import Miss, Outcome, Verdict
 from .wrong_answers import KINDS
 
 Evidence = dict[str, Any]
@@ -142,6 +143,14 @@ class Check(ABC):
     def may_follow(self, verdict: Verdict) -> bool:
         """Whether an earlier mistake could explain this failed part, as it can a wrong value but not a wrong form."""
         return bool(verdict.given)
+
+    def depends_on_key(self, verdict: Verdict) -> bool:
+        """Whether another key could pass this failed part."""
+        return self.may_follow(verdict)
+
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss | None:
+        """How the failed part at this place differs from the key. None if there is no answer to it."""
+        return Miss(brief(key[0]), brief(evidence[0]))
 
     def cautions(self, key: list[Evidence]) -> Iterator[str]:
         """What `verify` tells an author whose options leave open how this reference is to be judged."""

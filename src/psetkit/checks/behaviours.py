@@ -9,9 +9,10 @@ from typing import Any
 
 from .base import CheckError, Evidence, Probe, in_reference
 from .calls import WithCases, case_source, example_form, require_cases
+from .misses import brief
 from .reading import Unreadable
 from .scenarios import printed_lines
-from .verdicts import Verdict
+from .verdicts import Miss, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +75,10 @@ class Raises(Behaviour):
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
         return list(map(str, self._problems(evidence))) == list(map(str, self._problems(slip)))
 
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
+        found = "" if "value" in evidence[place] else brief(evidence[place])
+        return Miss(f"raises {' or '.join(self._errors)}", found)
+
     def _problems(self, evidence: list[Evidence]) -> list[Unreadable | None]:
         invalid, valid = evidence[: len(self.cases)], evidence[len(self.cases) :]
         on_valid_input = None
@@ -131,6 +136,9 @@ class Prints(Behaviour):
                 fault, given = str(problem), ""
             verdicts.append(self.verdict(fault, label=label, parts=len(self.cases), given=given))
         return verdicts
+
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
+        return Miss(brief(key[place]), brief(evidence[place]))
 
     def _lines(self, reply: Evidence) -> list[str]:
         text = self.given(reply)

@@ -15,7 +15,7 @@ from .comparison.criteria import WRONG, Fault, names_of
 from .comparison.evidence import as_numbers, holds, is_missing
 from .inputs import source_of
 from .reading import Unreadable
-from .verdicts import Verdict
+from .verdicts import Miss, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +75,9 @@ class Calls(Compared, WithCases):
             # An empty function earns nothing, even where None is the right result.
             return [self.verdict("returns None on every hidden input", parts=len(labels))] * len(labels)
         return [self._judge_case(*case) for case in zip(labels, evidence, results, strict=True)]
+
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
+        return self.miss_between(evidence[place], key[place])
 
     def _judge_case(self, label: str, reply: Evidence, right: Any) -> Verdict:
         try:

@@ -13,8 +13,9 @@ from .comparison.comparing import compare
 from .comparison.criteria import Criteria, Fault, Options
 from .comparison.evidence import numbers_in, summary
 from .comparison.tolerance import ROUNDING_ERROR, agree, may_be_rounding_error
+from .misses import brief, of_data
 from .reading import Unreadable
-from .verdicts import Outcome, Verdict
+from .verdicts import Miss, Outcome, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,14 @@ class Compared(Check, Options):
             return self.verdict(fault.reason if fault else None, label=label, parts=parts)
         verdict = self.verdict(fault.reason, label=label, parts=parts, given=summary(data))
         return replace(verdict, outcome=Outcome.NEEDS_PERSON) if fault.unsure else verdict
+
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
+        return self.miss_between(evidence[0], key[0])
+
+    def miss_between(self, found: Evidence, right: Evidence) -> Miss:
+        if "value" not in found:
+            return Miss(brief(right), brief(found))
+        return of_data(brief(right), found["value"], self.criteria())
 
     def forgiven(self) -> set[str]:
         options = {"shuffled": self.ordered, "relabelled": self.labels}

@@ -10,11 +10,12 @@ import numpy as np
 from .author_functions import ByFunction, Function, Undecided, call
 from .base import CheckError, Evidence
 from .draws import SMALLEST_SHARE
+from .misses import located
 from .packing import unpack
 from .reading import Unreadable, WrongShape, read_large, shaped
 from .sketching import FLOAT32_ERROR
 from .values import Value, in_brief
-from .verdicts import Verdict
+from .verdicts import Miss, Verdict
 
 SAME_MISTAKE = 0.05
 """How far two errors may differ, as a share of their size, if they come of one slip made on two samples."""
@@ -69,6 +70,13 @@ class Derived(ByFunction):
         except (Unreadable, Undecided):
             return False
         return bool(np.abs(error - slips_error).max() <= SAME_MISTAKE * np.abs(slips_error).max())
+
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
+        try:
+            (found, nearest, _), error = self._compared(evidence, key), self._error(evidence, key)
+        except (Unreadable, Undecided):
+            return super().miss(place, evidence, key)
+        return located(in_brief(nearest), in_brief(found), error, 2 * SAME_MISTAKE * np.abs(error).max())
 
     @np.errstate(all="ignore")
     def _error(self, evidence: list[Evidence], key: list[Evidence]) -> Any:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from .base import Check, CheckError, Evidence, Probe, key_value
+from .misses import located
 from .reading import Unreadable
 from .simulation import FALSE_ALARM
 from .sketching import FLOAT32_ERROR, MOST_IMBALANCE, SKETCH_SIZE
-from .verdicts import Verdict
+from .verdicts import Miss, Verdict
 
 DISTRIBUTION_ALARM = FALSE_ALARM / 2
 """For all the comparisons of distributions together."""
@@ -26,6 +27,9 @@ COARSEST_ROUNDING = 1 / 50
 """Of the distribution's width."""
 FEWEST_REJECTIONS = 30
 """Among a chain's effective draws, before an honest chain is sure to have one."""
+DECILES = np.linspace(0.1, 0.9, 9)
+LIKE_SAMPLES = 2.5
+"""Over the root of their size: by what share of their draws two samples of one distribution rarely differ."""
 
 WRONG_DISTRIBUTION = "does not have the right distribution"
 WRONG_ROWS = "does not have the right distribution of rows: look at what a row's values should and should not share"
@@ -83,6 +87,18 @@ class Draws(Check):
             return evidence == slip
         same_fault = self._fault(sample, reference) == self._fault(slipped, reference)
         return same_fault and self._fault_of_distribution(sample, slipped) is None
+
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
+        reference = key_value(key[0], self.title)
+        try:
+            sample = self._read(evidence, reference)
+        except Unreadable:
+            return Miss(_in_words(reference), "")
+        noise = LIKE_SAMPLES / math.sqrt(self._independent(sample))
+        low, middle, high = (
+            np.quantile(sample["quantiles"], np.clip(DECILES + side * noise, 0.01, 0.99)) for side in (-1, 0, 1)
+        )
+        return located(_in_words(reference), _in_words(sample), middle, np.maximum(high - middle, middle - low))
 
     def may_follow(self, verdict: Verdict) -> bool:
         # A sample has no short form, so its verdict has no `given` to go by.
@@ -153,6 +169,11 @@ class Draws(Check):
 
     def _independent(self, sample: Sketch) -> int:
         return int(min(sample["size"], self.effective or sample["size"]))
+
+
+def _in_words(sample: Sketch) -> str:
+    low, middle, high = np.quantile(sample["quantiles"], [0.05, 0.5, 0.95])
+    return f"a median of {middle:.3g}, with nine draws in ten from {low:.3g} to {high:.3g}"
 
 
 def _has_form_of(model: Any, data: Any) -> bool:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .base import FIGURES, Check, CheckError, Evidence, Probe, given_value, in_reference
-from .plots.examining import FAULTS, Examiner
+from .plots.examining import FAULTS, NO_FIGURE, Examiner
 from .plots.label_meanings import Vocabulary
 from .plots.series import Match, Terms
 from .plots.targets import note_natural_heights, target_of
-from .verdicts import Outcome, Verdict
+from .verdicts import Miss, Outcome, Verdict
 
 LEGEND = "the legend"
 LABELLED_KINDS = ("scatters", "bars", "boxes", "heatmaps")
@@ -104,7 +104,19 @@ class Figure(Check):
         return {"the figure": {"figure": True, "labelled": self.labelled} | ({"legend": True} if self.legend else {})}
 
     def may_follow(self, verdict: Verdict) -> bool:
-        return any(verdict.reason == f"{verdict.label} {FAULTS[match]}." for match in WRONG_DATA)
+        return any(verdict.reason.endswith(f" {FAULTS[match]}.") for match in WRONG_DATA)
+
+    def depends_on_key(self, verdict: Verdict) -> bool:
+        return verdict.label in self._asked and NO_FIGURE not in verdict.reason
+
+    @np.errstate(all="ignore")
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss | None:
+        examiner = self._examiner(key)
+        if not (found := examiner.examine(evidence[0])).panels:
+            return None
+        if place >= len(found.faults):
+            return Miss("", "")
+        return examiner.miss(list(found.faults)[place], found, examiner.examine(key[0]))
 
     def is_provisional(self, verdict: Verdict) -> bool:
         return verdict.label == LEGEND

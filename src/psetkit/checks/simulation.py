@@ -15,13 +15,15 @@ from .comparison.binding import in_order
 from .comparison.criteria import Criteria, Fault
 from .comparison.evidence import has, holds, require_well_formed
 from .comparison.quantities import compare_quantities, in_units_of
+from .misses import brief, located
 from .reading import Unreadable, as_array, read_numbers
 from .values import Range, in_brief
-from .verdicts import Outcome, Verdict
+from .verdicts import Miss, Outcome, Verdict
 
 FALSE_ALARM = 1e-7
 STANDARD_ERRORS = 5.5
 """A normal estimate strays this far with probability 4e-8, which leaves room for some skew."""
+SAME_WITHOUT_BOUND = 0.02
 TOO_FAR = Fault("is further from the right value than simulation error can explain")
 
 
@@ -67,6 +69,15 @@ class Bounded(Check):
         except Unreadable:
             return evidence == slip
         return bool(np.all(np.abs(found - slipped) <= (high - low) / 2))
+
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
+        low, high = self._bounds(key)
+        bounds = f"from {in_brief(low)} to {in_brief(high)}"
+        if (found := self.workable(evidence, key)) is None:
+            return Miss(bounds, brief(evidence[0]))
+        # An open-ended range says nothing of how much a simulation varies.
+        allowed = np.where(np.isfinite(high - low), (high - low) / 2, SAME_WITHOUT_BOUND * np.abs(found))
+        return located(bounds, in_brief(found), found, allowed)
 
     def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         try:

@@ -1,6 +1,7 @@
 """The check of a table, column by column."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from .comparison.evidence import has, require_well_formed
 from .comparison.table_matching import TableMatch, fault_of_table
 from .reading import Unreadable
 from .table_reading import column_name, read_column, read_table
-from .verdicts import Verdict
+from .verdicts import Miss, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +81,15 @@ class Table(Compared):
 
     def is_same_answer(self, slipped: Any, found: Any) -> bool:
         return not any(each.fault for each in self._match(slipped, found).columns())
+
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
+        right = self._reference(key)
+        if self.columns:
+            with suppress(Unreadable):
+                cells = [self._match(right, data).columns()[place].cells for data in (self.given(evidence[0]), right)]
+                if all(cells):
+                    return self.miss_between(*({"value": each} for each in cells))
+        return super().miss(place, evidence, key)
 
     def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         right = key_value(key[0], self.title)

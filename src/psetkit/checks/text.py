@@ -6,7 +6,7 @@ from typing import Any
 
 from .base import Check, CheckError, Evidence, key_value
 from .reading import Unreadable, count_words, read_choice
-from .verdicts import Verdict
+from .verdicts import Miss, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,3 +62,6 @@ class Words(Check):
         except Unreadable:
             return False
         return words > 0 and (words < self.between[0]) == (slipped < self.between[0])
+
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
+        return Miss("{} to {} words".format(*self.between), "")

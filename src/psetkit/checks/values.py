@@ -28,7 +28,7 @@ from .comparison.evidence import in_brief as in_brief
 from .comparison.table_matching import WRONG_ROW_ORDER
 from .reading import Unreadable, as_array, shaped
 from .value_forms import KINDS_ASKED, describe_data, describe_value
-from .verdicts import Verdict
+from .verdicts import Miss, Verdict
 
 Range = Sequence[float | None]
 
@@ -134,6 +134,14 @@ class Value(Compared):
             fault = worst([compare(ours, theirs, inner), shared])
             verdicts.append(self.verdict_on(fault, theirs, label=f"entry {place} of {self.title}", parts=parts))
         return verdicts
+
+    def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
+        right, found = self.workable(key, key), self.workable(evidence, key)
+        if not (isinstance(right, list) and isinstance(found, list)):
+            return super().miss(place, evidence, key)
+        if self.by_row:
+            right, found = right[place], found[place]
+        return self.miss_between({"value": found}, {"value": right})
 
     def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
         right = key_value(key[0], self.title)

@@ -1,6 +1,6 @@
 """What a check says of an answer. This needs no NumPy, so that commands that only read grades start quickly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -9,6 +9,22 @@ class Outcome(StrEnum):
     FAILED = "failed"
     NEEDS_PERSON = "needs a person"
     GRADER_FAILED = "grader failed"
+
+
+@dataclass(frozen=True)
+class Miss:
+    """For staff alone: how an answer differs from the key. A class that misses it in one way may be right."""
+
+    key: str
+    answer: str
+    """Both are in brief. This one is empty if there is nothing to show of it."""
+    numbers: tuple[float, ...] = ()
+    slack: tuple[float, ...] = ()
+    """How far from each of `numbers` those of a like answer may be."""
+    fault: str = ""
+    """What the check said was wrong."""
+    is_known: bool = True
+    """False if nothing is known of the answer, but that it failed."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +44,10 @@ class Verdict:
     """For staff: the wrong earlier answers from which it may follow, in such a form too."""
     earlier_names: tuple[str, ...] = ()
     """Their names, by which a marker is shown the code that sets them."""
+    accepted: bool = False
+    """Passed only because staff accepted this answer, or an earlier one from which it is worked."""
+    miss: Miss | None = field(default=None, compare=False, repr=False)
+    """For a part that was answered, but not as the key has it."""
 
     @property
     def passed(self) -> bool:
@@ -36,6 +56,11 @@ class Verdict:
     @property
     def undecided(self) -> bool:
         return self.outcome in (Outcome.NEEDS_PERSON, Outcome.GRADER_FAILED)
+
+    @property
+    def can_be_accepted(self) -> bool:
+        """Whether it is a wrong answer that others could share."""
+        return bool(self.given) and not self.passed and "nan" not in self.given.split(", ")
 
     @property
     def earned(self) -> float:

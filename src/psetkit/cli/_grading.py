@@ -13,7 +13,8 @@ from psetkit.errors import PsetkitError
 if TYPE_CHECKING:
     from psetkit.course.folder import Course
     from psetkit.records.book import ClassGrades
-    from psetkit.records.grades import Grade
+    from psetkit.records.decisions import Remedy
+    from psetkit.records.grades import Grade, Score
     from psetkit.workflows.following_masters import Leftovers
 
 unconfined_option = click.option(
@@ -31,6 +32,7 @@ def grade_and_show(course: "Course", assignment: str, students: Sequence[str] = 
         options["on_progress"] = lambda done, total: progress.update(task, completed=done, total=total)
         graded = workflows.grade(course, assignment, students, **options)
 
+    from psetkit.cli._second_look import KEYS, key_lines
     from psetkit.cli._wording import doubt_lines, ids, sections
 
     grades = [graded.grades.grades[student] for student in graded.students]
@@ -38,6 +40,7 @@ def grade_and_show(course: "Course", assignment: str, students: Sequence[str] = 
         "Scores that differ from those given out": [line for each in grades for line in _changes(graded.grades, each)],
         "Kept from students' code, as likely solutions (see `for_students`)": [f"  {path}" for path in graded.withheld],
         "Waiting for a decision": doubt_lines(graded.grades),
+        KEYS: key_lines(graded.grades),
     }
     say(*_table(grades), *leftover_lines(graded.leftovers), *sections(body))
     say("", f"Executed notebooks are in {os.path.relpath(course.step('autograded'))}, scores in the gradebook.")
@@ -74,6 +77,11 @@ def _table(grades: Sequence["Grade"]) -> list[str]:
     return lines
 
 
+def _remedies_behind(score: "Score", everyone: "ClassGrades") -> list["Remedy"]:
+    is_carried = any(verdict.accepted for verdict in score.verdicts)
+    return everyone.ledger.remedies(score.question) + (everyone.ledger.acceptances if is_carried else [])
+
+
 def _changes(everyone: "ClassGrades", grade: "Grade") -> list[str]:
     """Each of a student's scores that has changed since their grade was given out, with the likely cause."""
     from psetkit.records.marks import Mark
@@ -87,7 +95,7 @@ def _changes(everyone: "ClassGrades", grade: "Grade") -> list[str]:
             continue
         if given.digest not in ("", result.digest):
             cause = "the submission changed"
-        elif any(remedy.at > given.at for remedy in everyone.ledger.remedies(score.question)):
+        elif any(remedy.at > given.at for remedy in _remedies_behind(score, everyone)):
             cause = "of a remedy"
         elif score.mark.without_words() != given.marks.get(score.question.id, Mark()):
             cause = "it was marked again"

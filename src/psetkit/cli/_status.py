@@ -2,11 +2,13 @@
 
 from collections import Counter
 
+from psetkit.cli._second_look import second_look
 from psetkit.cli._wording import attempt_lines, doubt_lines, extension_words, ids, lateness_notes, sections
 from psetkit.course.folder import Course
 from psetkit.records.attempts import Attempt
 from psetkit.records.book import ClassGrades
 from psetkit.records.grades import Grade, Score, State
+from psetkit.records.key_alerts import key_alerts
 from psetkit.workflows.obstacles import obstacles
 
 
@@ -26,7 +28,8 @@ def summary(grades: ClassGrades) -> str:
         "to look at",
         "unmatched",
     ]
-    return f"{grades.assignment}: {', '.join(f'{counts[name]} {name}' for name in order if counts[name])}"
+    line = f"{grades.assignment}: {', '.join(f'{counts[name]} {name}' for name in order if counts[name])}"
+    return f"{line}; a key may be wrong" if key_alerts(grades) else line
 
 
 def overview(course: Course, grades: ClassGrades) -> list[str]:
@@ -36,6 +39,7 @@ def overview(course: Course, grades: ClassGrades) -> list[str]:
     body = {
         "To do": obstacles(grades, grades),
         "Waiting for a decision": doubt_lines(grades),
+        **second_look(course, grades),
         "Missing": [f"  {', '.join(missing)}"] if missing else [],
         "Late": [f"  {grade.student.id}: {_lateness(grade)}" for grade in active if grade.lateness.days],
         "Extensions, excusals and waivers": [f"  {student}: {text}" for student, text in extensions.items() if text],

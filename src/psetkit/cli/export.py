@@ -34,8 +34,10 @@ def export(assignment: str | None, to: str, **options: Any) -> None:
     written as a number.
     """
     from psetkit.cli._export_notes import assignment_notes, term_notes
+    from psetkit.cli._second_look import before_giving_out
 
     course = open_course()
+    before_giving_out(course, [assignment] if assignment else course.assignments(), partial=options["partial"])
     if assignment is None:
         term = workflows.export_term(course, to, **options)
         say(*term_notes(course, term), f"Wrote {os.path.relpath(term.path)}.")

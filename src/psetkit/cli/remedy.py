@@ -32,7 +32,9 @@ def remedy(
         raise click.UsageError("Give exactly one of --accept, --full-marks, --drop and --undo.")
 
     course, action = open_course(), "accept" if accept else "full marks" if full_marks else "drop" if drop else "undo"
-    for each in workflows.remedy(course, assignment, question, action, student=accept, part=part):
+    for each in workflows.remedy(
+        course, assignment, question, action, student=accept, part=part, unconfined=unconfined
+    ):
         if accept:
             say(f"Accepting {each.given} for {each.label}.")
     grade_and_show(course, assignment, unconfined=unconfined)

@@ -15,7 +15,9 @@ def report(assignment: str, output: Path | None) -> None:
 
     Read it before you mark: many students with the same wrong value may mean a wrong answer key.
     """
-    path, groups = web.write_report(open_course(), assignment, output)
-    if suspect := dict.fromkeys(group.question for group in groups if group.outnumbers):
-        say(f"Check the answer key: more students gave one wrong value than passed in {', '.join(suspect)}.")
+    from psetkit.cli._second_look import KEYS, alert_lines
+
+    path, alerts = web.write_report(open_course(), assignment, output)
+    if alerts:
+        say(KEYS, *(line for alert in alerts for line in alert_lines(alert)), "")
     say(f"Wrote {os.path.relpath(path)}.")

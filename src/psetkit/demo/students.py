@@ -1,26 +1,12 @@
 """Simulated students, who answer with the master's own solutions, slips and other right ways."""
 
 import copy
-import json
 import random
 from typing import Any
 
-from psetkit.course.folder import Course
-from psetkit.grading.cells import reference_cells
-from psetkit.grading.execution import execute
-from psetkit.grading.graded_notebook import graded_notebook
-from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
+from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.regions import Region
-from psetkit.sandbox.start import Confinement, course_runner
-
-Outputs = dict[str, list[dict[str, Any]]]
-
-
-def reference_outputs(course: Course, assignment: Assignment, master: Master) -> Outputs:
-    """What each answer cell shows when it is right, by the cell's id."""
-    with course_runner(course, [assignment.name], confinement=Confinement.IF_POSSIBLE) as runner:
-        execution = execute(runner, reference_cells(master), runner.backend.supply(assignment.files), render=True)
-    return {cell["id"]: cell.get("outputs", []) for cell in json.loads(graded_notebook(master, execution, {}))["cells"]}
+from psetkit.workflows.reference_outputs import Outputs
 
 
 def simulated_notebook(

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from psetkit.course.folder import Course
-from psetkit.demo.students import add_mishap, reference_outputs, simulated_notebook
+from psetkit.demo.students import add_mishap, simulated_notebook
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.regions import Markers
 from psetkit.records.book import class_grades, fingerprint
@@ -15,6 +15,7 @@ from psetkit.records.gradebook import Gradebook
 from psetkit.sandbox.start import Confinement, course_runner
 from psetkit.workflows.batch import grade_class
 from psetkit.workflows.marking import Marking, MarkRequest, version
+from psetkit.workflows.reference_outputs import reference_outputs
 
 SEED = 3
 

@@ -1,7 +1,7 @@
 """Run a notebook's cells and probes in the sandbox, and sort what comes back by cell and by check."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -45,10 +45,10 @@ class Execution:
         """What the check's probes found, or other probes that were evaluated at its test cell."""
         test = self.tests[check.test_id]
         probes = check.probes() if probes is None else probes
-        return [self._figures(test) if probe == FIGURES else self._reply(test, probe) for probe in probes]
+        return [self._figures(test) if probe == FIGURES else self.reply(test.id, probe) for probe in probes]
 
-    def _reply(self, test: Cell, probe: Probe) -> Evidence:
-        reply = self.replies[test.id, probe]
+    def reply(self, test_id: str, probe: Probe) -> Evidence:
+        reply = self.replies[test_id, probe]
         if reply is None:
             return NOT_REACHED
         if reply.limit or reply.evidence is None:
@@ -86,10 +86,11 @@ def execute(
     *,
     for_key: bool = False,
     bindings: dict[Cell, list[Binding]] | None = None,
+    after_tests: Mapping[str, Sequence[Probe]] | None = None,
     render: bool = False,
     of_a_student: bool = False,
 ) -> Execution:
-    """Run the cells, each followed by its `bindings` and its checks' probes.
+    """Run the cells, each followed by its `bindings` and its checks' probes, or by those in `after_tests` under its id.
 
     Only the reference may be run `for_key`: the probes that this adds hold answers.
     """
@@ -103,6 +104,7 @@ def execute(
                 probe for check in cell.master.checks for probe in (check.all_probes() if for_key else check.probes())
             ]
             steps += [((cell.id, probe), Step(probe=probe)) for probe in dict.fromkeys(probes) if probe != FIGURES]
+        steps += [((cell.id, probe), Step(probe=probe)) for probe in (after_tests or {}).get(cell.id, ())]
     own_files = own_files or {}
     sources = [cell.source for cell in cells if cell.is_code and cell.is_students] + list(code_in(own_files))
     job = Job(

@@ -46,8 +46,7 @@ class _Trial:
             elif verdict.outcome is not Outcome.FAILED or outcome is Outcome.FAILED:
                 continue
             elif outcome is Outcome.PASSED:
-                follows = f"follows correctly from your {_listed(earlier)}, so it earns its points"
-                reason = sentence(verdict.label, follows)
+                reason = follows_from(verdict.label, earlier)
                 self.verdicts[place] = Verdict(verdict.label, verdict.points, outcome, reason, followed=True)
             else:
                 self.unsure.add(place)
@@ -61,13 +60,16 @@ def follow_through(
     can_follow = master.checks or master.follows_plain_tests
     if not (can_follow and any(each.outcome is Outcome.FAILED for parts in verdicts.values() for each in parts)):
         return verdicts
-    return _Follower(student, reference, verdicts).verdicts()
+    mistakes = Mistakes(student, reference.derivation, reference.comparer, verdicts)
+    return Follower(student, reference, verdicts, mistakes).verdicts()
 
 
-class _Follower:
-    def __init__(self, student: Execution, reference: Reference, verdicts: dict[str, list[Verdict]]) -> None:
+class Follower:
+    def __init__(
+        self, student: Execution, reference: Reference, verdicts: dict[str, list[Verdict]], mistakes: Mistakes
+    ) -> None:
         self._student, self._reference, self._first = student, reference, verdicts
-        self._mistakes = Mistakes(student, reference.derivation, reference.comparer, verdicts)
+        self._mistakes = mistakes
         self._loans: dict[frozenset[Variable], dict[Criterion, list[Outcome] | None]] = {}
         self._runs_left = MOST_LOANS
         self._right_code: set[Variable] = set()
@@ -184,7 +186,7 @@ class _Follower:
                 trial.verdicts[place] = replace(
                     verdict,
                     outcome=Outcome.NEEDS_PERSON,
-                    reason=f"{verdict.reason} It may follow from your {_listed(earlier)}, so a person will check it.",
+                    reason=f"{verdict.reason} It may follow from your {quoted(earlier)}, so a person will check it.",
                     earlier="; ".join(map(self._in_brief, sorted(earlier))),
                     earlier_names=tuple(sorted({each.name for each in earlier})),
                 )
@@ -202,5 +204,9 @@ class _Follower:
         return not self._followed.isdisjoint(self._reference.derivation.judges[variable])
 
 
-def _listed(variables: set[Variable]) -> str:
+def follows_from(label: str, earlier: set[Variable]) -> str:
+    return sentence(label, f"follows correctly from your {quoted(earlier)}, so it earns its points")
+
+
+def quoted(variables: set[Variable]) -> str:
     return listed(f"`{name}`" for name in dict.fromkeys(each.name for each in sorted(variables)))

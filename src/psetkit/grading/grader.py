@@ -10,6 +10,8 @@ from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.course.folder import Course
 from psetkit.course.paired_copies import paired_copies
 from psetkit.course.submissions import TIMESTAMP_FILE, attachments, digest_of
+from psetkit.grading.acceptance import AcceptedAnswer
+from psetkit.grading.carrying import Accepted
 from psetkit.grading.cells import Cell
 from psetkit.grading.earlier_release import EarlierRelease, Solved, likely_versions
 from psetkit.grading.execution import Execution, execute
@@ -17,6 +19,7 @@ from psetkit.grading.failures import suspect_failures
 from psetkit.grading.helper_notebooks import helper_notebooks
 from psetkit.grading.identifying import NotebookCopy, find_notebooks
 from psetkit.grading.judge import judge
+from psetkit.grading.own_words import own_words, shows_pictures
 from psetkit.grading.reconcile import Reconciled, reconcile
 from psetkit.grading.result import NO_ANSWER, Answer, Doubt, DoubtKind, Result, answers_differ
 from psetkit.grading.solution_files import mentions, without_solutions
@@ -55,6 +58,8 @@ class Grader:
         self._editable = set(course.config.Autograde.get("exclude_overwriting", {}).get(assignment.name, ()))
         self._supplied = runner.backend.supply(assignment.files)
         self.references = {reference.master: reference for reference in references}
+        self.accepted: dict[str, list[AcceptedAnswer]] = {}
+        """What staff have accepted beside the key, by the question's path."""
         self.releases = all_releases(course, assignment.name)
         self.earlier = {
             master: [
@@ -152,7 +157,9 @@ class Grader:
         for version in versions:
             if version is master:
                 execution = self._execute(copy.reconciled, self._supplied, own_files)
-                tried.append(Judged(master, copy.reconciled, execution, judge(execution, self.references[master])))
+                accepted = self._accepted_in(master, {each: each for each in master.questions})
+                verdicts = judge(execution, self.references[master], accepted)
+                tried.append(Judged(master, copy.reconciled, execution, verdicts))
             else:
                 tried.append(self._judge_earlier(master, earlier[version], copy, own_files))
         best = max(tried, key=lambda judged: sum(map(judged.earned, master.questions)))
@@ -209,9 +216,9 @@ class Grader:
         """Judge a notebook by one set of solutions to its release, for today's points."""
         reconciled, version = reconcile(solved.master, copy.notebook.cells), earlier.release.version
         execution = self._execute(reconciled, earlier.supplied, own_files)
-        found = judge(execution, solved.reference) if solved.reference else {}
+        then = {now: cell for cell in solved.master.questions if (now := earlier.successors.get(cell.id))}
+        found = judge(execution, solved.reference, self._accepted_in(master, then)) if solved.reference else {}
         judged = Judged(solved.master, reconciled, execution, {})
-        then = {earlier.successors.get(cell.id): cell for cell in solved.master.questions}
         attempted = set(_attempted(master, judged))
         for question in master.questions:
             if (old := then.get(question)) is None:
@@ -226,6 +233,10 @@ class Grader:
             elif old.role is Role.TEST:
                 judged.verdicts[question.name] = [_whole(question, Outcome.FAILED, NO_ANSWER)]
         return judged
+
+    def _accepted_in(self, master: Master, then: dict[MasterCell, MasterCell]) -> Accepted:
+        """By each question's name in the release that is judged. `then` gives its cell there."""
+        return {old.name: self.accepted.get(master.path_of(now), []) for now, old in then.items()}
 
     def _execute(self, reconciled: Reconciled, supplied: dict[str, str], own_files: dict[str, bytes]) -> Execution:
         supplied = {path: name for path, name in supplied.items() if path not in self._editable & own_files.keys()}
@@ -273,4 +284,7 @@ def _answer(question: MasterCell, cells: list[Cell], verdicts: list[Verdict], at
         texts.append(digest_of(attached))
     digest = hashlib.sha256(json.dumps(texts).encode()).hexdigest()
     is_blank = not attached and all(cell.role is Role.OPEN for cell in written)
-    return Answer(score, tuple(verdicts), tuple(cell.id for cell in work), digest, is_blank)
+    answer = Answer(score, tuple(verdicts), tuple(cell.id for cell in work), digest, is_blank)
+    if question.role is Role.TEST:
+        return answer
+    return replace(answer, written=own_words(written), has_pictures=bool(attached) or shows_pictures(written))

@@ -6,10 +6,12 @@ from dataclasses import replace
 from psetkit.checks.base import Check, sentence
 from psetkit.checks.reasons import error_name
 from psetkit.checks.verdicts import Outcome, Verdict
+from psetkit.grading.carrying import Accepted, Carrier
 from psetkit.grading.cells import Cell, capitalised
 from psetkit.grading.execution import NOT_REACHED, Execution, describe_limit
 from psetkit.grading.follow_through import follow_through
 from psetkit.grading.key import Comparer, Key, NamedSlip
+from psetkit.grading.misses import with_misses
 from psetkit.grading.ordering import names_tested_by
 from psetkit.grading.plain_tests import judge_plain_test
 from psetkit.grading.reference import Reference
@@ -23,7 +25,7 @@ MOST_SUSPECT_NAMES = 3
 """Of a cell's names that nothing defines, how many its NameError may be said to be about."""
 
 
-def judge(execution: Execution, source: Reference | Key) -> dict[str, list[Verdict]]:
+def judge(execution: Execution, source: Reference | Key, accepted: Accepted | None = None) -> dict[str, list[Verdict]]:
     """The verdicts of each test cell that the execution holds, by the cell's name.
 
     A bare key gives no follow-through, which needs the reference to be run again.
@@ -33,6 +35,10 @@ def judge(execution: Execution, source: Reference | Key) -> dict[str, list[Verdi
     checks = [check for test in execution.tests.values() if test.master for check in test.master.checks]
     by_check = against_key(execution, comparer)
     if reference:
+        by_check = with_misses(execution, reference.key, by_check)
+    if reference and accepted and any(accepted.values()):
+        by_check = Carrier(execution, reference, by_check, accepted).verdicts()
+    elif reference:
         by_check = follow_through(execution, reference, by_check)
     failed = {check.id: check for check in checks if any(each.outcome is Outcome.FAILED for each in by_check[check.id])}
     attempted = {cell.section for cell in execution.cells if cell.is_students and cell.is_code and not cell.untouched}

@@ -16,9 +16,20 @@ from psetkit.grading.reworking import Earlier, is_same
 
 class Mistakes:
     def __init__(
-        self, execution: Execution, author: MasterDerivation, comparer: Comparer, verdicts: dict[str, list[Verdict]]
+        self,
+        execution: Execution,
+        author: MasterDerivation,
+        comparer: Comparer,
+        verdicts: dict[str, list[Verdict]],
+        accepted: Collection[Variable] = (),
+        disputed: Collection[Variable] = (),
     ) -> None:
-        """`verdicts` are by criterion, as judged against the key."""
+        """`verdicts` are by criterion, as judged against the key.
+
+        `disputed` are the names for which staff accept another answer, and `accepted` those where this student gave
+        it. They are followed as wrong ones are, also into plain tests, and are never placeholders.
+        """
+        self._disputed = set(disputed)
         self._execution, self._author, self._comparer, self._verdicts = execution, author, comparer, verdicts
         # An error that comes after the last answer of its cell has cost nothing.
         unanswered = {each.test.section for each in author.criteria if self._lacks_an_answer(each)}
@@ -33,7 +44,7 @@ class Mistakes:
             if any(verdict.followed or not verdict.passed for verdict in verdicts[each.id])
         ]
         differing = {subject for criterion in astray for subject in criterion.subjects}
-        self._placeholders = set(filter(self._is_placeholder, differing))
+        self._placeholders = set(filter(self._is_placeholder, differing - set(accepted)))
         self.wrong = differing - self._placeholders
 
     @cached_property
@@ -42,8 +53,8 @@ class Mistakes:
         return [
             criterion
             for criterion in self._failed
-            if (criterion.check or self._author.master.follows_plain_tests)
-            and self._is_attempted(criterion)
+            if (criterion.check or self._author.master.follows_plain_tests or self._is_disputed(criterion))
+            and self.is_attempted(criterion)
             and not self.uses_a_placeholder(criterion)
         ]
 
@@ -85,12 +96,19 @@ class Mistakes:
             for name in line.statement.binds or line.statement.alters
         }
 
+    def sharing_its_working(self, criterion: Criterion) -> set[Variable]:
+        """The earlier questions' wrong answers that are worked from one of the same unchecked names as it is."""
+        lines = set(self.shared_working(criterion, ()).values())
+        earlier = [each for each in self._failed if each.test.section < criterion.test.section]
+        return {name for each in earlier if lines & self.student.basis(each).working for name in each.subjects}
+
     def in_the_same_loop(self, criterion: Criterion, followed: Collection[Criterion]) -> set[Variable]:
         """Earlier wrong answers that come out of the loop that gives its own. No value can be put in between them."""
         line_of = self.student.line_of
         lines = [line_of[each] for each in criterion.subjects if each in line_of]
         loops = {line for line in lines if line.statement.kind in (ast.For, ast.While)}
-        earlier = [each for each in self._failed[: self._failed.index(criterion)] if each not in followed]
+        before = self.student.criteria[: self.student.criteria.index(criterion)]
+        earlier = [each for each in before if each in self._failed and each not in followed]
         charged = {subject for each in earlier if self._is_wrong_in_value(each) for subject in each.subjects}
         # A second check of the same names judges the same answer, not a later one.
         return {
@@ -122,6 +140,11 @@ class Mistakes:
             if subject in self.student.line_of and not is_stub(self.student.line_of[subject])
         }
 
+    def _is_disputed(self, criterion: Criterion) -> bool:
+        if not self._disputed:
+            return False
+        return not self._disputed.isdisjoint(self.student.basis(criterion).every | self._author.rests_on(criterion))
+
     def _lacks_an_answer(self, criterion: Criterion) -> bool:
         if criterion.test.id not in self._execution.tests:
             return False
@@ -136,7 +159,7 @@ class Mistakes:
         failed = [each for each in self._verdicts[criterion.id] if not each.passed]
         return criterion.check is None or any(map(criterion.check.may_follow, failed))
 
-    def _is_attempted(self, criterion: Criterion) -> bool:
+    def is_attempted(self, criterion: Criterion) -> bool:
         if any(map(self._is_set_unseen, criterion.subjects)):
             return True
         lines = [self.student.line_of.get(subject) for subject in criterion.subjects]

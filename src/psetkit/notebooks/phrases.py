@@ -11,7 +11,7 @@ LONGEST_PASSAGE = 20_000
 OWN_NAME = "?"
 """Stands for any name that the student chose."""
 
-_PICTURE = re.compile(r"!\[[^\[\]]*+\]\([^()]*+\)|<img\b[^<>]*+>")
+PICTURE = re.compile(r"!\[[^\[\]]*+\]\([^()]*+\)|<img\b[^<>]*+>")
 _LAYOUT = re.compile(
     r"\\(?:begin|end)\{[a-zA-Z*]++\}|\\[,;:! \\()\[\]]"
     r"|\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle|text(?:bf|it|rm)?|math(?:rm|bf|it|cal|bb)|operatorname)\b"
@@ -45,7 +45,7 @@ class Passage:
 
 def words(prose: str) -> list[str]:
     """The words, numbers and signs of some prose, without its case, punctuation, pictures or layout."""
-    plain = unicodedata.normalize("NFKC", _PICTURE.sub(" ", prose)[:LONGEST_PASSAGE]).replace("−", "-")
+    plain = unicodedata.normalize("NFKC", PICTURE.sub(" ", prose)[:LONGEST_PASSAGE]).replace("−", "-")
     return [_SYNONYMS.get(word, word) for word in _WORD.findall(_LAYOUT.sub(" ", plain).casefold())]
 
 

@@ -46,6 +46,9 @@ class Remedy(Decision):
     """With `part`, which verdict is meant. Either may change when the master does."""
     given: str = ""
     """The answer that is accepted as well."""
+    evidence: str = ""
+    release: str = ""
+    """With `given`, these are the fields of an `AcceptedAnswer`."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,20 @@ class Settlement(AttemptDecision):
     who: str
 
 
-_KINDS = {kind.__name__: TypeAdapter(kind) for kind in (Extension, Remedy, Repair, NotebookChoice, Settlement)}
+@dataclass(frozen=True)
+class MeantDifference(Decision):
+    """A marker has looked at near-identical answers, and their different marks stand."""
+
+    question_id: str
+    marks: tuple[str, ...]
+    """A digest of each answer with its mark."""
+    who: str
+
+
+_KINDS = {
+    kind.__name__: TypeAdapter(kind)
+    for kind in (Extension, Remedy, Repair, NotebookChoice, Settlement, MeantDifference)
+}
 
 
 def read_decisions(connection: Connection, assignment: str) -> list[Decision]:

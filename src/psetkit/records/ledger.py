@@ -14,7 +14,7 @@ from psetkit.grading.result import Result
 from psetkit.lms.sections import is_among
 from psetkit.records import nbgrader_tables as stock
 from psetkit.records import schema
-from psetkit.records.decisions import AttemptDecision, Decision, Extension, Remedy, read_decisions
+from psetkit.records.decisions import AttemptDecision, Decision, Extension, Remedy, RemedyKind, read_decisions
 from psetkit.records.marks import Item, StoredMark, read_marks
 from psetkit.records.questions import Question, read_questions
 from psetkit.records.results import read_results
@@ -83,6 +83,11 @@ class Ledger:
         """The decisions of one kind about a student or a question id, and with a `digest` about those files alone."""
         found = [each for each in self._by_subject.get(about, ()) if isinstance(each, kind)]
         return [each for each in found if digest is None or getattr(each, "digest", None) == digest]
+
+    @cached_property
+    def acceptances(self) -> list[Remedy]:
+        """The remedies that accept an answer, on any question."""
+        return [each for each in self.decisions if isinstance(each, Remedy) and each.kind is RemedyKind.ACCEPT]
 
     @cached_property
     def decision_ids(self) -> set[int]:

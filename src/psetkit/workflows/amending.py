@@ -11,8 +11,8 @@ from psetkit.grading.result import Doubt
 from psetkit.lms.people import Person
 from psetkit.lms.times import read_time
 from psetkit.notebooks.reading import read_notebook
-from psetkit.records import mirror, policy
-from psetkit.records.book import DoubtGroup, changing, class_grades, work_out
+from psetkit.records import mirror
+from psetkit.records.book import DoubtGroup, changing, class_grades, reading, work_out
 from psetkit.records.decisions import (
     Extension,
     NotebookChoice,
@@ -28,7 +28,7 @@ from psetkit.records.gradebook import Connection, Gradebook
 from psetkit.records.grades import Grade
 from psetkit.records.ledger import Ledger, read_ledger
 from psetkit.records.people import People
-from psetkit.records.questions import Question, question_called
+from psetkit.records.questions import question_called
 
 LONGEST_EXTENSION_DAYS = 1000
 
@@ -74,27 +74,41 @@ def extend(
 
 
 def remedy(
-    course: Course, assignment: str, question: str, action: str, *, student: str | None = None, part: int | None = None
+    course: Course,
+    assignment: str,
+    question: str,
+    action: str,
+    *,
+    student: str | None = None,
+    part: int | None = None,
+    unconfined: bool = False,
 ) -> list[Remedy]:
-    """Make up for a flawed question. `action` is "full marks", "drop", "undo", or "accept" a `student`'s answer."""
+    """Make up for a flawed question. `action` is "full marks", "drop", "undo", or "accept" a `student`'s answer.
+
+    Accepting an answer, or undoing that, leaves the class's results stale until it is graded again.
+    """
     course.master_paths(assignment)
     if action not in (*RemedyKind, "undo"):
         raise PsetkitError(f"{action!r} is not a remedy. They are {', '.join(RemedyKind)} and undo.")
     if action == RemedyKind.ACCEPT and not student:
         raise PsetkitError("Name the student whose answer is to be accepted.")
-    with course.lock(assignment), Gradebook(course) as gradebook, changing(gradebook, assignment) as connection:
-        ledger = read_ledger(connection, assignment, students=[student or ""])
+    with course.lock(assignment), Gradebook(course) as gradebook:
+        with reading(gradebook, assignment) as connection:
+            ledger = read_ledger(connection, assignment, students=[student or ""])
         found = question_called(question, ledger.questions)
         if action == "undo":
             if not ledger.remedies(found):
                 raise PsetkitError(f"{found.name} has no remedy to undo.")
-            withdraw(connection, ledger.remedies(found))
-            return []
-        if action == RemedyKind.ACCEPT:
-            remedies = _answers_to_accept(ledger, found, student or "", part)
+            remedies = []
+        elif action == RemedyKind.ACCEPT:
+            from psetkit.workflows.accepting import answers_to_accept  # It imports the grader, which is slow.
+
+            remedies = answers_to_accept(course, ledger, found, student or "", part, unconfined=unconfined)
         else:
             remedies = [Remedy(found.id, RemedyKind(action))]
-        decide(connection, assignment, remedies)
+        with changing(gradebook, assignment) as connection:
+            withdraw(connection, ledger.remedies(found) if action == "undo" else [])
+            decide(connection, assignment, remedies)
         return remedies
 
 
@@ -203,21 +217,3 @@ def _files_of(course: Course, assignment: str, student: str) -> dict[str, bytes]
 
 def _team(ledger: Ledger, student: str) -> tuple[str, ...]:
     return tuple(ledger.teams.get(student, [student]))
-
-
-def _answers_to_accept(ledger: Ledger, question: Question, student: str, part: int | None) -> list[Remedy]:
-    """A student's wrong answers to a question, or to one part of it, counted from 1."""
-    scores = [score for score in policy.scores(student, ledger) if score.question.id == question.id]
-    if not scores:
-        raise PsetkitError(f"{student} has no graded submission of {ledger.assignment}.")
-    remedies = [
-        Remedy(question.id, RemedyKind.ACCEPT, number, verdict.label, verdict.given)
-        for number, verdict in enumerate(scores[0].verdicts, start=1)
-        if verdict.given and "nan" not in verdict.given.split(", ") and part in (None, number)
-    ]
-    if not remedies:
-        raise PsetkitError(
-            f"{student} gave no wrong value, formula or choice there that others could share. "
-            "Override the score in `psetkit mark`, or correct the master."
-        )
-    return remedies

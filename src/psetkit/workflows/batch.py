@@ -1,7 +1,7 @@
 """Grade a whole class: every core busy, and results stored as they come."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from functools import partial
@@ -9,8 +9,10 @@ from functools import partial
 from psetkit.course.data import master_digest
 from psetkit.course.submissions import Refused, digest_of, submitted_files
 from psetkit.errors import PsetkitError
+from psetkit.grading.acceptance import AcceptedAnswer
 from psetkit.grading.graded_notebook import graded_notebook
 from psetkit.grading.grader import Grader, Judged
+from psetkit.grading.plain_answers import PlainFailures, with_plain_answers
 from psetkit.grading.result import Answer, Result
 from psetkit.lms.contents import Contents
 from psetkit.notebooks.loading import load_assignment
@@ -21,7 +23,7 @@ from psetkit.records.book import changing
 from psetkit.records.circumstances import TOO_LARGE
 from psetkit.records.decisions import NotebookChoice, Repair
 from psetkit.records.gradebook import Gradebook
-from psetkit.records.ledger import read_ledger
+from psetkit.records.ledger import Ledger, read_ledger
 from psetkit.records.marks import tie_loose_marks
 from psetkit.records.remedies import remedied
 from psetkit.records.results import write_results
@@ -51,16 +53,45 @@ def grade_class(
         try:
             pending = {pool.submit(batch.grade, student) for student in students}
             done, stored_at = [], time.monotonic()
+            failures = PlainFailures()
             for future in as_completed(pending):
                 pending.remove(future)
                 done += future.result()
+                failures.add(*done[-1])
                 on_progress(len(students) - len(pending), len(students))
                 if not pending or time.monotonic() - stored_at > STORE_EVERY_SECONDS:
                     batch.store(done)
                     done, stored_at = [], time.monotonic()
+            if to_compare := failures.to_compare():
+                batch.store([each for own in pool.map(batch.grade, to_compare, to_compare.values()) for each in own])
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
     return students, leftovers, grader.withheld
+
+
+def accepted_answers(ledger: Ledger) -> dict[str, list[AcceptedAnswer]]:
+    """By the question's path."""
+    return {
+        question.path: [
+            AcceptedAnswer(each.part, each.label, each.given, each.evidence, each.release)
+            for each in ledger.acceptances
+            if each.question_id == question.id
+        ]
+        for question in ledger.questions
+    }
+
+
+def grade_with_decisions(
+    grader: Grader, ledger: Ledger, student: str, files: dict[str, bytes], digest: str
+) -> tuple[Result, list[Judged]]:
+    """Grade an attempt with the repairs and the choices of notebook that staff have recorded."""
+    repairs = ledger.decided(Repair, student, digest)
+    chosen = [each.file for each in ledger.decided(NotebookChoice, student, digest)]
+    result, judged = grader.grade(files, [(each.old, each.new) for each in repairs], chosen)
+    result.fixes += [f"A TA replaced `{each.old}` with `{each.new}`: {each.note}" for each in repairs]
+    if ledger.decided(Repair, student) and not repairs:
+        result.notes.append("A TA repaired another attempt. The repair and its deduction do not apply to this one.")
+    return result, judged
 
 
 class _Batch:
@@ -70,16 +101,23 @@ class _Batch:
         with gradebook.reading() as connection:
             self.ledger = read_ledger(connection, self._name, students=())
             self._attempts = Attempts(connection, self._name)
+        grader.accepted = accepted_answers(self.ledger)
         self._remedies = {each.path: self.ledger.remedies(each) for each in self.ledger.questions}
         self._store = AttemptFiles(self._course, self._name)
 
-    def grade(self, student: str) -> list[tuple[str, Result]]:
-        """The results of any attempts that may be the student's latest, ending with the one that is in place."""
+    def grade(self, student: str, to_compare: Collection[str] = ()) -> list[tuple[str, Result]]:
+        """The results of any attempts that may be the student's latest, ending with the one that is in place.
+
+        `to_compare` holds the paths of plain tests for which the student's values are wanted.
+        """
         results = []
         for rival in self._attempts.rivals(student):
             results.append(self._result(student, partial(self._files_of, rival))[0])
             rival.digest = results[-1].digest
         result, files, judged = self._result(student, partial(submitted_files, self._course, self._name, student))
+        for each in judged if to_compare else ():
+            if reference := self._grader.references.get(each.master):
+                result.answers |= with_plain_answers(result.answers, to_compare, each.execution, reference)
         if not result.problem:
             # The files that lay beside the notebook go along with it, since its Markdown may show them.
             supplied = self._grader.assignment.files
@@ -105,20 +143,12 @@ class _Batch:
     def _result(
         self, student: str, read: Callable[[], dict[str, bytes]]
     ) -> tuple[Result, dict[str, bytes], list[Judged]]:
-        digest, files, edits = TOO_LARGE, {}, []
+        digest, files = TOO_LARGE, {}
         judged: list[Judged] = []
         try:
             files = read()
             digest = digest_of(files)
-            edits = policy.edits(student, self.ledger, digest)
-            repairs = [each for each in edits if isinstance(each, Repair)]
-            chosen = [each.file for each in edits if isinstance(each, NotebookChoice)]
-            result, judged = self._grader.grade(files, [(each.old, each.new) for each in repairs], chosen)
-            result.fixes += [f"A TA replaced `{each.old}` with `{each.new}`: {each.note}" for each in repairs]
-            if self.ledger.decided(Repair, student) and not repairs:
-                result.notes.append(
-                    "A TA repaired another attempt. The repair and its deduction do not apply to this one."
-                )
+            result, judged = grade_with_decisions(self._grader, self.ledger, student, files, digest)
         except CannotConfine:
             raise
         except Exception as error:
@@ -128,7 +158,7 @@ class _Batch:
             result = Result(
                 problem=detail if isinstance(error, Refused) else f"the grader failed ({detail})", answers=answers
             )
-        decisions = [each.id for each in edits]
+        decisions = [each.id for each in policy.edits(student, self.ledger, digest)]
         return replace(result, digest=digest, master_digest=self._master_digest, decisions=decisions), files, judged
 
     def _notebook(self, judged: Judged) -> bytes:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..base import Evidence
-from ..verdicts import Outcome
+from ..verdicts import Miss, Outcome
 from .charts import Bars, Boxes, HeatMap
 from .clouds import Cloud
 from .curves import Curve
 from .discrete import Histogram, Points
 from .label_meanings import Vocabulary
 from .legends import Fault, badness, legend_fault
+from .outlines import miss_of, target_in_words
 from .panels import Panel, read_panels
 from .series import Match, Series
 from .targets import Shape, Target
@@ -99,6 +100,15 @@ class Examiner:
             if shared < needed or (ours and not theirs):
                 return False
         return True
+
+    def miss(self, name: str, found: Examination, right: Examination) -> Miss:
+        """What a figure shows in place of one of the things asked for."""
+        target = self.targets[name]
+        if found.faults[name] != FAULTS[Match.WRONG]:
+            return Miss(target_in_words(target), "")
+        # What the reference also draws is decoration, not an attempt.
+        spare = [each for each in found.spare if isinstance(target, float) or not _among(target, each, right.spare)]
+        return miss_of(target, spare, found.panels)
 
     def _all(self, fault: Fault) -> Examination:
         return Examination(dict.fromkeys(self.targets, fault), fault, fault if self.vocabulary else None)

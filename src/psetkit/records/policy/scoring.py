@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from psetkit.grading.result import Answer, Doubt, Result
-from psetkit.records.decisions import NotebookChoice, RemedyKind, Repair, Settlement
+from psetkit.records.decisions import NotebookChoice, Remedy, RemedyKind, Repair, Settlement
 from psetkit.records.grades import Review, Score
 from psetkit.records.ledger import Ledger
 from psetkit.records.marks import Mark, StoredMark
@@ -39,20 +39,23 @@ def settled_texts(student: str, ledger: Ledger, digest: str) -> set[str]:
     return {each.text for each in ledger.decided(Settlement, student, digest)}
 
 
-def edits(student: str, ledger: Ledger, digest: str) -> list[Repair | NotebookChoice]:
-    """The decisions that change how an attempt is run."""
-    return [*ledger.decided(Repair, student, digest), *ledger.decided(NotebookChoice, student, digest)]
+def edits(student: str, ledger: Ledger, digest: str) -> list[Repair | NotebookChoice | Remedy]:
+    """The decisions that change how an attempt is run or judged."""
+    own: list[Repair | NotebookChoice] = [
+        *ledger.decided(Repair, student, digest),
+        *ledger.decided(NotebookChoice, student, digest),
+    ]
+    return [*own, *ledger.acceptances]
 
 
 def _score(
     student: str, team: list[str], question: Question, result: Result, doubts: list[Doubt], ledger: Ledger
 ) -> Score:
     answer = result.answers.get(question.path, _NO_ANSWER)
-    verdicts, auto, remedy = answer.verdicts, answer.score, None
-    if remedies := ledger.remedies(question):
-        remedy, question = overruling(remedies), counted(question, ledger)
-        verdicts = tuple(remedied(verdicts, question.points, remedies))
-        auto = min(round(sum(each.earned for each in verdicts), 6), question.points) if verdicts else auto
+    verdicts, auto = answer.verdicts, answer.score
+    if remedy := overruling(remedies := ledger.remedies(question)):
+        question = counted(question, ledger)
+        verdicts, auto = tuple(remedied(verdicts, question.points, remedies)), question.points
 
     def review(mark: Mark) -> Review | None:
         if mark.digest != answer.digest:
@@ -81,8 +84,7 @@ def _score(
     reason_to_review = review(mark) if manual is not None else None
     # Extra credit for another answer counts only within a mark that is waiting to be looked at again.
     has_extra = remedy is not RemedyKind.DROP and (mark.digest == answer.digest or manual is not None)
-    is_accepted = auto != answer.score and auto == question.points
-    is_decided = remedy or is_accepted or (manual is not None and not reason_to_review)
+    is_decided = remedy or (manual is not None and not reason_to_review)
     return Score(
         student=student,
         question=question,

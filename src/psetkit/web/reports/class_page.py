@@ -11,10 +11,12 @@ from psetkit.errors import PsetkitError
 from psetkit.records.book import class_grades
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade, Score, State
+from psetkit.records.key_alerts import KeyAlert, key_alerts, up_to_date
 from psetkit.records.questions import Question, short_names
 from psetkit.web.reports import measures
+from psetkit.web.reports.suspect_keys import suspect_keys
 from psetkit.web.reports.templating import page, render
-from psetkit.web.reports.wrong_answers import SharedValue, SlipMade, shared_values, slips_made
+from psetkit.web.reports.wrong_answers import SharedValue, SlipMade, accepted_parts, shared_values, slips_made
 
 
 @dataclass(frozen=True)
@@ -38,14 +40,13 @@ class Distribution:
         }
 
 
-def write_report(course: Course, assignment: str, output: str | Path | None = None) -> tuple[Path, list[SharedValue]]:
-    """Write the instructor's page. Returns its path, and its groups of students who gave the same wrong value."""
+def write_report(course: Course, assignment: str, output: str | Path | None = None) -> tuple[Path, list[KeyAlert]]:
+    """Write the instructor's page. Returns its path, and the questions whose key may be wrong."""
     course.master_paths(assignment)
     course.require_outside(path := Path(output or course.root / f"{assignment}-report.html"))
     with Gradebook(course) as gradebook:
         everyone = class_grades(gradebook, assignment)
-    out_of_date = (State.UNGRADED, State.STALE, State.FAILED)
-    grades = [each for each in everyone if each.scores and each.state not in out_of_date and not each.extension.excused]
+    grades, alerts = up_to_date(everyone), key_alerts(everyone)
     if not grades:
         raise PsetkitError(f"No work on {assignment} is graded and up to date. Run `psetkit grade {assignment}` first.")
     questions = [score.question for score in grades[0].scores]
@@ -53,8 +54,8 @@ def write_report(course: Course, assignment: str, output: str | Path | None = No
     slips: list[SlipMade] = []
     groups: list[SharedValue] = []
     for name, scores in zip(names, by_question, strict=True):
-        slips += slips_made(name, scores)
-        groups += shared_values(course, assignment, name, scores)
+        slips += slips_made(scores)
+        groups += shared_values(course, assignment, name, scores, alerts)
     groups.sort(key=lambda group: -len(group.students))
     columns = [[_without_extra(score) for score in scores] for scores in by_question]
     states = Counter("excused" if grade.extension.excused else grade.state.value for grade in everyone)
@@ -62,15 +63,18 @@ def write_report(course: Course, assignment: str, output: str | Path | None = No
     title = f"Report on {assignment}"
     body = render("heading.html", course=course.settings.course.title, title=title, about=about) + render(
         "report.html",
+        assignment=assignment,
+        suspects=suspect_keys(course, assignment, alerts, questions),
+        accepted=[part for scores in by_question for part in accepted_parts(scores)],
         students=len(grades),
         distributions=_distributions(grades, questions),
-        questions=list(zip(names, questions, measures.measures(columns), strict=True)),
+        questions=list(zip(questions, measures.measures(columns), strict=True)),
         slips=sorted(slips, key=lambda slip: -len(slip.students)),
         groups=groups,
         fewest=measures.FEWEST_TO_CORRELATE,
     )
     write_output(course, path, page(title, body), b"<title>Report on ")
-    return path, groups
+    return path, alerts
 
 
 def _without_extra(score: Score) -> float | None:

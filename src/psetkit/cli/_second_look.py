@@ -1,0 +1,81 @@
+"""What deserves a second look before grades go out, although it holds none of them."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from psetkit import workflows
+from psetkit.cli import say
+from psetkit.cli._wording import sections
+from psetkit.course.folder import Course
+from psetkit.records.book import ClassGrades
+from psetkit.records.key_alerts import KeyAlert, key_alerts
+from psetkit.records.unequal_marks import unequal_marks
+
+KEYS = "THE KEY MAY BE WRONG"
+MARKS = "Near-identical answers with different marks"
+MOST_GROUPS = 10
+MOST_STUDENTS = 3
+LONGEST_VALUE = 120
+
+
+def second_look(course: Course, grades: ClassGrades) -> dict[str, list[str]]:
+    """Lines by their heading."""
+    return {KEYS: key_lines(grades), MARKS: _mark_lines(course, grades)}
+
+
+def before_giving_out(course: Course, assignments: Sequence[str], *, partial: bool) -> None:
+    """Show it, and let someone at a terminal stop there. A script goes on.
+
+    The command then reads the grades afresh, so that what is mended while the question waits is what goes out.
+    """
+    classes = [workflows.status(course, name) for name in assignments]
+    lines = [
+        line
+        for grades in classes
+        for line in sections({f"{grades.assignment}: {key}": each for key, each in second_look(course, grades).items()})
+    ]
+    if lines:
+        say(*lines[1:], "")
+        will_stop = len(classes) == 1 and not partial and any(grade.unfinished for grade in classes[0])
+        if sys.stdin.isatty() and sys.stdout.isatty() and not will_stop:
+            click.confirm("Give the grades out all the same?", default=True, abort=True)
+
+
+def key_lines(grades: ClassGrades) -> list[str]:
+    lines = [line for alert in key_alerts(grades) for line in alert_lines(alert)]
+    advice = f"  `psetkit report {grades.assignment}` shows both side by side, and how to correct the master."
+    return [*lines, advice] if lines else []
+
+
+def alert_lines(alert: KeyAlert) -> list[str]:
+    largest = alert.largest
+    miss, lines = largest.example.miss, [f"  {alert.question.title}, {largest.label}: {largest.in_words}."]
+    if miss.key and miss.answer:
+        lines += [f"    The key:   {_short(miss.key)}", f"    The class: {_short(miss.answer)}"]
+    return lines
+
+
+def _short(value: str) -> str:
+    """On one line, and without a student's control characters."""
+    text = "".join(each if each.isprintable() else " " for each in value)
+    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}…"
+
+
+def _mark_lines(course: Course, grades: ClassGrades) -> list[str]:
+    groups = [each for each in unequal_marks(course, grades) if not each.meant]
+    lines = [
+        f"  {group.question.title}: "
+        + "; ".join(f"{points:g} for {_some(students)}" for points, students in group.students.items())
+        for group in groups[:MOST_GROUPS]
+    ]
+    if len(groups) > MOST_GROUPS:
+        lines.append(f"  And {len(groups) - MOST_GROUPS} more.")
+    advice = f"  The first page of `psetkit mark {grades.assignment}` leads to them, side by side."
+    return [*lines, advice] if lines else []
+
+
+def _some(students: list[str]) -> str:
+    rest = len(students) - MOST_STUDENTS
+    return ", ".join(students[:MOST_STUDENTS]) + (f" and {rest} more" if rest > 0 else "")

@@ -1,0 +1,137 @@
+"""Answers that staff have accepted beside the key's, and whether a student gave one of them."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+from psetkit.checks.base import FIGURES, Check, CheckError, Evidence
+from psetkit.checks.compared import Compared
+from psetkit.checks.values import Value
+from psetkit.checks.verdicts import Verdict
+from psetkit.grading.execution import Execution
+from psetkit.grading.key import Comparer
+from psetkit.notebooks.masters import MasterCell
+
+
+@dataclass(frozen=True)
+class AcceptedAnswer:
+    """One student's answer to one part of a question, which counts as right from anyone."""
+
+    part: int
+    label: str
+    """With `part`, which verdict is meant. Either may change when the master does."""
+    given: str
+    evidence: str = ""
+    """The answer in full, as JSON by the probe's id. Without it, others are compared by `given` alone."""
+    release: str = ""
+    """The version whose numbers it was worked from."""
+
+    def evidence_for(self, check: Check) -> list[Evidence] | None:
+        """None if the check now asks for something else."""
+        ids = [probe.id for probe in check.probes()]
+        return [self._evidence[each] for each in ids] if self._evidence.keys() >= set(ids) else None
+
+    def is_for(self, label: str, part: int, labels: set[str]) -> bool:
+        """Whether it is about this part of a question whose parts have these labels."""
+        if self.label == label or (self.part == part and self.label not in labels):
+            return True
+        # The part that was meant may since have been given another number in its label.
+        return self.part == part and re.sub(r"\d+$", "", self.label) == re.sub(r"\d+$", "", label)
+
+    @cached_property
+    def _evidence(self) -> dict[str, Evidence]:
+        return dict(json.loads(self.evidence or "{}"))
+
+
+def evidence_behind(label: str, test_name: str, execution: Execution) -> str:
+    """What `AcceptedAnswer.evidence` holds, for the part of a question with this label."""
+    tests = [cell.master for cell in execution.tests.values() if cell.master and cell.master.name == test_name]
+    checks = [check for test in tests for check in test.checks if check.title in label]
+    pairs = (pair for check in checks for pair in zip(check.probes(), execution.evidence(check), strict=True))
+    return json.dumps({probe.id: evidence for probe, evidence in pairs if probe != FIGURES})
+
+
+class Acceptance:
+    """The answers that are accepted in one check, beside one student's."""
+
+    def __init__(self, check: Check, comparer: Comparer, by_place: list[list[AcceptedAnswer]]) -> None:
+        self._check, self._comparer, self._by_place = check, comparer, by_place
+
+    def places_given(self, evidence: list[Evidence], verdicts: Sequence[Verdict]) -> set[int]:
+        """The places of the parts in which the student gave an accepted answer."""
+        return {
+            place
+            for place, verdict in enumerate(verdicts)
+            for answer in self._by_place[place]
+            if verdict.given and (_is_same_in_brief(answer.given, verdict.given) or self._is(answer, evidence, place))
+        }
+
+    def as_data(self, release: str) -> list[Any]:
+        """Each accepted answer as data that can be worked from. None for one that cannot, or is right only in part."""
+        found: list[Any] = []
+        for answer in (answer for answers in self._by_place for answer in answers):
+            data = None
+            if answer.release == release and (evidence := answer.evidence_for(self._check)):
+                verdicts = self._comparer.judge(self._check, evidence)
+                wrong = {place for place, each in enumerate(verdicts) if not each.passed}
+                if not wrong:  # The master has been corrected since.
+                    continue
+                if len(verdicts) == len(self._by_place) and wrong <= self.places_given(evidence, verdicts):
+                    data = self._comparer.workable(self._check, evidence)
+            if data not in found:
+                found.append(data)
+        return found
+
+    def _is(self, answer: AcceptedAnswer, evidence: list[Evidence], place: int) -> bool:
+        """Whether one part is the accepted answer, within the check's own tolerance."""
+        check, comparer = self._check, self._comparer
+        if not (accepted := answer.evidence_for(check)):
+            return False
+        key = comparer.key.of(check)
+        if isinstance(check, Value):
+            # Labelled values are put in the key's order, by which bare ones are read.
+            both = [comparer.workable(check, each) for each in (accepted, evidence)]
+            if all(isinstance(each, list) for each in both):
+                accepted, evidence = ([{"value": each}] for each in both)
+        if isinstance(check, Compared):
+            as_key = [theirs if "value" in theirs else ours for theirs, ours in zip(accepted, key, strict=False)]
+            # An answer need not have all the form that a key must.
+            with suppress(CheckError):
+                verdicts = comparer.judge(check, evidence, [*as_key, *key[len(as_key) :]])
+                return len(verdicts) == len(self._by_place) and verdicts[place].passed
+        return check.resembles(evidence, accepted, key)
+
+
+def acceptances(
+    test: MasterCell, answers: Sequence[AcceptedAnswer], verdicts: dict[str, list[Verdict]], comparer: Comparer
+) -> Iterator[tuple[Check, Acceptance]]:
+    """Each of a test cell's checks in which some answer is accepted. `verdicts` are by the check's id."""
+    labels, parts = {each.label for check in test.checks for each in verdicts[check.id]}, count(1)
+    for check in test.checks:
+        by_place = [
+            [answer for answer in answers if answer.is_for(verdict.label, part, labels)]
+            for verdict, part in zip(verdicts[check.id], parts, strict=False)
+        ]
+        if any(by_place):
+            yield check, Acceptance(check, comparer, by_place)
+
+
+def _is_same_in_brief(accepted: str, given: str) -> bool:
+    try:
+        pairs = zip(map(float, accepted.split(",")), map(float, given.split(",")), strict=True)
+        return all(_within_last_digit(*pair) for pair in pairs)
+    except ValueError:
+        return accepted == given
+
+
+def _within_last_digit(accepted: float, given: float) -> bool:
+    """Whether two numbers of four digits differ only by rounding. Whole numbers may be counts, and must be equal."""
+    if not math.isfinite(accepted) or accepted.is_integer():
+        return accepted == given
+    return abs(accepted - given) <= 1.001 * 10.0 ** (math.floor(math.log10(abs(accepted))) - 3)

@@ -1,0 +1,63 @@
+"""Note, for staff, how each failed answer differs from the key."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from psetkit.checks.base import Check, Evidence
+from psetkit.checks.behaviours import Raises
+from psetkit.checks.calls import WithCases
+from psetkit.checks.verdicts import Miss, Outcome, Verdict
+from psetkit.grading.execution import Execution
+from psetkit.grading.key import Key
+from psetkit.sandbox.results import StepResult
+
+_UNANSWERED = ("NotImplementedError", "NameError")
+_UNKNOWN = Miss("", "", is_known=False)
+
+
+def with_misses(execution: Execution, key: Key, verdicts: dict[str, list[Verdict]]) -> dict[str, list[Verdict]]:
+    """The same verdicts, by criterion. Those of answers that are missing or unfinished get no miss."""
+    noted = dict(verdicts)
+    for test in execution.tests.values():
+        assert test.master
+        for check in test.master.checks:
+            if any(map(_fails, verdicts[check.id])):
+                noted[check.id] = misses_noted(check, verdicts[check.id], execution.evidence(check), key.of(check))
+        if not test.master.checks:
+            miss = _of_plain_test(execution.results[test])
+            noted[test.id] = [replace(each, miss=miss) if _fails(each) else each for each in verdicts[test.id]]
+    return noted
+
+
+def misses_noted(check: Check, verdicts: list[Verdict], evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
+    """One check's verdicts, with a miss on each failed part that was answered."""
+    own = evidence if isinstance(check, WithCases) else evidence[:1]
+    # A check of what a function raises gets None when it raises nothing.
+    if all(_is_unanswered(each, none_counts=not isinstance(check, Raises)) for each in own):
+        return verdicts
+    noted = list(verdicts)
+    for place, verdict in enumerate(verdicts):
+        if _fails(verdict):
+            miss: Miss | None = _UNKNOWN
+            # Evidence may be forged, and no grade may hang on describing it.
+            with suppress(Exception):
+                miss = check.miss(place, evidence, key)
+            noted[place] = replace(verdict, miss=miss and replace(miss, fault=verdict.reason))
+    return noted
+
+
+def _is_unanswered(evidence: Evidence, *, none_counts: bool) -> bool:
+    if "value" in evidence:
+        return none_counts and evidence["value"] in (None, {"type": "ellipsis"})
+    return evidence.get("problem") not in ("error", "unreadable") or evidence.get("detail") in _UNANSWERED
+
+
+def _fails(verdict: Verdict) -> bool:
+    return verdict.outcome is Outcome.FAILED
+
+
+def _of_plain_test(result: StepResult | None) -> Miss | None:
+    """What the student gave is not known until `plain_answers` has looked."""
+    if result is None or result.limit or (result.error and result.error.name in _UNANSWERED):
+        return None
+    return _UNKNOWN

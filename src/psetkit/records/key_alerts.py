@@ -1,0 +1,179 @@
+"""Find the questions on which the class agrees against the key. This is pure, like `policy`."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+from psetkit.checks.verdicts import Miss, Outcome, Verdict
+from psetkit.records.book import ClassGrades
+from psetkit.records.grades import Grade, Score, State
+from psetkit.records.questions import Question
+
+FEWEST_TO_AGREE = 3
+FEWEST_IN_A_PLURALITY = 5
+LEAST_PLURALITY = 1 / 3
+"""A group that is no majority must be this share of the answers, twice any other, and thrice those who passed."""
+FEWEST_UNCOMPARED = 5
+"""How many must fail, with none passing, where their answers cannot be compared."""
+MOST_CENTRES = 40
+"""How many answers are tried as the one that the others are like."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """One attempt's answer to one part of a question."""
+
+    score: Score
+    part: int
+    """Counted from 1."""
+    verdict: Verdict
+
+    @property
+    def miss(self) -> Miss:
+        return self.verdict.miss or Miss("", self.verdict.given)
+
+    @property
+    def loses_points(self) -> bool:
+        """Whether it is marked wrong, with no person having looked."""
+        return self.verdict.outcome is Outcome.FAILED and self.score.manual is None
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Answers to one part that differ from the key in the same way."""
+
+    cases: list[Case]
+    """The most typical comes first."""
+    passed: int
+    """How many agree with the key."""
+    answered: int
+    """How many gave any answer that the checks decided."""
+    uncompared: int
+    """How many of those failed in a way that is not known."""
+
+    @property
+    def label(self) -> str:
+        return self.cases[0].verdict.label
+
+    @property
+    def example(self) -> Case:
+        """One that is still marked wrong, if any is."""
+        return next((case for case in self.cases if case.loses_points), self.cases[0])
+
+    @property
+    def in_words(self) -> str:
+        if not self.cases[0].miss.is_known:
+            return f"all {self.answered} who answered failed, and their answers could not be compared"
+        among = f"{self.answered}"
+        if self.uncompared:
+            failed = self.answered - self.passed
+            among = f"the {failed - self.uncompared} failures that were compared, of {failed},"
+        deed = "made the same named slip" if self.hint else "went wrong in the same way"
+        if self.example.miss.answer and not self.hint:
+            deed = "gave the same wrong answer"
+        words = f"{len(self.cases)} of {among} {deed}, and {self.passed} passed"
+        if accepted := sum(case.verdict.accepted for case in self.cases):
+            return f"{words}. Of that group, {accepted} are accepted and {len(self.cases) - accepted} are not"
+        return words
+
+    @property
+    def hint(self) -> str:
+        """That of the named slip which most of them made, if they did."""
+        hints = [case.verdict.hint for case in self.cases]
+        commonest = max(sorted(set(hints)), key=hints.count)
+        return commonest if hints.count(commonest) > len(hints) / 2 else ""
+
+
+@dataclass(frozen=True)
+class KeyAlert:
+    """A question whose key may be wrong."""
+
+    question: Question
+    agreements: list[Agreement]
+    """One for each part that is in question."""
+
+    @property
+    def largest(self) -> Agreement:
+        return max(self.agreements, key=lambda each: len(each.cases))
+
+
+def up_to_date(grades: ClassGrades) -> list[Grade]:
+    """The grades whose scores say something of today's master."""
+    out_of_date = (State.UNGRADED, State.STALE, State.FAILED)
+    return [each for each in grades if each.scores and each.state not in out_of_date and not each.extension.excused]
+
+
+def scores_by_question(grades: ClassGrades) -> list[tuple[Score, ...]]:
+    """The class's scores that are up to date. A team counts once."""
+    attempts = {grades.ledger.team(each.student.id)[0]: each.scores for each in reversed(up_to_date(grades))}
+    return list(zip(*(attempts[student] for student in sorted(attempts)), strict=True))
+
+
+def key_alerts(grades: ClassGrades) -> list[KeyAlert]:
+    """In the order of the questions."""
+    return [alert for scores in scores_by_question(grades) if (alert := key_alert(scores))]
+
+
+def key_alert(scores: Sequence[Score]) -> KeyAlert | None:
+    """Look at the class's scores on one question."""
+    parts: dict[str, list[Case]] = defaultdict(list)
+    for score in scores:
+        # A plain test's partial credit is a second verdict with the same label.
+        by_label = {each.label: Case(score, part, each) for part, each in enumerate(score.verdicts, 1) if each.points}
+        for label, case in by_label.items():
+            parts[label] += [] if score.answer.is_blank or case.verdict.undecided else [case]
+    agreements = [found for cases in parts.values() if (found := _agreement(cases))]
+    return KeyAlert(scores[0].question, agreements) if agreements else None
+
+
+def _agreement(cases: list[Case]) -> Agreement | None:
+    """The group that tells against the key, if there is one and any of it still loses points."""
+    # Those who were accepted stay in their group, so that accepting some of it never hides the rest.
+    passed = sum(case.verdict.passed and not case.verdict.accepted for case in cases)
+    against = [case for case in cases if case.verdict.miss or case.verdict.given]
+    if len(against) < FEWEST_TO_AGREE or len(against) <= passed or not any(case.loses_points for case in against):
+        return None
+    answered, known = passed + len(against), [case for case in against if case.miss.is_known]
+    if len(known) < FEWEST_TO_AGREE:
+        is_suspect = not passed and len(against) >= FEWEST_UNCOMPARED
+        unknown = [case for case in against if not case.miss.is_known]
+        return Agreement(unknown, passed, answered, len(unknown)) if is_suspect else None
+    largest = _largest_group(known)
+    members = {case.score.student for case in largest}
+    second = _largest_group([case for case in known if case.score.student not in members])
+    # Of a plain test's failures, only a sample is compared.
+    size, rival = (len(group) * len(against) / len(known) for group in (largest, second))
+    is_plurality = size >= max(FEWEST_IN_A_PLURALITY, LEAST_PLURALITY * answered, 3 * passed, 2 * rival)
+    is_telling = len(largest) >= FEWEST_TO_AGREE and (size > answered / 2 or is_plurality)
+    if is_telling and any(case.loses_points for case in largest):
+        return Agreement(largest, passed, answered, len(against) - len(known))
+    return None
+
+
+def _largest_group(cases: list[Case]) -> list[Case]:
+    equal: dict[Hashable, list[Case]] = defaultdict(list)
+    for case in cases:
+        equal[case.miss.fault, case.verdict.given or case.miss.answer, case.miss.numbers].append(case)
+    distinct = sorted(equal.values(), key=len, reverse=True)
+    groups = (
+        [
+            *centre,
+            *(case for other in distinct if other is not centre and _alike(centre[0], other[0]) for case in other),
+        ]
+        for centre in distinct[:MOST_CENTRES]
+    )
+    return max((*groups, *_by_slip(cases)), key=len, default=[])
+
+
+def _by_slip(cases: list[Case]) -> Iterator[list[Case]]:
+    for hint in sorted({case.verdict.hint for case in cases} - {""}):
+        yield [case for case in cases if case.verdict.hint == hint]
+
+
+def _alike(centre: Case, other: Case) -> bool:
+    ours, theirs = centre.miss, other.miss
+    if centre.verdict.given and centre.verdict.given == other.verdict.given:
+        return True
+    if not ours.numbers or (ours.fault, len(ours.numbers)) != (theirs.fault, len(theirs.numbers)):
+        return False
+    return all(abs(a - b) <= slack for a, b, slack in zip(ours.numbers, theirs.numbers, ours.slack, strict=True))
