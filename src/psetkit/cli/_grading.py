@@ -8,6 +8,7 @@ import click
 
 from psetkit import workflows
 from psetkit.cli import say
+from psetkit.cli._running import progress_bar
 from psetkit.errors import PsetkitError
 
 if TYPE_CHECKING:
@@ -23,14 +24,8 @@ unconfined_option = click.option(
 
 
 def grade_and_show(course: "Course", assignment: str, students: Sequence[str] = (), **options: Any) -> None:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as progress:
-        task = progress.add_task(f"Grading {assignment}", total=None)
-        options["on_progress"] = lambda done, total: progress.update(task, completed=done, total=total)
-        graded = workflows.grade(course, assignment, students, **options)
+    with progress_bar(f"Grading {assignment}") as on_progress:
+        graded = workflows.grade(course, assignment, students, on_progress=on_progress, **options)
 
     from psetkit.cli._second_look import KEYS, key_lines
     from psetkit.cli._wording import doubt_lines, ids, sections

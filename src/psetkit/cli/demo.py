@@ -51,7 +51,7 @@ def demo(folder: Path, unconfined: bool) -> None:
     click.echo(f"\nSimulating a TA, who ticks rubric items at random and leaves {LEFT_TO_MARK} students for you.")
     term.mark_by_chance(course, ASSIGNMENT, set(map(term.student_id, range(LEFT_TO_MARK + 1, CLASS_SIZE + 1))))
     run("export", ASSIGNMENT, "--partial")
-    run("feedback", ASSIGNMENT, "--partial")
+    run("feedback", ASSIGNMENT, "--partial", "--despite-late-work")
     run("report", ASSIGNMENT)
     results = {
         "Student version": f"release/{ASSIGNMENT}/{ASSIGNMENT}.ipynb",

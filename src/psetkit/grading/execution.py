@@ -36,6 +36,8 @@ class Execution:
     supplied: dict[str, str] = field(default_factory=dict)
     own_files: dict[str, bytes] = field(default_factory=dict)
     failed_to_bind: bool = False
+    was_lent_answers: bool = False
+    """Whether follow-through has run its cells again, beside right answers."""
 
     @cached_property
     def tests(self) -> dict[str, Cell]:

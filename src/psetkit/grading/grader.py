@@ -21,6 +21,7 @@ from psetkit.grading.identifying import NotebookCopy, find_notebooks
 from psetkit.grading.judge import judge
 from psetkit.grading.own_words import own_words, shows_pictures
 from psetkit.grading.reconcile import Reconciled, reconcile
+from psetkit.grading.reference import Reference
 from psetkit.grading.result import NO_ANSWER, Answer, Doubt, DoubtKind, Result, answers_differ
 from psetkit.grading.solution_files import mentions, without_solutions
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
@@ -116,6 +117,7 @@ class Grader:
                 text = f"{names} are all {master.name}.ipynb. Graded {copies[0].file}, the fullest."
                 result.doubts.append(Doubt(DoubtKind.NOTEBOOK, text))
             result.answers |= answers
+            result.was_lent_answers |= judged.execution.was_lent_answers
             self._add_findings(result, master, copies[0], judged)
             notebooks.append(judged)
         return result, notebooks
@@ -158,7 +160,7 @@ class Grader:
             if version is master:
                 execution = self._execute(copy.reconciled, self._supplied, own_files)
                 accepted = self._accepted_in(master, {each: each for each in master.questions})
-                verdicts = judge(execution, self.references[master], accepted)
+                verdicts = self._verdicts(execution, self.references[master], accepted)
                 tried.append(Judged(master, copy.reconciled, execution, verdicts))
             else:
                 tried.append(self._judge_earlier(master, earlier[version], copy, own_files))
@@ -217,7 +219,7 @@ class Grader:
         reconciled, version = reconcile(solved.master, copy.notebook.cells), earlier.release.version
         execution = self._execute(reconciled, earlier.supplied, own_files)
         then = {now: cell for cell in solved.master.questions if (now := earlier.successors.get(cell.id))}
-        found = judge(execution, solved.reference, self._accepted_in(master, then)) if solved.reference else {}
+        found = self._verdicts(execution, solved.reference, self._accepted_in(master, then)) if solved.reference else {}
         judged = Judged(solved.master, reconciled, execution, {})
         attempted = set(_attempted(master, judged))
         for question in master.questions:
@@ -237,6 +239,9 @@ class Grader:
     def _accepted_in(self, master: Master, then: dict[MasterCell, MasterCell]) -> Accepted:
         """By each question's name in the release that is judged. `then` gives its cell there."""
         return {old.name: self.accepted.get(master.path_of(now), []) for now, old in then.items()}
+
+    def _verdicts(self, execution: Execution, reference: Reference, accepted: Accepted) -> dict[str, list[Verdict]]:
+        return judge(execution, reference, accepted)
 
     def _execute(self, reconciled: Reconciled, supplied: dict[str, str], own_files: dict[str, bytes]) -> Execution:
         supplied = {path: name for path, name in supplied.items() if path not in self._editable & own_files.keys()}

@@ -44,7 +44,7 @@ def judge(execution: Execution, source: Reference | Key, accepted: Accepted | No
     attempted = {cell.section for cell in execution.cells if cell.is_students and cell.is_code and not cell.untouched}
     for section in attempted & {execution.tests[check.test_id].section for check in failed.values()}:
         slips = reference.slips(section) if reference else comparer.key.slips.get(section, [])
-        for slip in _slips_made(slips, failed, execution, comparer):
+        for slip in slips_made(slips, failed, execution, comparer):
             verdicts = by_check[next(iter(slip.evidence))]
             place = next(place for place, verdict in enumerate(verdicts) if verdict.outcome is Outcome.FAILED)
             verdicts[place] = replace(verdicts[place], hint=verdicts[place].hint or slip.hint)
@@ -55,10 +55,10 @@ def judge(execution: Execution, source: Reference | Key, accepted: Accepted | No
             verdicts = [verdict for check in test.master.checks for verdict in by_check[check.id]]
         else:
             verdicts = by_check[test.id]
-        if all(each.outcome is Outcome.FAILED for each in verdicts) and _is_unanswered(test, execution):
+        if all(each.outcome is Outcome.FAILED for each in verdicts) and is_unanswered(test, execution):
             results[test.master.name] = [replace(each, reason=NO_ANSWER, hint="") for each in verdicts]
         else:
-            results[test.master.name] = _unless_corrected(_with_cause(verdicts, test, execution), test, execution)
+            results[test.master.name] = unless_corrected(_with_cause(verdicts, test, execution), test, execution)
     return results
 
 
@@ -86,7 +86,7 @@ def _judge_check(check: Check, execution: Execution, comparer: Comparer) -> list
     return [replace(verdict, given="") if verdict.passed else verdict for verdict in verdicts]
 
 
-def _slips_made(
+def slips_made(
     slips: list[NamedSlip], failed: dict[str, Check], execution: Execution, comparer: Comparer
 ) -> list[NamedSlip]:
     """The slips whose every failure the student shares, less any that is only a part of another."""
@@ -110,7 +110,7 @@ def _judge_plain(test: Cell, execution: Execution, key: Key) -> list[Verdict]:
     return [each if each.passed else replace(each, outcome=Outcome.GRADER_FAILED, reason=reason) for each in verdicts]
 
 
-def _is_unanswered(test: Cell, execution: Execution) -> bool:
+def is_unanswered(test: Cell, execution: Execution) -> bool:
     """Whether its answer cells are as they were handed out, and no code of the student's may answer it instead."""
     if not any(cell.untouched and cell.is_code and cell.section == test.section for cell in execution.cells):
         return False
@@ -124,7 +124,7 @@ def _is_unanswered(test: Cell, execution: Execution) -> bool:
     return not any(cell.section == test.section or analyse(cell.source).binds & tested for cell in written)
 
 
-def _unless_corrected(verdicts: list[Verdict], test: Cell, execution: Execution) -> list[Verdict]:
+def unless_corrected(verdicts: list[Verdict], test: Cell, execution: Execution) -> list[Verdict]:
     """Send a failure to a person if a cell under the test sets the answer again: it may be a correction."""
     below = execution.cells[execution.cells.index(test) :]
     added = [cell for cell in below if cell.master is None and cell.is_code and cell.section == test.section]

@@ -48,6 +48,7 @@ class Lender:
         self, student: Execution, flow: Flow, loan: Loan, criteria: Collection[Criterion]
     ) -> dict[Criterion, list[Outcome] | None]:
         """How each part fares with the loan. None for a criterion whose answer the run did not give."""
+        student.was_lent_answers = True
         execution = self._run(student, flow, loan, criteria)
         return {criterion: self._outcomes(criterion, execution) for criterion in criteria}
 

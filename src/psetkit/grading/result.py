@@ -85,6 +85,8 @@ class Result:
     """What psetkit put right in the notebook before running it."""
     untouched: list[str] = field(default_factory=list)
     """The paths of the answer cells that were left as released."""
+    was_lent_answers: bool = False
+    """Whether follow-through ran its code beside right answers. Its feedback then waits for the deadline."""
     doubts_sought: bool = True
     """False for a result of stock nbgrader, or from a gradebook of format 1."""
 

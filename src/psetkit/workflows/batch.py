@@ -137,8 +137,7 @@ class _Batch:
                 self._attempts.save(connection)
 
     def _files_of(self, attempt: Attempt) -> dict[str, bytes]:
-        files = laid_out(attempt, self._store, Contents(self._course, self._name))
-        return {path: content for path, content in files.items() if not any(map(self._course.ignores, path.split("/")))}
+        return self._course.without_ignored(laid_out(attempt, self._store, Contents(self._course, self._name)))
 
     def _result(
         self, student: str, read: Callable[[], dict[str, bytes]]
