@@ -4,11 +4,15 @@ import io
 import shutil
 
 import pytest
-from browser import HOSTILE, HOSTILE_SVG
+from browser import HOSTILE, HOSTILE_SVG, chromium
 from building import Scratch, answer, code, judged, named, text, written
 from PIL import Image
 
-RUBRIC = "- (2) Reads the prior as earlier tosses.\n- (1) Says which way it pulls.\n- (extra 1) Gives the limit."
+RUBRIC = """- (2) Reads the prior as earlier tosses.
+  missed: Think of the prior as earlier tosses.
+- (1) Says which way it pulls.
+  missed: Say which way the prior pulls.
+- (extra 1) Gives the limit."""
 
 
 def master(rubric=RUBRIC, points=3, name="why", mean="0.5"):
@@ -59,3 +63,9 @@ def course(graded_class, tmp_path):
     copy = Scratch(shutil.copytree(graded_class.root, tmp_path / "course"))
     copy.correct_master = lambda **changes: copy.write_master(master(**changes))
     return copy
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running

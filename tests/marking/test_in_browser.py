@@ -2,15 +2,8 @@ import csv
 import re
 from urllib.parse import urljoin
 
-import pytest
-from browser import chromium, marking_server, press, sign_in, watched_page
+from browser import marking_server, press, sign_in, watched_page
 from playwright.sync_api import expect
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 def open_question(browser, address, marker, question="why"):
@@ -43,13 +36,14 @@ def test_marks_made_by_keyboard_outlive_the_server_and_reach_both_exports(browse
         for _ in range(len(keys)):
             shown = page.inner_text("#answer")
             press(page, keys.pop(next(words for words in keys if words in shown)), "ArrowRight")
-        assert page.inner_text("#finished-title") == "This question is done"
+        assert page.inner_text("#finished-title") == "This question’s queue is empty"
         for _ in range(2):  # The automatic questions of the damaged notebook, and a figure that needs a person.
             with page.expect_navigation():
                 page.keyboard.press("Enter")
             press(page)
             while page.is_visible("#answer"):
-                press(page, "1" if page.is_visible(".choice") else "0", "ArrowRight")
+                press(page, *(["1"] if page.is_visible(".choice") else ["0", "c", *"Lost.", "Enter"]), "ArrowRight")
+                assert page.is_hidden("#stop") and page.is_hidden("#asking"), page.inner_text("#desk")
         assert page.trouble == []
     with marking_server(course.root, "ps") as address:
         page = sign_in(watched_page(browser), address, "Marker One")
@@ -86,7 +80,8 @@ def test_comments_adjustments_rubric_changes_overrides_and_undo(browser, course)
         press(page, "u", "u")
         assert (why(course)["twin-two"], why(course)["adder"]) == (2, 1.5)
 
-        page.get_by_text("Whole submission").click()
+        with page.expect_navigation():
+            page.get_by_text("Whole submission").click()
         assert re.search(r"\d\d:\d\d UTC, Marker One: Undo: 1 → 2", page.inner_text("article"))
         page.locator(".marked").first.get_by_text("Change").click()
         press(page)
@@ -109,10 +104,10 @@ def test_two_markers_are_kept_apart_and_never_overwrite_each_other(browser, cour
         assert "Marker One also has this answer open" in second.inner_text("#others")
         press(first, "1")
         press(second, "f")
-        assert re.search("Nothing was changed.*Marker One", second.inner_text("#refusal"))
+        assert re.search("changed while.*Marker One.*Not applied: F", second.inner_text("#stop"))
         assert (second.inner_text("#answer h2"), second.inner_text("#score")) == (held, "2 / 3")
         assert set(why(course).values()) == {None, 2}
-    press(second, "0", "ArrowRight")
+    press(second, "Escape", "0", "ArrowRight")
     assert "The server does not answer" in second.inner_text("#refusal") and second.inner_text("#score") == "2 / 3"
 
 

@@ -19,6 +19,7 @@ class Review(StrEnum):
     ANSWER = "This answer has changed since it was marked."
     AUTOMATIC_SCORE = "A regrade has changed the automatic score since it was overridden."
     POINTS = "The question's points have changed since this score was typed in."
+    UNFINISHED = "This mark was begun and not finished."
 
 
 @dataclass(frozen=True, slots=True)

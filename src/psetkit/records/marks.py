@@ -63,6 +63,8 @@ class Mark:
     """The automatic score that was overridden."""
     out_of: float | None = None
     """The question's points, if the score was typed in and so cannot follow a change in them."""
+    unfinished_by: str = ""
+    """The marker who is entering it. Until they finish it is not final, since it may be half of what they mean."""
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> Self:
@@ -70,6 +72,9 @@ class Mark:
         if "private_reason" not in stored:
             fields |= {"reason": "", "private_reason": stored.get("reason", "")}
         return cls(**fields)
+
+    def finished(self) -> Self:
+        return replace(self, unfinished_by="")
 
     def without_words(self) -> Self:
         """Just what the score follows from."""
@@ -185,13 +190,27 @@ def read_history(connection: Connection, question: Question, students: Collectio
     return _entries(connection, theirs | to_rubric)
 
 
-def take_back_latest(connection: Connection, question: Question, who: str) -> list[HistoryEntry]:
-    """A marker's latest action that can be undone. It is never offered again, so that the one before can be."""
+def latest_change(connection: Connection, question: Question, who: str) -> str:
+    """The id of a marker's latest action that can be undone; empty if there is none."""
     table = schema.history
     theirs = sql.select(table.c.change).filter_by(question_id=question.id, who=who, undoable=True)
-    latest = table.c.change == connection.scalar(theirs.order_by(table.c.id.desc()).limit(1))
-    connection.execute(table.update().where(latest).values(undoable=False))
-    return _entries(connection, latest)
+    return connection.scalar(theirs.order_by(table.c.id.desc()).limit(1)) or ""
+
+
+def take_back(connection: Connection, change: str) -> list[HistoryEntry]:
+    """What an action changed. It is never offered for undoing again, so that the one before can be."""
+    table = schema.history
+    connection.execute(table.update().filter_by(change=change).values(undoable=False))
+    return _entries(connection, table.c.change == change)
+
+
+def marked_by_others_since(connection: Connection, question: Question, change: str, who: str) -> dict[str, str]:
+    """By student, who else has changed their mark since an action, and has not taken that back."""
+    table = schema.history
+    then = sql.select(sql.func.max(table.c.id)).filter_by(change=change).correlate(None).scalar_subquery()
+    query = sql.select(table.c.student_id, table.c.who).filter_by(question_id=question.id, undoable=True)
+    query = query.where(table.c.id > then, table.c.who != who, table.c.student_id.is_not(None))
+    return {row.student_id: row.who for row in connection.execute(query.order_by(table.c.id))}
 
 
 def _entries(connection: Connection, condition: sql.ColumnElement[bool]) -> list[HistoryEntry]:

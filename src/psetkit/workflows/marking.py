@@ -1,8 +1,8 @@
 """What a marker can do: mark, edit the rubric, undo, and dismiss a note. Each is one transaction."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
@@ -11,7 +11,7 @@ from psetkit.records import marks, policy
 from psetkit.records.book import changing, fingerprint, reading
 from psetkit.records.decisions import Settlement, decide, withdraw
 from psetkit.records.gradebook import Connection, Gradebook
-from psetkit.records.grades import Score
+from psetkit.records.grades import Review, Score
 from psetkit.records.ledger import Ledger, read_ledger
 from psetkit.records.marks import HistoryEntry, Item, Mark, StoredMark
 from psetkit.records.questions import Question
@@ -22,29 +22,59 @@ class OutOfDate(PsetkitError):
     """The marker decided on the strength of something that has changed since."""
 
 
+Versions = Annotated[dict[str, str], Field(min_length=1)]
+"""By student, the `version` of each answer, as the marker saw it."""
+Comment = Annotated[str, StringConstraints(max_length=20_000)]
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
+
+
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-    rubric_version: str
 
 
 class MarkRequest(Request):
-    versions: Annotated[dict[str, str], Field(min_length=1)]
-    """By student, the `version` of each answer to be marked, as the marker saw it."""
+    rubric_version: str
+    versions: Versions
     marked: bool
     full: bool = False
     items: list[int] = []
     adjustment: float = 0
-    comment: Annotated[str, StringConstraints(max_length=20_000)] = ""
-    reason: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] = ""
+    comment: Comment = ""
+    reason: Line = ""
     outside: bool = False
+    unfinished: bool = False
+    """More keys may follow, so the mark is stored but is not final until `Marking.finish`."""
+
+
+class CommentRequest(Request):
+    versions: Versions
+    comment: Comment
 
 
 class ItemRequest(Request):
+    rubric_version: str
     id: int | None = None
-    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+    text: Annotated[Line, StringConstraints(min_length=1)]
     points: float
     extra: bool = False
+    missed: Line = ""
+    note: Line = ""
     removed: bool = False
+    uses: int = 0
+    """How many marks have the item, as the marker who removes it was told."""
+
+
+class SavedItem(NamedTuple):
+    followed: int
+    """How many marks have it."""
+    rubric_version: str
+
+
+class Undo(NamedTuple):
+    message: str
+    students: list[str]
+    """Those whose mark it was about."""
+    refused: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,8 +88,8 @@ class QuestionScores:
 
 
 def version(score: Score) -> str:
-    """A digest of all that a marker's decision rests on."""
-    return fingerprint(score.answer, score.auto, score.mark, score.manual, score.extra, score.doubts)
+    """A digest of all that a marker's decision rests on, apart from the rubric."""
+    return fingerprint(score.answer, score.auto, score.remedy, score.mark, score.doubts)
 
 
 class Marking:
@@ -76,66 +106,146 @@ class Marking:
         with self._gradebook.reading() as connection:
             return marks.read_history(connection, self.question, students)
 
-    def save_mark(self, who: str, request: MarkRequest) -> None:
-        """Mark all of the answers, or none. Each mark is stored for the whole of its team."""
-        with changing(self._gradebook, self._assignment, self.question, request.versions) as connection:
-            now = self._read(connection, request.versions)
-            for student, seen in request.versions.items():
-                if (score := now.by_student.get(student)) is None:
-                    raise OutOfDate("This answer is no longer in the gradebook.")
-                if version(score) != seen:
-                    raise OutOfDate(
-                        f"This answer or its mark changed while you had it open. {_latest(connection, score)}"
-                    )
-            _require_rubric(now, request)
-            new = []
-            for student in {now.ledger.team(each)[0]: each for each in request.versions}.values():
-                mark = _mark(now.by_student[student], now.rubric, request)
-                new += [(now.by_student[member], mark) for member in now.ledger.team(student)]
-            self._write(connection, now.rubric, new, who)
+    def latest_change(self, who: str) -> str:
+        """The id of the change that this marker's next undo would take back; empty if there is none."""
+        with self._gradebook.reading() as connection:
+            return marks.latest_change(connection, self.question, who)
 
-    def save_item(self, who: str, request: ItemRequest) -> int:
-        """Add, change or remove a rubric item. Returns how many marks have it."""
+    def save_mark(self, who: str, request: MarkRequest) -> dict[str, str]:
+        """Mark all of the answers, or none. Returns their new versions."""
+
+        def mark(score: Score, now: QuestionScores) -> Mark:
+            _require_rubric(now, request.rubric_version)
+            made = _mark(score, now.rubric, request)
+            return replace(made, unfinished_by=who if request.unfinished and made.marked else "")
+
+        return self._change_marks(who, request.versions, mark)
+
+    def save_comment(self, who: str, request: CommentRequest) -> dict[str, str]:
+        """Change only the comment, so that a mark which waits for another look goes on waiting."""
+
+        def commented(score: Score, now: QuestionScores) -> Mark:
+            old = score.mark
+            return replace(old, comment=request.comment) if old.marked else _unmarked(score, request.comment)
+
+        return self._change_marks(who, request.versions, commented)
+
+    def finish(self, who: str, versions: Mapping[str, str]) -> dict[str, str]:
+        """Make final the marks that this marker has been entering. It is no step of its own to undo."""
+        with changing(self._gradebook, self._assignment, self.question, versions) as connection:
+            now = self._read_as_seen(connection, versions)
+            own = [score for score in now.by_student.values() if score.mark.unfinished_by == who]
+            marks.write_marks(
+                connection, self.question, [StoredMark(each.student, each.mark.finished()) for each in own]
+            )
+            return self._versions(connection, versions)
+
+    def save_item(self, who: str, request: ItemRequest) -> SavedItem:
+        """Add, change or remove a rubric item."""
         question = self.question
         if request.extra and request.points < 0:
             raise PsetkitError("Extra credit cannot be negative.")
         if not request.extra and not request.removed and abs(request.points) > question.points:
-            raise PsetkitError(f"{question.name} is out of {question.points:g}, so no item can be {request.points:g}.")
+            raise PsetkitError(f"{question.title} is out of {question.points:g}, so no item can be {request.points:g}.")
         fields = request.model_dump(include={"points", "extra", "removed"})
-        fields["text"] = " ".join(request.text.split())
+        fields |= {name: " ".join(getattr(request, name).split()) for name in ("text", "missed", "note")}
         with changing(self._gradebook, self._assignment, question) as connection:
             now = self._read(connection)
-            _require_rubric(now, request)
+            _require_rubric(now, request.rubric_version)
             items = {item.id: item for item in now.rubric}
             old = new_item(connection, question, fields) if request.id is None else items.get(request.id)
             if old is None:
-                raise PsetkitError(f"{question.name} has no such rubric item. Reload the page.")
+                raise PsetkitError(f"{question.title} has no such rubric item. Reload the page.")
+            uses = sum(old in score.mark.ticked(now.rubric) for score in now.by_student.values())
+            if request.removed and uses > request.uses:
+                raise OutOfDate(f"More answers have that item than you were told: {uses}. Look again.")
             write_item(connection, question, old, replace(old, **fields), who, undoable=True)
-        return sum(old in score.mark.ticked(now.rubric) for score in now.by_student.values())
+            return SavedItem(uses, fingerprint(self._read(connection, ()).rubric))
 
-    def undo(self, who: str) -> tuple[str, list[str]]:
-        """Take back this marker's latest change. Returns a message, and the students concerned."""
+    def undo(self, who: str, change: str | None = None) -> Undo:
+        """Take back this marker's latest change, which must be `change` if that is given.
+
+        One that a colleague has built on is refused and passed over, so that the one before it can be undone.
+        """
         with changing(self._gradebook, self._assignment, self.question) as connection:
-            if not (entries := marks.take_back_latest(connection, self.question, who)):
-                return "You have nothing to undo in this question.", []
-            by_student = {entry.student_id: entry for entry in entries if entry.student_id}
-            now = self._read(connection, by_student)
-            if not by_student:
-                before, after = Item(**entries[0].before), Item(**entries[0].after)
-                if after not in now.rubric:
-                    return "Not undone: that rubric item has been changed since.", []
-                write_item(connection, self.question, after, before, who)
-                return f"Undone: {entries[0].summary}", []
-            scores = [now.by_student[student] for student in by_student]
-            for score in scores:
-                if score.mark != Mark.of(by_student[score.student].after):
-                    return f"Not undone: this mark has been changed since. {_latest(connection, score)}", [
-                        score.student
-                    ]
-            marks.remove_marks(connection, self.question, [StoredMark(each.student, each.mark) for each in scores])
-            restored = [(score, Mark.of(by_student[score.student].before)) for score in scores]
-            self._write(connection, now.rubric, restored, who, is_undo=True)
-            return f"Undone: {entries[0].summary}", list(by_student)
+            latest = marks.latest_change(connection, self.question, who)
+            if change not in (None, latest):
+                raise OutOfDate("Your last change is not the one that this page knew of. Is it open in another tab?")
+            if not latest:
+                return Undo("You have nothing to undo in this question.", [])
+            entries = marks.take_back(connection, latest)
+            colleagues = marks.marked_by_others_since(connection, self.question, latest, who)
+            if entries[0].student_id is None:
+                return self._undo_item(connection, who, entries[0], colleagues)
+            return self._undo_marks(connection, who, entries, colleagues)
+
+    def _undo_item(self, connection: Connection, who: str, entry: HistoryEntry, colleagues: dict[str, str]) -> Undo:
+        before, after, now = Item(**entry.before), Item(**entry.after), self._read(connection, colleagues)
+        if after not in now.rubric:
+            return Undo("Not undone: that rubric item has been changed since.", [], refused=True)
+        restored = [before if item == after else item for item in now.rubric]
+
+        def outcome(mark: Mark, rubric: list[Item]) -> tuple[float | None, float | None, bool]:
+            has_item = any(item.id == after.id and item.id in mark.items for item in mark.ticked(rubric))
+            return mark.score(self.question, rubric), mark.extra(rubric), has_item
+
+        affected = [
+            colleagues[student]
+            for student, score in now.by_student.items()
+            if student in colleagues and outcome(score.mark, restored) != outcome(score.mark, now.rubric)
+        ]
+        if affected:
+            message = (
+                f"Not undone: {entry.summary} It would change {len(affected)} of the marks that "
+                f"{' and '.join(sorted(set(affected)))} gave since. To change the item even so, use its pencil."
+            )
+            return Undo(message, [], refused=True)
+        write_item(connection, self.question, after, before, who)
+        return Undo(f"Undone: {entry.summary}", [])
+
+    def _undo_marks(
+        self, connection: Connection, who: str, entries: list[HistoryEntry], colleagues: dict[str, str]
+    ) -> Undo:
+        by_student = {entry.student_id: entry for entry in entries if entry.student_id}
+        now = self._read(connection, by_student)
+        if not now.by_student.keys() >= by_student.keys():
+            return Undo("Not undone: that answer is no longer in the gradebook.", [], refused=True)
+        scores = [now.by_student[student] for student in by_student]
+        for score in scores:
+            left = Mark.of(by_student[score.student].after)
+            if score.student in colleagues or score.mark.finished() != left.finished():
+                message = f"Not undone: this mark has been changed since. {_latest(connection, score)}"
+                return Undo(message, [score.student], refused=True)
+        marks.remove_marks(connection, self.question, [StoredMark(each.student, each.mark) for each in scores])
+        restored = [(score, Mark.of(by_student[score.student].before)) for score in scores]
+        self._write(connection, now.rubric, restored, who, is_undo=True)
+        return Undo(f"Undone: {entries[0].summary}", list(by_student))
+
+    def _change_marks(
+        self, who: str, versions: Mapping[str, str], changed: Callable[[Score, QuestionScores], Mark]
+    ) -> dict[str, str]:
+        """Each mark is stored for the whole of its team."""
+        with changing(self._gradebook, self._assignment, self.question, versions) as connection:
+            now, new = self._read_as_seen(connection, versions), []
+            for student in {now.ledger.team(each)[0]: each for each in versions}.values():
+                mark = changed(now.by_student[student], now)
+                new += [(now.by_student[member], mark) for member in now.ledger.team(student)]
+            self._write(connection, now.rubric, new, who)
+            return self._versions(connection, versions)
+
+    def _read_as_seen(self, connection: Connection, versions: Mapping[str, str]) -> QuestionScores:
+        """Read these answers, and refuse if any is not as the marker saw it."""
+        now = self._read(connection, versions)
+        for student, seen in versions.items():
+            if (score := now.by_student.get(student)) is None:
+                raise OutOfDate("This answer is no longer in the gradebook.")
+            if version(score) != seen:
+                raise OutOfDate(f"This answer or its mark changed while you had it open. {_latest(connection, score)}")
+        return now
+
+    def _versions(self, connection: Connection, students: Collection[str]) -> dict[str, str]:
+        now = self._read(connection, students)
+        return {student: version(now.by_student[student]) for student in students}
 
     def _read(self, connection: Connection, students: Collection[str] | None = None) -> QuestionScores:
         ledger = read_ledger(connection, self._assignment, question_id=self.question.id, students=students)
@@ -183,21 +293,31 @@ def set_settled(gradebook: Gradebook, assignment: str, student: str, text: str, 
             decide(connection, assignment, [Settlement(team, digest, text, who)])
 
 
+def _unmarked(score: Score, comment: str) -> Mark:
+    extra = 0.0 if score.mark.marked else score.mark.outside_extra
+    return Mark(comment=comment, outside_extra=extra, digest=score.answer.digest)
+
+
 def _mark(score: Score, rubric: list[Item], request: MarkRequest) -> Mark:
     old, question, digest = score.mark, score.question, score.answer.digest
     if not request.marked:
-        return Mark(comment=request.comment, outside_extra=0.0 if old.marked else old.outside_extra, digest=digest)
+        return _unmarked(score, request.comment)
     auto = score.auto if question.automatic else None
     if request.outside and old.outside:
         if old.out_of != question.points and old.adjustment > question.points:
-            raise PsetkitError(f"{question.name} is now out of {question.points:g}, so {old.adjustment:g} cannot stay.")
+            raise PsetkitError(
+                f"{question.title} is now out of {question.points:g}, so {old.adjustment:g} cannot stay."
+            )
         return replace(old, comment=request.comment, digest=digest, auto=auto, out_of=question.points)
     if not {item.id for item in rubric}.issuperset(request.items):
-        raise PsetkitError(f"{question.name} has no such rubric item. Reload the page.")
+        raise PsetkitError(f"{question.title} has no such rubric item. Reload the page.")
     lowest = 0 if question.automatic and not request.full else -question.points
     if request.adjustment != old.adjustment and not lowest <= request.adjustment <= question.points:
-        raise PsetkitError(f"{question.name} is out of {question.points:g}, so {request.adjustment:g} cannot be right.")
-    if auto is not None and not request.reason:
+        raise PsetkitError(
+            f"{question.title} is out of {question.points:g}, so {request.adjustment:g} cannot be right."
+        )
+    private_reason = old.private_reason if not request.reason and request.adjustment == old.adjustment else ""
+    if auto is not None and not (request.reason or private_reason or score.undecided):
         raise PsetkitError("Give a reason for overriding the automatic score.")
     return Mark(
         marked=True,
@@ -206,6 +326,7 @@ def _mark(score: Score, rubric: list[Item], request: MarkRequest) -> Mark:
         adjustment=request.adjustment,
         comment=request.comment,
         reason=request.reason,
+        private_reason=private_reason,
         outside_extra=old.outside_extra,
         digest=digest,
         auto=auto,
@@ -235,18 +356,18 @@ def _summary(score: Score, mark: Mark, rubric: Sequence[Item]) -> str:
         parts.append(f"Comment: “{mark.comment}”" if mark.comment else "Removed the comment.")
     if mark.reason and (mark.reason != old.reason or new.manual != score.manual):
         parts.append(f"Reason: {mark.reason}")
-    if score.review and mark.marked:
+    if score.review not in (None, Review.UNFINISHED) and mark.marked and replace(mark, comment=old.comment) != old:
         parts.append("Looked again after a change.")
     return " ".join(parts) or f"Still {total(new)}."
 
 
-def _require_rubric(now: QuestionScores, request: Request) -> None:
-    if request.rubric_version != fingerprint(now.rubric):
+def _require_rubric(now: QuestionScores, seen: str) -> None:
+    if seen != fingerprint(now.rubric):
         raise OutOfDate("The rubric changed while you had this open.")
 
 
 def _latest(connection: Connection, score: Score) -> str:
     entries = [each for each in marks.read_history(connection, score.question, [score.student]) if each.student_id]
-    if entries and Mark.of(entries[0].after) == score.mark and not score.pending:
+    if entries and Mark.of(entries[0].after).finished() == score.mark.finished() and score.review is not Review.ANSWER:
         return f"The last change was by {entries[0].who}: {entries[0].summary}"
     return ""

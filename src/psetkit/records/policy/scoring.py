@@ -62,7 +62,9 @@ def _score(
             return Review.ANSWER
         if question.automatic and mark.auto != auto:
             return Review.AUTOMATIC_SCORE
-        return Review.POINTS if mark.out_of not in (None, question.points) else None
+        if mark.out_of not in (None, question.points):
+            return Review.POINTS
+        return Review.UNFINISHED if mark.unfinished_by else None
 
     def fitness(stored: StoredMark) -> tuple[bool, bool, bool, datetime]:
         """A mark of this very answer comes first, then one that stands, then the student's own, then the newest."""

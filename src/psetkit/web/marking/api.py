@@ -1,31 +1,133 @@
 """The requests that the marking page's script makes."""
 
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal
+from functools import wraps
+from typing import Any
 
-from flask import Blueprint, render_template, request
-from pydantic import BaseModel
+from flask import Blueprint, Response, jsonify, render_template, request
 
 from psetkit.web.marking.answer_view import answer_view
 from psetkit.web.marking.context import marking, question_at, who, work_at
-from psetkit.web.marking.queue import progress
+from psetkit.web.marking.panel import panel_state
+from psetkit.web.marking.queue import Move, progress
 from psetkit.web.marking.session import remarks_on
-from psetkit.workflows.marking import ItemRequest, MarkRequest
+from psetkit.web.rendering.markup import line_html
+from psetkit.workflows.marking import Comment, CommentRequest, ItemRequest, Marking, MarkRequest, Request, Versions
 
 api = Blueprint("api", __name__, url_prefix="/api/<question_id>")
 _background = ThreadPoolExecutor(1)
 
+State = dict[str, Any]
 
-class Move(BaseModel):
-    move: Literal["next", "after", "before", "group", "only"] = "only"
-    ids: list[str] = []
+
+class Place(Request):
+    ids: tuple[str, ...] = ()
+    """The submissions whose answers the page has open."""
+
+
+class MoveRequest(Place):
+    move: Move = "only"
+    finish: Versions | None = None
+    """The answers that the marker is leaving, to make their marks final."""
+
+
+class FinishRequest(Request):
+    versions: Versions
+
+
+class UndoRequest(Place):
+    change: str | None = None
+
+
+class ItemAndPlace(ItemRequest, Place):
+    pass
+
+
+class PreviewRequest(Request):
+    text: Comment
+
+
+def _in_turn(route: Callable[[Marking], State]) -> Callable[[str], Response]:
+    """Make a route one that is carried out once and in order, if the page numbers its requests."""
+
+    @wraps(route)
+    def numbered(question_id: str) -> Response:
+        def carry_out() -> Response:
+            return jsonify(route(marking().of(question_at(question_id))))
+
+        page, number = request.args.get("page"), request.args.get("number", 0, type=int)
+        return marking().replies.once(page, number, carry_out) if page else carry_out()
+
+    return numbered
 
 
 @api.post("/open")
-def open_answer(question_id: str) -> dict[str, Any]:
-    move, scores = Move.model_validate_json(request.data), marking().of(question_at(question_id)).scores()
-    group, following = marking().choose(scores, who(), move.move, move.ids)
-    state, view = marking().state(scores, group, who()), marking().views[question_id]
+@_in_turn
+def open_answer(marks: Marking) -> State:
+    move = MoveRequest.model_validate_json(request.data)
+    if move.finish:
+        marks.finish(who(), _by_student(move.finish))
+    return _opened(marks, move.move, move.ids)
+
+
+@api.post("/mark")
+@_in_turn
+def save_mark(marks: Marking) -> State:
+    mark = MarkRequest.model_validate_json(request.data)
+    mark.versions = _by_student(mark.versions)
+    return _saved(marks, marks.save_mark(who(), mark))
+
+
+@api.post("/comment")
+@_in_turn
+def save_comment(marks: Marking) -> State:
+    comment = CommentRequest.model_validate_json(request.data)
+    comment.versions = _by_student(comment.versions)
+    return _saved(marks, marks.save_comment(who(), comment))
+
+
+@api.post("/finish")
+@_in_turn
+def finish(marks: Marking) -> State:
+    return _saved(marks, marks.finish(who(), _by_student(FinishRequest.model_validate_json(request.data).versions)))
+
+
+@api.post("/item")
+@_in_turn
+def save_item(marks: Marking) -> State:
+    item = ItemAndPlace.model_validate_json(request.data)
+    saved = marks.save_item(who(), item)
+    return _panel(marks, [marking().student_at(each).id for each in item.ids]) | saved._asdict()
+
+
+@api.post("/undo")
+@_in_turn
+def undo(marks: Marking) -> State:
+    wanted = UndoRequest.model_validate_json(request.data or "{}")
+    undone = marks.undo(who(), wanted.change)
+    ids = [marking().id_of(student) for student in undone.students] or wanted.ids
+    outcome = {"message": undone.message, "refused": undone.refused, "undid_mark": bool(undone.students)}
+    return _opened(marks, "only", ids) | outcome
+
+
+@api.post("/stay")
+def stay(question_id: str) -> State:
+    keys = [(question_id, submission) for submission in Place.model_validate_json(request.data).ids]
+    marking().presence.note(who(), keys)
+    scores = marking().of(question_at(question_id)).scores()
+    return {"progress": progress(list(scores.by_student.values())), "others": marking().presence.others(who(), keys)}
+
+
+@api.post("/preview")
+def preview(question_id: str) -> State:
+    return {"html": line_html(PreviewRequest.model_validate_json(request.data).text)}
+
+
+def _opened(marks: Marking, move: Move, ids: Sequence[str]) -> State:
+    scores = marks.scores()
+    group, following = marking().choose(scores, who(), move, ids)
+    state, view = panel_state(marking(), scores, group, who()), marking().views[marks.question.id]
     if group:
         score, work = group[0], work_at(marking().id_of(group[0].student))
         problem = scores.ledger.results[score.student][-1].problem
@@ -38,36 +140,22 @@ def open_answer(question_id: str) -> dict[str, Any]:
             shown=answer_view(view, score, work, has_problem=bool(problem)),
             remarks=[each for each in remarks_on(score.student, scores.ledger) if not each.settlement],
         )
-    if following and move.move == "next":
+    if following and move == "next":
         # Fill the renderer's caches while the marker reads the answer before.
         _background.submit(answer_view, view, following[0], work_at(marking().id_of(following[0].student)))
     return state
 
 
-@api.post("/mark")
-def save_mark(question_id: str) -> dict[str, Any]:
-    marks, mark = marking().of(question_at(question_id)), MarkRequest.model_validate_json(request.data)
-    mark.versions = {marking().student_at(submission).id: seen for submission, seen in mark.versions.items()}
-    marks.save_mark(who(), mark)
+def _saved(marks: Marking, versions: dict[str, str]) -> State:
+    """The versions are those that the change left. If a colleague's change has come since, the next is refused."""
+    return _panel(marks, list(versions)) | {"versions": {marking().id_of(each): versions[each] for each in versions}}
+
+
+def _panel(marks: Marking, students: list[str]) -> State:
     scores = marks.scores()
-    return marking().state(scores, [scores.by_student[student] for student in mark.versions], who())
+    group = [scores.by_student[student] for student in students if student in scores.by_student]
+    return panel_state(marking(), scores, group, who())
 
 
-@api.post("/item")
-def save_item(question_id: str) -> dict[str, Any]:
-    item = ItemRequest.model_validate_json(request.data)
-    return {"followed": marking().of(question_at(question_id)).save_item(who(), item)}
-
-
-@api.post("/undo")
-def undo(question_id: str) -> dict[str, Any]:
-    message, students = marking().of(question_at(question_id)).undo(who())
-    return {"message": message, "ids": [marking().id_of(student) for student in students]}
-
-
-@api.post("/stay")
-def stay(question_id: str) -> dict[str, Any]:
-    keys = [(question_id, submission) for submission in Move.model_validate_json(request.data).ids]
-    marking().presence.note(who(), keys)
-    scores = marking().of(question_at(question_id)).scores()
-    return {"progress": progress(list(scores.by_student.values())), "others": marking().presence.others(who(), keys)}
+def _by_student(versions: dict[str, str]) -> dict[str, str]:
+    return {marking().student_at(submission).id: seen for submission, seen in versions.items()}

@@ -3,8 +3,10 @@
 from flask import Blueprint, abort, redirect, render_template, request, send_file, session, url_for
 from werkzeug.wrappers import Response
 
+from psetkit.records import policy
 from psetkit.records.book import class_grades, fingerprint
 from psetkit.records.grades import State
+from psetkit.records.ledger import Student
 from psetkit.web.marking.answer_view import document_html, files_of
 from psetkit.web.marking.context import marking, named, question_at, who, work_at
 from psetkit.web.marking.queue import progress, waits
@@ -45,9 +47,19 @@ def overview() -> str:
         final = [score.points for score in scores if not score.pending]
         mean, doubted = sum(final) / len(final) if final else None, sum(bool(score.doubts) for score in scores)
         rows.append({"question": question, "mean": mean, "doubted": doubted} | progress(scores))
-    ungraded = sum(grade.state in (State.UNGRADED, State.STALE) for grade in grades)
     doubts = [(group, DOUBTS[group.kind], fingerprint(group.students)) for group in grades.doubt_groups()]
-    return render_template("overview.html", rows=rows, graded=graded, ungraded=ungraded, doubts=doubts)
+    return render_template(
+        "overview.html",
+        rows=rows,
+        graded=graded,
+        doubts=doubts,
+        ungraded=sum(grade.state in (State.UNGRADED, State.STALE) for grade in grades),
+        unmatched=len(grades.circumstances.unmatched),
+        awaited=sum(
+            grade.state is State.MISSING and grade.score is None and not grade.extension.excused for grade in grades
+        ),
+        unfinished=any(grade.unfinished for grade in grades),
+    )
 
 
 @pages.post("/settle/<name>")
@@ -84,9 +96,11 @@ def answers(question_id: str) -> str:
 
 @pages.get("/students")
 def students() -> str:
-    graded = [grade for grade in class_grades(marking().gradebook, marking().assignment.name) if grade.scores]
+    grades = class_grades(marking().gradebook, marking().assignment.name)
     # Sorted by what is shown, since the order of the ids would give names away.
-    return render_template("students.html", grades=sorted(graded, key=lambda each: label_of(each.student.id).lower()))
+    graded = sorted((each for each in grades if each.scores), key=lambda each: label_of(each.student.id).lower())
+    rest = [each for each in grades if not each.scores and (each.handed_in or (named() and each.student.is_enrolled))]
+    return render_template("students.html", graded=graded, rest=rest, ledger=grades.ledger)
 
 
 @pages.get("/student/<submission>")
@@ -112,6 +126,7 @@ def student(submission: str) -> str:
         "student.html",
         work=work,
         grade=grade,
+        account=policy.account(grade, marking().course.settings),
         ledger=ledger,
         remarks=remarks_on(work.student.id, ledger),
         parts=parts,
@@ -156,6 +171,15 @@ def _file_at(submission: str, number: int) -> tuple[StudentWork, str]:
 def label_of(student: str) -> str:
     submission = marking().id_of(student)
     return label(marking().student_at(submission), submission, named=named())
+
+
+@pages.app_template_global()
+def search_terms(student: Student | str) -> str:
+    """All that a student can be found by. While names are hidden, that is their label alone."""
+    if not named():
+        return label_of(student) if isinstance(student, str) else ""
+    person = marking().student_at(marking().id_of(student)) if isinstance(student, str) else student
+    return " ".join(filter(None, (person.name, person.id, person.email)))
 
 
 def _back() -> Response:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Literal
 
 from psetkit.records.grades import Score
 
@@ -9,6 +10,9 @@ AWAY_SECONDS = 90
 """An open page reports more often than this, even in a background tab."""
 
 Group = list[Score]
+Move = Literal["next", "resume", "after", "before", "group", "only"]
+"""From some answers to: the next that is free and waits; the same, but starting with their own group; the group after
+or before, marked or not; their own group; and themselves alone."""
 
 
 def waits(score: Score) -> bool:

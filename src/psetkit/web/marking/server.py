@@ -17,7 +17,7 @@ from psetkit.web.marking.pages import pages
 from psetkit.web.marking.session import MarkingSession
 from psetkit.web.rendering import pages as rendered
 from psetkit.web.rendering.markup import line_html
-from psetkit.workflows.marking import OutOfDate
+from psetkit.workflows.marking import OutOfDate, version
 
 LARGEST_REQUEST_BYTES = 2**21
 
@@ -25,7 +25,7 @@ LARGEST_REQUEST_BYTES = 2**21
 def create_app(marking: MarkingSession, tokens: Tokens) -> Flask:
     app = Flask(__name__)
     app.extensions["marking"] = marking
-    app.jinja_env.globals.update(marking=marking, line_html=line_html)
+    app.jinja_env.globals.update(marking=marking, line_html=line_html, version=version)
     app.jinja_env.filters["points"] = lambda points: f"{round(points, 2):g}"
     guard(app, tokens)
     app.register_blueprint(pages)

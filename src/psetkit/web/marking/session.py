@@ -1,10 +1,8 @@
 """One assignment that is open for marking, shared by everyone who marks it."""
 
 import threading
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.masters import Assignment
@@ -15,14 +13,12 @@ from psetkit.records.grades import Score
 from psetkit.records.ledger import Ledger, Student, read_ledger, read_students, read_submissions
 from psetkit.records.questions import Question
 from psetkit.web.marking.answer_view import QuestionView
-from psetkit.web.marking.queue import Group, Presence, progress, waiting_after, waits
+from psetkit.web.marking.queue import Group, Move, Presence, waiting_after, waits
+from psetkit.web.marking.repeats import Replies
 from psetkit.web.marking.work import StudentWork
-from psetkit.web.rendering.markup import line_html
 from psetkit.web.rendering.pictures import inlined
 from psetkit.workflows.following_masters import follow_masters, questions_of
-from psetkit.workflows.marking import Marking, QuestionScores, version
-
-MOST_COMMENTS = 200
+from psetkit.workflows.marking import Marking, QuestionScores
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,7 @@ class MarkingSession:
 
     def __init__(self, gradebook: Gradebook, assignment: Assignment) -> None:
         self.gradebook, self.assignment, self.course = gradebook, assignment, gradebook.course
-        self.presence, self._choosing = Presence(), threading.Lock()
+        self.presence, self.replies, self._choosing = Presence(), Replies(), threading.Lock()
         self._ids: dict[str, str] = {}
         self._students: dict[str, Student] = {}
         self._has_files: dict[tuple[str, str], bool] = {}
@@ -92,15 +88,16 @@ class MarkingSession:
             groups.setdefault((self._likeness(score, scores.ledger), score.mark, waits(score)), []).append(score)
         return list(groups.values())
 
-    def choose(self, scores: QuestionScores, who: str, move: str, ids: Sequence[str]) -> tuple[Group, Group]:
+    def choose(self, scores: QuestionScores, who: str, move: Move, ids: Sequence[str]) -> tuple[Group, Group]:
         """The group that a move from these answers leads to, which is empty if there is none, and the one after."""
-        groups, wanted = self.groups(scores), {self.student_at(each).id for each in ids}
-        place = next((place for place, group in enumerate(groups) if any(each.student in wanted for each in group)), -1)
+        groups, wanted = self.groups(scores), [self.student_at(each).id for each in ids]
+        places = {score.student: place for place, group in enumerate(groups) for score in group}
+        # If their group has been split, the first of them decides.
+        place = next((places[student] for student in wanted if student in places), -1)
         with self._choosing:
-            waiting = (
-                group for group in waiting_after(groups, place) if not self.presence.others(who, self._keys(group))
-            )
-            if move == "next":
+            start = max(place, 0) - 1 if move == "resume" else place
+            waiting = (group for group in waiting_after(groups, start) if not self.others_on(group, who))
+            if move in ("next", "resume"):
                 chosen = next(waiting, [])
             elif move in ("after", "before"):
                 chosen = groups[(place + 1 if move == "after" else max(place, 0) - 1) % len(groups)] if groups else []
@@ -111,44 +108,16 @@ class MarkingSession:
             self.presence.note(who, self._keys(chosen))
             return chosen, next(waiting, [])
 
-    def state(self, scores: QuestionScores, group: Group, who: str) -> dict[str, Any]:
-        """What the page shows beside the answer."""
-        everyone = list(scores.by_student.values())
-        uses: Counter[int] = Counter()
-        comments: Counter[str] = Counter()
-        for mark, count in Counter(score.mark for score in everyone).items():
-            uses.update({item.id: count for item in mark.ticked(scores.rubric)})
-            comments.update(dict.fromkeys(filter(str.strip, mark.comment.split("\n")), count))
-        state: dict[str, Any] = {
-            "progress": progress(everyone),
-            "rubric_version": book.fingerprint(scores.rubric),
-            "rubric": [
-                vars(item) | {"html": line_html(item.text), "uses": uses[item.id], "in_full": item.in_full_marks}
-                for item in scores.rubric
-                if not item.removed
-            ],
-            "comments": [text for text, _ in comments.most_common(MOST_COMMENTS)],
-            "versions": {self.id_of(score.student): version(score) for score in group},
-        }
-        if not group:
-            return state
-        score, key = group[0], self._likeness(group[0], scores.ledger)
-        twins = (each for each in everyone if each.answer.digest == score.answer.digest and each.mark.marked)
-        twins = (each for each in twins if not each.pending and not each.mark.outside)
-        twin = next((each for each in twins if self._likeness(each, scores.ledger) == key), None)
-        history = self.of(scores.question).history([score.student])
-        return state | {
-            "mark": vars(score.mark),
-            "twin": twin and waits(score) and vars(twin.mark),
-            "auto": score.auto,
-            "score": score.auto if score.manual is None else score.manual,
-            "extra": score.extra,
-            "pending": score.pending,
-            "undecided": score.undecided,
-            "notice": score.review or "",
-            "others": self.presence.others(who, self._keys(group)),
-            "history": [f"{self.course.settings.local(each.at)}, {each.who}: {each.summary}" for each in history],
-        }
+    def others_on(self, group: Group, who: str) -> list[str]:
+        """The other markers who have these answers open."""
+        return self.presence.others(who, self._keys(group))
+
+    def marked_twin(self, score: Score, scores: QuestionScores) -> Score | None:
+        """An identical answer that has a final mark."""
+        key = self._likeness(score, scores.ledger)
+        twins = (each for each in scores.by_student.values() if each.answer.digest == score.answer.digest)
+        twins = (each for each in twins if each.mark.marked and not each.pending and not each.mark.outside)
+        return next((each for each in twins if self._likeness(each, scores.ledger) == key), None)
 
     def comments_on_code(self, score: Score) -> list[str]:
         """The formgrader keeps a comment on automatic work with the answer's cell, not with its tests."""

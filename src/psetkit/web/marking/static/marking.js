@@ -1,237 +1,217 @@
-// The marking page: keys and clicks become requests, which run one at a time and in order.
+// The marking page: turns keys and clicks into what the other modules do. docs/marking.md gives the rules.
 
-import { openDocuments, request } from "./page.js";
-import { $, automatic, draw, drawComments, drawCompany, isTicked, points, say } from "./panel.js";
+import "./page.js";
+import { $ } from "./dom.js";
+import { discard, drawFields, fieldOf, hasUnsaved, reuse, type, watchFields } from "./fields.js";
+import { editItem, releaseItemDrafts } from "./item-dialog.js";
+import * as moving from "./moving.js";
+import { drawCompany, drawPanel } from "./panel.js";
+import { Refused, request } from "./requests.js";
+import * as saving from "./saving.js";
+import * as turns from "./turns.js";
+import { api, ids, question, view, visit } from "./view.js";
 
 const STAY_MILLISECONDS = 15000;
-const BLANK = { marked: true, full: false, items: [], adjustment: 0, reason: "", outside: false };
+const NAVIGATION_MILLISECONDS = 10000;
 
-let view = { versions: {}, rubric: [], comments: [] };
-let queue = Promise.resolve();
-let waiting = 0;
-let refusals = 0;
-const behind = [];
-const ahead = [];
+/** Does again what was held until the marker gave a reason. */
+let resume = null;
+/** The page may no longer show what is in the gradebook. */
+let isInDoubt = false;
+let isNavigating = false;
 
-const ask = (action, body) => request(`/api/${$("desk").dataset.question}/${action}`, body);
-const ids = () => Object.keys(view.versions);
-
-// A refusal cancels whatever was typed after it, so that the marker stays with the answer that was not saved.
-function act(action) {
-  const refusalsBefore = refusals;
-  waiting += 1;
-  $("desk").ariaBusy = "true";
-  queue = queue
-    .then(async () => {
-      if (refusals !== refusalsBefore) return;
-      say("refusal", "");
-      say("message", "");
-      await action();
-    })
-    .catch(async (error) => {
-      const typed = $("comment").value !== view.mark?.comment && $("comment").value;
-      if (error.stale) await open("only", ids()).catch(() => {});
-      refusals += 1;
-      const after = `${error.stale ? " This is how it stands now." : ""}${typed ? ` Your comment was: ${typed}` : ""}`;
-      say("refusal", `Nothing was changed. ${error.message}${after}`);
-      scrollTo(0, 0);
-    })
-    .finally(() => ($("desk").ariaBusy = String(--waiting > 0)));
+function stopAsking() {
+  resume = null;
+  $("asking").hidden = true;
 }
 
-async function open(move, wanted) {
-  view = await ask("open", { move, ids: wanted });
-  $("answer").innerHTML = view.html ?? ""; // Sanitised by the server.
-  draw(view, { moved: true });
-  openDocuments();
-  scrollTo(0, 0);
-  const address = view.mark ? `?${move === "only" && ids().length === 1 ? "only" : "answer"}=${ids()[0]}` : "";
-  history.replaceState(null, "", location.pathname + address);
+/** Queues a way of leaving the answer, which a missing reason may hold. */
+function leave(key, action, kind = "move") {
+  const attempt = (options) => {
+    stopAsking();
+    turns.take(key, () => action(options).catch((error) => {
+      if (error instanceof turns.Hold) resume = attempt;
+      throw error;
+    }), kind);
+  };
+  attempt();
 }
 
-async function go(move, wanted, trail = behind) {
-  const from = ids();
-  await open(move, wanted);
-  if (from.length && from[0] !== ids()[0]) trail.push(from);
-}
-
-async function save(changes) {
-  if (!view.mark) return;
-  const { marked, full, items, adjustment, comment, reason, outside } = { ...view.mark, ...changes };
-  const { versions, rubric_version } = view;
-  view = await ask("mark", { versions, rubric_version, marked, full, items, adjustment, comment, reason, outside });
-  draw(view, { moved: false });
-}
-
-// Changes the items or the adjustment. With neither left, the answer is unmarked again, not zero.
-function amend(changes) {
-  const { full, items, adjustment } = { ...(view.mark.outside ? BLANK : view.mark), ...changes };
-  const anyItem = view.rubric.some((item) => items.includes(item.id));
-  return save({ ...BLANK, full, items, adjustment, marked: full || anyItem || adjustment !== 0 });
+function mark(key, action) {
+  stopAsking();
+  turns.takeOnThisAnswer(key, action);
 }
 
 function choose(number) {
-  if (!view.mark) return;
-  if (automatic) {
-    if (!view.undecided || number > 2) return;
-    const adjustment = Math.min(points, view.auto + (number === 1 ? view.undecided : 0));
-    return save({ ...BLANK, adjustment, reason: `${number === 1 ? "Accepted" : "Rejected"} the undecided parts.` });
+  if (question.automatic) return number <= 2 && mark(String(number), () => saving.decide(number === 1));
+  const seen = view.rubric[number - 1];
+  // Or else it is the item that the marker has just added.
+  if (seen || turns.isWaitingFor("item") || turns.destinations().length) {
+    mark(String(number), () => saving.toggle((seen ?? view.rubric[number - 1])?.id));
   }
-  const item = view.rubric[number - 1];
-  if (!item) return;
-  const { mark } = view;
-  if (!isTicked(mark, item)) return amend({ items: [...mark.items, item.id] });
-  if (!(mark.full && item.in_full)) return amend({ items: mark.items.filter((id) => id !== item.id) });
-  const rest = view.rubric.filter((each) => each !== item && isTicked(mark, each)).map((each) => each.id);
-  return save({ full: false, items: rest });
 }
 
 function give(full) {
-  if (!view.mark) return;
-  if (automatic && view.auto !== null) {
-    $("adjustment").value = full ? points : 0;
-    return $("reason").select();
-  }
-  const extras = view.rubric.filter((item) => full && item.extra && isTicked(view.mark, item));
-  return save({ ...BLANK, full, items: extras.map((item) => item.id) });
+  if (!question.automatic || view.auto === null) return mark(full ? "F" : "0", full ? saving.giveFull : saving.giveZero);
+  $("reason").focus();
+  $("reason").select();
+  type("adjustment", String(full ? question.points : 0));
 }
 
-async function undo() {
-  const reply = await ask("undo", {});
-  await go("only", reply.ids.length ? reply.ids : ids());
-  say("message", reply.message);
+function keep() {
+  if (!view.notice) return;
+  mark("K", saving.keepMark);
+  leave("", saving.finish, "finish");
 }
 
-function editItem(item) {
-  const fields = $("item").querySelector("form").elements;
-  const { rubric_version } = view;
-  fields.text.value = item?.text ?? "";
-  fields.points.value = item?.points ?? "";
-  fields.extra.checked = item?.extra ?? false;
-  $("remove").hidden = !item;
-  $("item-uses").textContent = item ? `Answers that have it, and will follow: ${item.uses}.` : "";
-  $("item").querySelector("form").onsubmit = ({ submitter }) => {
-    if (submitter.value === "cancel") return;
-    const removed = submitter.value === "remove";
-    const typed = { text: fields.text.value, points: Number(fields.points.value), extra: fields.extra.checked };
-    const { text, points, extra } = removed ? item : typed;
-    act(async () => {
-      const { followed } = await ask("item", { rubric_version, id: item?.id, text, points, extra, removed });
-      await open("only", ids());
-      say("message", `The rubric is saved. Marks that followed: ${followed}.`);
-    });
-  };
-  $("item").showModal();
+function escape() {
+  stopAsking();
+  const wasInDoubt = turns.isStopped() && isInDoubt;
+  if (turns.isStopped() && turns.isBusy()) return; // They have yet to see how it stands.
+  turns.acknowledge();
+  if (wasInDoubt) return turns.take("", refresh, "move");
+  if (turns.destinations().length || !view.mark) return;
+  visit.acknowledged = view.versions[ids()[0]];
+  drawPanel();
 }
 
-const QUEUED = {
-  ArrowRight: () => (ahead.length ? go("only", ahead.pop()) : go("next", ids())),
-  ArrowLeft: () => (behind.length ? go("only", behind.pop(), ahead) : go("before", ids(), ahead)),
-  ShiftArrowRight: () => ((ahead.length = 0), go("after", ids())),
-  ShiftArrowLeft: () => ((ahead.length = 0), go("before", ids())),
+const KEYS = {
+  ArrowRight: () => leave("→", moving.next),
+  ArrowLeft: () => leave("←", moving.back),
+  ShiftArrowRight: () => leave("Shift+→", moving.after),
+  ShiftArrowLeft: () => leave("Shift+←", moving.before),
+  Enter: () => ($("finished").hidden ? turns.destinations().length || leave("Enter", saving.finish, "finish") : $("onward").click()),
+  Escape: escape,
   0: () => give(false),
   f: () => give(true),
-  x: () => save({ marked: false }),
-  k: () => view.notice && save({}),
-  "=": () => view.twin && save(view.twin),
-  u: undo,
-};
-// These take the keyboard at once, or the words that follow would be taken for keys.
-const IMMEDIATE = {
-  a: () => $("adjustment").select(),
+  x: () => mark("X", saving.clear),
+  k: keep,
+  "=": () => mark("=", () => saving.copy(view.twin)),
+  u: () => leave("U", moving.undo),
+  // These take the keyboard at once, even when the marker is stopped, or their words would be taken for keys.
+  a: () => ($("adjustment").focus(), $("adjustment").select()),
   c: () => $("comment").focus(),
-  n: () => automatic || editItem(null),
+  n: () => question.automatic || editItem(null),
   "?": () => ($("keys").open = !$("keys").open),
 };
 
+/** Returns whether the key means anything. */
 function press(key) {
-  if (automatic && view.auto !== null && (key === "0" || key === "f")) give(key === "f");
-  else if (key in IMMEDIATE) IMMEDIATE[key]();
-  else if (key in QUEUED) act(QUEUED[key]);
-  else if (/^[1-9]$/.test(key)) act(() => choose(Number(key)));
+  if (Object.hasOwn(KEYS, key)) KEYS[key]();
+  else if (/^[1-9]$/.test(key)) choose(Number(key));
   else return false;
   return true;
 }
 
+/** The marker says that what they typed in a field is complete. */
+function enter(field) {
+  const [held, score, reason] = [resume, $("adjustment").value, $("reason")?.value];
+  const isOverride = question.automatic && field !== "comment";
+  if (isOverride && view.auto !== null && !reason.trim()) return $("reason").focus();
+  document.activeElement.blur();
+  if (isOverride) mark("the override", () => saving.saveOverride(score, reason));
+  held?.();
+}
+
+function typing(event, field) {
+  const { key, target } = event;
+  const stops = [$("comment"), ...$("comments").querySelectorAll("button")];
+  const at = stops.indexOf(target);
+  const onLastLine = at > 0 || (at === 0 && !target.value.slice(target.selectionEnd).includes("\n"));
+  if (key === "Enter" && !event.shiftKey && at <= 0) enter(field);
+  else if (key === "ArrowDown" && onLastLine) stops[at + 1]?.focus();
+  else if (key === "ArrowUp" && at > 0) stops[at - 1].focus();
+  else if (key === "Escape") {
+    if (question.automatic && field !== "comment" && !$("reason").classList.contains("unsaved")) discard("adjustment");
+    stopAsking();
+    target.blur();
+  } else return;
+  event.preventDefault();
+}
+
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
-  if ($("item").open || event.altKey || event.isComposing) return;
-  if (target.matches("input, textarea") || $("comments").contains(target)) return typing(event);
+  if (document.querySelector("dialog[open]") || event.altKey || event.isComposing) return;
+  if (fieldOf(target)) return typing(event, fieldOf(target));
+  if (key === "Enter" && target.matches("a, button, summary")) return;
   if (event.ctrlKey || event.metaKey) {
     if (key === "z" && press("u")) event.preventDefault();
-  } else if (key === "Enter" && !$("finished").hidden && target === document.body) {
-    $("onward").click();
   } else if (!event.repeat) {
     const name = key.length === 1 ? key.toLowerCase() : (event.shiftKey ? "Shift" : "") + key;
     if (press(name)) event.preventDefault();
   }
 });
 
-function typing(event) {
-  const { key, target } = event;
-  const stops = [$("comment"), ...$("comments").querySelectorAll("button")];
-  const at = stops.indexOf(target);
-  const onLastLine = at > 0 || (at === 0 && !target.value.slice(target.selectionEnd).includes("\n"));
-  const saves = key === "Enter" && !event.shiftKey && target.matches("input, textarea") && !target.form;
-  if (key === "Escape" || saves) target.blur();
-  else if (key === "ArrowDown" && onLastLine) stops[at + 1]?.focus();
-  else if (key === "ArrowUp" && at > 0) stops[at - 1].focus();
-  else return;
-  event.preventDefault();
+function navigate(address) {
+  leave("the link", async (options) => {
+    await saving.finish(options);
+    isNavigating = true;
+    location.assign(address);
+    // Until the next page is there, keys must not act on this one.
+    await new Promise((resolve) => setTimeout(resolve, NAVIGATION_MILLISECONDS));
+    isNavigating = false;
+  });
 }
 
-document.addEventListener("click", ({ target }) => {
-  const button = target.closest("#desk button");
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]:not([href^='/file/'])");
+  const hasWorkInHand = !turns.isStopped() && (turns.isBusy() || visit.isEntering || hasUnsaved());
+  if (link && hasWorkInHand && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    return navigate(link.href);
+  }
+  const button = event.target.closest("#desk button");
   if (!button || button.form) return;
   const { key, choice, edit } = button.dataset;
-  const reused = $("comments").contains(button) && button.textContent;
-  if (reused) {
-    // It completes the line that was being typed, if that is how it was found.
-    const lines = $("comment").value.split("\n");
-    const begun = $("comment").value !== view.mark.comment && reused.toLowerCase().includes(lines.at(-1).toLowerCase());
-    $("comment").value = [...lines.slice(0, begun ? -1 : undefined).filter(Boolean), reused].join("\n");
-    if (!commenting(document.activeElement)) saveComment();
-    document.activeElement.blur();
+  if ($("comments").contains(button)) {
+    const line = button.textContent;
+    $("comment").focus();
+    reuse(line);
+    enter("comment");
   }
   button.blur();
+  if (button === $("override")) enter("reason");
+  if (button === $("no-reason")) resume?.({ withoutReason: true });
   if (key) press(key);
-  if (choice) act(() => choose(Number(choice)));
+  if (choice) choose(Number(choice));
   if (edit) editItem(view.rubric.find((item) => item.id === Number(edit)));
 });
 
-const commenting = (element) => element === $("comment") || $("comments").contains(element);
-
-function saveComment() {
-  const comment = $("comment").value;
-  if (view.mark && comment !== view.mark.comment) act(() => save({ comment }));
-}
-
-$("controls").addEventListener("focusout", ({ target, relatedTarget }) => {
-  if (commenting(target) && !commenting(relatedTarget)) saveComment();
+watchFields((field, text) => {
+  if (field === "comment") turns.take("", saving.saveComment);
+  else if (!question.automatic) turns.takeOnThisAnswer("the adjustment", () => saving.saveAdjustment(text));
 });
-// Keeps the focus, and so the list, as it is until the click lands.
-$("comments").addEventListener("mousedown", (event) => event.preventDefault());
-$("comment").addEventListener("input", () => drawComments(view.comments));
 
-if (automatic) {
-  $("override").addEventListener("submit", (event) => {
-    event.preventDefault();
-    const [adjustment, reason] = [Number($("adjustment").value), $("reason").value];
-    if (view.auto !== null && !reason.trim()) return $("reason").focus();
-    document.activeElement.blur();
-    act(() => save({ ...BLANK, adjustment, reason }));
-  });
-} else {
-  $("adjustment").addEventListener("change", ({ target }) => {
-    const adjustment = Number(target.value);
-    if (target.reportValidity()) act(() => amend({ adjustment }));
-  });
+function tidy() {
+  if (!turns.isWaitingFor("item")) releaseItemDrafts();
+  drawFields();
 }
+
+async function refresh() {
+  await moving.refresh();
+  isInDoubt = false;
+}
+
+$("item").addEventListener("close", tidy);
+turns.on("turn", tidy);
+turns.on("stop", async (error) => {
+  stopAsking();
+  visit.isEntering = false;
+  isInDoubt = !(error instanceof turns.Stop || error instanceof turns.Hold);
+  if (view.progress) drawPanel();
+  // If this fails too, it is tried again when the marker acknowledges.
+  if (error instanceof Refused) await refresh().catch(() => {});
+});
 
 addEventListener("beforeunload", (event) => {
-  if (view.mark && (waiting || $("comment").value !== view.mark.comment)) event.preventDefault();
+  if (!isNavigating && (turns.isWaitingFor("mark") || turns.isWaitingFor("item") || hasUnsaved())) event.preventDefault();
 });
-setInterval(() => waiting || ask("stay", { ids: ids() }).then(drawCompany, () => {}), STAY_MILLISECONDS);
+// Closing or reloading the page leaves the answer too. If this request is lost, the mark waits in the queue.
+addEventListener("pagehide", () => {
+  const isWhole = visit.isEntering && view.own_unfinished && !saving.lacksReason() && !hasUnsaved();
+  if (isWhole && !turns.isBusy()) saving.send("finish", { versions: view.versions }, { keepalive: true }).catch(() => {});
+});
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+setInterval(() => turns.isBusy() || request(api("stay"), { ids: ids() }).then(drawCompany, () => {}), STAY_MILLISECONDS);
 
-const { answer, only } = Object.fromEntries(new URLSearchParams(location.search));
-act(() => (only ? open("only", [only]) : answer ? open("group", [answer]) : open("next", [])));
+turns.take("", refresh, "move");

@@ -1,29 +1,53 @@
 // Draws the panel beside the answer from what the server last said. Only sanitised `html` is set as markup.
 
-export const $ = (id) => document.getElementById(id);
-export const points = Number($("desk").dataset.points);
-export const automatic = $("desk").dataset.automatic === "1";
-const SHOWN_COMMENTS = 6;
+import { $, make, say } from "./dom.js";
+import { isTicked } from "./ticks.js";
+import { isGuarded, question, view, visit } from "./view.js";
 
-const figure = (value) => String(Math.round(value * 100) / 100);
-
-function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
-
-export const isTicked = (mark, item) => mark.items.includes(item.id) || (mark.full && item.in_full);
-
-export function say(id, text) {
-  $(id).textContent = text;
-  $(id).hidden = !text;
-}
+export const figure = (value) => String(Math.round(value * 100) / 100);
+const signed = (value) => `${value < 0 ? "−" : "+"}${figure(Math.abs(value))}`;
 
 export function drawCompany({ progress, others = [] }) {
   Object.assign($("progress"), { max: progress.total || 1, value: progress.total ? progress.done : 1 });
   $("count").textContent = progress.total ? `${progress.done} of ${progress.total} marked` : "None to check";
   say("others", others.length ? `${others.join(" and ")} also has this answer open.` : "");
+}
+
+export function drawPanel() {
+  const { mark, progress } = view;
+  drawCompany(view);
+  $("rubric").replaceChildren(...(question.automatic ? undecidedRows() : view.rubric.map(itemRow)));
+  $("controls").disabled = $("answer").hidden = !mark;
+  $("finished").hidden = Boolean(mark);
+  const left = progress.total - progress.done;
+  $("finished-title").textContent = left ? `No other answer is free. Still to mark: ${left}` : "This question’s queue is empty";
+  const outOf = ` / ${figure(question.points)}${view.extra ? ` + ${figure(view.extra)} extra` : ""}`;
+  $("score").replaceChildren(view.score == null ? "–" : figure(view.score), make("small", {}, outOf));
+  const [text, look] = mark ? status() : ["", ""];
+  say("status", text);
+  $("status").className = `tag ${look}`;
+  drawNote("notice", isBeingEntered() ? "" : view.notice);
+  drawNote("guard", isGuarded() ? `Marked by ${view.colleagues.join(" and ")}.` : "");
+  $("twin").hidden = !view.twin;
+  say("private-reason", mark?.private_reason ? `Earlier reason, which the student does not see: ${mark.private_reason}` : "");
+  $("reasons").replaceChildren(...(view.reasons ?? []).map(reasonRow));
+  $("history").replaceChildren(...(view.history ?? []).map((line) => make("li", {}, line)));
+}
+
+const isBeingEntered = () => visit.isEntering && view.own_unfinished;
+
+function drawNote(id, text) {
+  $(id).hidden = !text;
+  $(id).firstChild.textContent = text ?? "";
+}
+
+function status() {
+  const { mark, pending, auto } = view;
+  if (isBeingEntered()) return ["Saved; final on → or Enter", "accent"];
+  if (pending) return ["To mark", "warn"];
+  if (mark.outside) return ["Marked in the formgrader", "good"];
+  if (mark.marked) return [question.automatic && auto !== null ? `Final; automatic was ${figure(auto)}` : "Final", "good"];
+  return [question.automatic ? "Automatic" : "Left blank", ""];
 }
 
 function choice(key, html, value, pressed) {
@@ -38,61 +62,27 @@ function choice(key, html, value, pressed) {
   return button;
 }
 
-function rubricRows({ rubric, mark, auto, undecided }) {
-  if (automatic) {
-    const given = (score) => Boolean(mark?.marked) && Math.abs(mark.adjustment - score) < 1e-6;
-    const options = [["Accept the undecided parts", auto + undecided], ["Reject them", auto]];
-    return undecided ? options.map(([text, score], at) => make("li", {}, choice(at + 1, text, figure(score), given(score)))) : [];
-  }
-  return rubric.map((item, at) => {
-    const value = `${item.points < 0 ? "−" : "+"}${figure(Math.abs(item.points))}${item.extra ? " extra" : ""}`;
-    const html = item.html + (item.seed && item.position === null ? " <i>(no longer in the master)</i>" : "");
-    const edit = make("button", { className: "plain edit", title: "Edit this item", ariaLabel: "Edit this item" }, "✎");
-    edit.dataset.edit = item.id;
-    return make("li", {}, choice(at + 1, html, value, Boolean(mark) && isTicked(mark, item)), edit);
-  });
+function undecidedRows() {
+  const { mark, auto, undecided } = view;
+  const given = (score) => mark.marked && Math.abs(mark.adjustment - score) < 1e-6;
+  const options = undecided ? [["Accept the undecided parts", auto + undecided], ["Reject them", auto]] : [];
+  return options.map(([text, score], at) => make("li", {}, choice(at + 1, text, figure(score), given(score))));
 }
 
-function status({ mark, pending, auto }) {
-  if (pending) return ["To mark", "warn"];
-  if (mark.outside) return ["Marked in the formgrader", "good"];
-  if (mark.marked) return [automatic && auto !== null ? `Saved; automatic was ${figure(auto)}` : "Saved", "good"];
-  return [automatic ? "Automatic" : "Left blank", ""];
+function itemRow(item, at) {
+  const html =
+    item.html.text +
+    (item.seed && item.position === null ? " <i>(no longer in the master)</i>" : "") +
+    (item.note ? `<small>Markers only: ${item.html.note}</small>` : "");
+  const value = `${signed(item.points)}${item.extra ? " extra" : ""}`;
+  const button = choice(at + 1, html, value, Boolean(view.mark) && isTicked(view.mark, item));
+  if (item.missed) button.title = `A student who misses this reads: ${item.missed}`;
+  const edit = make("button", { className: "plain edit", title: "Edit this item", ariaLabel: "Edit this item" }, "✎");
+  edit.dataset.edit = item.id;
+  return make("li", {}, button, edit);
 }
 
-export function drawComments(comments) {
-  const lines = $("comment").value.split("\n");
-  const typing = document.activeElement === $("comment") ? lines.at(-1).toLowerCase() : "";
-  const offered = comments.filter((text) => !lines.includes(text) && text.toLowerCase().includes(typing));
-  $("comments").replaceChildren(
-    ...offered.slice(0, SHOWN_COMMENTS).map((text) => make("li", {}, make("button", { title: text }, text))),
-  );
-}
-
-export function draw(view, { moved }) {
-  const { mark, progress } = view;
-  drawCompany(view);
-  $("rubric").replaceChildren(...rubricRows(view));
-  $("controls").disabled = $("answer").hidden = !mark;
-  $("finished").hidden = Boolean(mark);
-  const left = progress.total - progress.done;
-  $("finished-title").textContent = left ? `No other answer is free. Still to mark: ${left}` : "This question is done";
-  const score = view.score ?? null;
-  $("score").replaceChildren(
-    score === null ? "–" : figure(score),
-    make("small", {}, ` / ${figure(points)}${view.extra ? ` + ${figure(view.extra)} extra` : ""}`),
-  );
-  const [text, look] = mark ? status(view) : ["", ""];
-  say("status", text);
-  $("status").className = `tag ${look}`;
-  $("notice").hidden = !view.notice;
-  $("notice").firstChild.textContent = view.notice ?? "";
-  $("twin").hidden = !view.twin;
-  const adjustment = automatic ? score : mark && !mark.outside && mark.adjustment ? mark.adjustment : null;
-  for (const [id, value] of Object.entries({ adjustment, comment: mark?.comment, reason: mark?.reason })) {
-    // A reply that arrives while someone types must not take their words away.
-    if ($(id) && (moved || document.activeElement !== $(id))) $(id).value = value ?? "";
-  }
-  if (moved || !$("comments").contains(document.activeElement)) drawComments(view.comments);
-  $("history").replaceChildren(...(view.history ?? []).map((line) => make("li", {}, line)));
+function reasonRow({ points, html, is_explained }) {
+  const words = html ? make("span", { innerHTML: html }) : make("i", {}, is_explained ? "By your words below." : "No reason yet.");
+  return make("li", { className: is_explained ? "" : "lacking" }, make("b", {}, signed(-points)), words);
 }

@@ -1,0 +1,152 @@
+// Changes to the mark on the screen. Each of these runs in its turn.
+//
+// A mark is stored key by key, but is final only when the marker leaves the answer. So a run of keys that is cut
+// short, by whatever cause, leaves a mark that waits in the queue, and never a score that nobody meant.
+
+import { $, say } from "./dom.js";
+import { confirmSaved, drawFields, saved, setAside, unsaved, withLines } from "./fields.js";
+import { drawPanel } from "./panel.js";
+import { numberedRequest } from "./requests.js";
+import { amended, BLANK, fullMarks, toggled } from "./ticks.js";
+import { Hold, Stop } from "./turns.js";
+import { api, isGuarded, question, setView, view, visit } from "./view.js";
+
+export const send = (action, body, options) => numberedRequest(api(action), body, options);
+
+export function draw(reply) {
+  setView(reply);
+  drawPanel();
+}
+
+/** Stops the marker if their number keys no longer mean what they did. */
+export function requireSameRubric(before) {
+  const meaning = (item) => item && JSON.stringify([item.id, item.text, item.points, item.extra]);
+  if (before.some((item, at) => meaning(item) !== meaning(view.rubric[at]))) {
+    throw new Stop("Someone has changed the rubric. Read it again before you go on.");
+  }
+}
+
+/** Asks for something in a field, and holds whatever the marker was about to do. */
+function hold(message, field) {
+  return new Hold(message, () => {
+    say("asking-text", message);
+    $("asking").hidden = false;
+    $("no-reason").hidden = field !== "comment";
+    $("asking").scrollIntoView({ block: "nearest" });
+    // They may be in mid-sentence, for the next answer.
+    if (!document.activeElement.matches("input, textarea")) $(field).focus();
+  });
+}
+
+/** `texts` are the drafts that this saves, by field. */
+async function change(action, body, { texts = {}, isEntering = true } = {}) {
+  const { rubric, versions } = view;
+  const reply = await send(action, { versions, ...body });
+  visit.isEntering = isEntering;
+  draw(reply);
+  for (const [field, text] of Object.entries(texts)) confirmSaved(field, text);
+  drawFields();
+  requireSameRubric(rubric);
+}
+
+function requireUnguarded() {
+  if (isGuarded()) throw new Stop(`This answer was marked by ${view.colleagues.join(" and ")}. Look at their mark before you change it.`);
+}
+
+function store(changes, texts) {
+  const { marked, full, items, adjustment, comment, reason, outside, unfinished = true } = { ...view.mark, ...changes };
+  const { rubric_version } = view;
+  return change("mark", { rubric_version, marked, full, items, adjustment, comment, reason, outside, unfinished }, { texts });
+}
+
+export async function saveMark(changes, texts) {
+  if (!view.mark) return;
+  requireUnguarded();
+  await store(changes, texts);
+}
+
+export async function toggle(id) {
+  const item = view.rubric.find((each) => each.id === id);
+  if (item && view.mark) await saveMark(toggled(view.mark, view.rubric, item, question.points));
+}
+
+export async function decide(accepts) {
+  if (!view.undecided) return;
+  const adjustment = Math.min(question.points, view.auto + (accepts ? view.undecided : 0));
+  const reason = unsaved("reason") ?? "";
+  await saveMark({ ...BLANK, adjustment, reason }, { reason, adjustment: unsaved("adjustment") });
+}
+
+export const giveFull = () => view.mark && saveMark(fullMarks(view.mark, view.rubric));
+export const giveZero = () => saveMark(BLANK);
+export const copy = (mark) => mark && saveMark({ ...mark, comment: withLines(view.mark.comment, mark.comment) });
+
+export async function clear() {
+  const texts = question.automatic ? { adjustment: unsaved("adjustment") } : {};
+  await saveMark({ marked: false }, texts);
+  setAside("reason");
+}
+
+/** Takes on, as it is, a mark that waits for another look. */
+export async function keepMark() {
+  if (view.notice) await store({});
+}
+
+export async function saveComment() {
+  const comment = unsaved("comment");
+  if (comment === undefined) return;
+  if (comment === saved("comment")) return confirmSaved("comment", comment);
+  requireUnguarded();
+  // A comment does not vouch for a mark that waits for another look.
+  await change("comment", { comment }, { texts: { comment }, isEntering: visit.isEntering || !view.pending });
+}
+
+function numberIn(text) {
+  const plain = text.trim().replace(/[−–]/, "-").replace(",", ".");
+  if (!/^([+-]?(\d+\.?\d*|\.\d+))?$/.test(plain)) throw hold(`“${text}” is not a number. Type one such as 0.5.`, "adjustment");
+  return Number(plain);
+}
+
+export async function saveAdjustment(text) {
+  if (!view.mark) return;
+  const adjustment = numberIn(text);
+  if (adjustment === Number(saved("adjustment"))) return confirmSaved("adjustment", text);
+  await saveMark(amended(view.mark, view.rubric, { adjustment }), { adjustment: text });
+}
+
+/** `score` and `reason` are as they were typed. With its reason an override is whole, and so is final at once. */
+export async function saveOverride(score, reason) {
+  if (!view.mark) return;
+  if (!score.trim()) throw hold("Give the score that goes with this reason.", "adjustment");
+  const adjustment = numberIn(score);
+  if (view.auto !== null && !reason.trim()) throw hold("Give a reason for this score, or press Esc to drop it.", "reason");
+  await saveMark({ ...BLANK, adjustment, reason, unfinished: !reason.trim() }, { adjustment: score, reason });
+}
+
+/** Saves all that is typed in the fields. */
+export async function saveFields() {
+  const [number, reason] = [unsaved("adjustment"), unsaved("reason")];
+  await saveComment();
+  if (!question.automatic) return number === undefined || saveAdjustment(number);
+  if (number === undefined && !reason?.trim() && !view.mark?.reason) return confirmSaved("reason", reason);
+  if (number === undefined && reason === undefined) return;
+  // The score that is shown for undecided parts is nobody's choice.
+  const shown = view.undecided && !view.mark.marked ? "" : saved("adjustment");
+  await saveOverride(number ?? shown, reason ?? saved("reason"));
+}
+
+export const lacksReason = () => visit.isEntering && view.unexplained > 0;
+
+/** Does what must be done before the answer is left. Returns the versions to make final, if there are any. */
+export async function readyToLeave({ withoutReason = false } = {}) {
+  await saveFields();
+  if (lacksReason() && !withoutReason) {
+    const lost = `${Math.round(view.unexplained * 100) / 100} point${view.unexplained === 1 ? "" : "s"}`;
+    throw hold(`Tell the student why they lost ${lost}. ↓ picks an earlier reason, and Enter goes on.`, "comment");
+  }
+  return visit.isEntering && view.own_unfinished ? view.versions : null;
+}
+
+export async function finish(options) {
+  if (await readyToLeave(options)) await change("finish", {}, { isEntering: false });
+}
