@@ -123,7 +123,7 @@ def test_unfinished_work_is_never_a_zero(graded):
         assert expected in refusal
         assert expected in graded.do("status", "ps")
     assert not (graded.root / "ps-csv.csv").exists()
-    blank = dict.fromkeys(["prompt", "late", "grace", "newcomer", "mate1", "mate2"])
+    blank = dict.fromkeys(["prompt", "late", "grace", "newcomer", "mate1", "mate2", "absent"])
     assert graded.scores("--partial") == FAIR | blank | {"marker": 8}
     assert "counted as one day late: marker" in graded.printed
 
@@ -192,4 +192,4 @@ def test_a_plain_course_that_stock_nbgrader_graded(plain):
     plain.sql("UPDATE submitted_assignment SET extension = '1970-01-03 00:00:00.000000'")
     assert plain.scores() == {"sone": 9}
     assert stock_export(plain)[1][9] == "9.0"
-    assert "earlier work: sone" in plain.collect({"1-7 - sone Student One - Feb 22, 2027 905 AM/ps.ipynb": work})
+    assert "earlier work: sone" in plain.collect({"1-7 - sone Student One - Feb 21, 2027 1005 AM/ps.ipynb": work})

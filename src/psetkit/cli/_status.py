@@ -2,9 +2,11 @@
 
 from collections import Counter
 
+from psetkit.cli._deadlines import slip_day_lines
 from psetkit.cli._second_look import second_look
 from psetkit.cli._wording import attempt_lines, doubt_lines, extension_words, ids, lateness_notes, sections
 from psetkit.course.folder import Course
+from psetkit.records import policy
 from psetkit.records.attempts import Attempt
 from psetkit.records.book import ClassGrades
 from psetkit.records.grades import Grade, Score, State
@@ -42,6 +44,7 @@ def overview(course: Course, grades: ClassGrades) -> list[str]:
         **second_look(course, grades),
         "Missing": [f"  {', '.join(missing)}"] if missing else [],
         "Late": [f"  {grade.student.id}: {_lateness(grade)}" for grade in active if grade.lateness.days],
+        "Slip days": slip_day_lines(grades),
         "Extensions, excusals and waivers": [f"  {student}: {text}" for student, text in extensions.items() if text],
         "Needs a look": [line for grade in grades for line in _to_look_at(grades, grade)],
     }
@@ -55,6 +58,8 @@ def student_detail(course: Course, grades: ClassGrades, grade: Grade) -> list[st
     lines = [f"{grades.assignment}, {who.id}{f' ({who.name})' if who.name else ''}: {state}"]
     if grade.score is not None:
         lines.append(f"Grade: {grade.score:g} / {grade.possible:g}")
+    if who.sections:
+        lines.append(f"Section: {', '.join(who.sections)}")
     if grade.handed_in:
         lines.append(
             f"Submitted: {course.settings.local(lateness.submitted_at) if lateness.submitted_at else 'no time'}"
@@ -63,13 +68,18 @@ def student_detail(course: Course, grades: ClassGrades, grade: Grade) -> list[st
         lines.append(f"Due: {course.settings.local(lateness.due)}")
     if lateness.days:
         lines.append(f"Late: {_lateness(grade)}")
+    lines += policy.slip_day_notes(grade)
     if recorded := extension_words(course, grade):
         lines.append(f"Recorded: {recorded}")
+    steps = policy.account(grade, course.settings).steps if grade.score is not None else []
     body = {
+        "How the grade is reached": [f"  {step.label}: {step.points + 0:g}" for step in steps if steps[1:]],
         "Questions": [
             f"  {score.question.title_and_name}: {_points(score)} / {score.question.points:g}" for score in grade.scores
         ],
-        "Attempts": [_attempt_line(course, each, each is attempts.chosen(who.id)) for each in attempts.of(who.id)],
+        "Attempts": [
+            _attempt_line(course, grade, each, each is attempts.chosen(who.id)) for each in attempts.of(who.id)
+        ],
         "Put right before grading": [f"  {fix}" for fix in grade.result.fixes] if grade.result else [],
         "Waiting for a decision": doubt_lines(grades),
         "Needs a look": _to_look_at(grades, grade),
@@ -100,10 +110,14 @@ def _points(score: Score) -> str:
 
 def _lateness(grade: Grade) -> str:
     cost = "waived" if grade.extension.waived else f"penalty {grade.penalty:g}{' so far' if grade.unfinished else ''}"
-    return f"{'marked late' if grade.lateness.marked_late else f'day {grade.lateness.days}'}, {cost}"
+    lateness = grade.lateness
+    how_late = f"hour {lateness.hours}" if lateness.hours else f"day {lateness.days}"
+    how_late += " after slip days" if lateness.slip_days else ""
+    return f"{'marked late' if lateness.marked_late else how_late}, {cost}"
 
 
-def _attempt_line(course: Course, attempt: Attempt, is_chosen: bool) -> str:
+def _attempt_line(course: Course, grade: Grade, attempt: Attempt, is_chosen: bool) -> str:
+    fate = next((each.fate for each in grade.passed_over if each.number == attempt.id), None)
     parts = {
         course.settings.local(attempt.time) if attempt.time else "no time": True,
         "marked late": attempt.marked_late,
@@ -111,6 +125,8 @@ def _attempt_line(course: Course, attempt: Attempt, is_chosen: bool) -> str:
         str(attempt.problem): attempt.problem,
         f"team of {', '.join(attempt.students)}": len(attempt.students) > 1,
         f"kept in .attempts/{attempt.folder}": True,
+        f"does not count, as {fate}": fate,
         "CHOSEN": is_chosen,
+        "the resubmission": is_chosen and grade.resubmitted,
     }
     return f"  {attempt}: {', '.join(text for text, applies in parts.items() if applies)}"

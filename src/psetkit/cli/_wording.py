@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from psetkit.cli._deadlines import date_notes
 from psetkit.course.folder import Course
-from psetkit.records.attempts import Attempt, Attempts, latest
+from psetkit.records.attempts import Attempt, latest
 from psetkit.records.book import ClassGrades
 from psetkit.records.given_out import GradeChange
-from psetkit.records.grades import Grade
+from psetkit.records.grades import Fate, Grade
+from psetkit.records.policy import counted_in
 from psetkit.workflows.obstacles import DOUBTS
 
 
@@ -54,7 +56,12 @@ def given_out_lines(grades: Iterable[Grade], changes: Iterable[GradeChange]) -> 
 
 
 def lateness_notes(course: Course, everyone: ClassGrades, grades: Iterable[Grade]) -> list[str]:
-    """Where a penalty rests on too little."""
+    """Where a due date or a penalty rests on too little."""
+    grades = list(grades)
+    return date_notes(course, everyone, grades) + _time_notes(course, everyone, grades)
+
+
+def _time_notes(course: Course, everyone: ClassGrades, grades: list[Grade]) -> list[str]:
     policy, handed_in = everyone.circumstances.late_policy, [grade for grade in grades if grade.handed_in]
     if (
         policy is None
@@ -62,7 +69,7 @@ def lateness_notes(course: Course, everyone: ClassGrades, grades: Iterable[Grade
         and any(each.lateness.days for each in handed_in)
     ):
         return ["The course's late plugin runs only in `nbgrader autograde`. The penalties it stored are used."]
-    if not policy or not (policy.percent_per_day or policy.zero_after_days is not None):
+    if not policy or not policy.has_penalty:
         return []
     groups: dict[str, list[str]] = {}
     for grade in handed_in:
@@ -71,6 +78,8 @@ def lateness_notes(course: Course, everyone: ClassGrades, grades: Iterable[Grade
             continue
         if lateness.marked_late and lateness.extended:
             heading = "Marked late with no time, and counted as within their extension"
+        elif lateness.marked_late and lateness.hours:
+            heading = "Marked late with no time, so counted as one hour late"
         elif lateness.marked_late:
             heading = "Marked late with no time, so counted as one day late"
         elif lateness.due and not (attempt and attempt.serial):  # Canvas would have marked it.
@@ -89,6 +98,7 @@ def extension_words(course: Course, grade: Grade) -> str:
     extension, lateness = grade.extension, grade.lateness
     parts = {
         f"due {lateness.due and course.settings.local(lateness.due)}": lateness.extended,
+        f"{counted_in('day', lateness.accommodation)} of it by accommodation": lateness.accommodation,
         "excused": extension.excused,
         "late penalty waived": extension.waived,
         f'"{extension.note}"': extension.note,
@@ -98,22 +108,33 @@ def extension_words(course: Course, grade: Grade) -> str:
 
 def attempt_lines(everyone: ClassGrades, grades: Iterable[Grade]) -> list[str]:
     """Where the attempt that is graded may not be the one that should be."""
+    return [f"  {grade.student.id}: {remark}" for grade in grades for remark in _attempt_remarks(grade, everyone)]
+
+
+def _attempt_remarks(grade: Grade, everyone: ClassGrades) -> list[str]:
     attempts = everyone.circumstances.attempts
-    return [f"  {grade.student.id}: {remark}" for grade in grades for remark in _attempt_remarks(grade, attempts)]
-
-
-def _attempt_remarks(grade: Grade, attempts: Attempts) -> list[str]:
     if not (chosen := attempts.chosen(grade.student.id)):
         return []
     theirs = attempts.of(grade.student.id)
     remarks = [f"Left out of attempt {chosen.id}: {text}." for text in chosen.left_out if not chosen.problem]
-    if (decided := attempts.choices[grade.student.id].chosen_after) is not None:
-        if newer := [str(attempt.id) for attempt in theirs if attempt.id > decided]:
-            remarks.append(f"Attempt {chosen.id} was chosen before {' and '.join(newer)} arrived.")
+    choice, fates = attempts.choices[grade.student.id], {each.number: each.fate for each in grade.passed_over}
+    if choice.pinned:
+        newer = [each.id for each in theirs if each.id > (choice.chosen_after or 0)]
+        if ignored := [
+            str(number)
+            for number in newer
+            if fates.get(number, Fate.NOT_CHOSEN) is Fate.NOT_CHOSEN and number != chosen.id
+        ]:
+            remarks.append(f"Attempt {choice.pinned} was chosen before {' and '.join(ignored)} arrived.")
         return remarks
-    if (newest := latest(theirs)) is not chosen:
-        remarks.append(f"Attempt {chosen.id} is graded, not the later {newest.id}: {newest.problem}.")
-    earlier = [each for each in theirs if each is not chosen and not each.problem and not each.blank]
+    newest = latest(theirs)
+    why_not = newest.problem if newest.stray else fates.get(newest.id)
+    if newest is not chosen and why_not and why_not not in (Fate.NO_BETTER, Fate.REGAINS_NOTHING):
+        remarks.append(f"Attempt {chosen.id} is graded, not the later {newest.id}: {why_not}.")
+    replaced = [each for each in theirs if fates.get(each.id, Fate.REPLACED) is Fate.REPLACED and each is not chosen]
+    if everyone.circumstances.seeks_best or grade.resubmitted:
+        replaced = []
+    earlier = [each for each in replaced if not each.problem and not each.blank]
     punctual = [each for each in earlier if _is_punctual(each, grade)]
     if chosen.blank or chosen.problem:
         fault, better = "is blank" if chosen.blank else "cannot be graded", earlier
@@ -121,7 +142,9 @@ def _attempt_remarks(grade: Grade, attempts: Attempts) -> list[str]:
         fault, better = "is late", punctual
     else:
         # Once both are graded, this is a doubt if it matters.
-        fault, better = "may not be the latest", [each for each in attempts.rivals(grade.student.id) if not each.digest]
+        graded = {each.digest for each in everyone.ledger.results.get(grade.student.id, ())}
+        rivals = [each for each in attempts.rivals(grade.student.id) if each in replaced]
+        fault, better = "may not be the latest", [each for each in rivals if each.digest not in graded]
     if better:
         other = latest(better).id
         remarks.append(

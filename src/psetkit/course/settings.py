@@ -259,6 +259,10 @@ class Settings(Section):
             own = {"percent_per_day": 0, "percent_per_hour": 0} | own
         return LatePolicy(**self.late_policy.model_dump(exclude={"slip_days"}) | own)
 
+    def compares_attempts(self, assignment: str) -> bool:
+        """Whether a grade can depend on the points of more than one attempt."""
+        return self.late_policy_of(assignment).attempt == "best" or bool(self.of(assignment).resubmission)
+
     def due_in_words(self, assignment: str) -> str:
         def words(moment: datetime) -> str:
             return f"{moment:%A} {moment.day} {moment:%B %Y, %H:%M %Z}"

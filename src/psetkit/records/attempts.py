@@ -64,6 +64,7 @@ class Choice:
     assignment: str
     student_id: str
     attempt_id: int | None = None
+    pinned: int | None = None
     chosen_after: int | None = None
     placed: bool = False
     digest: str | None = None
@@ -78,6 +79,14 @@ def latest(attempts: list[Attempt]) -> Attempt:
         return old if old.serial and new.serial and old.serial > new.serial else new
 
     return reduce(later, sorted(attempts, key=lambda attempt: attempt.id))
+
+
+def in_order(attempts: list[Attempt]) -> list[Attempt]:
+    """The earliest first."""
+    rest, found = {attempt.id: attempt for attempt in attempts}, []
+    while rest:
+        found.append(rest.pop(latest(list(rest.values())).id))
+    return found[::-1]
 
 
 class Attempts:
@@ -140,9 +149,9 @@ class Attempts:
         choice = self.choices.get(student)
         return self.attempts.get(choice.attempt_id or 0) if choice else None
 
-    def rivals(self, student: str) -> list[Attempt]:
+    def rivals(self, student: str, chosen: Attempt | None = None) -> list[Attempt]:
         """Other attempts that may be the one to grade, unless staff chose: perhaps later, or a teammate's last."""
-        chosen = self.chosen(student)
+        chosen = chosen or self.chosen(student)
         if not chosen or self.choices[student].chosen_after is not None:
             return []
         usable = [each for each in self.of(student) if not each.problem and not each.blank]

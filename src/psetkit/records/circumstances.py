@@ -1,7 +1,9 @@
 """What a grade depends on besides its scores: the class, the settings, the time, and what lies in submitted/."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 import sqlalchemy as sql
@@ -9,12 +11,23 @@ from sqlalchemy import Connection
 
 from psetkit.course.data import master_digest
 from psetkit.course.folder import Course
-from psetkit.course.settings import LatePolicy
+from psetkit.course.settings import LatePolicy, Resubmission, Settings
 from psetkit.course.submissions import Refused, digest_of, submitted_at, submitted_files
+from psetkit.lms.sections import is_among
 from psetkit.records import nbgrader_tables as stock
 from psetkit.records.attempts import Attempts
+from psetkit.records.decisions import WHOLE_TERM, ExtraSlipDays, SectionChange, StandingDecision, read_decisions
 from psetkit.records.given_out import GivenOut, read_given_out
-from psetkit.records.ledger import Student, Submission, read_students, read_submissions
+from psetkit.records.ledger import (
+    Kind,
+    Ledger,
+    Student,
+    Submission,
+    read_ledger,
+    read_stock_extensions,
+    read_students,
+    read_submissions,
+)
 from psetkit.records.people import People
 
 TOO_LARGE = "too large"
@@ -33,6 +46,8 @@ class Folder:
 
 @dataclass(frozen=True)
 class Circumstances:
+    assignment: str
+    settings: Settings
     now: datetime
     due: datetime | None
     late_policy: LatePolicy | None
@@ -46,22 +61,117 @@ class Circumstances:
     unmatched: dict[int, list[str]]
     """The attempts that are nobody's yet, by number, each with whose it may be."""
     submissions: dict[str, Submission]
+    stock_extensions: dict[str, timedelta]
+    """Those that were granted in nbgrader."""
     given_out: dict[str, GivenOut]
+    standing_decisions: dict[str, list[StandingDecision]]
+    """By student, the oldest first."""
+    earlier: "list[tuple[Ledger, Circumstances]]" = field(default_factory=list)
+    """The assignments that take slip days before this one does. Each has the results of those who `may_be_late`."""
 
     @cached_property
     def unlisted(self) -> list[str]:
         """The ids that have work but are on no class list."""
         return [student for student in self.folders if not self.students[student].is_enrolled]
 
+    @cached_property
+    def section_dates(self) -> dict[str, datetime]:
+        return {name: due.astimezone(UTC) for name, due in self.settings.section_dates(self.assignment).items()}
+
+    @cached_property
+    def unknown_sections(self) -> dict[str, datetime]:
+        """Those that have a date, although no class list has put anyone in them."""
+        known = {student.sections for student in self.students.values()}
+        known |= {each.left for student in self.standing_decisions for each in self.standing(SectionChange, student)}
+        return {name: due for name, due in self.section_dates.items() if not any(is_among(name, own) for own in known)}
+
+    @cached_property
+    def resubmission(self) -> Resubmission | None:
+        return self.settings.of(self.assignment).resubmission
+
+    @cached_property
+    def most_slip_days(self) -> int:
+        return most_slip_days(self.settings, self.assignment)
+
+    @property
+    def seeks_best(self) -> bool:
+        return bool(self.late_policy and self.late_policy.attempt == "best")
+
+    @cached_property
+    def compares_attempts(self) -> bool:
+        return self.settings.compares_attempts(self.assignment)
+
+    @property
+    def is_collected(self) -> bool:
+        return bool(self.folders or self.submissions)
+
+    def standing(self, kind: type[Kind], student: str) -> list[Kind]:
+        return [each for each in self.standing_decisions.get(student, ()) if isinstance(each, kind)]
+
+    def date_of(self, sections: tuple[str, ...]) -> tuple[datetime, str] | None:
+        """The latest of these sections' own dates, and whose it is."""
+        if sections not in self._dates:
+            dates = ((due, name) for name, due in self.section_dates.items() if is_among(name, sections))
+            self._dates[sections] = max(dates, default=None)
+        return self._dates[sections]
+
+    def has_work(self, student: str, ledger: Ledger) -> bool:
+        if choice := self.attempts.choices.get(student):
+            return student in self.folders or bool(choice.attempt_id) or not choice.placed
+        return student in self.folders or student in ledger.results
+
+    def may_be_late(self, student: str) -> bool:
+        """False only if it is plain, without their results, that the student spends no slip days here."""
+        folder, attempts = self.folders.get(student), self.attempts.of(student)
+        if not folder:
+            return bool(attempts or self.unmatched) or not self.is_collected
+        times = [folder.submitted_at, *(attempt.time for attempt in attempts)]
+        if not folder.submitted_at and student in self.submissions:
+            times.append(self.submissions[student].timestamp)
+        return any(each.marked_late for each in attempts) or any(time and time > self._first_date for time in times)
+
+    @cached_property
+    def _first_date(self) -> datetime:
+        return min(self.settings.due_dates(self.assignment))
+
+    @cached_property
+    def _dates(self) -> dict[tuple[str, ...], tuple[datetime, str] | None]:
+        return {}
+
 
 def read_circumstances(connection: Connection, course: Course, assignment: str, only: str | None) -> Circumstances:
     """For the whole class, or reading the files of `only` one student."""
+    students, standing = read_students(connection), defaultdict(list)
+    for decision in read_decisions(connection, WHOLE_TERM):
+        if isinstance(decision, StandingDecision):
+            standing[decision.student].append(decision)
+    found, earlier = _read_times(connection, course, assignment, only, students, dict(standing)), []
+    has_slip_days = course.settings.late_policy.slip_days or any(
+        found.standing(ExtraSlipDays, student) for student in standing
+    )
+    for name in due_earlier(course.settings, assignment) if has_slip_days else ():
+        other = _read_times(connection, course, name, only, students, dict(standing))
+        late = [student for student in other.folders if only in (None, student) and other.may_be_late(student)]
+        earlier.append((read_ledger(connection, name, students=late), _with_digests(other, course, late)))
+    found = replace(found, given_out=read_given_out(connection, assignment), earlier=earlier)
+    return _with_digests(found, course, [student for student in found.folders if only in (None, student)])
+
+
+def _read_times(
+    connection: Connection,
+    course: Course,
+    assignment: str,
+    only: str | None,
+    students: dict[str, Student],
+    standing: dict[str, list[StandingDecision]],
+) -> Circumstances:
+    """All but what is slow to read: the students' notebooks, and the grades given out."""
     folders = {
-        student: _read_folder(course, assignment, student) if only in (None, student) else Folder()
+        student: _read_time(course, assignment, student) if only in (None, student) else Folder()
         for student in course.students_who_submitted(assignment)
     }
-    students = {student: Student(student) for student in folders} | read_students(connection)
-    attempts, unmatched = Attempts(connection, assignment), {}
+    students = {student: Student(student) for student in folders} | students
+    attempts, unmatched, submissions = Attempts(connection, assignment), {}, read_submissions(connection, assignment)
     if attempts.unmatched():
         people = People(connection, course, [assignment])
         for attempt in attempts.unmatched():
@@ -69,23 +179,44 @@ def read_circumstances(connection: Connection, course: Course, assignment: str, 
                 {student for sender in attempt.senders for student in people.matching(sender)}
             )
     return Circumstances(
+        assignment=assignment,
+        settings=course.settings,
         now=datetime.now(UTC),
         due=class_due_date(connection, course, assignment),
-        late_policy=late_policy(course),
+        late_policy=late_policy(course, assignment),
         stated_points=course.settings.of(assignment).points or 0.0,
         master_digest=master_digest(course, assignment),
         students=dict(sorted(students.items())),
         folders=folders,
         attempts=attempts,
         unmatched=unmatched,
-        submissions=read_submissions(connection, assignment),
-        given_out=read_given_out(connection, assignment),
+        submissions=submissions,
+        stock_extensions=read_stock_extensions(connection, submissions),
+        given_out={},
+        standing_decisions=standing,
     )
 
 
-def late_policy(course: Course) -> LatePolicy | None:
+def most_slip_days(settings: Settings, assignment: str) -> int:
+    """The most that an assignment can take: none if they would buy nothing there."""
+    policy, counts = (
+        settings.late_policy_of(assignment),
+        settings.of(assignment).weight or assignment in settings.term.bonus,
+    )
+    return policy.most_slip_days if counts and policy.has_penalty and settings.due(assignment) else 0
+
+
+def due_earlier(settings: Settings, assignment: str) -> Sequence[str]:
+    """Those that can take slip days, by the class's due dates. Two with one date go in the order of the settings."""
+    dated = {name: due for name in settings.assignments if (due := settings.due(name))}
+    order = sorted(dated, key=dated.__getitem__)
+    earlier = order[: order.index(assignment)] if assignment in dated else order
+    return [name for name in earlier if most_slip_days(settings, name)]
+
+
+def late_policy(course: Course, assignment: str) -> LatePolicy | None:
     if not course.is_plain:
-        return course.settings.late_policy
+        return course.settings.late_policy_of(assignment)
     return LatePolicy(zero_after_days=0) if course.config.LateSubmissionPlugin.get("penalty_method") == "zero" else None
 
 
@@ -97,12 +228,19 @@ def class_due_date(connection: Connection, course: Course, assignment: str) -> d
     return due and due.astimezone(UTC)
 
 
-def _read_folder(course: Course, assignment: str, student: str) -> Folder:
+def _read_time(course: Course, assignment: str, student: str) -> Folder:
     try:
-        digest = digest_of(submitted_files(course, assignment, student))
-    except Refused:
-        digest = TOO_LARGE
-    try:
-        return Folder(digest, submitted_at(course.folder("submitted", assignment, student)))
+        return Folder(submitted_at=submitted_at(course.folder("submitted", assignment, student)))
     except Refused as problem:
-        return Folder(digest, problem=str(problem))
+        return Folder(problem=str(problem))
+
+
+def _with_digests(circumstances: Circumstances, course: Course, students: Collection[str]) -> Circumstances:
+    folders = dict(circumstances.folders)
+    for student in students:
+        try:
+            digest = digest_of(submitted_files(course, circumstances.assignment, student))
+        except Refused:
+            digest = TOO_LARGE
+        folders[student] = replace(folders[student], digest=digest)
+    return replace(circumstances, folders=folders)

@@ -10,6 +10,9 @@ from sqlalchemy import Connection
 
 from psetkit.records import schema
 
+WHOLE_TERM = ""
+"""In place of an assignment's name, for standing decisions."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
@@ -27,6 +30,46 @@ class Extension(Decision):
     waived: bool = False
     note: str = ""
     """For staff only."""
+    adds_to_accommodation: bool = False
+    """It was given as a number of days, so an accommodation's days come on top of `due`."""
+
+
+@dataclass(frozen=True)
+class StandingDecision(Decision):
+    """A decision about one student that holds for every assignment."""
+
+    student: str
+
+
+@dataclass(frozen=True)
+class Accommodation(StandingDecision):
+    """More days on everything."""
+
+    days: float
+    since: datetime | None = None
+    """It is for assignments that are due from then."""
+    note: str = ""
+
+    def replaces(self, old: StandingDecision) -> bool:
+        """Whether this leaves no assignment to an older one."""
+        return isinstance(old, Accommodation) and (not self.since or bool(old.since and self.since <= old.since))
+
+
+@dataclass(frozen=True)
+class ExtraSlipDays(StandingDecision):
+    days: int
+    note: str = ""
+
+    def replaces(self, old: StandingDecision) -> bool:
+        return isinstance(old, ExtraSlipDays)
+
+
+@dataclass(frozen=True)
+class SectionChange(StandingDecision):
+    """A class list has moved the student."""
+
+    left: tuple[str, ...]
+    """All of the sections that they were in until then."""
 
 
 class RemedyKind(StrEnum):
@@ -96,7 +139,17 @@ class MeantDifference(Decision):
 
 _KINDS = {
     kind.__name__: TypeAdapter(kind)
-    for kind in (Extension, Remedy, Repair, NotebookChoice, Settlement, MeantDifference)
+    for kind in (
+        Extension,
+        Remedy,
+        Repair,
+        NotebookChoice,
+        Settlement,
+        Accommodation,
+        ExtraSlipDays,
+        SectionChange,
+        MeantDifference,
+    )
 }
 
 

@@ -1,5 +1,6 @@
 """What `policy` works out: a score on a question, and a grade on an assignment. Neither is ever stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
@@ -72,17 +73,81 @@ class State(StrEnum):
     FINAL = "final"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Lateness:
     submitted_at: datetime | None
+    usual_due: datetime | None
+    """The date of the student's section, or else of the class."""
+    section: str
+    """The section whose date that is."""
+    accommodation: float
+    """The days that the student has more on everything."""
     due: datetime | None
-    """After any extension."""
-    extended: bool
+    """After those, and any extension."""
     marked_late: bool
     """The LMS says that it is late, and no time is known."""
+    slip_days: int
+    moved_due: datetime | None
+    """After the slip days too."""
     late_by: timedelta
     days: int
-    """Started days since `due`. None are counted within the grace period."""
+    """Started days since `moved_due`. None are counted within the grace period."""
+    hours: int
+    """Likewise, where the penalty is by the hour."""
+
+    @property
+    def extended(self) -> bool:
+        return self.due != self.usual_due
+
+
+@dataclass(frozen=True, slots=True)
+class SlipDays:
+    """A student's slip days, as an assignment finds them."""
+
+    budget: int
+    before: int
+    """What earlier assignments have left, as things stand."""
+    possibly_before: frozenset[int]
+    """Every number that they may turn out to have left."""
+    unknown: tuple[str, ...]
+    """The assignments of which it is not known how many they take."""
+    most: int
+    """What this assignment can take."""
+
+    @property
+    def usable(self) -> int:
+        return min(self.before, self.most)
+
+    @property
+    def possibly_usable(self) -> int:
+        return min(max(self.possibly_before), self.most)
+
+
+@dataclass(frozen=True)
+class Resubmitted:
+    at: datetime | None
+    first_points: float
+    """What the attempt before it earned, after repairs."""
+    percent: float
+    regained: float
+
+
+class Fate(StrEnum):
+    """Why an attempt does not count."""
+
+    REPLACED = "a later one replaced it"
+    TOO_LATE = "it came too late to earn anything"
+    NO_BETTER = "the best attempt counts, and it comes to no more"
+    REGAINS_NOTHING = "as a resubmission it would add nothing"
+    AFTER_RESUBMISSIONS = "it came after resubmissions were due"
+    NOT_CHOSEN = "staff chose another"
+
+
+@dataclass(frozen=True)
+class PassedOver:
+    number: int
+    time: datetime | None
+    fate: Fate
 
 
 @dataclass(frozen=True)
@@ -111,11 +176,24 @@ class Grade:
     given_out: GivenOut | None
     kept: float = 0.0
     """What is added to keep the grade where it was given out, until its fall is accepted."""
+    slip_days: SlipDays | None = None
+    """None if the student has none this term."""
+    resubmitted: Resubmitted | None = None
+    """If a resubmission regains points. The scores are then its own, and the lateness is the earlier attempt's."""
+    passed_over: Sequence[PassedOver] = ()
+    wanted: int | None = None
+    """The number of an attempt that should be in place, to be marked or to count, and is not."""
+
+    @property
+    def raw(self) -> float:
+        """What the work comes to before lateness."""
+        again = self.resubmitted
+        return round(again.first_points + again.regained if again else self.points - self.deduction, 6)
 
     @property
     def earned(self) -> float:
         """What the work comes to as things stand, whether or not that is final."""
-        return max(0.0, round(self.points - self.deduction - self.penalty, 6))
+        return max(0.0, round(self.raw - self.penalty, 6))
 
     @property
     def score(self) -> float | None:

@@ -50,6 +50,8 @@ def migrate(connection: Connection, course: Course) -> None:
             connection.exec_driver_sql(f"CREATE TABLE psetkit_format_1_{name} AS SELECT * FROM {table.name}")
         table.drop(connection)
     connection.exec_driver_sql("ALTER TABLE psetkit_attempt ADD COLUMN digest VARCHAR(64)")
+    connection.exec_driver_sql("ALTER TABLE psetkit_choice ADD COLUMN pinned INTEGER")
+    connection.exec_driver_sql("UPDATE psetkit_choice SET pinned = attempt_id WHERE chosen_after IS NOT NULL")
     connection.exec_driver_sql("ALTER TABLE psetkit_attempt ADD COLUMN group_name TEXT NOT NULL DEFAULT ''")
     for column in ("missed", "note"):
         connection.exec_driver_sql(f"ALTER TABLE psetkit_rubric_item ADD COLUMN {column} TEXT NOT NULL DEFAULT ''")

@@ -53,17 +53,24 @@ def write_lateness(
     due, notebooks = circumstances.due, stock.submitted_notebook
     if due:
         connection.execute(stock.assignment.update().filter_by(name=assignment).values(duedate=due))
-    times, penalties = [], []
+    times, penalties, extensions = [], [], []
     for grade in grades:
         if submission := circumstances.submissions.get(grade.student.id):
             lateness = grade.lateness
-            extension = (lateness.due - due) or None if due and lateness.due else submission.extension
+            extension = (lateness.moved_due - due) or None if due and lateness.moved_due else submission.extension
             if (lateness.submitted_at, extension) != (submission.timestamp, submission.extension):
                 times.append({"row": submission.id, "timestamp": lateness.submitted_at, "extension": extension})
-            penalty = round(grade.deduction + grade.penalty - grade.kept, 6) or None
+            if extension != submission.extension:
+                granted = circumstances.stock_extensions.get(grade.student.id)
+                extensions.append({"submission_id": submission.id, "written": extension, "granted": granted})
+            penalty = round(grade.points - grade.raw + grade.penalty - grade.kept, 6) or None
             if circumstances.late_policy and penalty != submission.penalty:
                 penalties.append({"row": submission.id, "late_submission_penalty": penalty})
     _update(connection, stock.submission, times)
+    if extensions:
+        table = schema.mirrored_extension
+        connection.execute(table.delete().filter_by(submission_id=sql.bindparam("submission_id")), extensions)
+        connection.execute(table.insert(), extensions)
     if penalties:
         # nbgrader adds up its notebooks' penalties, so the first notebook carries the whole.
         theirs = notebooks.c.assignment_id == sql.bindparam("row")
@@ -76,6 +83,7 @@ def write_lateness(
 
 def clear_extension(connection: Connection, submission: str) -> None:
     _update(connection, stock.submission, [{"row": submission, "extension": None}])
+    connection.execute(schema.mirrored_extension.delete().filter_by(submission_id=submission))
 
 
 def _write_points(connection: Connection, ledger: Ledger) -> None:

@@ -12,6 +12,7 @@ from psetkit.lms.people import Person, id_key, squashed
 from psetkit.lms.sections import section_columns, section_names
 from psetkit.lms.sheets import Sheet
 from psetkit.records import schema
+from psetkit.records.decisions import WHOLE_TERM, SectionChange, decide
 from psetkit.records.people import People, identify
 
 
@@ -89,6 +90,12 @@ def _store_sections(connection: Connection, sheet: Sheet, by_person: dict[str, s
     columns, table = section_columns(sheet), schema.sections
     for _, row, person in sheet.people() if columns else ():
         sections[by_person[str(person)]] += [name for column in columns for name in section_names(row[column])]
+    moves = [
+        SectionChange(student, tuple(old))
+        for student, old in connection.execute(table.select())
+        if old and set(old) != set(sections.get(student, old))
+    ]
+    decide(connection, WHOLE_TERM, moves)
     connection.execute(table.delete().where(table.c.student_id.in_(sections)))
     schema.insert(connection, table, [{"student_id": student, "names": names} for student, names in sections.items()])
     return dict(sections)

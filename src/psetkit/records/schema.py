@@ -233,7 +233,8 @@ choice = Table(
     Column("assignment", String(128), primary_key=True),
     Column("student_id", String(128), primary_key=True),
     Column("attempt_id", Integer),  # Null once the student's only attempt has gone to someone else.
-    Column("chosen_after", Integer),  # If a TA chose it: the student's newest attempt at that time.
+    Column("pinned", Integer),  # The attempt that a TA chose. Only a resubmission is put in its place.
+    Column("chosen_after", Integer),  # The student's newest attempt when that choice was made.
     Column("placed", Boolean, nullable=False),  # Whether submitted/ holds it yet.
     Column("digest", String(64)),  # Of what was last placed there, to notice changes made by hand.
 )

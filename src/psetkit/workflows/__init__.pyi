@@ -1,3 +1,4 @@
+from .accommodating import accommodate as accommodate
 from .amending import choose_notebook as choose_notebook
 from .amending import extend as extend
 from .amending import remedy as remedy

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime, time, timedelta
+from dataclasses import replace
+from datetime import UTC, datetime, time
 
 from psetkit.course.folder import Course
 from psetkit.course.submissions import digest_of, is_notebook, submitted_files
@@ -56,16 +57,12 @@ def extend(
             for student in chosen:
                 people.update(student, Person())
             before = work_out(connection, course, assignment)
-            due = _new_due_date(course, before.circumstances.due, until, days)
             for grade in (before.grades[student] for student in chosen):
-                student, had = grade.student.id, grade.lateness.due
-                if due and had and due < had and not (shorten or clear):
-                    raise PsetkitError(
-                        f"{student} already has until {course.settings.local(had)}, so nothing was recorded. "
-                        f"To bring that forward to {course.settings.local(due)}, add --shorten."
-                    )
-                old = Extension(student) if clear else grade.extension
-                new = Extension(student, due or old.due, excuse or old.excused, waive or old.waived, note or old.note)
+                student = grade.student.id
+                new = replace(Extension(student) if clear else grade.extension, id=0, at=datetime.now(UTC))
+                new = replace(new, excused=excuse or new.excused, waived=waive or new.waived, note=note or new.note)
+                if due := _new_due_date(course, grade, until, days, may_shorten=shorten or clear):
+                    new = replace(new, due=due, adds_to_accommodation=bool(days))
                 decide(connection, assignment, [new])
                 if clear and (submission := before.circumstances.submissions.get(student)):
                     mirror.clear_extension(connection, submission.id)
@@ -189,24 +186,33 @@ def _settle(connection: Connection, assignment: str, cases: list[tuple[Grade, Do
 
 
 def _new_due_date(
-    course: Course, class_due: datetime | None, until: str | datetime | None, days: float | None
+    course: Course, grade: Grade, until: str | datetime | None, days: float | None, *, may_shorten: bool
 ) -> datetime | None:
-    settings = course.settings
+    """The date to record. Days count from the student's section's date, and an accommodation's come on top."""
+    settings, student, lateness = course.settings, grade.student.id, grade.lateness
+    usual, had = lateness.usual_due, lateness.due
     if days is not None and not 0 < days <= LONGEST_EXTENSION_DAYS:
         raise PsetkitError(f"An extension is of more than 0 days, and at most {LONGEST_EXTENSION_DAYS}.")
     if days:
-        if not class_due:
+        if not usual:
             raise PsetkitError("The assignment has no due date to add days to. Use --until.")
-        # In the course's zone, so that the hour is kept across a change of clocks.
-        return (class_due.astimezone(settings.zone) + timedelta(days=days)).astimezone(UTC)
-    if not until:
+        due = settings.days_after(usual, days)
+        in_effect = settings.days_after(due, lateness.accommodation)
+    elif until:
+        try:
+            due = in_effect = read_time(str(until), settings.zone, bare_day=time(23, 59, 59))
+        except ValueError as error:
+            raise PsetkitError(f"{until!r} {error}.") from None
+    else:
         return None
-    try:
-        due = read_time(str(until), settings.zone, bare_day=time(23, 59, 59))
-    except ValueError as error:
-        raise PsetkitError(f"{until!r} {error}.") from None
-    if class_due and due < class_due:
-        raise PsetkitError(f"{settings.local(due)} is before the class's due date, {settings.local(class_due)}.")
+    if usual and in_effect < (anyway := settings.days_after(usual, lateness.accommodation)):
+        whose = f"{student}'s" if lateness.section or lateness.accommodation else "the class's"
+        raise PsetkitError(f"{settings.local(due)} is before {whose} due date, {settings.local(anyway)}.")
+    if had and in_effect < had and not may_shorten:
+        raise PsetkitError(
+            f"{student} already has until {settings.local(had)}, so nothing was recorded. "
+            f"To bring that forward to {settings.local(in_effect)}, add --shorten."
+        )
     return due
 
 

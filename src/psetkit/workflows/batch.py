@@ -106,12 +106,15 @@ class _Batch:
         self._store = AttemptFiles(self._course, self._name)
 
     def grade(self, student: str, to_compare: Collection[str] = ()) -> list[tuple[str, Result]]:
-        """The results of any attempts that may be the student's latest, ending with the one that is in place.
+        """The results of any attempts that may count, ending with the one that is in place.
 
         `to_compare` holds the paths of plain tests for which the student's values are wanted.
         """
         results = []
-        for rival in self._attempts.rivals(student):
+        rivals, chosen = self._attempts.rivals(student), self._attempts.chosen(student)
+        if self._course.settings.compares_attempts(self._name):
+            rivals = [each for each in self._attempts.of(student) if each is not chosen and not each.stray]
+        for rival in rivals:
             results.append(self._result(student, partial(self._files_of, rival))[0])
             rival.digest = results[-1].digest
         result, files, judged = self._result(student, partial(submitted_files, self._course, self._name, student))

@@ -4,14 +4,14 @@ Files are stored first, then the record changes in one transaction, then student
 A run that is stopped anywhere leaves work that the next run finishes.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 from psetkit.course.folder import Course
-from psetkit.course.submissions import Refused, submitted_at
+from psetkit.course.submissions import Refused, digest_of, submitted_at
 from psetkit.errors import PsetkitError
 from psetkit.lms.canvas_names import ANONYMOUS
 from psetkit.lms.contents import Contents
@@ -24,6 +24,7 @@ from psetkit.records.attempts import BY_HAND, Attempt, Attempts, Choice, latest
 from psetkit.records.book import ClassGrades, class_grades
 from psetkit.records.circumstances import class_due_date
 from psetkit.records.gradebook import Connection, Gradebook
+from psetkit.records.grades import Grade
 from psetkit.records.ledger import Student, read_students
 from psetkit.records.people import People
 from psetkit.records.roster import enrol
@@ -85,11 +86,13 @@ def collect(
             collector.choose(choose)
         if not collector.history.attempts:
             raise PsetkitError(f"Nothing has been collected yet. Run `psetkit collect {assignment} PATH`.")
-        collector.place()
-        with gradebook.writing() as connection:
-            collector.history.save(connection)
-        collector.outcome.grades = class_grades(gradebook, assignment, to_mirror=True)
-    return collector.outcome
+        done = collector.outcome
+        done.changed = collector.place(gradebook)
+        done.grades = class_grades(gradebook, assignment, to_mirror=True)
+        if moved := _place_wanted(gradebook, collector, done.grades):
+            done.changed = [each for each in dict.fromkeys(done.changed + moved) if collector.has_changed(each)]
+            done.grades = class_grades(gradebook, assignment, to_mirror=True)
+    return done
 
 
 def rehearse(
@@ -105,6 +108,30 @@ def rehearse(
         collector.record(received, None, None)
         collector.correct({}, ())
         return collector.history, collector.outcome.received, read_students(connection)
+
+
+def bring_forward(gradebook: Gradebook, assignment: str, students: Collection[str] | None = None) -> list[str]:
+    """Put in submitted/ each attempt that the policy wants there, and return whose those are."""
+    course = gradebook.course
+    with course.lock(assignment):
+        with gradebook.writing() as connection:
+            collector = _Collector(connection, Contents(course, assignment), AttemptFiles(course, assignment))
+            collector.history.save(connection)  # With whatever has been put or edited there by hand.
+        grades = class_grades(gradebook, assignment)
+        return _place_wanted(
+            gradebook, collector, (each for each in grades if not students or each.student.id in students)
+        )
+
+
+def _place_wanted(gradebook: Gradebook, collector: "_Collector", grades: Iterable[Grade]) -> list[str]:
+    if not (wanted := {grade.student.id: grade.wanted for grade in grades if grade.wanted}):
+        return []
+    for student, number in wanted.items():
+        choice = collector.history.choices[student]
+        choice.attempt_id, choice.placed = number, False
+    with gradebook.writing() as connection:
+        collector.history.save(connection)
+    return collector.place(gradebook)
 
 
 def laid_out(attempt: Attempt, store: AttemptFiles, contents: Contents) -> dict[str, bytes]:
@@ -125,6 +152,10 @@ class _Collector:
         self.history = Attempts(connection, self.assignment)
         self._keep_work_done_by_hand()
         self._before = {student: self._wanted(student) for student in self.history.choices}
+        self._latest_before = {student: _latest_usable(own) for student, own in self.history.by_student().items()}
+
+    def has_changed(self, student: str) -> bool:
+        return self._before.get(student) != self._wanted(student)
 
     def _wanted(self, student: str) -> tuple[int, datetime | None] | None:
         chosen = self.history.chosen(student)
@@ -156,9 +187,11 @@ class _Collector:
                     attempt.students = self.history.owners(previous)
                 if attempt.submitted_at:
                     attempt.submitted_at = max(attempt.submitted_at, newest.submitted_at or attempt.submitted_at)
+            attempt.digest = digest_of(files)
             self.history.add(self.connection, attempt)
+            if choice.pinned and choice.pinned == choice.attempt_id:
+                choice.pinned = choice.chosen_after = attempt.id
             choice.attempt_id, choice.placed, choice.digest = attempt.id, True, layout_digest(files)
-            choice.chosen_after = choice.chosen_after and attempt.id
             self.history.choices[student] = choice
 
     def _is_layout(self, student: str, files: dict[str, bytes]) -> bool:
@@ -228,19 +261,33 @@ class _Collector:
             if attempt.ignored or not attempt.students:
                 raise PsetkitError(f"Attempt {attempt.id} is nobody's. First give it: --assign {attempt.id}=STUDENT")
             for student in self.history.owners(attempt):
-                choices[student].attempt_id, choices[student].chosen_after = attempt.id, attempts[student][-1].id
+                choices[student].attempt_id = choices[student].pinned = attempt.id
+                choices[student].chosen_after = attempts[student][-1].id
         for student, choice in choices.items():
-            theirs = attempts.get(student, [])
-            if choice.chosen_after is None or choice.attempt_id not in [attempt.id for attempt in theirs]:
-                usable = [attempt for attempt in theirs if not attempt.stray] or theirs
-                choice.attempt_id, choice.chosen_after = latest(usable).id if usable else None, None
+            theirs, newest = [each.id for each in attempts.get(student, [])], _latest_usable(attempts.get(student, []))
+            if choice.pinned not in theirs:
+                choice.pinned = choice.chosen_after = None
+            # The policy may want another in place. Until a newer one arrives, what it wanted before stays.
+            if choice.attempt_id not in theirs or not (choice.pinned or newest == self._latest_before.get(student)):
+                choice.attempt_id = choice.pinned or newest
             in_place = self.store.folder_of(student).exists() == (choice.attempt_id is not None)
-            choice.placed &= in_place and self._before.get(student) == self._wanted(student)
+            choice.placed &= in_place and not self.has_changed(student)
         self.history.save(self.connection)
 
-    def place(self) -> None:
-        for student, choice in self.history.choices.items():
-            if not choice.placed:
-                self.store.place(student, self._layout(student))
-                choice.placed, choice.digest = True, layout_digest(self.store.in_place(student))
-                self.outcome.changed.append(student)
+    def place(self, gradebook: Gradebook) -> list[str]:
+        """Make students' folders follow the record. Returns whose have changed."""
+        changed = [student for student, choice in self.history.choices.items() if not choice.placed]
+        for student in changed:
+            self.store.place(student, self._layout(student))
+            choice, files = self.history.choices[student], self.store.in_place(student)
+            choice.placed, choice.digest = True, layout_digest(files)
+            if attempt := self.history.chosen(student):
+                attempt.digest = digest_of(files)
+        with gradebook.writing() as connection:
+            self.history.save(connection)
+        return changed
+
+
+def _latest_usable(attempts: list[Attempt]) -> int | None:
+    usable = [attempt for attempt in attempts if not attempt.stray] or attempts
+    return latest(usable).id if usable else None

@@ -132,7 +132,7 @@ def _table(grades: ClassGrades) -> list[list[Cell]]:
         who, lateness = grade.student, grade.lateness
         # What keeps a grade from falling comes off the penalty first, so that no score is above the maximum.
         penalty = max(0.0, grade.penalty - grade.kept)
-        raw = grade.points - grade.deduction + max(0.0, grade.kept - grade.penalty)
+        raw = grade.raw + max(0.0, grade.kept - grade.penalty)
         points = [score.points for score in grade.scores] or [0.0] * len(questions)
         totals: list[Cell] = [round(float(number), 6) for number in (raw, penalty, grade.score or 0)]
         parts: list[Cell] = [round(number, 6) for number in points]
@@ -142,7 +142,7 @@ def _table(grades: ClassGrades) -> list[list[Cell]]:
         rows.append(
             [
                 grades.assignment,
-                _utc(lateness.due),
+                _utc(lateness.moved_due),
                 _utc(lateness.submitted_at),
                 *person,
                 *totals,

@@ -52,9 +52,23 @@ def grade(
         from psetkit.records.gradebook import Gradebook
         from psetkit.workflows.amending import accept_falls
         from psetkit.workflows.batch import grade_class
+        from psetkit.workflows.collecting import bring_forward
 
         with Gradebook(course) as gradebook:
+            if course.settings.compares_attempts(assignment):
+                bring_forward(gradebook, assignment, students)  # Which keeps what `nbgrader collect` may overwrite.
             graded, leftovers, withheld = grade_class(gradebook, assignment, students or submitted, runner, on_progress)
+            grades = class_grades(gradebook, assignment, to_mirror=True)
+            tried: set[tuple[str, int | None]] = set()
+            # What one attempt scores can show that another counts.
+            while (
+                wanted := {(each, grades.grades[each].wanted) for each in graded if grades.grades[each].wanted} - tried
+            ):
+                tried |= wanted
+                if moved := bring_forward(gradebook, assignment, {student for student, _ in wanted}):
+                    grade_class(gradebook, assignment, moved, runner, on_progress)
+                grades = class_grades(gradebook, assignment, to_mirror=True)
             if accept_lower:
                 accept_falls(gradebook, assignment, graded if students else None)
-            return Graded(graded, class_grades(gradebook, assignment, to_mirror=True), leftovers, withheld)
+                grades = class_grades(gradebook, assignment, to_mirror=True)
+            return Graded(graded, grades, leftovers, withheld)

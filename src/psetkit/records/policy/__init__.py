@@ -1,9 +1,10 @@
 """Decide every score and grade. This is pure: records in, grades out, afresh each time.
 
-Nothing else says what is pending, stale, doubtful, late, shared, remedied or held.
+Nothing else says what is pending, stale, doubtful, late, shared, remedied or held, or which attempt counts.
 """
 
-from psetkit.records.policy.account import Account, Step, account
+from psetkit.records.policy.account import Account, Step, account, counted_in, slip_day_notes
+from psetkit.records.policy.counting import resubmission_due
 from psetkit.records.policy.grading import grade
 from psetkit.records.policy.lateness import late_penalty
 from psetkit.records.policy.scoring import ROUNDING, counted, edits, possible_points, scores, settled_texts
@@ -14,10 +15,13 @@ __all__ = [
     "Step",
     "account",
     "counted",
+    "counted_in",
     "edits",
     "grade",
     "late_penalty",
     "possible_points",
+    "resubmission_due",
     "scores",
     "settled_texts",
+    "slip_day_notes",
 ]

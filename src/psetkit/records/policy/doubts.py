@@ -1,36 +1,78 @@
-"""The doubts that could change a grade."""
+"""The doubts that could change a grade, whether or not they have been settled."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
+from psetkit.errors import did_you_mean
 from psetkit.grading.result import Doubt, DoubtKind, answers_differ
 from psetkit.records.circumstances import Circumstances
-from psetkit.records.grades import Grade
-from psetkit.records.ledger import Ledger
-from psetkit.records.policy.lateness import late_from, penalty_on
+from psetkit.records.grades import Grade, SlipDays
+from psetkit.records.ledger import Student
+from psetkit.records.policy.counting import Counting
+from psetkit.records.policy.hand_ins import doubts_on_whole
 
 
-def doubts_about(graded: Grade, ledger: Ledger, circumstances: Circumstances) -> Iterator[Doubt]:
-    """The doubts that could change a grade, whether or not they have been settled."""
-    student, result, attempts = graded.student, graded.result, circumstances.attempts
-    if result is None:
-        if student.is_enrolled and not student.has_left and circumstances.unlisted:
-            ids = ", ".join(circumstances.unlisted[:5]) + (" and others" if circumstances.unlisted[5:] else "")
-            yield Doubt(DoubtKind.UNLISTED, f"They would get 0, but there is work under {ids}, on no class list.", ids)
-        return
-    chosen = attempts.chosen(student.id)
+def doubts_about_zero(student: Student, circumstances: Circumstances) -> Iterator[Doubt]:
+    if student.is_enrolled and not student.has_left and circumstances.unlisted:
+        ids = ", ".join(circumstances.unlisted[:5]) + (" and others" if circumstances.unlisted[5:] else "")
+        yield Doubt(DoubtKind.UNLISTED, f"They would get 0, but there is work under {ids}, on no class list.", ids)
+
+
+def doubts_about(graded: Grade, counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
     best = graded.possible + sum(score.extra or 0.0 for score in graded.scores)
     # Work that is too late to earn anything scores 0, however a doubt about its answers is settled.
-    if not best or penalty_on(graded, best, circumstances) < best:
+    if graded.result and (not best or counting.outcome(counting.way.first, best).earned > 0):
         yield from dict.fromkeys(doubt for score in graded.scores for doubt in score.doubts)
-        yield from (doubt for doubt in result.doubts if not doubt.questions)
-        if chosen and chosen.left_out and result.doubts_sought and not result.problem and graded.points < best:
-            yield Doubt(DoubtKind.LEFT_OUT, f"Left out of attempt {chosen.id}: {'; '.join(chosen.left_out[:3])}.")
-    for rival in attempts.rivals(student.id) if chosen and result.doubts_sought else ():
-        other = next(each for each in ledger.results[student.id] if each.digest == rival.digest)
-        lateness = late_from(
-            rival.time, rival.marked_late, graded.lateness.due, graded.lateness.extended, circumstances
-        )
-        penalty = penalty_on(replace(graded, lateness=lateness), graded.points - graded.deduction, circumstances)
-        if other.problem or penalty != graded.penalty or answers_differ(result.answers, other.answers):
-            yield Doubt(DoubtKind.ORDER, f"It is not known whether {chosen}, which is graded, is later than {rival}.")
+        yield from doubts_on_whole(counting.in_place.attempt, graded.result, graded.points < best)
+    yield from _about_order(counting, circumstances)
+    yield from _about_times(counting, circumstances)
+    yield from _about_sections(graded.student, counting, circumstances)
+    if graded.slip_days:
+        yield from _about_slip_days(graded.slip_days, counting)
+
+
+def _about_order(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
+    first, student = counting.way.first, counting.terms.student
+    if circumstances.seeks_best or not (first.attempt and first.result and first.result.doubts_sought):
+        return
+    rivals = circumstances.attempts.rivals(student, first.attempt)
+    for rival in (each for each in counting.ordinary if each.attempt in rivals):
+        if counting.is_zeroed(counting.outcome(rival, rival.high)):
+            continue
+        other = rival.result
+        costs_otherwise = counting.outcome(rival, first.high).penalty != counting.outcome(first, first.high).penalty
+        if not other or other.problem or costs_otherwise or answers_differ(first.result.answers, other.answers):
+            text = f"It is not known whether {first.attempt}, which is graded, is later than {rival.attempt}."
+            yield Doubt(DoubtKind.ORDER, text)
+
+
+def _about_times(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
+    outcome, rule = counting.way.high, circumstances.resubmission
+    if outcome.lateness.marked_late and outcome.lateness.hours and outcome.penalty and outcome.earned:
+        yield Doubt(DoubtKind.TIME, "It is marked late, and each hour costs, but no time is known.")
+    if not rule or circumstances.now < circumstances.settings.zoned(rule.opens):
+        return
+    for each in counting.ordinary:
+        # Canvas, which numbers its files, would have marked a resubmission as late.
+        is_punctual = each.attempt and each.attempt.serial and not each.marked_late
+        if not (each.time or is_punctual or each is counting.hand_ins[0] or counting.is_chosen(each)):
+            yield Doubt(DoubtKind.TIME, f"No time is known for {each.attempt}, which may be a resubmission.")
+
+
+def _about_sections(student: Student, counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
+    """A section that has a date and no students may be misspelt, and be this student's."""
+    if not circumstances.unknown_sections or circumstances.date_of(student.sections):
+        return
+    for name, due in circumstances.unknown_sections.items():
+        if counting.would_differ(replace(counting.terms, supposed_due=due)):
+            offer = did_you_mean(name, student.sections)
+            yield Doubt(DoubtKind.SECTION, f"The due date of {name} would change this grade.{offer}", name)
+
+
+def _about_slip_days(slip_days: SlipDays, counting: Counting) -> Iterator[Doubt]:
+    others = {min(days, slip_days.most) for days in slip_days.possibly_before} - {counting.terms.slip_days}
+    for days in others:
+        if counting.would_differ(replace(counting.terms, slip_days=days)):
+            names = " and ".join(slip_days.unknown)
+            yield Doubt(DoubtKind.SLIP_DAYS, f"This grade depends on the slip days spent on {names}.", names)
+            return

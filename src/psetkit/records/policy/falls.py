@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from psetkit.grading.result import Doubt, DoubtKind
-from psetkit.records.circumstances import Circumstances
 from psetkit.records.given_out import GivenOut
 from psetkit.records.grades import Grade, State
 from psetkit.records.ledger import Ledger
-from psetkit.records.policy.lateness import extension_of, lateness_of, penalty_on
+from psetkit.records.policy.counting import Counting
+from psetkit.records.policy.deadlines import extension_of
 from psetkit.records.policy.scoring import NO_MARK, ROUNDING, counted
 
 
-def held_if_fallen(graded: Grade, ledger: Ledger, circumstances: Circumstances) -> Grade:
+def held_if_fallen(graded: Grade, counting: Counting | None, ledger: Ledger) -> Grade:
     """Hold a grade that is lower than it was given out, by more than staff have since taken off on purpose.
 
     The earlier grade stands meanwhile. Where it cannot, being for other work or another maximum, there is no score.
@@ -23,14 +23,16 @@ def held_if_fallen(graded: Grade, ledger: Ledger, circumstances: Circumstances) 
     out_of = given.possible - sum(question.points for question in dropped)
     floor = (given.kept_from or given.score) - sum(given.points[question.id] for question in dropped)
     is_same_work = graded.result is not None and given.digest in ("", graded.result.digest)
-    if is_same_work:
-        floor -= _taken_off_since(given, graded, ledger, circumstances)
+    if is_same_work and counting:
+        floor -= _taken_off_since(given, graded, counting, ledger)
     has_same_maximum = abs(graded.possible - out_of) < ROUNDING
     share_fell = not has_same_maximum and graded.earned * out_of < min(floor, out_of) * graded.possible - ROUNDING
     if graded.earned > floor - ROUNDING and not share_fell:
         return graded
     before, now = f"{given.score:g} / {given.possible:g}", f"{graded.earned:g} / {graded.possible:g}"
     text = f"It was given out as {before}, and comes to {now}."
+    if graded.penalty and graded.slip_days and graded.slip_days.before < graded.slip_days.budget:
+        text += f" Earlier assignments leave it {graded.slip_days.before} of {graded.slip_days.budget} slip days."
     highest = graded.possible + sum(score.extra or 0.0 for score in graded.scores)
     if is_same_work and has_same_maximum and floor < highest + ROUNDING:
         return replace(graded, kept=round(floor - graded.earned, 6), doubts=[Doubt(DoubtKind.FALL, text)])
@@ -38,7 +40,7 @@ def held_if_fallen(graded: Grade, ledger: Ledger, circumstances: Circumstances) 
     return replace(graded, state=State.HELD, reason="it is lower than was given out", doubts=[Doubt(kind, text)])
 
 
-def _taken_off_since(given: GivenOut, graded: Grade, ledger: Ledger, circumstances: Circumstances) -> float:
+def _taken_off_since(given: GivenOut, graded: Grade, counting: Counting, ledger: Ledger) -> float:
     """What a student has lost by staff's acts on this very work: a new mark, a deduction, a shortened extension."""
     since, by_marks = given.at, 0.0
     for score in graded.scores:
@@ -47,9 +49,10 @@ def _taken_off_since(given: GivenOut, graded: Grade, ledger: Ledger, circumstanc
         unchanged = replace(score, manual=old.score(score.question, rubric), extra=old.extra(rubric))
         by_marks += 0.0 if score.remedy else max(0.0, unchanged.points - score.points)
     by_repairs = sum(repair.deduction for repair in graded.repairs if repair.at > since)
+    share = graded.resubmitted.percent / 100 if graded.resubmitted else 1.0
     extension = extension_of(graded.student.id, ledger, since)
-    then = replace(
-        graded, extension=extension, lateness=lateness_of(graded.student.id, extension, graded.result, circumstances)
-    )
-    by_extension = graded.penalty - penalty_on(then, graded.points - graded.deduction, circumstances)
-    return by_marks + by_repairs + max(0.0, by_extension)
+    by_extension = 0.0
+    if extension != graded.extension:
+        then = counting.under(replace(counting.terms, extension=extension))
+        by_extension = graded.penalty - then.outcome(counting.way.first, graded.raw).penalty
+    return share * (by_marks + by_repairs) + max(0.0, by_extension)

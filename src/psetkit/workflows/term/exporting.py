@@ -96,7 +96,7 @@ def _counted(gradebook: Gradebook) -> tuple[dict[str, ClassGrades], dict[str, st
     course, counted, left_out = gradebook.course, {}, {}
     for name in dict.fromkeys([*course.settings.assignments, *course.assignments()]):
         with gradebook.reading() as connection:
-            due = class_due_date(connection, course, name)
+            due = max(course.settings.due_dates(name), default=None) or class_due_date(connection, course, name)
         if not course.settings.of(name).weight and name not in course.settings.term.bonus:
             left_out[name] = "its weight is 0"
             continue

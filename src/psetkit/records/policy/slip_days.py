@@ -1,0 +1,50 @@
+"""What the assignments that were due earlier have left of a student's slip days."""
+
+from psetkit.records.circumstances import Circumstances
+from psetkit.records.decisions import ExtraSlipDays
+from psetkit.records.grades import SlipDays
+from psetkit.records.ledger import Ledger
+from psetkit.records.policy.counting import Counting
+from psetkit.records.policy.deadlines import Terms, deadline_of, extension_of
+from psetkit.records.policy.hand_ins import hand_ins, scale_of
+from psetkit.records.policy.lateness import lateness_of
+
+
+def slip_days_of(student: str, circumstances: Circumstances) -> SlipDays | None:
+    """They are spent in order of due date. Where that is not known yet, every number that may be left is kept."""
+    budget = circumstances.settings.late_policy.slip_days
+    budget += sum(each.days for each in circumstances.standing(ExtraSlipDays, student)[-1:])
+    if not budget:
+        return None
+    left, possibly, unknown = budget, {budget}, []
+    for ledger, earlier in circumstances.earlier:
+        if earlier.may_be_late(student):
+            spent = {days: _spent(student, min(days, earlier.most_slip_days), ledger, earlier) for days in possibly}
+            if any(len(set(each)) > 1 for each in spent.values()):
+                unknown.append(ledger.assignment)
+            left, possibly = left - spent[left][0], {days - each for days in possibly for each in spent[days]}
+    return SlipDays(budget, left, frozenset(possibly), tuple(unknown), circumstances.most_slip_days)
+
+
+def _spent(student: str, usable: int, ledger: Ledger, circumstances: Circumstances) -> list[int]:
+    """The days that an assignment takes as things stand, then any that it may turn out to take."""
+    terms = Terms(student, extension_of(student, ledger), usable)
+    if not usable or terms.extension.excused or terms.extension.waived:
+        return [0]
+    if not circumstances.has_work(student, ledger):
+        may_have_work = circumstances.unmatched or not circumstances.is_collected
+        return [0, *_for_unknown_time(terms, circumstances)] if may_have_work else [0]
+    counting = Counting(hand_ins(student, ledger, circumstances), terms, scale_of(ledger, circumstances), circumstances)
+    spent = [each.lateness.slip_days for way in counting.ways for each in (way.high, way.low)]
+    if any(way.high.lateness.marked_late and way.high.raw for way in counting.ways):
+        spent += [0, *range(1, usable + 1)]
+    return spent
+
+
+def _for_unknown_time(terms: Terms, circumstances: Circumstances) -> range:
+    """The days that work may take if it has come at any time until now."""
+    deadline = deadline_of(terms, None, circumstances)
+    days = 0
+    while days < terms.slip_days and lateness_of(circumstances.now, False, deadline, circumstances, days).days:
+        days += 1
+    return range(1, days + 1)

@@ -1,0 +1,97 @@
+"""Attempts, sections and accommodations in a real course: its files, pages and nbgrader's tables agree."""
+
+import sqlite3
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from bs4 import BeautifulSoup
+from building import write
+from nbgrader.api import Gradebook as StockGradebook
+from records.conftest import DUE, SETTINGS
+
+from psetkit import web, workflows
+from psetkit.errors import PsetkitError
+from psetkit.records.grades import State
+
+
+def configure(term, **settings):
+    write(term.root / "course_config.py", f"{SETTINGS}ASSIGNMENTS['ps'] |= {settings}")
+
+
+def in_nbgrader(term, student):
+    with StockGradebook(f"sqlite:///{term.root}/gradebook.db") as gradebook:
+        submission = gradebook.find_submission("ps", student)
+        return submission.score - submission.late_submission_penalty, submission.duedate - DUE
+
+
+def page(term, student):
+    return " ".join(
+        BeautifulSoup((term.root / f"feedback/{student}/ps/ps.html").read_text(), "html.parser").text.split()
+    )
+
+
+def test_an_attempt_that_is_too_late_counts_once_an_extension_covers_it(exported):
+    late = exported.hand_in("stwo", exported.work(why="My reason."), days_late=6)
+    assert exported.export()["stwo"] == 13
+    assert "not the later 3: it came too late to earn anything" in exported.run("status", "ps")
+    assert f"attempt {late.id} is now the one to grade" in exported.run("extend", "ps", "stwo", "--days", "4")
+    assert exported.export(partial=True)["stwo"] is None
+    exported.regrade()
+    assert exported.export()["stwo"] == pytest.approx(23 - 2 * 2.1)
+
+
+def test_the_best_attempt_is_marked_in_turn_and_ends_up_in_place(term):
+    configure(term, late_policy={"attempt": "best"})
+    term.hand_in("sone", term.work(y=0, why="The first reason."), days_late=-3)
+    term.hand_in("sone", term.work(why="The second reason."), days_late=-2)
+    term.hand_in("sone", term.work(x=0, y=0, why="A reason that cannot matter."))
+    assert [score.auto for score in term.regrade()["sone"].scores] == [10, 5, None]
+    term.mark("sone", [1])  # 17, which the first could beat with 10 + 6 + 2.
+    assert workflows.status(term.course, "ps").grades["sone"].state is State.STALE
+    assert [score.auto for score in term.regrade()["sone"].scores] == [10, 0, None]
+    term.mark("sone", [0])
+    term.regrade()
+    assert term.export()["sone"] == in_nbgrader(term, "sone")[0] == 17
+    web.write_feedback(term.course, "ps")
+    assert "The second reason." in page(term, "sone")
+    assert page(term, "sone").count("the best attempt counts") == 2
+
+
+def test_a_resubmission_that_nbgrader_collected_over_the_first_attempt(exported):
+    configure(exported, resubmission={"opens": "2020-02-26", "due": "2020-03-04", "regain_percent": 50})
+    exported.submit("stwo", exported.work(y=0, why="My reason."))
+    exported.submit("stwo", b"2020-02-27 12:00:00 UTC", "timestamp.txt")
+    exported.regrade()  # 18 against 13, with the mark that the answer has already.
+    assert exported.export()["stwo"] == 15.5
+    assert in_nbgrader(exported, "stwo") == (15.5, timedelta())
+    web.write_feedback(exported.course, "ps")
+    assert "resubmission 13 Regained: 50% of the 5 that the resubmission puts right +2.5" in page(exported, "stwo")
+
+
+def test_nbgrader_is_told_each_deadline_and_keeps_only_its_own_extensions(exported):
+    def days_given():
+        exported.export()
+        return in_nbgrader(exported, "sone")[1].days
+
+    configure(exported, sections={"A": str(DUE + timedelta(days=1))})
+    workflows.extend(exported.course, "ps", "sone", days=1)
+    assert "sone: 2 more days on everything" in exported.run("accommodate", "Student Sone", "--days", "2")
+    assert days_given() == 4
+    with pytest.raises(PsetkitError, match="is before sone's due date, 2020-02-22"):
+        workflows.extend(exported.course, "ps", "sone", until="2020-02-21", shorten=True)
+    workflows.extend(exported.course, "ps", "sone", clear=True)
+    assert days_given() == 3
+    with closing(sqlite3.connect(exported.root / "gradebook.db")) as database, database:
+        database.execute("UPDATE submitted_assignment SET extension = '1970-01-03 00:00:00.000000'")
+    assert days_given() == 3
+    workflows.accommodate(exported.course, "sone", clear=True)
+    assert days_given() == 2
+
+
+def test_a_class_list_that_moves_a_student_leaves_them_the_date_that_they_had(exported):
+    configure(exported, sections={"A": str(DUE + timedelta(days=1)), "B": str(DUE - timedelta(days=3))})
+    assert "gives B a date, but nobody is in it" in exported.run("status", "ps")
+    workflows.roster(exported.course, write(exported.root.parent / "moved.csv", "id,section\nsone,B"))
+    assert exported.export() == {"sone": 15, "stwo": 13, "sthree": 0}
+    assert workflows.status(exported.course, "ps").grades["sone"].lateness.section == "A"
