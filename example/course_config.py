@@ -5,6 +5,7 @@ COURSE = {"id": "my-course", "title": "My course", "time_zone": "UTC"}
 ASSIGNMENTS = {
     "coins": {"points": 5, "due": "2027-03-05 23:59"},
     "rides": {"points": 30, "due": "2027-03-12 23:59", "data": ["rides.csv"]},
+    "cyclists": {"points": 5, "due": "2027-03-19 23:59"},
 }
 
 # SHA-256 of each file in data/.

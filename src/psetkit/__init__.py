@@ -2,7 +2,7 @@
 
 from typing import Any
 
-__all__ = ["Course", "check", "data_file", "evaluate", "formula"]
+__all__ = ["Course", "Parameters", "check", "data_file", "evaluate", "formula"]
 
 
 def __getattr__(name: str) -> Any:
@@ -15,6 +15,10 @@ def __getattr__(name: str) -> Any:
         from psetkit.course.folder import Course
 
         return Course
+    if name == "Parameters":
+        from psetkit.notebooks.parameters.declaring import Parameters
+
+        return Parameters
     if name == "data_file":
         from psetkit.course.data import data_file
 

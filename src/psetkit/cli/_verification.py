@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from difflib import unified_diff
 from typing import TYPE_CHECKING
 
+import click
+
 from psetkit.cli import say
+from psetkit.workflows.releasing import DRAWS
 
 if TYPE_CHECKING:
     from psetkit.workflows.release_changes import NotebookChange
@@ -12,6 +15,15 @@ if TYPE_CHECKING:
     from psetkit.workflows.verifying import Findings
 
 MOST_LINES = 6
+
+draws_option = click.option(
+    "--draws",
+    type=click.IntRange(min=0),
+    default=DRAWS,
+    show_default=True,
+    metavar="N",
+    help="How many further draws of a master's parameters must pass.",
+)
 
 
 def show_soundness(verified: "Verified") -> None:
@@ -23,6 +35,15 @@ def show_soundness(verified: "Verified") -> None:
         f"{assignment.name} {soundness(findings)}: {assignment.points(Role.TEST):g} automatic and "
         f"{assignment.points(Role.WRITTEN, Role.TASK):g} hand-marked points, {trials(findings)}.",
     )
+    if assignment.numbers:
+        from psetkit.notebooks.parameters.declarations import in_words
+
+        draw = assignment.numbers.draw
+        whose = f"those of NUMBERS = {draw.label}" if draw.label else "the master's own"
+        say(
+            f"Its numbers are {whose}: {in_words(draw.values, draw.files if draw.label else ())}.",
+            f"It holds for {findings.draws} further draw{'s' * (findings.draws != 1)} too.",
+        )
 
 
 def soundness(findings: "Findings") -> str:
@@ -58,6 +79,8 @@ def _change_lines(change: "NotebookChange", files: dict[str, bytes]) -> Iterator
             yield f"The answer key changes for {changed}, in every earlier release too. Grade again to apply it."
         return
     yield f"{master.name}.ipynb goes from release {release.version} to {master.version}:"
+    if change.latest.has_other_numbers:
+        yield f"  Its numbers change. Students who have {release.version} are judged by the numbers in it."
     yield from (f"  {line}" for line in _changed_cells(change))
     yield from (f"  `{old}` is now called `{new}`." for new, old in change.latest.old_names.items())
     yield from (f"  {path} has changed." for path, old in release.files.items() if old != files.get(path))
@@ -67,7 +90,8 @@ def _change_lines(change: "NotebookChange", files: dict[str, bytes]) -> Iterator
 
 
 def _changed_cells(change: "NotebookChange") -> Iterator[str]:
-    successors = change.latest.successors
+    """Apart from the values of parameters."""
+    successors = change.latest.counterparts
     for old in (cell for cell in change.latest.master.cells if not cell.is_generated):
         if (new := successors.get(old.id)) is None:
             yield f"Cell {old.name or old.id} is removed."
@@ -78,6 +102,6 @@ def _changed_cells(change: "NotebookChange") -> Iterator[str]:
             yield f"Cell {new.name or new.id} changes:"
             lines = list(unified_diff(old.released.split("\n"), new.released.split("\n"), n=0, lineterm=""))[2:]
             yield from [f"  {line[:110]}" for line in lines if not line.startswith("@@")][:MOST_LINES]
-    for cell in change.master.cells:
+    for cell in change.latest.refilled.cells:
         if cell not in successors.values() and not cell.is_generated:
             yield f"Cell {cell.name or cell.id} is new."

@@ -65,6 +65,8 @@ def archive(
         say(f"Moved the dates in course_config.py{by}. Check them for holidays.")
     elif course.is_plain:
         say("The due dates were in the gradebook. Set new ones with `nbgrader db assignment add`.")
+    if begun.has_new_numbers:
+        say("Moved NUMBERS on in course_config.py, so each master with parameters gets new ones.")
     if begun.left_in_place:
         say(f"Left in place, though they may hold student records: {', '.join(begun.left_in_place)}")
     say("Next: psetkit release")

@@ -6,7 +6,7 @@ import click
 from psetkit import workflows
 from psetkit.cli import open_course, say
 from psetkit.cli._grading import leftover_lines
-from psetkit.cli._verification import show_changes
+from psetkit.cli._verification import draws_option, show_changes
 
 if TYPE_CHECKING:
     from psetkit.workflows.releasing import Verified
@@ -28,7 +28,10 @@ if TYPE_CHECKING:
     multiple=True,
     help="Students who have its old text are judged by its old answer.",
 )
-def release(assignments: tuple[str, ...], corrections: tuple[str, ...], new_problems: tuple[str, ...]) -> None:
+@draws_option
+def release(
+    assignments: tuple[str, ...], corrections: tuple[str, ...], new_problems: tuple[str, ...], draws: int
+) -> None:
     """Verify assignments and write their student versions.
 
     With no ASSIGNMENTS, releases every one. A master that fails keeps its earlier release.
@@ -51,4 +54,6 @@ def release(assignments: tuple[str, ...], corrections: tuple[str, ...], new_prob
             *lines, f"Released {name} to {folder}. Commit {snapshots} too: students are judged by the release they had."
         )
 
-    workflows.release(course, *assignments, corrections=corrections, new_problems=new_problems, on_released=show)
+    workflows.release(
+        course, *assignments, corrections=corrections, new_problems=new_problems, draws=draws, on_released=show
+    )

@@ -2,19 +2,20 @@ import click
 
 from psetkit import workflows
 from psetkit.cli import open_course, say
-from psetkit.cli._verification import show_changes, soundness, trials
+from psetkit.cli._verification import draws_option, show_changes, soundness, trials
 
 
 @click.command()
 @click.argument("assignments", nargs=-1)
 @click.option("--question", metavar="ID", help="Verify only the question that holds this cell, which is much quicker.")
-def verify(assignments: tuple[str, ...], question: str | None) -> None:
+@draws_option
+def verify(assignments: tuple[str, ...], question: str | None, draws: int) -> None:
     """Prove assignments sound before students see them.
 
     With no ASSIGNMENTS, verifies every one.
     """
     if question is None:
-        workflows.verify(open_course(), *assignments, on_verified=show_changes)
+        workflows.verify(open_course(), *assignments, draws=draws, on_verified=show_changes)
     elif len(assignments) == 1:
         findings = workflows.verify_question(open_course(), assignments[0], question)
         say(*findings.notes, f"{question} {soundness(findings)}: {trials(findings)}.")

@@ -11,6 +11,8 @@ from psetkit.errors import PsetkitError, did_you_mean
 
 NEW_PROBLEMS = ".new-problems"
 """The ending of the file, beside a release's snapshot, that lists the questions since replaced by new problems."""
+DRAWS = "numbers.draws"
+"""The file, beside an assignment's snapshots, that records the draws of its parameters and says which is in use."""
 
 
 def verified_data(course: Course, name: str) -> bytes:
@@ -30,8 +32,9 @@ def verified_data(course: Course, name: str) -> bytes:
     return content
 
 
-def assignment_data(course: Course, assignment: str) -> dict[str, bytes]:
-    return {name: verified_data(course, name) for name in course.settings.of(assignment).data}
+def assignment_data(course: Course, assignment: str, simulated: dict[str, bytes] | None = None) -> dict[str, bytes]:
+    """The frozen files, with a draw's `simulated` ones in place of their namesakes."""
+    return {name: verified_data(course, name) for name in course.settings.of(assignment).data} | (simulated or {})
 
 
 def support_files(course: Course, assignment: str) -> dict[str, Path]:
@@ -70,6 +73,7 @@ def master_digest(course: Course, assignment: str) -> str:
     """A digest of all that the author decides about an assignment's grading. When it changes, results are stale."""
     paths = _own_files(course, assignment)
     paths |= {path.name: path for path in course.versions_folder(assignment).glob(f"*{NEW_PROBLEMS}")}
+    paths |= {f"/{DRAWS}": path for path in course.versions_folder(assignment).glob(DRAWS)}
     files = {name: path.read_bytes() for name, path in paths.items()}
     for master in course.folder("source", assignment).glob("[!.]*.ipynb"):
         if master.name in files and is_paired(course, master):
@@ -84,12 +88,16 @@ def master_digest(course: Course, assignment: str) -> str:
 
 def data_file(name: str) -> Path:
     """For a master that is open in Jupyter. A release carries its own version of this function."""
-    for folder in (Path.cwd(), *Path.cwd().parents):
+    course = course_around(Path.cwd())
+    if name not in course.settings.data:
+        offer = did_you_mean(name, course.settings.data)
+        raise PsetkitError(f"{name} has no hash in DATA in {settings.FILE_NAME}.{offer}")
+    verified_data(course, name)
+    return course.root / "data" / name
+
+
+def course_around(notebook_folder: Path) -> Course:
+    for folder in (notebook_folder, *notebook_folder.parents):
         if (folder / settings.FILE_NAME).exists():
-            course = Course.open(folder)
-            if name not in course.settings.data:
-                offer = did_you_mean(name, course.settings.data)
-                raise PsetkitError(f"{name} has no hash in DATA in {settings.FILE_NAME}.{offer}")
-            verified_data(course, name)
-            return course.root / "data" / name
+            return Course.open(folder)
     raise PsetkitError(f"No folder above this notebook holds a {settings.FILE_NAME}.")

@@ -11,7 +11,7 @@ from psetkit.errors import PsetkitError
 FILE_NAME = "nbgrader_config.py"
 
 BEFORE_CLEARING = ["psetkit.notebooks.preprocessors.GuardMarkers", "psetkit.notebooks.preprocessors.PrepareMaster"]
-ONLY_IN_STOCK = "psetkit.workflows.stock_release.WithholdSolutions"
+ONLY_IN_STOCK = ["psetkit.workflows.stock_release.WithholdSolutions", "psetkit.workflows.stock_release.FillParameters"]
 AFTER_CLEARING = ["psetkit.notebooks.preprocessors.SealRelease"]
 
 
@@ -35,7 +35,7 @@ def configure(config: Config, config_file: str) -> None:
     # A stub that raises would stop "Run all" at the first question that a student skips.
     config.ClearSolutions.code_stub = {"python": "# YOUR CODE HERE\npass"}
     config.GenerateAssignment.preprocessors = [
-        ONLY_IN_STOCK,
+        *ONLY_IN_STOCK,
         *_stock("IncludeHeaderFooter", "InstantiateTests"),
         *BEFORE_CLEARING,
         *_stock("LockCells", "ClearSolutions", "ClearOutput", "CheckCellMetadata", "ComputeChecksums"),

@@ -52,28 +52,33 @@ class EarlierRelease:
     def __init__(
         self,
         current: Master,
-        current_files: dict[str, bytes],
+        refilled: Master,
+        refilled_files: dict[str, bytes],
         release: Release,
         markers: Markers,
         runner: Runner,
         supplied: dict[str, str],
     ) -> None:
+        """`refilled` is the `current` master with the release's own numbers. Solutions and wording come from that, so
+        that other numbers are not taken for a correction, and a correction reaches students with theirs.
+        """
         self.release, self.supplied = release, supplied
-        self._current, self._markers, self._runner = current, markers, runner
-        self._data, self._old_data = digest_of(current_files), digest_of(release.files)
+        self.refilled, self._markers, self._runner = refilled, markers, runner
+        self.has_other_numbers = refilled is not current
+        self._data, self._old_data = digest_of(refilled_files), digest_of(release.files)
         self._keeping, self.undeclared = cache(self._solve), cache(self._undeclared)
         self.master = self._with_solutions(release.corrections)
         """As it stood after the latest `psetkit release`."""
         self.successors = {cell.id: now for cell in self.master.cells if (now := _successor(cell, current))}
         """Today's cell for each of the release's."""
         self._pairs = [
-            (old, self.successors[old.id])
-            for old in self.master.cells
-            if old.id in self.successors and not old.is_generated
+            (old, new) for old in self.master.cells if not old.is_generated and (new := _successor(old, refilled))
         ]
+        self.counterparts = {old.id: new for old, new in self._pairs}
+        """Like `successors`, but with the release's numbers."""
         self.questions = [old for old, _ in self._pairs if old.is_question]
         """Those that the master still has."""
-        self.old_names = renames([(_code(new), _code(old)) for old, new in self._pairs], _renameable(current))
+        self.old_names = renames([(_code(new), _code(old)) for old, new in self._pairs], _renameable(refilled))
 
     def solved(self, new_problems: Collection[str]) -> Solved:
         """The release with today's solutions, except in the sections of `new_problems`."""
@@ -131,7 +136,7 @@ class EarlierRelease:
         return [(old, new) for old, new in self._pairs if old.is_answer or old.is_question]
 
     def _todays_wording(self, question: MasterCell) -> str:
-        return _wording(self._current, self.successors[question.id], self._data)
+        return _wording(self.refilled, self.counterparts[question.id], self._data)
 
     def _solve(self, kept: frozenset[str]) -> Solved:
         todays = {old.id: self._todays(old, new) for old, new in self._solution_pairs if old.id not in kept}
@@ -154,15 +159,15 @@ class EarlierRelease:
                 node.metadata.nbgrader["points"] = solutions[node.id][1]
             if successors and node.id in successors and successors[node.id].is_question:
                 node.metadata.nbgrader["grade_id"] = successors[node.id].name
-        master = master_from(self._current.name, document, sources, self._markers)
-        return replace(master, follows_plain_tests=self._current.follows_plain_tests)
+        master = master_from(self.refilled.name, document, sources, self._markers)
+        return replace(master, follows_plain_tests=self.refilled.follows_plain_tests)
 
     def _todays(self, old: MasterCell, new: MasterCell) -> tuple[str, float]:
         """Today's text of a cell, in the release's names and with any supplied statements that it lacks; and points."""
         had = {name for cell in self.master.cells if cell.is_code for name in analyse(cell.released).binds}
         newly_supplied = [
             statement.text
-            for cell in self._current.cells[: self._current.position_by_id[new.id]]
+            for cell in self.refilled.cells[: self.refilled.position_by_id[new.id]]
             if old.role is Role.ANSWER and cell.role in (Role.SUPPLIED, Role.OPEN)
             for statement in analyse(cell.released).statements
             if statement.binds and not had & {self.old_names.get(name, name) for name in statement.binds}
@@ -172,7 +177,7 @@ class EarlierRelease:
     def _is_solved_anew(self, question: MasterCell) -> bool:
         """Whether the master's text has changed in a question's model answer, or in its section's code and tests."""
         if question.role is not Role.TEST:
-            return squeezed(question.model_answer) != squeezed(self.successors[question.id].model_answer)
+            return squeezed(question.model_answer) != squeezed(self.counterparts[question.id].model_answer)
         return any(
             self._todays(old, new)[0] != old.source
             for old, new in self._pairs

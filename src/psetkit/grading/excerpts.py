@@ -23,15 +23,20 @@ def needed_by(cells: list[Cell], sections: Collection[int]) -> set[str]:
         needed |= more
 
 
-def sections_using(cells: list[Cell], cell_id: str) -> set[int]:
-    """The sections whose cells or tests use, however indirectly, a value that one cell sets."""
+def sections_using(cells: list[Cell], cell_id: str, *, itself: bool = True) -> set[int]:
+    """The sections whose cells or tests use, however indirectly, a value that one cell sets.
+
+    Without `itself`, the cell's own section counts only if something else there uses it.
+    """
     flow = Flow(cells)
     reached: set[Line] = set()
     for line in flow.lines:
         if line.cell.id == cell_id or line.sources & reached:
             reached.add(line)
     tests = [cell for cell in cells if _read_by_test(cell, flow) & reached]
-    return {line.cell.section for line in reached} | {cell.section for cell in tests}
+    return {line.cell.section for line in reached if itself or line.cell.id != cell_id} | {
+        cell.section for cell in tests
+    }
 
 
 def _read_by_test(cell: Cell, flow: Flow) -> frozenset[Line]:

@@ -17,13 +17,14 @@ from psetkit.grading.earlier_release import EarlierRelease, Solved, likely_versi
 from psetkit.grading.execution import Execution, execute
 from psetkit.grading.failures import suspect_failures
 from psetkit.grading.helper_notebooks import helper_notebooks
-from psetkit.grading.identifying import NotebookCopy, find_notebooks
+from psetkit.grading.identifying import NotebookCopy, find_notebooks, states_other_numbers
 from psetkit.grading.judge import judge
 from psetkit.grading.own_words import own_words, shows_pictures
 from psetkit.grading.reconcile import Reconciled, reconcile
 from psetkit.grading.reference import Reference
 from psetkit.grading.result import NO_ANSWER, Answer, Doubt, DoubtKind, Result, answers_differ
 from psetkit.grading.solution_files import mentions, without_solutions
+from psetkit.notebooks.loading import refilled
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.regions import Markers
 from psetkit.notebooks.releases import Release, all_releases, release_of
@@ -61,6 +62,7 @@ class Grader:
         self.references = {reference.master: reference for reference in references}
         self.accepted: dict[str, list[AcceptedAnswer]] = {}
         """What staff have accepted beside the key, by the question's path."""
+        self._refilled: dict[str, Assignment] = {}
         self.releases = all_releases(course, assignment.name)
         self.earlier = {
             master: [
@@ -74,9 +76,15 @@ class Grader:
 
     def beside(self, master: Master, release: Release) -> EarlierRelease:
         supplied = self._supplied | self._runner.backend.supply(self._finder.harmless(release.files))
+        key = json.dumps(release.numbers, sort_keys=True) + digest_of(release.draw.files)
+        if key not in self._refilled:
+            self._refilled[key] = refilled(self._course, self.assignment, release.draw)
+        with_its_numbers = self._refilled[key]
+        counterpart = next(each for each in with_its_numbers.masters if each.name == master.name)
         return EarlierRelease(
             master,
-            release_of(master, self.assignment).files,
+            counterpart,
+            release_of(counterpart, with_its_numbers).files,
             release,
             Markers.of(self._course.config),
             self._runner,
@@ -167,7 +175,14 @@ class Grader:
         best = max(tried, key=lambda judged: sum(map(judged.earned, master.questions)))
         stamps = (match[1] for cell in copy.notebook.cells if (match := _STAMP.fullmatch(cell.source)))
         stamp = copy.notebook.version or next(stamps, "")
-        if stamp not in ("", *(version.version for version in (master, *earlier))):
+        is_unknown = stamp not in ("", *(version.version for version in (master, *earlier)))
+        has_strange_numbers = not stamp and states_other_numbers(copy.notebook, versions[0], {*master.templates})
+        if self.assignment.numbers and (is_unknown or has_strange_numbers):
+            # Code that works from the supplied names is right for any numbers, so full marks prove nothing here.
+            origin = f"release {stamp[:16]}, of which there is no record" if stamp else "numbers that no release has"
+            text = f"It started from {origin}, perhaps another term's. Graded as {best.master.version}."
+            _doubt_release(best, text, origin, master.questions)
+        elif is_unknown:
             text = (
                 f"It started from release {stamp[:16]}, of which there is no record. Graded as {best.master.version}."
             )
@@ -205,6 +220,10 @@ class Grader:
             if unsure:
                 _doubt_release(judged, text, subject, unsure)
         judged.reconciled.fixes.append(f"Graded as release {version}, from which it started.")
+        if earlier.has_other_numbers and any(each.role is not Role.TEST for each in master.questions):
+            judged.reconciled.notes.append(
+                f"Release {version} has other numbers than the model answers. Mark it by the student's own."
+            )
         judged.reconciled.notes += [
             f"Release {version} put {each.title} differently. Mark it by the question in the student's own notebook."
             for each in earlier.master.questions

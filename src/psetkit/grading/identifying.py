@@ -1,16 +1,19 @@
 """Which of a submission's files is which master's notebook, judged by what it holds: students rename them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from psetkit.course.submissions import TIMESTAMP_FILE, Refused, is_notebook
 from psetkit.grading.reconcile import Reconciled, reconcile
-from psetkit.notebooks.masters import Assignment, Master
+from psetkit.notebooks.code import squeezed
+from psetkit.notebooks.masters import Assignment, Master, Role
 from psetkit.notebooks.reading import SavedNotebook, read_notebook
 
 MOST_SPARE_NOTEBOOKS = 20
 LEAST_SHARED = 0.8
 """A notebook with another assignment's stamp is this one's if it has this share of the master's cells."""
+_NUMBER = re.compile(r"[-−]?\d+(?:(?:[.,_]|\{,\})\d+)*")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,17 @@ def find_notebooks(
         own_name = f"{master.name}.ipynb"
         copies.sort(key=lambda copy: (copy.reconciled.answered, copy.file == own_name), reverse=True)
     return found
+
+
+def states_other_numbers(notebook: SavedNotebook, release: Master, varied: set[str]) -> bool:
+    """Whether one of the `varied` cells of a release's text or supplied code is there, but with other numbers in it."""
+    if not varied:
+        return False
+    saved = {squeezed(cell.source[:50_000]) for cell in notebook.cells}
+    wordings = {_NUMBER.sub("0", text) for text in saved}
+    given = [cell for cell in release.cells if cell.id in varied and cell.role in (Role.TEXT, Role.SUPPLIED)]
+    texts = [squeezed(cell.released) for cell in given]
+    return any(text not in saved and _NUMBER.sub("0", text) in wordings for text in texts)
 
 
 def _identify(assignment: Assignment, name: str, notebook: SavedNotebook) -> tuple[Master, Reconciled]:

@@ -1,6 +1,7 @@
 """The cells that make a release stand alone: the data loader, the self-checks and the closing checklist."""
 
 import base64
+import hashlib
 import re
 import textwrap
 from collections.abc import Collection, Sequence
@@ -33,10 +34,10 @@ a fresh start, top to bottom.
 4. Download the notebook (**File > Download > Download .ipynb**) and submit that file."""
 
 
-def data_cell(course: Course, assignment: str) -> str:
+def data_cell(course: Course, assignment: str, simulated: dict[str, bytes] | None = None) -> str:
     entries = []
-    for name, content in assignment_data(course, assignment).items():
-        entry: dict[str, Any] = {"sha256": course.settings.data[name], "size": len(content)}
+    for name, content in assignment_data(course, assignment, simulated).items():
+        entry: dict[str, Any] = {"sha256": hashlib.sha256(content).hexdigest(), "size": len(content)}
         if len(content) <= LARGEST_EMBEDDED_BYTES:
             entry["embedded"] = base64.b64encode(content).decode()
         if url := course.settings.course.data_url:

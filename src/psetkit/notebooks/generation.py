@@ -18,6 +18,8 @@ from psetkit.course import nbgrader_settings
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.cell_faults import CellFault, set_aside_faults
+from psetkit.notebooks.parameters.declarations import Numbers
+from psetkit.notebooks.parameters.filling import fill_in
 from psetkit.notebooks.preprocessors import PrepareMaster
 from psetkit.notebooks.regions import Markers
 
@@ -25,7 +27,7 @@ CLEARING = (stock.ClearSolutions, stock.ClearHiddenTests, stock.ClearMarkScheme)
 
 
 def generate(
-    course: Course, assignment: str, path: Path, faults: list[CellFault] | None
+    course: Course, assignment: str, path: Path, faults: list[CellFault] | None, numbers: Numbers | None
 ) -> tuple[NotebookNode, NotebookNode]:
     """The master just before its solutions are cleared, and the release.
 
@@ -57,6 +59,8 @@ def generate(
                 f"{assignment}/{path.name} is written in {language}, and psetkit runs only Python. "
                 "Use nbgrader itself for this assignment."
             )
+        if numbers:
+            fill_in(notebook, resources, numbers, Markers.of(config))
         if faults is not None:
             faults += set_aside_faults(notebook, path.stem, Markers.of(config))
         master = None
@@ -84,7 +88,7 @@ def _anchor_paths(config: Config, root: Path, masters: Path) -> None:
 
 def _steps(configured: list[Any]) -> list[Any]:
     """The course's steps, with ours added where it is a plain nbgrader course."""
-    configured = [step for step in configured if step != nbgrader_settings.ONLY_IN_STOCK]
+    configured = [step for step in configured if step not in nbgrader_settings.ONLY_IN_STOCK]
     steps = [import_item(step) if isinstance(step, str) else step for step in configured]
     if PrepareMaster in steps:
         return steps

@@ -13,32 +13,55 @@ from psetkit.notebooks.cell_faults import CellFault
 from psetkit.notebooks.declared_checks import declared_checks
 from psetkit.notebooks.generation import generate
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
+from psetkit.notebooks.parameters.declarations import Declarations, Numbers
+from psetkit.notebooks.parameters.draws import Draw, latest_draw
+from psetkit.notebooks.parameters.filling import TEMPLATE
 from psetkit.notebooks.preprocessors import naming
 from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, read_rubric, read_variants
 from psetkit.notebooks.titles import with_titles
 
 
-def load_assignment(course: Course, name: str, *, guarded: bool = False) -> Assignment:
-    """If `guarded`, refuse whatever must stop a release, naming every faulty cell."""
+def load_assignment(course: Course, name: str, *, guarded: bool = False, draw: Draw | None = None) -> Assignment:
+    """If `guarded`, refuse whatever must stop a release, naming every faulty cell.
+
+    Its parameters have the values of the `draw`, or else of its latest release.
+    """
     faults: list[CellFault] = []
-    assignment = load_sound_cells(course, name, faults if guarded else None)
+    assignment = load_sound_cells(course, name, faults if guarded else None, draw)
     if faults:
         raise PsetkitError("\n".join(fault.text for fault in faults))
     return assignment
 
 
-def load_sound_cells(course: Course, name: str, faults: list[CellFault] | None) -> Assignment:
+def load_sound_cells(course: Course, name: str, faults: list[CellFault] | None, draw: Draw | None = None) -> Assignment:
     """Add each faulty cell to `faults`, and load the assignment without it."""
     paths = course.master_paths(name)
+    declarations = Declarations(course, name)
+    numbers = declarations.numbers(draw or latest_draw(course, name)) if declarations.sources else None
+    data = assignment_data(course, name, numbers.draw.files if numbers else None)
     files = {relative: path.read_bytes() for relative, path in support_files(course, name).items()}
-    files |= {f"data/{file}": content for file, content in assignment_data(course, name).items()}
-    return Assignment(name, tuple(_load_master(course, name, path, faults) for path in paths), files)
+    files |= {f"data/{file}": content for file, content in data.items()}
+    return Assignment(name, tuple(_load_master(course, name, path, faults, numbers) for path in paths), files, numbers)
 
 
-def _load_master(course: Course, assignment: str, path: Path, faults: list[CellFault] | None) -> Master:
-    full, release = generate(course, assignment, path, faults)
+def refilled(course: Course, assignment: Assignment, draw: Draw) -> Assignment:
+    """The assignment with another draw's numbers and simulated data; itself, if they are the same."""
+    if not assignment.numbers:
+        return assignment
+    now, then = assignment.numbers.draw, Declarations(course, assignment.name).numbers(draw).draw
+    if (then.values, then.files) == (now.values, now.files):
+        return assignment
+    other = load_assignment(course, assignment.name, draw=then)
+    return replace(other, files={path: other.files[path] for path in assignment.files})
+
+
+def _load_master(
+    course: Course, assignment: str, path: Path, faults: list[CellFault] | None, numbers: Numbers | None
+) -> Master:
+    full, release = generate(course, assignment, path, faults, numbers)
     master = master_from(path.stem, release, {cell.id: cell.source for cell in full.cells}, Markers.of(course.config))
-    return replace(master, follows_plain_tests=course.follows_plain_tests)
+    templates = {cell.id: cell.metadata[TEMPLATE] for cell in full.cells if TEMPLATE in cell.metadata}
+    return replace(master, templates=templates, follows_plain_tests=course.follows_plain_tests)
 
 
 def master_from(name: str, release: NotebookNode, sources: dict[str, str], markers: Markers) -> Master:

@@ -1,11 +1,12 @@
 """A master as the rest of the kit sees it: plain records of its cells, questions and checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
 from psetkit.checks.base import Check
+from psetkit.notebooks.parameters.declarations import Numbers
 from psetkit.notebooks.regions import RubricItem, Variant
 
 
@@ -98,6 +99,8 @@ class Master:
     release: dict[str, Any]
     follows_plain_tests: bool = False
     """Whether its plain `assert` tests get follow-through, as judged checks always do."""
+    templates: dict[str, str] = field(default_factory=dict)
+    """By id, the text as its author wrote it of each cell that parameters were filled into."""
 
     @property
     def version(self) -> str:
@@ -133,6 +136,8 @@ class Assignment:
     masters: tuple[Master, ...]
     files: dict[str, bytes]
     """Verified data and support files, by their path beside the notebook."""
+    numbers: Numbers | None = None
+    """What its parameters were filled in with, if it has any."""
 
     def points(self, *roles: Role) -> float:
         cells = [cell for master in self.masters for cell in master.questions]

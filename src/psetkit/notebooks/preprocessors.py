@@ -31,6 +31,8 @@ STAMP_CELL = "psetkit-release"
 EMPTY_TEST = "# This cell holds hidden tests. Please leave it in place."
 KEPT_CELL_METADATA = {"nbgrader", "deletable", "editable", "cellView", "jupyter", "slideshow"}
 KEPT_TAGS = {"raises-exception"}
+SIMULATED = "psetkit_simulated"
+"""The key, among nbgrader's resources, of the data files that a draw has simulated."""
 
 
 def course_of(config: Config, resources: Resources) -> Course:
@@ -111,7 +113,8 @@ class PrepareMaster(NbGraderPreprocessor):  # type: ignore[misc]
                         cell.source = f"{EMPTY_TEST}\n{cell.source}"
         setup = []
         if course.settings.of(assignment).data:
-            setup.append(_locked(generated.DATA_CELL, generated.data_cell(course, assignment), folded=True))
+            loader = generated.data_cell(course, assignment, resources.get(SIMULATED))
+            setup.append(_locked(generated.DATA_CELL, loader, folded=True))
         if judged:
             setup.append(_locked(generated.SELF_CHECK_CELL, "", folded=True))
             nb.cells.append(v4.new_markdown_cell(generated.CHECKLIST_TEXT, id="psetkit-before-you-submit"))

@@ -147,6 +147,7 @@ class Variant:
 
 def read_variants(source: str, solution: Region) -> tuple[Variant, ...]:
     blocks: list[tuple[bool, list[str], list[tuple[list[str], list[str]]]]] = []
+    whole_cells: dict[int, list[str]] = {}
     for line in VARIANTS.inside(source).split("\n"):
         text = re.sub(r"^\s*# ?", "", line)
         if heading := re.match(r"(slip|right): *(.+)", text):
@@ -156,14 +157,17 @@ def read_variants(source: str, solution: Region) -> tuple[Variant, ...]:
             if not edits or (text[0] == "-" and edits[-1][1]):
                 edits.append(([], []))
             edits[-1][text[0] == "+"].append(text[2:])
+        elif blocks and re.match(r"=( |$)", text):
+            # Filling in parameters writes each variant out in full.
+            whole_cells.setdefault(len(blocks) - 1, []).append(text[2:])
         elif blocks and text.startswith("  ") and not blocks[-1][2]:
             blocks[-1][1].append(text.strip())
         elif text.strip():
             raise RegionError(f"the variants line {text!r} should start with 'slip:', 'right:', '- ' or '+ '")
     original = WORKING.outside(VARIANTS.outside(source))
     variants = []
-    for is_slip, words, edits in blocks:
-        edited = original
+    for place, (is_slip, words, edits) in enumerate(blocks):
+        edited = "\n".join(whole_cells[place]) if place in whole_cells else original
         for old, new in edits:
             edited = _replace(edited, "\n".join(old), "\n".join(new), solution)
         if edited == original:

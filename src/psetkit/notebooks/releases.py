@@ -17,6 +17,7 @@ from psetkit.course.submissions import Refused
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.generated_cells import DATA_CELL
 from psetkit.notebooks.masters import Assignment, Master
+from psetkit.notebooks.parameters.draws import Draw
 from psetkit.notebooks.reading import read_notebook
 
 FORMAT_VERSION = 2
@@ -40,17 +41,26 @@ class Release:
     """The questions that new problems have replaced, and that therefore keep their own solutions."""
     is_draft: bool = False
     """It was replaced before any student could have it, so its author was not asked what the changes meant."""
+    numbers: dict[str, str] = field(default_factory=dict)
+    """The value of each parameter that it was filled in with, as a Python literal."""
 
     @property
     def version(self) -> str:
         return str(self.document["metadata"]["psetkit"]["version"])
+
+    @property
+    def draw(self) -> Draw:
+        """With which today's master is to be filled in, to judge those who hold this release."""
+        data = {path.removeprefix("data/"): content for path, content in self.files.items() if path.startswith("data/")}
+        return Draw(values=self.numbers, files=data)
 
 
 def release_of(master: Master, assignment: Assignment) -> Release:
     """The release that a master gives now."""
     sources = {cell.id: cell.source for cell in master.cells if cell.source != cell.released}
     files = {path: content for path, content in assignment.files.items() if is_versioned(path)}
-    return Release(master.name, master.release, sources, files)
+    numbers = assignment.numbers.draw.values if assignment.numbers else {}
+    return Release(master.name, master.release, sources, files, numbers=numbers)
 
 
 def all_releases(course: Course, assignment: str) -> list[Release]:
@@ -74,8 +84,12 @@ def latest_versions(course: Course, assignment: str) -> dict[str, str]:
     return {notebook: version for notebook, version in versions.items() if version}
 
 
+def snapshot_path(course: Course, assignment: str, release: Release) -> Path:
+    return course.versions_folder(assignment) / f"{release.notebook}.{release.version}.json"
+
+
 def write_snapshot(course: Course, assignment: str, release: Release) -> None:
-    path = course.versions_folder(assignment) / f"{release.notebook}.{release.version}.json"
+    path = snapshot_path(course, assignment, release)
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in release.files.items()}
     for name, sha256 in hashes.items():
         write_atomically(path.parent / "files" / sha256, release.files[name])
@@ -86,6 +100,8 @@ def write_snapshot(course: Course, assignment: str, release: Release) -> None:
         path.with_suffix(NEW_PROBLEMS).unlink(missing_ok=True)
     record = vars(release) | {"files": hashes, "format": FORMAT_VERSION}
     del record["new_problems"]
+    if not release.numbers:
+        del record["numbers"]
     write_atomically(path, json.dumps(record, indent=1, sort_keys=True).encode())
 
 

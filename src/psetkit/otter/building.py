@@ -17,6 +17,7 @@ from psetkit.errors import PsetkitError
 from psetkit.grading.reference import Reference
 from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES
 from psetkit.notebooks.masters import Assignment, Master
+from psetkit.notebooks.parameters.draws import record_draw
 from psetkit.notebooks.regions import Markers
 from psetkit.otter.by_hand import marking_guide
 from psetkit.otter.libraries import environment
@@ -25,7 +26,15 @@ from psetkit.otter.plan import Plan, make_plan
 from psetkit.sandbox.runner import Runner
 
 GUIDE = "marking.md"
-BUNDLED = ("*.py", "checks/**/*.py", "course/*.py", "grading/*.py", "notebooks/*.py", "otter/*.py", "sandbox/**/*.py")
+BUNDLED = (
+    "*.py",
+    "checks/**/*.py",
+    "course/*.py",
+    "grading/*.py",
+    "notebooks/**/*.py",
+    "otter/*.py",
+    "sandbox/**/*.py",
+)
 """Our own code, as it is, so that the autograder repairs, runs and judges a notebook as `psetkit grade` does."""
 
 
@@ -57,6 +66,8 @@ def build(course: Course, assignment: Assignment, runner: Runner, folder: Path, 
         for_students[f"{master.name}.ipynb"] = _as_bytes(student)
         for_staff[f"{master.name}-solved.ipynb"] = _as_bytes(_solved(master, student))
         for_staff[f"{master.name}-autograder.zip"] = autograder
+    if assignment.numbers:
+        record_draw(course, assignment.name, assignment.numbers.draw)
     if folder.parent == course.root / "otter":
         write_atomically(folder.parent / ".gitignore", b"*\n")
     for name, content in for_staff.items():

@@ -12,6 +12,7 @@ from psetkit.grading.solution_files import SolutionFinder, references_of
 from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.masters import Assignment
+from psetkit.notebooks.parameters.draws import wanted_label
 from psetkit.records.book import class_grades
 from psetkit.records.gradebook import Gradebook
 from psetkit.sandbox.start import Confinement, course_runner
@@ -109,6 +110,10 @@ def _require_no_solutions(course: Course, assignments: list[Assignment]) -> None
 
 def _student_files(course: Course, assignment: Assignment, folder: PublicFolder, notes: list[str]) -> dict[str, bytes]:
     name, released = assignment.name, release_files(course, assignment)
+    if assignment.numbers and assignment.numbers.draw.label != wanted_label(course, name):
+        raise PsetkitError(
+            f"The settings give {name} other numbers than its release has. Run `psetkit release {name}` first."
+        )
     for file, content in released.items():
         path = course.folder("release", name) / file
         if not path.is_file() or path.read_bytes() != content:

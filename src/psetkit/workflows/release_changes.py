@@ -11,6 +11,7 @@ from psetkit.grading.earlier_release import EarlierRelease
 from psetkit.grading.grader import Grader
 from psetkit.grading.reference import Reference
 from psetkit.notebooks.masters import Assignment, Master, Role
+from psetkit.notebooks.parameters.draws import record_draw
 from psetkit.notebooks.releases import Release, latest_versions, release_of, write_snapshot
 from psetkit.records.questions import question_called
 from psetkit.sandbox.runner import Runner
@@ -82,6 +83,8 @@ class Revision:
             *(release_of(master, self._assignment) for master in self._assignment.masters),
         ):
             write_snapshot(self._course, self._assignment.name, release)
+        if numbers := self._assignment.numbers:
+            record_draw(self._course, self._assignment.name, numbers.draw)
 
     def _bring_up_to_date(self, master: Master, earlier: EarlierRelease, *, is_latest: bool) -> frozenset[str]:
         """Work out an earlier release's new snapshot. Returns its questions that keep their own solutions."""

@@ -1,6 +1,7 @@
 """Verify assignments and write their student versions. Light, so that the sandbox warms up during the imports."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from psetkit.workflows.release_changes import Revision
     from psetkit.workflows.verifying import Findings
 
+DRAWS = 3
+"""How many further draws of a master's parameters are verified, unless more or fewer are asked for."""
+
 
 @dataclass
 class Verified:
@@ -30,10 +34,13 @@ class Verified:
 
 
 def verify(
-    course: Course, *assignments: str, on_verified: Callable[[Verified], None] = lambda verified: None
+    course: Course,
+    *assignments: str,
+    draws: int = DRAWS,
+    on_verified: Callable[[Verified], None] = lambda verified: None,
 ) -> list[Verified]:
     """Prove the assignments sound, or all of them. Ends in an error that lists every problem, if there is one."""
-    return _each_verified(course, assignments, (), (), on_verified)
+    return _each_verified(course, assignments, (), (), draws, on_verified)
 
 
 def verify_question(course: Course, assignment: str, question: str) -> "Findings":
@@ -54,6 +61,7 @@ def release(
     *assignments: str,
     corrections: Sequence[str] = (),
     new_problems: Sequence[str] = (),
+    draws: int = DRAWS,
     on_released: Callable[[Verified], None] = lambda verified: None,
 ) -> list[Verified]:
     """Verify and release the assignments, or all of them. One that fails keeps its earlier release.
@@ -74,7 +82,7 @@ def release(
             course.replace_files(course.folder("release", assignment.name), release_files(course, assignment))
         on_released(verified)
 
-    return _each_verified(course, assignments, corrections, new_problems, write)
+    return _each_verified(course, assignments, corrections, new_problems, draws, write)
 
 
 def release_files(course: Course, assignment: "Assignment") -> dict[str, bytes]:
@@ -97,6 +105,7 @@ def _each_verified(
     names: Sequence[str],
     corrections: Sequence[str],
     new_problems: Sequence[str],
+    draws: int,
     then: Callable[[Verified], None],
 ) -> list[Verified]:
     names = names or sorted({*course.assignments(), *course.settings.assignments})
@@ -104,15 +113,16 @@ def _each_verified(
         raise PsetkitError(f"There are no masters in {course.step('source')}.")
     sound, problems = [], {}
     with course_runner(course, names, confinement=Confinement.IF_POSSIBLE) as runner:
-        from psetkit.notebooks.loading import load_sound_cells
-        from psetkit.workflows import verifying
+        from psetkit.workflows.proving_draws import prove
         from psetkit.workflows.release_changes import Revision
+        from psetkit.workflows.stale_numbers import left_behind
 
         for name in names:
             try:
-                faults: list[CellFault] = []
-                assignment = load_sound_cells(course, name, faults)
-                findings = verifying.verify(course, assignment, runner, faults)
+                assignment, findings = prove(course, name, runner, draws)
+                # A master that has other problems may not run well enough for this.
+                with suppress(PsetkitError) if findings.problems else nullcontext():
+                    findings.problems += left_behind(course, assignment, runner)
                 if findings.problems:
                     problems[name] = [*findings.problems, *findings.notes]
                     continue

@@ -1,18 +1,58 @@
-"""The step that keeps solutions out of the files that stock `nbgrader generate_assignment` copies to a release."""
+"""The steps that only stock `nbgrader generate_assignment` needs, since `psetkit release` does their work itself."""
 
 from typing import Any
 
 from nbgrader.preprocessors import NbGraderPreprocessor
 
 from psetkit.course.data import support_files
+from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
 from psetkit.grading.solution_files import SolutionFinder
 from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.parameters.declarations import Declarations
+from psetkit.notebooks.parameters.draws import Draw, record_draw, recorded_draw, wanted_label
+from psetkit.notebooks.parameters.filling import fill_in
 from psetkit.notebooks.preprocessors import course_of
+from psetkit.notebooks.regions import Markers
+from psetkit.notebooks.releases import release_of, snapshot_path, write_snapshot
+from psetkit.sandbox.start import Confinement, course_runner
+from psetkit.workflows.proving_draws import prove
+from psetkit.workflows.releasing import DRAWS
+
+
+class FillParameters(NbGraderPreprocessor):  # type: ignore[misc]
+    """Fill in a master's parameters, and record their values: nothing else would tell which numbers a student had."""
+
+    def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        course, name = course_of(self.config, resources), resources["nbgrader"]["assignment"]
+        if Declarations(course, name).sources:
+            assignment = load_assignment(course, name, guarded=True, draw=_wanted_draw(course, name))
+            assert assignment.numbers
+            for release in (release_of(master, assignment) for master in assignment.masters):
+                if not snapshot_path(course, name, release).exists():
+                    write_snapshot(course, name, release)
+            record_draw(course, name, assignment.numbers.draw)
+            fill_in(nb, resources, assignment.numbers, Markers.of(self.config))
+        return nb, resources
+
+
+def _wanted_draw(course: Course, name: str) -> Draw:
+    """A term's numbers are verified before their first release, whichever command makes it."""
+    if not (label := wanted_label(course, name)):
+        return Draw()
+    if recorded := recorded_draw(course, name, label):
+        return recorded
+    with course_runner(course, [name], confinement=Confinement.IF_POSSIBLE) as runner:
+        assignment, findings = prove(course, name, runner, DRAWS)
+    if findings.problems or not assignment.numbers:
+        raise PsetkitError(
+            "\n".join([f"No numbers can be drawn for {name} until these are fixed.", *findings.problems])
+        )
+    return assignment.numbers.draw
 
 
 class WithholdSolutions(NbGraderPreprocessor):  # type: ignore[misc]
-    """nbgrader has copied the files by the time that its first step runs, so this one takes them back."""
+    """Keep solutions out of the release's other files. nbgrader has copied them before any step, so take them back."""
 
     def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         course, name = course_of(self.config, resources), resources["nbgrader"]["assignment"]

@@ -20,15 +20,17 @@ class VariantTrial:
     notes: list[str] = field(default_factory=list)
     exercised: list[str] = field(default_factory=list)
     """The questions on which a slip loses points."""
+    coincidences: list[str] = field(default_factory=list)
+    """Those of the problems that other numbers might not have: the slip is not told from right, or from another."""
 
 
-def try_variant(reference: Reference, cell: MasterCell, variant: Variant, unsound: Collection[int]) -> VariantTrial:
-    """Grade it in its own section and the later ones that use it, apart from the `unsound` ones."""
+def try_variant(reference: Reference, cell: MasterCell, variant: Variant, left_out: Collection[int]) -> VariantTrial:
+    """Grade it in its own section and the later ones that use it, apart from those that are `left_out`."""
     master = reference.master
     subject = f"cell {cell.name}: the {'slip' if variant.is_slip else 'right way'} “{variant.text[:60]}”"
     if not analyse(variant.source).parses:
         return VariantTrial([f"{subject} is not valid Python."])
-    sections = reference.sections_after(cell, variant).difference(unsound)
+    sections = reference.sections_after(cell, variant).difference(left_out)
     execution = reference.excerpt(sections, {cell: variant.source})
     verdicts = judge(execution, reference)
     lost = {
@@ -43,7 +45,8 @@ def try_variant(reference: Reference, cell: MasterCell, variant: Variant, unsoun
     trial = VariantTrial(exercised=[test.name for test in own])
     is_judged = any(each.checks for each in master.cells if each.section == cell.section)
     if fault := _fault_of_slip(variant, [each for missed in own.values() for each in missed], is_judged):
-        trial.problems.append(f"{subject} {fault}")
+        trial.coincidences.append(f"{subject} {fault}")
+        trial.problems += trial.coincidences
     for test, missed in lost.items():
         if test in own or not (test.checks or master.follows_plain_tests) or _is_degenerate(execution, reference, test):
             continue

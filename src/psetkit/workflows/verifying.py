@@ -43,6 +43,10 @@ class Findings:
     right_ways: int = 0
     lax_checks: int = 0
     """How many let some generic wrong answer pass."""
+    hidden_slips: dict[str, tuple[str, int]] = field(default_factory=dict)
+    """The problems that other numbers might not have, each with its master's name and its section."""
+    draws: int = 0
+    """How many further draws of the parameters have passed."""
 
 
 def verify(course: Course, assignment: Assignment, runner: Runner, faults: Sequence[CellFault] = ()) -> Findings:
@@ -60,7 +64,7 @@ def verify(course: Course, assignment: Assignment, runner: Runner, faults: Seque
     with ThreadPoolExecutor(1) as pool:
         # It needs no key, so it runs beside the reference.
         for master in assignment.masters:
-            pool.submit(list, _self_checks(master, runner, supplied))
+            pool.submit(list, self_check_faults(master, runner, supplied))
         references = [Reference(master, runner, supplied, must_be_sound=False) for master in assignment.masters]
     findings.problems += SolutionFinder(course, assignment, references).problems()
     values = AnswerValues(assignment.masters, {each.master: each.key for each in references})
@@ -87,29 +91,40 @@ def verify_question(
         section = master.cells[master.position_by_name[name]].section
         own = {(master.name, cell.name) for cell in master.cells if cell.section == section}
         findings.problems += [fault.text for fault in faults if (fault.notebook, fault.cell) in own]
-        reference = Reference(_around(master, section), runner, supplied, must_be_sound=False)
-        if reference.faults or any(_faults(reference)):
-            # It may have needed a cell in a way that no name shows.
-            reference = Reference(master, runner, supplied, must_be_sound=False)
+        reference = reference_to_part(master, _around(master, section), runner, supplied)
         _verify_sections(course, reference, {section}, faults, findings)
         values = AnswerValues(assignment.masters, {master: reference.key})
         findings.problems += [f"{master.name}.ipynb, {problem}" for problem in values_told(master, values, {section})]
     return findings
 
 
+def reference_to_part(master: Master, part: Master, runner: Runner, supplied: dict[str, str]) -> Reference:
+    """Run a part of a master; or the whole, if the part fails, since it may need a cell in a way that no name shows."""
+    reference = Reference(part, runner, supplied, must_be_sound=False)
+    if reference.faults or any(faults_of_reference(reference)):
+        return Reference(master, runner, supplied, must_be_sound=False)
+    return reference
+
+
 def _around(master: Master, section: int) -> Master:
     """The master with only one section, those that use it, and those that they need."""
     sections = {section}
-    changes = [{cell: each.source} for cell in master.cells if cell.section == section for each in cell.variants]
-    versions = [working_cells(master), *(reference_cells(master, change) for change in ({}, *changes))]
-    for cells in versions[:2]:
+    for cells in (working_cells(master), reference_cells(master)):
         sections = sections.union(*(sections_using(cells, cell.id) for cell in cells if cell.section == section))
+    return only_what_is_needed(master, sections, with_variants_of={section})
+
+
+def only_what_is_needed(master: Master, sections: set[int], with_variants_of: set[int]) -> Master:
+    """The master with only these sections, and what their solutions, working and some variants need."""
+    varied = [cell for cell in master.cells if cell.section in with_variants_of]
+    changes = [{cell: each.source} for cell in varied for each in cell.variants]
+    versions = [working_cells(master), *(reference_cells(master, change) for change in ({}, *changes))]
     while True:
         needed = set().union(*(needed_by(cells, sections) for cells in versions))
         # An earlier answer comes with its checks, which follow-through needs.
         if sections >= (more := {cell.section for cell in master.cells if cell.id in needed and cell.is_answer}):
             return replace(master, cells=tuple(cell for cell in master.cells if cell.id in needed))
-        sections |= more
+        sections = sections | more
 
 
 def _verify_sections(
@@ -122,12 +137,12 @@ def _verify_sections(
     sound = sorted(sections - unsound)
     variants = [(cell, variant) for cell in master.cells if cell.section in sound for variant in cell.variants]
     with ThreadPoolExecutor(runner.jobs + 1) as pool:
-        proofs = [_blank(reference, unsound), _self_checks(master, runner, reference.supplied, unsound)]
+        proofs = [_blank(reference, unsound), self_check_faults(master, runner, reference.supplied, unsound)]
         proofs += [proof(reference, section) for section in sound for proof in (faults_of_working, unearned_by_loans)]
         disproofs: Iterator[list[str]] = pool.map(list, proofs)
         lax = pool.map(lambda section: list(laxities(reference, section)), sound)
         trials = list(pool.map(lambda item: try_variant(reference, item[0], item[1], unsound), variants))
-    errors = list(_faults(reference))
+    errors = list(faults_of_reference(reference))
     if course.is_plain and not faults_cost_points(reference):
         findings.notes += [f"{master.name}.ipynb, {error} It costs no points." for error in errors]
         errors = []
@@ -148,6 +163,10 @@ def _verify_sections(
         findings.lax_checks += 1
     findings.problems += [f"{master.name}.ipynb, {problem}" for problem in dict.fromkeys(problems)]
     findings.notes += [f"{master.name}.ipynb, {note}" for note in notes]
+    for (cell, _), trial in zip(variants, trials, strict=True):
+        findings.hidden_slips |= {
+            f"{master.name}.ipynb, {each}": (master.name, cell.section) for each in trial.coincidences
+        }
     exercised = {name for trial in trials for name in trial.exercised}
     judged = [cell for cell in master.questions if cell.checks and cell.section in sound]
     if idle := [cell.name for cell in judged if cell.name not in exercised]:
@@ -191,7 +210,7 @@ def _unworded(master: Master) -> Iterator[str]:
         )
 
 
-def _faults(reference: Reference) -> Iterator[str]:
+def faults_of_reference(reference: Reference) -> Iterator[str]:
     """The reference's errors and failed plain tests."""
     yield from reference.errors()
     for cell in reference.execution.cells:
@@ -222,7 +241,7 @@ def _blank(reference: Reference, unsound: Collection[int]) -> Iterator[str]:
             yield f"cell {name}: the blank release does not score a plain zero."
 
 
-def _self_checks(
+def self_check_faults(
     master: Master, runner: Runner, supplied: dict[str, str], unsound: Collection[int] = ()
 ) -> Iterator[str]:
     """Run the solved release as a student would, with its self-checks on."""

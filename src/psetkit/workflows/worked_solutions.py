@@ -36,7 +36,7 @@ def solution_files(course: Course, assignment: Assignment, runner: Runner) -> di
     files = {}
     for master, path in zip(assignment.masters, course.master_paths(assignment.name), strict=True):
         # The release has lost the pictures that were pasted into model answers.
-        whole = generate(course, assignment.name, path, faults=[])[0]
+        whole = generate(course, assignment.name, path, [], assignment.numbers)[0]
         pictures = {node.id: node.get("attachments", {}) for node in whole.cells}
         cells = [Cell("psetkit-solutions", "markdown", "**Worked solutions.** Other ways can be right too.", 0)]
         for original in master.cells:

@@ -75,15 +75,15 @@ def _dates(course_settings: settings.Settings) -> dict[str, datetime]:
 def _date_literals(tree: ast.AST) -> Iterator[ast.Constant]:
     values = []
     for node in ast.walk(tree):
-        for key, value in _entries(node):
+        for key, value in entries_of(node):
             if key == "sections":
-                values += [due for _, due in _entries(value)]
+                values += [due for _, due in entries_of(value)]
             elif key in DATES:
                 values.append(value)
     return (value for value in dict.fromkeys(values) if isinstance(value, ast.Constant))
 
 
-def _entries(node: ast.AST) -> list[tuple[object, ast.expr]]:
+def entries_of(node: ast.AST) -> list[tuple[object, ast.expr]]:
     """The keys and values of a dictionary, or of a call such as `dict(due=...)`."""
     if isinstance(node, ast.Dict):
         keys = [key.value if isinstance(key, ast.Constant) else None for key in node.keys]

@@ -25,6 +25,7 @@ from psetkit.workflows.term.files import (
     remove_gradebook,
     require_gradebook,
 )
+from psetkit.workflows.term.numbers import has_numbers_to_move, with_new_numbers
 
 
 class _Begun(BaseModel):
@@ -41,6 +42,7 @@ class NewTerm:
     stopped_run: Path | None
     """The archive of an earlier run that was stopped. It is the same one, unless the records have changed since."""
     weeks: int
+    has_new_numbers: bool
     left_in_place: list[str]
     """Files at the top of the course folder that may hold student records."""
 
@@ -48,7 +50,7 @@ class NewTerm:
 def start_new_term(
     course: Course, start: date | None, output: str | Path | None = None, *, despite_unfinished: bool = False
 ) -> NewTerm:
-    """Archive the term, remove its records, and move the dates to the week from `start`, if there is one."""
+    """Archive the term, remove its records, move its numbers on, and move the dates to the week from any `start`."""
     settings_file, note = course.root / settings.FILE_NAME, course.root / ".psetkit" / "new-term.json"
     try:
         begun = _Begun.model_validate_json(note.read_bytes()) if note.exists() else None
@@ -61,9 +63,12 @@ def start_new_term(
         require_gradebook(course)
         if not despite_unfinished:
             _require_finished(course)
-    moved = begun and begun.start == start and start and begun.settings_after == settings_file.read_bytes().hex()
+    is_rewritten = begun and begun.settings_after and begun.settings_after == settings_file.read_bytes().hex()
+    moved = is_rewritten and begun and begun.start == start
     weeks = weeks_until(course, start) if start and not moved else 0
     text = moved_settings(course, weeks) if weeks else None
+    if (has_new_numbers := has_numbers_to_move(course)) and not is_rewritten:
+        text = with_new_numbers(course, text or settings_file.read_bytes())
 
     with held_still(course) as unlock:
         manifest = _still_good(course, begun.archive) if begun else None
@@ -84,7 +89,7 @@ def start_new_term(
 
     others = [each for each in course.root.glob("[!.]*") if each.suffix in (".csv", ".html", ".zip") and each.is_file()]
     left_in_place = sorted(each.name for each in others if not is_archive(each))
-    return NewTerm(Archive(path, manifest), begun.archive if begun else None, weeks, left_in_place)
+    return NewTerm(Archive(path, manifest), begun.archive if begun else None, weeks, has_new_numbers, left_in_place)
 
 
 def _require_finished(course: Course) -> None:

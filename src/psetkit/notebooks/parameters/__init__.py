@@ -1,0 +1,1 @@
+"""A master's parameters: declaring them, drawing their values, and filling those in. See docs/parameters.md."""

@@ -1,0 +1,256 @@
+"""Find the cell that declares a master's parameters, and run it: for a draw that is known, or to make a new one."""
+
+import ast
+import hashlib
+import io
+import json
+import re
+import traceback
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from types import CodeType
+
+from psetkit.course import settings
+from psetkit.course.data import verified_data
+from psetkit.course.folder import Course
+from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.notebooks.parameters.declaring import CHOOSER, Chooser, Parameters, Sampler, declared_by
+from psetkit.notebooks.parameters.draws import Draw
+from psetkit.notebooks.parameters.values import ParameterError, Value
+
+MOST_TRIES = 2000
+TRIES_OF_A_GROUP = 100
+"""After so many, the parameters above a group may have left it no way to meet its conditions."""
+
+_DECLARES = re.compile(r"^[^#\n]*(from psetkit import (\([^)]*|.*)\bParameters\b|\bpsetkit\.Parameters\()", re.M)
+_FILE_NAME = "<parameters>"
+
+
+def is_declaration(cell_type: str, source: str) -> bool:
+    return cell_type == "code" and "Parameters" in source and bool(_DECLARES.search(source))
+
+
+@dataclass(frozen=True)
+class Given:
+    """What is to be filled into one master."""
+
+    variable: str
+    """What its code calls the parameters."""
+    values: dict[str, Value]
+    hidden: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A draw, with all that the declarations compute from it."""
+
+    draw: Draw
+    """With every parameter and simulated file that is declared."""
+    given: dict[str, Given]
+    """By the master's name."""
+    unmet: tuple[str, ...] = field(default=(), compare=False)
+    """The conditions that it breaks, as the master's own values or a draw that is out may."""
+    added: tuple[str, ...] = field(default=(), compare=False)
+    """The parameters and files that were declared since it was drawn, and that therefore are the master's own."""
+
+
+class Declarations:
+    """Those of an assignment's masters. Masters that declare the same name share its value."""
+
+    def __init__(self, course: Course, assignment: str) -> None:
+        self._course, self._assignment = course, assignment
+        self.sources: dict[str, str] = {}
+        """By the master's name. Empty for an assignment without parameters."""
+        for path in sorted(course.folder("source", assignment).glob("[!.]*.ipynb")):
+            if source := _declaration_in(path.name, path.read_bytes()):
+                self.sources[path.stem] = source
+        if self.sources and course.is_plain:
+            raise PsetkitError(
+                f"{min(self.sources)}.ipynb declares parameters, which need a {settings.FILE_NAME}: without one, "
+                "nbgrader would release the declaration. `psetkit init DIR --blank` shows what such a course holds."
+            )
+
+    def numbers(self, draw: Draw) -> Numbers:
+        """Work out today's declarations for a draw that was made before."""
+        chooser = _Known(self._course, self._assignment, draw)
+        given = self._run(chooser)
+        own = {chooser.values[name] for name in chooser.added & chooser.values.keys()}
+        for name in sorted(draw.values.keys() - chooser.used):
+            if own and draw.values[name] not in own:
+                raise PsetkitError(
+                    f"`{name}` is {draw.values[name]} in a release of {self._assignment}, but it is no longer "
+                    f"declared, and `{min(chooser.added)}` is new. If you renamed it, add was={name!r} where it is "
+                    "declared. If not, keep declaring it until the term ends."
+                )
+        unmet = tuple(self._line(master, line) for master, line in chooser.unmet)
+        return Numbers(Draw(draw.label, chooser.values, chooser.files), given, unmet, tuple(sorted(chooser.added)))
+
+    def new_draw(self, label: str, candidate: int) -> Draw:
+        """A draw that meets every condition. The same declarations and arguments always give the same one."""
+        failures: Counter[tuple[str, int]] = Counter()
+        rounds: Counter[int] = Counter()
+        restarts = 0
+        for _ in range(MOST_TRIES):
+            chooser = _Drawing(self._course, self._assignment, [label, candidate, restarts], rounds)
+            try:
+                self._run(chooser)
+                return Draw(label, chooser.values, chooser.files)
+            except _Unmet:
+                failures.update(chooser.unmet)
+            rounds[chooser.group] += 1
+            if rounds[chooser.group] == TRIES_OF_A_GROUP:
+                rounds, restarts = Counter(), restarts + 1
+        master, line = failures.most_common(1)[0][0]
+        raise PsetkitError(
+            f"{master}.ipynb, parameters: none of {MOST_TRIES:,} draws met every condition. Most failed at "
+            f"`{self._line(master, line)}`. Widen the ranges, or loosen the conditions."
+        )
+
+    def _run(self, chooser: "_Recording") -> dict[str, Given]:
+        given, token = {}, CHOOSER.set(chooser)
+        try:
+            for master, source in self.sources.items():
+                chooser.master = master
+                names: dict[str, object] = {"__name__": "__main__", "display": lambda *shown: None}
+                with redirect_stdout(io.StringIO()):
+                    exec(_compiled(source), names)
+                made = {name: declared_by(each) for name, each in names.items() if isinstance(each, Parameters)}
+                if len(made) != 1:
+                    raise ParameterError("make one object for all of them, as in `given = Parameters()`")
+                [(variable, declared)] = made.items()
+                given[master] = Given(variable, declared.values, frozenset(declared.hidden))
+        except Exception as error:
+            raise self._explained(error, chooser) from None
+        finally:
+            CHOOSER.reset(token)
+        return given
+
+    def _explained(self, error: Exception, chooser: "_Recording") -> PsetkitError:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == _FILE_NAME]
+        line = error.lineno if isinstance(error, SyntaxError) and not lines else lines[0] if lines else None
+        place = f", in `{self._line(chooser.master, line)}`" if line else ""
+        kind = "" if isinstance(error, ParameterError | PsetkitError | AttributeError) else f"{type(error).__name__}: "
+        text = f"{chooser.master}.ipynb, parameters{place}: {kind}{str(error).rstrip('.')}"
+        text += "" if text.endswith("?") else "."
+        if isinstance(error, NameError):
+            text += " This cell is run by itself, so it must import what it uses."
+        elif chooser.is_drawn and chooser.values:
+            text += f" The values were {in_words(chooser.values)}."
+        return PsetkitError(text)
+
+    def _line(self, master: str, line: int) -> str:
+        return "".join(self.sources[master].split("\n")[line - 1 : line]).strip()[:90]
+
+
+def in_words(values: dict[str, str], simulated: Iterable[str] = ()) -> str:
+    each = [f"{name} = {text if len(text) < 60 else text[:56] + ' ...'}" for name, text in values.items()]
+    return ", ".join([*each, *(f"a new {name}" for name in simulated)]) or "none that vary"
+
+
+@lru_cache(maxsize=16)
+def _compiled(source: str) -> CodeType:
+    return compile(source, _FILE_NAME, "exec")
+
+
+def _declaration_in(file: str, content: bytes) -> str:
+    cells = []
+    with suppress(ValueError, LookupError, TypeError):  # Loading the master will say what is wrong with it.
+        everything = json.loads(content)["cells"] if b"Parameters" in content else []
+        cells = [cell for cell in everything if is_declaration(cell["cell_type"], "".join(cell["source"]))]
+    if len(cells) > 1:
+        raise PsetkitError(f"{file}: {len(cells)} cells import Parameters. Declare all of them in one.")
+    flags = cells[0].get("metadata", {}).get("nbgrader", {}) if cells else {}
+    if flags.get("grade") or flags.get("solution") or flags.get("task"):
+        raise PsetkitError(f"{file}, cell {flags.get('grade_id')}: declare the parameters in a cell of their own.")
+    return "".join(cells[0]["source"]) if cells else ""
+
+
+class _Unmet(BaseException):
+    """Ends a draw at the condition that it breaks. The author's `except Exception` must not catch it."""
+
+
+class _Recording(Chooser):
+    """Keeps what it has chosen."""
+
+    is_drawn = True
+
+    def __init__(self, course: Course, assignment: str) -> None:
+        self._course, self._assignment = course, assignment
+        self.master = ""
+        self.values: dict[str, str] = {}
+        self.files: dict[str, bytes] = {}
+        self.unmet: list[tuple[str, int]] = []
+
+    def _keep(self, name: str, text: str) -> Value:
+        value: Value = ast.literal_eval(self.values.setdefault(name, text))
+        return value
+
+    def _require_listed(self, name: str) -> None:
+        listed = self._course.settings.of(self._assignment).data
+        if name not in listed:
+            raise ParameterError(
+                f'ASSIGNMENTS["{self._assignment}"]["data"] in {settings.FILE_NAME} does not list {name}.'
+                + (did_you_mean(name, listed) or " Run this cell in Jupyter, which writes the master's own copy")
+            )
+
+
+class _Known(_Recording):
+    def __init__(self, course: Course, assignment: str, draw: Draw) -> None:
+        super().__init__(course, assignment)
+        self._draw, self.is_drawn = draw, bool(draw.values)
+        self._own: dict[str, Value] = {}
+        self.used: set[str] = set()
+        self.added: set[str] = set()
+
+    def value(self, name: str, own: Value, sample: Sampler, was: str) -> Value:
+        if self._own.setdefault(name, own) != own:
+            raise ParameterError(f"another master of this assignment gives `{name}` the value {self._own[name]}")
+        self.used |= {name, was}
+        text = self._draw.values.get(name, self._draw.values.get(was))
+        if text is None and self.is_drawn:
+            self.added.add(name)
+        return self._keep(name, text or repr(own))
+
+    def file(self, name: str, simulate: Callable[[int], bytes]) -> bytes:
+        self._require_listed(name)
+        if name not in self._draw.files and self._draw.label:
+            self.added.add(name)
+        self.files[name] = self._draw.files[name] if name in self._draw.files else verified_data(self._course, name)
+        return self.files[name]
+
+    def condition(self, holds: bool, line: int) -> None:
+        if not holds:
+            self.unmet.append((self.master, line))
+
+
+class _Drawing(_Recording):
+    """A group is the parameters between one run of conditions and the next. Only the group that fails is drawn again,
+    or the chance of meeting every condition would shrink with each problem in the assignment.
+    """
+
+    def __init__(self, course: Course, assignment: str, identity: list[str | int], rounds: Counter[int]) -> None:
+        super().__init__(course, assignment)
+        self._identity, self._rounds = identity, rounds
+        self.group, self._after_a_condition = 0, False
+
+    def value(self, name: str, own: Value, sample: Sampler, was: str) -> Value:
+        return self._keep(name, repr(sample(self._seed(name))))
+
+    def file(self, name: str, simulate: Callable[[int], bytes]) -> bytes:
+        self._require_listed(name)
+        return self.files.setdefault(name, simulate(self._seed(name)))
+
+    def condition(self, holds: bool, line: int) -> None:
+        self._after_a_condition = True
+        if not holds:
+            self.unmet.append((self.master, line))
+            raise _Unmet
+
+    def _seed(self, name: str) -> int:
+        self.group += self._after_a_condition
+        self._after_a_condition = False
+        identity = json.dumps([self._assignment, *self._identity, self._rounds[self.group], name])
+        return int.from_bytes(hashlib.sha256(identity.encode()).digest()[:16])

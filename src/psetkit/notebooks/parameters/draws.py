@@ -1,0 +1,81 @@
+"""A draw of an assignment's parameters, and the record of those that have been released."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel
+
+from psetkit.course.data import DRAWS
+from psetkit.course.folder import Course, write_atomically
+from psetkit.errors import PsetkitError
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A parameter or a file that it lacks is the master's own, so an empty draw gives the master as it is written."""
+
+    label: str = ""
+    """What it was drawn for, such as a term's NUMBERS. Empty for the master's own values."""
+    values: dict[str, str] = field(default_factory=dict)
+    """Each varied parameter's value, as a Python literal. Computed values are worked out afresh, to be correctable."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    """Simulated data, by its name in data/."""
+
+
+class _Recorded(BaseModel):
+    values: dict[str, str]
+    files: dict[str, str]
+    """The SHA-256 of each, under which it is stored with the snapshots' data."""
+
+
+class _Record(BaseModel):
+    latest: str = ""
+    draws: dict[str, _Recorded] = {}
+
+
+def wanted_label(course: Course, assignment: str) -> str:
+    """The label of the draw that the settings ask for."""
+    return str(course.settings.numbers_of(assignment) or "")
+
+
+def latest_draw(course: Course, assignment: str) -> Draw:
+    """The draw in use. A change of the settings takes effect only when a release has proved and recorded its draw."""
+    return recorded_draw(course, assignment, _read(course, assignment).latest) or Draw()
+
+
+def recorded_draw(course: Course, assignment: str, label: str) -> Draw | None:
+    if (recorded := _read(course, assignment).draws.get(label)) is None:
+        return None
+    files = {}
+    for name, sha256 in recorded.files.items():
+        path = course.versions_folder(assignment) / "files" / sha256
+        if not path.is_file() or hashlib.sha256(content := path.read_bytes()).hexdigest() != sha256:
+            raise PsetkitError(f"{path}, the simulated {name}, is missing or damaged. Restore it from version control.")
+        files[name] = content
+    return Draw(label, recorded.values, files)
+
+
+def record_draw(course: Course, assignment: str, draw: Draw) -> None:
+    """Make this the draw in use, and keep its numbers and data as they are from now on."""
+    record, folder = _read(course, assignment), course.versions_folder(assignment)
+    if not (draw.label or record.latest):
+        return
+    record.latest = draw.label
+    if draw.label:
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in draw.files.items()}
+        for name, sha256 in hashes.items():
+            write_atomically(folder / "files" / sha256, draw.files[name])
+        earlier = record.draws.get(draw.label, _Recorded(values={}, files={}))
+        # A parameter that is taken out and put back gets its value again.
+        record.draws[draw.label] = _Recorded(values=earlier.values | draw.values, files=earlier.files | hashes)
+    write_atomically(folder / DRAWS, record.model_dump_json(indent=1).encode())
+
+
+def _read(course: Course, assignment: str) -> _Record:
+    path = course.versions_folder(assignment) / DRAWS
+    try:
+        return _Record.model_validate_json(path.read_bytes()) if path.exists() else _Record()
+    except ValueError:
+        raise PsetkitError(
+            f"{path}, which holds a term's numbers, is damaged. Restore it from version control."
+        ) from None

@@ -1,0 +1,144 @@
+"""Verify an assignment over many draws of its parameters, and find the draw that the settings ask for."""
+
+from itertools import count
+
+from psetkit.course import settings
+from psetkit.course.folder import Course
+from psetkit.errors import PsetkitError
+from psetkit.grading.reference import Reference
+from psetkit.notebooks.cell_faults import CellFault
+from psetkit.notebooks.loading import load_assignment, load_sound_cells
+from psetkit.notebooks.masters import Assignment
+from psetkit.notebooks.parameters.declarations import Declarations, Numbers, in_words
+from psetkit.notebooks.parameters.draws import Draw, recorded_draw, wanted_label
+from psetkit.sandbox.runner import Runner
+from psetkit.workflows.draw_trials import misquoted_results, try_draw
+from psetkit.workflows.stale_numbers import typed_parameters
+from psetkit.workflows.verifying import Findings, verify
+
+SPARE_DRAWS = 10
+"""How many more draws may be passed over than are wanted, before the ranges are to blame and not luck."""
+TRIAL = "trial"
+
+
+def prove(course: Course, name: str, runner: Runner, draws: int) -> tuple[Assignment, Findings]:
+    """The assignment with the numbers that the settings ask for, and all that is found of it and of further `draws`."""
+    label, faults = wanted_label(course, name), list[CellFault]()
+    recorded = recorded_draw(course, name, label)
+    assignment = load_sound_cells(course, name, faults, recorded or Draw())
+    findings = verify(course, assignment, runner, faults)
+    if not assignment.numbers or set(findings.problems) != findings.hidden_slips.keys():
+        return assignment, findings
+    prover = Prover(course, assignment, runner)
+    findings.problems += prover.problems(draws)
+    findings.draws = prover.passed
+    findings.notes += prover.notes() + _notes_on_kept(name, assignment.numbers)
+    # Numbers that are out cannot be drawn again, and a master's own may be just what its conditions rule out.
+    if label or assignment.numbers.unmet:
+        for problem in (each for each, section in findings.hidden_slips.items() if section in prover.sections):
+            findings.problems.remove(problem)
+            findings.notes.append(f"{problem} Other draws tell it apart, so these numbers are the cause.")
+    if findings.problems or recorded or not label:
+        return assignment, findings
+    assignment, own_findings = prover.sound_draw(label)
+    own_findings.draws, own_findings.notes = findings.draws, own_findings.notes + prover.notes()
+    return assignment, own_findings
+
+
+class Prover:
+    """Tries further draws of an assignment that has been verified in full with one."""
+
+    def __init__(self, course: Course, verified: Assignment, runner: Runner) -> None:
+        self._course, self._verified, self._runner = course, verified, runner
+        self._declarations = Declarations(course, verified.name)
+        self.passed = 0
+        self.sections: set[tuple[str, int]] = set()
+        """Those in which some draw has told every slip apart."""
+        self._passed_over: list[str] = []
+        self._samples: list[Assignment] = []
+
+    def problems(self, draws: int) -> list[str]:
+        """What is wrong with the master, for all that it shows once this many draws have passed."""
+        verified, runner = self._verified, self._runner
+        assert verified.numbers
+        if self._declarations.numbers(verified.numbers.draw) != verified.numbers:
+            return ["Its parameters come out differently each time. Draw whatever is random with vary(..., by=...)."]
+        supplied = runner.backend.supply(verified.files)
+        problems = [
+            f"{master.name}.ipynb, {problem}"
+            for master in verified.masters
+            for problem in misquoted_results(verified, Reference(master, runner, supplied, must_be_sound=False))
+        ]
+        problems = problems or self._try(draws)
+        own = self._load(Draw()) if verified.numbers.draw.label else verified
+        return problems + typed_parameters(own, self._samples, self._declarations.sources, runner)
+
+    def notes(self) -> list[str]:
+        number = len(self._passed_over)
+        return [f"Passed over {number} unlucky draw{'s' * (number > 1)}, as {self._passed_over[0]}"] if number else []
+
+    def sound_draw(self, label: str) -> tuple[Assignment, Findings]:
+        """The first draw for this label that passes all of `verify`, and that has not the master's own numbers."""
+        own, reason = self._declarations.numbers(Draw()).draw, "each has the master's own values."
+        for candidate in range(2 * SPARE_DRAWS):
+            draw = self._declarations.new_draw(label, candidate)
+            if (draw.values, draw.files) == (own.values, own.files):
+                continue
+            assignment = self._load(draw)
+            trial = try_draw(assignment, self._verified, self._runner)
+            if trial.faults:
+                raise PsetkitError("\n".join(_wrong_for(draw, trial.faults)))
+            unfit = trial.coincidences or (findings := verify(self._course, assignment, self._runner)).problems
+            if not unfit:
+                return assignment, findings
+            reason = f"with {_described(draw)}: {unfit[0]}"
+        raise PsetkitError(f"None of {2 * SPARE_DRAWS} draws for NUMBERS = {label} can be used, as {reason}")
+
+    def _try(self, draws: int) -> list[str]:
+        for candidate in count():
+            if self.passed >= draws:
+                break
+            draw = self._declarations.new_draw(TRIAL, candidate)
+            assignment = self._load(draw)
+            self._samples += [assignment][: SPARE_DRAWS - len(self._samples)]
+            trial = try_draw(assignment, self._verified, self._runner)
+            if trial.faults:
+                return _wrong_for(draw, trial.faults)
+            if not trial.coincidences:
+                self.passed += 1
+                self.sections |= trial.sections
+                continue
+            self._passed_over.append(f"with {_described(draw)}: {trial.coincidences[0]}")
+            if len(self._passed_over) > draws + SPARE_DRAWS:
+                summary = (
+                    f"{len(self._passed_over)} of {candidate + 1} draws cannot be used, as {self._passed_over[-1]}"
+                )
+                self._passed_over.clear()
+                return [summary, "Mend that, or rule such numbers out with `require`."]
+        return []
+
+    def _load(self, draw: Draw) -> Assignment:
+        try:
+            return load_assignment(self._course, self._verified.name, guarded=True, draw=draw)
+        except PsetkitError as error:
+            raise PsetkitError("\n".join(_wrong_for(draw, str(error).split("\n")))) from None
+
+
+def _wrong_for(draw: Draw, faults: list[str]) -> list[str]:
+    return [f"The master is wrong for numbers that it allows. With {_described(draw)}:", *faults]
+
+
+def _described(draw: Draw) -> str:
+    return in_words(draw.values, draw.files)
+
+
+def _notes_on_kept(name: str, numbers: Numbers) -> list[str]:
+    """What an edit of the declaration has not changed in numbers that were released."""
+    if not numbers.draw.label:
+        return []
+    notes = [
+        f"`{each}` is newer than the numbers that were released, so it is the master's own." for each in numbers.added
+    ]
+    notes += [f"The numbers that were released are kept, though they break `{each}`." for each in numbers.unmet]
+    advice = f'To draw afresh, give ASSIGNMENTS["{name}"] a new "numbers" in {settings.FILE_NAME}.'
+    return [*notes, advice] if notes else []

@@ -1,0 +1,137 @@
+"""A master with parameters, through verifying, new numbers, a correction and a new term."""
+
+import hashlib
+import json
+
+import awkward
+import pytest
+from building import Scratch, answer, code, judged, named, scores, supplied, text, write, written
+
+from psetkit.grading.result import DoubtKind
+
+DECLARATION = """from psetkit import Parameters
+given = Parameters()
+given.vary("deaths", 3, between={})
+given.vary("population", 200_000, among=[100_000, 100_000, 300_000, 500_000])
+given.exposure = given.population / 100_000
+given.simulate("d.csv", lambda rng: str(rng.randint(1000, 9000)))
+"""
+SETTINGS = f"ASSIGNMENTS['ps']['data'] = ['d.csv']\nDATA = {{'d.csv': '{hashlib.sha256(b'77').hexdigest()}'}}\n"
+
+
+def master(*, story="{{deaths}} die among {{population}}.", key="{given.exposure}", between=(4, 40), more=""):
+    return [
+        code(DECLARATION.format(between) + more),
+        text(story),
+        supplied(
+            "numbers",
+            "from psetkit import data_file\ndeaths = given.deaths\nseen = int(data_file('d.csv').read_text())",
+        ),
+        answer(
+            "a",
+            f'mean = f"{key}*lambda"\ntotal = deaths + seen',
+            f"# slip: Mind the exposure.\n# - {key}*\n# +",
+        ),
+        judged("t", 2, "check.formula('mean', over={'lambda': (1, 2)})\ncheck.value('total')"),
+        written("why", 1, "It is {{exposure}} groups."),
+    ]
+
+
+def course_with(root, cells, numbers=None):
+    course = Scratch(root, cells, settings=SETTINGS + (f"NUMBERS = {numbers}\n" if numbers else ""))
+    write(root / "data/d.csv", "77")
+    return course
+
+
+def typed_solution(course, factor=1):
+    """The release, solved from nothing but what it shows."""
+    document = course.released()
+    story = next(each["source"] for each in document["cells"] if "die among" in each["source"]).split()
+    names = {}
+    with pytest.MonkeyPatch.context() as patch:
+        (empty := course.root.parent / f"student-{document['metadata']['psetkit']['version']}").mkdir(exist_ok=True)
+        patch.chdir(empty)
+        exec(named(document, "psetkit-data")["source"], names)
+    total = int(story[0]) + int(names["data_file"]("d.csv").read_text())
+    return course.filled(a=f"mean = '{factor * int(story[3].split(',')[0]) // 100}*lambda'\ntotal = {total}")
+
+
+def without_a_stamp(document):
+    document = json.loads(json.dumps(document))
+    awkward.forget_all(document)
+    return document | {"metadata": {}, "cells": document["cells"][:-1]}
+
+
+def test_each_student_keeps_their_numbers_through_new_ones_a_correction_and_a_new_term(tmp_path):
+    root = tmp_path / "course"
+    course = course_with(root, master())
+    printed = course.run("release", "--draws", 2)
+    assert "Passed over" in printed and "population = 100000" in printed and "holds for 2 further draws" in printed
+    shown = json.dumps(course.released())
+    assert "3 die among 200,000." in shown and "Parameters" not in shown and "500_000" not in shown
+    course.submit("own", typed_solution(course, factor=7))
+    course.submit("own_by_old_key", typed_solution(course))
+
+    # Stock nbgrader draws the term's numbers too, and never the population that hides the slip.
+    course_with(root, master(), numbers=1)
+    assert "other numbers than its release" in course.run("publish", tmp_path / "public", "ps", succeeds=False)
+    course.command("nbgrader", "generate_assignment", "ps", "--force")
+    drawn, path = course.released(), root / "release/ps/ps.ipynb"
+    assert "among 100,000" not in path.read_text() and "among 200,000" not in path.read_text()
+    course.submit("drawn", last_terms := typed_solution(course, factor=7))
+    course.submit("drawn_without_a_stamp", without_a_stamp(last_terms))
+
+    # A correction, with a wider range and a new parameter, moves nobody's numbers.
+    corrected = master(key="7*{given.exposure}", between=(50, 90), more="given.vary('new', 17, among=[18])")
+    course_with(root, corrected, numbers=1)
+    printed = course.run("release", "--draws", 0)
+    assert "unchanged for students" in printed and "`new` is newer" in printed
+    assert course.released()["cells"] == drawn["cells"]
+    grades = course.grade()
+    assert {name: scores(each)["t"] for name, each in grades.items()} == {
+        "own": 2,
+        "own_by_old_key": 1,
+        "drawn": 2,
+        "drawn_without_a_stamp": 2,
+    }
+    assert not any(each.doubts for each in grades.values())
+
+    course.run("archive", "--new-term", "keep-dates", "--output", tmp_path / "old.zip")
+    assert "NUMBERS = 2\n" in (root / "course_config.py").read_text()
+    course.run("release", "--draws", 0)
+    named(last_terms, "a")["source"] = named(typed_solution(course, factor=7), "a")["source"]
+    course.submit("last_term", last_terms)
+    course.submit("last_term_without_a_stamp", without_a_stamp(last_terms))
+    for grade in course.grade().values():
+        assert scores(grade)["t"] == 2 and [each.kind for each in grade.doubts] == [DoubtKind.RELEASE]
+
+
+def test_verify_names_what_is_typed_and_what_is_wrong_for_the_ranges(tmp_path):
+    cells = master(story="### 1.3 Asthma (3 points)\n3 die among 200,000, as in question 3.", key="2")
+    cells[3]["source"] = cells[3]["source"].replace("### END V", "# right: typed\n# - deaths + seen\n# + 80\n### END V")
+    cells.append(text("There were 3 authors. <!-- fixed: 3 -->"))
+    problems = course_with(tmp_path, cells).run("verify", succeeds=False)
+    assert "wrong for numbers that it allows. With deaths = " in problems and "“typed” loses points" in problems
+    assert "it types 200,000 (`population`)" in problems and "3 (`deaths`) in “3 die among" in problems
+    assert "cell a: it types 2 (`population` in units of 100,000)" in problems
+    assert "authors" not in problems and problems.count("(`deaths`)") == 1
+
+
+def test_a_master_without_parameters_may_not_keep_its_old_numbers(tmp_path):
+    def cells(deaths, people, story, key):
+        return [
+            text(story),
+            supplied("numbers", f"deaths = {deaths}\npopulation = {people}"),
+            answer("a", f"mean = '{key}*lambda'\nrate = deaths / population"),
+            judged("t", 2, "check.formula('mean', over={'lambda': (1, 2)})\ncheck.value('rate')"),
+            text("## Another problem\nRoll 3 dice."),
+        ]
+
+    course = Scratch(tmp_path, cells(3, 200_000, "Three die among 200 thousand.", 2))
+    course.run("release")
+    course.write_master(cells(7, 500_000, "Three die among 200 thousand.", 2))
+    problems = course.run("release", succeeds=False)
+    assert "200 thousand (`population`)" in problems and "Three (`deaths`)" in problems and "dice" not in problems
+    assert "cell a: it still has 2 (`population` in units of 100,000)" in problems
+    course.write_master(cells(7, 500_000, "7 die among 500,000, in 3 towns. <!-- fixed: 3 -->", 5))
+    assert "is sound" in course.run("verify")
