@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from psetkit.checks.base import Check, Evidence
 from psetkit.checks.comparison.evidence import singles_in
-from psetkit.checks.text import MultipleChoice
+from psetkit.checks.text import MultipleChoice, Words
 from psetkit.checks.values import Value
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.course.submissions import Refused, is_notebook
@@ -119,8 +119,11 @@ def _draft_verdicts(execution: Execution, reference: Reference) -> dict[str, lis
     choices = {name for name, check in checks.items() if _is_choice(check, key)}
     # Every choice counts as wrong from here on, so that nothing that is said of another answer depends on it.
     parts |= {name: [Verdict("", 0.0, Outcome.FAILED, given="a choice")] for name in choices}
+    # Some checks allow for an earlier mistake themselves, which would tell what the key makes of it.
+    followed = {name for name in parts if any(each.followed for each in parts[name])}
+    parts |= {name: [Verdict("", 0.0, Outcome.FAILED, given="followed")] for name in followed}
     failed = {name for name in parts if any(each.outcome is Outcome.FAILED for each in parts[name])}
-    resting = _resting(execution, reference, parts) if failed - choices else set()
+    resting = followed | (_resting(execution, reference, parts) if failed - choices else set())
     hints = _hints(execution, reference, {name: checks[name] for name in checks if name in failed - choices}, choices)
 
     def status_of(name: str, test: Cell) -> Status:
@@ -141,7 +144,8 @@ def _draft_verdicts(execution: Execution, reference: Reference) -> dict[str, lis
         assert test.master
         answers = defaultdict(list)
         for check in test.master.checks:
-            answers[check.title] += [check.id] if parts[check.id] else []
+            label = f"the length of {check.title}" if isinstance(check, Words) else check.title
+            answers[label] += [check.id] if parts[check.id] else []
         verdicts[test.master.name] = [
             _verdict(
                 label,
