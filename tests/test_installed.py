@@ -2,12 +2,16 @@
 
 import csv
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
+from bs4 import BeautifulSoup
 from building import BIN, PROJECT, Scratch, named, printed_by, read
+
+STATED_IN_HW3 = {"95%", "2.5%", "97.5%", "6.5"}
 
 
 class Installed(Scratch):
@@ -27,6 +31,25 @@ def install(environment, python, requirement):
     subprocess.run([BIN / "uv", "pip", "install", "--quiet", *options, requirement], check=True)
 
 
+def require_every_loss_explained_and_no_value_told(pages):
+    """Of all that the pages say above the students' own work."""
+    memos_short = 0
+    for path in pages:
+        html = path.read_text("utf-8")
+        feedback = BeautifulSoup(html[html.index("<main") : html.index('class="card work"')], "html.parser")
+        for result in feedback.select(".result"):
+            earned, possible = map(float, result.select_one(".tag").text.split("/"))
+            changes = [float(each.text.replace("−", "-")) for each in result.select("li > b:not([title])")]
+            assert possible + sum(changes) == pytest.approx(earned, abs=0.03), result.text
+            assert "You may ask why" not in result.text and "See the marker" not in result.text
+        memos_short += "Give the lowest and the highest" in feedback.text
+        # hw3's numerical answers are fractions, apart from a few counts such as 18 and 108.
+        told = " ".join(each.text for each in feedback.select("li > span, .remark"))
+        told = re.sub(r"“[^”]*”|question \d\.\d|gave [\d.]+ of [\d.]+", "", told)
+        assert set(re.findall(r"\d*\.\d+%?|\d+%|\b(?:18|108)\b", told)) <= STATED_IN_HW3, path
+    assert memos_short
+
+
 def test_the_demo_runs_from_a_wheel_whose_masters_no_submission_can_read(tmp_path):
     subprocess.run([BIN / "uv", "build", "--quiet", "--out-dir", tmp_path, PROJECT], check=True)
     environment = tmp_path / "environment"
@@ -38,6 +61,8 @@ def test_the_demo_runs_from_a_wheel_whose_masters_no_submission_can_read(tmp_pat
     assert (len(scores), scores.count("")) == (30, 3)
     assert len(set(scores)) > 15
     assert len(list(course.root.glob("feedback/*/hw3/*.html"))) == 27
+    assert "NO REASON" not in printed and "blanked" not in printed
+    require_every_loss_explained_and_no_value_told(course.root.glob("feedback/*/hw3/*.html"))
     assert (course.root / "hw3-report.html").exists()
     assert "psetkit mark hw3" in printed
 

@@ -19,7 +19,9 @@ def called(*cells):
 
 
 def test_the_courses_questions_are_called_as_its_notebooks_call_them(shipped):
-    found = {path: title for name in ("hw1", "hw2", "hw3", "hw5") for path, title in titles(shipped(name).masters).items()}
+    found = {
+        path: title for name in ("hw1", "hw2", "hw3", "hw5") for path, title in titles(shipped(name).masters).items()
+    }
     assert {path: found[path].text for path in found if path.endswith(("2_3_posterior", "2_3_why", "memo_length"))} == {
         "hw1/q2_3_why": "2.3 Between the prior and the data",
         "hw2/q2_3_posterior": "2.3 The posterior: Compute",

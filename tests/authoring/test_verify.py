@@ -24,6 +24,11 @@ FLAWS = {
     "syntax": (with_variants("# slip: Hint.\n# + x = ("), "the slip “Hint.” is not valid Python"),
     "rejected": (with_variants("# right: rounded\n# + x = 0.29"), "the right way “rounded” loses points"),
     "number": ([text("You should get 0.2857."), SOLUTION, CHECK], "cell t: the release shows 0.2857"),
+    "told": (
+        [SOLUTION, CHECK, written("w", 1, "Text", "- (1) Gets it.\n  missed: It is $28.6\\%$.\n  note: 0.2857")],
+        "cell w: students read the rubric item “It is $28.6\\%$.”, and its 28.6\\% gives away `x`",
+    ),
+    "hinted": (with_variants("# slip: Not 0.29.\n# + x = 1"), "cell a: students read the hint “Not 0.29.”"),
     "line": ([text("Try `x = 2 / 7`."), SOLUTION, CHECK], "cell a: the release shows `x = 2 / 7`"),
     "prose": (
         [text(f"Hint. {'It is so because of this. ' * 1}{'word ' * 12}ends."), written("w", 1, f"{'word ' * 12}ends.")],

@@ -23,11 +23,14 @@ RAISES = declare("raises", error=ValueError, cases=[(-7654,)], accepts=[(0,), (4
         (ROOT.replace("negative", "bad"), "raises ValueError, but its message lacks 'negative'."),
         (ROOT.replace("<", "<="), "raises as it should, but also fails on valid input."),
         ("def f(x):\n    raise ValueError('negative')", "raises as it should, but also fails on valid input."),
-        ("", "needs `f`, which is not defined."),
     ],
 )
 def test_a_function_must_raise_the_error_and_only_when_it_should(answer, fault):
     assert faults(RAISES, ROOT, answer) == [fault and f"`f` on hidden input 1 {fault}"]
+
+
+def test_a_missing_function_is_said_to_be_missing_once():
+    assert faults(RAISES, ROOT, "") == ["`f` is not defined."]
 
 
 def test_the_error_may_be_the_notebooks_own_but_a_stub_earns_nothing():

@@ -271,7 +271,7 @@ def test_a_wrong_curve_does_not_cost_the_legend_too():
 def test_a_draft_neither_spoils_nor_lends_a_legend():
     assert verdicts_on(CHECK, globals(), two(), lines)[-1].passed
     legend = verdicts_on(CHECK, globals(), lines, lambda ax: ax.legend(ax.plot(x, x, x, -x), list(wide)))[-1]
-    assert legend.reason == "the legend is missing."
+    assert legend.reason == "The legend is missing."
     assert not CHECK.may_follow(legend)
 
 

@@ -28,7 +28,9 @@ def score(verdicts=(), *, problem="", **fields):
     question = Question("ps", "q", 3, bool(verdicts), problem=problem)
     auto, mark = sum(each.earned for each in verdicts) if verdicts else None, Mark(marked=bool(fields), **fields)
     manual, verdicts = mark.score(question, RUBRIC), tuple(verdicts)
-    return Score("s", question, Answer(auto, verdicts), verdicts, auto, None, mark, manual, mark.extra(RUBRIC), None, ())
+    return Score(
+        "s", question, Answer(auto, verdicts), verdicts, auto, None, mark, manual, mark.extra(RUBRIC), None, ()
+    )
 
 
 def lines(scored):

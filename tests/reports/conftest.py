@@ -15,6 +15,10 @@ from psetkit.cli import psetkit
 from psetkit.course.folder import Course
 
 SLIP = "# slip: Count the prior's tosses too.\n# + mean = 0.75 + 0 * 616161"
+RUBRIC = """- (2) Reads the prior.
+  missed: Count what the prior adds to 0.625.
+  note: Be generous.
+- (1) Says which way it pulls."""
 CELLS = [
     text("## Coins\n\nFind the mean, $\\mu$."),
     answer("mean_code", "mean = 5 / 8  # model working", SLIP),
@@ -31,7 +35,7 @@ CELLS = [
     ),
     answer("last_code", "last = 1"),
     plain_test("last", 0, "assert last == 1"),
-    written("why", 3, "The prior acts as tosses.", "- (2) Reads the prior.\n- (1) Says which way it pulls."),
+    written("why", 3, "The prior acts as tosses.", RUBRIC),
 ]
 RIGHT = {
     "mean_code": "mean = 0.625",

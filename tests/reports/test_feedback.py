@@ -1,11 +1,12 @@
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
 
 from building import answer, cell, code, named, notebook, plain_test, read, write
 
-SECRETS = ["424242", "848484", "313131", "626262", "616161", "HIDDEN TESTS", "check.value", "Marker One"]
+SECRETS = ["424242", "848484", "313131", "626262", "616161", "HIDDEN TESTS", "check.value", "Marker One", "Be generous"]
 SOLUTIONS = ["model working", "The prior acts as tosses", "Says which way it pulls"]
 
 
@@ -16,25 +17,41 @@ def found_in_pages(course, texts):
 
 
 def test_a_page_gives_the_total_then_each_question_then_the_work(course):
-    course.mark("typo", "mean", adjustment=1.5, comment="Nearly.", reason="For staff only")
+    course.mark("typo", "mean", adjustment=1.5, comment="Nearly.", reason="Only a typing slip.")
     printed = course.do("feedback", "ps")
     assert "Wrote 8 pages" in printed and "No submission, so no page: absent" in printed
     totals = {name: course.page(name).select_one("#total").text for name in ("right", "late", "slipper", "typo")}
     assert totals == {"right": "9 / 10", "late": "7 / 10", "slipper": "7 / 10", "typo": "8.5 / 10"}
-    assert "Late penalty, 2 days −2" in " ".join(course.page("late").select_one(".sum").text.split())
+    assert re.search("Late penalty.* −2", " ".join(course.page("late").select_one(".sum").text.split()))
     results = course.results("slipper")
-    assert results["mean"] == "0 / 2 ✗ mean is not the right value. (−2) Hint: Count the prior's tosses too."
+    assert results["mean"] == "0 / 2 −2 mean is not the right value. Hint: Count the prior's tosses too."
     assert "Follow-through: twice follows correctly from your mean" in results["twice"]
-    assert results["why"] == "2 / 3 +2 Reads the prior. Go further."
-    assert course.results("alike-one")["why"] == "0 / 3 No answer was found."
-    assert course.results("typo")["mean"].endswith("A marker set this score, in place of the automatic one. Nearly.")
+    assert results["why"] == "2 / 3 −1 See the marker's comment. ✓ Reads the prior. Marker: Go further."
+    assert list(results)[:2] == ["mean", "why"]
+    assert course.results("alike-one")["why"] == "0 / 3 −3 No answer was found."
+    assert course.results("typo")["mean"].endswith("this back. Marker: Only a typing slip. Marker: Nearly.")
     assert "NameError: name oen is not defined" in course.results("typo")["last"]
-    assert found_in_pages(course, ["For staff only"]) == []
+    assert "NO REASON" not in printed and "blanked" not in printed
     page = course.page("right")
     work = page.select_one(".work").text
     assert all(text in work for text in ("Find the mean", "Saved by me.", "added = 'by me'", "assert double(1) < 9"))
     assert "self_check" not in work
     assert all(page.select_one(link["href"]) for link in page.select("a"))
+
+
+def test_it_says_where_a_reason_is_lacking_and_blanks_a_value_until_the_solutions(course):
+    course.mark("right", "why", [1], comment="The mean is 62.5%, not 0.9.")
+    with closing(sqlite3.connect(course.root / "gradebook.db")) as database, database:
+        database.execute("UPDATE comment SET manual_comment = NULL WHERE manual_comment LIKE '%further%'")
+    printed = course.do("feedback", "ps")
+    assert "LOST POINTS WITH NO REASON: 5\n  why: alike-two, keeper, late, slipper, typo\n" in printed
+    assert "until you add --solutions:\n  why: right\n" in printed
+    assert course.results("right")["why"] == (
+        "1 / 3 −2 Count what the prior adds to […]. ✓ Says which way it pulls. Marker: The mean is […], not 0.9."
+    )
+    assert "held back until the solutions" in course.page("right").text
+    course.do("feedback", "ps", "--student", "right", "--solutions", "--despite-late-work")
+    assert all(value in course.results("right")["why"] for value in ("adds to 0.625.", "is 62.5%"))
 
 
 def test_nothing_hidden_is_in_a_page_even_if_the_code_kept_it(course):
@@ -50,7 +67,11 @@ def test_nothing_hidden_is_in_a_page_even_if_the_code_kept_it(course):
 
 
 def test_stock_feedback_shows_the_work_and_the_reasons_and_nothing_hidden(course):
+    course.mark("typo", "why", [1], comment="It is 5/8.")
+    course.mark("typo", "mean", adjustment=1.5, reason="Only a typing slip.")
     course.command("nbgrader", "generate_feedback", "ps")
+    told = course.page("typo").text
+    assert all(text in told for text in ("It is […].", "(-2) Count what the prior adds to […].", "Only a typing slip."))
     assert found_in_pages(course, SECRETS + SOLUTIONS) == []
     page = course.page("right").text
     assert all(text in page for text in ("Saved by me.", "assert double(1) < 9", "Go further.", "Score: 9.0 / 10.0"))
@@ -83,7 +104,7 @@ def test_solutions_wait_for_the_last_extension_and_hold_no_checks(course):
     course.do("extend", "ps", "absent", "--excuse")
     course.do("feedback", "ps", "--solutions")
     assert found_in_pages(course, SECRETS + SOLUTIONS) == SOLUTIONS
-    assert "+1 Not earned: Says which way it pulls." in course.results("right")["why"]
+    assert "−1 Not earned: Says which way it pulls." in course.results("right")["why"]
 
 
 def test_unfinished_work_stops_it_and_a_stale_page_goes_nowhere(course):
@@ -127,11 +148,12 @@ def test_a_team_shares_its_marks_but_never_differing_grades(course):
     course.grade()
     course.mark("absent", "why", [1], comment="Well done, both.")
     assert "came another way: alike-two, hostile" in course.do("feedback", "ps", "--zip", "moodle")
-    assert course.results("alike-one")["why"] == "1 / 3 +1 Says which way it pulls. Well done, both."
+    assert course.results("alike-one")["why"].endswith("✓ Says which way it pulls. Marker: Well done, both.")
     assert b"Student Absent, Student Alike-One" in course.packed("ps-feedback-moodle.zip")[f"{prefix}feedback.html"]
     course.mark("alike-one", "why", [0])
     course.do("feedback", "ps", "--zip", "moodle")
-    assert course.results("absent")["why"] == course.results("alike-one")["why"] == "2 / 3 +2 Reads the prior."
+    assert course.results("absent")["why"] == course.results("alike-one")["why"]
+    assert course.results("absent")["why"].startswith("2 / 3")
     course.do("extend", "ps", "absent", "--excuse")
     assert "their pages differ: absent, alike-one" in course.do("feedback", "ps", "--zip", "moodle")
     assert course.packed("ps-feedback-moodle.zip") == {}

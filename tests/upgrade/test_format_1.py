@@ -2,13 +2,14 @@
 
 import csv
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from bs4 import BeautifulSoup
-from building import read, write, written
+from building import read, text, write, written
 
 from psetkit import Course, web, workflows
 from psetkit.notebooks.loading import load_assignment
@@ -35,6 +36,15 @@ def dump(path):
         return list(database.iterdump())
 
 
+def facts_in(block):
+    """The score, reasons, ticked items and comments in a result on a page of the first release."""
+    layout = (
+        r"[✓✗]|\(?[+−][\d.]+\)?|The marker’s adjustment\.|Marked by hand\.|Scored by its tests\.|^x(?=Tidy)"
+        r"|A marker set this score, in place of the automatic one\.|(?<=credit\.)|(?<=\.) |(?<=/ \d) |(?<=credit\)) "
+    )
+    return [fact.strip() for fact in re.split(layout, block)]
+
+
 @pytest.mark.parametrize("name", EXPECTED)
 def test_it_exports_the_same_grades_and_feedback_before_any_regrade(tmp_path, name):
     course, expected = restored(name, tmp_path), EXPECTED[name]
@@ -42,6 +52,8 @@ def test_it_exports_the_same_grades_and_feedback_before_any_regrade(tmp_path, na
         # The first release did not show a team's extra credit to this member.
         expected["feedback"]["hw1"]["sharedb"] = expected["feedback"]["hw1"]["shareda"]
     before = dump(tmp_path / "gradebook.db")
+    private = set(re.findall(r'"reason": "([^"]+)"', "".join(line for line in before if '"psetkit_mark"' in line)))
+    assert private or name == "plain"
     for assignment, rows in expected["exports"].items():
         assert table(workflows.export(course, assignment, partial=True).path) == rows
     assert table(workflows.export_term(course, partial=True).path) == expected["term"]
@@ -51,10 +63,10 @@ def test_it_exports_the_same_grades_and_feedback_before_any_regrade(tmp_path, na
             page = BeautifulSoup(
                 (tmp_path / f"feedback/{student}/{assignment}/{assignment}.html").read_bytes(), "html.parser"
             )
-            assert [" ".join(each.get_text().split()) for each in page.select(".result")] == blocks, (
-                assignment,
-                student,
-            )
+            results = [" ".join(each.get_text().split()) for each in page.select(".result")]
+            for block in blocks:
+                assert any(all(fact in result for fact in facts_in(block)) for result in results), (student, block)
+            assert not [reason for reason in private if reason in page.get_text()]
     assert dump(tmp_path / "gradebook-backups/gradebook-format-1.db") == before
 
 
@@ -83,6 +95,10 @@ def test_a_regrade_changes_only_what_is_now_in_doubt(tmp_path):
     restated = dict.fromkeys(["oldname", "oldnumbers", "oldquestion"], (None, "which-release"))
     assert regraded(course, "course") == flagged | restated
     workflows.release(course, "hw2", new_problems=["point"])
+    # A heading changes what doubts call its cells, and one that was dismissed stays so.
+    master = read(path := tmp_path / "course/source/hw1/hw1.ipynb")
+    master["cells"].insert(0, text("## Problem 1") | {"id": "heading"})
+    write(path, master)
     assert regraded(course, "course") == flagged
 
 

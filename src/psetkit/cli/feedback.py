@@ -1,8 +1,12 @@
 import os
+from typing import TYPE_CHECKING
 
 import click
 
 from psetkit.cli import open_course, say
+
+if TYPE_CHECKING:
+    from psetkit.web.reports.feedback import Feedback
 
 despite_late_work_option = click.option(
     "--despite-late-work",
@@ -57,6 +61,7 @@ def feedback(
     say(
         *lines,
         *naming(named),
+        *_gaps(done),
         *given_out_lines(done.ready, done.changes),
         f"Wrote {count}{', with solutions' if solutions else ''}: {where}",
     )
@@ -68,3 +73,25 @@ def feedback(
         say("Send the pages yourself: none of this work came through nbgrader's exchange, or an LMS that takes a zip.")
     if done.lms:
         say(f"Wrote {os.path.relpath(done.archive)}, to upload to {done.lms.title()}.")
+
+
+def _gaps(done: "Feedback") -> list[str]:
+    """Where the pages lack a reason, and where a value was taken out of staff's words."""
+    from psetkit.cli._wording import naming
+
+    questions, lines = done.grades.ledger.questions, []
+    order = {question.id: place for place, question in enumerate(questions)}
+    if done.unexplained:
+        total = sum(points for own in done.unexplained.values() for points in own.values())
+        lines.append(f"LOST POINTS WITH NO REASON: {round(total, 2):g}")
+        where = sorted(done.unexplained.items(), key=lambda pair: order[pair[0].id])
+        lines += naming({f"  {question.title}": sorted(students) for question, students in where})
+        lines.append(
+            f"  In `psetkit mark {done.grades.assignment}`, write a comment, or wording for the item that was missed. "
+            "Then write feedback again."
+        )
+    if done.withheld:
+        lines.append("An answer's value is blanked in a rubric item, hint or comment, until you add --solutions:")
+        where_blanked = sorted(done.withheld.items(), key=lambda pair: order[pair[0].id])
+        lines += naming({f"  {question.title}": sorted(students) for question, students in where_blanked})
+    return lines

@@ -1,5 +1,6 @@
 """A notebook that is ready to run: the master's cells, holding one student's work or the reference's."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,6 +57,14 @@ def title_of(cell: MasterCell) -> str:
         return f"cell {cell.name}"
     kind = "answer cell of" if cell.is_answer else "test of" if cell.role is Role.TEST else "supplied cell for"
     return f"the {kind} “{cell.question_title}”"
+
+
+def by_ids(text: str, cells: Iterable[Cell]) -> str:
+    """A message about these cells, as it reads where the notebook has no titles."""
+    for cell in (each for each in cells if each.master and each.master.question_title):
+        title, name = cell.title, cell.name_for_author
+        text = text.replace(title, name).replace(capitalised(title), capitalised(name))
+    return text
 
 
 def capitalised(title: str) -> str:

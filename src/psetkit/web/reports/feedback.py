@@ -14,6 +14,7 @@ from psetkit.records.book import ClassGrades, class_grades
 from psetkit.records.given_out import GradeChange, give_out
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade, State
+from psetkit.records.questions import Question
 from psetkit.web.reports.exchange import receipt_of, remove_page, write_page
 from psetkit.web.reports.student_page import StudentPages
 from psetkit.workflows.closing import require_closed
@@ -40,6 +41,10 @@ class Feedback:
     """Students who are not in the zip, as each would see the other's grade in their shared folder."""
     through_exchange: list[str] = field(default_factory=list)
     """Students who can fetch their pages after `nbgrader release_feedback`."""
+    unexplained: dict[Question, dict[str, float]] = field(default_factory=dict)
+    """The lost points that have no reason, by question and student."""
+    withheld: dict[Question, set[str]] = field(default_factory=dict)
+    """By question, the students whose pages have a gap where staff's words gave an answer's value."""
 
 
 def write_feedback(
@@ -81,6 +86,7 @@ def write_feedback(
             done.changes = give_out(connection, assignment, given)
         with new_zip(archive) if lms else nullcontext() as packed:
             _write(done, pages, course, prefixes, packed)
+        done.unexplained, done.withheld = pages.unexplained, pages.withheld
     for student in (grade.student.id for grade in skipped):
         if remove_page(page_path(course, assignment, student)):
             done.removed.append(student)

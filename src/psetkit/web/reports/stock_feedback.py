@@ -1,6 +1,8 @@
 """The step that lets stock `nbgrader generate_feedback` show only what `psetkit feedback` would."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import nbformat
@@ -13,7 +15,11 @@ from psetkit.grading.graded_notebook import verdict_lines
 from psetkit.notebooks.preprocessors import course_of
 from psetkit.records import mirror_rows
 from psetkit.records.gradebook import Gradebook
+from psetkit.records.grades import Score
+from psetkit.records.marks import Item
+from psetkit.records.reasons import Cause, reasons
 from psetkit.web.reports.own_work import Handout, OwnWork, ReturnedCell
+from psetkit.workflows.withholding import Withholder
 
 _FIELDS = {
     "stream": ("name", "text"),
@@ -42,10 +48,47 @@ class KeepOnlyOwnWork(NbGraderPreprocessor):  # type: ignore[misc]
         nb.cells = []
         for returned in OwnWork(handout, student).cells(notebook, questions):
             name = returned.name
-            told = verdict_lines([each for each in verdicts.get(name, ()) if not each.undecided])
+            told = verdict_lines([replace(each, hint="") for each in verdicts.get(name, ()) if not each.undecided])
             nb.cells.append(_node(returned, marked.get(name), told))
         nb.nbformat_minor = 5
         return nb, resources
+
+
+class ExplainLostPoints(NbGraderPreprocessor):  # type: ignore[misc]
+    """Add the wording of missed rubric items and overrides' reasons, and take answers' values out of staff's words."""
+
+    display_data_priority: List[str] = List().tag(config=True)
+
+    def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
+        course = course_of(self.config, resources)
+        everyone = workflows.status(course, assignment, student)
+        scores = {each.question.path: each for each in everyone.grades[student].scores}
+        said: list[tuple[NotebookNode, str, str]] = []
+        for cell in (each for each in nb.cells if "nbgrader" in each.metadata):
+            path = f"{notebook}/{cell.metadata.nbgrader.get('grade_id')}"
+            lines = [cell.metadata.nbgrader.get("comment")]
+            if score := scores.get(path):
+                lines += _what_the_marker_said(score, everyone.ledger.rubrics[score.question.id])
+                lines += [f"Hint: {each.hint}" for each in score.verdicts if each.hint and not each.undecided]
+            said.append((cell, path, "\n".join(filter(None, lines))))
+        withholder = Withholder(course, assignment, [text for _, _, text in said])
+        for cell, path, text in said:
+            shown = withholder.without_values(text, path)
+            if shown and path in scores and scores[path].question.automatic:  # A test has no comment box.
+                cell.outputs.append(v4.new_output("stream", text=f"{shown}\n"))
+            elif shown:
+                cell.metadata.nbgrader.comment = shown
+        return nb, resources
+
+
+def _what_the_marker_said(score: Score, rubric: Sequence[Item]) -> list[str]:
+    """Beyond the ticked items and the comment, which nbgrader's comment box holds."""
+    if score.manual is None:
+        return []
+    found = [each for each in reasons(score, rubric) if each.cause in (Cause.MISSED, Cause.REJECTED) and each.text]
+    lines = [f"({-each.points:+g}) {each.text}" for each in found]
+    return [*lines, score.mark.reason, score.mark.comment if score.question.automatic else ""]
 
 
 def _node(returned: ReturnedCell, graded: NotebookNode | None, told: str) -> NotebookNode:
