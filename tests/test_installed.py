@@ -11,7 +11,7 @@ import pytest
 from bs4 import BeautifulSoup
 from building import BIN, PROJECT, Scratch, named, printed_by, read
 
-STATED_IN_HW3 = {"95%", "2.5%", "97.5%", "6.5"}
+LEVELS_IN_HW3 = {"90%", "95%", "2.5%"}
 
 
 class Installed(Scratch):
@@ -46,7 +46,7 @@ def require_every_loss_explained_and_no_value_told(pages):
         # hw3's numerical answers are fractions, apart from a few counts such as 18 and 108.
         told = " ".join(each.text for each in feedback.select("li > span, .remark"))
         told = re.sub(r"“[^”]*”|question \d\.\d|gave [\d.]+ of [\d.]+", "", told)
-        assert set(re.findall(r"\d*\.\d+%?|\d+%|\b(?:18|108)\b", told)) <= STATED_IN_HW3, path
+        assert set(re.findall(r"\d*\.\d+%?|\d+%|\b(?:18|108)\b", told)) <= LEVELS_IN_HW3, path
     assert memos_short
 
 

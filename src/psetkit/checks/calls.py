@@ -17,6 +17,11 @@ from .inputs import source_of
 from .reading import Unreadable
 from .verdicts import Miss, Verdict
 
+_RETURNS = {
+    WRONG: "returns the wrong value",
+    f"has a column that {WRONG}": "returns a table with wrong values in a column",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class WithCases(Check):
@@ -92,8 +97,7 @@ class Calls(Compared, WithCases):
             if has_loose_labels and compare(right, data, replace(criteria, any_case=False)):
                 fault = Fault("has labels that are spelt a little differently, which may not matter", unsure=True)
         if fault:
-            reason = "returns the wrong value" if fault.reason == WRONG else f"returns something that {fault.reason}"
-            fault = replace(fault, reason=reason)
+            fault = replace(fault, reason=_RETURNS.get(fault.reason, f"returns something that {fault.reason}"))
         return self.verdict_on(fault, data, label=label, parts=len(self.cases))
 
     def _stated_shape(self, right: Any) -> Sequence[int | None] | None:

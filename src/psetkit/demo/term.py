@@ -70,6 +70,6 @@ def mark_by_chance(course: Course, assignment: str, students: set[str]) -> None:
                         marked=True,
                         items=[item.id for item in now.rubric if rng.random() < 0.85],
                         adjustment=each.auto or 0,
-                        reason="Simulated.",
+                        reason="A simulated marker decided this by chance." if each.question.automatic else "",
                     )
                     marking.save_mark("Simulated marker", request)

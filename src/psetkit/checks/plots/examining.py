@@ -34,7 +34,7 @@ FAULTS = {
     Match.TOO_FEW: "has fewer points or bins than the question asks for",
 }
 APART = "is not on the same axes as the rest"
-NO_FIGURE = "is missing: this question's cells showed no figure with data in it"
+NO_FIGURE = "This question's cells showed no figure with data in it."
 
 Matches = dict[str, dict[Series, Match]]
 
