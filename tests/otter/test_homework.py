@@ -65,7 +65,7 @@ def total(results):
 @pytest.mark.parametrize("student", ["right", "mixed", "blank"])
 def test_points_are_equal_but_for_follow_through_which_goes_to_a_person(hw3, student):
     results = hw3.otter[student]
-    offered = re.findall(r"(\w+), up to ([\d.]+) more points", results["marking_by_hand"]["output"])
+    offered = re.findall(r"\[(\w+)\], up to ([\d.]+) more points", results["marking_by_hand"]["output"])
     for score in automatic(hw3, student):
         name = score.question.name
         followed = sum(
@@ -98,6 +98,7 @@ def test_students_see_only_whether_their_code_ran(hw3):
     shown = {student: results["Public Tests"] for student, results in hw3.otter.items()}
     assert shown["blank"]["output"].count("Not ready") == len(automatic(hw3, "blank"))
     assert shown["right"]["status"] == "passed"
+    assert all("2.3 (c) Update the rate" in each["output"] for each in shown.values())
     wrong = [score.question.name for score in automatic(hw3, "mixed") if score.auto < score.question.points]
     told = re.findall(r"Not ready: (.*)", shown["mixed"]["output"])
     assert len(told) < len(wrong) / 2
@@ -130,4 +131,4 @@ def test_the_command_lists_every_hand_marked_point(hw3):
     assert "Written answers and tasks, 30 points" in hw3.printed
     for cell in hw3.master.questions:
         if cell.role is not Role.TEST or any(check.follows for check in cell.checks):
-            assert f"{cell.name} (" in hw3.printed
+            assert f"{cell.title} (" in hw3.printed

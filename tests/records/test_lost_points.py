@@ -4,13 +4,17 @@ import random
 from dataclasses import replace
 
 import pytest
+from sqlalchemy import create_engine
 
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.result import Answer
+from psetkit.notebooks.regions import RubricItem
+from psetkit.records import schema
 from psetkit.records.grades import Score
 from psetkit.records.marks import Item, Mark
 from psetkit.records.questions import Question
 from psetkit.records.reasons import unexplained
+from psetkit.records.rubrics import follow_master, read_rubrics, write_item
 from psetkit.web.reports.question_feedback import by_problem, question_feedback
 
 RUBRIC = [
@@ -108,3 +112,25 @@ def test_a_reason_that_was_stored_as_private_stays_so():
     assert (Mark.of(old).reason, Mark.of(old).private_reason) == ("", "Looks copied.")
     assert Mark.of(vars(Mark.of(old))) == Mark.of(old)
     assert Mark.of(vars(Mark(reason="Nearly."))).reason == "Nearly."
+
+
+def test_an_item_keeps_its_ticks_when_a_value_moves_into_its_note():
+    old = [f"Gives the {span}-year range, about {low}%, or the student's own." for span, low in ((10, 69), (20, 90))]
+    new = [
+        RubricItem(1, f"Gives the {span}-year range.", missed="Give it.", note=f"About {low}%, or the student's own.")
+        for span, low in ((20, 90), (10, 69))
+    ]
+    engine, question = create_engine("sqlite://"), Question("ps", "memo", 2, False, id="memo")
+    schema.metadata.create_all(engine)
+    with engine.begin() as connection:
+        follow_master(connection, question, [RubricItem(1, text) for text in old])
+        first, second = read_rubrics(connection, [question])["memo"]
+        write_item(connection, question, first, replace(first, missed="A marker's wording."), "Marker One")
+        follow_master(connection, question, [RubricItem(1, text) for text in old])
+        assert read_rubrics(connection, [question])["memo"][0].missed == "A marker's wording."
+        follow_master(connection, question, new)
+        after = read_rubrics(connection, [question])["memo"]
+    assert [(item.id, item.missed, item.note) for item in after] == [
+        (second.id, "Give it.", new[0].note),
+        (first.id, "Give it.", new[1].note),
+    ]

@@ -51,10 +51,11 @@ def values_told(master: Master, values: AnswerValues, sections: Collection[int] 
             continue
         told = [("rubric item", text) for item in cell.rubric for text in (item.text, item.missed)]
         told += [("hint", variant.text) for variant in cell.variants if variant.is_slip]
+        told += [("label", check.label) for check in cell.checks]
         question = next((each for each in master.cells[position:] if each.is_question), None) if told else None
         for kind, text in told:
             for leak in values.leaks(text, question and master.path_of(question))[:1]:
-                advice = "Reword it" if kind == "hint" else "Reword it, or move that to a `note:` line under the item"
+                advice = "Reword it, or move that to a `note:` line under it" if kind == "rubric item" else "Reword it"
                 yield (
                     f"cell {cell.name}: students read the {kind} “{text[:60]}”, and its {text[leak.start : leak.end]} "
                     f"gives away {leak.source}. {advice}."
