@@ -59,7 +59,7 @@ CASES = [
     (CUT, on(7, 12, xlim=(7, 9.99)), "too little of its range"),
     (CUT, on(7, 12, xlim=(0, 100)), "too small"),
     (CUT, lambda ax: (on(7, 12)(ax), ax.set_ylim(0, 100)), "too small"),
-    (CUT, lambda ax: ax.plot(grid, likelihood(grid), "white"), "is missing"),
+    (CUT, lambda ax: ax.plot(grid, likelihood(grid), "white"), "showed no figure"),
     (EDGE, on(7, 10.1), None),
     (EDGE, on(7, 10.1, xlim=(7, 9.99)), "too little of its range"),
     (SCALED, both(0.1), None),

@@ -72,7 +72,7 @@ def show_changes(verified: "Verified") -> None:
 
 
 def _change_lines(change: "NotebookChange", files: dict[str, bytes]) -> Iterator[str]:
-    master, release, changed = change.master, change.latest.release, ", ".join(change.changed_answers)
+    master, release, changed = change.master, change.latest.release, "; ".join(change.changed_answers)
     if release.version == master.version:
         yield f"{master.name}.ipynb is unchanged for students."
         if release.sources and changed:
@@ -86,7 +86,7 @@ def _change_lines(change: "NotebookChange", files: dict[str, bytes]) -> Iterator
     yield from (f"  {path} has changed." for path, old in release.files.items() if old != files.get(path))
     yield f"This changes the answers to {changed}." if changed else "This changes no answer."
     if change.unjudged:
-        yield f"For students who started from {release.version}, a person will score {', '.join(change.unjudged)}."
+        yield f"For students who started from {release.version}, a person will score {'; '.join(change.unjudged)}."
 
 
 def _changed_cells(change: "NotebookChange") -> Iterator[str]:

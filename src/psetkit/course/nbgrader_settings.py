@@ -49,6 +49,7 @@ def configure(config: Config, config_file: str) -> None:
     config.GenerateFeedback.preprocessors = [
         "psetkit.web.reports.stock_feedback.KeepOnlyOwnWork",
         *_stock("GetGrades"),
+        "psetkit.web.reports.stock_feedback.ExplainLostPoints",
         "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
     ]
 

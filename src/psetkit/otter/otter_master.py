@@ -1,6 +1,7 @@
 """The master that `otter assign` reads. It is made from the release, so it has no solution that could leak."""
 
 import copy
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -70,7 +71,8 @@ def _unmistakable(cell: MasterCell) -> NotebookNode:
 
 
 def _cases(test: MasterCell, points: list[float]) -> Iterator[NotebookNode]:
-    question, ready = test.name, "\n".join(filter(None, [test.question_title, ONLY_READY]))
+    question, message = test.name, "\n".join(filter(None, [test.question_title, ONLY_READY]))
+    ready = json.dumps(message, ensure_ascii=False)[1:-1]  # otter pastes it between quotes in Python source, as it is.
     # Without a public case, otter tells even a blank notebook "All test cases passed!"
     yield _case("ready", f"require_finished({question!r})", points=0, hidden=False, success_message=ready)
     for part, worth in enumerate(points):

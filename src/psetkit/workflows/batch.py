@@ -10,6 +10,7 @@ from psetkit.course.data import master_digest
 from psetkit.course.submissions import Refused, digest_of, submitted_files
 from psetkit.errors import PsetkitError
 from psetkit.grading.acceptance import AcceptedAnswer
+from psetkit.grading.cells import by_ids
 from psetkit.grading.graded_notebook import graded_notebook
 from psetkit.grading.grader import Grader, Judged
 from psetkit.grading.plain_answers import PlainFailures, with_plain_answers
@@ -91,6 +92,15 @@ def grade_with_decisions(
     result.fixes += [f"A TA replaced `{each.old}` with `{each.new}`: {each.note}" for each in repairs]
     if ledger.decided(Repair, student) and not repairs:
         result.notes.append("A TA repaired another attempt. The repair and its deduction do not apply to this one.")
+    settled = policy.settled_texts(student, ledger, digest)
+
+    def as_settled(text: str) -> str:
+        """What was settled while cells were called by their ids stays settled."""
+        earlier = by_ids(text, (cell for each in judged for cell in each.reconciled.cells)) if settled else text
+        return earlier if earlier in settled else text
+
+    result.doubts = [replace(doubt, text=as_settled(doubt.text)) for doubt in result.doubts]
+    result.notes = list(map(as_settled, result.notes))
     return result, judged
 
 

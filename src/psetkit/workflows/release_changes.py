@@ -115,7 +115,7 @@ def _may_be_out(course: Course, assignment: str) -> bool:
 
 def _change(master: Master, latest: EarlierRelease, kept: frozenset[str], reference: Reference) -> NotebookChange:
     solved = latest.solved(kept)
-    unjudged = [each.name for each in solved.master.questions if each.role is Role.TEST and not solved.can_judge(each)]
+    unjudged = [each.title for each in solved.master.questions if each.role is Role.TEST and not solved.can_judge(each)]
     earlier = (latest.reference_to(latest.master) if latest.release.sources else None) or solved.reference
     return NotebookChange(master, latest, _changed_answers(latest, earlier, reference), unjudged)
 
@@ -133,7 +133,7 @@ def _changed_answers(latest: EarlierRelease, earlier: Reference | None, key: Ref
             then = [earlier.key.of(check) for check in old.checks]
             now = [(check, key.key.of(check)) for check in new.checks]
             same = len(then) == len(now) and all(_passes(*pair, was) for pair, was in zip(now, then, strict=True))
-        changed += [] if same else [new.name]
+        changed += [] if same else [new.title]
     return changed
 
 
