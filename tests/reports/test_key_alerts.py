@@ -46,6 +46,7 @@ def wrong(given, **fields):
 KINDS = {
     "number": (declare("value", "x"), "x = round(a / 7, 4 + n)", "0.1429"),
     "rough number": (declare("value", "x", digits=2), "x = a / 7 + n * 4e-4", "0.1429"),
+    "from rounded steps": (declare("value", "x"), "x = a / 7 + (a > 1) * n * 1.5e-4", "0.1429"),
     "array": (declare("value", "x", shape=(300,), atol=1e-6), "x = np.r_[n * 1e-17, np.ones(298), a]", "0, 1, 1"),
     "rows": (declare("value", "x", shape=(2, 2), by_row=True), "x = [[0, 1], [a, 3.5]]", "1, 3.5"),
     "table": (declare("table", "x", columns=["u", "v"]), "x = {'v': [a, 2.5], 'u': [1, 2]}", "1, 2.5"),
@@ -148,6 +149,11 @@ def test_on_a_hard_question_a_group_that_stands_out_is_enough():
     scattered = [wrong(str(number)) for number in range(10)]
     assert len(alert_on([*[wrong("x")] * 8, *scattered, [RIGHT]]).largest.cases) == 8
     assert alert_on([*[wrong("x")] * 8, *[wrong("y")] * 6, *scattered[:4], [RIGHT]]) is None
+
+
+def test_one_vague_answer_does_not_unite_those_that_disagree():
+    precise = [wrong("", miss=Miss("0", str(number), (number,), (0.1,))) for number in range(1, 8)]
+    assert alert_on([*precise, wrong("", miss=Miss("0", "4", (4.5,), (9,)))]) is None
 
 
 def test_it_stays_until_nobody_in_the_group_is_marked_wrong():

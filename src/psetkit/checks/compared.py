@@ -13,7 +13,7 @@ from .comparison.comparing import compare
 from .comparison.criteria import Criteria, Fault, Options
 from .comparison.evidence import numbers_in, summary
 from .comparison.tolerance import ROUNDING_ERROR, agree, may_be_rounding_error
-from .misses import brief, of_data
+from .misses import between
 from .reading import Unreadable
 from .verdicts import Miss, Outcome, Verdict
 
@@ -58,9 +58,7 @@ class Compared(Check, Options):
         return self.miss_between(evidence[0], key[0])
 
     def miss_between(self, found: Evidence, right: Evidence) -> Miss:
-        if "value" not in found:
-            return Miss(brief(right), brief(found))
-        return of_data(brief(right), found["value"], self.criteria())
+        return between(found, right, self.criteria())
 
     def forgiven(self) -> set[str]:
         options = {"shuffled": self.ordered, "relabelled": self.labels}

@@ -11,6 +11,7 @@ from .comparison.tolerance import slack
 from .verdicts import Miss
 
 MOST_NUMBERS = 12
+CARRIED_ROUNDING = 0.005
 
 
 def brief(evidence: Mapping[str, Any]) -> str:
@@ -33,9 +34,15 @@ def located(key: str, answer: str, numbers: Any, allowed: Any) -> Miss:
     return Miss(key, answer, tuple(pairs[0].tolist()), tuple(pairs[1].tolist()))
 
 
-def of_data(key: str, data: Any, criteria: Criteria) -> Miss:
-    """The miss of an answer that is plain data. Numbers are alike within the check's own tolerance."""
-    if (numbers := as_numbers(data)) is None:
-        return Miss(key, summary(data))
+def between(found: Mapping[str, Any], right: Mapping[str, Any], criteria: Criteria) -> Miss:
+    """The miss of evidence that is plain data. Numbers are alike within the check's own tolerance."""
+    if "value" not in found or (numbers := as_numbers(found["value"])) is None:
+        return Miss(brief(right), brief(found))
     are_whole = bool(np.all(numbers == np.round(numbers)))
-    return located(key, summary(data), numbers, slack(numbers, criteria, np.full(numbers.shape, are_whole)))
+    allowed = slack(numbers, criteria, np.full(numbers.shape, are_whole))
+    key = as_numbers(right["value"]) if "value" in right else None
+    if key is not None and key.shape == numbers.shape and not are_whole:
+        # Rounding in earlier steps sets like answers further apart, but far less than they are from the key.
+        with np.errstate(all="ignore"):
+            allowed = np.fmax(allowed, np.minimum(CARRIED_ROUNDING * np.abs(numbers), np.abs(numbers - key) / 10))
+    return located(brief(right), brief(found), numbers, allowed)

@@ -64,10 +64,10 @@ class Carrier:
         return self._verdicts
 
     def _carry(self, criterion: Criterion) -> None:
-        differing = self._differing_before(criterion)
+        mistakes, differing = self._mistakes, self._differing_before(criterion)
         # A later question may look again at the very answer that was accepted.
         again = {each for each in criterion.subjects if self._given.get(each, criterion.test) is not criterion.test}
-        basis = self._author.rests_on(criterion) | self._mistakes.student.basis(criterion).every | differing | again
+        basis = self._author.rests_on(criterion) | mistakes.student.basis(criterion).every | differing | again
         if not (accepted := basis & self._choices.keys()):
             return
         mistaken = {each for each in differing if not self._is_right(each)}
@@ -84,7 +84,7 @@ class Carrier:
             if now.followed and not (criterion.check or self._reference.master.follows_plain_tests):
                 return first  # Plain tests forgive no real mistake.
             if now.followed and not first.followed and mistaken != differing:
-                nearest = mistaken & self._mistakes.student.basis(criterion).nearest
+                nearest = mistaken & mistakes.student.basis(criterion).nearest
                 return replace(now, reason=follows_from(now.label, nearest or mistaken))
             may_be_right = place in passes or (is_unsure and self._is_open(criterion, now))
             if (now.outcome is Outcome.FAILED and may_be_right) or (now.earlier and not mistaken):
@@ -99,7 +99,12 @@ class Carrier:
         mistakes = self._mistakes
         read = {each for each in mistakes.wrong if each.name in criterion.reads and each not in criterion.subjects}
         read = {each for each in read if each.section <= criterion.test.section}
-        return (mistakes.suspects(criterion) | mistakes.sharing_its_working(criterion) | read) & mistakes.wrong
+        used = read | mistakes.student.basis(criterion).nearest | mistakes.sharing_its_working(criterion)
+        differing = (used | mistakes.suspects(criterion)) & mistakes.wrong
+        # A mistake that lies behind a right answer reaches no further, unless their code takes it up again.
+        right = [judge for each in filter(self._is_right, differing) for judge in self._author.judges[each]]
+        behind = [self._author.rests_on(judge) | mistakes.student.basis(judge).every for judge in right]
+        return differing - (set().union(*behind) - used)
 
     def _by_accepted_keys(self, criterion: Criterion, accepted: set[Variable]) -> tuple[set[int], bool]:
         """The parts that pass when the author works from the accepted answers, and whether the rest are then wrong."""
@@ -113,18 +118,29 @@ class Carrier:
         ]
         is_decided = len(usable) == len(accepted) and all(None not in self._choices[each] for each in usable)
         is_decided &= prod(len(each) + 1 for each in options) - 1 <= MOST_KEYS
+        # An earlier answer that is right may be rounded, and the later one worked from that.
+        rounded = {
+            variable: each
+            for variable, each in self._mistakes.as_data(criterion).items()
+            if each.given is not each.right and (variable not in self._mistakes.wrong or self._is_right(variable))
+        }
         passes: set[int] = set()
         for chosen in islice(product(*([*each, None] for each in options)), MOST_KEYS):
             if not (earlier := {variable: each for variable, each in zip(usable, chosen, strict=True) if each}):
                 continue
-            verdicts = []
-            if key := reference.reworker.key(criterion, earlier):
-                with suppress(CheckError):
-                    verdicts = reference.comparer.judge(check, self._student.evidence(check), key.evidence)
-            if len(verdicts) == len(self._first[criterion.id]):
+            for data in (earlier, earlier | rounded) if rounded else (earlier,):
+                verdicts = self._worked_from(criterion, data)
                 passes |= {place for place, each in enumerate(verdicts) if each.passed and not each.followed}
-            is_decided &= bool(verdicts) and not any(each.undecided for each in verdicts)
+                is_decided &= bool(verdicts) and not any(each.undecided for each in verdicts)
         return passes, is_decided
+
+    def _worked_from(self, criterion: Criterion, earlier: dict[Variable, Earlier]) -> list[Verdict]:
+        """The verdicts by the key that these answers lead to; none if they lead to no key."""
+        reference, check, verdicts = self._reference, criterion.check, []
+        if check and (key := reference.reworker.key(criterion, earlier)):
+            with suppress(CheckError):
+                verdicts = reference.comparer.judge(check, self._student.evidence(check), key.evidence)
+        return verdicts if len(verdicts) == len(self._first[criterion.id]) else []
 
     def _may_explain(self, accepted: Variable, criterion: Criterion) -> bool:
         """Whether a failure may be right by an accepted answer. Not if it is worked from some other answer."""
@@ -135,8 +151,7 @@ class Carrier:
         if criterion.check:
             return criterion.check.depends_on_key(verdict)
         # A plain test that fails on a real mistake is simply wrong.
-        mistakes = self._mistakes
-        return mistakes.is_attempted(criterion) and all(map(self._is_right, mistakes.in_their_code(criterion)))
+        return self._mistakes.is_attempted(criterion) and all(map(self._is_right, self._differing_before(criterion)))
 
     def _is_right(self, variable: Variable) -> bool:
         """Whether an answer differs from the key's only as the accepted answers make it."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from psetkit.checks.base import Evidence, Probe
 from psetkit.checks.comparison.criteria import Criteria
-from psetkit.checks.misses import brief, located, of_data
+from psetkit.checks.misses import between, brief, located
 from psetkit.checks.syntax import parse
 from psetkit.checks.verdicts import Miss
 from psetkit.grading.execution import Execution, execute
@@ -110,10 +110,7 @@ def _root(node: ast.AST) -> str | None:
 
 
 def _miss(differing: dict[str, tuple[Evidence, Evidence]]) -> Miss:
-    own = {
-        expression: of_data("", found["value"], _TOLERANCE) if "value" in found else Miss("", brief(found))
-        for expression, (found, _) in differing.items()
-    }
+    own = {expression: between(*pair, _TOLERANCE) for expression, pair in differing.items()}
     answer, key = (
         "; ".join(f"{expression}: {brief(pair[side])}" for expression, pair in differing.items())[:LONGEST_DESCRIPTION]
         for side in (0, 1)

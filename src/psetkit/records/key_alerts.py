@@ -176,4 +176,5 @@ def _alike(centre: Case, other: Case) -> bool:
         return True
     if not ours.numbers or (ours.fault, len(ours.numbers)) != (theirs.fault, len(theirs.numbers)):
         return False
-    return all(abs(a - b) <= slack for a, b, slack in zip(ours.numbers, theirs.numbers, ours.slack, strict=True))
+    # By the other's slack, or one vague answer, such as a plot on a coarse grid, would gather all the rest.
+    return all(abs(a - b) <= slack for a, b, slack in zip(ours.numbers, theirs.numbers, theirs.slack, strict=True))
