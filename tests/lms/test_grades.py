@@ -124,6 +124,8 @@ def test_unfinished_work_is_never_a_zero(graded):
         assert expected in graded.do("status", "ps")
     assert not (graded.root / "ps-csv.csv").exists()
     blank = dict.fromkeys(["prompt", "late", "grace", "newcomer", "mate1", "mate2", "absent"])
+    assert "in doubt (which-time): marker" in refusal
+    graded.do("settle", "ps", "which-time")
     assert graded.scores("--partial") == FAIR | blank | {"marker": 8}
     assert "counted as one day late: marker" in graded.printed
 

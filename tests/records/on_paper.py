@@ -53,7 +53,7 @@ class PaperTerm:
 
     def hand_in(self, name, days_late, auto=60, written=0, students=("sone",), marked_late=False):
         number = next(self._numbers)
-        attempt = Attempt(name, "", "canvas", "", students=list(students), id=number, digest=f"files {number}")
+        attempt = Attempt(name, "", "files", "", students=list(students), id=number, digest=f"files {number}")
         attempt.submitted_at, attempt.marked_late, attempt.serial = self.at(name, days_late), marked_late, number
         self.work[name][number] = Work(attempt, auto, written)
         for student in students:

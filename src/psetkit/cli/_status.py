@@ -7,7 +7,7 @@ from psetkit.cli._second_look import second_look
 from psetkit.cli._wording import attempt_lines, doubt_lines, extension_words, ids, lateness_notes, sections
 from psetkit.course.folder import Course
 from psetkit.records import policy
-from psetkit.records.attempts import Attempt
+from psetkit.records.attempts import Attempt, Attempts
 from psetkit.records.book import ClassGrades
 from psetkit.records.grades import Grade, Score, State
 from psetkit.records.key_alerts import key_alerts
@@ -77,9 +77,7 @@ def student_detail(course: Course, grades: ClassGrades, grade: Grade) -> list[st
         "Questions": [
             f"  {score.question.title_and_name}: {_points(score)} / {score.question.points:g}" for score in grade.scores
         ],
-        "Attempts": [
-            _attempt_line(course, grade, each, each is attempts.chosen(who.id)) for each in attempts.of(who.id)
-        ],
+        "Attempts": [_attempt_line(course, grade, each, attempts) for each in attempts.of(who.id)],
         "Put right before grading": [f"  {fix}" for fix in grade.result.fixes] if grade.result else [],
         "Waiting for a decision": doubt_lines(grades),
         "Needs a look": _to_look_at(grades, grade),
@@ -116,14 +114,15 @@ def _lateness(grade: Grade) -> str:
     return f"{'marked late' if lateness.marked_late else how_late}, {cost}"
 
 
-def _attempt_line(course: Course, grade: Grade, attempt: Attempt, is_chosen: bool) -> str:
+def _attempt_line(course: Course, grade: Grade, attempt: Attempt, attempts: Attempts) -> str:
+    owners, is_chosen = attempts.owners(attempt), attempt is attempts.chosen(grade.student.id)
     fate = next((each.fate for each in grade.passed_over if each.number == attempt.id), None)
     parts = {
         course.settings.local(attempt.time) if attempt.time else "no time": True,
         "marked late": attempt.marked_late,
         "blank": attempt.blank,
         str(attempt.problem): attempt.problem,
-        f"team of {', '.join(attempt.students)}": len(attempt.students) > 1,
+        f"team of {', '.join(owners)}": len(owners) > 1,
         f"kept in .attempts/{attempt.folder}": True,
         f"does not count, as {fate}": fate,
         "CHOSEN": is_chosen,

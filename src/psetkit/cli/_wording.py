@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from psetkit.cli._deadlines import date_notes
 from psetkit.course.folder import Course
+from psetkit.grading.result import DoubtKind
 from psetkit.records.attempts import Attempt, latest
 from psetkit.records.book import ClassGrades
 from psetkit.records.given_out import GradeChange
@@ -76,7 +77,9 @@ def _time_notes(course: Course, everyone: ClassGrades, grades: list[Grade]) -> l
         lateness, attempt = grade.lateness, everyone.circumstances.attempts.chosen(grade.student.id)
         if lateness.submitted_at or grade.extension.waived or grade.extension.excused:
             continue
-        if lateness.marked_late and lateness.extended:
+        if (not grade.result and lateness.marked_late) or any(each.kind is DoubtKind.TIME for each in grade.doubts):
+            heading = "No time is known, and the grade may wait for one"
+        elif lateness.marked_late and lateness.extended:
             heading = "Marked late with no time, and counted as within their extension"
         elif lateness.marked_late and lateness.hours:
             heading = "Marked late with no time, so counted as one hour late"

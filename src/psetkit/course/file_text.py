@@ -88,5 +88,5 @@ def decoded(content: bytes) -> str:
     """Text as people save it: in UTF-8, UTF-16 or Windows-1252."""
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup
-    return text if content and text else ""
+    encodings = ["utf-8", "windows-1252", "latin-1"]
+    return (UnicodeDammit(content, user_encodings=encodings).unicode_markup or "") if content else ""

@@ -5,7 +5,7 @@ cannot count is never marked.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from psetkit.records.circumstances import Circumstances
@@ -103,6 +103,15 @@ class Counting:
 
     def under(self, terms: Terms) -> "Counting":
         return Counting(self.hand_ins, terms, self._possible, self._circumstances)
+
+    def supposing(self, hand_in: HandIn, time: datetime) -> "Counting":
+        """As it would be if an attempt had come at another time."""
+        moved = [replace(each, time=time) if each is hand_in else each for each in self.hand_ins]
+        return Counting(moved, self.terms, self._possible, self._circumstances)
+
+    def usual_due(self, hand_in: HandIn) -> datetime | None:
+        """Before any accommodation, extension or slip day."""
+        return self._deadlines[hand_in].usual
 
     def is_chosen(self, hand_in: HandIn) -> bool:
         """By staff."""

@@ -8,6 +8,7 @@ from psetkit.grading.result import Doubt, DoubtKind, answers_differ
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.grades import Grade, SlipDays
 from psetkit.records.ledger import Student
+from psetkit.records.policy.arrival import possible_teams, time_doubts, unshared_work
 from psetkit.records.policy.counting import Counting
 from psetkit.records.policy.hand_ins import doubts_on_whole
 
@@ -16,6 +17,8 @@ def doubts_about_zero(student: Student, circumstances: Circumstances) -> Iterato
     if student.is_enrolled and not student.has_left and circumstances.unlisted:
         ids = ", ".join(circumstances.unlisted[:5]) + (" and others" if circumstances.unlisted[5:] else "")
         yield Doubt(DoubtKind.UNLISTED, f"They would get 0, but there is work under {ids}, on no class list.", ids)
+    yield from unshared_work(student.id, circumstances)
+    yield from possible_teams(student, circumstances)
 
 
 def doubts_about(graded: Grade, counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
@@ -25,7 +28,8 @@ def doubts_about(graded: Grade, counting: Counting, circumstances: Circumstances
         yield from dict.fromkeys(doubt for score in graded.scores for doubt in score.doubts)
         yield from doubts_on_whole(counting.in_place.attempt, graded.result, graded.points < best)
     yield from _about_order(counting, circumstances)
-    yield from _about_times(counting, circumstances)
+    yield from unshared_work(graded.student.id, circumstances)
+    yield from list(time_doubts(counting, circumstances)) or _about_resubmissions(counting, circumstances)
     yield from _about_sections(graded.student, counting, circumstances)
     if graded.slip_days:
         yield from _about_slip_days(graded.slip_days, counting)
@@ -42,14 +46,16 @@ def _about_order(counting: Counting, circumstances: Circumstances) -> Iterator[D
         other = rival.result
         costs_otherwise = counting.outcome(rival, first.high).penalty != counting.outcome(first, first.high).penalty
         if not other or other.problem or costs_otherwise or answers_differ(first.result.answers, other.answers):
-            text = f"It is not known whether {first.attempt}, which is graded, is later than {rival.attempt}."
-            yield Doubt(DoubtKind.ORDER, text)
+            if rival.attempt and rival.attempt.is_apart_from(first.attempt):
+                text = f"One member's {first.attempt} is graded, and another's {rival.attempt} would score otherwise."
+                yield Doubt(DoubtKind.MEMBER, text)
+            else:
+                text = f"It is not known whether {first.attempt}, which is graded, is later than {rival.attempt}."
+                yield Doubt(DoubtKind.ORDER, text)
 
 
-def _about_times(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
-    outcome, rule = counting.way.high, circumstances.resubmission
-    if outcome.lateness.marked_late and outcome.lateness.hours and outcome.penalty and outcome.earned:
-        yield Doubt(DoubtKind.TIME, "It is marked late, and each hour costs, but no time is known.")
+def _about_resubmissions(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
+    rule = circumstances.resubmission
     if not rule or circumstances.now < circumstances.settings.zoned(rule.opens):
         return
     for each in counting.ordinary:

@@ -1,0 +1,92 @@
+"""Doubts about how work arrived: when it was handed in, and for whom."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from psetkit.grading.result import Doubt, DoubtKind
+from psetkit.records.attempts import BY_HAND, Attempt
+from psetkit.records.circumstances import Circumstances
+from psetkit.records.ledger import Student
+from psetkit.records.policy.counting import Counting
+from psetkit.records.policy.hand_ins import HandIn
+
+_DELAYS = [timedelta(days=days, seconds=1) for days in (365, *range(30))]
+"""The days between matter too: work that is too late to earn anything gives way to an earlier attempt."""
+_NAMES_HAVE_TIMES = ("brightspace", "blackboard", "gradescope")
+_MOST_NAMES = 5
+
+
+def time_doubts(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
+    """The times that are unknown or contradicted, where another would change the grade or the slip days spent."""
+    if counting.in_place.result and not counting.in_place.result.doubts_sought:
+        return
+    for hand_in in counting.hand_ins:
+        due, attempt = counting.usual_due(hand_in), hand_in.attempt
+        if not (due and attempt and (flaw := _flaw_in_time(hand_in, attempt, due, counting, circumstances))):
+            continue
+        text, others = flaw
+        if any(_cost(counting.supposing(hand_in, time)) != _cost(counting) for time in others):
+            yield Doubt(DoubtKind.TIME, f"Attempt {attempt.id} {text}.")
+
+
+def unshared_work(student: str, circumstances: Circumstances) -> Iterator[Doubt]:
+    """Work that has reached submitted/, or teams that have changed, since `collect` last shared work out."""
+    attempts = circumstances.attempts
+    team, chosen = attempts.teams.with_student(student), attempts.chosen(student)
+    is_unseen = len(team) > 1 and any(each in circumstances.folders and not attempts.chosen(each) for each in team)
+    if is_unseen or (student not in attempts.owners(chosen) if chosen else attempts.of(student)):
+        text = f"Their team's work has not been shared out. Run `psetkit collect {attempts.assignment}`."
+        yield Doubt(DoubtKind.TEAM, text)
+
+
+def possible_teams(student: Student, circumstances: Circumstances) -> Iterator[Doubt]:
+    """For a student who has no work: others' that may count for them."""
+    attempts, teams = circumstances.attempts, circumstances.attempts.teams
+    if student.has_left:
+        return
+    own = teams.name_of(student.id)
+    groups = sorted(
+        {each.group_name for each in attempts.unknown_groups if own in (None, teams.named(each.group_name))}
+    )
+    if groups:
+        names = ", ".join(groups[:_MOST_NAMES]) + (" or others" if groups[_MOST_NAMES:] else "")
+        yield Doubt(DoubtKind.TEAM, f"They would get 0, but may be in a group that handed in work: {names}.")
+    elif busy := [each for each in teams.with_student(student.id) if attempts.chosen(each)]:
+        yield Doubt(DoubtKind.TEAM, f"They would get 0, but their teammate {busy[0]} has work apart from the team.")
+
+
+def _cost(counting: Counting) -> tuple[float, int]:
+    return counting.way.high.earned, counting.way.high.lateness.slip_days
+
+
+def _after(moment: datetime) -> list[datetime]:
+    return [moment + delay for delay in _DELAYS]
+
+
+def _flaw_in_time(
+    hand_in: HandIn, attempt: Attempt, due: datetime, counting: Counting, circumstances: Circumstances
+) -> tuple[str, list[datetime]] | None:
+    """What is wrong with an attempt's time, and when the attempt may really have come."""
+    earlier = [
+        each
+        for each in circumstances.attempts.of(counting.terms.student)
+        if each.id < attempt.id and each.source == attempt.source != BY_HAND and not each.is_apart_from(attempt)
+    ]
+    is_punctual = attempt.source == "canvas" and not attempt.marked_late
+    if not hand_in.time:
+        if attempt.marked_late:
+            return "is marked late, and no time says by how much", _after(due)
+        if attempt.source in _NAMES_HAVE_TIMES:
+            return f"has a date that could not be read, in {attempt.entry}", _after(due)
+        if not is_punctual and (timed := [each for each in earlier if each.time]):
+            return f"has no time, although the earlier attempt {timed[-1].id} has one", _after(due)
+        return None
+    when = circumstances.settings.local(hand_in.time)
+    if is_punctual:
+        return (f"is not marked late, but its time is {when}", [due]) if hand_in.time > due else None
+    if attempt.marked_late and hand_in.time <= due:
+        return f"is marked late, but its time is {when}", _after(due)
+    for each in earlier:
+        if each.listed_at == hand_in.time and not (each.serial and each.serial == attempt.serial):
+            return f"has the time of the earlier attempt {each.id}, {when}", _after(max(due, hand_in.time))
+    return None

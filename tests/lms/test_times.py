@@ -1,0 +1,61 @@
+"""A time that is unknown, or that something else contradicts, never goes out as a number."""
+
+import pytest
+
+EARLY, LATE, LATER = "2027-02-19 10:00", "2027-02-20 10:00", "2027-02-22 10:00"
+FIRST, SECOND = "{name}_{id}_1_", "{name}_{id}_2_"
+FIRST_LATE, SECOND_LATE = "{name}_LATE_{id}_1_", "{name}_LATE_{id}_2_"
+MOODLE, UNREADABLE = "{name}_{id}_assignsubmission_file/", "{id}-7 - {name} - 20 xyz 2027 905/"
+
+# By student: the name and the listed time in each download; the doubt; and the score once that is settled.
+CASES = {
+    "marked": ([(FIRST_LATE, None)], "no time says by how much", 8),
+    "timed": ([(FIRST_LATE, LATER)], None, 6),
+    "punctual": ([(FIRST, EARLY), (SECOND, EARLY)], None, 9),
+    "samelist": ([(FIRST, EARLY), (SECOND_LATE, EARLY)], "no time says by how much", 8),
+    "newlist": ([(FIRST, EARLY), (SECOND_LATE, LATER)], None, 6),
+    "listfirst": ([(FIRST, LATER), (SECOND_LATE, LATER)], None, 6),
+    "latetwice": ([(FIRST_LATE, LATE), (SECOND_LATE, LATE)], "the time of the earlier attempt", 8),
+    "oldlist": ([(FIRST_LATE, EARLY)], "is marked late, but its time is", 9),
+    "markedsince": ([(FIRST, EARLY), (FIRST_LATE, None)], "is marked late, but its time is", 9),
+    "unmarked": ([(FIRST, LATER)], "is not marked late, but its time is", 6),
+    "ingrace": ([(FIRST, "2027-02-20 00:05")], None, 9),
+    "extended": ([(FIRST_LATE, None)], "no time says by how much", 9),
+    "waived": ([(FIRST_LATE, None)], None, 9),
+    "sameworksheet": ([(MOODLE, EARLY), (MOODLE, EARLY)], "the time of the earlier attempt", 9),
+    "noworksheet": ([(MOODLE, LATE), (MOODLE, None)], "although the earlier attempt", 9),
+    "unreadable": ([(UNREADABLE, None)], "a date that could not be read", 9),
+    "listed": ([(UNREADABLE, LATE)], None, 8),
+}
+
+
+@pytest.fixture
+def collected(desk):
+    desk.roster("\n".join(["id,name", *(f"{name},{name}" for name in CASES)]))
+    for turn in (0, 1):
+        downloads, times = {}, ["id,time"]
+        for number, (name, (steps, *_)) in enumerate(CASES.items(), 100):
+            for prefix, when in steps[turn : turn + 1]:
+                work = desk.work(turn if prefix == MOODLE else "")
+                lms = prefix if prefix in (MOODLE, UNREADABLE) else "canvas"
+                downloads.setdefault(lms, {})[prefix.format(name=name, id=number) + "ps.ipynb"] = work
+                times += [f"{name},{when}"] if when else []
+        zips = [desk.file(f"{place}.zip", desk.zipped(files)) for place, files in enumerate(downloads.values())]
+        desk.printed = desk.do("collect", "ps", *zips, "--times", desk.file("times.csv", "\n".join(times)))
+    return desk
+
+
+def test_each_way_that_a_time_can_be_wrong(collected):
+    desk = collected
+    assert "the time of an earlier attempt for attempt" in desk.printed
+    assert "timestamp.txt" not in desk.placed("samelist")
+    desk.do("extend", "ps", "extended", "--days", "2")
+    desk.do("extend", "ps", "waived", "--waive")
+    for student, grade in desk.grade().items():
+        expected = CASES[student][1]
+        assert [expected in each.text for each in grade.doubts if expected] == [True] * len(grade.doubts), student
+        assert (grade.score is None) == bool(expected), student
+    desk.do("settle", "ps", "which-time")
+    assert desk.scores() == {student: score for student, (*_, score) in CASES.items()}
+    desk.configure(policy={})
+    assert set(desk.scores().values()) == {9}
