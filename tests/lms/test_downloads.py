@@ -22,6 +22,7 @@ import json
 import zipfile
 
 import pytest
+from building import code, doubts
 
 from psetkit import workflows
 from psetkit.course.folder import Course
@@ -220,3 +221,11 @@ def test_names_for_the_feedback_zip(desk):
     attempts = workflows.status(Course.open(desk.root), "ps").circumstances.attempts
     assert attempts.feedback_prefixes("brightspace") == {"sone": new}
     assert attempts.feedback_prefixes("moodle") == {"s_two": moodle}
+
+
+def test_a_fuller_draft_does_not_displace_the_notebook_that_has_the_right_name(desk):
+    draft = json.loads(desk.work(points=0))
+    draft["cells"][2:2] = [code("a = 1"), code("b = 2")]
+    desk.collect({"one_11_1_ps.ipynb": desk.work(), "one_11_2_draft.ipynb": json.dumps(draft)})
+    grade = desk.grade()["11"]
+    assert (grade.points, grade.score, doubts(grade)) == (9, None, [("which-notebook", [])])

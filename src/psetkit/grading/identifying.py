@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from psetkit.course.submissions import TIMESTAMP_FILE, Refused, is_notebook
 from psetkit.grading.reconcile import Reconciled, reconcile
@@ -29,7 +30,7 @@ class NotebookCopy:
 @dataclass
 class NotebookFiles:
     copies: dict[Master, list[NotebookCopy]] = field(default_factory=dict)
-    """The fullest first."""
+    """The one that is likeliest to be meant first."""
     damaged: dict[str, str] = field(default_factory=dict)
     """Why each of these files cannot be read."""
     unrelated: dict[str, str] = field(default_factory=dict)
@@ -58,9 +59,14 @@ def find_notebooks(
         others = ", ".join(name for name in files if name != TIMESTAMP_FILE)
         raise Refused("; ".join(problems) or f"it has no notebook, only {others or 'an empty folder'}")
     for master, copies in found.copies.items():
-        own_name = f"{master.name}.ipynb"
-        copies.sort(key=lambda copy: (copy.reconciled.answered, copy.file == own_name), reverse=True)
+        copies.sort(key=partial(_likelihood, f"{master.name}.ipynb"), reverse=True)
     return found
+
+
+def _likelihood(own_name: str, copy: NotebookCopy) -> tuple[int, bool, int]:
+    """A draft often has more added cells than the finished notebook, so they count for less than its name."""
+    answers = sum(cell.role in (Role.ANSWER, Role.WRITTEN) and not cell.untouched for cell in copy.reconciled.cells)
+    return answers, copy.file == own_name and copy.reconciled.answered > 0, copy.reconciled.answered
 
 
 def states_other_numbers(notebook: SavedNotebook, release: Master, varied: set[str]) -> bool:
