@@ -90,6 +90,7 @@ def test_a_regrade_changes_only_what_is_now_in_doubt(tmp_path):
         "ranclean": (None, "fails-here"),
         "stray": (None, "stray-text"),
         "twofiles": (None, "which-notebook"),
+        "canvaslate": (None, "which-time"),
         "unordered": (None, "which-attempt"),
     }
     restated = dict.fromkeys(["oldname", "oldnumbers", "oldquestion"], (None, "which-release"))
