@@ -109,9 +109,9 @@ def test_filled_code_gives_what_the_master_gives_in_jupyter():
         assert eval(filled, {}) == eval(source, {"given": given}), filled
 
 
-def filled_cells(*cells):
+def filled_cells(*cells, master="ps"):
     document = nbformat.from_dict(notebook([code("from psetkit import Parameters\nsecret = 5"), *cells]))
-    fill_in(document, {"nbgrader": {"notebook": "ps"}}, Numbers(Draw(), {"ps": GIVEN}), MARKERS)
+    fill_in(document, {"nbgrader": {"notebook": master}}, Numbers(Draw(), {"ps": GIVEN}), MARKERS)
     return [each.source for each in document.cells]
 
 
@@ -142,6 +142,11 @@ def test_a_slip_changes_its_parameter_and_not_an_equal_number():
 def test_what_must_not_be_filled_in(cell, message):
     with pytest.raises(PsetkitError, match=message):
         filled_cells(cell)
+
+
+def test_another_master_must_declare_what_it_uses():
+    with pytest.raises(PsetkitError, match="no parameter is called `n`"):
+        filled_cells(text("Toss {{n}} coins."), master="second")
 
 
 def test_a_hidden_value_may_be_wherever_students_do_not_look():

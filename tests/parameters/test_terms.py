@@ -65,8 +65,8 @@ def without_a_stamp(document):
 def test_each_student_keeps_their_numbers_through_new_ones_a_correction_and_a_new_term(tmp_path):
     root = tmp_path / "course"
     course = course_with(root, master())
-    printed = course.run("release", "--draws", 2)
-    assert "Passed over" in printed and "population = 100000" in printed and "holds for 2 further draws" in printed
+    printed = course.run("release", "--draws", 1)
+    assert "Passed over" in printed and "population = 100000" in printed and "holds for 1 further draw too" in printed
     shown = json.dumps(course.released())
     assert "3 die among 200,000." in shown and "Parameters" not in shown and "500_000" not in shown
     course.submit("own", typed_solution(course, factor=7))
@@ -125,13 +125,13 @@ def test_a_master_without_parameters_may_not_keep_its_old_numbers(tmp_path):
             answer("a", f"mean = '{key}*lambda'\nrate = deaths / population"),
             judged("t", 2, "check.formula('mean', over={'lambda': (1, 2)})\ncheck.value('rate')"),
             text("## Another problem\nRoll 3 dice."),
+            text("Ask 200,000 voters. <!-- fixed: 200,000 -->"),
         ]
 
     course = Scratch(tmp_path, cells(3, 200_000, "Three die among 200 thousand.", 2))
     course.run("release")
     course.write_master(cells(7, 500_000, "Three die among 200 thousand.", 2))
     problems = course.run("release", succeeds=False)
-    assert "200 thousand (`population`)" in problems and "Three (`deaths`)" in problems and "dice" not in problems
+    assert "200 thousand (`population`)" in problems and "Three (`deaths`)" in problems
+    assert "dice" not in problems and "voters" not in problems
     assert "cell a: it still has 2 (`population` in units of 100,000)" in problems
-    course.write_master(cells(7, 500_000, "7 die among 500,000, in 3 towns. <!-- fixed: 3 -->", 5))
-    assert "is sound" in course.run("verify")

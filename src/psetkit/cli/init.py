@@ -8,7 +8,7 @@ from psetkit.cli import say
 
 @click.command()
 @click.argument("folder", metavar="DIR", required=False, type=click.Path(file_okay=False, path_type=Path))
-@click.option("--blank", is_flag=True, help="Two small examples, in place of the Bayesian course.")
+@click.option("--blank", is_flag=True, help="Three small examples, in place of the Bayesian course.")
 @click.option(
     "--from-otter",
     "masters",

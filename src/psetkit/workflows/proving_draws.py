@@ -18,6 +18,8 @@ from psetkit.workflows.verifying import Findings, verify
 
 SPARE_DRAWS = 10
 """How many more draws may be passed over than are wanted, before the ranges are to blame and not luck."""
+MOST_SAMPLES = 10
+"""How many draws are kept, to see which computed values move."""
 TRIAL = "trial"
 
 
@@ -100,7 +102,8 @@ class Prover:
                 break
             draw = self._declarations.new_draw(TRIAL, candidate)
             assignment = self._load(draw)
-            self._samples += [assignment][: SPARE_DRAWS - len(self._samples)]
+            if len(self._samples) < MOST_SAMPLES:
+                self._samples.append(assignment)
             trial = try_draw(assignment, self._verified, self._runner)
             if trial.faults:
                 return _wrong_for(draw, trial.faults)

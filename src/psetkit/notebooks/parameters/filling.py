@@ -34,8 +34,8 @@ FIXED = re.compile(r"\n?[ \t]*(?:<!-- *fixed:(?P<in_text>[^>]*)-->|# *fixed:(?P<
 def fill_in(document: NotebookNode, resources: Resources, numbers: Numbers, markers: Markers) -> None:
     """Take out the declaration, and fill in every other cell. Ends in an error that names each faulty one."""
     resources[SIMULATED], notebook = numbers.draw.files, resources["nbgrader"]["notebook"]
-    if (given := numbers.given.get(notebook)) is None:
-        return
+    # Beside a master with parameters, one that uses them without declaring them must not go out unfilled.
+    given = numbers.given.get(notebook) or Given(next(iter(numbers.given.values())).variable, {}, frozenset())
     faults = []
     for position, cell in enumerate(document.cells):
         try:
