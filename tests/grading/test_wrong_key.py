@@ -5,10 +5,13 @@ import shutil
 
 import pytest
 from bs4 import BeautifulSoup
-from building import Scratch, answer, judged, plain_test, scores
+from building import Scratch, answer, judged, plain_test, scores, write
+from click.testing import CliRunner
 
 from psetkit import web, workflows
+from psetkit.cli import psetkit
 from psetkit.course.folder import Course
+from psetkit.notebooks.loading import load_assignment
 from psetkit.records.grades import State
 from psetkit.records.key_alerts import key_alerts
 
@@ -77,7 +80,8 @@ def points(grade):
 @pytest.fixture(scope="module")
 def graded(tmp_path_factory):
     course = Scratch(tmp_path_factory.mktemp("wrong-key"), master())
-    course.run("release", "ps")
+    release = load_assignment(Course.open(course.root), "ps").masters[0].release
+    write(course.root / "release" / "ps" / "ps.ipynb", release)
     for number, (student, (changes, _, _)) in enumerate(CLASS.items()):
         course.submit(student, course.filled(**RIGHT | changes, hard_code=f"def hard(x):\n    return x + {number}"))
     course.printed = course.run("grade", "ps")
@@ -93,6 +97,7 @@ def accepted(graded, tmp_path_factory):
     course.state_before_grading = course.grades()["b-roughly"].state
     [command] = [each.text for each in graded.report.select(".suspect .command") if "grow --accept" in each.text]
     course.run(*shlex.split(command)[1:])
+    course.by_student = course.grades()
     return course
 
 
@@ -103,10 +108,12 @@ def test_the_alert_names_each_wrong_key_and_not_the_hard_question(graded):
     assert (miss.key, miss.answer) == ("triple(2): 4; triple(0.5): 1", "triple(2): 6; triple(0.5): 1.5")
 
 
-def test_it_reaches_whoever_gives_grades_out(graded, tmp_path):
+def test_it_reaches_whoever_gives_grades_out(graded, tmp_path, monkeypatch):
     course = Scratch(shutil.copytree(graded.root, tmp_path / "course"))
-    exported = course.run("export", "ps", "--partial")
-    for printed in (graded.printed, course.run("status", "ps"), exported.partition("Wrote")[0]):
+    monkeypatch.chdir(course.root)
+    status, exported = (CliRunner().invoke(psetkit, [command, "ps"]).output for command in ("status", "export"))
+    assert "Wrote" in exported
+    for printed in (graded.printed, status, exported.partition("Wrote")[0]):
         assert "THE KEY MAY BE WRONG" in printed
         assert "4 of 5 gave the same wrong answer, and 1 passed.\n    The key:   0.5\n    The class: 0.25\n" in printed
 
@@ -124,7 +131,7 @@ def test_the_report_shows_both_values_and_leads_with_the_master(graded):
 @pytest.mark.parametrize("student", CLASS)
 def test_an_accepted_answer_carries_into_later_questions(accepted, student):
     _, lost, to_a_person = CLASS[student]
-    grade = accepted.grades()[student]
+    grade = accepted.by_student[student]
     assert points(grade) == FULL | lost
     assert [each.question.name for each in grade.scores if each.pending] == to_a_person
 
@@ -132,7 +139,7 @@ def test_an_accepted_answer_carries_into_later_questions(accepted, student):
 def test_only_a_real_mistake_is_called_one(accepted):
     told = {
         (student, verdict.reason)
-        for student, grade in accepted.grades().items()
+        for student, grade in accepted.by_student.items()
         for score in grade.scores
         for verdict in score.verdicts
         if verdict.followed or "follow" in verdict.reason
@@ -150,5 +157,5 @@ def test_undoing_it_undoes_all_that(graded, accepted, tmp_path):
     workflows.remedy(Course.open(course.root), "ps", "rate", "undo")
     assert course.grades()["a-right"].state is State.STALE
     course.run("remedy", "ps", "grow", "--undo")
-    for student, grade in course.grades().items():
-        assert grade.result.answers == graded.grades()[student].result.answers
+    after, before = ([grade.result.answers for grade in each.grades().values()] for each in (course, graded))
+    assert after == before

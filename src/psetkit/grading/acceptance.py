@@ -16,6 +16,7 @@ from psetkit.checks.values import Value
 from psetkit.checks.verdicts import Verdict
 from psetkit.grading.execution import Execution
 from psetkit.grading.key import Comparer
+from psetkit.grading.misses import key_in_brief
 from psetkit.notebooks.masters import MasterCell
 
 
@@ -30,7 +31,12 @@ class AcceptedAnswer:
     evidence: str = ""
     """The answer in full, as JSON by the probe's id. Without it, others are compared by `given` alone."""
     release: str = ""
-    """The version whose numbers it was worked from."""
+    key: str = ""
+    """The version that it was given under, and the key's value there in brief. Both may be unknown."""
+
+    def holds_in(self, release: str, key: str) -> bool:
+        """Not in another release whose key is another, as it is with other numbers."""
+        return self.release in ("", release) or self.key == key
 
     def evidence_for(self, check: Check) -> list[Evidence] | None:
         """None if the check now asks for something else."""
@@ -72,12 +78,12 @@ class Acceptance:
             if verdict.given and (_is_same_in_brief(answer.given, verdict.given) or self._is(answer, evidence, place))
         }
 
-    def as_data(self, release: str) -> list[Any]:
+    def as_data(self) -> list[Any]:
         """Each accepted answer as data that can be worked from. None for one that cannot, or is right only in part."""
         found: list[Any] = []
         for answer in (answer for answers in self._by_place for answer in answers):
             data = None
-            if answer.release == release and (evidence := answer.evidence_for(self._check)):
+            if evidence := answer.evidence_for(self._check):
                 verdicts = self._comparer.judge(self._check, evidence)
                 wrong = {place for place, each in enumerate(verdicts) if not each.passed}
                 if not wrong:  # The master has been corrected since.
@@ -109,14 +115,23 @@ class Acceptance:
 
 
 def acceptances(
-    test: MasterCell, answers: Sequence[AcceptedAnswer], verdicts: dict[str, list[Verdict]], comparer: Comparer
+    test: MasterCell,
+    answers: Sequence[AcceptedAnswer],
+    verdicts: dict[str, list[Verdict]],
+    comparer: Comparer,
+    release: str,
 ) -> Iterator[tuple[Check, Acceptance]]:
     """Each of a test cell's checks in which some answer is accepted. `verdicts` are by the check's id."""
     labels, parts = {each.label for check in test.checks for each in verdicts[check.id]}, count(1)
     for check in test.checks:
         by_place = [
-            [answer for answer in answers if answer.is_for(verdict.label, part, labels)]
-            for verdict, part in zip(verdicts[check.id], parts, strict=False)
+            [
+                answer
+                for answer in answers
+                if answer.is_for(verdict.label, part, labels)
+                and answer.holds_in(release, key_in_brief(check, place, comparer.key))
+            ]
+            for (place, verdict), part in zip(enumerate(verdicts[check.id]), parts, strict=False)
         ]
         if any(by_place):
             yield check, Acceptance(check, comparer, by_place)

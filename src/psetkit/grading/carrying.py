@@ -39,9 +39,10 @@ class Carrier:
         """What is accepted for each name, from anyone: as data, or None for a function or the like."""
         criteria = {each.id: each for each in self._author.criteria}
         for test in (cell.master for cell in student.tests.values() if cell.master):
-            for check, acceptance in acceptances(test, accepted.get(test.name, ()), verdicts, reference.comparer):
+            answers, release = accepted.get(test.name, ()), reference.master.version
+            for check, acceptance in acceptances(test, answers, verdicts, reference.comparer, release):
                 self._places[check.id] = acceptance.places_given(student.evidence(check), verdicts[check.id])
-                choices = acceptance.as_data(reference.master.version)
+                choices = acceptance.as_data()
                 for subject in criteria[check.id].subjects if choices else ():
                     is_whole = check is self._author.value_check(subject)
                     self._choices.setdefault(subject, []).extend(choices if is_whole else [None])

@@ -28,13 +28,14 @@ MOST_SUSPECT_NAMES = 3
 def judge(execution: Execution, source: Reference | Key, accepted: Accepted | None = None) -> dict[str, list[Verdict]]:
     """The verdicts of each test cell that the execution holds, by the cell's name.
 
-    A bare key gives no follow-through, which needs the reference to be run again.
+    A bare key gives no follow-through, which needs the reference to be run again. Grading for the record passes
+    what is `accepted`, if only nothing, and gets a miss on each failed part.
     """
     reference = source if isinstance(source, Reference) else None
     comparer = source.comparer if isinstance(source, Reference) else Comparer(source)
     checks = [check for test in execution.tests.values() if test.master for check in test.master.checks]
     by_check = against_key(execution, comparer)
-    if reference:
+    if reference and accepted is not None:
         by_check = with_misses(execution, reference.key, by_check)
     if reference and accepted and any(accepted.values()):
         by_check = Carrier(execution, reference, by_check, accepted).verdicts()

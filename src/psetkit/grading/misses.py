@@ -46,6 +46,14 @@ def misses_noted(check: Check, verdicts: list[Verdict], evidence: list[Evidence]
     return noted
 
 
+def key_in_brief(check: Check, place: int, key: Key) -> str:
+    """The key's value for one part, as a miss gives it."""
+    evidence = key.of(check)
+    with suppress(Exception):
+        return (check.miss(place, evidence[: len(check.probes())], evidence) or _UNKNOWN).key
+    return ""
+
+
 def _is_unanswered(evidence: Evidence, *, none_counts: bool) -> bool:
     if "value" in evidence:
         return none_counts and evidence["value"] in (None, {"type": "ellipsis"})

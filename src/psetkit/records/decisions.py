@@ -91,6 +91,7 @@ class Remedy(Decision):
     """The answer that is accepted as well."""
     evidence: str = ""
     release: str = ""
+    key: str = ""
     """With `given`, these are the fields of an `AcceptedAnswer`."""
 
 

@@ -41,6 +41,7 @@ def answers_to_accept(
             verdict.given,
             evidence_behind(verdict.label, question.name, judged.execution),
             judged.master.version,
+            verdict.miss.key if verdict.miss else "",
         )
         for judged in notebooks
         if judged.master.name == question.notebook

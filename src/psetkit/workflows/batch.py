@@ -74,7 +74,7 @@ def accepted_answers(ledger: Ledger) -> dict[str, list[AcceptedAnswer]]:
     """By the question's path."""
     return {
         question.path: [
-            AcceptedAnswer(each.part, each.label, each.given, each.evidence, each.release)
+            AcceptedAnswer(each.part, each.label, each.given, each.evidence, each.release, each.key)
             for each in ledger.acceptances
             if each.question_id == question.id
         ]
