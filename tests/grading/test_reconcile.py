@@ -15,6 +15,7 @@ STRAYS = {
     "stray_with_heading": ("spread", text("# 4\nOne value is large.")),
     "stray_comment": ("mean", code("# Q4: one value is large")),
     "stray_at_the_top": ("setup", text("Answer to 4: skew.")),
+    "stray_at_the_end": ("limit", text("Skew.")),
 }
 
 
@@ -138,8 +139,10 @@ def test_repairs_are_recorded_and_doubts_flagged(graded):
     for student, repair in {
         "renamed": "Graded Copy of ps (1).ipynb as ps.ipynb.",
         "test_deleted": "Missing, and restored from the master: scale.",
-        "code_as_markdown": "Changed cell scale_code back to code.",
-        "import_in_locked_cell": "Restored cell setup, and kept the lines typed into it.",
+        "code_as_markdown": "Changed the answer cell of “2. Write a function that multiplies by sigma” back to code.",
+        "import_in_locked_cell": (
+            "Restored the supplied cell for “1. Find the mean of the data”, and kept the lines typed into it."
+        ),
         "colab": "Ignored its kernel name, conda-env-stats-py.",
     }.items():
         assert repair in grades[student].result.fixes
@@ -167,8 +170,10 @@ def test_what_cannot_be_graded_is_named_and_never_a_zero(graded):
 def test_an_answer_in_an_odd_place_is_never_a_silent_zero(graded):
     grades = graded[1]
     assert scores(grades["stray_with_heading"])["why"] is None
+    why, limit = grades["stray_at_the_end"].scores[-2:]
+    assert why.needs_mark and why.answer.cells[-1] == limit.answer.cells[-1] == "psetkit-added-1"
     for student in ("stray_comment", "stray_at_the_top"):
-        assert "Nothing is in cell why, but" in grades[student].doubts[0].text
+        assert "Nothing is in the answer cell of “4. Why does" in grades[student].doubts[0].text
     assert scores(grades["on_the_prompts_line"])["limit"] is None
     assert [score.question.name for score in grades["corrected_below"].scores if score.pending] == ["spread", "why"]
 

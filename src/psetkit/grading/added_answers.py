@@ -14,6 +14,8 @@ FEWEST_WORDS = 3
 """Fewer make a label, not an answer."""
 FEWEST_WORDS_ELSEWHERE = 12
 """Above the first answer, where students put their names, and among the comments in their code."""
+OPENING = 40
+"""A question that is named in this many characters at a cell's start is taken for its heading."""
 
 _SHOWING = {"print", "display", "Markdown", "Latex", "Math"}
 _NAMES_A_QUESTION = re.compile(r"\b(answer|q\d|(question|problem|exercise|part) +\(?\w\b)", re.IGNORECASE)
@@ -24,7 +26,8 @@ def assign_added_answers(master: Master, cells: list[Cell], helpers: set[Cell]) 
     own = {cell.master: cell for cell in cells if cell.master}
     ordered = [own[original] for original in master.cells]
     blank = [cell for cell in ordered if cell.role is Role.WRITTEN and cell.untouched]
-    anchor, strays = -1, []
+    last_answer = max((place for place, each in enumerate(master.cells) if each.is_answer), default=0)
+    anchor, strays, roving = -1, [], []
     for cell in cells:
         if cell.master:
             anchor = master.position_by_id[cell.id]
@@ -33,9 +36,10 @@ def assign_added_answers(master: Master, cells: list[Cell], helpers: set[Cell]) 
         questions = [each for each in _beside(cell, ordered, anchor) if each.is_code or cell not in helpers]
         questions += [each for each in blank if each not in questions and _defines_the_same(cell, each)]
         is_header = not any(each.is_answer for each in master.cells[: anchor + 1])
+        is_last = anchor >= last_answer
         if not questions:
             is_likely_a_name = is_header and not _NAMES_A_QUESTION.search(cell.source[:2000])
-            fewest = FEWEST_WORDS_ELSEWHERE if is_likely_a_name else FEWEST_WORDS
+            fewest = FEWEST_WORDS_ELSEWHERE if is_likely_a_name else 1 if is_last else FEWEST_WORDS
             fitting = [
                 each
                 for each in blank
@@ -45,6 +49,8 @@ def assign_added_answers(master: Master, cells: list[Cell], helpers: set[Cell]) 
             questions = [each for each in fitting if each in nearby and cell not in helpers]
             strays += [(cell, fitting)] if not questions else []
         cell.answers = [each.master for each in questions if each.master]
+        if questions and _is_prose(cell) and (is_last or _NAMES_A_QUESTION.search(cell.source[:OPENING])):
+            roving.append(cell)
     for above, question in pairwise(cell for cell in ordered if cell.master and cell.master.is_answer):
         if question in blank and above.role is Role.ANSWER and _words(_own_comments(above)) >= FEWEST_WORDS_ELSEWHERE:
             strays.append((above, [question]))
@@ -52,6 +58,10 @@ def assign_added_answers(master: Master, cells: list[Cell], helpers: set[Cell]) 
     for cell, fitting in strays:
         cell.answers = [each.master for each in fitting if each.master and each.master not in answered]
         cell.is_stray = bool(cell.answers)
+    # A cell at the end, or one that opens by naming a question, need not be for the question that it is beside.
+    for cell in roving:
+        unanswered = [each for each in blank if each.master not in answered and _could_answer(cell, each, 1)]
+        cell.answers += [each.master for each in unanswered if each.master]
 
 
 def _beside(cell: Cell, ordered: list[Cell], anchor: int) -> list[Cell]:
