@@ -57,7 +57,9 @@ class Network:
             return self.app(environ, start_response)
         fate = self.fate(action)
         time.sleep(self.delay(action))
-        if fate != DROPPED:
+        if fate == DROPPED:
+            environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))
+        else:
             reply = list(self.app(environ, start_response))
             self.after_each()
         self.replies_flow.wait()

@@ -4,9 +4,12 @@ import io
 import shutil
 
 import pytest
+from bad_network import served
 from browser import HOSTILE, HOSTILE_SVG, chromium
 from building import Scratch, answer, code, judged, named, text, written
 from PIL import Image
+
+from psetkit.web.marking.model_figures import model_figures
 
 RUBRIC = """- (2) Reads the prior as earlier tosses.
   missed: Think of the prior as earlier tosses.
@@ -55,6 +58,8 @@ def graded_class(tmp_path_factory):
     course.submit("hostile", "\n".join(HOSTILE), '"><img src=fetched onerror=alert(1)>.txt')
     course.submit("damaged", '{"cells": [{"source": "Cut short')
     course.grade(succeeds=False)
+    with served(course.root) as network:  # Runs the solution once, for all the tests that show its figure.
+        model_figures(network.session.course, network.assignment, next(iter(network.session.views.values())))
     return course
 
 

@@ -1,6 +1,7 @@
 """The server's rules, through its own requests."""
 
 import random
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -150,6 +151,66 @@ def test_a_stale_rubric_or_undo_is_refused(start):
     assert first.post("undo")["message"].startswith("Not undone")
     first.post("undo")
     assert first.points("adder") == [3] and first.answer("scanner").pending
+
+
+def test_an_item_that_colleagues_have_used_is_not_taken_from_them_unseen(start):
+    first, second = start(), start("Marker Two")
+    first.mark("blank", 0)
+    first.edit(None, text="Another way.", points=1)
+    seen = first.open("adder")
+    for student in ("scanner", "hostile"):
+        second.mark(student, 3)
+    refusal = first.post("undo")
+    assert refusal["refused"] and "2 of the marks that Marker Two gave" in refusal["message"]
+    assert "than you were told: 2" in first.edit(3, removed=True, uses=0, status=409)["error"]
+    assert first.points("scanner", "hostile", "blank") == [1, 1, 2]
+    first.post("undo", 409, change=seen["latest_change"])
+    first.post("undo")
+    first.edit(3, removed=True, uses=2)
+    assert first.points("scanner", "hostile", "blank") == [0, 0, 0]
+    first.post("undo")
+    assert first.points("scanner", "hostile") == [1, 1]
+
+
+def test_a_request_is_carried_out_once_and_never_after_a_later_one(start):
+    marker = start()
+    for ticks in ([0], [1], [0, 1]):
+        marker.mark("adder", *ticks)
+    assert marker.post("undo?page=a&number=2") == marker.post("undo?page=a&number=2")
+    marker.post("undo?page=a&number=1", 409)
+    assert marker.points("adder") == [1]
+
+
+def test_an_unfinished_mark_holds_the_grade_until_its_own_marker_finishes(start, course):
+    first, second = start(), start("Marker Two")
+    versions = first.mark("twin-one", full=True, unfinished=True)["versions"]
+    versions = second.post("comment", versions=versions, comment="Mine.")["versions"]
+    second.post("finish", versions=versions)
+    assert course.grades()["twin-one"].score is None
+    first.post("finish", versions=versions)
+    assert course.grades()["twin-one"].score == 5
+
+
+def test_everything_is_marked_only_when_every_grade_is_final(start, course):
+    course.submit("late", course.filled(why="Mine."))
+    for question in ("mean", "plot", "why"):
+        marker = start(question=question)
+        for student, score in marker.session.of(marker.question).scores().by_student.items():
+            if score.pending:
+                marker.mark(student, reason="None of it.")
+    page = marker.client.get("/").text
+    assert "1 not graded yet" in page and "Everything is marked" not in page
+
+
+def test_a_students_page_has_the_grade_that_is_exported_and_how_it_was_reached(start, course):
+    settings = "ASSIGNMENTS = {'ps': {'due': '2020-01-01 12:00'}}\nLATE_POLICY = {'zero_after_days': 5}"
+    write(course.root / "course_config.py", settings)
+    course.submit("twin-one", "2020-01-07 11:00:00 UTC", "timestamp.txt")
+    marker = start()
+    marker.mark("twin-one", full=True)
+    page = re.sub(r"(<[^>]*>|\s)+", " ", marker.client.get(f"/student/{marker.id('twin-one')}").text)
+    assert course.grades()["twin-one"].score == 0
+    assert re.search(r" 0 / 6 Points on the questions 5 Late penalty.* -5 Handed in", page)
 
 
 def test_a_changed_answer_comes_back_until_it_is_confirmed(start, course):

@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from psetkit.course.folder import Course
 from psetkit.records.decisions import Repair
 from psetkit.records.ledger import Ledger
+
+if TYPE_CHECKING:
+    from psetkit.grading.answer_values import AnswerValues
+    from psetkit.notebooks.masters import Assignment
 
 GAP = "[…]"
 """Stands where a value was."""
@@ -17,23 +22,33 @@ class Withholder:
     """Takes values out of the `texts` that it is made with. Only if they need it is the master read, or run."""
 
     def __init__(self, course: Course, assignment: str, texts: Collection[str]) -> None:
-        self._values = None
+        self._course, self._assignment, self._has_keys = course, assignment, False
+        self._values: AnswerValues | None = None
         self.without_values = lru_cache(maxsize=4096)(self._without_values)
-        if not any(re.search(r"[\d*/^+]", text) for text in texts):
+        self.prepare_for(texts)
+
+    def prepare_for(self, texts: Collection[str]) -> None:
+        """Get ready for more texts."""
+        if self._has_keys or not any(re.search(r"[\d*/^+]", text) for text in texts):
             return
         # These are slow to import.
         from psetkit.grading.answer_values import AnswerValues
         from psetkit.grading.reference import Reference
-        from psetkit.notebooks.loading import load_assignment
         from psetkit.sandbox.start import Confinement, course_runner
 
-        loaded = load_assignment(course, assignment)
-        self._values = AnswerValues(loaded.masters, {})
-        if any(master.checks for master in loaded.masters) and any(map(self._values.unstated, texts)):
-            with course_runner(course, [assignment], confinement=Confinement.IF_POSSIBLE) as runner:
-                supplied = runner.backend.supply(loaded.files)
-                keys = {each: Reference(each, runner, supplied, must_be_sound=False).key for each in loaded.masters}
-            self._values = AnswerValues(loaded.masters, keys)
+        masters = self._loaded.masters
+        self._values = self._values or AnswerValues(masters, {})
+        if any(master.checks for master in masters) and any(map(self._values.unstated, texts)):
+            with course_runner(self._course, [self._assignment], confinement=Confinement.IF_POSSIBLE) as runner:
+                supplied = runner.backend.supply(self._loaded.files)
+                keys = {each: Reference(each, runner, supplied, must_be_sound=False).key for each in masters}
+            self._values, self._has_keys = AnswerValues(masters, keys), True
+
+    @cached_property
+    def _loaded(self) -> "Assignment":
+        from psetkit.notebooks.loading import load_assignment
+
+        return load_assignment(self._course, self._assignment)
 
     def _without_values(self, text: str, path: str | None = None) -> str:
         """The text, which is about the question with this path, with a gap for each value that it gives away."""

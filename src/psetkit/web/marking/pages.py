@@ -9,6 +9,7 @@ from psetkit.records.grades import State
 from psetkit.records.ledger import Student
 from psetkit.web.marking.answer_view import document_html, files_of
 from psetkit.web.marking.context import marking, named, question_at, who, work_at
+from psetkit.web.marking.model_figures import model_figures
 from psetkit.web.marking.queue import progress, waits
 from psetkit.web.marking.session import remarks_on
 from psetkit.web.marking.work import StudentWork, label
@@ -75,6 +76,12 @@ def settle_group(name: str) -> Response:
 @pages.get("/question/<question_id>")
 def question(question_id: str) -> str:
     return render_template("marking.html", question=question_at(question_id), view=marking().views[question_id])
+
+
+@pages.get("/question/<question_id>/figures")
+def figures(question_id: str) -> dict[str, str]:
+    found = model_figures(marking().course, marking().assignment, marking().views[question_at(question_id).id])
+    return {"html": "".join(f'<img src="{figure}" alt="The model answer’s figure">' for figure in found)}
 
 
 @pages.get("/question/<question_id>/onward")

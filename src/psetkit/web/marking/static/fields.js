@@ -16,6 +16,7 @@ const PREVIEW_MILLISECONDS = 200;
 /** The field that has the keyboard, and whose draft it holds. That does not change in mid-sentence. */
 let writing = null;
 let previewed = "";
+let isPreviewing = false;
 
 /** Owners of other drafts that are in use, and so need no mention. */
 export const inUse = new Set();
@@ -129,16 +130,21 @@ export function reuse(line) {
   type("comment", [...lines.filter(Boolean), line].join("\n"));
 }
 
-/** The server renders the marker's words as it will for the student. */
-function drawPreview() {
-  const text = [$("reason")?.value, $("comment").value].filter(Boolean).join("\n");
-  if (text === previewed) return;
-  previewed = text;
-  if (!text) return $("preview").replaceChildren();
-  setTimeout(async () => {
-    const reply = text === previewed && (await request(api("preview"), { text }).catch(() => ({ html: "" })));
-    if (reply && text === previewed) $("preview").innerHTML = reply.html; // Sanitised by the server.
-  }, PREVIEW_MILLISECONDS);
+/** The server renders the marker's words as it will for the student. One request is out at a time. */
+async function drawPreview() {
+  const words = () => [$("reason")?.value, $("comment").value].filter(Boolean).join("\n");
+  if (!words()) {
+    previewed = "";
+    return $("preview").replaceChildren();
+  }
+  if (isPreviewing || words() === previewed) return;
+  isPreviewing = true;
+  await new Promise((resolve) => setTimeout(resolve, PREVIEW_MILLISECONDS));
+  const text = words();
+  const { html } = await request(api("preview"), { text }).catch(() => ({ html: "" }));
+  $("preview").innerHTML = html; // Sanitised by the server.
+  [previewed, isPreviewing] = [text, false];
+  drawPreview();
 }
 
 /** The list of earlier comments counts as part of the comment's field. */

@@ -36,7 +36,7 @@ export function editItem(item) {
   say("item-now", item && earlier ? `This has what you typed before. The item now reads: “${item.text}” (${item.points}).` : "");
   form.oninput = ({ target: { name: field } }) => {
     const text = field === "extra" ? "" : read(field);
-    keep({ owner, field, text, value: read(field), href: location.pathname, title: `${question.title}’s rubric` });
+    keep({ owner, field, text, value: read(field), href: location.pathname, title: `the rubric of ${question.title}` });
   };
   form.onsubmit = ({ submitter: { value: button } }) => {
     if (button === "cancel") return dropDrafts(owner);
