@@ -111,7 +111,7 @@ def test_the_alert_names_each_wrong_key_and_not_the_hard_question(graded):
 def test_it_reaches_whoever_gives_grades_out(graded, tmp_path, monkeypatch):
     course = Scratch(shutil.copytree(graded.root, tmp_path / "course"))
     monkeypatch.chdir(course.root)
-    status, exported = (CliRunner().invoke(psetkit, [command, "ps"]).output for command in ("status", "export"))
+    status, exported = (CliRunner().invoke(psetkit, command).output for command in ("status ps", "export ps --partial"))
     assert "Wrote" in exported
     for printed in (graded.printed, status, exported.partition("Wrote")[0]):
         assert "THE KEY MAY BE WRONG" in printed
