@@ -136,7 +136,8 @@ def commands(scratch: Path, name: str, size: int) -> None:
     times += [graded := time("grade", assignment), time("grade", assignment)]
     sql(course, "UPDATE grade SET manual_score = 0 WHERE needs_manual_grade")
     times += [time("status", assignment), time("extend", assignment, random.choice(students), "--waive")]
-    times += [time(command, assignment) for command in ("export", "feedback", "report")]
+    times += [time("export", assignment), time("feedback", assignment, "--despite-late-work")]
+    times.append(time("report", assignment))
     times.append(time("archive"))
     cells = floor(sorted(course.root.glob("autograded/*/*/*.ipynb"))[:30]) * size if size >= 30 else "-"
     row(name, size, *(each.seconds for each in times), cells, graded.megabytes)
@@ -147,7 +148,7 @@ def feedback(scratch: Path, name: str, size: int) -> None:
     submit_class(course, size)
     course.run("grade", name)
     sql(course, "UPDATE grade SET manual_score = 0 WHERE needs_manual_grade")
-    ours = timed(course.root, ["psetkit", "feedback", name]).seconds
+    ours = timed(course.root, ["psetkit", "feedback", name, "--despite-late-work"]).seconds
     stock = timed(course.root, ["nbgrader", "generate_feedback", name, "--force"]).seconds
     row(name, size, ours, stock, stock / ours)
 

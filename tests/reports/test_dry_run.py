@@ -193,6 +193,17 @@ def test_it_records_nothing_and_the_real_grading_reuses_its_runs(dry, tmp_path, 
     assert page(course, "borrower") == page(dry, "borrower") and records(course) == before
     assert mine.exists() and not list(mine.parent.glob("unmatched*"))
 
+    # Feedback that rests on that loan waits for the deadline.
+    write(course.root / "course_config.py", "ASSIGNMENTS = {'ps': {'due': '2099-01-01'}}")
+    for student in ("right", "borrower"):
+        course.mark(student, "why", [0])
+    assert "for borrower." in course.do("feedback", "ps", "--student", "borrower", succeeds=False)
+    assert "beside your answers: borrower" in course.do("feedback", "ps", "--partial")
+    assert "is not due" in course.command("nbgrader", "generate_feedback", "ps", "--student=borrower", succeeds=False)
+    assert course.page_path("right").exists() and not course.page_path("borrower").exists()
+    course.do("feedback", "ps", "--partial", "--despite-late-work")
+    assert course.page_path("borrower").exists()
+
 
 def test_moodle_gets_a_page_for_each_member_and_none_under_a_groups_number(dry, tmp_path):
     """moodle/moodle's mod/assign/feedback/file/importziplib.php takes any number for a participant's."""

@@ -44,15 +44,18 @@ def test_students_fetch_a_page_for_each_notebook_that_they_submitted(blank, tmp_
     nbgrader(default.ExchangeCollect)
     # One came by mail. Whichever nbgrader meets first, it must go on to the others.
     shutil.copytree(tmp_path / "sone/ps", course.root / "submitted/mailed/ps")
+    # A teammate's copy has the same secret, so the two must not get different pages under it.
+    shutil.copytree(course.root / "submitted/stwo/ps", course.root / "submitted/mate/ps")
     course.grade()
     printed = course.do("feedback", "ps")
     assert "Next: nbgrader release_feedback ps" in printed and printed.endswith("differ: mailed\n")
     nbgrader(default.ExchangeReleaseFeedback)
     pages = {student: course.page_path(student).read_bytes() for student in ("sone", "stwo")}
+    assert course.page_path("mate").read_bytes() == pages["stwo"]
     assert fetched("sone") == dict.fromkeys(["first.html", "second.html"], pages["sone"])
     assert fetched("stwo") == dict.fromkeys(["mine.html", "second.html"], pages["stwo"])
 
     # A page that is out of date leaves no copy to be released.
     write(Course.open(course.root).folder("submitted", "ps", "stwo") / "more.txt", "Changed.")
-    course.do("feedback", "ps", "--partial")
+    assert course.do("feedback", "ps", "--partial").endswith("differ: mailed, mate\n")
     assert not list(course.page_path("stwo").parent.glob("*.html"))

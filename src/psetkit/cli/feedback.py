@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 despite_late_work_option = click.option(
     "--despite-late-work",
     is_flag=True,
-    help="With --solutions, where work would earn points however late it is: you will take no more.",
+    help="You will take no more work, so send what would otherwise wait for it.",
 )
 
 
@@ -50,6 +50,7 @@ def feedback(
         "Excused with work unfinished, so no page": ids(
             each for each in done.skipped if each.extension.excused and each.handed_in
         ),
+        "No page until their deadline, as follow-through ran their code beside your answers": ids(done.early),
         "Removed the earlier page, which is out of date": done.removed,
         "NOT IN THE ZIP, as their work came another way": done.from_elsewhere,
         "NOT IN THE ZIP, as teammates share one folder there and their pages differ": done.unlike_teammates,

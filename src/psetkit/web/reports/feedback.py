@@ -18,6 +18,7 @@ from psetkit.records.questions import Question
 from psetkit.web.reports.exchange import receipt_of, remove_page, write_page
 from psetkit.web.reports.student_page import StudentPages
 from psetkit.workflows.closing import require_closed
+from psetkit.workflows.early_feedback import require_due, too_early
 from psetkit.workflows.obstacles import by_reason, obstacles
 
 TAKE_ZIPS = ("brightspace", "moodle")
@@ -30,6 +31,8 @@ class Feedback:
     grades: ClassGrades
     ready: list[Grade]
     skipped: list[Grade]
+    early: list[Grade]
+    """Final, but skipped until their deadline."""
     lms: str | None
     archive: Path
     changes: list[GradeChange] = field(default_factory=list)
@@ -62,6 +65,11 @@ def write_feedback(
     with course.lock(assignment), Gradebook(course) as gradebook:
         everyone = class_grades(gradebook, assignment)
         ready, skipped = _ready(everyone, students, partial=partial)
+        early = [] if despite_late_work else too_early(course, everyone, ready)
+        if not partial or len(early) == len(ready):
+            require_due(course, everyone, early)
+        waiting = {grade.student.id for grade in early}
+        ready = [grade for grade in ready if grade.student.id not in waiting]
         lms = lms or _usual_lms(everyone, ready)
         prefixes = everyone.circumstances.attempts.feedback_prefixes(lms) if lms else {}
         if lms and not any(grade.student.id in prefixes for grade in ready):
@@ -77,7 +85,7 @@ def write_feedback(
         # A zip for a few students must not replace the class's.
         archive = course.root / f"{assignment}-feedback-{lms}{'-chosen' if students else ''}.zip"
         done, pages = (
-            Feedback(everyone, ready, skipped, lms, archive),
+            Feedback(everyone, ready, skipped, early, lms, archive),
             StudentPages(gradebook, everyone.ledger, model_answers),
         )
         # Recorded first, since a run that is stopped leaves pages that can be sent.

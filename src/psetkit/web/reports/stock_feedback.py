@@ -19,6 +19,7 @@ from psetkit.records.grades import Score
 from psetkit.records.marks import Item
 from psetkit.records.reasons import Cause, reasons
 from psetkit.web.reports.own_work import Handout, OwnWork, ReturnedCell
+from psetkit.workflows.early_feedback import require_due
 from psetkit.workflows.withholding import Withholder
 
 _FIELDS = {
@@ -38,7 +39,9 @@ class KeepOnlyOwnWork(NbGraderPreprocessor):  # type: ignore[misc]
     def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
         course = course_of(self.config, resources)
-        grade = workflows.status(course, assignment, student).grades[student]
+        everyone = workflows.status(course, assignment, student)
+        require_due(course, everyone, everyone)
+        grade = everyone.grades[student]
         verdicts = {each.question.name: each.verdicts for each in grade.scores if each.question.notebook == notebook}
         with Gradebook(course) as gradebook, gradebook.reading() as connection:
             handout = Handout(course, assignment, mirror_rows.answer_cells(connection, assignment))
