@@ -142,7 +142,7 @@ def _draft_verdicts(execution: Execution, reference: Reference) -> dict[str, lis
     verdicts = {}
     for test in execution.tests.values():
         assert test.master
-        answers = defaultdict(list)
+        answers: dict[str, list[str]] = defaultdict(list)
         for check in test.master.checks:
             label = f"the length of {check.title}" if isinstance(check, Words) else check.title
             answers[label] += [check.id] if parts[check.id] else []

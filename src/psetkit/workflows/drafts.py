@@ -94,7 +94,8 @@ def _collected(gradebook: Gradebook, assignment: str) -> list[Draft]:
     drafts: dict[int | str, Draft] = {}
     for student in course.students_who_submitted(assignment):
         attempt = history.chosen(student)
-        new = Draft([], student, attempt and attempt.time, partial(submitted_files, course, assignment, student))
+        read = partial(submitted_files, course, assignment, student)
+        new = Draft([], student, attempt.time if attempt else None, read)
         draft = drafts.setdefault(attempt.id if attempt else student, new)
         draft.owners.append(students.get(student, Student(student)))
         draft.routes |= {student: routes[student]} if student in routes else {}

@@ -93,6 +93,7 @@ def write_out(
 ) -> list[GradeChange]:
     """Write a grade file, in the transaction that records what it gives out, by assignment and student."""
     content = csv_bytes(rows, quote_all=target.lms == "blackboard")
+    signature: bytes | None
     if target.lms == "csv":
         signature = csv_bytes([rows[0][:_TELLING_HEADINGS]]).rstrip()
     else:
