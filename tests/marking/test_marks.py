@@ -134,7 +134,9 @@ def test_identical_answers_share_a_mark_unless_one_has_its_own(start):
     marker.save(group, 0, status=409)
     assert marker.points("twin-one", "twin-two") == [0, 1]
     alone = marker.open("twin-one", "group")
-    assert alone["twin"]["items"] == [alone["rubric"][1]["id"]] and not marker.open("scanner")["twin"]
+    assert alone["precedent"]["is_identical"] and alone["precedent"]["ticked"] == [alone["rubric"][1]["id"]]
+    with_scan = marker.open("scanner")["precedent"]
+    assert not with_scan["is_identical"] and "Not compared: pictures, other files" in with_scan["html"]
     # On its way to two ticks it passes through the other's mark, and must not take the other along.
     marker.save(marker.save(alone, 1), 0, 1)
     assert marker.points("twin-one", "twin-two") == [3, 1]

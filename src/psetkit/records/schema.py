@@ -122,6 +122,13 @@ history = Table(
     Column("undoable", Boolean, nullable=False),
 )
 
+shares = Table(
+    "psetkit_shares",
+    metadata,
+    Column("assignment", String(128), primary_key=True),
+    Column("fields", JSON, nullable=False),
+)
+
 # What was last copied to nbgrader's tables. Anything else found there, nbgrader has changed.
 mirrored = Table(
     "psetkit_mirrored",

@@ -5,12 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from typing import Any
 
-from flask import Blueprint, Response, jsonify, render_template, request
+from flask import Blueprint, Response, get_template_attribute, jsonify, render_template, request
 
 from psetkit.web.marking.answer_view import answer_view
-from psetkit.web.marking.context import marking, question_at, who, work_at
+from psetkit.web.marking.context import marking, own_students, question_at, who, work_at
 from psetkit.web.marking.panel import panel_state
-from psetkit.web.marking.queue import Move, progress
+from psetkit.web.marking.precedent import Precedent, precedent_for
+from psetkit.web.marking.queue import Move, own_progress
 from psetkit.web.marking.session import remarks_on
 from psetkit.web.rendering.markup import line_html
 from psetkit.workflows.marking import Comment, CommentRequest, ItemRequest, Marking, MarkRequest, Request, Versions
@@ -116,7 +117,8 @@ def stay(question_id: str) -> State:
     keys = [(question_id, submission) for submission in Place.model_validate_json(request.data).ids]
     marking().presence.note(who(), keys)
     scores = marking().of(question_at(question_id)).scores()
-    return {"progress": progress(list(scores.by_student.values())), "others": marking().presence.others(who(), keys)}
+    progress = own_progress(scores.by_student.values(), own_students(scores))
+    return {"progress": progress, "others": marking().presence.others(who(), keys)}
 
 
 @api.post("/preview")
@@ -126,16 +128,20 @@ def preview(question_id: str) -> State:
 
 def _opened(marks: Marking, move: Move, ids: Sequence[str]) -> State:
     scores = marks.scores()
-    group, following = marking().choose(scores, who(), move, ids)
-    state, view = panel_state(marking(), scores, group, who()), marking().views[marks.question.id]
+    own = own_students(scores)
+    group, following = marking().choose(scores, who(), move, ids, own)
+    state, view = panel_state(marking(), scores, group, who(), own), marking().views[marks.question.id]
     if group:
         score, work = group[0], work_at(marking().id_of(group[0].student))
         problem = scores.ledger.results[score.student][-1].problem
+        precedent = precedent_for(marking(), scores, score, work)
+        state["precedent"] = precedent and _offer(precedent)
         state["html"] = render_template(
             "answer.html",
             score=score,
             problem=problem,
             work=work,
+            precedent=precedent,
             count=len(group),
             shown=answer_view(view, score, work, has_problem=bool(problem)),
             remarks=[each for each in remarks_on(score.student, scores.ledger) if not each.settlement],
@@ -146,6 +152,16 @@ def _opened(marks: Marking, move: Move, ids: Sequence[str]) -> State:
     return state
 
 
+def _offer(precedent: Precedent) -> State:
+    """What the page copies from. It is what the marker is shown, whatever becomes of that answer's mark meanwhile."""
+    return {
+        "html": str(get_template_attribute("precedent.html", "offer")(precedent)),
+        "mark": vars(precedent.score.mark),
+        "ticked": [item.id for item in precedent.ticked],
+        "is_identical": precedent.is_identical,
+    }
+
+
 def _saved(marks: Marking, versions: dict[str, str]) -> State:
     """The versions are those that the change left. If a colleague's change has come since, the next is refused."""
     return _panel(marks, list(versions)) | {"versions": {marking().id_of(each): versions[each] for each in versions}}
@@ -154,7 +170,7 @@ def _saved(marks: Marking, versions: dict[str, str]) -> State:
 def _panel(marks: Marking, students: list[str]) -> State:
     scores = marks.scores()
     group = [scores.by_student[student] for student in students if student in scores.by_student]
-    return panel_state(marking(), scores, group, who())
+    return panel_state(marking(), scores, group, who(), own_students(scores))
 
 
 def _by_student(versions: dict[str, str]) -> dict[str, str]:

@@ -1,10 +1,12 @@
 """What every route needs to know about the request that it serves."""
 
-from flask import abort, current_app, session
+from flask import abort, current_app, redirect, request, session
+from werkzeug.wrappers import Response
 
 from psetkit.records.questions import Question
 from psetkit.web.marking.session import MarkingSession
 from psetkit.web.marking.work import StudentWork
+from psetkit.workflows.marking import QuestionScores
 
 
 def marking() -> MarkingSession:
@@ -26,3 +28,19 @@ def question_at(question_id: str) -> Question:
 
 def work_at(submission: str) -> StudentWork:
     return marking().work(submission, named=named())
+
+
+def own_students(scores: QuestionScores) -> set[str]:
+    """Those in this marker's queue: all, for one who has no share or is helping the others."""
+    shares = marking().shares()
+    marker = shares.marker_called(who())
+    if marker is None or session.get("helping"):
+        return set(scores.by_student)
+    everyone = scores.by_student.values()
+    return {score.student for score in everyone if marking().marker_of(score, scores.ledger, shares) == marker}
+
+
+def back() -> Response:
+    """Return to the page that sent a form."""
+    ours = request.referrer and request.referrer.startswith(request.host_url)
+    return redirect(request.referrer if ours else "/")

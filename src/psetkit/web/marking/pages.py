@@ -1,14 +1,16 @@
 """The pages, and the files that students handed in."""
 
+from collections import defaultdict
+
 from flask import Blueprint, abort, redirect, render_template, request, send_file, session, url_for
 from werkzeug.wrappers import Response
 
 from psetkit.records import policy
 from psetkit.records.book import class_grades, fingerprint
-from psetkit.records.grades import State
+from psetkit.records.grades import Score, State
 from psetkit.records.ledger import Student
 from psetkit.web.marking.answer_view import document_html, files_of
-from psetkit.web.marking.context import marking, named, question_at, who, work_at
+from psetkit.web.marking.context import back, marking, named, own_students, question_at, who, work_at
 from psetkit.web.marking.model_figures import model_figures
 from psetkit.web.marking.queue import progress, waits
 from psetkit.web.marking.session import remarks_on
@@ -17,17 +19,16 @@ from psetkit.web.rendering.pictures import picture_type
 from psetkit.workflows.amending import settle
 from psetkit.workflows.marking import OutOfDate, set_settled
 from psetkit.workflows.obstacles import DOUBTS
-
-LONGEST_NAME = 60
+from psetkit.workflows.sharing import LONGEST_NAME, marker_name
 
 pages = Blueprint("pages", __name__)
 
 
 @pages.route("/name", methods=["GET", "POST"])
 def name() -> str | Response:
-    if typed := " ".join(request.form.get("who", "").split()):
+    if typed := marker_name(request.form.get("who", "")):
         marking().presence.note(session.get("who", ""), [])
-        session["who"] = typed[:LONGEST_NAME]
+        session["who"] = marking().shares().marker_called(typed) or typed
         return redirect("/")
     return render_template("name.html", longest=LONGEST_NAME)
 
@@ -35,23 +36,28 @@ def name() -> str | Response:
 @pages.post("/names")
 def toggle_names() -> Response:
     session["named"] = not named()
-    return _back()
+    return back()
 
 
 @pages.get("/")
 def overview() -> str:
     marking().presence.note(who(), [])
     grades, rows = class_grades(marking().gradebook, marking().assignment.name), []
-    graded = [grade for grade in grades if grade.scores]
+    graded, shares = [grade for grade in grades if grade.scores], marking().shares()
     for place, question in enumerate(marking().questions.values()):
         scores = [score for grade in graded for score in grade.scores[place : place + 1]]
         final = [score.points for score in scores if not score.pending]
         mean, doubted = sum(final) / len(final) if final else None, sum(bool(score.doubts) for score in scores)
-        rows.append({"question": question, "mean": mean, "doubted": doubted} | progress(scores))
+        shared_out: defaultdict[str | None, list[Score]] = defaultdict(list)
+        for score in scores:
+            shared_out[marking().marker_of(score, grades.ledger, shares)].append(score)
+        by_marker = {marker: progress(shared_out[marker]) for marker in shares.markers}
+        rows.append({"question": question, "mean": mean, "doubted": doubted, "by_marker": by_marker} | progress(scores))
     doubts = [(group, DOUBTS[group.kind], fingerprint(group.students)) for group in grades.doubt_groups()]
     return render_template(
         "overview.html",
         rows=rows,
+        by_marker={marker: [row["by_marker"][marker] for row in rows] for marker in shares.markers},
         graded=graded,
         doubts=doubts,
         ungraded=sum(grade.state in (State.UNGRADED, State.STALE) for grade in grades),
@@ -69,7 +75,7 @@ def settle_group(name: str) -> Response:
     for group in class_grades(marking().gradebook, assignment).doubt_groups():
         if (group.name, fingerprint(group.students)) == (name, request.form["version"]):
             settle(marking().course, assignment, name, group.students, who=who())
-            return _back()
+            return back()
     raise OutOfDate("That group changed while you had it open. Reload the page.")
 
 
@@ -86,11 +92,12 @@ def figures(question_id: str) -> dict[str, str]:
 
 @pages.get("/question/<question_id>/onward")
 def onward(question_id: str) -> Response:
-    """Go to the next question that has something to mark."""
+    """Go to the next question that has something for this marker to mark."""
     questions = list(marking().questions.values())
     place = questions.index(question_at(question_id))
     for each in (*questions[place + 1 :], *questions[:place]):
-        if any(map(waits, marking().of(each).scores().by_student.values())):
+        scores = marking().of(each).scores()
+        if any(waits(scores.by_student[student]) for student in own_students(scores)):
             return redirect(url_for(".question", question_id=each.id))
     return redirect("/")
 
@@ -148,7 +155,7 @@ def toggle_remark(submission: str) -> Response:
     for remark in remarks_on(student, class_grades(gradebook, assignment, student).ledger):
         if remark.key == request.form["remark"]:
             set_settled(gradebook, assignment, student, remark.text, who(), settled=not remark.settlement)
-            return _back()
+            return back()
     raise OutOfDate("That changed while you had it open. Reload the page.")
 
 
@@ -187,8 +194,3 @@ def search_terms(student: Student | str) -> str:
         return label_of(student) if isinstance(student, str) else ""
     person = marking().student_at(marking().id_of(student)) if isinstance(student, str) else student
     return " ".join(filter(None, (person.name, person.id, person.email)))
-
-
-def _back() -> Response:
-    ours = request.referrer and request.referrer.startswith(request.host_url)
-    return redirect(request.referrer if ours else "/")

@@ -1,6 +1,7 @@
 """What the panel beside an answer shows, as the data from which the page's script draws it."""
 
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 from psetkit.records import policy
@@ -8,7 +9,7 @@ from psetkit.records.book import fingerprint
 from psetkit.records.grades import Review, Score
 from psetkit.records.marks import HistoryEntry, Mark
 from psetkit.records.reasons import reasons, unexplained
-from psetkit.web.marking.queue import Group, progress, waits
+from psetkit.web.marking.queue import Group, own_progress
 from psetkit.web.marking.session import MarkingSession
 from psetkit.web.rendering.markup import line_html
 from psetkit.workflows.marking import QuestionScores, version
@@ -16,7 +17,9 @@ from psetkit.workflows.marking import QuestionScores, version
 MOST_COMMENTS = 200
 
 
-def panel_state(marking: MarkingSession, scores: QuestionScores, group: Group, who: str) -> dict[str, Any]:
+def panel_state(
+    marking: MarkingSession, scores: QuestionScores, group: Group, who: str, own: Collection[str]
+) -> dict[str, Any]:
     """The question's rubric and progress, and the mark of a group of answers unless that is empty."""
     everyone, question = list(scores.by_student.values()), marking.of(scores.question)
     given = Counter(score.mark for score in everyone)
@@ -25,7 +28,7 @@ def panel_state(marking: MarkingSession, scores: QuestionScores, group: Group, w
         uses.update({item.id: count for item in mark.ticked(scores.rubric)})
     parts = _parts_of_full_marks(scores)
     state: dict[str, Any] = {
-        "progress": progress(everyone),
+        "progress": own_progress(everyone, own),
         "rubric_version": fingerprint(scores.rubric),
         "rubric": [
             vars(item)
@@ -41,10 +44,8 @@ def panel_state(marking: MarkingSession, scores: QuestionScores, group: Group, w
     if not group:
         return state
     score, history = group[0], question.history([each.student for each in group])
-    twin = marking.marked_twin(score, scores) if waits(score) and not score.mark.unfinished_by else None
     return state | {
         "mark": vars(score.mark),
-        "twin": twin and vars(twin.mark),
         "auto": score.auto,
         "score": score.auto if score.manual is None else score.manual,
         "extra": score.extra,

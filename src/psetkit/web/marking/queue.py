@@ -1,7 +1,7 @@
 """Which answer comes next, and who has which open."""
 
 import time
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Literal
 
 from psetkit.records.grades import Score
@@ -29,6 +29,12 @@ def progress(scores: Sequence[Score]) -> dict[str, int]:
     """How many are marked, of how many. Automatic scores that nobody needs to look at are not counted."""
     total = sum(waits(score) or score.mark.marked or not score.question.automatic for score in scores)
     return {"done": total - sum(map(waits, scores)), "total": total}
+
+
+def own_progress(scores: Collection[Score], own: Collection[str]) -> dict[str, int]:
+    """The progress on a marker's own students, and how many answers wait `elsewhere`."""
+    elsewhere = sum(waits(score) for score in scores if score.student not in own)
+    return progress([score for score in scores if score.student in own]) | {"elsewhere": elsewhere}
 
 
 class Presence:

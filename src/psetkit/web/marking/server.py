@@ -15,6 +15,7 @@ from psetkit.web.marking.access import Tokens, guard
 from psetkit.web.marking.api import api
 from psetkit.web.marking.pages import pages
 from psetkit.web.marking.session import MarkingSession
+from psetkit.web.marking.sharing import sharing
 from psetkit.web.rendering import pages as rendered
 from psetkit.web.rendering.markup import line_html
 from psetkit.workflows.marking import OutOfDate, version
@@ -30,6 +31,7 @@ def create_app(marking: MarkingSession, tokens: Tokens) -> Flask:
     guard(app, tokens)
     app.register_blueprint(pages)
     app.register_blueprint(api)
+    app.register_blueprint(sharing)
 
     @app.get("/notebook.css")
     def stylesheet() -> Response:

@@ -1,7 +1,7 @@
 """One assignment that is open for marking, shared by everyone who marks it."""
 
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from psetkit.errors import PsetkitError
@@ -12,7 +12,9 @@ from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Score
 from psetkit.records.ledger import Ledger, Student, read_ledger, read_students, read_submissions
 from psetkit.records.questions import Question
+from psetkit.records.shares import Shares, read_shares
 from psetkit.web.marking.answer_view import QuestionView
+from psetkit.web.marking.likeness import Likenesses
 from psetkit.web.marking.queue import Group, Move, Presence, waiting_after, waits
 from psetkit.web.marking.repeats import Replies
 from psetkit.web.marking.work import StudentWork
@@ -40,6 +42,7 @@ class MarkingSession:
     def __init__(self, gradebook: Gradebook, assignment: Assignment) -> None:
         self.gradebook, self.assignment, self.course = gradebook, assignment, gradebook.course
         self.presence, self.replies, self._choosing = Presence(), Replies(), threading.Lock()
+        self.likenesses = Likenesses(self.id_of)
         self._ids: dict[str, str] = {}
         self._students: dict[str, Student] = {}
         self._has_files: dict[tuple[str, str], bool] = {}
@@ -79,24 +82,28 @@ class MarkingSession:
         return StudentWork(self.course, self.assignment, self.student_at(submission), submission, named=named)
 
     def groups(self, scores: QuestionScores) -> list[Group]:
-        """The answers that are marked together, in an order of this question's own, so that nobody is always first."""
+        """The answers that are marked together, with like ones next to each other."""
         groups: dict[Hashable, Group] = {}
-        for student in sorted(
-            scores.by_student, key=lambda each: book.fingerprint(scores.question.id, self.id_of(each))
-        ):
+        for student in self.likenesses.of(scores).order:
             score = scores.by_student[student]
-            groups.setdefault((self._likeness(score, scores.ledger), score.mark, waits(score)), []).append(score)
+            groups.setdefault((self._identity(score, scores.ledger), score.mark, waits(score)), []).append(score)
         return list(groups.values())
 
-    def choose(self, scores: QuestionScores, who: str, move: Move, ids: Sequence[str]) -> tuple[Group, Group]:
-        """The group that a move from these answers leads to, which is empty if there is none, and the one after."""
+    def choose(
+        self, scores: QuestionScores, who: str, move: Move, ids: Sequence[str], own: Collection[str]
+    ) -> tuple[Group, Group]:
+        """The group that a move from these answers leads to, which is empty if there is none, and the one after.
+
+        The marker's queue has each group that holds one of their `own` students.
+        """
         groups, wanted = self.groups(scores), [self.student_at(each).id for each in ids]
         places = {score.student: place for place, group in enumerate(groups) for score in group}
         # If their group has been split, the first of them decides.
         place = next((places[student] for student in wanted if student in places), -1)
         with self._choosing:
             start = max(place, 0) - 1 if move == "resume" else place
-            waiting = (group for group in waiting_after(groups, start) if not self.others_on(group, who))
+            queue = (group for group in waiting_after(groups, start) if any(each.student in own for each in group))
+            waiting = (group for group in queue if not self.others_on(group, who))
             if move in ("next", "resume"):
                 chosen = next(waiting, [])
             elif move in ("after", "before"):
@@ -112,12 +119,24 @@ class MarkingSession:
         """The other markers who have these answers open."""
         return self.presence.others(who, self._keys(group))
 
-    def marked_twin(self, score: Score, scores: QuestionScores) -> Score | None:
-        """An identical answer that has a final mark."""
-        key = self._likeness(score, scores.ledger)
-        twins = (each for each in scores.by_student.values() if each.answer.digest == score.answer.digest)
-        twins = (each for each in twins if each.mark.marked and not each.pending and not each.mark.outside)
-        return next((each for each in twins if self._likeness(each, scores.ledger) == key), None)
+    def identical(self, score: Score, among: Iterable[Score], ledger: Ledger) -> Score | None:
+        """One of some other answers that must get the same mark."""
+        key = self._identity(score, ledger)
+        twins = (each for each in among if each.answer.digest == score.answer.digest)
+        return next((each for each in twins if self._identity(each, ledger) == key), None)
+
+    def shares(self) -> Shares:
+        with self.gradebook.reading() as connection:
+            return read_shares(connection, self.assignment.name)
+
+    def marker_of(self, score: Score, ledger: Ledger, shares: Shares) -> str | None:
+        """Whose share an answer is in. A team's is in one share."""
+        return shares.marker_of(score.question.id, self.student_at(self.id_of(ledger.team(score.student)[0])))
+
+    def sections(self) -> list[str]:
+        with self.gradebook.reading() as connection:
+            students = read_students(connection).values()
+        return sorted({section for student in students if not student.has_left for section in student.sections})
 
     def comments_on_code(self, score: Score) -> list[str]:
         """The formgrader keeps a comment on automatic work with the answer's cell, not with its tests."""
@@ -141,7 +160,7 @@ class MarkingSession:
     def _keys(self, group: Group) -> list[tuple[str, str]]:
         return [(score.question.id, self.id_of(score.student)) for score in group]
 
-    def _likeness(self, score: Score, ledger: Ledger) -> Hashable:
+    def _identity(self, score: Score, ledger: Ledger) -> Hashable:
         """Equal only for answers that must get the same mark. The digest covers what was typed, and nothing else."""
         answer, result, own = score.answer, ledger.results[score.student][-1], ledger.team(score.student)[0]
         if not answer.digest or result.problem:
@@ -157,7 +176,7 @@ class MarkingSession:
             return own
         if (score.student, result.digest) not in self._has_files:
             work = self.work(self.id_of(score.student), named=False)
-            self._has_files[score.student, result.digest] = len(work.files) > len(self.assignment.masters)
+            self._has_files[score.student, result.digest] = work.has_other_files
         return own if self._has_files[score.student, result.digest] else (answer.digest, answer.score)
 
 

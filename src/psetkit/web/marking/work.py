@@ -37,6 +37,7 @@ class StudentWork:
             if name != TIMESTAMP_FILE and not _is_unchanged(path, assignment.files.get(name))
         }
         self.has_spare_notebooks = sum(map(is_notebook, self.files)) > len(assignment.masters)
+        self.has_other_files = len(self.files) > len(assignment.masters)
         self.label = label(student, submission, named=named)
         self.shown_names = {
             name: name if named else f"file-{number}{_suffix(name)}" for number, name in enumerate(self.files, 1)

@@ -9,7 +9,7 @@ import { drawCompany, drawPanel } from "./panel.js";
 import { Refused, request } from "./requests.js";
 import * as saving from "./saving.js";
 import * as turns from "./turns.js";
-import { api, ids, question, view, visit } from "./view.js";
+import { api, ids, precedent, question, view, visit } from "./view.js";
 
 const STAY_MILLISECONDS = 15000;
 const NAVIGATION_MILLISECONDS = 10000;
@@ -58,6 +58,12 @@ function give(full) {
   type("adjustment", String(full ? question.points : 0));
 }
 
+/** Copies the mark that is on offer as the key goes down. Its comment was about another text, unless that is identical. */
+function copy(key) {
+  const seen = precedent();
+  mark(key, () => seen && saving.copy(seen, { withComment: key === "+" || seen.is_identical }));
+}
+
 function keep() {
   if (!view.notice) return;
   mark("K", saving.keepMark);
@@ -86,7 +92,8 @@ const KEYS = {
   f: () => give(true),
   x: () => mark("X", saving.clear),
   k: keep,
-  "=": () => mark("=", () => saving.copy(view.twin)),
+  "=": () => copy("="),
+  "+": () => copy("+"),
   u: () => leave("U", moving.undo),
   // These take the keyboard at once, even when the marker is stopped, or their words would be taken for keys.
   a: () => ($("adjustment").focus(), $("adjustment").select()),

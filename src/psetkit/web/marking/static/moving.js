@@ -15,6 +15,8 @@ const ahead = [];
 function show(reply, move) {
   const isSame = Object.keys(reply.versions)[0] === ids()[0];
   visit.isEntering = false;
+  visit.precedent = reply.precedent && { ...reply.precedent, rubric_version: reply.rubric_version };
+  $("precedent").innerHTML = reply.precedent?.html ?? ""; // Sanitised by the server.
   draw(reply);
   $("answer").innerHTML = view.html ?? ""; // Sanitised by the server.
   const address = view.mark ? `?${move === "only" && ids().length === 1 ? "only" : "answer"}=${ids()[0]}` : "";

@@ -2,14 +2,15 @@
 
 import { $, make, say } from "./dom.js";
 import { isTicked } from "./ticks.js";
-import { isGuarded, question, view, visit } from "./view.js";
+import { isGuarded, precedent, question, view, visit } from "./view.js";
 
 export const figure = (value) => String(Math.round(value * 100) / 100);
 const signed = (value) => `${value < 0 ? "−" : "+"}${figure(Math.abs(value))}`;
 
 export function drawCompany({ progress, others = [] }) {
   Object.assign($("progress"), { max: progress.total || 1, value: progress.total ? progress.done : 1 });
-  $("count").textContent = progress.total ? `${progress.done} of ${progress.total} marked` : "None to check";
+  const count = progress.total ? `${progress.done} of ${progress.total} marked` : "None to check";
+  $("count").textContent = progress.elsewhere ? `${count} in your share` : count;
   say("others", others.length ? `${others.join(" and ")} also has this answer open.` : "");
 }
 
@@ -20,7 +21,8 @@ export function drawPanel() {
   $("controls").disabled = $("answer").hidden = !mark;
   $("finished").hidden = Boolean(mark);
   const left = progress.total - progress.done;
-  $("finished-title").textContent = left ? `No other answer is free. Still to mark: ${left}` : "This question’s queue is empty";
+  const empty = progress.elsewhere ? `Your share is marked. Still to mark in other shares: ${progress.elsewhere}` : "This question’s queue is empty";
+  $("finished-title").textContent = left ? `No other answer is free. Still to mark: ${left}` : empty;
   const outOf = ` / ${figure(question.points)}${view.extra ? ` + ${figure(view.extra)} extra` : ""}`;
   $("score").replaceChildren(view.score == null ? "–" : figure(view.score), make("small", {}, outOf));
   const [text, look] = mark ? status() : ["", ""];
@@ -28,7 +30,7 @@ export function drawPanel() {
   $("status").className = `tag ${look}`;
   drawNote("notice", isBeingEntered() ? "" : view.notice);
   drawNote("guard", isGuarded() ? `Marked by ${view.colleagues.join(" and ")}.` : "");
-  $("twin").hidden = !view.twin;
+  $("precedent").hidden = !precedent();
   say("private-reason", mark?.private_reason ? `Earlier reason, which the student does not see: ${mark.private_reason}` : "");
   $("reasons").replaceChildren(...(view.reasons ?? []).map(reasonRow));
   $("history").replaceChildren(...(view.history ?? []).map((line) => make("li", {}, line)));
@@ -76,6 +78,7 @@ function itemRow(item, at) {
     (item.note ? `<small>Markers only: ${item.html.note}</small>` : "");
   const value = `${signed(item.points)}${item.extra ? " extra" : ""}`;
   const button = choice(at + 1, html, value, Boolean(view.mark) && isTicked(view.mark, item));
+  button.classList.toggle("in-precedent", Boolean(precedent()?.ticked.includes(item.id)));
   if (item.missed) button.title = `A student who misses this reads: ${item.missed}`;
   const edit = make("button", { className: "plain edit", title: "Edit this item", ariaLabel: "Edit this item" }, "✎");
   edit.dataset.edit = item.id;

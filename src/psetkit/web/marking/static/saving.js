@@ -79,7 +79,14 @@ export async function decide(accepts) {
 
 export const giveFull = () => view.mark && saveMark(fullMarks(view.mark, view.rubric));
 export const giveZero = () => saveMark(BLANK);
-export const copy = (mark) => mark && saveMark({ ...mark, comment: withLines(view.mark.comment, mark.comment) });
+
+/** Gives this answer a precedent's mark. */
+export async function copy({ mark, rubric_version }, { withComment }) {
+  if (rubric_version !== view.rubric_version) throw new Stop("The rubric has changed since that mark was shown.");
+  const { full, items, adjustment, reason } = mark;
+  const comment = withLines(view.mark.comment, withComment ? mark.comment : "");
+  await saveMark({ ...BLANK, full, items, adjustment, reason, comment });
+}
 
 export async function clear() {
   const texts = question.automatic ? { adjustment: unsaved("adjustment") } : {};

@@ -22,6 +22,11 @@ export const visit = {
   isEntering: false,
   /** The version of a colleague's mark that the marker has seen, and may change. */
   acknowledged: null,
+  /** The most similar marked answer, as it was when this one was opened. */
+  precedent: null,
 };
+
+/** A precedent's ticks and score were worked out by one rubric, and mean nothing by another. */
+export const precedent = () => (visit.precedent?.rubric_version === view.rubric_version ? visit.precedent : null);
 
 export const isGuarded = () => view.colleagues?.length > 0 && visit.acknowledged !== view.versions[ids()[0]];

@@ -1,0 +1,62 @@
+"""The marked answer that is most like the one on the screen, whose mark a marker may copy."""
+
+from dataclasses import dataclass
+
+from psetkit.notebooks.reading import SavedCell
+from psetkit.records.grades import Score
+from psetkit.records.marks import Item
+from psetkit.web.marking.queue import waits
+from psetkit.web.marking.session import MarkingSession
+from psetkit.web.marking.work import StudentWork
+from psetkit.web.rendering.differences import Run, differences, differences_html
+from psetkit.workflows.marking import QuestionScores
+
+
+@dataclass(frozen=True)
+class Precedent:
+    score: Score
+    work: StudentWork
+    ticked: list[Item]
+    is_identical: bool
+    runs: list[Run]
+    """From its text to that of the answer on the screen."""
+    not_compared: list[str]
+    """What else the two may differ in."""
+
+    @property
+    def changes(self) -> list[Run]:
+        return [run for run in self.runs if run.differs]
+
+    @property
+    def html(self) -> str:
+        return differences_html(self.runs)
+
+
+def precedent_for(marking: MarkingSession, scores: QuestionScores, score: Score, work: StudentWork) -> Precedent | None:
+    """Only an answer that waits for a mark has one."""
+    if not waits(score) or score.mark.unfinished_by:
+        return None
+    marked = [
+        each for each in scores.by_student.values() if each.mark.marked and not (each.pending or each.mark.outside)
+    ]
+    twin = marking.identical(score, marked, scores.ledger)
+    other = twin or marking.likenesses.of(scores).nearest(score, marked)
+    if other is None:
+        return None
+    theirs, ticked = marking.work(marking.id_of(other.student), named=work.named), other.mark.ticked(scores.rubric)
+    if twin:
+        return Precedent(other, theirs, ticked, is_identical=True, runs=[], not_compared=[])
+    is_code = any(passage.is_code for passage in score.answer.written)
+    unseen = {
+        "pictures": score.answer.has_pictures or other.answer.has_pictures,
+        "outputs": is_code or marking.views[score.question.id].rests_on_output,
+        "other files": work.has_other_files or theirs.has_other_files,
+    }
+    runs = differences(_text(other, theirs), _text(score, work), is_code=is_code)
+    not_compared = [name for name, is_there in unseen.items() if is_there]
+    return Precedent(other, theirs, ticked, is_identical=False, runs=runs, not_compared=not_compared)
+
+
+def _text(score: Score, work: StudentWork) -> str:
+    cells = [SavedCell("code" if each.is_code else "markdown", each.text) for each in score.answer.written]
+    return "\n\n".join(work.discreet_cell(cell).source for cell in cells)
