@@ -34,11 +34,13 @@ def feedback(
 
     Hidden checks and expected values are never in it.
     """
+    from psetkit.cli._second_look import before_giving_out
     from psetkit.cli._wording import attempt_lines, given_out_lines, ids, lateness_notes, naming
     from psetkit.web.reports.feedback import page_path, write_feedback
     from psetkit.workflows.obstacles import obstacles
 
     course = open_course()
+    before_giving_out(course, [assignment], partial=partial or bool(students))
     done = write_feedback(
         course, assignment, students, partial=partial, solutions=solutions, despite_late_work=despite_late_work, lms=lms
     )
