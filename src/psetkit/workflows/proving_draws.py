@@ -39,6 +39,7 @@ def prove(course: Course, name: str, runner: Runner, draws: int) -> tuple[Assign
     if label or assignment.numbers.unmet:
         for problem in (each for each, section in findings.hidden_slips.items() if section in prover.sections):
             findings.problems.remove(problem)
+            findings.slips -= 1
             findings.notes.append(f"{problem} Other draws tell it apart, so these numbers are the cause.")
     if findings.problems or recorded or not label:
         return assignment, findings
