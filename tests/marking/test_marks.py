@@ -215,6 +215,11 @@ def test_a_students_page_has_the_grade_that_is_exported_and_how_it_was_reached(s
     assert re.search(r" 0 / 6 Points on the questions 5 Late penalty.* -5 Handed in", page)
 
 
+def test_a_comment_is_previewed_as_the_student_will_read_it(start):
+    preview = start(question="mean").post("preview", text="2*A*B <b>\nThe mean is 0.5.")["html"]
+    assert preview.startswith("2*A*B &lt;b&gt;<br>The mean is […].")
+
+
 def test_a_changed_answer_comes_back_until_it_is_confirmed(start, course):
     marker = start()
     view = marker.mark("adder", 0)

@@ -13,7 +13,6 @@ from psetkit.web.marking.panel import panel_state
 from psetkit.web.marking.precedent import Precedent, precedent_for
 from psetkit.web.marking.queue import Move, own_progress
 from psetkit.web.marking.session import remarks_on
-from psetkit.web.rendering.markup import line_html
 from psetkit.workflows.marking import Comment, CommentRequest, ItemRequest, Marking, MarkRequest, Request, Versions
 
 api = Blueprint("api", __name__, url_prefix="/api/<question_id>")
@@ -123,7 +122,8 @@ def stay(question_id: str) -> State:
 
 @api.post("/preview")
 def preview(question_id: str) -> State:
-    return {"html": line_html(PreviewRequest.model_validate_json(request.data).text)}
+    text = PreviewRequest.model_validate_json(request.data).text
+    return {"html": marking().previewer.html(text, question_at(question_id))}
 
 
 def _opened(marks: Marking, move: Move, ids: Sequence[str]) -> State:

@@ -15,6 +15,7 @@ from psetkit.records.questions import Question
 from psetkit.records.shares import Shares, read_shares
 from psetkit.web.marking.answer_view import QuestionView
 from psetkit.web.marking.likeness import Likenesses
+from psetkit.web.marking.preview import Previewer
 from psetkit.web.marking.queue import Group, Move, Presence, waiting_after, waits
 from psetkit.web.marking.repeats import Replies
 from psetkit.web.marking.work import StudentWork
@@ -43,6 +44,7 @@ class MarkingSession:
         self.gradebook, self.assignment, self.course = gradebook, assignment, gradebook.course
         self.presence, self.replies, self._choosing = Presence(), Replies(), threading.Lock()
         self.likenesses = Likenesses(self.id_of)
+        self.previewer = Previewer(self.course, assignment.name)
         self._ids: dict[str, str] = {}
         self._students: dict[str, Student] = {}
         self._has_files: dict[tuple[str, str], bool] = {}

@@ -75,7 +75,7 @@ function escape() {
   const wasInDoubt = turns.isStopped() && isInDoubt;
   if (turns.isStopped() && turns.isBusy()) return; // They have yet to see how it stands.
   turns.acknowledge();
-  if (wasInDoubt) return turns.take("", refresh, "move");
+  if (wasInDoubt) return turns.take("", lookAgain, "move");
   if (turns.destinations().length || !view.mark) return;
   visit.acknowledged = view.versions[ids()[0]];
   drawPanel();
@@ -197,6 +197,12 @@ function tidy() {
 async function refresh() {
   await moving.refresh();
   isInDoubt = false;
+}
+
+async function lookAgain() {
+  const { rubric } = view;
+  await refresh();
+  saving.requireSameRubric(rubric);
 }
 
 $("item").addEventListener("close", tidy);

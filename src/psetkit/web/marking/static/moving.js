@@ -73,12 +73,13 @@ export async function refresh() {
 }
 
 export async function undo() {
-  const [from, wasEntering] = [place(), visit.isEntering];
+  const [from, wasEntering, { rubric }] = [place(), visit.isEntering, view];
   const reply = await send("undo", { ids: ids(), change: view.latest_change });
   show(reply, "only");
   const hasMoved = from.ids[0] !== ids()[0];
   if (hasMoved && from.ids.length) behind.push(from);
   if (reply.refused) throw new Stop(reply.message);
+  if (reply.undid_mark) requireSameRubric(rubric);
   visit.isEntering = reply.own_unfinished && (reply.undid_mark || wasEntering);
   drawPanel();
   say("message", reply.message);
