@@ -7,7 +7,7 @@ from psetkit.errors import did_you_mean
 from psetkit.records.book import ClassGrades
 from psetkit.records.decisions import Accommodation, ExtraSlipDays
 from psetkit.records.grades import Grade
-from psetkit.records.policy import counted_in
+from psetkit.records.policy import counted_in, slip_days_in_words
 
 
 def allowance_words(course: Course, allowances: Sequence[Accommodation | ExtraSlipDays]) -> str:
@@ -59,11 +59,8 @@ def date_notes(course: Course, everyone: ClassGrades, grades: Iterable[Grade]) -
 
 def slip_day_lines(grades: Iterable[Grade]) -> list[str]:
     """A line for each student who has spent any, here or earlier."""
-    lines = []
-    for grade in grades:
-        slip_days, spent = grade.slip_days, grade.lateness.slip_days
-        if slip_days and (spent or slip_days.before < slip_days.budget):
-            proviso = f", as far as is known of {' and '.join(slip_days.unknown)}" if slip_days.unknown else ""
-            left = f"{slip_days.before - spent} of {slip_days.budget} left"
-            lines.append(f"  {grade.student.id}: {spent} spent here, {left}{proviso}")
-    return lines
+    return [
+        f"  {grade.student.id}: {slip_days_in_words(grade.slip_days, grade.lateness.slip_days)}"
+        for grade in grades
+        if grade.slip_days and (grade.lateness.slip_days or grade.slip_days.before < grade.slip_days.budget)
+    ]

@@ -3,7 +3,7 @@
 Nothing else says what is pending, stale, doubtful, late, shared, remedied or held, or which attempt counts.
 """
 
-from psetkit.records.policy.account import Account, Step, account, counted_in, slip_day_notes
+from psetkit.records.policy.account import Account, Step, account, counted_in, slip_day_notes, slip_days_in_words
 from psetkit.records.policy.counting import resubmission_due
 from psetkit.records.policy.grading import grade
 from psetkit.records.policy.lateness import late_penalty
@@ -24,4 +24,5 @@ __all__ = [
     "scores",
     "settled_texts",
     "slip_day_notes",
+    "slip_days_in_words",
 ]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from psetkit.course.settings import Settings
-from psetkit.records.grades import Grade
+from psetkit.records.grades import Grade, SlipDays
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,13 @@ def counted_in(unit: str, number: float) -> str:
     return f"{number:g} {unit}{'' if number == 1 else 's'}"
 
 
-def slip_day_notes(grade: Grade) -> list[str]:
-    if not (slip_days := grade.slip_days):
-        return []
-    spent = grade.lateness.slip_days
+def slip_days_in_words(slip_days: SlipDays, spent: int) -> str:
     proviso = f", as far as is known of {' and '.join(slip_days.unknown)}" if slip_days.unknown else ""
-    return [f"Slip days: {spent} spent here, which leaves {slip_days.before - spent} of {slip_days.budget}{proviso}."]
+    return f"{spent} spent here, which leaves {slip_days.before - spent} of {slip_days.budget}{proviso}"
+
+
+def slip_day_notes(grade: Grade) -> list[str]:
+    return [f"Slip days: {slip_days_in_words(grade.slip_days, grade.lateness.slip_days)}."] if grade.slip_days else []
 
 
 def _steps(grade: Grade) -> list[Step]:

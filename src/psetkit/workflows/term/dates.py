@@ -62,7 +62,7 @@ def moved_settings(course: Course, weeks: int) -> bytes:
 
 def _dates(course_settings: settings.Settings) -> dict[str, datetime]:
     """Every date, by its place in the settings."""
-    dates = {}
+    dates: dict[str, datetime] = {}
     for name, assignment in course_settings.assignments.items():
         own = {'["release"]': assignment.release, '["due"]': assignment.due}
         own |= {f'["sections"]["{section}"]': due for section, due in assignment.sections.items()}
