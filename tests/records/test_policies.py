@@ -164,6 +164,23 @@ def test_unknown_slip_days_are_a_doubt_only_if_they_could_change_the_grade(unkno
             assert term.grade("b").score == grade.earned
 
 
+def test_slip_days_are_known_once_the_earlier_doubt_is_settled():
+    term = PaperTerm(SLIP)
+    term.hand_in("a", None, marked_late=True)
+    term.hand_in("b", 3)
+    earlier = term.grade("a")
+    assert (kinds(earlier), kinds(term.grade("b"))) == (["which-time"], ["slip-days"])
+    term.decisions["a"].append(Settlement(("sone",), earlier.result.digest, earlier.doubts[0].text, "TA"))
+    assert spent_and_scores(term)[:2] == [(1, 60), (2, 50)]
+
+
+def test_a_misspelt_section_costs_no_slip_days_unasked():
+    term = PaperTerm(SLIP, sections={"sone": ("Latte",), "stwo": ("Early",)}, a=SECTIONS)
+    term.hand_in("a", 1)
+    term.hand_in("b", 3)
+    assert (kinds(term.grade("a")), kinds(term.grade("b"))) == (["which-section"], ["slip-days"])
+
+
 def test_an_earlier_hand_in_takes_slip_days_and_an_extension_gives_them_back():
     term = PaperTerm(SLIP)
     term.hand_in("b", 3)

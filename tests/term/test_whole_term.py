@@ -144,7 +144,8 @@ def test_a_whole_term(tmp_path):
 
     # The team's dry run shows both members that their draft is wrong, and is no attempt.
     course.run("dry-run", "hw2", download(course, {"two": ("Jan 29", wrong)}))
-    assert sorted(path.parent.name for path in course.root.glob("dry-run/hw2/**/*.html")) == ["four", "two"]
+    told = {path.stem: "not right yet" in path.read_text() for path in course.root.glob("dry-run/hw2/*.html")}
+    assert told == {"two": True, "four": True}
     assert not list(course.root.glob("submitted/*/hw2"))
 
     work = {"one": ("Jan 31", wrong), "six": ("Jan 31", wrong), "two": ("Feb 3", right)}

@@ -10,12 +10,14 @@ from psetkit.cli import open_course, say
 def status(assignment: str | None, student: str | None) -> None:
     """Show who is missing, late, ungraded or unmarked, what waits for a decision, and what needs a look."""
     from psetkit.cli._status import overview, student_detail, summary
+    from psetkit.records.book import ClassGrades
 
     course = open_course()
     if not course.assignments():
         say("This course has no assignments in source/.")
+    known: list[ClassGrades] = []
     for name in [assignment] if assignment else course.assignments():
-        grades = workflows.status(course, name, student)
+        known.append(grades := workflows.status(course, name, student, known=known))
         if student:
             say(*(line for grade in grades for line in (*student_detail(course, grades, grade), "")))
         else:

@@ -1,7 +1,7 @@
 """Read and change one assignment's records, with nbgrader's mirror kept in step. Workflows come in here."""
 
 import hashlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -61,9 +61,12 @@ def fingerprint(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
-def work_out(connection: Connection, course: Course, assignment: str, only: str | None = None) -> ClassGrades:
+def work_out(
+    connection: Connection, course: Course, assignment: str, only: str | None = None, known: Iterable[ClassGrades] = ()
+) -> ClassGrades:
     ledger = read_ledger(connection, assignment, students=[only] if only else None)
-    circumstances = read_circumstances(connection, course, assignment, only)
+    records = {each.assignment: (each.ledger, each.circumstances) for each in known}
+    circumstances = read_circumstances(connection, course, assignment, only, records)
     grades = {
         each: policy.grade(each, ledger, circumstances) for each in circumstances.students if only in (None, each)
     }
@@ -71,11 +74,19 @@ def work_out(connection: Connection, course: Course, assignment: str, only: str 
 
 
 def class_grades(
-    gradebook: Gradebook, assignment: str, only: str | None = None, *, to_mirror: bool = False
+    gradebook: Gradebook,
+    assignment: str,
+    only: str | None = None,
+    *,
+    to_mirror: bool = False,
+    known: Iterable[ClassGrades] = (),
 ) -> ClassGrades:
-    """The grades as they stand, or `only` one student's. `to_mirror` copies their penalties for `nbgrader export`."""
+    """The grades as they stand, or `only` one student's. `to_mirror` copies their penalties for `nbgrader export`.
+
+    Slip days depend on earlier assignments. Any that have just been read for the same students go in `known`.
+    """
     with reading(gradebook, assignment) as connection:
-        grades = work_out(connection, gradebook.course, assignment, only)
+        grades = work_out(connection, gradebook.course, assignment, only, known)
     if to_mirror:
         with gradebook.writing() as connection:
             mirror.write_lateness(connection, assignment, list(grades), grades.circumstances)

@@ -1,7 +1,7 @@
 """What a grade depends on besides its scores: the class, the settings, the time, and what lies in submitted/."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -123,12 +123,12 @@ class Circumstances:
     def may_be_late(self, student: str) -> bool:
         """False only if it is plain, without their results, that the student spends no slip days here."""
         folder, attempts = self.folders.get(student), self.attempts.of(student)
-        if not folder:
-            return bool(attempts or self.unmatched) or not self.is_collected
-        times = [folder.submitted_at, *(attempt.time for attempt in attempts)]
-        if not folder.submitted_at and student in self.submissions:
-            times.append(self.submissions[student].timestamp)
-        return any(each.marked_late for each in attempts) or any(time and time > self._first_date for time in times)
+        if not folder or folder.problem or len(attempts) > 1:
+            return True
+        if any(each.marked_late or not (each.time or each.serial) for each in attempts):
+            return True
+        time = folder.submitted_at or self.submissions.get(student, Submission()).timestamp
+        return bool(time and time > self._first_date)
 
     @cached_property
     def _first_date(self) -> datetime:
@@ -139,8 +139,14 @@ class Circumstances:
         return {}
 
 
-def read_circumstances(connection: Connection, course: Course, assignment: str, only: str | None) -> Circumstances:
-    """For the whole class, or reading the files of `only` one student."""
+def read_circumstances(
+    connection: Connection,
+    course: Course,
+    assignment: str,
+    only: str | None,
+    known: Mapping[str, tuple[Ledger, Circumstances]],
+) -> Circumstances:
+    """For the whole class, or reading the files of `only` one student. What is `known` is not read again."""
     students, standing = read_students(connection), defaultdict(list)
     for decision in read_decisions(connection, WHOLE_TERM):
         if isinstance(decision, StandingDecision):
@@ -150,6 +156,9 @@ def read_circumstances(connection: Connection, course: Course, assignment: str, 
         found.standing(ExtraSlipDays, student) for student in standing
     )
     for name in due_earlier(course.settings, assignment) if has_slip_days else ():
+        if name in known:
+            earlier.append(known[name])
+            continue
         other = _read_times(connection, course, name, only, students, dict(standing))
         late = [student for student in other.folders if only in (None, student) and other.may_be_late(student)]
         earlier.append((read_ledger(connection, name, students=late), _with_digests(other, course, late)))

@@ -1,6 +1,6 @@
 """Write an assignment's grade file, and record that its grades have been given out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -37,14 +37,16 @@ class Exported:
     lms_file: LmsFile | None
 
 
-def status(course: Course, assignment: str, student: str | None = None) -> ClassGrades:
+def status(
+    course: Course, assignment: str, student: str | None = None, *, known: Iterable[ClassGrades] = ()
+) -> ClassGrades:
     """Everyone's grade as it stands, or one student's, who may be named by id, address or name."""
     course.master_paths(assignment)
     with Gradebook(course) as gradebook:
         if student:
             with gradebook.reading() as connection:
                 student = People(connection, course, course.assignments()).one(student)
-        return class_grades(gradebook, assignment, student)
+        return class_grades(gradebook, assignment, student, known=known)
 
 
 def export(

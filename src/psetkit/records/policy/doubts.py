@@ -29,10 +29,15 @@ def doubts_about(graded: Grade, counting: Counting, circumstances: Circumstances
         yield from doubts_on_whole(counting.in_place.attempt, graded.result, graded.points < best)
     yield from _about_order(counting, circumstances)
     yield from unshared_work(graded.student.id, circumstances)
-    yield from list(time_doubts(counting, circumstances)) or _about_resubmissions(counting, circumstances)
-    yield from _about_sections(graded.student, counting, circumstances)
+    yield from doubts_about_lateness(counting, circumstances)
     if graded.slip_days:
         yield from _about_slip_days(graded.slip_days, counting)
+
+
+def doubts_about_lateness(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
+    """Those about when work came or was due. They bear on the slip days that it takes, as well as on its grade."""
+    yield from list(time_doubts(counting, circumstances)) or _about_resubmissions(counting, circumstances)
+    yield from _about_sections(circumstances.students[counting.terms.student], counting, circumstances)
 
 
 def _about_order(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
@@ -70,7 +75,8 @@ def _about_sections(student: Student, counting: Counting, circumstances: Circums
     if not circumstances.unknown_sections or circumstances.date_of(student.sections):
         return
     for name, due in circumstances.unknown_sections.items():
-        if counting.would_differ(replace(counting.terms, supposed_due=due)):
+        terms = replace(counting.terms, supposed_due=due)
+        if counting.would_differ(terms) or counting.under(terms).way.high.merit != counting.way.high.merit:
             offer = did_you_mean(name, student.sections)
             yield Doubt(DoubtKind.SECTION, f"The due date of {name} would change this grade.{offer}", name)
 

@@ -18,8 +18,6 @@ from psetkit.records.policy.progress import progress, why_no_zero
 from psetkit.records.policy.scoring import possible_points, scores, settled_texts
 from psetkit.records.policy.slip_days import slip_days_of
 
-OTHER_ATTEMPT = "another attempt is to be graded in its place"
-
 
 def grade(student: str, ledger: Ledger, circumstances: Circumstances) -> Grade:
     """A student's grade on an assignment."""
@@ -38,7 +36,9 @@ def grade(student: str, ledger: Ledger, circumstances: Circumstances) -> Grade:
     if graded.reason:
         return graded
     if graded.wanted:
-        return replace(graded, state=State.STALE, reason=OTHER_ATTEMPT)
+        return replace(
+            graded, state=State.STALE, reason=f"another attempt is next; run `psetkit grade {ledger.assignment}`"
+        )
     return _checked(graded, doubts_about(graded, counting, circumstances), counting, ledger, circumstances)
 
 

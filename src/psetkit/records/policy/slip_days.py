@@ -1,13 +1,18 @@
 """What the assignments that were due earlier have left of a student's slip days."""
 
+from collections.abc import Iterable
+
+from psetkit.grading.result import Doubt
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.decisions import ExtraSlipDays
 from psetkit.records.grades import SlipDays
 from psetkit.records.ledger import Ledger
 from psetkit.records.policy.counting import Counting
 from psetkit.records.policy.deadlines import Terms, deadline_of, extension_of
+from psetkit.records.policy.doubts import doubts_about_lateness, doubts_about_zero
 from psetkit.records.policy.hand_ins import hand_ins, scale_of
 from psetkit.records.policy.lateness import lateness_of
+from psetkit.records.policy.scoring import settled_texts
 
 
 def slip_days_of(student: str, circumstances: Circumstances) -> SlipDays | None:
@@ -32,13 +37,21 @@ def _spent(student: str, usable: int, ledger: Ledger, circumstances: Circumstanc
     if not usable or terms.extension.excused or terms.extension.waived:
         return [0]
     if not circumstances.has_work(student, ledger):
-        may_have_work = circumstances.unmatched or not circumstances.is_collected
+        who = circumstances.students.get(student)
+        is_in_doubt = who and _any_open(doubts_about_zero(who, circumstances), student, "", ledger)
+        may_have_work = is_in_doubt or circumstances.unmatched or not circumstances.is_collected
         return [0, *_for_unknown_time(terms, circumstances)] if may_have_work else [0]
     counting = Counting(hand_ins(student, ledger, circumstances), terms, scale_of(ledger, circumstances), circumstances)
     spent = [each.lateness.slip_days for way in counting.ways for each in (way.high, way.low)]
-    if any(way.high.lateness.marked_late and way.high.raw for way in counting.ways):
-        spent += [0, *range(1, usable + 1)]
+    result, folder = ledger.result(student), circumstances.folders.get(student)
+    doubts = doubts_about_lateness(counting, circumstances)
+    if (folder and folder.problem) or _any_open(doubts, student, result.digest if result else "", ledger):
+        spent += range(usable + 1)
     return spent
+
+
+def _any_open(doubts: Iterable[Doubt], student: str, digest: str, ledger: Ledger) -> bool:
+    return any(doubt.text not in settled_texts(student, ledger, digest) for doubt in doubts)
 
 
 def _for_unknown_time(terms: Terms, circumstances: Circumstances) -> range:

@@ -103,7 +103,7 @@ def _counted(gradebook: Gradebook) -> tuple[dict[str, ClassGrades], dict[str, st
         if due and due > datetime.now(UTC):
             left_out[name] = f"it is not due until {course.settings.local(due)}"
             continue
-        grades = class_grades(gradebook, name)
+        grades = class_grades(gradebook, name, known=counted.values())
         has_work = grades.circumstances.unmatched or any(grade.handed_in for grade in grades)
         if not (due or has_work):
             left_out[name] = "it has no due date and no submissions"
