@@ -8,7 +8,9 @@ from werkzeug.wrappers import Response
 from psetkit.records import policy
 from psetkit.records.book import class_grades, fingerprint
 from psetkit.records.grades import Score, State
+from psetkit.records.key_alerts import key_alerts
 from psetkit.records.ledger import Student
+from psetkit.records.unequal_marks import unequal_marks
 from psetkit.web.marking.answer_view import document_html, files_of
 from psetkit.web.marking.context import back, marking, named, own_students, question_at, who, work_at
 from psetkit.web.marking.model_figures import model_figures
@@ -60,6 +62,8 @@ def overview() -> str:
         by_marker={marker: [row["by_marker"][marker] for row in rows] for marker in shares.markers},
         graded=graded,
         doubts=doubts,
+        unequal=unequal_marks(marking().course, grades),
+        alerts=key_alerts(grades),
         ungraded=sum(grade.state in (State.UNGRADED, State.STALE) for grade in grades),
         unmatched=len(grades.circumstances.unmatched),
         awaited=sum(

@@ -16,6 +16,7 @@ from psetkit.web.marking.api import api
 from psetkit.web.marking.pages import pages
 from psetkit.web.marking.session import MarkingSession
 from psetkit.web.marking.sharing import sharing
+from psetkit.web.marking.unequal import unequal
 from psetkit.web.rendering import pages as rendered
 from psetkit.web.rendering.markup import line_html
 from psetkit.workflows.marking import OutOfDate, version
@@ -32,6 +33,7 @@ def create_app(marking: MarkingSession, tokens: Tokens) -> Flask:
     app.register_blueprint(pages)
     app.register_blueprint(api)
     app.register_blueprint(sharing)
+    app.register_blueprint(unequal)
 
     @app.get("/notebook.css")
     def stylesheet() -> Response:
