@@ -73,7 +73,9 @@ class Ledger:
 
     def team(self, student: str) -> list[str]:
         """Those, with the student, whose result is of the same attempt and files."""
-        digests = {member: (self.result(member) or Result()).digest for member in self.teams.get(student, [student])}
+        if student not in self.teams:
+            return [student]
+        digests = {member: (self.result(member) or Result()).digest for member in self.teams[student]}
         return [member for member, digest in digests.items() if digest == digests[student]]
 
     def remedies(self, question: Question) -> list[Remedy]:
