@@ -67,7 +67,7 @@ def test_nothing_hidden_is_in_a_page_even_if_the_code_kept_it(course):
 
 
 def test_stock_feedback_shows_the_work_and_the_reasons_and_nothing_hidden(course):
-    course.mark("typo", "why", [1], comment="It is 5/8.")
+    course.mark("typo", "why", comment="It is 5/8.")
     course.mark("typo", "mean", adjustment=1.5, reason="Only a typing slip.")
     course.command("nbgrader", "generate_feedback", "ps")
     told = course.page("typo").text

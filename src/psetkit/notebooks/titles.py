@@ -208,7 +208,7 @@ def _where_alike(
     alike = defaultdict(list)
     for position, text in enumerate(texts):
         alike[text].append(position)
-    changed = {}
+    changed: dict[int, str] = {}
     for text, positions in alike.items():
         if len(positions) > 1:
             changed |= dict(zip(positions, told_apart(text, [places[each] for each in positions]), strict=True))

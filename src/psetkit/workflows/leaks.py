@@ -54,7 +54,7 @@ def values_told(master: Master, values: AnswerValues, sections: Collection[int] 
         told += [("label", check.label) for check in cell.checks]
         question = next((each for each in master.cells[position:] if each.is_question), None) if told else None
         for kind, text in told:
-            for leak in values.leaks(text, question and master.path_of(question))[:1]:
+            for leak in values.leaks(text, master.path_of(question) if question else None)[:1]:
                 advice = "Reword it, or move that to a `note:` line under it" if kind == "rubric item" else "Reword it"
                 yield (
                     f"cell {cell.name}: students read the {kind} “{text[:60]}”, and its {text[leak.start : leak.end]} "
