@@ -43,6 +43,8 @@ class Judged:
     execution: Execution
     verdicts: dict[str, list[Verdict]]
     """By the question's name."""
+    reference: Reference | None
+    """None if the release's solutions cannot be run."""
 
     def earned(self, question: MasterCell) -> float:
         return round(sum(verdict.earned for verdict in self.verdicts.get(question.name, ())), 6)
@@ -169,7 +171,7 @@ class Grader:
                 execution = self._execute(copy.reconciled, self._supplied, own_files)
                 accepted = self._accepted_in(master, {each: each for each in master.questions})
                 verdicts = self._verdicts(execution, self.references[master], accepted)
-                tried.append(Judged(master, copy.reconciled, execution, verdicts))
+                tried.append(Judged(master, copy.reconciled, execution, verdicts, self.references[master]))
             else:
                 tried.append(self._judge_earlier(master, earlier[version], copy, own_files))
         best = max(tried, key=lambda judged: sum(map(judged.earned, master.questions)))
@@ -239,7 +241,7 @@ class Grader:
         execution = self._execute(reconciled, earlier.supplied, own_files)
         then = {now: cell for cell in solved.master.questions if (now := earlier.successors.get(cell.id))}
         found = self._verdicts(execution, solved.reference, self._accepted_in(master, then)) if solved.reference else {}
-        judged = Judged(solved.master, reconciled, execution, {})
+        judged = Judged(solved.master, reconciled, execution, {}, solved.reference)
         attempted = set(_attempted(master, judged))
         for question in master.questions:
             if (old := then.get(question)) is None:

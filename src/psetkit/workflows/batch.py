@@ -129,8 +129,8 @@ class _Batch:
             rival.digest = results[-1].digest
         result, files, judged = self._result(student, partial(submitted_files, self._course, self._name, student))
         for each in judged if to_compare else ():
-            if reference := self._grader.references.get(each.master):
-                result.answers |= with_plain_answers(result.answers, to_compare, each.execution, reference)
+            if each.reference:
+                result.answers |= with_plain_answers(result.answers, to_compare, each.execution, each.reference)
         if not result.problem:
             # The files that lay beside the notebook go along with it, since its Markdown may show them.
             supplied = self._grader.assignment.files
