@@ -138,7 +138,7 @@ class Fate(StrEnum):
     REPLACED = "a later one replaced it"
     TOO_LATE = "it came too late to earn anything"
     NO_BETTER = "the best attempt counts, and it comes to no more"
-    REGAINS_NOTHING = "as a resubmission it would add nothing"
+    REGAINS_NOTHING = "it is a resubmission that adds nothing"
     AFTER_RESUBMISSIONS = "it came after resubmissions were due"
     NOT_CHOSEN = "staff chose another"
 

@@ -78,7 +78,7 @@ def _attempts(grade: Grade, settings: Settings) -> list[str]:
     notes = []
     if again := grade.resubmitted:
         repairs = f", less {grade.deduction:g} for repairs" if grade.deduction else ""
-        notes.append(f"The questions here are the resubmission's{of(again.at)}, and earn {grade.points:g}{repairs}.")
+        notes.append(f"The questions here are from the resubmission{of(again.at)}, and earn {grade.points:g}{repairs}.")
     for each in grade.passed_over:
         notes.append(f"{'The' if each.time else 'Another'} attempt{of(each.time)} does not count: {each.fate}.")
     return list(dict.fromkeys(notes))
