@@ -26,9 +26,9 @@ def test_the_total_is_held_and_not_single_questions(exported):
 
 
 def test_a_late_attempt_is_held_and_going_back_needs_no_acceptance(exported):
-    exported.hand_in("stwo", exported.work(why="My reason."), days_late=9)
+    exported.hand_in("stwo", exported.work(why="My reason."), days_late=4.5)
     grade = exported.regrade()["stwo"]
-    assert (grade.state, grade.points, grade.earned, grade.score) == (State.HELD, 23, 0, None)
+    assert (grade.state, grade.points, grade.earned, grade.score) == (State.HELD, 23, 12.5, None)
     with pytest.raises(PsetkitError, match=r"held .*: stwo"):
         exported.export()
     workflows.collect(exported.course, "ps", choose=[2])
@@ -42,9 +42,7 @@ def test_a_held_grade_is_the_same_everywhere_until_its_fall_is_accepted(exported
     for _ in range(2):
         assert exported.export() == GIVEN | {"stwo": 23}
     web.write_feedback(exported.course, "ps")
-    assert "15 / 21 Points on the questions5 To keep the grade that you were given earlier+10" in page_of(
-        exported, "sone"
-    )
+    assert "15 / 21 Points on the questions 5 To keep the grade that was given earlier +10" in page_of(exported, "sone")
     assert (
         "sone,Sone,Student,,5.0,-10.0,15.0"
         in exported.command("nbgrader", "export") + (exported.root / "grades.csv").read_text()

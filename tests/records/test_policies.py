@@ -1,5 +1,6 @@
 """Sections, accommodations, slip days and the attempt that counts, with each grade worked out by hand."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from psetkit.records import policy
 from psetkit.records.decisions import Accommodation, ExtraSlipDays, SectionChange, Settlement
 from psetkit.records.grades import Fate, State
 from psetkit.workflows.closing import require_closed
+from psetkit.workflows.early_feedback import too_early
 
 SECTIONS = {"sections": {"Early": "2020-01-08 23:59", "Late": "2020-01-12 23:59"}}
 IN_SECTIONS = {"stwo": ("Early",), "other": ("Late",)}
@@ -230,6 +232,16 @@ def test_solutions_wait_until_the_last_moment_that_work_can_earn_points(late, se
     assert term.finish("a").score == 1
     term.hand_in("a", days, 60, 40)
     assert term.finish("a").score > 1
+
+
+def test_a_page_that_was_lent_answers_waits_for_slip_days():
+    term = PaperTerm(SLIP, a={"late_policy": {"most_slip_days": 2}})
+    term.hand_in("a", -1)
+    for days, is_early in ((2, True), (2.01, False)):
+        term.now = term.at("a", days)
+        everyone = term.class_grades("a")
+        lent = replace(everyone.grades["sone"], result=SimpleNamespace(was_lent_answers=True))
+        assert bool(too_early(SimpleNamespace(settings=term.settings), everyone, [lent])) == is_early
 
 
 def test_work_that_lateness_zeroes_displaces_nothing_until_an_extension():

@@ -93,7 +93,8 @@ def export_term(
 
 def _counted(gradebook: Gradebook) -> tuple[dict[str, ClassGrades], dict[str, str]]:
     """The grades of each assignment that counts so far, and why each other does not."""
-    course, counted, left_out = gradebook.course, {}, {}
+    course, left_out = gradebook.course, {}
+    counted: dict[str, ClassGrades] = {}
     for name in dict.fromkeys([*course.settings.assignments, *course.assignments()]):
         with gradebook.reading() as connection:
             due = max(course.settings.due_dates(name), default=None) or class_due_date(connection, course, name)
