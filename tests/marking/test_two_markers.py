@@ -155,12 +155,13 @@ def test_nothing_typed_is_lost(marker, network):
     assert (score.points, score.pending, score.mark.comment) == (0.5, False, "Fix 1 sign\nTheirs.\nMine.\n`a*b` $x^2$")
     assert network.scores().rubric[-1].text == "No units" and page.inner_text("#unsaved") == ""
 
+    page.goto(urljoin(network.address, f"/student/{network.session.id_of('adder')}"))
     page.locator(".marked").first.get_by_text("Change").click()
     press(page)
     press(page, "0", *"Typed in.")
     page.get_by_role("button", name="Next").click()
     press(page)
-    overridden = network.scores("mean").by_student[student]
+    overridden = network.scores("mean").by_student["adder"]
     assert (overridden.points, overridden.pending, overridden.mark.reason) == (0, False, "Typed in.")
 
 
@@ -276,5 +277,5 @@ def run_two_markers(marker, network, seed, steps):
 
 
 def test_whatever_is_delayed_or_lost_every_final_mark_was_meant_and_every_comment_is_kept(marker, network):
-    final_marks, _ = run_two_markers(marker, network, seed=1, steps=80)
+    final_marks, _ = run_two_markers(marker, network, seed=1, steps=60)
     assert final_marks

@@ -143,6 +143,7 @@ async function drawPreview() {
   const text = words();
   const { html } = await request(api("preview"), { text }).catch(() => ({ html: "" }));
   $("preview").innerHTML = html; // Sanitised by the server.
+  if (writing?.field === "comment") $("preview").scrollIntoView({ block: "nearest" });
   [previewed, isPreviewing] = [text, false];
   drawPreview();
 }
