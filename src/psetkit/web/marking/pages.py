@@ -46,6 +46,7 @@ def overview() -> str:
     marking().presence.note(who(), [])
     grades, rows = class_grades(marking().gradebook, marking().assignment.name), []
     graded, shares = [grade for grade in grades if grade.scores], marking().shares()
+    shared: list[dict[str, dict[str, int]]] = []
     for place, question in enumerate(marking().questions.values()):
         scores = [score for grade in graded for score in grade.scores[place : place + 1]]
         final = [score.points for score in scores if not score.pending]
@@ -54,12 +55,13 @@ def overview() -> str:
         for score in scores:
             shared_out[marking().marker_of(score, grades.ledger, shares)].append(score)
         by_marker = {marker: progress(shared_out[marker]) for marker in shares.markers}
+        shared.append(by_marker)
         rows.append({"question": question, "mean": mean, "doubted": doubted, "by_marker": by_marker} | progress(scores))
     doubts = [(group, DOUBTS[group.kind], fingerprint(group.students)) for group in grades.doubt_groups()]
     return render_template(
         "overview.html",
         rows=rows,
-        by_marker={marker: [row["by_marker"][marker] for row in rows] for marker in shares.markers},
+        by_marker={marker: [each[marker] for each in shared] for marker in shares.markers},
         graded=graded,
         doubts=doubts,
         unequal=unequal_marks(marking().course, grades),
