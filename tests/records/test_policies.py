@@ -337,8 +337,31 @@ def test_choosing_among_attempts_and_resubmissions():
 def test_a_time_that_is_not_known_is_a_doubt_where_it_decides_the_rule():
     term = PaperTerm(a=AGAIN, b={"late_policy": {"percent_per_hour": 1}})
     term.hand_in("a", None, 20)
-    term.hand_in("a", None, 40)
-    assert term.finish("a").score == 40
+    term.hand_in("a", None, 20)
+    assert term.finish("a").score == 20
+    term.hand_in("a", None, 40)  # Canvas has no late marker for it if the resubmission has a due date of its own.
+    assert kinds(term.finish("a")) == ["which-time"]
     for name in "ab":
         term.hand_in(name, None, marked_late=True)
         assert kinds(term.finish(name)) == ["which-time"]
+
+
+@pytest.mark.parametrize("first_written", [30, 20])
+def test_a_new_mark_on_a_resubmission_takes_effect_in_each_attempt_that_has_the_answer(first_written):
+    term = PaperTerm(a=AGAIN)
+    term.hand_in("a", -1, 20, first_written)
+    term.hand_in("a", 8, 60, 30)
+    term.give_out("a")
+    marks = term.marks["a"]["sone", "why"]
+    marks[-1] = replace(marks[-1], mark=replace(marks[-1].mark, adjustment=10))
+    # 30 and then 70, or 40 and then 70.
+    assert (term.grade("a").score, kinds(term.grade("a"))) == ({30: 50, 20: 55}[first_written], [])
+
+
+def test_an_unknown_order_is_a_doubt_where_it_decides_the_slip_days():
+    term = PaperTerm(SLIP)
+    for days_late in (2, -1):
+        attempt = term.work["a"][term.hand_in("a", days_late)].attempt
+        attempt.listed_at, attempt.submitted_at, attempt.serial = attempt.submitted_at, None, None
+    term.hand_in("b", 3)
+    assert (kinds(term.grade("a")), kinds(term.grade("b"))) == (["which-attempt"], ["slip-days"])

@@ -43,10 +43,9 @@ def _steps(grade: Grade) -> list[Step]:
     lateness, steps = grade.lateness, [Step("Points on the questions", grade.points)]
     if again := grade.resubmitted:
         added = round(again.regained * 100 / again.percent, 2)
-        steps = [
-            Step("Points before the resubmission", again.first_points),
-            Step(f"Regained: {again.percent:g}% of the {added:g} that the resubmission puts right", again.regained),
-        ]
+        limit = ", up to full marks" if grade.points - grade.deduction > grade.possible else ""
+        regained = f"Regained: {again.percent:g}% of the {added:g} that the resubmission puts right{limit}"
+        steps = [Step("Points before the resubmission", again.first_points), Step(regained, again.regained)]
     elif grade.deduction:
         steps.append(Step("Repairs to the code", -grade.deduction))
     if lateness.days or grade.penalty:

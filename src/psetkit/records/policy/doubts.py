@@ -10,7 +10,7 @@ from psetkit.records.grades import Grade, SlipDays
 from psetkit.records.ledger import Student
 from psetkit.records.policy.arrival import possible_teams, time_doubts, unshared_work
 from psetkit.records.policy.counting import Counting
-from psetkit.records.policy.hand_ins import doubts_on_whole
+from psetkit.records.policy.hand_ins import HandIn, doubts_on_whole
 
 
 def doubts_about_zero(student: Student, circumstances: Circumstances) -> Iterator[Doubt]:
@@ -27,7 +27,7 @@ def doubts_about(graded: Grade, counting: Counting, circumstances: Circumstances
     if graded.result and (not best or counting.outcome(counting.way.first, best).earned > 0):
         yield from dict.fromkeys(doubt for score in graded.scores for doubt in score.doubts)
         yield from doubts_on_whole(counting.in_place.attempt, graded.result, graded.points < best)
-    yield from _about_order(counting, circumstances)
+    yield from (doubt for doubt, _ in doubts_about_order(counting, circumstances))
     yield from unshared_work(graded.student.id, circumstances)
     yield from doubts_about_lateness(counting, circumstances)
     if graded.slip_days:
@@ -40,7 +40,8 @@ def doubts_about_lateness(counting: Counting, circumstances: Circumstances) -> I
     yield from _about_sections(circumstances.students[counting.terms.student], counting, circumstances)
 
 
-def _about_order(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
+def doubts_about_order(counting: Counting, circumstances: Circumstances) -> Iterator[tuple[Doubt, HandIn]]:
+    """Each with the other attempt that may be the one to count."""
     first, student = counting.way.first, counting.terms.student
     if circumstances.seeks_best or not (first.attempt and first.result and first.result.doubts_sought):
         return
@@ -49,14 +50,14 @@ def _about_order(counting: Counting, circumstances: Circumstances) -> Iterator[D
         if counting.is_zeroed(counting.outcome(rival, rival.high)):
             continue
         other = rival.result
-        costs_otherwise = counting.outcome(rival, first.high).penalty != counting.outcome(first, first.high).penalty
+        costs_otherwise = counting.outcome(rival, first.high).merit != counting.outcome(first, first.high).merit
         if not other or other.problem or costs_otherwise or answers_differ(first.result.answers, other.answers):
             if rival.attempt and rival.attempt.is_apart_from(first.attempt):
                 text = f"One member's {first.attempt} is graded, and another's {rival.attempt} would score otherwise."
-                yield Doubt(DoubtKind.MEMBER, text)
+                yield Doubt(DoubtKind.MEMBER, text), rival
             else:
                 text = f"It is not known whether {first.attempt}, which is graded, is later than {rival.attempt}."
-                yield Doubt(DoubtKind.ORDER, text)
+                yield Doubt(DoubtKind.ORDER, text), rival
 
 
 def _about_resubmissions(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
@@ -64,9 +65,10 @@ def _about_resubmissions(counting: Counting, circumstances: Circumstances) -> It
     if not rule or circumstances.now < circumstances.settings.zoned(rule.opens):
         return
     for each in counting.ordinary:
-        # Canvas, which numbers its files, would have marked a resubmission as late.
-        is_punctual = each.attempt and each.attempt.serial and not each.marked_late
-        if not (each.time or is_punctual or each is counting.hand_ins[0] or counting.is_chosen(each)):
+        # That Canvas did not mark it late says nothing: the resubmission may have its own due date there.
+        if each.time or each is counting.hand_ins[0] or counting.is_chosen(each):
+            continue
+        if counting.supposing(each, circumstances.settings.zoned(rule.due)).way.high.merit != counting.way.high.merit:
             yield Doubt(DoubtKind.TIME, f"No time is known for {each.attempt}, which may be a resubmission.")
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from psetkit.grading.result import Doubt, DoubtKind
 from psetkit.records.given_out import GivenOut
-from psetkit.records.grades import Grade, State
+from psetkit.records.grades import Grade, Score, State
 from psetkit.records.ledger import Ledger
 from psetkit.records.policy.counting import Counting
 from psetkit.records.policy.deadlines import extension_of
@@ -42,17 +42,28 @@ def held_if_fallen(graded: Grade, counting: Counting | None, ledger: Ledger) -> 
 
 def _taken_off_since(given: GivenOut, graded: Grade, counting: Counting, ledger: Ledger) -> float:
     """What a student has lost by staff's acts on this very work: a new mark, a deduction, a shortened extension."""
-    since, by_marks = given.at, 0.0
-    for score in graded.scores:
-        old, rubric = given.marks.get(score.question.id, NO_MARK), ledger.rubrics[score.question.id]
-        # By today's key and rubric, so that what those have changed is not put down to the marker.
-        unchanged = replace(score, manual=old.score(score.question, rubric), extra=old.extra(rubric))
-        by_marks += 0.0 if score.remedy else max(0.0, unchanged.points - score.points)
-    by_repairs = sum(repair.deduction for repair in graded.repairs if repair.at > since)
-    share = graded.resubmitted.percent / 100 if graded.resubmitted else 1.0
+    since = given.at
+    by_staff = _lost_by_marks(given, graded.scores, ledger)
+    by_staff += sum(repair.deduction for repair in graded.repairs if repair.at > since)
+    if again := graded.resubmitted:
+        # An answer that the resubmission left as it was has one mark, which counts in both attempts.
+        answers = {each.question.id: each.answer.digest for each in graded.scores}
+        shared = [each for each in counting.way.first.scores if each.answer.digest == answers[each.question.id]]
+        first = again.first_points + _lost_by_marks(given, shared, ledger)
+        by_staff = counting.with_regained(first, graded.points - graded.deduction + by_staff) - graded.raw
     extension = extension_of(graded.student.id, ledger, since)
     by_extension = 0.0
     if extension != graded.extension:
         then = counting.under(replace(counting.terms, extension=extension))
         by_extension = graded.penalty - then.outcome(counting.way.first, graded.raw).penalty
-    return share * (by_marks + by_repairs) + max(0.0, by_extension)
+    return by_staff + max(0.0, by_extension)
+
+
+def _lost_by_marks(given: GivenOut, scores: list[Score], ledger: Ledger) -> float:
+    lost = 0.0
+    for score in scores:
+        old, rubric = given.marks.get(score.question.id, NO_MARK), ledger.rubrics[score.question.id]
+        # By today's key and rubric, so that what those have changed is not put down to the marker.
+        unchanged = replace(score, manual=old.score(score.question, rubric), extra=old.extra(rubric))
+        lost += 0.0 if score.remedy else max(0.0, unchanged.points - score.points)
+    return lost

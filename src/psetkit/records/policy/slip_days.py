@@ -9,7 +9,7 @@ from psetkit.records.grades import SlipDays
 from psetkit.records.ledger import Ledger
 from psetkit.records.policy.counting import Counting
 from psetkit.records.policy.deadlines import Terms, deadline_of, extension_of
-from psetkit.records.policy.doubts import doubts_about_lateness, doubts_about_zero
+from psetkit.records.policy.doubts import doubts_about_lateness, doubts_about_order, doubts_about_zero
 from psetkit.records.policy.hand_ins import hand_ins, scale_of
 from psetkit.records.policy.lateness import lateness_of
 from psetkit.records.policy.scoring import settled_texts
@@ -44,9 +44,12 @@ def _spent(student: str, usable: int, ledger: Ledger, circumstances: Circumstanc
     counting = Counting(hand_ins(student, ledger, circumstances), terms, scale_of(ledger, circumstances), circumstances)
     spent = [each.lateness.slip_days for way in counting.ways for each in (way.high, way.low)]
     result, folder = ledger.result(student), circumstances.folders.get(student)
-    doubts = doubts_about_lateness(counting, circumstances)
-    if (folder and folder.problem) or _any_open(doubts, student, result.digest if result else "", ledger):
+    doubts, digest = doubts_about_lateness(counting, circumstances), result.digest if result else ""
+    if (folder and folder.problem) or _any_open(doubts, student, digest, ledger):
         spent += range(usable + 1)
+    for doubt, rival in doubts_about_order(counting, circumstances):
+        if _any_open([doubt], student, digest, ledger):
+            spent += [counting.outcome(rival, raw).lateness.slip_days for raw in (rival.high, rival.low)]
     return spent
 
 
