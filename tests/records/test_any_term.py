@@ -129,7 +129,7 @@ class Staff:
             web.write_feedback(course, "ps", partial=True)
             pages = {
                 path.parts[-3]: BeautifulSoup(path.read_bytes(), "html.parser")
-                for path in course.root.glob("feedback/*/ps/*")
+                for path in course.root.glob("feedback/*/ps/ps.html")
             }
             shown = {student: float(page.select_one("#total strong").text) for student, page in pages.items()}
             assert shown == pytest.approx(handed_in, abs=0.0051)
