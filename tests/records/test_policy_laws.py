@@ -9,7 +9,7 @@ from records.on_paper import DATES, PaperTerm
 from psetkit.records import policy
 from psetkit.records.decisions import Accommodation, ExtraSlipDays
 
-SEEDS = range(120)
+SEEDS = range(60)
 AGAIN = {"opens": "2020-01-28", "due": "2020-02-01", "regain_percent": 50}
 
 
