@@ -1,5 +1,6 @@
 """Attempts, sections and accommodations in a real course: its files, pages and nbgrader's tables agree."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
@@ -87,6 +88,22 @@ def test_nbgrader_is_told_each_deadline_and_keeps_only_its_own_extensions(export
     assert days_given() == 3
     workflows.accommodate(exported.course, "sone", clear=True)
     assert days_given() == 2
+
+
+def test_an_extension_reaches_the_later_work_that_shares_its_slip_days(exported):
+    shutil.copytree(exported.root / "source/ps", exported.root / "source/early")
+    policy = "ASSIGNMENTS['early'] = {'due': '2020-02-01'}\nLATE_POLICY['slip_days'] = 1\n"
+    write(exported.root / "course_config.py", SETTINGS + policy)
+    write(exported.root / "submitted/sone/early/ps.ipynb", exported.work())
+    write(exported.root / "submitted/sone/early/timestamp.txt", "2020-02-02 12:00:00 UTC")
+    exported.submit("sone", "2020-02-20 12:00:00 UTC", "timestamp.txt")
+    for _ in ("slip-days", "lower-grade"):
+        workflows.settle(exported.course, "ps", workflows.status(exported.course, "ps").doubt_groups()[0].name)
+    assert in_nbgrader(exported, "sone") == (12.9, timedelta())
+    workflows.extend(exported.course, "early", "sone", days=1)
+    assert in_nbgrader(exported, "sone") == (15, timedelta(days=1))
+    exported.export()
+    assert "ps, sone: the grade would be lower" in exported.run("extend", "early", "sone", "--clear")
 
 
 def test_a_class_list_that_moves_a_student_leaves_them_the_date_that_they_had(exported):

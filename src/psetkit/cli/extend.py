@@ -20,10 +20,16 @@ def extend(assignment: str, students: tuple[str, ...], **options: Any) -> None:
     """Record an extension, an excusal or a waiver. The next export uses it, with no regrade."""
     from psetkit.cli._deadlines import follow_up_lines
     from psetkit.cli._wording import extension_words
+    from psetkit.records.circumstances import collected_later
 
     course = open_course()
     grades = workflows.extend(course, assignment, *students, **options)
     lines = [
         f"{assignment}, {each.student.id}: {extension_words(course, each) or 'nothing recorded'}" for each in grades
     ]
-    say(*lines, *follow_up_lines(assignment, grades))
+    lines += follow_up_lines(assignment, grades)
+    with_slip_days = [each.student.id for each in grades if each.slip_days]
+    for name in collected_later(course, assignment) if with_slip_days else ():
+        later = workflows.status(course, name).grades
+        lines += follow_up_lines(name, (later[student] for student in with_slip_days if student in later))
+    say(*lines)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from psetkit.course.folder import Course
 from psetkit.grading.result import Doubt, DoubtKind
 from psetkit.records import mirror, policy, stock_edits
-from psetkit.records.circumstances import Circumstances, read_circumstances
+from psetkit.records.circumstances import Circumstances, collected_later, read_circumstances
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade
 from psetkit.records.ledger import Ledger, read_ledger, read_teams
@@ -88,9 +88,19 @@ def class_grades(
     with reading(gradebook, assignment) as connection:
         grades = work_out(connection, gradebook.course, assignment, only, known)
     if to_mirror:
-        with gradebook.writing() as connection:
-            mirror.write_lateness(connection, assignment, list(grades), grades.circumstances)
+        mirror_lateness(gradebook, grades)
+    if to_mirror and not only:  # What this assignment leaves of slip days changes later ones' penalties.
+        read = [grades]
+        for name in collected_later(gradebook.course, assignment) if any(each.slip_days for each in grades) else ():
+            read.append(class_grades(gradebook, name, known=read))
+            mirror_lateness(gradebook, read[-1])
     return grades
+
+
+def mirror_lateness(gradebook: Gradebook, grades: ClassGrades) -> None:
+    """Copy these grades' deadlines and penalties for `nbgrader export`."""
+    with gradebook.writing() as connection:
+        mirror.write_lateness(connection, grades.assignment, list(grades), grades.circumstances)
 
 
 @contextmanager

@@ -223,6 +223,15 @@ def due_earlier(settings: Settings, assignment: str) -> Sequence[str]:
     return [name for name in earlier if most_slip_days(settings, name)]
 
 
+def collected_later(course: Course, assignment: str) -> list[str]:
+    """Those that have work, and get only the slip days that this assignment leaves."""
+    return [
+        name
+        for name in course.assignments()
+        if assignment in due_earlier(course.settings, name) and course.students_who_submitted(name)
+    ]
+
+
 def late_policy(course: Course, assignment: str) -> LatePolicy | None:
     if not course.is_plain:
         return course.settings.late_policy_of(assignment)
