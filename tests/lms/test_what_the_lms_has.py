@@ -69,6 +69,25 @@ def test_what_someone_else_entered_is_lowered_only_if_asked(graded, lms):
     }
 
 
+@pytest.mark.parametrize(
+    ("lms", "class_list"),
+    [
+        ("canvas", export_of("canvas", {})),
+        ("brightspace", export_of("brightspace", {}).replace("ps Points", "quiz Points")),
+        ("blackboard", None),
+    ],
+    ids=["same column", "no such column", "no export"],
+)
+def test_what_a_template_showed_is_kept_by_later_exports(graded, lms, class_list):
+    if class_list:
+        graded.roster(class_list)
+    there = {"absent": "EX", "later": "9.50"}
+    first = graded.export(lms, "--template", graded.file("export.csv", export_of(lms, there)))
+    assert graded.export(lms) == first and imported(first, there).items() >= there.items()
+    graded.export(lms, "--template", graded.file("export.csv", export_of(lms, {})))
+    assert imported(graded.export(lms), {})["absent"] == "0"
+
+
 def test_a_grade_that_psetkit_gave_may_fall_even_if_a_later_file_was_never_imported(graded):
     graded.roster(export_of("canvas", {}))
     graded.mark("prompt", "why", 0.5)

@@ -86,7 +86,7 @@ def grade_column(sheet: Sheet, lms: str, assignment: str, wanted: str | None) ->
 
 def grade_columns(sheet: Sheet, lms: str, name: str) -> list[GradeColumn]:
     """The columns of a gradebook export whose titles fit a name best."""
-    possible = next((row for row in sheet.rows if "pointspossible" in map(squashed, row)), [""] * len(sheet.header))
+    possible = points_row(sheet) or [""] * len(sheet.header)
     columns = []
     for place, (heading, stated) in enumerate(zip(sheet.header, possible, strict=True)):
         if (match := re.fullmatch(_GRADE_HEADINGS[lms], heading, re.IGNORECASE)) and "read only" not in stated:
@@ -96,6 +96,11 @@ def grade_columns(sheet: Sheet, lms: str, name: str) -> list[GradeColumn]:
     found = [each for each in columns if squashed(name) in (squashed(each.title), squashed(each.heading))]
     found = found or [each for each in columns if _title_words(each.title) == _title_words(name)]
     return found or [each for each in columns if f" {_title_words(name)} " in f" {_title_words(each.title)} "]
+
+
+def points_row(sheet: Sheet) -> list[str]:
+    """Canvas's row of each column's maximum. Empty if there is none."""
+    return next((row for row in sheet.rows if "pointspossible" in map(squashed, row)), [])
 
 
 def entered(row: list[str], column: GradeColumn, out_of: float) -> tuple[str, float | None]:

@@ -65,7 +65,7 @@ def enrol(
     elif sheet.lms:
         for old in stored_sheets(connection, sheet.lms):
             sheet = _with_rows_of(sheet, _without(old, listed, people))
-        _replace_export(connection, sheet)
+        replace_export(connection, sheet)
     return done
 
 
@@ -74,7 +74,7 @@ def record_leaving(people: People, connection: Connection, students: Collection[
     leaving = sorted(set(students) - set(connection.scalars(schema.departed.select())))
     schema.insert(connection, schema.departed, [{"student_id": student} for student in leaving])
     for row in connection.execute(schema.sheet.select().where(schema.sheet.c.lms != "moodle")).all():
-        _replace_export(connection, _without(Sheet(**row.content), set(leaving), people))
+        replace_export(connection, _without(Sheet(**row.content), set(leaving), people))
     return leaving
 
 
@@ -101,7 +101,8 @@ def _store_sections(connection: Connection, sheet: Sheet, by_person: dict[str, s
     return dict(sections)
 
 
-def _replace_export(connection: Connection, sheet: Sheet) -> None:
+def replace_export(connection: Connection, sheet: Sheet) -> None:
+    """Store the one export that is kept of an LMS's whole gradebook."""
     connection.execute(schema.sheet.delete().filter_by(lms=sheet.lms))
     connection.execute(schema.sheet.insert().values(lms=sheet.lms, content=asdict(sheet)))
 

@@ -16,8 +16,8 @@ from psetkit.records.attempts import Attempts
 from psetkit.records.given_out import ever_given_out
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.people import People
-from psetkit.records.roster import stored_sheets
-from psetkit.workflows.lms_grades import SAME_POINTS, ForeignGrades, row_owners
+from psetkit.records.roster import replace_export, stored_sheets
+from psetkit.workflows.lms_grades import SAME_POINTS, ForeignGrades, row_owners, with_grades_of
 
 CURRENT_FOR = timedelta(days=1)
 """How long an export that `roster` or `collect` read is taken to show what the LMS has."""
@@ -106,6 +106,8 @@ class LmsFile:
         self.students = set(self._owners.values())
         if not self.students:
             raise PsetkitError(f"Nobody in {self.lms.title()}'s list matches a student here. Is it this course's?")
+        if target.template and self.sheet.lms == self.lms != "moodle":  # Moodle guards newer grades itself.
+            self._remember_template(gradebook, people, target.column or title)
         self.read_at = datetime.fromtimestamp(self.sheet.read_at, UTC) if self.sheet.read_at else None
         """When the LMS was as the sheet shows it, if that is known."""
         self._foreign = ForeignGrades(self.sheet, self._owners, self.column, self.out_of, self._given)
@@ -113,6 +115,12 @@ class LmsFile:
         """By student, what the LMS has and keeps in place of psetkit's grade."""
         self.replaced: dict[str, str] = {}
         """By student, what someone else entered there that the file replaces."""
+
+    def _remember_template(self, gradebook: Gradebook, people: People, title: str) -> None:
+        """Store the grades that the template shows, so that an export without it keeps them too."""
+        with gradebook.writing() as connection:
+            stored, titles = stored_sheets(connection, self.lms), [*self._course.assignments(), title]
+            replace_export(connection, with_grades_of(stored[0], self.sheet, titles, people) if stored else self.sheet)
 
     def rows(self, scores: Mapping[str, Cell], without_work: Collection[str]) -> list[list[Cell]]:
         """The file's rows. Those who are then `kept` have none."""

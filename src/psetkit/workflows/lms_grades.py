@@ -1,8 +1,9 @@
 """The grades that an LMS has already, as its export shows them, and which of those psetkit did not give."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from psetkit.lms.grade_files import GradeColumn, entered
+from psetkit.lms.grade_files import GradeColumn, entered, grade_columns, points_row
 from psetkit.lms.people import Person
 from psetkit.lms.sheets import Sheet
 from psetkit.records.given_out import GivenOut
@@ -23,6 +24,29 @@ def row_owners(sheet: Sheet, people: People, participants: Mapping[str, str]) ->
         else:
             unknown.append(person)
     return owners, unknown
+
+
+def with_grades_of(sheet: Sheet, newer: Sheet, titles: Iterable[str], people: People) -> Sheet:
+    """An export, with what a newer one shows in some columns. That one may lack other columns, or some students."""
+    header, rows = list(sheet.header), [list(row) for row in sheet.rows]
+    updated = replace(sheet, header=header, rows=rows)
+    own, theirs = (row_owners(each, people, {})[0] for each in (sheet, newer))
+    by_student = {theirs[line]: row for line, row in zip(newer.lines, newer.rows, strict=True) if line in theirs}
+    pairs = [(row, by_student.get(own.get(line, ""))) for line, row in zip(sheet.lines, rows, strict=True)]
+    pairs.append((points_row(updated), points_row(newer)))
+    for title in titles:
+        new, old = (grade_columns(each, sheet.lms, title) for each in (newer, updated))
+        if len(new) != 1 or len(old) > 1 or (source := new[0].place) is None:
+            continue
+        if not old or (place := old[0].place) is None:
+            place = len(header)
+            for row in (header, *rows):
+                row.append("")
+        header[place] = newer.header[source]
+        for row, shown in pairs:
+            if row and shown:
+                row[place] = shown[source]
+    return updated
 
 
 class ForeignGrades:
