@@ -81,6 +81,7 @@ def test_a_bad_list_changes_nothing(enrolled):
         ("twostudent_12_501_", "fourstudent_14_502_"),
         ("Team A_13_assignsubmission_file/", "12_11_assignsubmission_file/"),
         ("5-7 - Team A - Feb 19, 2027 905 AM/", "6-7 - Student Four - Feb 19, 2027 905 AM/"),
+        ("5-7 - Team A - Student Two - Feb 19, 2027 905 AM/", "6-7 - 12 - Student Four - Feb 19, 2027 905 AM - "),
         ("ps_Team A_attempt_2027-02-19-09-05-00_", "ps_sfour_attempt_2027-02-19-09-05-00_"),
         ("team-a/", "sthree/"),
     ],
@@ -181,3 +182,29 @@ def test_work_from_nbgraders_exchange_waits_until_it_is_shared(enrolled):
     assert doubts(enrolled) == {"stwo": ["which-team"]}
     enrolled.do("collect", "ps")
     assert whose(enrolled) == {"sone": "a", "stwo": "a"}
+
+
+def test_moodles_default_group_gives_nobody_a_strangers_grade(desk):
+    worksheet = WORKSHEET.replace("Not a member of any group, so unable to make submissions.", "Default group")
+    worksheet += "Participant 45,Student Five,sfive@example.edu,,Default group,,10,-,-\n"
+    options = "--times", desk.file("worksheet.csv", worksheet.replace("Default group", "Standardgruppe"))
+    folder = "Standardgruppe_assignsubmission_file/ps.ipynb"
+    desk.collect({folder: desk.work("c")}, *options)
+    desk.grade()
+    assert doubts(desk) == {student: ["which-team"] for student in ("sthree", "sfour", "sfive")}
+    desk.do("collect", "ps", "--assign", "1=sthree")
+    assert desk.scores() == {"sone": 0, "stwo": 0, "sthree": 9, "sfour": 0, "sfive": 0}
+    assert "Send the pages yourself" in desk.do("feedback", "ps")
+    desk.do("collect", "ps", desk.file("mailed.ipynb", desk.work("d")), "--student", "sfour")
+    assert whose(desk) == {"sthree": "c", "sfour": "d"}
+    # Any of them may have replaced it.
+    desk.collect({folder: desk.work("e")}, *options)
+    assert set(whose(desk)) == {"sthree", "sfour", "sfive"}
+
+
+def test_a_later_worksheet_leaves_apart_whoever_worked_alone(desk):
+    options = "--times", desk.file("worksheet.csv", WORKSHEET)
+    desk.collect({"B_7_assignsubmission_file/ps.ipynb": desk.work("b")}, *options)
+    desk.do("teams", "--for", "ps", "--alone", "stwo")
+    desk.do("collect", "ps", *options)
+    assert whose(desk) == {"sone": "b"}

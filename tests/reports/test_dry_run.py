@@ -205,20 +205,23 @@ def test_it_records_nothing_and_the_real_grading_reuses_its_runs(dry, tmp_path, 
     assert course.page_path("borrower").exists()
 
 
-def test_moodle_gets_a_page_for_each_member_and_none_under_a_groups_number(dry, tmp_path):
-    """moodle/moodle's mod/assign/feedback/file/importziplib.php takes any number for a participant's."""
+def test_a_moodle_groups_page_goes_under_its_number_unless_a_stranger_has_that_too(dry, tmp_path):
+    """In moodle/moodle's mod/assign/feedback/file/importziplib.php, `get_participant_mapping` knows a group
+    assignment's students by their groups' numbers alone. Versions without it take any number for a participant's.
+    """
     course = Class(shutil.copytree(dry.root, tmp_path / "course"))
     header = "Identifier,Full name,Email address,Group,Grade,Last modified (submission),Last modified (grade)"
     members = {31: ("Right", "Team B"), 32: ("Near", "Team B"), 42: ("Far", "Team C")}
     rows = [f"Participant {n},Student {name},{name}@example.edu,{team},,-,-" for n, (name, team) in members.items()]
     course.do("roster", write(tmp_path / "worksheet.csv", "\n".join([header, *rows])))
-    download = zipped(tmp_path / "drafts.zip", {"Team B_42_assignsubmission_file/ps.ipynb": course.filled(**RIGHT)})
-    course.do("dry-run", "ps", download)
-    names = ["near.html", "ps-dry-run-moodle.zip", "right.html"]
+    files = {f"{folder}_assignsubmission_file/ps.ipynb": course.filled(**RIGHT) for folder in ("Team B_7", "Team C_31")}
+    course.do("dry-run", "ps", download := zipped(tmp_path / "drafts.zip", files))
+    names = ["far.html", "near.html", "ps-dry-run-moodle.zip", "right.html"]
     assert sorted(path.name for path in (course.root / "dry-run/ps").iterdir()) == names
-    assert sorted(name.split("_")[1] for name in course.packed("dry-run/ps/ps-dry-run-moodle.zip")) == ["31", "32"]
+    assert list(course.packed("dry-run/ps/ps-dry-run-moodle.zip")) == ["Team B_7_assignsubmission_file/dry-run.html"]
     course.do("collect", "ps", download)
     course.grade()
-    course.mark("right", "why", [0])
-    course.do("feedback", "ps")
-    assert sorted(name.split("_")[1] for name in course.packed("ps-feedback-moodle.zip")) == ["31", "32"]
+    for student in ("right", "far"):
+        course.mark(student, "why", [0])
+    assert "another way: far" in course.do("feedback", "ps")
+    assert list(course.packed("ps-feedback-moodle.zip")) == ["Team B_7_assignsubmission_file/feedback.html"]

@@ -54,7 +54,7 @@ def feedback(
         ),
         "No page until their deadline, as follow-through ran their code beside your answers": ids(done.early),
         "Removed the earlier page, which is out of date": done.removed,
-        "NOT IN THE ZIP, as their work came another way": done.from_elsewhere,
+        "NOT IN THE ZIP, as no name in it is sure to reach them, or their work came another way": done.from_elsewhere,
         "NOT IN THE ZIP, as teammates share one folder there and their pages differ": done.unlike_teammates,
     }
     count = f"{len(done.ready)} pages" if len(done.ready) > 1 else "1 page"

@@ -137,7 +137,7 @@ def _sender(source: str, match: re.Match[str]) -> Person:
     elif source == "brightspace":
         first, _, rest = name.partition(" ")
         unlike_a_name = re.search(r"\d|[._@]\w\w", first) or (first.islower() and rest[:1].isupper())
-        if rest and unlike_a_name:
+        if rest and unlike_a_name and " - " not in name:  # "G1 - Student One" starts with a group's name.
             name, ids = rest, ids | {"number" if first.isdigit() else "username": first}
     return Person(name, ids)
 

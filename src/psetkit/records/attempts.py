@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, reduce
 from typing import Any
 
 from sqlalchemy import Connection
 
-from psetkit.lms.people import Person
+from psetkit.lms.people import Person, squashed
 from psetkit.records import schema
-from psetkit.records.teams import teams_for
+from psetkit.records.teams import DEFAULT_GROUP, teams_for
 
 BY_HAND = "by hand"
 """The source of an attempt that someone put in submitted/ themselves."""
@@ -51,6 +51,11 @@ class Attempt:
     @property
     def senders(self) -> list[Person]:
         return [Person(**each) for each in self.submitters]
+
+    @property
+    def is_default_groups(self) -> bool:
+        """Whether it is from the folder that Moodle keeps for all who are in no group. That one has no number."""
+        return self.source == "moodle" and not self.senders[0].ids
 
     def is_apart_from(self, other: "Attempt") -> bool:
         """Whether different members of a team handed the two in, each in their own name."""
@@ -99,6 +104,19 @@ class Attempts:
         rows = connection.execute(schema.choice.select().filter_by(assignment=assignment))
         self.choices = {row.student_id: Choice(**row._asdict()) for row in rows}
         self.teams = teams_for(connection, assignment)
+        self._default_groups = {squashed(DEFAULT_GROUP)}
+        """Its name in English, and as any download has it."""
+        for attempt in self.attempts.values():
+            self._note_default_group(attempt)
+
+    def _note_default_group(self, attempt: Attempt) -> None:
+        if attempt.is_default_groups:
+            self._default_groups.add(squashed(attempt.senders[0].name))
+
+    def team_with(self, student: str) -> list[str]:
+        """Those who share what a student hands in. Being in Moodle's default group together makes no such team."""
+        name = self.teams.name_of(student)
+        return [] if name and squashed(name) in self._default_groups else self.teams.with_student(student)
 
     def owners(self, attempt: Attempt) -> list[str]:
         """The students for whom an attempt counts: those who handed it in, and the rest of their team."""
@@ -109,7 +127,9 @@ class Attempts:
         names = {self.teams.name_of(student) for student in attempt.students}
         if names and (named := self.teams.named(attempt.group_name)):
             names.add(named)
-        return self.teams.with_student(attempt.students[0]) if len(names) == 1 else []
+        if len(names) != 1:
+            return []
+        return (self.teams.with_student if attempt.group_name else self.team_with)(attempt.students[0])
 
     @cached_property
     def unknown_groups(self) -> list[Attempt]:
@@ -168,6 +188,7 @@ class Attempts:
         values = {name: value for name, value in vars(attempt).items() if name != "id"}
         attempt.id = connection.scalar(table.insert().returning(table.c.id), values) or 0
         self.attempts[attempt.id] = attempt
+        self._note_default_group(attempt)
 
     def save(self, connection: Connection) -> None:
         for table, records in ((schema.attempt, self.attempts), (schema.choice, self.choices)):
@@ -183,24 +204,30 @@ class Attempts:
 
         It is the chosen one if possible, or else the latest; or the latest `among` some.
         """
-        numbers = {student: number for number, student in self.participants().items()}
-        wanted = {each.id for each in (self.attempts.values() if among is None else among) if each.source == lms}
+        wanted = {
+            each.id
+            for each in (self.attempts.values() if among is None else among)
+            if each.source == lms and (lms != "moodle" or self._is_found_by_moodle(each))
+        }
         routes = {}
         for student, attempts in self.by_student().items():
-            theirs = [each for each in attempts if each.id in wanted]
-            if lms == "moodle":
-                # Its importer would take a group's number for a student's.
-                own = [each for each in theirs if each.students == [student] and not each.group_name]
-            else:
-                # A teammate's folder is shown to that teammate alone, unless the LMS knows the team.
-                own = [each for each in theirs if student in each.students or each.group_name]
-            if own:
+            # A teammate's folder is shown to that teammate alone, unless the LMS knows the team.
+            if own := [
+                each for each in attempts if each.id in wanted and (student in each.students or each.group_name)
+            ]:
                 chosen = self.chosen(student)
                 routes[student] = chosen if among is None and chosen and chosen in own else latest(own)
-            elif lms == "moodle" and theirs and student in numbers:
-                prefix = f"Participant_{numbers[student]}_assignsubmission_file_"
-                routes[student] = replace(latest(theirs), prefix=prefix)
         return routes
+
+    def _is_found_by_moodle(self, attempt: Attempt) -> bool:
+        """Whether the number in a folder's name leads to its owners, and in no version of Moodle to anyone else.
+
+        In a group assignment, newer versions take it for a group's number, and older ones for a participant's.
+        """
+        if attempt.is_default_groups:
+            return False
+        participant = self.teams.participants.get(attempt.senders[0].ids["moodle"])
+        return participant is None or participant in self.owners(attempt)
 
 
 def _in_known_order(one: Attempt, other: Attempt) -> bool:

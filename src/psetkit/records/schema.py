@@ -200,6 +200,7 @@ teams = Table(
     Column("assignment", String(128), primary_key=True),  # Empty for the term's, which hold where there is no row.
     Column("members", JSON, nullable=False),  # By the team's name. With none, everyone works alone.
     Column("participants", JSON, nullable=False),  # Students by number, if the teams are from Moodle's worksheet.
+    Column("apart", JSON, nullable=False),  # Students whom staff took out of their teams.
 )
 
 sheet = Table(

@@ -16,6 +16,8 @@ from psetkit.records.people import People
 
 TERM = ""
 """In place of an assignment's name, for the teams of every assignment that has none of its own."""
+DEFAULT_GROUP = "Default group"
+"""Moodle's name for all who are in no group. They share one place to hand in work there, but are no standing team."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Teams:
     """By the team's name."""
     participants: dict[str, str] = field(default_factory=dict)
     """Students by their numbers in Moodle's worksheet, if the teams are from one."""
+    apart: list[str] = field(default_factory=list)
+    """Those whom staff took out of their teams. A later worksheet does not put them back."""
 
     def name_of(self, student: str) -> str | None:
         return self._by_student.get(student)
@@ -41,6 +45,9 @@ class Teams:
         rest = {name: [each for each in members if each not in students] for name, members in self.members.items()}
         return replace(self, members={name: members for name, members in rest.items() if members})
 
+    def with_apart(self, students: Collection[str]) -> "Teams":
+        return replace(self.without(students), apart=sorted({*self.apart, *students}))
+
     @cached_property
     def _by_student(self) -> dict[str, str]:
         return {student: name for name, members in self.members.items() for student in members}
@@ -55,20 +62,21 @@ class Teams:
 
 def stored_teams(connection: Connection) -> dict[str, Teams]:
     """By assignment, or TERM."""
-    return {row.assignment: Teams(row.members, row.participants) for row in connection.execute(schema.teams.select())}
+    rows = connection.execute(schema.teams.select())
+    return {row.assignment: Teams(row.members, row.participants, row.apart) for row in rows}
 
 
 def teams_for(connection: Connection, assignment: str) -> Teams:
     table = schema.teams
     query = table.select().where(table.c.assignment.in_([assignment, TERM])).order_by(table.c.assignment == TERM)
     row = connection.execute(query).first()
-    return Teams(row.members, row.participants) if row else Teams()
+    return Teams(row.members, row.participants, row.apart) if row else Teams()
 
 
 def write_teams(connection: Connection, assignment: str, teams: Teams) -> None:
     row = {"members": teams.members, "participants": {} if assignment == TERM else teams.participants}
     connection.execute(schema.teams.delete().filter_by(assignment=assignment))
-    connection.execute(schema.teams.insert().values(assignment=assignment, **row))
+    connection.execute(schema.teams.insert().values(assignment=assignment, apart=teams.apart, **row))
 
 
 def teams_in(sheet: Sheet, file_name: str, people: People, heading: str | None = None) -> Teams:

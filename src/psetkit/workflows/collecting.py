@@ -221,6 +221,7 @@ class _Collector:
             self._take_teams(teams)
 
     def _take_teams(self, teams: Teams) -> None:
+        teams = teams.with_apart(self.history.teams.apart)
         write_teams(self.connection, self.assignment, teams)
         self.history.teams, self.outcome.teams = teams, teams.members
 

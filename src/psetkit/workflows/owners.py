@@ -22,8 +22,9 @@ def match_attempts(attempts: Attempts, people: People) -> None:
     """Give each unmatched attempt to its owners, if they are clear. A sender's later attempts follow a match."""
 
     def sender(attempt: Attempt) -> str:
-        # Anyone can call a file homework.ipynb.
-        return json.dumps([attempt.source, attempt.submitters, attempt.source == "files" and attempt.id])
+        # Anyone can call a file homework.ipynb, and anyone who is in no group can replace the default group's.
+        is_anyones = attempt.source == "files" or attempt.is_default_groups
+        return json.dumps([attempt.source, attempt.submitters, is_anyones and attempt.id])
 
     for attempt in attempts.attempts.values():
         # A group's work follows its team, also where the group was once taken for a new student.
@@ -96,6 +97,8 @@ def _team_named(attempt: Attempt, teams: Teams) -> str | None:
     if not teams.members or len(attempt.submitters) != 1 or attempt.source in ("gradescope", "given"):
         return None
     person = attempt.senders[0]
+    if attempt.source == "brightspace" and (team := teams.named(person.name.rpartition(" - ")[0])):
+        return team  # The member who handed it in comes after the group.
     return teams.named(person.name) or teams.named(person.ids.get("username", ""))
 
 

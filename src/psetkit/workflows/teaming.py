@@ -15,11 +15,8 @@ from psetkit.records.gradebook import Connection, Gradebook
 from psetkit.records.ledger import read_students, read_submissions
 from psetkit.records.people import People
 from psetkit.records.roster import enrol
-from psetkit.records.teams import TERM, Teams, stored_teams, teams_for, teams_in, write_teams
+from psetkit.records.teams import DEFAULT_GROUP, TERM, Teams, stored_teams, teams_for, teams_in, write_teams
 from psetkit.workflows.collecting import collect
-
-_NO_GROUP = "Default group"
-"""Moodle's name for all who are in no group. They share one assignment's hand-in there, but are no standing team."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +57,13 @@ def teams(
         for name in solo:
             write_teams(connection, name, Teams())
         if listed and not assignments:
-            for_term = listed.without(listed.members.get(_NO_GROUP, ()))
+            for_term = listed.without(listed.members.get(DEFAULT_GROUP, ()))
             kept = [name for name in _set_for_term(connection, course, for_term) if name not in solo]
         for name in assignments:
             chosen = listed or (before[name] if alone else teams_for(connection, TERM))
             if not chosen.members:
                 raise PsetkitError(f"No teams are known for {name}. Give their list as FILE.")
-            write_teams(connection, name, chosen.without({people.one(typed) for typed in alone}))
+            write_teams(connection, name, chosen.with_apart({people.one(typed) for typed in alone}))
         after = {name: teams_for(connection, name) for name in before}
         students = [each.id for each in read_students(connection).values() if each.is_enrolled and not each.has_left]
         collected = [name for name in after if after[name] != before[name] and _has_work(connection, course, name)]

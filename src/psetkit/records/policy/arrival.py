@@ -32,11 +32,19 @@ def time_doubts(counting: Counting, circumstances: Circumstances) -> Iterator[Do
 def unshared_work(student: str, circumstances: Circumstances) -> Iterator[Doubt]:
     """Work that has reached submitted/, or teams that have changed, since `collect` last shared work out."""
     attempts = circumstances.attempts
-    team, chosen = attempts.teams.with_student(student), attempts.chosen(student)
+    team, chosen = attempts.team_with(student), attempts.chosen(student)
     is_unseen = len(team) > 1 and any(each in circumstances.folders and not attempts.chosen(each) for each in team)
     if is_unseen or (student not in attempts.owners(chosen) if chosen else attempts.of(student)):
         text = f"Their team's work has not been shared out. Run `psetkit collect {attempts.assignment}`."
         yield Doubt(DoubtKind.TEAM, text)
+
+
+def strangers_work(counting: Counting) -> Iterator[Doubt]:
+    """Work that counts for several students only because none of them is in a group."""
+    for attempt in (each.attempt for each in counting.way.parts):
+        if attempt and attempt.is_default_groups and attempt.group_name and len(attempt.students) > 1:
+            text = f"Attempt {attempt.id} is from Moodle's {attempt.group_name}, so from anyone who is in no group."
+            yield Doubt(DoubtKind.TEAM, text)
 
 
 def possible_teams(student: Student, circumstances: Circumstances) -> Iterator[Doubt]:
@@ -51,7 +59,7 @@ def possible_teams(student: Student, circumstances: Circumstances) -> Iterator[D
     if groups:
         names = ", ".join(groups[:_MOST_NAMES]) + (" or others" if groups[_MOST_NAMES:] else "")
         yield Doubt(DoubtKind.TEAM, f"They would get 0, but may be in a group that handed in work: {names}.")
-    elif busy := [each for each in teams.with_student(student.id) if attempts.chosen(each)]:
+    elif busy := [each for each in attempts.team_with(student.id) if attempts.chosen(each)]:
         yield Doubt(DoubtKind.TEAM, f"They would get 0, but their teammate {busy[0]} has work apart from the team.")
 
 

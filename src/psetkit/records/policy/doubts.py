@@ -8,7 +8,7 @@ from psetkit.grading.result import Doubt, DoubtKind, answers_differ
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.grades import Grade, SlipDays
 from psetkit.records.ledger import Student
-from psetkit.records.policy.arrival import possible_teams, time_doubts, unshared_work
+from psetkit.records.policy.arrival import possible_teams, strangers_work, time_doubts, unshared_work
 from psetkit.records.policy.counting import Counting
 from psetkit.records.policy.hand_ins import HandIn, doubts_on_whole
 
@@ -29,6 +29,7 @@ def doubts_about(graded: Grade, counting: Counting, circumstances: Circumstances
         yield from doubts_on_whole(counting.in_place.attempt, graded.result, graded.points < best)
     yield from (doubt for doubt, _ in doubts_about_order(counting, circumstances))
     yield from unshared_work(graded.student.id, circumstances)
+    yield from strangers_work(counting)
     yield from doubts_about_lateness(counting, circumstances)
     if graded.slip_days:
         yield from _about_slip_days(graded.slip_days, counting)

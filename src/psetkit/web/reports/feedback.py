@@ -74,7 +74,7 @@ def write_feedback(
         prefixes = everyone.circumstances.attempts.feedback_prefixes(lms) if lms else {}
         if lms and not any(grade.student.id in prefixes for grade in ready):
             raise PsetkitError(
-                f"None of this work was collected from {lms.title()}, so it has no names there. Drop --zip."
+                f"None of this work was collected from {lms.title()} under a name that leads back there. Drop --zip."
             )
         model_answers = {}
         if solutions:
@@ -122,8 +122,10 @@ def _ready(everyone: ClassGrades, students: Sequence[str], *, partial: bool) -> 
 
 
 def _usual_lms(everyone: ClassGrades, grades: list[Grade]) -> str | None:
-    attempts = (everyone.circumstances.attempts.chosen(grade.student.id) for grade in grades)
-    sources = Counter(attempt.source for attempt in attempts if attempt and attempt.source in TAKE_ZIPS)
+    attempts = everyone.circumstances.attempts
+    routes = {lms: attempts.routes(lms) for lms in TAKE_ZIPS}
+    chosen = {student: attempt for grade in grades if (attempt := attempts.chosen(student := grade.student.id))}
+    sources = Counter(each.source for student, each in chosen.items() if student in routes.get(each.source, ()))
     return max(sources, key=sources.__getitem__, default=None)
 
 
