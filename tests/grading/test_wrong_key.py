@@ -1,5 +1,6 @@
 """A class that is right where the master is wrong: the alert, the report, and accepting their answer."""
 
+import json
 import shlex
 import shutil
 
@@ -7,10 +8,13 @@ import pytest
 from bs4 import BeautifulSoup
 from building import Scratch, answer, judged, plain_test, scores, write
 from click.testing import CliRunner
+from functions import declare, evidence
 
 from psetkit import web, workflows
 from psetkit.cli import psetkit
 from psetkit.course.folder import Course
+from psetkit.grading.acceptance import Acceptance, AcceptedAnswer
+from psetkit.grading.key import Comparer, Key
 from psetkit.notebooks.loading import load_assignment
 from psetkit.records.grades import State
 from psetkit.records.key_alerts import key_alerts
@@ -99,6 +103,17 @@ def accepted(graded, tmp_path_factory):
     course.run(*shlex.split(command)[1:])
     course.by_student = course.grades()
     return course
+
+
+@pytest.mark.parametrize(("theirs", "is_accepted"), [(3.14159265, True), (3.1415927, True), (3.1425, False)])
+def test_an_accepted_answer_is_held_to_its_checks_own_digits(theirs, is_accepted):
+    check = declare("value", "x", digits=7)
+    [probe] = check.probes()
+    [right], [accepted], found = (evidence([probe], f"x = {x}") for x in (2.718281828, 3.14159265, theirs))
+    comparer = Comparer(Key(evidence={check.id: {probe.id: right}}, failed_plain_tests=()))
+    answer = AcceptedAnswer(1, "`x`", "3.142", json.dumps({probe.id: accepted}))
+    places = Acceptance(check, comparer, [[answer]]).places_given(found, comparer.judge(check, found))
+    assert bool(places) == is_accepted
 
 
 def test_the_alert_names_each_wrong_key_and_not_the_hard_question(graded):

@@ -158,7 +158,7 @@ def test_one_vague_answer_does_not_unite_those_that_disagree():
 
 def test_it_stays_until_nobody_in_the_group_is_marked_wrong():
     accepted = wrong("x", outcome=Outcome.PASSED, accepted=True)
-    assert "5 are accepted and 1 are not" in alert_on([wrong("x"), *[accepted] * 5, [RIGHT]]).largest.in_words
+    assert "5 passed as accepted, and 1 did not" in alert_on([wrong("x"), *[accepted] * 5, [RIGHT]]).largest.in_words
     assert alert_on([*[accepted] * 5, wrong("y")]) is None
     assert alert_on([wrong("x"), *[accepted] * 5], marked=[0]) is None
 

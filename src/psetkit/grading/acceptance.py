@@ -75,7 +75,7 @@ class Acceptance:
             place
             for place, verdict in enumerate(verdicts)
             for answer in self._by_place[place]
-            if verdict.given and (_is_same_in_brief(answer.given, verdict.given) or self._is(answer, evidence, place))
+            if verdict.given and self._is(answer, evidence, place, verdict.given)
         }
 
     def as_data(self) -> list[Any]:
@@ -94,11 +94,13 @@ class Acceptance:
                 found.append(data)
         return found
 
-    def _is(self, answer: AcceptedAnswer, evidence: list[Evidence], place: int) -> bool:
-        """Whether one part is the accepted answer, within the check's own tolerance."""
+    def _is(self, answer: AcceptedAnswer, evidence: list[Evidence], place: int, given: str) -> bool:
+        """Whether one part is the accepted answer: within the check's own tolerance, or failing that, in brief."""
         check, comparer = self._check, self._comparer
         if not (accepted := answer.evidence_for(check)):
-            return False
+            return _is_same_in_brief(answer.given, given)
+        if accepted == evidence:
+            return True
         key = comparer.key.of(check)
         if isinstance(check, Value):
             # Labelled values are put in the key's order, by which bare ones are read.
@@ -110,8 +112,9 @@ class Acceptance:
             # An answer need not have all the form that a key must.
             with suppress(CheckError):
                 verdicts = comparer.judge(check, evidence, [*as_key, *key[len(as_key) :]])
-                return len(verdicts) == len(self._by_place) and verdicts[place].passed
-        return check.resembles(evidence, accepted, key)
+                if len(verdicts) == len(self._by_place) and (verdicts[place].passed or verdicts[place].given):
+                    return verdicts[place].passed
+        return _is_same_in_brief(answer.given, given) or check.resembles(evidence, accepted, key)
 
 
 def acceptances(

@@ -73,7 +73,7 @@ class Agreement:
             deed = "gave the same wrong answer"
         words = f"{len(self.cases)} of {among} {deed}, and {self.passed} passed"
         if accepted := sum(case.verdict.accepted for case in self.cases):
-            return f"{words}. Of that group, {accepted} are accepted and {len(self.cases) - accepted} are not"
+            return f"{words}. Of that group, {accepted} passed as accepted, and {len(self.cases) - accepted} did not"
         return words
 
     @property
