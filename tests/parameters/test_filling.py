@@ -86,6 +86,8 @@ def test_a_faulty_placeholder_is_an_error(template, message):
         ("a, b = given.a, given.people  # {{people}} of them", "a, b = -3, 200_000  # 200,000 of them"),
         ("x = given.a**2 - given.a + given.n.bit_length()", "x = (-3)**2 - (-3) + (12).bit_length()"),
         ('key = f"x - {given.a}^2 / {given.whole:g}"', 'key = "x - (-3)^2 / 2"'),
+        ('key = f"{given.a:g}^2 + {given.n:g}^2 {given.a:+g}"', 'key = "(-3)^2 + 12^2 -3"'),
+        ('key = f"{given.a + 1}**2 + {given.n + 1}^2"', 'key = f"({(-3) + 1})**2 + {12 + 1}^2"'),
         (r'key = rf"\frac{{{given.n}}}{{x}}"', r'key = r"\frac{12}{x}"'),
         ('label = f"{{n}} {x} {given.n}"', 'label = f"{{n}} {x} 12"'),
         ('check.estimate("x", exact="given.a**2")', 'check.estimate("x", exact="(-3)**2")'),

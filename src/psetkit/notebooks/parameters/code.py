@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from psetkit.errors import did_you_mean
 from psetkit.notebooks.parameters.declarations import Given
 from psetkit.notebooks.parameters.declaring import Parameters
 from psetkit.notebooks.parameters.prose import PLACEHOLDER, as_operand, fill_prose, names_in
-from psetkit.notebooks.parameters.values import ParameterError, Value, in_f_string
+from psetkit.notebooks.parameters.values import ParameterError, Value, in_f_string, is_negative
 
 # Not Python's tokenizer, which stops at IPython's own lines, and reads an f-string in one way before 3.12 and in
 # another since.
@@ -17,6 +18,7 @@ COMMENT_OR_STRING = re.compile(
     re.DOTALL,
 )
 _FIELD = re.compile(r"\{\{|\}\}|\{(?P<field>(?:[^{}]|\{[^{}]*\})*)\}")
+_RAISED = re.compile(r" *(\^|\*\*)")
 
 
 def reference_to(given: Given) -> re.Pattern[str]:
@@ -82,6 +84,7 @@ def _fill_field(found: re.Match[str], given: Given, quote: str) -> str:
     if not found["field"]:
         return found[0]
     expression, _, spec = found["field"].partition(":")
+    is_raised = bool(_RAISED.match(found.string, found.end()))
     if (alone := reference_to(given).fullmatch(expression.strip())) and "{" not in spec:
         value = _value(alone["name"], given)
         try:
@@ -89,9 +92,17 @@ def _fill_field(found: re.Match[str], given: Given, quote: str) -> str:
         except (TypeError, ValueError):
             raise ParameterError(f"in {found[0]}, `{spec}` is not a format for {value!r}") from None
         if not re.search(r"[\\{}'\"\n]", text):
-            return text
+            return f"({text})" if is_raised and is_negative(value) and spec else text
     filled = _fill_bare(found["field"], given, quote=quote)
-    return f"{{ {filled}}}" if filled.startswith("{") else f"{{{filled}}}"
+    field = f"{{ {filled}}}" if filled.startswith("{") else f"{{{filled}}}"
+    return f"({field})" if is_raised and filled != found["field"] and _may_be_negative(filled) else field
+
+
+def _may_be_negative(field: str) -> bool:
+    """Whether a field that has been filled in is negative, or uses names whose values are not known here."""
+    with suppress(Exception):
+        return is_negative(eval(field.partition(":")[0].strip(), {"__builtins__": {}}))
+    return True
 
 
 def _value(name: str, given: Given) -> Value:
