@@ -121,7 +121,8 @@ def test_a_master_without_parameters_may_not_keep_its_old_numbers(tmp_path):
     def cells(deaths, people, story, key):
         return [
             text(story),
-            supplied("numbers", f"deaths = {deaths}\npopulation = {people}"),
+            supplied("numbers", f"deaths = {deaths}\npopulation = {people}\nSEED = {2021 + deaths}"),
+            text("Counted in 2024.\nUse the seed 2024."),
             answer("a", f"mean = '{key}*lambda'\nrate = deaths / population"),
             judged("t", 2, "check.formula('mean', over={'lambda': (1, 2)})\ncheck.value('rate')"),
             text("## Another problem\nRoll 3 dice."),
@@ -133,5 +134,6 @@ def test_a_master_without_parameters_may_not_keep_its_old_numbers(tmp_path):
     course.write_master(cells(7, 500_000, "Three die among 200 thousand.", 2))
     problems = course.run("release", succeeds=False)
     assert "200 thousand (`population`)" in problems and "Three (`deaths`)" in problems
+    assert "Use the seed" in problems and "Counted in 2024.”" not in problems
     assert "dice" not in problems and "voters" not in problems
     assert "cell a: it still has 2 (`population` in units of 100,000)" in problems

@@ -26,6 +26,7 @@ SMALL = 12
 TELLING_DIGITS = 3
 """A number with so many is looked for in the whole master, and any other only in the questions that use it."""
 MOST_NAMED = 4
+_SEED = re.compile(r"seed|rng|random_?state", re.IGNORECASE)
 
 
 def typed_parameters(
@@ -159,6 +160,8 @@ def _meaning(typed: Typed, moved: Moved, *, in_supplied_cell: bool) -> str | Non
     """What a typed number is, if it seems to be this value."""
     value, name = abs(moved.value), f"an entry of `{moved.name}`" if moved.is_entry else f"`{moved.name}`"
     is_formula = typed.where in (Where.MATHEMATICS, Where.QUOTED)
+    if _SEED.search(moved.name) and not _SEED.search(typed.before + typed.after):
+        return None  # A seed is often the year, or some round number.
     if typed.value <= SMALL and typed.value % 1 == 0 and not _small_number_tells(typed, moved, in_supplied_cell):
         return None
     if math.isclose(typed.value, value):
