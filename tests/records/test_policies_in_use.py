@@ -112,3 +112,20 @@ def test_a_class_list_that_moves_a_student_leaves_them_the_date_that_they_had(ex
     workflows.roster(exported.course, write(exported.root.parent / "moved.csv", "id,section\nsone,B"))
     assert exported.export() == {"sone": 15, "stwo": 13, "sthree": 0}
     assert workflows.status(exported.course, "ps").grades["sone"].lateness.section == "A"
+
+
+def test_members_whose_best_attempts_differ_share_their_marks_and_repairs(term):
+    configure(term, late_policy={"attempt": "best"})
+    workflows.teams(term.course, write(term.root.parent / "teams.csv", "id,team\nsone,Pair\nstwo,Pair"))
+    workflows.accommodate(term.course, "sone", days=6)
+    term.hand_in("sone", term.work(y=0, why="The first reason."))
+    term.hand_in("sone", term.work(x="1.5 + 0", why="The second reason."), days_late=6)
+    workflows.repair(term.course, "ps", "sone", " + 0", "", "A slip.", deduction=0.5)
+    term.regrade()
+    term.mark("sone", [])  # 15 - 0.5, which the first could beat.
+    term.mark("stwo", [0])  # 14 for the first.
+    term.regrade()
+    assert term.export() == {"sone": 14.5, "stwo": 14, "sthree": 0}
+    workflows.extend(term.course, "ps", "stwo", days=6)
+    assert workflows.status(term.course, "ps").grades["stwo"].wanted
+    assert term.regrade()["stwo"].score == 14.5

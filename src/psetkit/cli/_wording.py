@@ -8,7 +8,7 @@ from psetkit.grading.result import DoubtKind
 from psetkit.records.attempts import Attempt, latest
 from psetkit.records.book import ClassGrades
 from psetkit.records.given_out import GradeChange
-from psetkit.records.grades import Fate, Grade
+from psetkit.records.grades import Fate, Grade, State
 from psetkit.records.policy import counted_in
 from psetkit.workflows.obstacles import DOUBTS
 
@@ -75,12 +75,15 @@ def _time_notes(course: Course, everyone: ClassGrades, grades: list[Grade]) -> l
     groups: dict[str, list[str]] = {}
     for grade in handed_in:
         lateness, attempt = grade.lateness, everyone.circumstances.attempts.chosen(grade.student.id)
-        if lateness.submitted_at or grade.extension.waived or grade.extension.excused:
+        if lateness.submitted_at or (attempt and attempt.time) or grade.extension.waived or grade.extension.excused:
             continue
-        if (not grade.result and lateness.marked_late) or any(each.kind is DoubtKind.TIME for each in grade.doubts):
+        is_ungraded = grade.state in (State.UNGRADED, State.STALE)
+        if (is_ungraded and lateness.marked_late) or any(each.kind is DoubtKind.TIME for each in grade.doubts):
             heading = "No time is known, and the grade may wait for one"
         elif lateness.marked_late and lateness.extended:
             heading = "Marked late with no time, and counted as within their extension"
+        elif lateness.marked_late and lateness.slip_days:
+            heading = "Marked late with no time, so counted as one slip day"
         elif lateness.marked_late and lateness.hours:
             heading = "Marked late with no time, so counted as one hour late"
         elif lateness.marked_late:

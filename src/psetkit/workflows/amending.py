@@ -13,6 +13,7 @@ from psetkit.lms.people import Person
 from psetkit.lms.times import read_time
 from psetkit.notebooks.reading import read_notebook
 from psetkit.records import mirror
+from psetkit.records.attempts import Attempts
 from psetkit.records.book import DoubtGroup, changing, class_grades, reading, work_out
 from psetkit.records.decisions import (
     Extension,
@@ -27,7 +28,7 @@ from psetkit.records.decisions import (
 from psetkit.records.given_out import add_given_out
 from psetkit.records.gradebook import Connection, Gradebook
 from psetkit.records.grades import Grade
-from psetkit.records.ledger import Ledger, read_ledger
+from psetkit.records.ledger import read_ledger
 from psetkit.records.people import People
 from psetkit.records.questions import question_called
 
@@ -124,7 +125,9 @@ def repair(
         if count != 1:
             advice = "Copy it exactly." if count == 0 else "Give more of the line, so that it is clear which is meant."
             raise PsetkitError(f"{old!r} occurs {count} times in {student}'s code, not once. {advice}")
-        decide(connection, assignment, [Repair(_team(ledger, student), digest, old, new, note, deduction)])
+        decide(
+            connection, assignment, [Repair(_team(connection, assignment, student), digest, old, new, note, deduction)]
+        )
 
 
 def undo_repairs(course: Course, assignment: str, student: str) -> None:
@@ -144,7 +147,8 @@ def choose_notebook(course: Course, assignment: str, student: str, *notebooks: s
     with course.lock(assignment), Gradebook(course) as gradebook, gradebook.writing() as connection:
         ledger, digest = read_ledger(connection, assignment, students=[student]), digest_of(files)
         withdraw(connection, ledger.decided(NotebookChoice, student, digest))
-        decide(connection, assignment, [NotebookChoice(_team(ledger, student), digest, name) for name in notebooks])
+        team = _team(connection, assignment, student)
+        decide(connection, assignment, [NotebookChoice(team, digest, name) for name in notebooks])
 
 
 def settle(course: Course, assignment: str, group: str, students: Sequence[str] = (), *, who: str = "") -> DoubtGroup:
@@ -221,5 +225,8 @@ def _files_of(course: Course, assignment: str, student: str) -> dict[str, bytes]
     return submitted_files(course, assignment, student)
 
 
-def _team(ledger: Ledger, student: str) -> tuple[str, ...]:
-    return tuple(ledger.teams.get(student, [student]))
+def _team(connection: Connection, assignment: str, student: str) -> tuple[str, ...]:
+    """All who own the student's attempt, even if their own deadlines have put another in place."""
+    attempts = Attempts(connection, assignment)
+    chosen = attempts.chosen(student)
+    return tuple(sorted({student, *(attempts.owners(chosen) if chosen else ())}))

@@ -50,11 +50,13 @@ def grade(
     ) as runner:
         from psetkit.records.book import class_grades
         from psetkit.records.gradebook import Gradebook
+        from psetkit.records.team_marks import share_marks
         from psetkit.workflows.amending import accept_falls
         from psetkit.workflows.batch import grade_class
         from psetkit.workflows.collecting import bring_forward
 
         with Gradebook(course) as gradebook:
+            share_marks(gradebook, assignment)
             if course.settings.compares_attempts(assignment):
                 bring_forward(gradebook, assignment, students)  # Which keeps what `nbgrader collect` may overwrite.
             graded, leftovers, withheld = grade_class(gradebook, assignment, students or submitted, runner, on_progress)
