@@ -28,7 +28,14 @@ def xlsx(folder, change=lambda workbook: None, **sheets):
 
 
 def ods(folder, **sheets):
+    """A pair is a value and how many rows it is merged over, and None is a cell that such a one covers."""
+
     def cell(value):
+        if value is None:
+            return table.CoveredTableCell()
+        if isinstance(value, tuple):
+            (made := cell(value[0])).setAttribute("numberrowsspanned", value[1])
+            return made
         if isinstance(value, date):
             return table.TableCell(valuetype="date", datevalue=value.isoformat())
         if isinstance(value, int):
@@ -86,6 +93,12 @@ def test_a_merged_cell_holds_for_each_row_and_a_hidden_sheet_is_passed_over(tmp_
         ("(a)", "1"),
         ("(b)", "1"),
     ]
+
+
+def test_a_merged_cell_in_an_ods_file(tmp_path):
+    rows = [["Teams"], ["id", "Team"], ["a", ("A", 2)], ["b", None], ["c", ""], ["d", "B"], ["e", "B"]]
+    sheet = read_sheet(ods(tmp_path, Notes=[["Ask", ("me", 9)]], Teams=rows))
+    assert [team for *_, team in listed_teams(sheet, "f")] == ["A", "A", "B", "B"]
 
 
 @pytest.mark.parametrize(

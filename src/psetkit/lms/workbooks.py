@@ -2,8 +2,10 @@
 
 import io
 import zipfile
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from xml.etree import ElementTree
 
 from python_calamine import (
     CalamineError,
@@ -23,6 +25,7 @@ MOST_CELLS = 2_000_000
 EXACT_DIGITS = 15
 """A spreadsheet rounds a number that has more."""
 
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _Value = int | float | str | bool | time | date | datetime | timedelta
 _Range = tuple[tuple[int, int], tuple[int, int]]
 
@@ -41,14 +44,14 @@ def workbook_rows(file_name: str, content: bytes) -> dict[str, list[list[str]]]:
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
             for each in workbook.sheets_metadata:
                 if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible:
-                    sheet, merged = _with_merged_cells(workbook, each.name)
+                    sheet, merged = _with_merged_cells(workbook, each.name, content)
                     last_row, last_column = sheet.end or (0, 0)
                     if (cells := cells + (last_row + 1) * (last_column + 1)) > MOST_CELLS:
                         raise too_large
                     sheets[each.name] = _rows(sheet, merged)
     except PasswordError:
         raise PsetkitError(f"{file_name} is locked with a password. Save a copy without one.") from None
-    except CalamineError as error:
+    except (CalamineError, ElementTree.ParseError, ValueError) as error:
         if "limit exceeded" in str(error):
             raise too_large from None
         raise PsetkitError(
@@ -57,12 +60,30 @@ def workbook_rows(file_name: str, content: bytes) -> dict[str, list[list[str]]]:
     return sheets
 
 
-def _with_merged_cells(workbook: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[_Range]]:
+def _with_merged_cells(workbook: CalamineWorkbook, name: str, content: bytes) -> tuple[CalamineSheet, list[_Range]]:
     try:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
-    except MergedCellsNotSupported:  # In .ods.
-        return workbook.get_sheet_by_name(name, load_merged_cells=False), []
+    except MergedCellsNotSupported:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False), list(_merged_in_ods(content, name))
     return sheet, sheet.merged_cell_ranges
+
+
+def _merged_in_ods(content: bytes, name: str) -> Iterator[_Range]:
+    """The cells of an .ods sheet that are merged downwards, which the library does not report."""
+    sheet, row, column = "", 0, 0
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(io.BytesIO(content)).open("content.xml") as part:
+        for event, element in ElementTree.iterparse(part, ("start", "end")):
+            tag = element.tag.removeprefix(_ODS)
+            if event == "start":
+                if tag == "table":
+                    sheet, row = element.get(f"{_ODS}name", ""), 0
+            elif tag == "table-row":
+                row, column = row + int(element.get(f"{_ODS}number-rows-repeated", 1)), 0
+                element.clear()
+            elif tag in ("table-cell", "covered-table-cell"):
+                if sheet == name and (height := int(element.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                    yield (row, column), (row + height - 1, column)
+                column += int(element.get(f"{_ODS}number-columns-repeated", 1))
 
 
 def _rows(sheet: CalamineSheet, merged: list[_Range]) -> list[list[str]]:
