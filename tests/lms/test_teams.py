@@ -52,11 +52,23 @@ def enrolled(desk):
         # Blackboard Ultra's member template, by a third party: howtomef.helpdocsite.com, "How to Import Groups".
         "Group Code,User Name\nA,sone\nA,stwo\n",
         "Name;Project team\nStudent One;A\nstwo;A\nStudent Five;solo\nStudent One;A\n",
+        "Teams for the term\n\nTeam;Member 1;Member 2;Member 3\nA;Student One;stwo;-\n;sfive\n",
+        'Group name,Members\nA,"sone, Student Two"\n',
+        'Team,Students\nA,"One, Student; Two, Student"\n',
+        "Team,Members\nA,sone,stwo\n",
+        "Timestamp,Your name,Your NetID,Partner's name,Partner's NetID,Team\n1/2/27,Uno,sone,Dos,stwo,A\n",
     ],
-    ids=["canvas", "blackboard", "plain"],
+    ids=["canvas", "blackboard", "plain", "a column each", "one cell", "family name first", "ragged", "a form"],
 )
 def test_lists_of_teams(enrolled, listed):
     assert "ps: 1 team\n  A: sone, stwo\n  In no team: sfive, sfour, sthree\n" in teams(enrolled, listed)
+
+
+def test_partners_need_no_name_for_their_team(enrolled):
+    assert "1 team\n  sone & stwo: sone, stwo\n" in teams(enrolled, "student,partner\nsone,stwo\nstwo,sone\nsfive,\n")
+    assert "lines 2 and 3: stwo is in both" in teams(
+        enrolled, "student,partner\nsone,stwo\nsfive,stwo\n", succeeds=False
+    )
 
 
 def test_a_bad_list_changes_nothing(enrolled):

@@ -17,6 +17,7 @@ MOST_TITLE_ROWS = 20
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NumberedRow = tuple[int, list[str]]
+Reshape = Callable[[list[_NumberedRow]], list[_NumberedRow]]
 
 _HEADINGS = {
     "id": "id|studentid|userid",
@@ -71,13 +72,18 @@ class Sheet:
         return [column for column, heading in enumerate(self.header) if re.fullmatch(pattern, squashed(heading))]
 
 
-def read_sheet(path: Path, sheet_name: str | None = None, fits: Callable[[Sheet], object] | None = None) -> Sheet:
-    """Read a CSV file or a workbook. Of several sheets, the one that `fits` its use is taken, or an LMS's export."""
+def read_sheet(
+    path: Path, sheet_name: str | None = None, fits: Callable[[Sheet], object] | None = None, reshape: Reshape = list
+) -> Sheet:
+    """Read a CSV file or a workbook. Of several sheets, the one that `fits` its use is taken, or an LMS's export.
+
+    `reshape` turns another layout into a row for each student.
+    """
     if path.stat().st_size > LARGEST_SHEET_MB * 2**20:
         raise PsetkitError(f"{path.name} is over {LARGEST_SHEET_MB} MB, far more than a list of students.")
     content = path.read_bytes()
     if not content.startswith(_WORKBOOK_STARTS):
-        return _checked(_from_text(path.name, decoded(content).replace("\0", "")), path.name)
+        return _checked(_from_text(path.name, decoded(content).replace("\0", ""), reshape), path.name)
 
     from psetkit.lms.workbooks import workbook_rows
 
@@ -87,7 +93,7 @@ def read_sheet(path: Path, sheet_name: str | None = None, fits: Callable[[Sheet]
     sheets = {
         name: sheet
         for name, rows in tables.items()
-        if sheet_name in (None, name) and (sheet := _from_rows(list(enumerate(rows, 1))))
+        if sheet_name in (None, name) and (sheet := _from_rows(reshape(list(enumerate(rows, 1)))))
     }
     lists = [name for name, sheet in sheets.items() if sheet.people()] or list(sheets)
     names = [name for name in lists if (fits(sheets[name]) if fits else sheets[name].lms)] or lists
@@ -122,7 +128,7 @@ def _checked(sheet: Sheet | None, file_name: str) -> Sheet:
     return sheet
 
 
-def _from_text(file_name: str, text: str) -> Sheet | None:
+def _from_text(file_name: str, text: str, reshape: Reshape) -> Sheet | None:
     """The delimiter is the one that makes the most headings recognisable."""
 
     def rows(delimiter: str) -> Iterator[_NumberedRow]:
@@ -132,7 +138,8 @@ def _from_text(file_name: str, text: str) -> Sheet | None:
             line = reader.line_num + 1
 
     try:
-        return _from_rows(list(rows(max(",;\t|", key=lambda delimiter: _headings(rows(delimiter))))))
+        best = max(",;\t|", key=lambda each: _headings(reshape(list(islice(rows(each), MOST_TITLE_ROWS + 1)))))
+        return _from_rows(reshape(list(rows(best))))
     except csv.Error as error:
         raise PsetkitError(f"{file_name} is not a CSV file: {error}.") from None
 
@@ -167,10 +174,9 @@ def _from_rows(numbered: list[_NumberedRow]) -> Sheet | None:
 def _roles(header: list[str]) -> tuple[str, dict[str, int]]:
     keys = [squashed(heading) for heading in header]
     roles: dict[str, int] = {}
-    for column, key in enumerate(keys):
-        for role, pattern in _HEADINGS.items():
-            if re.fullmatch(pattern, key):
-                roles.setdefault("number" if role == "id" and role in roles else role, column)
+    for column, heading in enumerate(header):
+        if role := role_of(heading):
+            roles.setdefault("number" if role == "id" and role in roles else role, column)
     if worksheet := _worksheet_columns(header):
         return "moodle", {role: column for role, column in roles.items() if column != worksheet["moodle"]} | worksheet
     if {"id", "section"} <= set(keys) and any(
@@ -184,6 +190,11 @@ def _roles(header: list[str]) -> tuple[str, dict[str, int]]:
     if "username" in keys and ("availability" in keys or any(re.search(r"\|\d+$", each) for each in header)):
         return "blackboard", ({"number": roles.pop("id")} if "id" in roles else {}) | roles
     return "", roles
+
+
+def role_of(heading: str) -> str | None:
+    """What a heading says of a student, if it is one that says who is who."""
+    return next((role for role, pattern in _HEADINGS.items() if re.fullmatch(pattern, squashed(heading))), None)
 
 
 def _worksheet_columns(header: list[str]) -> dict[str, int]:

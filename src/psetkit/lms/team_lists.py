@@ -24,6 +24,10 @@ def team_columns(sheet: Sheet) -> list[int]:
     return next(filter(None, map(sheet.columns, patterns)), [])
 
 
+def is_team_heading(heading: str) -> bool:
+    return any(re.fullmatch(pattern, squashed(heading)) for pattern in _HEADINGS)
+
+
 def listed_teams(sheet: Sheet, file_name: str, heading: str | None = None) -> list[tuple[int, Person, str]]:
     """The line and the team's name of each student who is in a team."""
     column = _column(sheet, file_name, heading)

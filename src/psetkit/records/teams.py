@@ -81,7 +81,7 @@ def write_teams(connection: Connection, assignment: str, teams: Teams) -> None:
 
 def teams_in(sheet: Sheet, file_name: str, people: People, heading: str | None = None) -> Teams:
     """A list's teams. Each member must be one known student, who is in no other team."""
-    members: dict[str, list[str]] = defaultdict(list)
+    members: dict[str, set[str]] = defaultdict(set)
     seen: dict[str, tuple[int, str]] = {}
     for line, person, name in listed_teams(sheet, file_name, heading):
         students = people.in_list(person)
@@ -96,8 +96,7 @@ def teams_in(sheet: Sheet, file_name: str, people: People, heading: str | None =
                 f"{file_name}, lines {first_line} and {line}: {student} is in both {first_name} and {name}. "
                 "Keep one set of teams in the file."
             )
-        if first_line == line:
-            members[name].append(student)
+        members[name].add(student)
     participants = {
         person.ids["moodle"]: min(students)
         for *_, person in (sheet.people() if sheet.lms == "moodle" else ())

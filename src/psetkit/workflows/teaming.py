@@ -9,6 +9,7 @@ from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
 from psetkit.lms.sheets import Sheet, read_sheet
 from psetkit.lms.team_lists import team_columns
+from psetkit.lms.team_rows import by_student
 from psetkit.records.attempts import Attempts
 from psetkit.records.circumstances import class_due_date
 from psetkit.records.gradebook import Connection, Gradebook
@@ -49,7 +50,7 @@ def teams(
         raise PsetkitError("--alone needs the assignment: add --for A. For the rest of the term, read a new list.")
     if both := set(assignments) & set(solo):
         raise PsetkitError(f"{min(both)} is given to both --for and --solo.")
-    table = read_sheet(Path(file), sheet, fits=team_columns) if file else None
+    table = read_sheet(Path(file), sheet, fits=team_columns, reshape=by_student) if file else None
     with Gradebook(course) as gradebook, gradebook.writing() as connection:
         people, kept = People(connection, course, course.assignments()), []
         listed = _read(connection, people, table, Path(file).name, column) if table and file else None
