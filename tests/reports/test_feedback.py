@@ -6,6 +6,9 @@ from contextlib import closing
 
 from building import answer, cell, code, named, notebook, plain_test, read, write
 
+from psetkit import workflows
+from psetkit.course.folder import Course
+
 SECRETS = ["424242", "848484", "313131", "626262", "616161", "HIDDEN TESTS", "check.value", "Marker One", "Be generous"]
 SOLUTIONS = ["model working", "The prior acts as tosses", "Says which way it pulls"]
 
@@ -144,7 +147,9 @@ def test_a_team_shares_its_marks_but_never_differing_grades(course):
     prefix = "Nobody Known_31_assignsubmission_file/"
     course.collect({f"{prefix}ps.ipynb": course.work(why="Our words.")})
     assert "unmatched: attempt 9" in course.do("feedback", "ps", succeeds=False)
-    course.do("collect", "ps", "--assign", "9=absent,alike-one", "--choose", "9")
+    # A page names its student's other attempts, which would set the two apart.
+    (own,) = workflows.status(Course.open(course.root), "ps").circumstances.attempts.of("alike-one")
+    course.do("collect", "ps", "--assign", "9=absent,alike-one", "--ignore", own.id)
     course.grade()
     course.mark("absent", "why", [1], comment="Well done, both.")
     assert "came another way: alike-two, hostile" in course.do("feedback", "ps", "--zip", "moodle")
