@@ -342,8 +342,9 @@ def test_a_time_that_is_not_known_is_a_doubt_where_it_decides_the_rule():
     term.hand_in("a", None, 40)  # Canvas has no late marker for it if the resubmission has a due date of its own.
     assert kinds(term.finish("a")) == ["which-time"]
     for name in "ab":
-        term.hand_in(name, None, marked_late=True)
-        assert kinds(term.finish(name)) == ["which-time"]
+        term.hand_in(name, None, 55, marked_late=True)
+        assert set(kinds(term.finish(name))) == {"which-time"}
+    assert "may be a resubmission" in term.grade("a").doubts[-1].text
 
 
 @pytest.mark.parametrize("first_written", [30, 20])

@@ -90,6 +90,13 @@ def test_nbgrader_is_told_each_deadline_and_keeps_only_its_own_extensions(export
     assert days_given() == 2
 
 
+def test_the_terms_export_copies_penalties_to_nbgrader(exported):
+    configure(exported, due=str(DUE - timedelta(days=1.5)))
+    exported.mark("stwo", [0])
+    workflows.export_term(exported.course)
+    assert in_nbgrader(exported, "stwo") == (9, timedelta(days=-1.5))
+
+
 def test_an_extension_reaches_the_later_work_that_shares_its_slip_days(exported):
     shutil.copytree(exported.root / "source/ps", exported.root / "source/early")
     policy = "ASSIGNMENTS['early'] = {'due': '2020-02-01'}\nLATE_POLICY['slip_days'] = 1\n"

@@ -37,7 +37,8 @@ def doubts_about(graded: Grade, counting: Counting, circumstances: Circumstances
 
 def doubts_about_lateness(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
     """Those about when work came or was due. They bear on the slip days that it takes, as well as on its grade."""
-    yield from list(time_doubts(counting, circumstances)) or _about_resubmissions(counting, circumstances)
+    yield from time_doubts(counting, circumstances)
+    yield from _about_resubmissions(counting, circumstances)
     yield from _about_sections(circumstances.students[counting.terms.student], counting, circumstances)
 
 

@@ -8,7 +8,7 @@ from psetkit.course.folder import Course
 from psetkit.course.settings import Settings
 from psetkit.errors import PsetkitError
 from psetkit.lms.csv_file import Cell
-from psetkit.records.book import ClassGrades, class_grades
+from psetkit.records.book import ClassGrades, class_grades, mirror_lateness
 from psetkit.records.circumstances import class_due_date
 from psetkit.records.given_out import GivenOut, GradeChange
 from psetkit.records.gradebook import Gradebook
@@ -88,6 +88,8 @@ def export_term(
             if total.percent is not None:
                 recorded[TOTAL][total.student.id] = GivenOut(total.percent, 100.0, at=datetime.now(UTC))
         changes = write_out(gradebook, target, rows, recorded)
+        for grades in counted.values():
+            mirror_lateness(gradebook, grades)
     return ExportedTerm(target.path, totals, counted, left_out, changes, lms_file)
 
 
