@@ -114,6 +114,17 @@ def test_a_reason_that_was_stored_as_private_stays_so():
     assert Mark.of(vars(Mark(reason="Nearly."))).reason == "Nearly."
 
 
+def test_items_keep_their_ticks_when_only_their_numbers_change():
+    engine, question = create_engine("sqlite://"), Question("ps", "memo", 3, False, id="memo")
+    schema.metadata.create_all(engine)
+    with engine.begin() as connection:
+        follow_master(connection, question, [RubricItem(1, "Uses 3."), RubricItem(2, "Uses 5.")])
+        before = read_rubrics(connection, [question])["memo"]
+        follow_master(connection, question, [RubricItem(1, "Uses 5."), RubricItem(2, "Uses −1,250.5.")])
+        after = read_rubrics(connection, [question])["memo"]
+    assert [(item.id, item.points) for item in after] == [(item.id, item.points) for item in before]
+
+
 def test_an_item_keeps_its_ticks_when_a_value_moves_into_its_note():
     old = [f"Gives the {span}-year range, about {low}%, or the student's own." for span, low in ((10, 69), (20, 90))]
     new = [

@@ -1,5 +1,6 @@
 """Change a question's rubric, and keep it in step with the master's, without taking a tick from anyone."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,7 @@ from psetkit.records.questions import Question
 
 ALIKE = 70
 """Wordings at least this similar, out of 100, are taken for the same item."""
+_NUMBER = re.compile(r"[-−]?\d[\d.,{}]*")
 
 
 def read_rubrics(connection: Connection, questions: Sequence[Question]) -> dict[str, list[Item]]:
@@ -68,6 +70,8 @@ def follow_master(connection: Connection, question: Question, master: Sequence[R
 
 def _match(seeded: Sequence[Item], master: Sequence[RubricItem]) -> dict[int, Item]:
     """The item that each of the master's was, by its position there. The closest pairs are made first."""
+    if _has_only_other_numbers(present := [item for item in seeded if item.position is not None], master):
+        return dict(enumerate(present))
     pairs = [
         (_likeness(item.seed or {}, wanted), item.position == position, position, item)
         for item in seeded
@@ -78,6 +82,14 @@ def _match(seeded: Sequence[Item], master: Sequence[RubricItem]) -> dict[int, It
         if likeness >= ALIKE and position not in matches and item not in matches.values():
             matches[position] = item
     return matches
+
+
+def _has_only_other_numbers(items: Sequence[Item], master: Sequence[RubricItem]) -> bool:
+    """Whether each item is in its place with other numbers in its words, as after a new draw of the parameters."""
+    old = [(item.seed["text"], item.seed["points"]) for item in items if item.seed]
+    new = [(item.text, item.points) for item in master]
+    before, after = ([(_NUMBER.sub("", text), points) for text, points in each] for each in (old, new))
+    return before == after and sorted(old) != sorted(new)
 
 
 def _likeness(seed: dict[str, Any], wanted: RubricItem) -> float:
