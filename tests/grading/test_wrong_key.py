@@ -16,8 +16,9 @@ from psetkit.course.folder import Course
 from psetkit.grading.acceptance import Acceptance, AcceptedAnswer
 from psetkit.grading.key import Comparer, Key
 from psetkit.notebooks.loading import load_assignment
+from psetkit.records.decisions import ConfirmedKey
 from psetkit.records.grades import State
-from psetkit.records.key_alerts import key_alerts
+from psetkit.records.key_alerts import key_alert, key_alerts
 
 ASKED = "assert triple(2) == {0}\nassert triple(0.5) == {0} / 4"
 
@@ -140,7 +141,21 @@ def test_the_report_shows_both_values_and_leads_with_the_master(graded):
         "psetkit release ps",
         "psetkit grade ps",
         "psetkit remedy ps rate --accept a-right",
+        "psetkit remedy ps rate --key-is-right",
     ]
+
+
+def test_a_key_that_is_said_to_be_right_raises_no_alert_until_that_is_undone(graded, tmp_path, monkeypatch):
+    course = Scratch(shutil.copytree(graded.root, tmp_path / "course"))
+    monkeypatch.chdir(course.root)
+    before, scores = course.grades(), [case.score for case in alerts(course)["rate"].largest.cases]
+    assert CliRunner().invoke(psetkit, "remedy ps rate --key-is-right").exit_code == 0
+    assert list(alerts(course)) == ["grow", "triple"]
+    assert [each.score for each in course.grades().values()] == [each.score for each in before.values()]
+    assert key_alert(scores, [ConfirmedKey(scores[0].question.id, "`rate`", "0.75")])
+    assert "no alert" in CliRunner().invoke(psetkit, "remedy ps hard --key-is-right").output
+    workflows.remedy(Course.open(course.root), "ps", "rate", "undo")
+    assert "rate" in alerts(course)
 
 
 @pytest.mark.parametrize("student", CLASS)

@@ -12,7 +12,8 @@ from psetkit.cli._grading import grade_and_show, unconfined_option
 @click.option("--part", type=click.IntRange(1), help="With --accept: only this part of the question.")
 @click.option("--full-marks", is_flag=True, help="Give full marks to everyone who submitted.")
 @click.option("--drop", is_flag=True, help="Take the question out of every score and out of the total.")
-@click.option("--undo", is_flag=True, help="Withdraw the question's remedies.")
+@click.option("--key-is-right", is_flag=True, help="End the alert that its key may be wrong. No score changes.")
+@click.option("--undo", is_flag=True, help="Withdraw the question's remedies, and any --key-is-right.")
 @unconfined_option
 def remedy(
     assignment: str,
@@ -21,6 +22,7 @@ def remedy(
     part: int | None,
     full_marks: bool,
     drop: bool,
+    key_is_right: bool,
     undo: bool,
     unconfined: bool,
 ) -> None:
@@ -28,8 +30,12 @@ def remedy(
 
     Marks that a remedy overrules are kept, and count again after --undo.
     """
-    if [bool(accept), full_marks, drop, undo].count(True) != 1 or (part and not accept):
-        raise click.UsageError("Give exactly one of --accept, --full-marks, --drop and --undo.")
+    if [bool(accept), full_marks, drop, key_is_right, undo].count(True) != 1 or (part and not accept):
+        raise click.UsageError("Give exactly one of --accept, --full-marks, --drop, --key-is-right and --undo.")
+    if key_is_right:
+        workflows.confirm_key(open_course(), assignment, question)
+        say(f"The key of {question} stands. Its alert returns if the key changes, or after --undo.")
+        return
 
     course, action = open_course(), "accept" if accept else "full marks" if full_marks else "drop" if drop else "undo"
     for each in workflows.remedy(

@@ -138,6 +138,16 @@ class MeantDifference(Decision):
     who: str
 
 
+@dataclass(frozen=True)
+class ConfirmedKey(Decision):
+    """Staff have looked at a part on which the class agrees against the key, and the key is right."""
+
+    question_id: str
+    label: str
+    key: str
+    """Its value in brief. Another value raises the alert again."""
+
+
 _KINDS = {
     kind.__name__: TypeAdapter(kind)
     for kind in (
@@ -150,6 +160,7 @@ _KINDS = {
         ExtraSlipDays,
         SectionChange,
         MeantDifference,
+        ConfirmedKey,
     )
 }
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from psetkit.checks.verdicts import Miss, Outcome, Verdict
 from psetkit.records.book import ClassGrades
+from psetkit.records.decisions import ConfirmedKey
 from psetkit.records.grades import Grade, Score, State
+from psetkit.records.ledger import Ledger
 from psetkit.records.questions import Question
 
 FEWEST_TO_AGREE = 3
@@ -54,6 +56,10 @@ class Agreement:
     @property
     def label(self) -> str:
         return self.cases[0].verdict.label
+
+    @property
+    def key(self) -> str:
+        return self.cases[0].miss.key
 
     @property
     def example(self) -> Case:
@@ -111,10 +117,15 @@ def scores_by_question(grades: ClassGrades) -> list[tuple[Score, ...]]:
 
 def key_alerts(grades: ClassGrades) -> list[KeyAlert]:
     """In the order of the questions."""
-    return [alert for scores in scores_by_question(grades) if (alert := key_alert(scores))]
+    found = (key_alert(each, confirmations(grades.ledger, each[0].question)) for each in scores_by_question(grades))
+    return [alert for alert in found if alert]
 
 
-def key_alert(scores: Sequence[Score]) -> KeyAlert | None:
+def confirmations(ledger: Ledger, question: Question) -> list[ConfirmedKey]:
+    return [each for each in ledger.decisions if isinstance(each, ConfirmedKey) and each.question_id == question.id]
+
+
+def key_alert(scores: Sequence[Score], confirmed: Sequence[ConfirmedKey] = ()) -> KeyAlert | None:
     """Look at the class's scores on one question."""
     parts: dict[str, list[Case]] = defaultdict(list)
     for score in scores:
@@ -123,6 +134,8 @@ def key_alert(scores: Sequence[Score]) -> KeyAlert | None:
         for label, case in by_label.items():
             parts[label] += [] if score.answer.is_blank or case.verdict.undecided else [case]
     agreements = [found for cases in parts.values() if (found := _agreement(cases))]
+    settled = {(each.label, each.key) for each in confirmed}
+    agreements = [each for each in agreements if (each.label, each.key) not in settled]
     return KeyAlert(scores[0].question, agreements) if agreements else None
 
 

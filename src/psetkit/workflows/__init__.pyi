@@ -1,5 +1,6 @@
 from .accommodating import accommodate as accommodate
 from .amending import choose_notebook as choose_notebook
+from .amending import confirm_key as confirm_key
 from .amending import extend as extend
 from .amending import remedy as remedy
 from .amending import repair as repair

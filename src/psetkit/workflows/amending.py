@@ -16,6 +16,7 @@ from psetkit.records import mirror
 from psetkit.records.attempts import Attempts
 from psetkit.records.book import DoubtGroup, changing, class_grades, reading, work_out
 from psetkit.records.decisions import (
+    ConfirmedKey,
     Extension,
     NotebookChoice,
     Remedy,
@@ -28,6 +29,7 @@ from psetkit.records.decisions import (
 from psetkit.records.given_out import add_given_out
 from psetkit.records.gradebook import Connection, Gradebook
 from psetkit.records.grades import Grade
+from psetkit.records.key_alerts import confirmations, key_alerts
 from psetkit.records.ledger import read_ledger
 from psetkit.records.people import People
 from psetkit.records.questions import question_called
@@ -95,7 +97,7 @@ def remedy(
             ledger = read_ledger(connection, assignment, students=[student or ""])
         found = question_called(question, ledger.questions)
         if action == "undo":
-            if not ledger.remedies(found):
+            if not (ledger.remedies(found) or confirmations(ledger, found)):
                 raise PsetkitError(f"{found.name} has no remedy to undo.")
             remedies = []
         elif action == RemedyKind.ACCEPT:
@@ -105,9 +107,20 @@ def remedy(
         else:
             remedies = [Remedy(found.id, RemedyKind(action))]
         with changing(gradebook, assignment) as connection:
-            withdraw(connection, ledger.remedies(found) if action == "undo" else [])
+            withdraw(connection, [*ledger.remedies(found), *confirmations(ledger, found)] if action == "undo" else [])
             decide(connection, assignment, remedies)
         return remedies
+
+
+def confirm_key(course: Course, assignment: str, question: str) -> None:
+    """End the alert that a question's key may be wrong, for as long as that key stays as it is. No score changes."""
+    course.master_paths(assignment)
+    with Gradebook(course) as gradebook, changing(gradebook, assignment) as connection:
+        grades = work_out(connection, course, assignment)
+        found = question_called(question, grades.ledger.questions)
+        if not (alert := next((each for each in key_alerts(grades) if each.question.id == found.id), None)):
+            raise PsetkitError(f"There is no alert about the key of {found.name}.")
+        decide(connection, assignment, [ConfirmedKey(found.id, each.label, each.key) for each in alert.agreements])
 
 
 def repair(
