@@ -6,9 +6,6 @@ from contextlib import closing
 
 from building import answer, cell, code, named, notebook, plain_test, read, write
 
-from psetkit import workflows
-from psetkit.course.folder import Course
-
 SECRETS = ["424242", "848484", "313131", "626262", "616161", "HIDDEN TESTS", "check.value", "Marker One", "Be generous"]
 SOLUTIONS = ["model working", "The prior acts as tosses", "Says which way it pulls"]
 
@@ -147,14 +144,15 @@ def test_a_team_shares_its_marks_but_never_differing_grades(course):
     prefix = "Nobody Known_31_assignsubmission_file/"
     course.collect({f"{prefix}ps.ipynb": course.work(why="Our words.")})
     assert "unmatched: attempt 9" in course.do("feedback", "ps", succeeds=False)
-    # A page names its student's other attempts, which would set the two apart.
-    (own,) = workflows.status(Course.open(course.root), "ps").circumstances.attempts.of("alike-one")
-    course.do("collect", "ps", "--assign", "9=absent,alike-one", "--ignore", own.id)
+    course.do("collect", "ps", "--assign", "9=absent,alike-one", "--choose", "9")
+    course.do("accommodate", "absent", "--slip-days", "1")
     course.grade()
     course.mark("absent", "why", [1], comment="Well done, both.")
     assert "came another way: alike-two, hostile" in course.do("feedback", "ps", "--zip", "moodle")
     assert course.results("alike-one")["why"].endswith("✓ Says which way it pulls. Marker: Well done, both.")
-    assert b"Student Absent, Student Alike-One" in course.packed("ps-feedback-moodle.zip")[f"{prefix}feedback.html"]
+    shared = course.packed("ps-feedback-moodle.zip")[f"{prefix}feedback.html"]
+    assert b"Student Absent, Student Alike-One" in shared and b"Slip days" not in shared
+    assert "Slip days" in (course.root / "feedback/absent/ps/ps.html").read_text()
     course.mark("alike-one", "why", [0])
     course.do("feedback", "ps", "--zip", "moodle")
     assert course.results("absent")["why"] == course.results("alike-one")["why"]

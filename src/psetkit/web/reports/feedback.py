@@ -10,7 +10,7 @@ from pathlib import Path
 
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError, did_you_mean
-from psetkit.records.book import ClassGrades, class_grades
+from psetkit.records.book import ClassGrades, class_grades, mirror_lateness
 from psetkit.records.given_out import GradeChange, give_out
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade, State
@@ -92,6 +92,7 @@ def write_feedback(
         with gradebook.writing() as connection:
             given = {each.student.id: each.recorded_as(each.score) for each in ready if each.score is not None}
             done.changes = give_out(connection, assignment, given)
+        mirror_lateness(gradebook, everyone)
         with new_zip(archive) if lms else nullcontext() as packed:
             _write(done, pages, course, prefixes, packed)
         done.unexplained, done.withheld = pages.unexplained, pages.withheld
@@ -145,12 +146,13 @@ def _write(
     for (prefix, secret), sharing in groupby(sorted(done.ready, key=place_of), key=place_of):
         grades = list(sharing)
         for team in [grades] if prefix or secret else [[grade] for grade in grades]:
-            bodies = {grade.student.id: pages.body(grade) for grade in team}
+            bodies = {grade.student.id: pages.body(grade, team) for grade in team}
             are_alike = len(set(bodies.values())) == 1
             is_fetched = are_alike and len(team) == sharers[secret]
             for grade in team:
                 student = grade.student.id
-                page = pages.page(team if is_fetched else [grade], bodies[student])
+                body = bodies[student] if is_fetched or len(team) == 1 else pages.body(grade)
+                page = pages.page(team if is_fetched else [grade], body)
                 write_page(page_path(course, assignment, student), page, receipts[student] if is_fetched else None)
             done.through_exchange += bodies if is_fetched else ()
             if packed and prefix and are_alike:

@@ -46,8 +46,11 @@ class StudentPages:
         heading = render("heading.html", course=self._settings.course.title, title=title, about=names)
         return page(f"{title}: {names}", heading + body)
 
-    def body(self, grade: Grade) -> str:
-        """A page without its heading, which is all that tells apart the pages of a team."""
+    def body(self, grade: Grade, shared_with: Sequence[Grade] = ()) -> str:
+        """A page without its heading. One that is shared has only the notes, such as dates, that hold for all."""
+        account = policy.account(grade, self._settings)
+        others = [policy.account(each, self._settings).notes for each in shared_with]
+        account = replace(account, notes=[note for note in account.notes if all(note in own for own in others)])
         student, work = grade.student.id, OwnWork(self._handout, grade.student.id)
         questions = [self._feedback(number, score) for number, score in enumerate(grade.scores, start=1)]
         results: dict[str, dict[str, QuestionFeedback]] = {notebook: {} for notebook in self._handout.notebooks}
@@ -60,7 +63,7 @@ class StudentPages:
         return render(
             "feedback.html",
             grade=grade,
-            account=policy.account(grade, self._settings),
+            account=account,
             repairs=[replace(each, note=self._told(each.note)) for each in grade.repairs],
             problems=by_problem(questions),
             gap=GAP if any(student in self.withheld.get(each.score.question, ()) for each in questions) else "",
