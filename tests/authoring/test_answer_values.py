@@ -92,6 +92,13 @@ def test_an_item_has_wording_and_a_note_each_of_which_may_run_on(prefix):
     )
 
 
+def test_a_note_on_its_items_line_is_still_for_markers_only():
+    line = "- (1) Makes a note: which side? Missed: Name the side. Note: The left."
+    assert read_rubric(f"BEGIN RUBRIC\n{line}\nEND RUBRIC") == (
+        RubricItem(1, "Makes a note: which side?", missed="Name the side.", note="The left."),
+    )
+
+
 @pytest.mark.parametrize("name", ["hw1", "hw2", "hw3", "hw4", "hw5"])
 def test_every_item_in_the_course_has_wording(shipped, name):
     items = [item for cell in shipped(name).masters[0].questions for item in cell.rubric if not item.extra]

@@ -115,12 +115,14 @@ class RubricItem:
 _RUBRIC_LABEL = re.compile(
     r"(?:[-*] +)?[*_]*(?:(?P<missed>(?:if )?missed)|notes?(?: for markers)?)[*_]*:[*_]*(?: +|$)", re.I
 )
+_LABEL_IN_A_LINE = re.compile(rf"(?<=[.;?!]) +(?={_RUBRIC_LABEL.pattern})", re.I)
 
 
 def read_rubric(source: str) -> tuple[RubricItem, ...]:
     items: list[RubricItem] = []
     part = "text"
-    for line in RUBRIC.inside(source).split("\n"):
+    # A note that follows its item on the same line must not reach students as part of it.
+    for line in _LABEL_IN_A_LINE.sub("\n", RUBRIC.inside(source)).split("\n"):
         text = line.strip().removeprefix("#").strip()
         if match := re.fullmatch(r"[-*] \((extra )?(\d*\.?\d+)\) +(.+)", text):
             items.append(RubricItem(float(match[2]), match[3], bool(match[1])))
