@@ -220,3 +220,11 @@ def test_a_later_worksheet_leaves_apart_whoever_worked_alone(desk):
     desk.do("teams", "--for", "ps", "--alone", "stwo")
     desk.do("collect", "ps", *options)
     assert whose(desk) == {"sone": "b"}
+
+
+@pytest.mark.parametrize("start", ["_11_501_", "_LATE_11_501_"])
+def test_a_canvas_group_whose_name_is_all_symbols(enrolled, start):
+    enrolled.collect({f"{start}ps.ipynb": enrolled.work("a")})
+    assert doubts(enrolled)["stwo"] == ["which-team"]
+    teams(enrolled, "id,team\nsone,🔥\nstwo,🔥\n")
+    assert whose(enrolled) == {"sone": "a", "stwo": "a"} and "sthree" not in doubts(enrolled)

@@ -1,6 +1,7 @@
 """Give attempts to students and teams. What could be two people's is given to neither."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -68,8 +69,7 @@ def note_groups(attempts: Attempts, people: People, students: Collection[str]) -
     """Now that a class list has given these students' names, find which of their Canvas files name a group instead."""
     for attempt in attempts.attempts.values():
         if attempt.source == "canvas" and len(attempt.students) == 1 and attempt.students[0] in students:
-            name = attempt.senders[0].name
-            attempt.group_name = "" if people.may_be_called(attempt.students[0], name) else name
+            attempt.group_name = _canvas_group(attempt, attempt.students[0], people)
 
 
 def worksheet_teams(connection: Connection, attempts: Attempts, people: People) -> Teams | None:
@@ -109,8 +109,9 @@ def _give_to_group(attempt: Attempt, teams: Teams, people: People) -> bool:
         # Canvas puts the group's name beside the id of one member.
         person = attempt.senders[0]
         for student in people.with_id(person):
-            if student in people.enrolled if team else not people.may_be_called(student, person.name):
-                attempt.students, attempt.group_name = [student], person.name
+            group = person.name if team else _canvas_group(attempt, student, people)
+            if group and (not team or student in people.enrolled):
+                attempt.students, attempt.group_name = [student], group
                 return True
     if team is None:
         return False
@@ -120,6 +121,16 @@ def _give_to_group(attempt: Attempt, teams: Teams, people: People) -> bool:
         return False  # Team 12 gives way to student 12.
     attempt.students, attempt.group_name = teams.members[team], team
     return True
+
+
+def _canvas_group(attempt: Attempt, student: str, people: People) -> str:
+    """What a file has in place of the student's name, if anything."""
+    name = attempt.senders[0].name
+    if words(name):
+        return "" if people.may_be_called(student, name) else name
+    # Canvas drops symbols, which may be all of a group's name. It would have kept a student's Latin letters.
+    is_nameless = "anon" not in attempt.entry and re.search("[A-Za-z]", people.names[student])
+    return f"unnamed {attempt.entry}" if is_nameless else ""
 
 
 def _is_anonymous(attempt: Attempt) -> bool:
