@@ -183,14 +183,18 @@ def test_a_request_is_carried_out_once_and_never_after_a_later_one(start):
     assert marker.points("adder") == [1]
 
 
-def test_an_unfinished_mark_holds_the_grade_until_its_own_marker_finishes(start, course):
+def test_an_unfinished_mark_holds_the_grade_until_its_own_marker_finishes(start, course, stock):
+    def stock_score():
+        with stock() as gradebook:
+            return gradebook.find_grade("why", "ps", "ps", "twin-one").score
+
     first, second = start(), start("Marker Two")
-    versions = first.mark("twin-one", full=True, unfinished=True)["versions"]
+    versions = first.mark("twin-one", 2, full=True, unfinished=True)["versions"]
     versions = second.post("comment", versions=versions, comment="Mine.")["versions"]
     second.post("finish", versions=versions)
-    assert course.grades()["twin-one"].score is None
+    assert (course.grades()["twin-one"].score, stock_score()) == (None, 0)
     first.post("finish", versions=versions)
-    assert course.grades()["twin-one"].score == 5
+    assert (course.grades()["twin-one"].score, stock_score()) == (6, 4)
 
 
 def test_everything_is_marked_only_when_every_grade_is_final(start, course):

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Table
 from psetkit.records import nbgrader_tables as stock
 from psetkit.records import policy, schema
 from psetkit.records.circumstances import Circumstances
-from psetkit.records.grades import Grade
+from psetkit.records.grades import Grade, Review
 from psetkit.records.ledger import Ledger
 from psetkit.records.mirror_rows import Entry, add_rows, comment_query, mirror_rows, stock_questions
 from psetkit.records.questions import Question
@@ -32,9 +32,11 @@ def write_scores(connection: Connection, ledger: Ledger, question: Question | No
             continue
         text = score.mark.text(ledger.rubrics[score.question.id]) if row.comment_id else None
         entry = Entry(score.auto, score.manual, score.extra, text)
+        if score.review is Review.UNFINISHED:  # `nbgrader export` gives out whatever score it finds.
+            entry = entry._replace(manual=None, extra=score.mark.outside_extra or None)
         if entry == row.found == row.written and score.pending == row.needs_mark:
             continue
-        values = {"auto_score": score.auto, "manual_score": score.manual, "extra_credit": score.extra}
+        values = {"auto_score": score.auto, "manual_score": entry.manual, "extra_credit": entry.extra}
         grades.append(values | {"row": row.grade_id, "needs_manual_grade": score.pending})
         mirrored.append(entry._asdict() | {"grade_id": row.grade_id})
         if text != row.found.comment:
