@@ -1,6 +1,6 @@
 import csv
 import re
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from browser import marking_server, press, sign_in, watched_page
 from playwright.sync_api import expect
@@ -45,9 +45,9 @@ def test_marks_made_by_keyboard_outlive_the_server_and_reach_both_exports(browse
                 press(page, *(["1"] if page.is_visible(".choice") else ["0", "c", *"Lost.", "Enter"]), "ArrowRight")
                 assert page.is_hidden("#stop") and page.is_hidden("#asking"), page.inner_text("#desk")
         assert page.trouble == []
-    with marking_server(course.root, "ps") as address:
-        page = sign_in(watched_page(browser), address, "Marker One")
-        assert "Everything is marked" in page.inner_text("h1")
+    with marking_server(course.root, "ps") as restarted:
+        assert urlsplit(restarted).port == urlsplit(address).port  # The browser keeps unsaved text by port.
+        assert "Everything is marked" in sign_in(page, restarted, "Marker One").inner_text("h1")
 
     expected = {"twin-one": 4, "twin-two": 4, "scanner": 3, "adder": 5, "blank": 2, "hostile": 3, "damaged": 1}
     course.command("nbgrader", "export", "--to", "stock.csv")

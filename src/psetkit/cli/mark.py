@@ -10,9 +10,11 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("assignment")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Listen on this port. By default, any free one.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help="Listen on this port. By default, the same free one at each start."
+)
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
-def mark(assignment: str, port: int, no_browser: bool) -> None:
+def mark(assignment: str, port: int | None, no_browser: bool) -> None:
     """Mark written answers and doubtful results in your browser.
 
     The page is served on this machine only. Every change goes into the gradebook at once.

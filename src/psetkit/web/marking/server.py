@@ -2,7 +2,11 @@
 
 import gc
 import logging
+import os
+import socket
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from flask import Flask, Response, render_template, request
@@ -22,6 +26,8 @@ from psetkit.web.rendering.markup import line_html
 from psetkit.workflows.marking import OutOfDate, version
 
 LARGEST_REQUEST_BYTES = 2**21
+USUAL_PORTS = range(20_000, 30_000)
+"""Below those that the system hands out by itself."""
 
 
 def create_app(marking: MarkingSession, tokens: Tokens) -> Flask:
@@ -59,20 +65,32 @@ def _refusal(error: Exception) -> tuple[Any, int]:
     return render_template("refusal.html", message=message), status
 
 
-def serve(marking: MarkingSession, port: int, announce: Callable[[int, Tokens], None]) -> None:
+def serve(marking: MarkingSession, port: int | None, announce: Callable[[int, Tokens], None]) -> None:
     """Until the process is interrupted."""
     tokens = Tokens()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    try:
-        server: Any = create_server(
-            create_app(marking, tokens),
-            host="127.0.0.1",
-            port=port,
-            threads=8,
-            max_request_body_size=LARGEST_REQUEST_BYTES,
-        )
-    except OSError as error:
-        raise PsetkitError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from None
+    server: Any = create_server(
+        create_app(marking, tokens),
+        sockets=[_listen(marking, port)],
+        threads=8,
+        max_request_body_size=LARGEST_REQUEST_BYTES,
+    )
     gc.freeze()  # Or each full collection, through all that nbgrader imported, holds up a keystroke.
     announce(int(server.effective_port), tokens)
     server.run()
+
+
+def _listen(marking: MarkingSession, port: int | None) -> socket.socket:
+    """Listen on this port. With none, the assignment has the same one at each start, unless that is taken.
+
+    A browser keeps unsaved text by port, and a tab that is still open can go on only with its own.
+    """
+    if port is None:
+        place = zlib.crc32(bytes(marking.course.root / marking.assignment.name)) % len(USUAL_PORTS)
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", USUAL_PORTS[place]))
+    try:
+        return socket.create_server(("127.0.0.1", port or 0))
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise PsetkitError(f"Port {port} cannot be used: {reason}. Choose another with --port.") from None
