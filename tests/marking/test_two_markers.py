@@ -193,9 +193,46 @@ def test_lost_points_that_nothing_explains_are_asked_about(marker, network):
     third = on_screen(page, network)
     press(page, "2")
     assert "earlier tosses" in page.inner_text("#reasons")
-    page.reload()  # Leaving the page leaves the answer.
-    press(page)
+    press(page, "Enter")
     assert network.final()[third] == 1
+
+
+def test_only_leaving_a_mark_that_is_whole_makes_it_final(marker, network):
+    page = marker(student="adder")
+    for stray_key, refusal in (("4", "no item with that number"), ("=", "No mark is on offer")):
+        press(page, "f", stray_key, "ArrowRight")
+        assert refusal in page.inner_text("#stop") and network.final() == {}
+        press(page, "Escape")
+
+    press(page, "2")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Show names").click()
+    press(page)
+    assert network.final() == {} and page.trouble == []
+    press(page, "ArrowRight")
+    assert network.final() == {"adder": 2}
+
+    press(page, "1", "u", "u", "ArrowRight")  # One U too many leaves the F of the answer before.
+    assert network.final() == {}
+    press(page, "1")
+    with page.expect_event("close"):
+        page.close(run_before_unload=True)
+    assert network.final() == {} and page.trouble == ["beforeunload: "]
+
+
+def test_a_click_is_not_lost_to_a_reply_that_comes_while_the_mouse_is_down(marker, network):
+    page = marker(student="adder")
+    network.replies_flow.clear()
+    page.get_by_role("button", name="Full").click()
+    page.locator(".choice").nth(1).hover()
+    page.mouse.down()
+    with page.expect_request_finished(lambda request: "/mark?" in request.url):
+        network.replies_flow.set()
+    page.wait_for_timeout(KEY_MILLISECONDS)
+    page.mouse.up()
+    page.get_by_role("button", name="Next").click()
+    press(page)
+    assert network.final() == {"adder": 2}
 
 
 class SimulatedMarker:

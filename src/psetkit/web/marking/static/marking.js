@@ -9,7 +9,7 @@ import { drawCompany, drawPanel } from "./panel.js";
 import { Refused, request } from "./requests.js";
 import * as saving from "./saving.js";
 import * as turns from "./turns.js";
-import { api, ids, precedent, question, view, visit } from "./view.js";
+import { api, ids, isBeingEntered, precedent, question, view, visit } from "./view.js";
 
 const STAY_MILLISECONDS = 15000;
 const NAVIGATION_MILLISECONDS = 10000;
@@ -19,6 +19,8 @@ let resume = null;
 /** The page may no longer show what is in the gradebook. */
 let isInDoubt = false;
 let isNavigating = false;
+/** A form such as *Show names* has been sent, and will lead back to this answer. */
+let isComingBack = false;
 
 function stopAsking() {
   resume = null;
@@ -46,9 +48,7 @@ function choose(number) {
   if (question.automatic) return number <= 2 && mark(String(number), () => saving.decide(number === 1));
   const seen = view.rubric[number - 1];
   // Or else it is the item that the marker has just added.
-  if (seen || turns.isWaitingFor("item") || turns.destinations().length) {
-    mark(String(number), () => saving.toggle((seen ?? view.rubric[number - 1])?.id));
-  }
+  mark(String(number), () => saving.toggle((seen ?? view.rubric[number - 1])?.id));
 }
 
 function give(full) {
@@ -61,7 +61,7 @@ function give(full) {
 /** Copies the mark that is on offer as the key goes down. Its comment was about another text, unless that is identical. */
 function copy(key) {
   const seen = precedent();
-  mark(key, () => seen && saving.copy(seen, { withComment: key === "+" || seen.is_identical }));
+  mark(key, () => saving.copy(seen, { withComment: key === "+" || seen?.is_identical }));
 }
 
 function keep() {
@@ -216,15 +216,14 @@ turns.on("stop", async (error) => {
   if (error instanceof Refused) await refresh().catch(() => {});
 });
 
+addEventListener("submit", ({ target }) => (isComingBack = target.method === "post"));
+// Closing the page does not say that a mark is whole, so the marker is warned that it is not final.
 addEventListener("beforeunload", (event) => {
-  if (!isNavigating && (turns.isWaitingFor("mark") || turns.isWaitingFor("item") || hasUnsaved())) event.preventDefault();
+  const isUnsent = turns.isWaitingFor("mark") || turns.isWaitingFor("item") || hasUnsaved();
+  if (!isNavigating && (isUnsent || (isBeingEntered() && !isComingBack))) event.preventDefault();
 });
-// Closing or reloading the page leaves the answer too. If this request is lost, the mark waits in the queue.
-addEventListener("pagehide", () => {
-  const isWhole = visit.isEntering && view.own_unfinished && !saving.lacksReason() && !hasUnsaved();
-  if (isWhole && !turns.isBusy()) saving.send("finish", { versions: view.versions }, { keepalive: true }).catch(() => {});
-});
+addEventListener("pagehide", moving.suspend);
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 setInterval(() => turns.isBusy() || request(api("stay"), { ids: ids() }).then(drawCompany, () => {}), STAY_MILLISECONDS);
 
-turns.take("", refresh, "move");
+turns.take("", moving.start, "move");

@@ -5,12 +5,15 @@ import { openDocuments } from "./documents.js";
 import { drawFields, receiveDrafts } from "./fields.js";
 import { drawPanel } from "./panel.js";
 import { draw, readyToLeave, requireSameRubric, send } from "./saving.js";
-import { arrive, Stop } from "./turns.js";
-import { ids, view, visit } from "./view.js";
+import { arrive, isBusy, Stop } from "./turns.js";
+import { ids, isBeingEntered, view, visit } from "./view.js";
 
 /** The answers that ← and → lead back to. */
 const behind = [];
 const ahead = [];
+
+const SUSPENDED = "psetkit/suspended";
+const here = () => JSON.stringify([location.href, view.versions]);
 
 function show(reply, move) {
   const isSame = Object.keys(reply.versions)[0] === ids()[0];
@@ -72,6 +75,20 @@ export async function refresh() {
   show(reply, move);
 }
 
+/** Notes a mark that is being entered, so that this tab can go on with it after a reload. */
+export function suspend() {
+  if (isBeingEntered() && !isBusy()) sessionStorage.setItem(SUSPENDED, here());
+}
+
+/** Opens the page's first answer. */
+export async function start() {
+  const suspended = sessionStorage.getItem(SUSPENDED);
+  sessionStorage.removeItem(SUSPENDED);
+  await refresh();
+  visit.isEntering = suspended === here();
+  drawPanel();
+}
+
 export async function undo() {
   const [from, wasEntering, { rubric }] = [place(), visit.isEntering, view];
   const reply = await send("undo", { ids: ids(), change: view.latest_change });
@@ -80,7 +97,8 @@ export async function undo() {
   if (hasMoved && from.ids.length) behind.push(from);
   if (reply.refused) throw new Stop(reply.message);
   if (reply.undid_mark) requireSameRubric(rubric);
-  visit.isEntering = reply.own_unfinished && (reply.undid_mark || wasEntering);
+  // One U too many reaches into the answer before. What it leaves of that mark waits until the marker takes it on.
+  visit.isEntering = reply.own_unfinished && !hasMoved && (wasEntering || (reply.undid_mark && !from.wasWaiting));
   drawPanel();
   say("message", reply.message);
 }

@@ -2,7 +2,7 @@
 
 import { $, make, say } from "./dom.js";
 import { isTicked } from "./ticks.js";
-import { isGuarded, precedent, question, view, visit } from "./view.js";
+import { isBeingEntered, isGuarded, precedent, question, view } from "./view.js";
 
 export const figure = (value) => String(Math.round(value * 100) / 100);
 const signed = (value) => `${value < 0 ? "−" : "+"}${figure(Math.abs(value))}`;
@@ -35,8 +35,6 @@ export function drawPanel() {
   $("reasons").replaceChildren(...(view.reasons ?? []).map(reasonRow));
   $("history").replaceChildren(...(view.history ?? []).map((line) => make("li", {}, line)));
 }
-
-const isBeingEntered = () => visit.isEntering && view.own_unfinished;
 
 function drawNote(id, text) {
   $(id).hidden = !text;

@@ -23,9 +23,9 @@ export async function request(url, body, options = {}) {
   return reply;
 }
 
-export async function numberedRequest(url, body, options = {}) {
+export async function numberedRequest(url, body) {
   const numbered = `${url}?page=${PAGE}&number=${++sent}`;
-  const attempt = () => request(numbered, body, { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS), ...options });
+  const attempt = () => request(numbered, body, { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
   for (const pause of PAUSES_MILLISECONDS) {
     try {
       return await attempt();

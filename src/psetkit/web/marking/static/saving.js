@@ -9,9 +9,23 @@ import { drawPanel } from "./panel.js";
 import { numberedRequest } from "./requests.js";
 import { amended, BLANK, fullMarks, toggled } from "./ticks.js";
 import { Hold, Stop } from "./turns.js";
-import { api, isGuarded, question, setView, view, visit } from "./view.js";
+import { api, isBeingEntered, isGuarded, question, setView, view, visit } from "./view.js";
 
-export const send = (action, body, options) => numberedRequest(api(action), body, options);
+/** Settles when the mouse has let go of the button that it is pressing, and its click has been heard. */
+let clickEnded = Promise.resolve();
+
+$("desk").addEventListener("pointerdown", ({ button, target }) => {
+  if (button !== 0 || !target.closest("button")) return;
+  const ends = ["pointerup", "pointercancel", "contextmenu"];
+  clickEnded = new Promise((resolve) => ends.forEach((name) => addEventListener(name, () => setTimeout(resolve), { once: true })));
+});
+
+/** A reply waits for a click to end, since a click is lost if its button is redrawn or moves. */
+export async function send(action, body) {
+  const reply = await numberedRequest(api(action), body);
+  await clickEnded;
+  return reply;
+}
 
 export function draw(reply) {
   setView(reply);
@@ -67,7 +81,9 @@ export async function saveMark(changes, texts) {
 
 export async function toggle(id) {
   const item = view.rubric.find((each) => each.id === id);
-  if (item && view.mark) await saveMark(toggled(view.mark, view.rubric, item, question.points));
+  if (!view.mark) return;
+  if (!item) throw new Stop("The rubric has no item with that number.");
+  await saveMark(toggled(view.mark, view.rubric, item, question.points));
 }
 
 export async function decide(accepts) {
@@ -81,7 +97,10 @@ export const giveFull = () => view.mark && saveMark(fullMarks(view.mark, view.ru
 export const giveZero = () => saveMark(BLANK);
 
 /** Gives this answer a precedent's mark. */
-export async function copy({ mark, rubric_version }, { withComment }) {
+export async function copy(seen, { withComment }) {
+  if (!view.mark) return;
+  if (!seen) throw new Stop("No mark is on offer to copy for this answer.");
+  const { mark, rubric_version } = seen;
   if (rubric_version !== view.rubric_version) throw new Stop("The rubric has changed since that mark was shown.");
   const { full, items, adjustment, reason } = mark;
   const comment = withLines(view.mark.comment, withComment ? mark.comment : "");
@@ -142,16 +161,14 @@ export async function saveFields() {
   await saveOverride(number ?? shown, reason ?? saved("reason"));
 }
 
-export const lacksReason = () => visit.isEntering && view.unexplained > 0;
-
 /** Does what must be done before the answer is left. Returns the versions to make final, if there are any. */
 export async function readyToLeave({ withoutReason = false } = {}) {
   await saveFields();
-  if (lacksReason() && !withoutReason) {
+  if (visit.isEntering && view.unexplained > 0 && !withoutReason) {
     const lost = `${Math.round(view.unexplained * 100) / 100} point${view.unexplained === 1 ? "" : "s"}`;
     throw hold(`Tell the student why they lost ${lost}. ↓ picks an earlier reason, and Enter goes on.`, "comment");
   }
-  return visit.isEntering && view.own_unfinished ? view.versions : null;
+  return isBeingEntered() ? view.versions : null;
 }
 
 export async function finish(options) {

@@ -29,4 +29,6 @@ export const visit = {
 /** A precedent's ticks and score were worked out by one rubric, and mean nothing by another. */
 export const precedent = () => (visit.precedent?.rubric_version === view.rubric_version ? visit.precedent : null);
 
+export const isBeingEntered = () => visit.isEntering && view.own_unfinished;
+
 export const isGuarded = () => view.colleagues?.length > 0 && visit.acknowledged !== view.versions[ids()[0]];
