@@ -31,6 +31,9 @@ CELLS = [
     text("## Side"),
     answer("side_code", "side = 'left'\nacts = True", "# slip: It leans left.\n# + side, acts = 'right', True"),
     judged("side", 2, "check.choice('side', options=['left', 'right'])\ncheck.value('acts')"),
+    text("## Claim"),
+    answer("claim_code", "claims = {'a': True}"),
+    judged("claim", 1, "check.value('claims[\"a\"]', label='claim A')"),
     text("## Cost"),
     answer("cost_code", "cost = 7.5 if acts else 2.5"),
     judged("cost", 1, "check.value('cost')"),
@@ -51,6 +54,7 @@ RIGHT = {
     "twice_code": "def times(k):\n    return mean * k",
     "rows_code": "rows = [3, 5, 8]",
     "side_code": "side = 'left'\nacts = True",
+    "claim_code": "claims = {'a': True}",
     "cost_code": "cost = 7.5",
     "c_code": "C = 'a + a'",
     "square_code": "square = '4*a^2'",
@@ -59,7 +63,7 @@ RIGHT = {
 }
 DRAFTS = {
     "right": {},
-    "chooser": {"side_code": "side = 'right'\nacts = False"},
+    "chooser": {"side_code": "side = 'right'\nacts = False", "claim_code": "claims = {'a': False}"},
     "slipper": {"mean_code": "mean = 0.75", "why": "YOUR ANSWER HERE"},
     "near": {
         "twice_code": "def times(k):\n    return 1.25",
@@ -134,6 +138,7 @@ def test_it_says_right_or_wrong_with_hints_and_no_grade(dry):
         "Twice": "✓ times: right",
         "Rows": "✓ rows: right",
         "Side": "– side: not checked in a dry run – acts: not checked in a dry run",
+        "Claim": "– claim A: not checked in a dry run",
         "Cost": "✓ cost: right",
         "Law": "✓ C: right",
         "Square": "✓ square: right",

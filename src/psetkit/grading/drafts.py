@@ -3,6 +3,7 @@
 Nothing here follows a mistake through, so no earlier answer is ever lent to a student's code.
 """
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
@@ -25,6 +26,9 @@ from psetkit.grading.plain_tests import LABEL
 from psetkit.grading.reference import Reference
 from psetkit.grading.result import DoubtKind, Result
 from psetkit.notebooks.masters import Role
+
+_NAMED_ANSWER = re.compile(r"\w+(?:\[[^\[\]]+\])*")
+"""A name or an entry of one, such as `claims["a"]`. Any other expression tests a property of an answer."""
 
 
 class Status(StrEnum):
@@ -195,7 +199,7 @@ def _is_choice(check: Check, key: Key) -> bool:
 
 def _is_made_of(kind: type, check: Check, key: Key) -> bool:
     """Whether a named answer holds nothing but values of one kind, such as True and False."""
-    if not (isinstance(check, Value) and check.expression.isidentifier()):
+    if not (isinstance(check, Value) and _NAMED_ANSWER.fullmatch(check.expression)):
         return False
     right: Evidence = key.of(check)[0]
     singles = list(singles_in(right.get("value")))
