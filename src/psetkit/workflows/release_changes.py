@@ -11,6 +11,7 @@ from psetkit.grading.earlier_release import EarlierRelease
 from psetkit.grading.grader import Grader
 from psetkit.grading.reference import Reference
 from psetkit.notebooks.masters import Assignment, Master, Role
+from psetkit.notebooks.parameters.declarations import Declarations
 from psetkit.notebooks.parameters.draws import record_draw
 from psetkit.notebooks.releases import Release, latest_versions, release_of, write_snapshot
 from psetkit.records.questions import question_called
@@ -96,12 +97,19 @@ class Revision:
                 self._replaced.add(paths[old.id])
         undeclared = [each for each in earlier.undeclared(frozenset(kept)) if paths[each.id] not in self._corrections]
         if not undeclared:
-            self._snapshots.append(earlier.brought_up_to_date(frozenset(kept)))
+            self._snapshots.append(self._with_every_number(earlier.brought_up_to_date(frozenset(kept))))
         elif not release.is_draft:
             self._snapshots.append(replace(release, is_draft=True))
             several = len(self._assignment.masters) > 1
             self.undeclared |= {paths[each.id] if several else earlier.successors[each.id].name for each in undeclared}
         return frozenset(kept)
+
+    def _with_every_number(self, release: Release) -> Release:
+        """A parameter that is newer than a release has the master's own value there, even once that has changed."""
+        if not self._assignment.numbers:
+            return release
+        values = Declarations(self._course, self._assignment.name).numbers(release.draw).draw.values
+        return replace(release, numbers=release.numbers | values)
 
 
 def _may_be_out(course: Course, assignment: str) -> bool:
