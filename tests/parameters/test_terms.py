@@ -5,9 +5,17 @@ import json
 
 import awkward
 import pytest
-from building import Scratch, answer, code, judged, named, scores, supplied, text, write, written
+from building import Scratch, answer, code, give_mark, judged, named, scores, supplied, text, write, written
 
+from psetkit import web
+from psetkit.course.folder import Course
 from psetkit.grading.result import DoubtKind
+from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.releases import all_releases
+from psetkit.records.gradebook import Gradebook
+from psetkit.web.marking.access import Tokens
+from psetkit.web.marking.server import create_app
+from psetkit.web.marking.session import MarkingSession
 
 DECLARATION = """from psetkit import Parameters
 given = Parameters()
@@ -33,7 +41,7 @@ def master(*, story="{{deaths}} die among {{population}}.", key="{given.exposure
             f"# slip: Mind the exposure.\n# - {key}*\n# +",
         ),
         judged("t", 2, "check.formula('mean', over={'lambda': (1, 2)})\ncheck.value('total')"),
-        written("why", 1, "It is {{exposure}} groups."),
+        written("why", 1, "It is {{exposure}} groups.", "- (1) Says why.\n  Missed: Count all {{population}}."),
     ]
 
 
@@ -53,13 +61,37 @@ def typed_solution(course, factor=1):
         patch.chdir(empty)
         exec(named(document, "psetkit-data")["source"], names)
     total = int(story[0]) + int(names["data_file"]("d.csv").read_text())
-    return course.filled(a=f"mean = '{factor * int(story[3].split(',')[0]) // 100}*lambda'\ntotal = {total}")
+    return course.filled(a=f"mean = '{factor * int(story[3].split(',')[0]) // 100}*lambda'\ntotal = {total}", why="So.")
 
 
 def without_a_stamp(document):
     document = json.loads(json.dumps(document))
     awkward.forget_all(document)
     return document | {"metadata": {}, "cells": document["cells"][:-1]}
+
+
+def marked_with_their_own_numbers(root):
+    """`own` has the master's numbers, and `drawn` the term's."""
+    course = Course.open(root)
+    with Gradebook(course) as gradebook:
+        session, tokens = MarkingSession(gradebook, load_assignment(course, "ps")), Tokens()
+        client, headers = create_app(session, tokens).test_client(), {"Origin": "http://localhost"}
+        client.get(f"/?token={tokens.shared}")
+        client.post("/name", data={"who": "Marker One"}, headers=headers)
+        requests = ({"move": "group", "ids": [session.id_of(student)]} for student in ("own", "drawn"))
+        own, drawn = (
+            client.post(f"/api/{[*session.questions][-1]}/open", json=each, headers=headers).json for each in requests
+        )
+    assert len(own["versions"]) == len(drawn["versions"]) == 2
+    assert "It is 2 groups." in own["html"] and "Model answer" not in drawn["html"]
+    assert "200,000" in own["rubric"][0]["html"]["missed"] and "200,000" not in drawn["rubric"][0]["html"]["missed"]
+
+    for student in ("own", "own_by_old_key", "drawn", "drawn_without_a_stamp"):
+        give_mark(course, "ps", student, "why", comment="Your total = 80.")
+    for solutions, shown in ((False, "Your total = […]."), (True, "It is 2 groups.")):
+        web.write_feedback(course, "ps", ["own"], solutions=solutions, despite_late_work=True)
+        page = (root / "feedback/own/ps/ps.html").read_text()
+        assert "Count all 200,000." in page and shown in page
 
 
 def test_each_student_keeps_their_numbers_through_new_ones_a_correction_and_a_new_term(tmp_path):
@@ -87,6 +119,7 @@ def test_each_student_keeps_their_numbers_through_new_ones_a_correction_and_a_ne
     printed = course.run("release", "--draws", 0)
     assert "unchanged for students" in printed and "`new` is newer" in printed
     assert course.released()["cells"] == drawn["cells"]
+    assert [each.numbers["new"] for each in all_releases(Course.open(root), "ps")] == ["17", "17"]
     grades = course.grade()
     assert {name: scores(each)["t"] for name, each in grades.items()} == {
         "own": 2,
@@ -95,6 +128,7 @@ def test_each_student_keeps_their_numbers_through_new_ones_a_correction_and_a_ne
         "drawn_without_a_stamp": 2,
     }
     assert not any(each.doubts for each in grades.values())
+    marked_with_their_own_numbers(root)
 
     course.run("archive", "--new-term", "keep-dates", "--output", tmp_path / "old.zip")
     assert "NUMBERS = 2\n" in (root / "course_config.py").read_text()

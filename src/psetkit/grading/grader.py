@@ -45,6 +45,8 @@ class Judged:
     """By the question's name."""
     reference: Reference | None
     """None if the release's solutions cannot be run."""
+    other_numbers: str = ""
+    """The release's version, if its parameters are not today's."""
 
     def earned(self, question: MasterCell) -> float:
         return round(sum(verdict.earned for verdict in self.verdicts.get(question.name, ())), 6)
@@ -222,16 +224,12 @@ class Grader:
             if unsure:
                 _doubt_release(judged, text, subject, unsure)
         judged.reconciled.fixes.append(f"Graded as release {version}, from which it started.")
-        if earlier.has_other_numbers and any(each.role is not Role.TEST for each in master.questions):
-            judged.reconciled.notes.append(
-                f"Release {version} has other numbers than the model answers. Mark it by the student's own."
-            )
         judged.reconciled.notes += [
             f"Release {version} put {each.title} differently. Mark it by the question in the student's own notebook."
             for each in earlier.master.questions
             if each.role is not Role.TEST and (each.id in declared or each in undeclared)
         ]
-        return judged
+        return replace(judged, other_numbers=version) if earlier.has_other_numbers else judged
 
     def _judge_solved(
         self, master: Master, earlier: EarlierRelease, solved: Solved, copy: NotebookCopy, own_files: dict[str, bytes]
@@ -285,8 +283,11 @@ def _attempted(master: Master, judged: Judged) -> Iterator[MasterCell]:
 
 
 def _answers(master: Master, judged: Judged, attached: dict[str, bytes]) -> dict[str, Answer]:
+    cells, verdicts = judged.reconciled.cells, judged.verdicts
     return {
-        master.path_of(each): _answer(each, judged.reconciled.cells, judged.verdicts.get(each.name, []), attached)
+        master.path_of(each): replace(
+            _answer(each, cells, verdicts.get(each.name, []), attached), other_numbers=judged.other_numbers
+        )
         for each in master.questions
     }
 

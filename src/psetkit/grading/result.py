@@ -63,6 +63,8 @@ class Answer:
     """Of an answer that a person marks, the student's own lines, by which it is compared with others."""
     has_pictures: bool = field(default=False, compare=False, repr=False)
     """Whether a picture or an attached file may hold some of that answer."""
+    other_numbers: str = ""
+    """The release that it started from, if that has other parameters than today's."""
 
 
 @dataclass

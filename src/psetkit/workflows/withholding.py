@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from psetkit.course.folder import Course
 from psetkit.records.decisions import Repair
 from psetkit.records.ledger import Ledger
+from psetkit.workflows.their_numbers import TheirNumbers
 
 if TYPE_CHECKING:
     from psetkit.grading.answer_values import AnswerValues
@@ -21,7 +22,9 @@ GAP = "[…]"
 class Withholder:
     """Takes values out of the `texts` that it is made with. Only if they need it is the master read, or run."""
 
-    def __init__(self, course: Course, assignment: str, texts: Collection[str]) -> None:
+    def __init__(self, course: Course, assignment: str, texts: Collection[str], release: str = "") -> None:
+        """The values are those of today's numbers, or of an earlier `release` that has others."""
+        self._release = release
         self._course, self._assignment, self._has_keys = course, assignment, False
         self._values: AnswerValues | None = None
         self.without_values = lru_cache(maxsize=4096)(self._without_values)
@@ -46,9 +49,7 @@ class Withholder:
 
     @cached_property
     def _loaded(self) -> "Assignment":
-        from psetkit.notebooks.loading import load_assignment
-
-        return load_assignment(self._course, self._assignment)
+        return TheirNumbers(self._course, self._assignment).assignment(self._release)
 
     def _without_values(self, text: str, path: str | None = None) -> str:
         """The text, which is about the question with this path, with a gap for each value that it gives away."""

@@ -143,6 +143,7 @@ def _opened(marks: Marking, move: Move, ids: Sequence[str]) -> State:
             work=work,
             precedent=precedent,
             count=len(group),
+            own_view=marking().own_view(score),
             shown=answer_view(view, score, work, has_problem=bool(problem)),
             remarks=[each for each in remarks_on(score.student, scores.ledger) if not each.settlement],
         )

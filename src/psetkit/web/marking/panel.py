@@ -27,14 +27,15 @@ def panel_state(
     for mark, count in given.items():
         uses.update({item.id: count for item in mark.ticked(scores.rubric)})
     parts = _parts_of_full_marks(scores)
+    worded = marking.their_numbers.rubric(group[0], scores.rubric) if group else scores.rubric
     state: dict[str, Any] = {
         "progress": own_progress(everyone, own),
         "rubric_version": fingerprint(scores.rubric),
         "rubric": [
             vars(item)
-            | {"html": {name: line_html(getattr(item, name)) for name in ("text", "missed", "note")}}
+            | {"html": {name: line_html(getattr(shown, name)) for name in ("text", "missed", "note")}}
             | {"uses": uses[item.id], "in_full": item.in_full_marks, "is_part": item.id in parts}
-            for item in scores.rubric
+            for item, shown in zip(scores.rubric, worded, strict=True)
             if not item.removed
         ],
         "comments": _earlier_comments(given, group[0].mark if group else Mark()),
@@ -54,7 +55,7 @@ def panel_state(
         "unexplained": unexplained(score, scores.rubric),
         "reasons": [
             {"points": each.points, "html": line_html(each.text), "is_explained": each.is_explained}
-            for each in reasons(score, scores.rubric)
+            for each in reasons(score, worded)
             if score.mark.marked
         ],
         "notice": score.review or "",

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.masters import Assignment
@@ -22,6 +22,7 @@ from psetkit.web.marking.work import StudentWork
 from psetkit.web.rendering.pictures import inlined
 from psetkit.workflows.following_masters import follow_masters, questions_of
 from psetkit.workflows.marking import Marking, QuestionScores
+from psetkit.workflows.their_numbers import TheirNumbers
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class MarkingSession:
         self.presence, self.replies, self._choosing = Presence(), Replies(), threading.Lock()
         self.likenesses = Likenesses(self.id_of)
         self.previewer = Previewer(self.course, assignment.name)
+        self.their_numbers = TheirNumbers(self.course, assignment.name)
         self._ids: dict[str, str] = {}
         self._students: dict[str, Student] = {}
         self._has_files: dict[tuple[str, str], bool] = {}
@@ -67,6 +69,13 @@ class MarkingSession:
 
     def of(self, question: Question) -> Marking:
         return Marking(self.gradebook, self.assignment.name, question)
+
+    def own_view(self, score: Score) -> QuestionView | None:
+        """The question with a student's own numbers, if those are not today's."""
+        if not score.answer.other_numbers:
+            return None
+        master, cell = self.their_numbers.question(score)
+        return replace(self.views[score.question.id], master=master, cell=cell)
 
     def id_of(self, student: str) -> str:
         if student not in self._ids:
@@ -171,7 +180,8 @@ class MarkingSession:
             undecided = [verdict for verdict in score.verdicts if verdict.undecided]
             if not (undecided and all(verdict.given or verdict.earlier for verdict in undecided)):
                 return own
-            return score.verdicts, "" if all(verdict.given for verdict in undecided) else answer.digest
+            is_known = all(verdict.given for verdict in undecided)
+            return score.verdicts, "" if is_known else answer.digest, answer.other_numbers
         # Code, and a cell that the student added, may show output of its own.
         has_own_cells = len(answer.cells) != 1 or answer.cells[0].startswith("psetkit-added")
         if not answer.is_blank and (self.views[score.question.id].rests_on_output or has_own_cells):
@@ -179,7 +189,8 @@ class MarkingSession:
         if (score.student, result.digest) not in self._has_files:
             work = self.work(self.id_of(score.student), named=False)
             self._has_files[score.student, result.digest] = work.has_other_files
-        return own if self._has_files[score.student, result.digest] else (answer.digest, answer.score)
+        has_files = self._has_files[score.student, result.digest]
+        return own if has_files else (answer.digest, answer.score, answer.other_numbers)
 
 
 def remarks_on(student: str, ledger: Ledger) -> list[Remark]:

@@ -76,17 +76,13 @@ def write_feedback(
             raise PsetkitError(
                 f"None of this work was collected from {lms.title()} under a name that leads back there. Drop --zip."
             )
-        model_answers = {}
         if solutions:
-            from psetkit.web.reports.solutions import read_solutions
-
             require_closed(course, everyone, despite_late_work=despite_late_work)
-            model_answers = read_solutions(course, assignment)
         # A zip for a few students must not replace the class's.
         archive = course.root / f"{assignment}-feedback-{lms}{'-chosen' if students else ''}.zip"
         done, pages = (
             Feedback(everyone, ready, skipped, early, lms, archive),
-            StudentPages(gradebook, everyone.ledger, model_answers),
+            StudentPages(gradebook, everyone.ledger, solutions=solutions),
         )
         # Recorded first, since a run that is stopped leaves pages that can be sent.
         with gradebook.writing() as connection:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from psetkit.course.folder import Course
-from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.masters import Assignment
 from psetkit.notebooks.regions import Markers, RubricItem
 from psetkit.web.marking.answer_view import QuestionView
 from psetkit.web.rendering.pictures import inlined
@@ -16,11 +16,11 @@ class Solution:
     """The master's. The gradebook has none until `psetkit mark` has been run."""
 
 
-def read_solutions(course: Course, name: str) -> dict[str, Solution]:
+def read_solutions(course: Course, assignment: Assignment) -> dict[str, Solution]:
     """By the question's path."""
-    assignment, hidden = load_assignment(course, name), Markers.of(course.config).hidden_tests
+    hidden = Markers.of(course.config).hidden_tests
     solutions = {}
-    for master, path in zip(assignment.masters, course.master_paths(name), strict=True):
+    for master, path in zip(assignment.masters, course.master_paths(assignment.name), strict=True):
         # nbgrader allows hidden tests in a cell that is marked by hand.
         cells = tuple(replace(cell, model_answer=hidden.outside(cell.model_answer)) for cell in master.cells)
         shown = replace(master, cells=cells)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 from psetkit.course.folder import Course
@@ -16,6 +17,7 @@ from psetkit.records.questions import Question
 from psetkit.web.reports.own_work import Handout, OwnWork
 from psetkit.web.reports.question_feedback import QuestionFeedback, by_problem, question_feedback
 from psetkit.web.reports.templating import page, render
+from psetkit.workflows.their_numbers import TheirNumbers
 from psetkit.workflows.withholding import GAP, Withholder, staffs_words
 
 if TYPE_CHECKING:
@@ -25,9 +27,12 @@ if TYPE_CHECKING:
 class StudentPages:
     """The pages of an assignment. Unless they hold the `solutions`, no answer's value is left in staff's words."""
 
-    def __init__(self, gradebook: Gradebook, ledger: Ledger, solutions: Mapping[str, "Solution"]) -> None:
+    def __init__(self, gradebook: Gradebook, ledger: Ledger, *, solutions: bool) -> None:
         course, name = gradebook.course, ledger.assignment
-        self._settings, self._ledger, self._solutions = course.settings, ledger, solutions
+        self._course, self._settings, self._ledger = course, course.settings, ledger
+        self._has_solutions, self._their_numbers = solutions, TheirNumbers(course, name)
+        self._solutions, self._withholder = cache(self._read_solutions), cache(self._withholder_for)
+        self._solutions("")  # A master that cannot be read must stop the run before any grade is given out.
         with gradebook.reading() as connection:
             self._handout = Handout(course, name, mirror_rows.answer_cells(connection, name))
             self._comments = mirror_rows.comments_on_code(connection, name)
@@ -80,12 +85,18 @@ class StudentPages:
         # The formgrader has no comment box for a test, so what a marker says of one is on the answer cell.
         on_code = [text for cell, text in self._comments[student].items() if self._answered_by.get(cell) == path]
         mark = replace(score.mark, comment="\n".join(filter(None, [score.mark.comment, *on_code])))
-        solution, rubric = self._solutions.get(path), self._ledger.rubrics[question.id]
+        release = score.answer.other_numbers
+        solution = self._solutions(release).get(path)
+        rubric = self._their_numbers.rubric(score, self._ledger.rubrics[question.id])
         if solution and not rubric:  # Stock nbgrader graded it, and knows no rubrics.
             rubric = [Item(0, each.text, each.points, each.extra, False, None, None) for each in solution.rubric]
 
         def told(text: str) -> str:
-            if (shown := self._told(text, path)) != text:
+            shown = self._told(text, path)
+            if release and not self._has_solutions:
+                self._withholder(release).prepare_for([shown])
+                shown = self._withholder(release).without_values(shown, path)
+            if shown != text:
                 self.withheld.setdefault(question, set()).add(student)
             return shown
 
@@ -94,6 +105,17 @@ class StudentPages:
         if feedback.unexplained:
             self.unexplained.setdefault(question, {})[student] = feedback.unexplained
         return replace(feedback, model_answer=solution.html) if solution else feedback
+
+    def _read_solutions(self, release: str) -> Mapping[str, "Solution"]:
+        """With this release's numbers, or with today's if none is named."""
+        if not self._has_solutions:
+            return {}
+        from psetkit.web.reports.solutions import read_solutions
+
+        return read_solutions(self._course, self._their_numbers.assignment(release))
+
+    def _withholder_for(self, release: str) -> Withholder:
+        return Withholder(self._course, self._ledger.assignment, (), release)
 
 
 def _titled(course: Course, ledger: Ledger) -> dict[str, Question]:

@@ -1,0 +1,51 @@
+"""Today's model answers and rubrics, with the numbers of the release that a student started from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+from psetkit.course.folder import Course
+from psetkit.records.grades import Score
+from psetkit.records.marks import Item
+
+if TYPE_CHECKING:
+    from psetkit.notebooks.masters import Assignment, Master, MasterCell
+
+_WORDING = ("text", "missed", "note")
+
+
+class TheirNumbers:
+    """The masters are read only once some answer has other numbers, since that is slow."""
+
+    def __init__(self, course: Course, assignment: str) -> None:
+        self._course, self._assignment = course, assignment
+        self.assignment = cache(self._filled_in)
+
+    def question(self, score: Score) -> tuple["Master", "MasterCell"]:
+        """The question as it reads with this student's numbers."""
+        masters, path = self.assignment(score.answer.other_numbers).masters, score.question.path
+        return next((master, cell) for master in masters for cell in master.questions if master.path_of(cell) == path)
+
+    def rubric(self, score: Score, items: Sequence[Item]) -> list[Item]:
+        """The items in this student's numbers. What a marker has added or reworded stays as it is."""
+        if not score.answer.other_numbers:
+            return list(items)
+        theirs = dict(enumerate(self.question(score)[1].rubric))
+
+        def reworded(item: Item) -> Item:
+            if item.position is None or item.position not in theirs or not item.seed:
+                return item
+            untouched = [name for name in _WORDING if getattr(item, name) == item.seed.get(name, "")]
+            return replace(item, **{name: getattr(theirs[item.position], name) for name in untouched})
+
+        return list(map(reworded, items))
+
+    def _filled_in(self, version: str) -> "Assignment":
+        """With the numbers of this release, or with today's if none is named."""
+        from psetkit.notebooks.loading import load_assignment
+        from psetkit.notebooks.releases import all_releases
+
+        releases = all_releases(self._course, self._assignment) if version else []
+        draw = next((each.draw for each in releases if each.version == version), None)
+        return load_assignment(self._course, self._assignment, draw=draw)
