@@ -107,7 +107,7 @@ def test_a_published_score_falls_only_when_accepted(course):
     course.write_master(master(solution="x = 3"))
     for _ in range(2):
         printed = course.run("grade", "ps")
-        assert "exact: t 2 -> 0, because the master or its data changed." in printed
+        assert "exact: t, 2 -> 0, because the master or its data changed." in printed
         assert "It stays at 6 until that is accepted." in printed
     assert [course.grades()[student].score for student in ("exact", "far")] == [6, 2]
     course.run("grade", "ps", "--accept-lower", "--student", "far")

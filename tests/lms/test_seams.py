@@ -34,7 +34,7 @@ def test_two_attempts_are_never_blended_by_a_held_score(desk):
     desk.run("grade", "ps")
     assert desk.scores()["sone"] == 6
     canvas(desk, 2, desk.work(points=0, y="y = 2"))
-    assert "test_y 0 -> 3, because the submission changed." in desk.run("grade", "ps")
+    assert "test_y, 0 -> 3, because the submission changed." in desk.run("grade", "ps")
     assert desk.scores("--partial")["sone"] is None
     assert "held (it is lower than was given out" in desk.printed
     desk.run("grade", "ps", "--accept-lower")

@@ -37,7 +37,8 @@ def export(assignment: str | None, to: str, **options: Any) -> None:
     from psetkit.cli._second_look import before_giving_out
 
     course = open_course()
-    before_giving_out(course, [assignment] if assignment else course.assignments(), partial=options["partial"])
+    names = [assignment] if assignment else list(filter(course.students_who_submitted, course.assignments()))
+    before_giving_out(course, names, partial=options["partial"])
     if assignment is None:
         term = workflows.export_term(course, to, **options)
         say(*term_notes(course, term), f"Wrote {os.path.relpath(term.path)}.")
