@@ -4,9 +4,10 @@ from functools import lru_cache
 from html import escape
 from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, tostring
 
-from math_core import LatexError, LatexToMathML
+from math_core import LatexError
 
 from psetkit.notebooks.delimiters import Stretch
+from psetkit.web.rendering.maths.converter import converted
 from psetkit.web.rendering.maths.dialect import strict_tex, without_comments
 from psetkit.web.rendering.maths.macros import Macro, expanded
 from psetkit.web.rendering.maths.styling import restyle
@@ -16,7 +17,6 @@ LONGEST_FORMULA = 10_000
 SHORTEST_TO_WRAP = 12
 """In signs and symbols, at the top level."""
 
-_CONVERTER = LatexToMathML(allow_unreliable_rendering=True, fancy_error=False)
 _RELATIONS = frozenset("=≈∝∼≡≤≥⇒⟹⟺")
 
 
@@ -34,7 +34,7 @@ def formula_html(formula: Stretch, macros: dict[str, Macro]) -> str:
 
 @lru_cache(maxsize=4096)
 def _mathml(tokens: tuple[str, ...], is_displayed: bool) -> str:
-    markup = _CONVERTER.convert_with_local_state(strict_tex(list(tokens)), displaystyle=is_displayed)
+    markup = converted(strict_tex(list(tokens)), is_displayed)
     root = fromstring(markup.replace("&ApplyFunction;", "\N{FUNCTION APPLICATION}"))
     restyle(root)
     return "<wbr>".join(tostring(piece, "unicode", short_empty_elements=False) for piece in _pieces(root) if len(piece))
