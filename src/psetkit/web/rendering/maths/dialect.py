@@ -29,6 +29,7 @@ _SYNONYMS = {
 }
 _ANGLES = {"<": r"\langle", ">": r"\rangle", r"\lt": r"\langle", r"\gt": r"\rangle"}
 _LITERAL = {"_": r"\_", "&": r"\&", "%": r"\%", "#": r"\#", "^": r"\textasciicircum"}
+_COMBINING_ACCENTS = {"\u0302": r"\hat", "\u0303": r"\tilde", "\u0304": r"\bar", "\u0305": r"\bar"}
 _LINE_BREAKS = ("\\\\", r"\newline", r"\cr")
 _TEXT = re.compile(r"\\(?:text(?:rm|bf|it|sf|tt|up|normal)?|emph|[mhf]box)")
 _SIZED_DELIMITER = re.compile(r"\\[bB]igg?[lrm]?")
@@ -131,7 +132,9 @@ def _construct(token: str, reader: TokenReader) -> str:
             while reader.take_if(r"\!"):
                 pass
             return r"\not " + strict_tex(reader.argument())
-    return as_tex([_SYNONYMS.get(token, token)])
+    symbol = as_tex([_SYNONYMS.get(token, token)])
+    accent = next((command for mark, command in _COMBINING_ACCENTS.items() if reader.take_if(mark)), None)
+    return f"{{{accent}{{{symbol}}}}}" if accent else symbol
 
 
 def _delimiter(reader: TokenReader) -> str:

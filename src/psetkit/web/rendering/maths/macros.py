@@ -19,6 +19,11 @@ ALWAYS_ALLOWED_TOKENS = 200
 MOST_TOKENS = 10_000
 
 _DEFINITION = re.compile(r"\\(?:(?:new|renew|provide)command|[gex]?def|let|DeclareMathOperator)(?![a-zA-Z])")
+# In `\sqrt\total`, all that the macro stands for is under the root.
+_TAKES_ARGUMENTS = re.compile(
+    r"\\(?:(?P<two>[cdt]?frac|[dt]?binom|overset|underset|stackrel)|sqrt|bar|vec|d?dot|(?:wide)?(?:hat|tilde)"
+    r"|(?:over|under)(?:line|brace)|boxed|[bx]?cancel|boldsymbol|math(?:bf|rm|bb|cal))"
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ def expanded(tex: str, macros: dict[str, Macro]) -> list[str]:
     tokens = tokenised(tex)
     reader, result = TokenReader(tokens), []
     allowance = min(ALWAYS_ALLOWED_TOKENS + MOST_GROWTH * len(tokens), MOST_TOKENS)
+    awaited = [0]  # How many arguments are still to come, at each depth of braces.
     while reader:
         token = reader.take()
         if _DEFINITION.match(token):
@@ -61,10 +67,22 @@ def expanded(tex: str, macros: dict[str, Macro]) -> list[str]:
         elif token in macros:
             expansion = _expansion(macros[token], reader, allowance)
             allowance -= max(len(expansion), len(macros[token].body), 1)
-            reader.put_back(expansion)
+            is_one_argument = awaited[-1] and not macros[token].arity and len(expansion) > 1
+            reader.put_back(["{", *expansion, "}"] if is_one_argument else expansion)
         else:
             result.append(token)
+            _count_arguments(token, awaited)
     return result
+
+
+def _count_arguments(token: str, awaited: list[int]) -> None:
+    if token == "}" and len(awaited) > 1:
+        awaited.pop()
+    elif not token.isspace():
+        takes = _TAKES_ARGUMENTS.fullmatch(token)
+        awaited[-1] = (2 if takes["two"] else 1) if takes else max(0, awaited[-1] - 1)
+        if token == "{":
+            awaited.append(0)
 
 
 def _definition(command: str, reader: TokenReader) -> Macro:
