@@ -66,6 +66,9 @@ def test_the_sanitiser_keeps_all_that_a_formula_needs():
         ("Code:\n\n    x = '$a$'", [], "Code: x = '$a$'"),
         ("$a % left out\n+ b$ and $95% of c$", ["a+b", "REFUSED"], "@ and @"),
         (r"$\newcommand{\E}{\mathbb{E}}$ So $\E[x]$", ["double{E}[x]"], "So @"),
+        (r"$\def\s{a+b} \frac1\s \sqrt\s \s$", ["frac{1}{a+b}root{a+b}a+b"], "@"),
+        ("$x\u0304^2 + θ\u0302$", ["x^{¯}^{2}+θ^{ˆ}"], "@"),
+        ("$" + r"(\mu)[x^{2})\big(a\big)\left(b\right)" * 20 + "$", ["(μ)[x^{2})(a)(b)" * 20], "@"),
     ],
 )
 def test_formulas_are_found_where_a_notebook_finds_them(text, readings, words):
@@ -82,6 +85,10 @@ def test_formulas_are_found_where_a_notebook_finds_them(text, readings, words):
         r"\def\a#1{\a{#1#1}}\a x",
         r"\begin{align} a \end{gather}",
         r"\sqrt" * 1500,
+        r"\def\a{" + r"\hat" * 50 + "}" + r"\a" * 190 + " " * 500 + "x",  # Would overflow math-core's stack.
+        *(
+            unclosed * 16 for unclosed in ("(x", r"\langle x", r"\lvert x", "{[}", "(x^)", r"(\frac1)")
+        ),  # 40 would take hours.
     ],
     ids=lambda tex: tex[:20],
 )
@@ -113,6 +120,13 @@ def test_a_browser_draws_what_changes_the_meaning():
         assert style("mrow.rule-top", "borderTopWidth") == "1px"
         assert all("gradient" in style(f"{tag}.updiagonalstrike", "backgroundImage") for tag in ("mo", "mrow"))
         assert "as typed" in style(".tex", "content", "::before") and page.trouble == []
+
+        page.set_content(static_page("", markdown_html(r"$\bar D \frac12\frac34 \Bigg)^2$")))
+        page.evaluate("document.fonts.ready")
+        first, second = (fraction.bounding_box() for fraction in page.locator("mfrac").all())
+        assert second["x"] - first["x"] - first["width"] > 2
+        assert float(style("mover > mo", "paddingBottom").removesuffix("px")) > 1.5
+        assert page.locator("msup mo").bounding_box()["height"] > 35
 
 
 @pytest.mark.parametrize("master", sorted(PROJECT.glob("source/hw*/*.ipynb")), ids=lambda path: path.stem)

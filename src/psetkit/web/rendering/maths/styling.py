@@ -68,11 +68,18 @@ def _redrawn(element: Element) -> list[str]:
         element.tag = "mrow"
         element[:] = [child for child in element if not child.get("class", "").startswith("menclose")]
         return element.attrib.pop("notation", "").split()
+    if element.tag == "mover" and element[1].text == _LINE and len(element[0].text or "") == 1:
+        element[1].text, element[1].attrib = "¯", {"stretchy": "false"}  # A bar is placed better than a border.
+        element.set("accent", "true")
     if element.tag in ("mover", "munder") and element[1].text == _LINE:
         side = "top" if element.tag == "mover" else "bottom"
         element.tag, element.attrib = "mrow", {}
         del element[1]
         return [f"rule-{side}"]
+    if element.tag in ("msub", "msup", "msubsup") and element[0].get("minsize"):
+        row = Element("mrow")  # Chromium sizes the bracket of `\Big)^2` only as one of a row.
+        row.extend([Element("mi"), element[0]])
+        element[0] = row
     if element.tag in ("mo", "mi") and element.text and element.text.endswith(_NEGATION):
         element.text = element.text.removesuffix(_NEGATION)
         return ["updiagonalstrike"]
