@@ -203,6 +203,8 @@ def test_only_leaving_a_mark_that_is_whole_makes_it_final(marker, network):
         press(page, "f", stray_key, "ArrowRight")
         assert refusal in page.inner_text("#stop") and network.final() == {}
         press(page, "Escape")
+    press(page, "4", "a", *"0.5", "Enter", "Escape", "Enter")
+    assert network.final() == {} and "0.5" in page.inner_text("#unsaved")
 
     press(page, "2")
     with page.expect_navigation():

@@ -2,7 +2,7 @@
 
 import "./page.js";
 import { $ } from "./dom.js";
-import { discard, drawFields, fieldOf, hasUnsaved, reuse, type, watchFields } from "./fields.js";
+import { discard, drawFields, fieldOf, hasUnsaved, reuse, setAside, type, watchFields } from "./fields.js";
 import { editItem, releaseItemDrafts } from "./item-dialog.js";
 import * as moving from "./moving.js";
 import { drawCompany, drawPanel } from "./panel.js";
@@ -74,7 +74,10 @@ function escape() {
   stopAsking();
   const wasInDoubt = turns.isStopped() && isInDoubt;
   if (turns.isStopped() && turns.isBusy()) return; // They have yet to see how it stands.
+  // A typed score went with keys that were dropped, so leaving the answer must not save it.
+  if (turns.isStopped()) ["adjustment", "reason"].forEach(setAside);
   turns.acknowledge();
+  drawFields();
   if (wasInDoubt) return turns.take("", lookAgain, "move");
   if (turns.destinations().length || !view.mark) return;
   visit.acknowledged = view.versions[ids()[0]];
