@@ -208,7 +208,7 @@ def test_everything_is_marked_only_when_every_grade_is_final(start, course):
     assert "1 not graded yet" in page and "Everything is marked" not in page
 
 
-def test_a_students_page_has_the_grade_that_is_exported_and_how_it_was_reached(start, course):
+def test_a_students_page_has_the_grade_that_is_exported_and_how_it_was_reached(start, course, stock):
     settings = "ASSIGNMENTS = {'ps': {'due': '2020-01-01 12:00'}}\nLATE_POLICY = {'zero_after_days': 5}"
     write(course.root / "course_config.py", settings)
     course.submit("twin-one", "2020-01-07 11:00:00 UTC", "timestamp.txt")
@@ -217,6 +217,23 @@ def test_a_students_page_has_the_grade_that_is_exported_and_how_it_was_reached(s
     page = re.sub(r"(<[^>]*>|\s)+", " ", marker.client.get(f"/student/{marker.id('twin-one')}").text)
     assert course.grades()["twin-one"].score == 0
     assert re.search(r" 0 / 6 Points on the questions 5 Late penalty.* -5 Handed in", page)
+    marker.client.get("/")
+    with stock() as gradebook:
+        assert gradebook.find_submission("ps", "twin-one").late_submission_penalty == 5
+
+
+def test_a_student_can_be_searched_for_in_their_teams_row(start, course):
+    listed = write(course.root.parent / "class.csv", "id,last_name,team\nblank,One,Pair\npartner,Two,Pair\n")
+    course.run("roster", listed)
+    course.run("teams", listed, "--for", "ps")
+    course.run("collect", "ps")
+    course.grade(succeeds=False)
+    marker = start()
+    assert "partner" not in marker.client.get("/students").text
+    marker.client.post("/names", headers=HEADERS)
+    for path, rows in (("/students", 2), (f"/question/{marker.question.id}/answers", 1)):
+        people = re.findall('data-people="(.*?)"', marker.client.get(path).text)
+        assert ["blank" in each for each in people if "partner" in each] == [True] * rows
 
 
 def test_a_comment_is_previewed_as_the_student_will_read_it(start):

@@ -44,7 +44,8 @@ def toggle_names() -> Response:
 @pages.get("/")
 def overview() -> str:
     marking().presence.note(who(), [])
-    grades, rows = class_grades(marking().gradebook, marking().assignment.name), []
+    # Marks change penalties, and the marking ends on this page.
+    grades, rows = class_grades(marking().gradebook, marking().assignment.name, to_mirror=True), []
     graded, shares = [grade for grade in grades if grade.scores], marking().shares()
     shared: list[dict[str, dict[str, int]]] = []
     for place, question in enumerate(marking().questions.values()):
