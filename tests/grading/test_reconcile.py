@@ -91,6 +91,9 @@ def graded(request, tmp_path_factory):
         document = course.filled(**SOLVED | {"why": "YOUR ANSWER HERE", "limit": "Mine."})
         document["cells"].insert(awkward.place(document, position) + 1, stray)
         course.submit(student, document)
+    document = course.filled(**SOLVED | {"why": "YOUR ANSWER HERE", "limit": "Mine."})
+    awkward.insert(document, "limit", text("Question 4: one value is large."), offset=0)
+    course.submit("names_its_question", document)
     document = course.filled(**SOLVED)
     document["cells"][awkward.place(document, "limit") - 1]["source"] += " Settles."
     course.submit("on_the_prompts_line", document)
@@ -170,8 +173,9 @@ def test_what_cannot_be_graded_is_named_and_never_a_zero(graded):
 def test_an_answer_in_an_odd_place_is_never_a_silent_zero(graded):
     grades = graded[1]
     assert scores(grades["stray_with_heading"])["why"] is None
-    why, limit = grades["stray_at_the_end"].scores[-2:]
-    assert why.needs_mark and why.answer.cells[-1] == limit.answer.cells[-1] == "psetkit-added-1"
+    for student in ("stray_at_the_end", "names_its_question"):
+        why, limit = grades[student].scores[-2:]
+        assert why.needs_mark and "psetkit-added-1" in {*why.answer.cells} & {*limit.answer.cells}
     for student in ("stray_comment", "stray_at_the_top"):
         assert "Nothing is in the answer cell of “4. Why does" in grades[student].doubts[0].text
     assert scores(grades["on_the_prompts_line"])["limit"] is None

@@ -2,6 +2,7 @@ import csv
 import re
 from urllib.parse import urljoin, urlsplit
 
+from bad_network import served
 from browser import marking_server, press, sign_in, watched_page
 from playwright.sync_api import expect
 
@@ -59,8 +60,8 @@ def test_marks_made_by_keyboard_outlive_the_server_and_reach_both_exports(browse
 
 
 def test_comments_adjustments_rubric_changes_overrides_and_undo(browser, course):
-    with marking_server(course.root, "ps") as address:
-        page = open_question(browser, address, "Marker One")
+    with served(course.root) as network:
+        page = open_question(browser, network.address, "Marker One")
         step_to(page, "Added cell")
         assert "The second half." in page.inner_text("#answer")
         assert page.locator("#answer math").count() == page.locator("#answer .figures img").count() == 1
@@ -113,14 +114,15 @@ def test_two_markers_are_kept_apart_and_never_overwrite_each_other(browser, cour
 
 def test_hostile_work_is_inert_and_names_are_hidden_until_asked_for(browser, course):
     names = re.compile("twin-|scanner|adder|hostile|>damaged<|@example")
-    with marking_server(course.root, "ps") as address:
+    with served(course.root) as network:
+        address = network.address
         page = open_question(browser, address, "<img src=fetched onerror=alert(1)>")
         step_to(page, "file-1.pdf")
         expect(page.locator("img.scan")).to_have_count(1)
         step_to(page, "could not be graded")
         expect(page.locator("#answer")).to_contain_text("Cut short")
         step_to(page, "Attack")
-        press(page, "1")
+        press(page, "1", "Enter")
         expect(page.locator("#answer .prose img").first).to_have_js_property("naturalWidth", 40)
         addresses = [page.url, urljoin(address, page.get_attribute(".progress", "href"))]
         page.goto(urljoin(address, "/students"))
