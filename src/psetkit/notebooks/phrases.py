@@ -24,8 +24,9 @@ _SYNONYMS = (
     | {unicodedata.name(letter).split()[-1].lower(): letter for letter in "αβγδεζηθικμνξπρστφχψω"}
 )
 
-_STRING_OR_COMMENT = re.compile(r"""#(.*)|"{3}([\s\S]*?)"{3}|'{3}([\s\S]*?)'{3}|"([^"\n]*+)"|'([^'\n]*+)'""")
+STRING_OR_COMMENT = re.compile(r"""#(.*)|"{3}([\s\S]*?)"{3}|'{3}([\s\S]*?)'{3}|"([^"\n]*+)"|'([^'\n]*+)'""")
 _NAME = re.compile(r"[^\W\d]\w*")
+_STRING_OR_VARIABLE = re.compile(STRING_OR_COMMENT.pattern + r"|(?<![\w.])[^\W\d]\w*")
 _TOKEN = re.compile(r"\.[^\W\d]\w*|\d*\.\d+|\w+|\*\*|[=!<>]=|[^\s\w;]")
 _BINDING = re.compile(
     r"(?:^|;)([\w \t,()]{1,200}+)=(?!=)|\bfor\b([\w \t,()]{1,200}?)\bin\b"
@@ -69,7 +70,7 @@ def phrases(passages: Iterable[Passage], given_names: Set[str] = frozenset(), *,
     code = []
     for passage in passages:
         if passage.is_code:
-            code.append(_STRING_OR_COMMENT.sub(set_aside, passage.text[:LONGEST_PASSAGE]))
+            code.append(STRING_OR_COMMENT.sub(set_aside, passage.text[:LONGEST_PASSAGE]))
         else:
             prose.append(passage.text)
     found = _code_phrases("\n".join(code), given_names) if code else set()
@@ -78,8 +79,13 @@ def phrases(passages: Iterable[Passage], given_names: Set[str] = frozenset(), *,
     return found
 
 
+def without_names(code: str, own_names: Set[str]) -> str:
+    """The code with those names left blank, for one cell of a notebook whose other cells may bind them."""
+    return _STRING_OR_VARIABLE.sub(lambda found: OWN_NAME if found[0] in own_names else found[0], code)
+
+
 def _code_phrases(code: str, given_names: Set[str]) -> set[str]:
-    own = dict.fromkeys(_bound_names(code) - given_names, OWN_NAME)
+    own = dict.fromkeys(bound_names(code) - given_names, OWN_NAME)
     found = set()
     for line in code.replace(";", "\n").split("\n"):
         if tokens := [own.get(token, token) for token in _TOKEN.findall(line)]:
@@ -88,7 +94,7 @@ def _code_phrases(code: str, given_names: Set[str]) -> set[str]:
     return found
 
 
-def _bound_names(code: str) -> set[str]:
+def bound_names(code: str) -> set[str]:
     """Found without parsing, since code that does not run must be compared too."""
     names = set()
     for assigned, *others in _BINDING.findall(code):

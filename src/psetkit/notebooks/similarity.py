@@ -48,6 +48,8 @@ class Similarity(Generic[Id]):
         given_names = names_in(supplied)
         given = set().union(*(phrases([each], given_names) for each in supplied))
         has = _incidence(phrases(each, given_names, comments=comments) - given for each in answers.values())
+        self.has = has
+        """A row for each answer and a column for each phrase, holding 1 where the answer has the phrase."""
         writers = np.bincount(has.indices, minlength=has.shape[1])
         # Whole numbers add up exactly in any order, so every machine gets the same result.
         weights = np.round(2 + np.log2(max(len(answers), 1) / writers)).astype(np.float32)
@@ -83,6 +85,10 @@ class Similarity(Generic[Id]):
         for places, rows in self._blocks():
             for place, row in zip(places, rows, strict=True):
                 yield self._ids[place], [self._ids[other] for other in np.flatnonzero(row >= at_least).tolist()]
+
+    def alike(self, at_least: float) -> NDArray[np.bool_]:
+        """Whether each two answers are at least so similar, in the order given. None is like itself."""
+        return np.concatenate([rows >= at_least for _, rows in self._blocks()])
 
     def order(self) -> list[Id]:
         """All the answers, with like ones next to each other."""

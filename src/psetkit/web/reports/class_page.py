@@ -1,6 +1,7 @@
 """The instructor's page: how the class scored, how each question worked, and what went wrong."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median, pstdev
@@ -14,9 +15,11 @@ from psetkit.records.grades import Grade, Score, State
 from psetkit.records.key_alerts import KeyAlert, key_alerts, up_to_date
 from psetkit.records.questions import Question, short_names
 from psetkit.web.reports import measures
+from psetkit.web.reports.leads_section import leads_section
 from psetkit.web.reports.suspect_keys import suspect_keys
 from psetkit.web.reports.templating import page, render
 from psetkit.web.reports.wrong_answers import SharedValue, SlipMade, accepted_parts, shared_values, slips_made
+from psetkit.workflows.leads import class_leads
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,13 @@ class Distribution:
         }
 
 
-def write_report(course: Course, assignment: str, output: str | Path | None = None) -> tuple[Path, list[KeyAlert]]:
-    """Write the instructor's page. Returns its path, and the questions whose key may be wrong."""
+def write_report(
+    course: Course, assignment: str, output: str | Path | None = None, *, earlier: Sequence[str | Path] = ()
+) -> tuple[Path, list[KeyAlert]]:
+    """Write the instructor's page. Returns its path, and the questions whose key may be wrong.
+
+    Its leads also compare the class with the work in the `earlier` terms' archives.
+    """
     course.master_paths(assignment)
     course.require_outside(path := Path(output or course.root / f"{assignment}-report.html"))
     with Gradebook(course) as gradebook:
@@ -71,6 +79,7 @@ def write_report(course: Course, assignment: str, output: str | Path | None = No
         questions=list(zip(questions, measures.measures(columns), strict=True)),
         slips=sorted(slips, key=lambda slip: -len(slip.students)),
         groups=groups,
+        leads=leads_section(class_leads(course, everyone, earlier), everyone.circumstances.students),
         fewest=measures.FEWEST_TO_CORRELATE,
     )
     write_output(course, path, page(title, body), b"<title>Report on ")

@@ -95,9 +95,9 @@ def write_archive(course: Course, path: Path) -> Manifest:
 
 
 def verify_archive(path: Path) -> Manifest:
-    with _opened(path) as (archive, manifest):
+    with opened(path) as (archive, manifest):
         for name in manifest.files:
-            _read_member(archive, manifest, name)
+            read_member(archive, manifest, name)
     return manifest
 
 
@@ -119,7 +119,7 @@ def restore(file: str | Path, into: str | Path) -> Manifest:
     if folder.exists() and any(each.name != _STAGE for each in folder.iterdir()):
         raise PsetkitError(f"{folder} is not empty. Name a new folder, so that nothing is overwritten.")
     stage = folder / _STAGE
-    with _opened(path) as (archive, manifest):
+    with opened(path) as (archive, manifest):
         shutil.rmtree(stage, ignore_errors=True)
         stage.mkdir(parents=True)
         try:
@@ -130,7 +130,7 @@ def restore(file: str | Path, into: str | Path) -> Manifest:
             for name in manifest.files:
                 (stage / name).parent.mkdir(parents=True, exist_ok=True)
                 with (stage / name).open("xb") as target:
-                    _read_member(archive, manifest, name, target)
+                    read_member(archive, manifest, name, target)
             if (stage / ".psetkit").is_dir():
                 (stage / ".psetkit" / ".gitignore").write_text("*\n")
             # The settings go last, so that half of a course is not taken for a course.
@@ -142,7 +142,7 @@ def restore(file: str | Path, into: str | Path) -> Manifest:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+def opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
     try:
         with zipfile.ZipFile(path) as archive:
             if MANIFEST not in archive.namelist() or archive.getinfo(MANIFEST).file_size > LARGEST_MANIFEST_BYTES:
@@ -160,7 +160,7 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
         raise PsetkitError(f"{path.name} is damaged, or from a newer psetkit: {cause}. Use another copy.") from None
 
 
-def _read_member(archive: zipfile.ZipFile, manifest: Manifest, name: str, target: IO[bytes] | None = None) -> None:
+def read_member(archive: zipfile.ZipFile, manifest: Manifest, name: str, target: IO[bytes] | None = None) -> None:
     with archive.open(name) as source:
         if _sha256(source, target) != manifest.files[name]:
             raise zipfile.BadZipFile(f"{name!r} does not have the hash in its manifest")

@@ -1,0 +1,149 @@
+"""Gather the work that leads compare: this term's as it was graded, and earlier terms' from their archives."""
+
+import io
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+from psetkit.checks.verdicts import Outcome
+from psetkit.course.folder import Course
+from psetkit.course.submissions import Refused, is_notebook
+from psetkit.errors import PsetkitError
+from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.own_work import BEFORE_ANSWERS, Answers, Supplied, own_answers
+from psetkit.notebooks.reading import SavedCell, cells_in, read_notebook
+from psetkit.notebooks.releases import all_releases
+from psetkit.records.book import ClassGrades
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.grades import Score
+from psetkit.records.key_alerts import up_to_date
+from psetkit.records.leads import Leads, Work, WrongValue, find_leads
+from psetkit.records.teams import teams_for
+from psetkit.workflows.term.archiving import Manifest, opened, read_member
+
+_TELLING = re.compile(r"^formula |[1-9]\.?\d\.?\d*[1-9]")
+"""A formula, or three significant digits. Anyone may hit on the same choice or round number."""
+
+
+@dataclass(frozen=True)
+class ClassLeads:
+    leads: Leads
+    supplied: Supplied
+    titles: dict[str, str]
+    """Of each answer cell, by its name, in the masters' order."""
+
+
+def class_leads(course: Course, grades: ClassGrades, earlier: Sequence[str | Path] = ()) -> ClassLeads:
+    """Compare the work that is graded and up to date, with itself and with that in the `earlier` archives."""
+    assignment = load_assignment(course, grades.assignment)
+    releases = [each.release for each in assignment.masters]
+    releases += [each.document for each in all_releases(course, assignment.name)]
+    modules = [content.decode(errors="replace") for name, content in assignment.files.items() if name.endswith(".py")]
+    terms = [
+        _EarlierTerm(course, assignment.name, path) for path in dict.fromkeys(Path(at).resolve() for at in earlier)
+    ]
+    supplied = Supplied.of([*releases, *(release for term in terms for release in term.releases())], modules)
+    works = [*_this_term(course, grades, supplied), *(work for term in terms for work in term.works(supplied))]
+    titles = {BEFORE_ANSWERS: "Before the first answer"}
+    titles |= {cell.name: cell.title for master in assignment.masters for cell in master.cells if cell.is_answer}
+    return ClassLeads(find_leads(works, supplied), supplied, titles)
+
+
+def wrong_values(scores: Iterable[Score]) -> dict[str, WrongValue]:
+    """Each question's first, unless a named slip, an earlier mistake or chance explains it."""
+    found = {}
+    for score in scores:
+        failed = next((each for each in score.verdicts if each.outcome is Outcome.FAILED and each.given), None)
+        is_explained = any(each.hint or each.earlier for each in score.verdicts)
+        if failed and not is_explained and not score.answer.is_blank and _TELLING.search(failed.given):
+            shown = (failed.miss and failed.miss.answer) or failed.given
+            found[score.question.title] = WrongValue(f"{failed.label}: {failed.given}", shown)
+    return found
+
+
+def _this_term(course: Course, grades: ClassGrades, supplied: Supplied) -> Iterator[Work]:
+    with Gradebook(course) as gradebook, gradebook.reading() as connection:
+        teams = teams_for(connection, grades.assignment)
+    by_team = {tuple(grades.ledger.team(each.student.id)): each for each in up_to_date(grades)}
+    for students, grade in by_team.items():
+        folder = course.folder("autograded", grades.assignment, grade.student.id)
+        names = dict.fromkeys(score.question.notebook for score in grade.scores)
+        answers = _answers((cells_in(folder / f"{name}.ipynb") for name in names), supplied)
+        team = {other for each in students for other in (*teams.with_student(each), *grades.ledger.teams.get(each, ()))}
+        yield Work(students, answers, wrong_values(grade.scores), frozenset(team.difference(students)))
+
+
+def _answers(notebooks: Iterable[list[SavedCell]], supplied: Supplied) -> Answers:
+    answers: Answers = {}
+    for cells in notebooks:
+        for place, passages in own_answers(cells, supplied).items():
+            answers.setdefault(place, []).extend(passages)
+    return answers
+
+
+@dataclass(frozen=True)
+class _EarlierTerm:
+    """One assignment in an archive, which is read where it is: nothing is unpacked, and its settings are not run."""
+
+    course: Course
+    assignment: str
+    path: Path
+
+    def releases(self) -> Iterator[dict[str, Any]]:
+        if not self.path.is_file():
+            raise PsetkitError(f"{self.path} is not a file. Name a zip that `psetkit archive` wrote.")
+        released = self._inside(self.course.folder("release", self.assignment))
+        snapshots = self._inside(self.course.versions_folder(self.assignment))
+        with opened(self.path) as (archive, manifest):
+            for name in manifest.files:
+                if re.fullmatch(rf"{released}/[^/]+\.ipynb", name):
+                    yield json.loads(_read(archive, manifest, name))
+                elif re.fullmatch(rf"{snapshots}/[^/]+\.json", name):
+                    yield json.loads(_read(archive, manifest, name))["document"]
+
+    def works(self, supplied: Supplied) -> list[Work]:
+        """Each student's as it was graded, or else as it was handed in. Equal work, such as a team's, comes once."""
+        students_of, answers_of = defaultdict(list), {}
+        with opened(self.path) as (archive, manifest):
+            notebooks = self._notebooks(manifest, "submitted") | self._notebooks(manifest, "autograded")
+            for student, names in sorted(notebooks.items()):
+                answers = _answers((_cells(name, _read(archive, manifest, name)) for name in names), supplied)
+                key = tuple((place, *passages) for place, passages in answers.items())
+                students_of[key].append(student)
+                answers_of[key] = answers
+        if not students_of:
+            raise PsetkitError(
+                f"{self.path.name} holds no work on {self.assignment}. Name the archive of a term that had it."
+            )
+        return [Work(tuple(each), answers_of[key], archive=self.path.name) for key, each in students_of.items()]
+
+    def _notebooks(self, manifest: Manifest, step: str) -> dict[str, list[str]]:
+        folder = self._inside(self.course.folder(step, self.assignment, "\0"))
+        pattern = re.compile(folder.replace("\0", "([^/.][^/]*)") + "/[^/]+")
+        found = defaultdict(list)
+        for name in manifest.files:
+            if (match := pattern.fullmatch(name)) and is_notebook(name):
+                found[match[1]].append(name)
+        return found
+
+    def _inside(self, folder: Path) -> str:
+        """A pattern for the folder's path in an archive of this course."""
+        return re.escape(Path(os.path.relpath(folder, self.course.root)).as_posix())
+
+
+def _read(archive: ZipFile, manifest: Manifest, name: str) -> bytes:
+    read_member(archive, manifest, name, content := io.BytesIO())
+    return content.getvalue()
+
+
+def _cells(name: str, content: bytes) -> list[SavedCell]:
+    try:
+        return read_notebook(name, content).cells
+    except Refused:
+        return []
