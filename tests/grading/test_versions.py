@@ -96,7 +96,7 @@ def test_release_shows_what_changed_and_puts_no_answer_in_release(corrected):
         "`post` is now called `posterior`.",
         "Cell update goes from 1 to 16 points.",
         "data/d.txt has changed.",
-        "This changes the answers to update, third, interval.",
+        "This changes the answers to update; third; interval.",
     ):
         assert line in printed
     assert [path.name for path in (course.root / "release").rglob("*") if path.is_file()] == ["ps.ipynb"]

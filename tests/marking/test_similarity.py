@@ -1,6 +1,7 @@
 """The one measure of how alike two answers are."""
 
 import random
+import re
 from itertools import combinations, groupby
 
 import pytest
@@ -76,7 +77,7 @@ def test_a_typo_leaves_answers_nearly_identical_and_another_idea_does_not():
 
 def test_renaming_and_reordering_do_not_disguise_code():
     other = "def update(alpha, beta, counts):\n    return alpha + counts.sum(), beta + counts.size"
-    similarity = Similarity(code(CODE, DISGUISED, other), comments=False)
+    similarity = Similarity(code(*(re.sub("#.*", "", each) for each in (CODE, DISGUISED, other))))
     assert similarity.between(0, 1) == 1
     assert similarity.between(0, 2) < 0.5
     assert Similarity(code(CODE, DISGUISED, other)).between(0, 1) < 1
@@ -88,11 +89,10 @@ def test_names_that_the_student_did_not_choose_count():
     assert Similarity(code("low = q[0]", "high = q[0]"), asked).between(0, 1) < 1
 
 
-def test_what_was_supplied_or_what_many_wrote_can_be_left_out():
+def test_what_was_supplied_is_left_out():
     answers = prose(f"{SHRINKS} Yes.", f"{SHRINKS} No.", SHRINKS, WIDER, WIDER)
     assert Similarity(answers).between(0, 1) > NEARLY_IDENTICAL
     assert Similarity(answers, [Passage(SHRINKS)]).between(0, 1) == 0
-    assert Similarity(answers, most_writers=2).pairs() == [(3, 4, 1.0)]
 
 
 @pytest.mark.parametrize("texts", [(), ("",), ("", "", "![a](attachment:image.png)", "![a](attachment:image.png)")])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from psetkit.cli import say
-from psetkit.workflows.releasing import DRAWS
+from psetkit.workflows.defaults import FURTHER_DRAWS
 
 if TYPE_CHECKING:
     from psetkit.workflows.release_changes import NotebookChange
@@ -19,7 +19,7 @@ MOST_LINES = 6
 draws_option = click.option(
     "--draws",
     type=click.IntRange(min=0),
-    default=DRAWS,
+    default=FURTHER_DRAWS,
     show_default=True,
     metavar="N",
     help="How many further draws of a master's parameters must pass.",

@@ -54,7 +54,7 @@ def names_in(passages: Iterable[Passage]) -> set[str]:
     return {name for each in passages if each.is_code for name in _NAME.findall(each.text[:LONGEST_PASSAGE])}
 
 
-def phrases(passages: Iterable[Passage], given_names: Set[str] = frozenset(), *, comments: bool = True) -> set[str]:
+def phrases(passages: Iterable[Passage], given_names: Set[str] = frozenset()) -> set[str]:
     """Each word and pair of words of the prose, and each line and run of three tokens within a line of the code.
 
     Strings and comments are prose. A name that the code itself binds is left blank, unless it is in `given_names`.
@@ -63,8 +63,7 @@ def phrases(passages: Iterable[Passage], given_names: Set[str] = frozenset(), *,
 
     def set_aside(found: re.Match[str]) -> str:
         is_comment = found.lastindex == 1
-        if comments or not is_comment:
-            prose.append(found[found.lastindex or 0])
+        prose.append(found[found.lastindex or 0])
         return "" if is_comment else '"'
 
     code = []

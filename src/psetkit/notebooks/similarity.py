@@ -34,29 +34,20 @@ class Similarity(Generic[Id]):
     with no phrases, such as a blank or a picture, is like no other. Ties go to the answer that was given first.
     """
 
-    def __init__(
-        self,
-        answers: Mapping[Id, Sequence[Passage]],
-        supplied: Sequence[Passage] = (),
-        *,
-        most_writers: int | None = None,
-        comments: bool = True,
-    ) -> None:
-        """Leaves out the phrases of `supplied`, and any that more than `most_writers` of the answers have."""
+    def __init__(self, answers: Mapping[Id, Sequence[Passage]], supplied: Sequence[Passage] = ()) -> None:
+        """Leaves out the phrases of `supplied`."""
         self._ids = list(answers)
         self._place = {id_: place for place, id_ in enumerate(self._ids)}
         given_names = names_in(supplied)
         given = set().union(*(phrases([each], given_names) for each in supplied))
-        has = _incidence(phrases(each, given_names, comments=comments) - given for each in answers.values())
+        has = _incidence(phrases(each, given_names) - given for each in answers.values())
         self.has = has
         """A row for each answer and a column for each phrase, holding 1 where the answer has the phrase."""
         writers = np.bincount(has.indices, minlength=has.shape[1])
         # Whole numbers add up exactly in any order, so every machine gets the same result.
         weights = np.round(2 + np.log2(max(len(answers), 1) / writers)).astype(np.float32)
-        if most_writers is not None:
-            weights[writers > most_writers] = 0
         self._sizes: NDArray[np.float32] = has @ weights
-        is_shared = (writers > 1) & (weights > 0)
+        is_shared = writers > 1
         is_common = is_shared & (writers > _COMMON_SHARE * len(answers))
         is_rare = is_shared & ~is_common
         self._common, self._common_weights = has[:, is_common].toarray(), weights[is_common]

@@ -10,6 +10,7 @@ from psetkit.course.data import support_files
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
 from psetkit.sandbox.start import Confinement, course_runner
+from psetkit.workflows.defaults import FURTHER_DRAWS
 
 if TYPE_CHECKING:
     from psetkit.notebooks.cell_faults import CellFault
@@ -17,9 +18,6 @@ if TYPE_CHECKING:
     from psetkit.workflows.following_masters import Leftovers
     from psetkit.workflows.release_changes import Revision
     from psetkit.workflows.verifying import Findings
-
-DRAWS = 3
-"""How many further draws of a master's parameters are verified, unless more or fewer are asked for."""
 
 
 @dataclass
@@ -36,7 +34,7 @@ class Verified:
 def verify(
     course: Course,
     *assignments: str,
-    draws: int = DRAWS,
+    draws: int = FURTHER_DRAWS,
     on_verified: Callable[[Verified], None] = lambda verified: None,
 ) -> list[Verified]:
     """Prove the assignments sound, or all of them. Ends in an error that lists every problem, if there is one."""
@@ -61,7 +59,7 @@ def release(
     *assignments: str,
     corrections: Sequence[str] = (),
     new_problems: Sequence[str] = (),
-    draws: int = DRAWS,
+    draws: int = FURTHER_DRAWS,
     on_released: Callable[[Verified], None] = lambda verified: None,
 ) -> list[Verified]:
     """Verify and release the assignments, or all of them. One that fails keeps its earlier release.
