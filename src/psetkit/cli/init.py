@@ -18,7 +18,7 @@ from psetkit.cli import say
     help="Turn a master for `otter assign` into an assignment. May be repeated. DIR is then MASTER-course by default.",
 )
 def init(folder: Path | None, blank: bool, masters: tuple[Path, ...]) -> None:
-    """Make a new course folder that holds the Bayesian course, two examples, or your otter masters."""
+    """Make a new course folder that holds the Bayesian course, three examples, or your otter masters."""
     if masters and blank:
         raise click.UsageError("Give --blank or --from-otter, not both.")
     if masters:
