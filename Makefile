@@ -1,19 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
+IN_PARALLEL := -q -n auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-lowest idioms lint benchmark lock
+.PHONY: demo test test-slow test-lowest idioms lint benchmark lock
 
 demo: .venv/installed
 	$(BIN)/psetkit demo
 
-test: .venv/installed .venv-newest/installed
+test: .venv/installed
 	$(BIN)/psetkit environment
-	$(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest $(IN_PARALLEL) -m "not slow"
 
-# The tests, with each dependency at the lowest version that pyproject.toml allows.
+# The five homeworks in real kernels, otter's own runs, a whole term, and installing from a wheel and from git.
+test-slow: .venv/installed .venv-newest/installed
+	$(BIN)/psetkit environment
+	$(BIN)/pytest $(IN_PARALLEL) -m slow
+
+# All of the tests, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest: .venv-lowest/installed .venv-newest/installed
 	.venv-lowest/bin/psetkit environment
-	.venv-lowest/bin/pytest -q -n auto --dist loadfile --no-loadscope-reorder
+	.venv-lowest/bin/pytest $(IN_PARALLEL)
 
 idioms: .venv/installed
 	PYTHONPATH=tests $(BIN)/python tests/environments/idioms.py

@@ -11,6 +11,8 @@ import pytest
 from bs4 import BeautifulSoup
 from building import BIN, PROJECT, Scratch, named, printed_by, read
 
+pytestmark = pytest.mark.slow
+
 LEVELS_IN_HW3 = {"90%", "95%", "2.5%"}
 
 

@@ -29,7 +29,7 @@ def python_with(versions):
     if versions == "colab":
         return workflows.environment_status(Course.open(PROJECT)).interpreter
     if not (python := PROJECT / ".venv-newest/bin/python").exists():
-        pytest.skip("`make test` builds .venv-newest")
+        pytest.skip("`make test-slow` builds .venv-newest")
     return python
 
 
@@ -49,6 +49,7 @@ def independent_answers(name):
     return {cell: "\n".join(source) for cell, source in lines.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_every_slip_is_caught_and_every_right_way_accepted_as_the_docs_say(name):
     printed = Scratch(PROJECT).run("verify", name)
@@ -83,6 +84,7 @@ def with_a_small_class(folder, assignment):
     return course
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_right_blank_and_partly_right_work_gets_the_fair_points(shipped, tmp_path, name):
     course = with_a_small_class(tmp_path, shipped(name))
@@ -94,6 +96,7 @@ def test_right_blank_and_partly_right_work_gets_the_fair_points(shipped, tmp_pat
     assert 0 < grades["partly"].points < automatic
 
 
+@pytest.mark.slow
 def test_stock_nbgrader_gives_the_same_releases_and_points(shipped, tmp_path):
     course = with_a_small_class(tmp_path, shipped("hw2"))
     course.command("nbgrader", "generate_assignment", "*")
@@ -114,6 +117,7 @@ def test_stock_nbgrader_gives_the_same_releases_and_points(shipped, tmp_path):
     assert exported == pytest.approx({student: grade.points for student, grade in grades.items()})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("versions", ["colab", "newest"])
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_a_solved_release_runs_alone_with_only_colabs_libraries(shipped, tmp_path, monkeypatch, name, versions):
@@ -135,6 +139,7 @@ def test_a_solved_release_runs_alone_with_only_colabs_libraries(shipped, tmp_pat
     ]
 
 
+@pytest.mark.slow
 def test_students_code_can_run_in_another_environment(shipped, tmp_path):
     python = python_with("newest")
     newest = Scratch(tmp_path).command(python, "-c", "import pandas; print(pandas.__version__)").strip()

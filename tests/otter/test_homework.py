@@ -15,6 +15,8 @@ from psetkit.notebooks.masters import Role
 from psetkit.notebooks.regions import VARIANTS
 from psetkit.sandbox.environments.pins import SHIPPED, read_pins
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def hw3(otter_run, tmp_path_factory):

@@ -7,8 +7,11 @@ import zipfile
 from urllib.parse import urlencode, urljoin
 from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
+import pytest
 from browser import marking_server
 from building import Scratch, answer, judged, read, supplied, text, write, written
+
+pytestmark = pytest.mark.slow
 
 SETTINGS = """\
 ASSIGNMENTS = {
