@@ -90,7 +90,7 @@ def graded(tmp_path_factory):
     for number, (student, (changes, _, _)) in enumerate(CLASS.items()):
         course.submit(student, course.filled(**RIGHT | changes, hard_code=f"def hard(x):\n    return x + {number}"))
     course.printed = course.run("grade", "ps")
-    path, _ = web.write_report(Course.open(course.root), "ps")
+    path = web.write_report(Course.open(course.root), "ps").path
     course.report = BeautifulSoup(path.read_bytes(), "html.parser")
     return course
 

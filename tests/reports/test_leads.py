@@ -5,6 +5,7 @@ import shutil
 import string
 import zipfile
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 from browser import HOSTILE
@@ -12,11 +13,14 @@ from bs4 import BeautifulSoup
 from building import PROJECT, cell, notebook, read, text, write
 
 from psetkit import Course, workflows
+from psetkit.checks.comparison.evidence import summary
+from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.notebooks.own_work import Kind, Supplied, own_answers
 from psetkit.notebooks.phrases import Passage
 from psetkit.notebooks.reading import SavedCell
 from psetkit.records.leads import Work, WrongValue, find_leads
 from psetkit.web.reports.lead_sides import marked_sides
+from psetkit.workflows.leads import wrong_values
 
 NOTHING = Supplied.of([])
 PLACES = ("a", "b", "c", "d")
@@ -107,6 +111,12 @@ def test_a_class_that_is_mostly_alike_throughout_is_said_to_be():
     assert (leads.ranked, leads.crowd) == ([], 15)
 
 
+def test_one_who_wrote_only_the_obvious_does_not_make_the_class_alike():
+    obvious = {"e": [Passage("total = sum(counts)", True)]}
+    works = [*(work(f"s{at}", **obvious) for at in range(15)), Work(("little",), obvious)]
+    assert find_leads(works, NOTHING).crowd == 0
+
+
 def test_what_any_release_supplied_is_left_out():
     old, new = (notebook([text(prose(each)), cell("markdown", "Here", "a", solution=True)]) for each in ("old", "new"))
 
@@ -187,10 +197,39 @@ def test_an_archive_is_compared_when_asked(course, tmp_path):
     taken, *repeats = section(course, "--earlier", archive).select(".lead")
     assert taken.h3.text == "1. Student Typo (typo) and right in spring.zip" and "repeating" not in taken.text
     assert any("late is repeating the course" in each.text for each in repeats)
-    zipfile.ZipFile(other := tmp_path / "other.zip", "w").close()
-    assert "not written by `psetkit archive`" in course.do("report", "ps", "--earlier", other, succeeds=False)
-    old = PROJECT / "tests/upgrade/format1/course.zip"
-    assert "holds no work on ps" in course.do("report", "ps", "--earlier", old, succeeds=False)
+
+
+def test_what_cannot_be_read_is_named_and_the_rest_is_compared(course, tmp_path):
+    for student in ("right", "slipper"):
+        rewrite(course, student, prose(1))
+    whole = workflows.archive(Course.open(course.root), tmp_path / "whole.zip").path
+    zipfile.ZipFile(tmp_path / "other.zip", "w").close()
+    archives = {
+        write(tmp_path / "cut.zip", whole.read_bytes()[:-100]): "cut.zip is damaged",
+        tmp_path / "other.zip": "other.zip was not written by `psetkit archive`",
+        PROJECT / "tests/upgrade/format1/course.zip": "course.zip holds no work on ps",
+    }
+    write(course.root / "autograded/typo/ps/ps.ipynb", "{")
+    found = section(course, *(f"--earlier={each}" for each in archives))
+    for words in (*archives.values(), "autograded/typo/ps/ps.ipynb is missing or damaged"):
+        assert words in found.text and words in course.printed
+    assert len(found.select(".lead")) == 1 and "7 hand-ins compared." in found.text
+
+
+def test_a_failure_to_find_leads_costs_no_other_part_of_the_report(course, monkeypatch):
+    monkeypatch.setattr("psetkit.workflows.leads.find_leads", lambda *_: 1 / 0)
+    found = section(course)
+    assert "No work was compared" in found.text and "ZeroDivisionError" in course.printed
+    assert "stands out" not in found.text and "Count the prior's tosses too" in found.parent.text
+
+
+@pytest.mark.parametrize(
+    ("value", "counts"), [(0.125, True), ([0.125] * 50, True), (0.5, False), ([0] * 50, False), ([1] * 50, False)]
+)
+def test_a_round_wrong_value_is_no_evidence_however_long(value, counts):
+    verdict = Verdict("x", 1, Outcome.FAILED, given=summary(value))
+    score = Mock(verdicts=[verdict], answer=Mock(is_blank=False))
+    assert bool(wrong_values([score])) == counts
 
 
 def test_an_archive_of_format_1_is_read(blank):

@@ -24,7 +24,9 @@ def report(assignment: str, output: Path | None, earlier: tuple[Path, ...]) -> N
     """
     from psetkit.cli._second_look import KEYS, alert_lines
 
-    path, alerts = web.write_report(open_course(), assignment, output, earlier=earlier)
-    if alerts:
-        say(KEYS, *(line for alert in alerts for line in alert_lines(alert)), "")
-    say(f"Wrote {os.path.relpath(path)}.")
+    done = web.write_report(open_course(), assignment, output, earlier=earlier)
+    if done.alerts:
+        say(KEYS, *(line for alert in done.alerts for line in alert_lines(alert)), "")
+    if done.not_compared:
+        say("Left out of the search for leads on copying", *(f"  {each}" for each in done.not_compared), "")
+    say(f"Wrote {os.path.relpath(done.path)}.")

@@ -114,7 +114,7 @@ class Leads:
     ranked: list[Lead]
     compared: list[Work]
     crowd: int
-    """How many of this term's hand-ins are mostly like half of the class or more. That counts as what many wrote."""
+    """If the class is mostly alike, how many of this term's hand-ins are. That counts as what many wrote."""
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,9 @@ def find_leads(works: Sequence[Work], supplied: Supplied) -> Leads:
             # To pair each of a large group with all the others would take long, and tell no more.
             accounted_for.update(other for other in found if throughout[other])
     leads = sorted(_grouped(pairs), key=lambda lead: (lead.is_repeat, -lead.strength))
-    return Leads(leads, works, crowd)
+    # A few who wrote little but the obvious lines are like everyone, and say nothing of the class.
+    is_mostly_alike = crowd >= max(SMALLEST_CROWD, sum(not work.archive for work in works) / 2)
+    return Leads(leads, works, crowd if is_mostly_alike else 0)
 
 
 def most_writers(class_size: int) -> int:

@@ -6,6 +6,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ from psetkit.workflows.term.archiving import Manifest, opened, read_member
 
 _TELLING = re.compile(r"^formula |[1-9]\.?\d\.?\d*[1-9]")
 """A formula, or three significant digits. Anyone may hit on the same choice or round number."""
+_CHECKSUM = re.compile(r"#[0-9a-f]{8}$")
+"""Ends the standard form of a long answer. Its digits are not the student's."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class ClassLeads:
     supplied: Supplied
     titles: dict[str, str]
     """Of each answer cell, by its name, in the masters' order."""
+    not_compared: Sequence[str] = ()
+    """A sentence or two on each notebook or archive that could not be read."""
 
 
 def class_leads(course: Course, grades: ClassGrades, earlier: Sequence[str | Path] = ()) -> ClassLeads:
@@ -45,14 +50,20 @@ def class_leads(course: Course, grades: ClassGrades, earlier: Sequence[str | Pat
     releases = [each.release for each in assignment.masters]
     releases += [each.document for each in all_releases(course, assignment.name)]
     modules = [content.decode(errors="replace") for name, content in assignment.files.items() if name.endswith(".py")]
-    terms = [
-        _EarlierTerm(course, assignment.name, path) for path in dict.fromkeys(Path(at).resolve() for at in earlier)
-    ]
-    supplied = Supplied.of([*releases, *(release for term in terms for release in term.releases())], modules)
-    works = [*_this_term(course, grades, supplied), *(work for term in terms for work in term.works(supplied))]
+    not_compared: list[str] = []
+    terms = []
+    for path in dict.fromkeys(Path(at).resolve() for at in earlier):
+        with _noting_failure(not_compared):
+            releases += (term := _EarlierTerm(course, assignment.name, path)).releases()
+            terms.append(term)
+    supplied = Supplied.of(releases, modules)
+    works = list(_this_term(course, grades, supplied, not_compared))
+    for term in terms:
+        with _noting_failure(not_compared):
+            works += term.works(supplied)
     titles = {BEFORE_ANSWERS: "Before the first answer"}
     titles |= {cell.name: cell.title for master in assignment.masters for cell in master.cells if cell.is_answer}
-    return ClassLeads(find_leads(works, supplied), supplied, titles)
+    return ClassLeads(find_leads(works, supplied), supplied, titles, not_compared)
 
 
 def wrong_values(scores: Iterable[Score]) -> dict[str, WrongValue]:
@@ -61,20 +72,37 @@ def wrong_values(scores: Iterable[Score]) -> dict[str, WrongValue]:
     for score in scores:
         failed = next((each for each in score.verdicts if each.outcome is Outcome.FAILED and each.given), None)
         is_explained = any(each.hint or each.earlier for each in score.verdicts)
-        if failed and not is_explained and not score.answer.is_blank and _TELLING.search(failed.given):
+        is_telling = failed and _TELLING.search(_CHECKSUM.sub("", failed.given))
+        if failed and is_telling and not is_explained and not score.answer.is_blank:
             shown = (failed.miss and failed.miss.answer) or failed.given
             found[score.question.title] = WrongValue(f"{failed.label}: {failed.given}", shown)
     return found
 
 
-def _this_term(course: Course, grades: ClassGrades, supplied: Supplied) -> Iterator[Work]:
+@contextmanager
+def _noting_failure(not_compared: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except PsetkitError as problem:
+        not_compared.append(str(problem))
+
+
+def _this_term(course: Course, grades: ClassGrades, supplied: Supplied, not_compared: list[str]) -> Iterator[Work]:
     with Gradebook(course) as gradebook, gradebook.reading() as connection:
         teams = teams_for(connection, grades.assignment)
     by_team = {tuple(grades.ledger.team(each.student.id)): each for each in up_to_date(grades)}
     for students, grade in by_team.items():
         folder = course.folder("autograded", grades.assignment, grade.student.id)
         names = dict.fromkeys(score.question.notebook for score in grade.scores)
-        answers = _answers((cells_in(folder / f"{name}.ipynb") for name in names), supplied)
+        notebooks = {path: cells_in(path) for path in (folder / f"{name}.ipynb" for name in names)}
+        not_compared += [
+            f"{os.path.relpath(path, course.root)} is missing or damaged. Run `psetkit grade {grades.assignment}`."
+            for path, cells in notebooks.items()
+            if not cells
+        ]
+        if not any(notebooks.values()):
+            continue
+        answers = _answers(notebooks.values(), supplied)
         team = {other for each in students for other in (*teams.with_student(each), *grades.ledger.teams.get(each, ()))}
         yield Work(students, answers, wrong_values(grade.scores), frozenset(team.difference(students)))
 

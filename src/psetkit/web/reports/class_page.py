@@ -15,11 +15,10 @@ from psetkit.records.grades import Grade, Score, State
 from psetkit.records.key_alerts import KeyAlert, key_alerts, up_to_date
 from psetkit.records.questions import Question, short_names
 from psetkit.web.reports import measures
-from psetkit.web.reports.leads_section import leads_section
+from psetkit.web.reports.leads_section import find_and_render
 from psetkit.web.reports.suspect_keys import suspect_keys
 from psetkit.web.reports.templating import page, render
 from psetkit.web.reports.wrong_answers import SharedValue, SlipMade, accepted_parts, shared_values, slips_made
-from psetkit.workflows.leads import class_leads
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,19 @@ class Distribution:
         }
 
 
+@dataclass(frozen=True)
+class Report:
+    path: Path
+    alerts: list[KeyAlert]
+    """The questions whose key may be wrong."""
+    not_compared: Sequence[str]
+    """What the search for leads could not read, and why."""
+
+
 def write_report(
     course: Course, assignment: str, output: str | Path | None = None, *, earlier: Sequence[str | Path] = ()
-) -> tuple[Path, list[KeyAlert]]:
-    """Write the instructor's page. Returns its path, and the questions whose key may be wrong.
-
-    Its leads also compare the class with the work in the `earlier` terms' archives.
-    """
+) -> Report:
+    """Write the instructor's page. Its leads also compare the class with the work in the `earlier` terms' archives."""
     course.master_paths(assignment)
     course.require_outside(path := Path(output or course.root / f"{assignment}-report.html"))
     with Gradebook(course) as gradebook:
@@ -68,6 +73,7 @@ def write_report(
     columns = [[_without_extra(score) for score in scores] for scores in by_question]
     states = Counter("excused" if grade.extension.excused else grade.state.value for grade in everyone)
     about = "Grades: " + ", ".join(f"{states[name]} {name}" for name in [*reversed(State), "excused"] if states[name])
+    leads, not_compared = find_and_render(course, everyone, earlier)
     title = f"Report on {assignment}"
     body = render("heading.html", course=course.settings.course.title, title=title, about=about) + render(
         "report.html",
@@ -79,11 +85,11 @@ def write_report(
         questions=list(zip(questions, measures.measures(columns), strict=True)),
         slips=sorted(slips, key=lambda slip: -len(slip.students)),
         groups=groups,
-        leads=leads_section(class_leads(course, everyone, earlier), everyone.circumstances.students),
+        leads=leads,
         fewest=measures.FEWEST_TO_CORRELATE,
     )
     write_output(course, path, page(title, body), b"<title>Report on ")
-    return path, alerts
+    return Report(path, alerts, not_compared)
 
 
 def _without_extra(score: Score) -> float | None:

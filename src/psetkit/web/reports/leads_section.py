@@ -1,17 +1,21 @@
 """The report's section on work that has much in common. No other page, file or command shows any of it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
+from pathlib import Path
 
 from markupsafe import Markup
 
+from psetkit.course.folder import Course
+from psetkit.errors import PsetkitError
 from psetkit.notebooks.own_work import Kind, own_names
+from psetkit.records.book import ClassGrades
 from psetkit.records.leads import Evidence, Pair, Work
 from psetkit.records.ledger import Student
 from psetkit.web.reports.lead_sides import marked_sides
 from psetkit.web.reports.templating import render
-from psetkit.workflows.leads import ClassLeads
+from psetkit.workflows.leads import ClassLeads, class_leads
 
 MOST_SHOWN = 200
 """How many pairs are shown side by side. Any more are only named, so that the page still opens."""
@@ -22,6 +26,17 @@ class SharedAnswer:
     title: str
     evidence: list[Evidence]
     sides: list[list[tuple[Markup, bool]]]
+
+
+def find_and_render(course: Course, grades: ClassGrades, earlier: Sequence[str | Path]) -> tuple[Markup, Sequence[str]]:
+    """The section, and what it could not compare. No failure here costs the rest of the report, with its key alerts."""
+    try:
+        found = class_leads(course, grades, earlier)
+        return leads_section(found, grades.circumstances.students), found.not_compared
+    except Exception as error:
+        cause = str(error) if isinstance(error, PsetkitError) else f"psetkit failed with {error!r}."
+        not_compared = [f"No work was compared. {cause}"]
+        return Markup(render("leads.html", leads=None, not_compared=not_compared)), not_compared
 
 
 def leads_section(found: ClassLeads, students: Mapping[str, Student]) -> Markup:
@@ -36,7 +51,8 @@ def leads_section(found: ClassLeads, students: Mapping[str, Student]) -> Markup:
     in_turn = (pair for rank in zip_longest(*(lead.pairs for lead in leads.ranked)) for pair in rank if pair)
     shown = {(pair.one, pair.other): list(_shared_answers(pair, found)) for pair in islice(in_turn, MOST_SHOWN)}
     archives = sorted({work.archive for work in leads.compared} - {""})
-    return Markup(render("leads.html", leads=leads, shown=shown, name=name, archives=archives, Kind=Kind))
+    values = {"shown": shown, "name": name, "archives": archives, "Kind": Kind}
+    return Markup(render("leads.html", leads=leads, not_compared=found.not_compared, **values))
 
 
 def _shared_answers(pair: Pair, found: ClassLeads) -> Iterator[SharedAnswer]:
