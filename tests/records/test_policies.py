@@ -347,6 +347,13 @@ def test_a_time_that_is_not_known_is_a_doubt_where_it_decides_the_rule():
     assert "may be a resubmission" in term.grade("a").doubts[-1].text
 
 
+def test_full_marks_with_no_time_are_in_doubt_while_the_first_attempt_is_unmarked():
+    term = PaperTerm(a=AGAIN)
+    term.hand_in("a", None, 60, 10)
+    term.hand_in("a", None, 60, 40)  # As a resubmission it would come to 85.
+    assert kinds(term.finish("a")) == ["which-time"]
+
+
 @pytest.mark.parametrize("first_written", [30, 20])
 def test_a_new_mark_on_a_resubmission_takes_effect_in_each_attempt_that_has_the_answer(first_written):
     term = PaperTerm(a=AGAIN)

@@ -70,7 +70,9 @@ def _about_resubmissions(counting: Counting, circumstances: Circumstances) -> It
         # That Canvas did not mark it late says nothing: the resubmission may have its own due date there.
         if each.time or each is counting.hand_ins[0] or counting.is_chosen(each):
             continue
-        if counting.supposing(each, circumstances.settings.zoned(rule.due)).way.high.merit != counting.way.high.merit:
+        # The least counts too: full marks are worth less as a resubmission, unless the first attempt has them as well.
+        ours, supposed = counting.way, counting.supposing(each, circumstances.settings.zoned(rule.due)).way
+        if (supposed.low.merit, supposed.high.merit) != (ours.low.merit, ours.high.merit):
             yield Doubt(DoubtKind.TIME, f"No time is known for {each.attempt}, which may be a resubmission.")
 
 
