@@ -1,5 +1,6 @@
 """Standing teams, and the downloads of an LMS's groups. test_downloads.py cites the source of each shape."""
 
+import re
 import shutil
 
 import pytest
@@ -228,3 +229,14 @@ def test_a_canvas_group_whose_name_is_all_symbols(enrolled, start):
     assert doubts(enrolled)["stwo"] == ["which-team"]
     teams(enrolled, "id,team\nsone,🔥\nstwo,🔥\n")
     assert whose(enrolled) == {"sone": "a", "stwo": "a"} and "sthree" not in doubts(enrolled)
+
+
+def test_older_moodles_copies_of_the_default_groups_work_are_in_doubt(desk):
+    worksheet = WORKSHEET.replace("Not a member of any group, so unable to make submissions.", "Default group")
+    senders = ("Default group-Student Three_42", "Default group-Student Four_44")
+    files = {f"{each}_assignsubmission_file_/ps.ipynb": desk.work("c") for each in senders}
+    desk.collect(files, "--times", desk.file("worksheet.csv", worksheet))
+    desk.grade()
+    assert doubts(desk) == {"sthree": ["which-team"], "sfour": ["which-team"]}
+    desk.do("collect", "ps", "--ignore", re.search(r"--ignore (\d)", desk.grades()["sfour"].doubts[0].text)[1])
+    assert desk.scores() == {"sone": 0, "stwo": 0, "sthree": 9, "sfour": 0}

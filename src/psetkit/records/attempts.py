@@ -57,6 +57,11 @@ class Attempt:
         """Whether it is from the folder that Moodle keeps for all who are in no group. That one has no number."""
         return self.source == "moodle" and not self.senders[0].ids
 
+    @property
+    def is_default_groups_copy(self) -> bool:
+        """Whether it is the copy of the default group's work that older Moodle makes for each who is in no group."""
+        return self.source == "moodle" and self.senders[0].name.startswith(f"{DEFAULT_GROUP}-")
+
     def is_apart_from(self, other: "Attempt") -> bool:
         """Whether different members of a team handed the two in, each in their own name."""
         return set(self.students).isdisjoint(other.students) and not (self.group_name and other.group_name)
@@ -137,6 +142,12 @@ class Attempts:
         return [
             each for each in self.attempts.values() if each.group_name and not (each.ignored or self._team_of(each))
         ]
+
+    @cached_property
+    def with_default_groups_copy(self) -> set[str]:
+        """The students who have been given such a copy."""
+        copies = (each for each in self.attempts.values() if each.is_default_groups_copy and not each.ignored)
+        return {student for each in copies for student in each.students}
 
     def participants(self) -> dict[str, str]:
         """Students by the numbers that Moodle gives them in this assignment. A group's number is none of those."""

@@ -9,6 +9,7 @@ from psetkit.records.circumstances import Circumstances
 from psetkit.records.ledger import Student
 from psetkit.records.policy.counting import Counting
 from psetkit.records.policy.hand_ins import HandIn
+from psetkit.records.teams import DEFAULT_GROUP
 
 _DELAYS = [timedelta(days=days, seconds=1) for days in (365, *range(30))]
 """The days between matter too: work that is too late to earn anything gives way to an earlier attempt."""
@@ -39,11 +40,17 @@ def unshared_work(student: str, circumstances: Circumstances) -> Iterator[Doubt]
         yield Doubt(DoubtKind.TEAM, text)
 
 
-def strangers_work(counting: Counting) -> Iterator[Doubt]:
+def strangers_work(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
     """Work that counts for several students only because none of them is in a group."""
     for attempt in (each.attempt for each in counting.way.parts):
         if attempt and attempt.is_default_groups and attempt.group_name and len(attempt.students) > 1:
             text = f"Attempt {attempt.id} is from Moodle's {attempt.group_name}, so from anyone who is in no group."
+            yield Doubt(DoubtKind.TEAM, text)
+        elif attempt and attempt.is_default_groups_copy and len(circumstances.attempts.with_default_groups_copy) > 1:
+            text = (
+                f"Attempt {attempt.id} is a copy from Moodle's {DEFAULT_GROUP}, so from anyone who is in no group. "
+                f"If it is not theirs, run `psetkit collect {attempt.assignment} --ignore {attempt.id}`."
+            )
             yield Doubt(DoubtKind.TEAM, text)
 
 

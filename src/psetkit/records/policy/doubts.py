@@ -29,7 +29,7 @@ def doubts_about(graded: Grade, counting: Counting, circumstances: Circumstances
         yield from doubts_on_whole(counting.in_place.attempt, graded.result, graded.points < best)
     yield from (doubt for doubt, _ in doubts_about_order(counting, circumstances))
     yield from unshared_work(graded.student.id, circumstances)
-    yield from strangers_work(counting)
+    yield from strangers_work(counting, circumstances)
     yield from doubts_about_lateness(counting, circumstances)
     if graded.slip_days:
         yield from _about_slip_days(graded.slip_days, counting)
