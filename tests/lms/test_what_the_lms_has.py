@@ -88,6 +88,19 @@ def test_what_a_template_showed_is_kept_by_later_exports(graded, lms, class_list
     assert imported(graded.export(lms), {})["absent"] == "0"
 
 
+@pytest.mark.parametrize("known_from", ["roster", "template"])
+def test_an_old_template_does_not_wipe_out_what_was_entered_since(graded, known_from):
+    def export_with(grades, seconds_from_now):
+        os.utime(path := graded.file("export.csv", export_of("canvas", grades)), (time.time() + seconds_from_now,) * 2)
+        graded.export("canvas", "--template", path)
+
+    graded.roster(export_of("canvas", {"absent": "EX"} if known_from == "roster" else {}))
+    if known_from == "template":
+        export_with({"absent": "EX"}, 120)
+    export_with({"later": "9.50"}, 60 if known_from == "template" else -60)
+    assert imported(graded.export("canvas"), {}).keys() == set(NAMES) - {"absent", "later"}
+
+
 def test_a_grade_that_psetkit_gave_may_fall_even_if_a_later_file_was_never_imported(graded):
     graded.roster(export_of("canvas", {}))
     graded.mark("prompt", "why", 0.5)

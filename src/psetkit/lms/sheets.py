@@ -44,6 +44,8 @@ class Sheet:
     """Which column holds what."""
     read_at: float | None = None
     """When `roster` read it, if it did."""
+    updated_at: float | None = None
+    """The time of the newest template from which it has taken grades since."""
 
     def person(self, row: list[str]) -> Person | None:
         """None for a row that is about no student, such as Canvas's Points Possible."""

@@ -26,25 +26,29 @@ def row_owners(sheet: Sheet, people: People, participants: Mapping[str, str]) ->
     return owners, unknown
 
 
-def with_grades_of(sheet: Sheet, newer: Sheet, titles: Iterable[str], people: People) -> Sheet:
-    """An export, with what a newer one shows in some columns. That one may lack other columns, or some students."""
+def with_grades_of(sheet: Sheet, template: Sheet, titles: Iterable[str], people: People) -> Sheet:
+    """An export, with what a template shows in some columns. That may lack other columns, or some students.
+
+    A template that may be older only fills in blanks, or it could wipe out an excusal that was entered since.
+    """
+    known_at, shown_at = sheet.updated_at or sheet.read_at or 0.0, template.read_at or 0.0
+    is_newer = shown_at >= known_at
     header, rows = list(sheet.header), [list(row) for row in sheet.rows]
-    updated = replace(sheet, header=header, rows=rows)
-    own, theirs = (row_owners(each, people, {})[0] for each in (sheet, newer))
-    by_student = {theirs[line]: row for line, row in zip(newer.lines, newer.rows, strict=True) if line in theirs}
+    updated = replace(sheet, header=header, rows=rows, updated_at=max(known_at, shown_at))
+    own, theirs = (row_owners(each, people, {})[0] for each in (sheet, template))
+    by_student = {theirs[line]: row for line, row in zip(template.lines, template.rows, strict=True) if line in theirs}
     pairs = [(row, by_student.get(own.get(line, ""))) for line, row in zip(sheet.lines, rows, strict=True)]
-    pairs.append((points_row(updated), points_row(newer)))
+    pairs += [(header, template.header), (points_row(updated), points_row(template))]
     for title in titles:
-        new, old = (grade_columns(each, sheet.lms, title) for each in (newer, updated))
+        new, old = (grade_columns(each, sheet.lms, title) for each in (template, updated))
         if len(new) != 1 or len(old) > 1 or (source := new[0].place) is None:
             continue
         if not old or (place := old[0].place) is None:
             place = len(header)
             for row in (header, *rows):
                 row.append("")
-        header[place] = newer.header[source]
         for row, shown in pairs:
-            if row and shown:
+            if row and shown and (is_newer or not row[place]):
                 row[place] = shown[source]
     return updated
 
