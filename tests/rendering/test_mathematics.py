@@ -67,6 +67,7 @@ def test_the_sanitiser_keeps_all_that_a_formula_needs():
         ("$a % left out\n+ b$ and $95% of c$", ["a+b", "REFUSED"], "@ and @"),
         (r"$\newcommand{\E}{\mathbb{E}}$ So $\E[x]$", ["double{E}[x]"], "So @"),
         (r"$\def\s{a+b} \frac1\s \sqrt\s \s$", ["frac{1}{a+b}root{a+b}a+b"], "@"),
+        (r"$\def\ten{10} x^\ten y_\ten \ten$", ["x^{10}y_{10}10"], "@"),
         ("$x\u0304^2 + θ\u0302$", ["x^{¯}^{2}+θ^{ˆ}"], "@"),
         ("$" + r"(\mu)[x^{2})\big(a\big)\left(b\right)" * 20 + "$", ["(μ)[x^{2})(a)(b)" * 20], "@"),
     ],

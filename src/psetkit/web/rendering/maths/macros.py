@@ -19,10 +19,10 @@ ALWAYS_ALLOWED_TOKENS = 200
 MOST_TOKENS = 10_000
 
 _DEFINITION = re.compile(r"\\(?:(?:new|renew|provide)command|[gex]?def|let|DeclareMathOperator)(?![a-zA-Z])")
-# In `\sqrt\total`, all that the macro stands for is under the root.
+# In `\sqrt\total`, all that the macro stands for is under the root, and in `x^\total` it is all raised.
 _TAKES_ARGUMENTS = re.compile(
     r"\\(?:(?P<two>[cdt]?frac|[dt]?binom|overset|underset|stackrel)|sqrt|bar|vec|d?dot|(?:wide)?(?:hat|tilde)"
-    r"|(?:over|under)(?:line|brace)|boxed|[bx]?cancel|boldsymbol|math(?:bf|rm|bb|cal))"
+    r"|(?:over|under)(?:line|brace)|boxed|[bx]?cancel|boldsymbol|math(?:bf|rm|bb|cal))|[_^]"
 )
 
 
