@@ -2,20 +2,23 @@
 
 import hashlib
 import json
+from dataclasses import replace
 
 import awkward
 import pytest
 from building import Scratch, answer, code, give_mark, judged, named, scores, supplied, text, write, written
 
-from psetkit import web
+from psetkit import web, workflows
 from psetkit.course.folder import Course
 from psetkit.grading.result import DoubtKind
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.releases import all_releases
+from psetkit.records.decisions import Repair
 from psetkit.records.gradebook import Gradebook
 from psetkit.web.marking.access import Tokens
 from psetkit.web.marking.server import create_app
 from psetkit.web.marking.session import MarkingSession
+from psetkit.web.reports.student_page import StudentPages
 
 DECLARATION = """from psetkit import Parameters
 given = Parameters()
@@ -92,6 +95,10 @@ def marked_with_their_own_numbers(root):
         web.write_feedback(course, "ps", ["own"], solutions=solutions, despite_late_work=True)
         page = (root / "feedback/own/ps/ps.html").read_text()
         assert "Count all 200,000." in page and shown in page
+    everyone = workflows.status(course, "ps")
+    repaired = replace(everyone.grades["own"], repairs=[Repair(("own",), "", "a", "b", "Now total = 80.", 0)])
+    with Gradebook(course) as gradebook:
+        assert "Now total = […]." in StudentPages(gradebook, everyone.ledger, solutions=False).body(repaired)
 
 
 def test_each_student_keeps_their_numbers_through_new_ones_a_correction_and_a_new_term(tmp_path):

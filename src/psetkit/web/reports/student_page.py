@@ -39,7 +39,7 @@ class StudentPages:
         self._titled = _titled(course, ledger)
         self._answered_by = _questions_after(self._handout.cells, ledger.questions)
         comments = (text for own in self._comments.values() for text in own.values())
-        self._told = Withholder(course, name, () if solutions else {*staffs_words(ledger), *comments}).without_values
+        self._todays = Withholder(course, name, () if solutions else {*staffs_words(ledger), *comments})
         self.unexplained: dict[Question, dict[str, float]] = {}
         """In the pages made so far: the lost points that have no reason, by question and student."""
         self.withheld: dict[Question, set[str]] = {}
@@ -65,14 +65,15 @@ class StudentPages:
         failed = grade.result and grade.result.problem
         cells = {name: [] if failed else work.parts(name, results[name]) for name in results}
         comments = {path: text for path, text in self._comments[student].items() if path not in self._answered_by}
+        releases = {score.answer.other_numbers for score in grade.scores}
         return render(
             "feedback.html",
             grade=grade,
             account=account,
-            repairs=[replace(each, note=self._told(each.note)) for each in grade.repairs],
+            repairs=[replace(each, note=self._told(each.note, releases)) for each in grade.repairs],
             problems=by_problem(questions),
             gap=GAP if any(student in self.withheld.get(each.score.question, ()) for each in questions) else "",
-            comments=[(path.partition("/")[2], self._told(text)) for path, text in comments.items()],
+            comments=[(path.partition("/")[2], self._told(text, releases)) for path, text in comments.items()],
             results=results,
             work=cells,
             linked={own[cell.name].number for name, own in results.items() for cell in cells[name] if cell.name in own},
@@ -92,10 +93,7 @@ class StudentPages:
             rubric = [Item(0, each.text, each.points, each.extra, False, None, None) for each in solution.rubric]
 
         def told(text: str) -> str:
-            shown = self._told(text, path)
-            if release and not self._has_solutions:
-                self._withholder(release).prepare_for([shown])
-                shown = self._withholder(release).without_values(shown, path)
+            shown = self._told(text, [release], path)
             if shown != text:
                 self.withheld.setdefault(question, set()).add(student)
             return shown
@@ -105,6 +103,14 @@ class StudentPages:
         if feedback.unexplained:
             self.unexplained.setdefault(question, {})[student] = feedback.unexplained
         return replace(feedback, model_answer=solution.html) if solution else feedback
+
+    def _told(self, text: str, releases: Iterable[str], path: str | None = None) -> str:
+        """Staff's words, without the answers' values for today's numbers or for those of these earlier releases."""
+        text = self._todays.without_values(text, path)
+        for release in () if self._has_solutions else sorted(filter(None, releases)):
+            self._withholder(release).prepare_for([text])
+            text = self._withholder(release).without_values(text, path)
+        return text
 
     def _read_solutions(self, release: str) -> Mapping[str, "Solution"]:
         """With this release's numbers, or with today's if none is named."""
