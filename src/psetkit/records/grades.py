@@ -52,7 +52,7 @@ class Score:
 
     @property
     def needs_mark(self) -> bool:
-        if self.manual is not None:
+        if self.manual is not None or self.review:
             return self.review is not None
         return self.auto is None or any(verdict.undecided for verdict in self.verdicts)
 

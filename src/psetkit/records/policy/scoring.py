@@ -84,6 +84,9 @@ def _score(
             )
     manual = None if remedy else mark.score(question, rubric)
     reason_to_review = review(mark) if manual is not None else None
+    if remedy is RemedyKind.FULL_MARKS and mark.digest == answer.digest and mark.unfinished_by:
+        # Only extra credit still depends on it.
+        reason_to_review = Review.UNFINISHED if any(item.extra and not item.removed for item in rubric) else None
     # Extra credit for another answer counts only within a mark that is waiting to be looked at again.
     has_extra = remedy is not RemedyKind.DROP and (mark.digest == answer.digest or manual is not None)
     is_decided = remedy or (manual is not None and not reason_to_review)
