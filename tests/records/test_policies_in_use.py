@@ -13,7 +13,10 @@ from records.conftest import DUE, SETTINGS
 
 from psetkit import web, workflows
 from psetkit.errors import PsetkitError
-from psetkit.records.grades import State
+from psetkit.records.gradebook import Gradebook
+from psetkit.records.grades import Review, State
+from psetkit.records.team_marks import share_marks
+from psetkit.workflows.marking import Marking, version
 
 
 def configure(term, **settings):
@@ -136,3 +139,54 @@ def test_members_whose_best_attempts_differ_share_their_marks_and_repairs(term):
     workflows.extend(term.course, "ps", "stwo", days=6)
     assert workflows.status(term.course, "ps").grades["stwo"].wanted
     assert term.regrade()["stwo"].score == 14.5
+
+
+def test_a_new_mark_reaches_a_member_who_has_that_answer_in_another_attempt(term):
+    def scores():
+        grades = workflows.status(term.course, "ps").grades
+        return grades["sone"].score, grades["stwo"].score
+
+    workflows.teams(term.course, write(term.root.parent / "teams.csv", "id,team\nsone,Pair\nstwo,Pair"))
+    workflows.accommodate(term.course, "sone", days=6)
+    term.hand_in("sone", term.work(y=0, why="The reason."))
+    term.hand_in("sone", term.work(why="The reason."), days_late=6)
+    question = term.regrade()["sone"].scores[-1].question
+    with Gradebook(term.course) as gradebook:
+        marking = Marking(gradebook, "ps", question)
+        term.mark("sone", [0])
+        assert scores() == (19, 14)
+        term.mark("stwo", [1], unfinished=True)
+        assert scores() == (None, None)
+        marking.finish("Marker One", {"stwo": version(marking.scores().by_student["stwo"])})
+        assert scores() == (17, 12)
+        with StockGradebook(f"sqlite:///{term.root}/gradebook.db") as stock:
+            assert stock.find_submission("ps", "sone").score == 17
+        assert "4 → 2" in marking.history(["sone"])[0].summary
+        for left in ((19, 14), (None, None)):
+            assert not marking.undo("Marker One").refused
+            assert scores() == left
+
+
+def test_a_correction_in_the_formgrader_reaches_a_team_that_has_several_attempts(term):
+    workflows.teams(term.course, write(term.root.parent / "teams.csv", "id,team\nsone,Pair\nstwo,Pair"))
+    term.hand_in("sone", term.work(y=0), days_late=-2)
+    term.hand_in("sone", term.work(why="The reason."))
+    term.regrade()
+    for points in (2, 5):
+        with StockGradebook(f"sqlite:///{term.root}/gradebook.db") as stock:
+            stock.find_grade("why", "ps", "ps", "sone").manual_score = points
+            stock.db.commit()
+        with Gradebook(term.course) as gradebook:
+            share_marks(gradebook, "ps")
+    assert term.export() == {"sone": 20, "stwo": 20, "sthree": 0}
+
+
+def test_unfinished_extra_credit_holds_a_grade_although_everyone_has_full_marks(exported):
+    workflows.remedy(exported.course, "ps", "why", "full marks")
+    exported.mark("sone", [2], unfinished=True)
+    exported.mark("stwo", [0], unfinished=True)
+    grades = workflows.status(exported.course, "ps").grades
+    assert (grades["sone"].score, grades["stwo"].score) == (None, None)
+    assert grades["sone"].scores[-1].review is Review.UNFINISHED  # By which the page knows to finish it.
+    exported.mark("sone", [2])
+    assert exported.export(partial=True)["sone"] == 23

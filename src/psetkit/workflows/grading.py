@@ -60,6 +60,7 @@ def grade(
             if course.settings.compares_attempts(assignment):
                 bring_forward(gradebook, assignment, students)  # Which keeps what `nbgrader collect` may overwrite.
             graded, leftovers, withheld = grade_class(gradebook, assignment, students or submitted, runner, on_progress)
+            share_marks(gradebook, assignment)
             grades = class_grades(gradebook, assignment, to_mirror=True)
             tried: set[tuple[str, int | None]] = set()
             # What one attempt scores can show that another counts.
@@ -69,6 +70,7 @@ def grade(
                 tried |= wanted
                 if moved := bring_forward(gradebook, assignment, {student for student, _ in wanted}):
                     grade_class(gradebook, assignment, moved, runner, on_progress)
+                    share_marks(gradebook, assignment)
                 grades = class_grades(gradebook, assignment, to_mirror=True)
             if accept_lower:
                 accept_falls(gradebook, assignment, graded if students else None)

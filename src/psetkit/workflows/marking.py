@@ -16,6 +16,7 @@ from psetkit.records.ledger import Ledger, read_ledger
 from psetkit.records.marks import HistoryEntry, Item, Mark, StoredMark
 from psetkit.records.questions import Question
 from psetkit.records.rubrics import new_item, write_item
+from psetkit.records.team_marks import pass_on_marks
 
 
 class OutOfDate(PsetkitError):
@@ -134,10 +135,9 @@ class Marking:
         """Make final the marks that this marker has been entering. It is no step of its own to undo."""
         with changing(self._gradebook, self._assignment, self.question, versions) as connection:
             now = self._read_as_seen(connection, versions)
-            own = [score for score in now.by_student.values() if score.mark.unfinished_by == who]
-            marks.write_marks(
-                connection, self.question, [StoredMark(each.student, each.mark.finished()) for each in own]
-            )
+            own = [(each, each.mark.finished()) for each in now.by_student.values() if each.mark.unfinished_by == who]
+            marks.write_marks(connection, self.question, [StoredMark(score.student, mark) for score, mark in own])
+            pass_on_marks(connection, self._assignment, self.question, own)
             return self._versions(connection, versions)
 
     def save_item(self, who: str, request: ItemRequest) -> SavedItem:
@@ -267,8 +267,8 @@ class Marking:
         changed = {score.student: (score, mark) for score, mark in new if mark != score.mark}
         stored = [StoredMark(student, mark) for student, (_, mark) in changed.items() if mark != Mark()]
         marks.write_marks(connection, self.question, stored)
-        entries = [
-            HistoryEntry(
+        entries = {
+            student: HistoryEntry(
                 student,
                 ("Undo: " if is_undo else "") + _summary(score, mark, rubric),
                 vars(score.mark),
@@ -276,8 +276,12 @@ class Marking:
                 who,
             )
             for student, (score, mark) in changed.items()
-        ]
-        marks.add_history(connection, self.question, entries, undoable=not is_undo)
+        }
+        marks.add_history(connection, self.question, list(entries.values()), undoable=not is_undo)
+        sources = pass_on_marks(connection, self._assignment, self.question, list(changed.values()))
+        # These are no step of their own to undo, since an undo is passed on in its turn.
+        copies = [replace(entries[source], student_id=member) for member, source in sources.items()]
+        marks.add_history(connection, self.question, copies)
 
 
 def set_settled(gradebook: Gradebook, assignment: str, student: str, text: str, who: str, *, settled: bool) -> None:
