@@ -30,7 +30,9 @@ def before_giving_out(course: Course, assignments: Sequence[str], *, partial: bo
 
     The command then reads the grades afresh, so that what is mended while the question waits is what goes out.
     """
-    classes = [workflows.status(course, name) for name in assignments]
+    classes: list[ClassGrades] = []
+    for name in assignments:
+        classes.append(workflows.status(course, name, known=classes))
     lines = [
         line
         for grades in classes
