@@ -7,7 +7,7 @@ from collections import Counter
 from datetime import UTC, date, datetime, time, timedelta
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, Final, Literal, Self, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -28,6 +28,9 @@ from psetkit.errors import PsetkitError, did_you_mean
 
 FILE_NAME = "course_config.py"
 MOST_SLIP_DAYS = 100
+MOST_FORMS = 5000
+EACH: Final = "each"
+"""In place of a number of forms: one for each student or team."""
 
 
 def _known_zone(name: str) -> str:
@@ -50,6 +53,12 @@ def _library(entry: str) -> str:
     return entry
 
 
+def _form_count(value: object) -> object:
+    if value != EACH and not (type(value) is int and 1 <= value <= MOST_FORMS):
+        raise ValueError(f'write a number from 1 to {MOST_FORMS}, or "{EACH}" for one form for each student or team')
+    return value
+
+
 def _moment(bare_day: time) -> BeforeValidator:
     def parse(value: Any) -> Any:
         if isinstance(value, str):
@@ -69,6 +78,7 @@ Opening = Annotated[datetime, _moment(time.min), Field(strict=True)]
 DueDate = Annotated[datetime, _moment(time(23, 59, 59)), Field(strict=True)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 DrawNumber = Annotated[int, Field(ge=0, strict=True)]
+FormCount = Annotated[int | Literal["each"], BeforeValidator(_form_count)]
 SlipDayCount = Annotated[int, Field(ge=0, le=MOST_SLIP_DAYS, strict=True)]
 
 
@@ -151,6 +161,7 @@ class AssignmentSettings(Section):
     """Files that go out although they look like solutions."""
     numbers: DrawNumber | None = None
     """In place of the course's NUMBERS."""
+    forms: FormCount = 1
 
 
 class Limits(Section):

@@ -45,11 +45,11 @@ def load_sound_cells(course: Course, name: str, faults: list[CellFault] | None, 
 
 
 def refilled(course: Course, assignment: Assignment, draw: Draw) -> Assignment:
-    """The assignment with another draw's numbers and simulated data; itself, if they are the same."""
+    """The assignment with another draw's numbers, simulated data and form; itself, if they are the same."""
     if not assignment.numbers:
         return assignment
     now, then = assignment.numbers.draw, Declarations(course, assignment.name).numbers(draw).draw
-    if (then.values, then.files) == (now.values, now.files):
+    if (then.values, then.files, then.form) == (now.values, now.files, now.form):
         return assignment
     other = load_assignment(course, assignment.name, draw=then)
     return replace(other, files={path: other.files[path] for path in assignment.files})

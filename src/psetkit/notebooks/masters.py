@@ -139,6 +139,10 @@ class Assignment:
     numbers: Numbers | None = None
     """What its parameters were filled in with, if it has any."""
 
+    @property
+    def form(self) -> int:
+        return self.numbers.draw.form if self.numbers else 1
+
     def points(self, *roles: Role) -> float:
         cells = [cell for master in self.masters for cell in master.questions]
         return sum(cell.points for cell in cells if cell.role in roles or not roles)

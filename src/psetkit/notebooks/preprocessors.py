@@ -28,11 +28,14 @@ Resources = dict[str, Any]
 
 DATA_IMPORT = re.compile(r"^from psetkit import data_file[ \t]*\n*", re.MULTILINE)
 STAMP_CELL = "psetkit-release"
+FORM_CELL = "psetkit-form"
 EMPTY_TEST = "# This cell holds hidden tests. Please leave it in place."
 KEPT_CELL_METADATA = {"nbgrader", "deletable", "editable", "cellView", "jupyter", "slideshow"}
 KEPT_TAGS = {"raises-exception"}
 SIMULATED = "psetkit_simulated"
 """The key, among nbgrader's resources, of the data files that a draw has simulated."""
+FORM = "psetkit_form"
+"""The key of the form's number. Only an assignment with parameters has it."""
 
 
 def course_of(config: Config, resources: Resources) -> Course:
@@ -141,6 +144,9 @@ class SealRelease(NbGraderPreprocessor):  # type: ignore[misc]
         if _is_paired(course, resources):
             releases = steady_cells.released_cells(course, assignment, resources["nbgrader"]["notebook"])
             steady_cells.take_released_texts(nb, releases)
+        form = resources.get(FORM)
+        if form and form > 1:  # Form 1 must stay what went out before there were forms.
+            nb.cells.insert(0, v4.new_markdown_cell(f"**Form {form}**", id=FORM_CELL))
         # An upgrade of psetkit changes the self-check's code, but not the homework.
         sources = [cell.source for cell in nb.cells if cell.id != generated.SELF_CHECK_CELL]
         for name, path in support_files(course, assignment).items():
@@ -153,7 +159,8 @@ class SealRelease(NbGraderPreprocessor):  # type: ignore[misc]
         nb.metadata.psetkit = {"assignment": assignment, "version": version}
         if not course.is_plain:
             # In the text as well, because a student's copy can lose its metadata.
-            stamp = f"<sub>{assignment}, release {version}</sub>"
+            name = f"{assignment}, form {form}" if form else assignment
+            stamp = f"<sub>{name}, release {version}</sub>"
             nb.cells.append(v4.new_markdown_cell(stamp, id=STAMP_CELL))
         return nb, resources
 

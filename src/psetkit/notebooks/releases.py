@@ -5,6 +5,7 @@ import base64
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,11 @@ from psetkit.notebooks.parameters.draws import Draw
 from psetkit.notebooks.reading import read_notebook
 
 FORMAT_VERSION = 2
+CURRENT_FORMS = "current.forms"
+"""The file, beside an assignment's snapshots, that names the latest release of each further form."""
+
+Versions = dict[str, str]
+"""A release's stamp, by the notebook's name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +49,8 @@ class Release:
     """It was replaced before any student could have it, so its author was not asked what the changes meant."""
     numbers: dict[str, str] = field(default_factory=dict)
     """The value of each parameter that it was filled in with, as a Python literal."""
+    form: int = 1
+    """An assignment without forms has only the first."""
 
     @property
     def version(self) -> str:
@@ -52,7 +60,7 @@ class Release:
     def draw(self) -> Draw:
         """With which today's master is to be filled in, to judge those who hold this release."""
         data = {path.removeprefix("data/"): content for path, content in self.files.items() if path.startswith("data/")}
-        return Draw(values=self.numbers, files=data)
+        return Draw(values=self.numbers, files=data, form=self.form)
 
 
 def release_of(master: Master, assignment: Assignment) -> Release:
@@ -60,12 +68,12 @@ def release_of(master: Master, assignment: Assignment) -> Release:
     sources = {cell.id: cell.source for cell in master.cells if cell.source != cell.released}
     files = {path: content for path, content in assignment.files.items() if is_versioned(path)}
     numbers = assignment.numbers.draw.values if assignment.numbers else {}
-    return Release(master.name, master.release, sources, files, numbers=numbers)
+    return Release(master.name, master.release, sources, files, numbers=numbers, form=assignment.form)
 
 
 def all_releases(course: Course, assignment: str) -> list[Release]:
     """Every release that students may hold."""
-    releases = [_read(path) for path in sorted(course.versions_folder(assignment).glob("*.json"))]
+    releases = [read_snapshot(path) for path in snapshot_paths(course, assignment)]
     known = {(release.notebook, release.version) for release in releases}
     for notebook, version in latest_versions(course, assignment).items():
         if (notebook, version) not in known:
@@ -73,8 +81,8 @@ def all_releases(course: Course, assignment: str) -> list[Release]:
     return releases
 
 
-def latest_versions(course: Course, assignment: str) -> dict[str, str]:
-    """The stamp of each notebook in release/ that has one."""
+def latest_versions(course: Course, assignment: str) -> Versions:
+    """The stamp of each notebook in release/ that has one. Those are the first form's."""
     versions = {}
     for path in sorted(course.folder("release", assignment).glob("*.ipynb")):
         try:
@@ -82,6 +90,30 @@ def latest_versions(course: Course, assignment: str) -> dict[str, str]:
         except Refused as problem:
             raise PsetkitError(f"{problem}. Restore it from version control, or delete it and release again.") from None
     return {notebook: version for notebook, version in versions.items() if version}
+
+
+def current_versions(course: Course, assignment: str) -> dict[int, Versions]:
+    """The latest release of each form, by the form's number. No snapshot is read."""
+    path = course.versions_folder(assignment) / CURRENT_FORMS
+    try:
+        further = TypeAdapter(dict[int, Versions]).validate_json(path.read_bytes()) if path.exists() else {}
+    except ValueError:
+        raise PsetkitError(f"{path} is damaged. Restore it from version control.") from None
+    return {1: latest_versions(course, assignment)} | further
+
+
+def record_current_forms(course: Course, assignment: str, further_forms: Sequence[Assignment]) -> None:
+    path = course.versions_folder(assignment) / CURRENT_FORMS
+    versions = {each.form: {master.name: master.version for master in each.masters} for each in further_forms}
+    if versions:
+        write_atomically(path, json.dumps(versions, indent=1).encode())
+    else:
+        path.unlink(missing_ok=True)
+
+
+def snapshot_paths(course: Course, assignment: str) -> list[Path]:
+    """Each is named NOTEBOOK.VERSION.json."""
+    return sorted(course.versions_folder(assignment).glob("*.json"))
 
 
 def snapshot_path(course: Course, assignment: str, release: Release) -> Path:
@@ -102,10 +134,12 @@ def write_snapshot(course: Course, assignment: str, release: Release) -> None:
     del record["new_problems"]
     if not release.numbers:
         del record["numbers"]
+    if release.form == 1:
+        del record["form"]
     write_atomically(path, json.dumps(record, indent=1, sort_keys=True).encode())
 
 
-def _read(path: Path) -> Release:
+def read_snapshot(path: Path) -> Release:
     try:
         record = json.loads(path.read_bytes())
         files = {name: (path.parent / "files" / sha256).read_bytes() for name, sha256 in record["files"].items()}

@@ -203,6 +203,14 @@ teams = Table(
     Column("apart", JSON, nullable=False),  # Students whom staff took out of their teams.
 )
 
+forms_given = Table(
+    "psetkit_forms_given",
+    metadata,
+    Column("assignment", String(128), primary_key=True),
+    Column("student_id", String(128), primary_key=True),  # Empty for everyone, if it went out without forms.
+    Column("forms", JSON, nullable=False),  # All that they were sent to, with the present one last.
+)
+
 sheet = Table(
     "psetkit_sheet",
     metadata,

@@ -48,8 +48,9 @@ def try_draw(drawn: Assignment, verified: Assignment, runner: Runner) -> DrawTri
 def _changed_sections(master: Master, known: Master) -> set[int]:
     """Those whose code differs, or that take a value from code that does. Simulated data is in the loader's code."""
     sections, versions = set(), (reference_cells(master), working_cells(master))
-    for cell, other in zip(master.cells, known.cells, strict=True):
-        if cell.is_code and cell.source != other.source and cell.id != SELF_CHECK_CELL:
+    code, known_code = ([cell for cell in each.cells if cell.is_code] for each in (master, known))
+    for cell, other in zip(code, known_code, strict=True):
+        if cell.source != other.source and cell.id != SELF_CHECK_CELL:
             users = set().union(*(sections_using(cells, cell.id, itself=False) for cells in versions))
             sections |= users | ({cell.section} if cell.is_answer or cell.role is Role.TEST else set())
     return sections

@@ -90,7 +90,7 @@ class Prover:
             assignment = self._load(draw)
             trial = try_draw(assignment, self._verified, self._runner)
             if trial.faults:
-                raise PsetkitError("\n".join(_wrong_for(draw, trial.faults)))
+                raise PsetkitError("\n".join(wrong_for(draw, trial.faults)))
             unfit = trial.coincidences or (findings := verify(self._course, assignment, self._runner)).problems
             if not unfit:
                 return assignment, findings
@@ -107,7 +107,7 @@ class Prover:
                 self._samples.append(assignment)
             trial = try_draw(assignment, self._verified, self._runner)
             if trial.faults:
-                return _wrong_for(draw, trial.faults)
+                return wrong_for(draw, trial.faults)
             if not trial.coincidences:
                 self.passed += 1
                 self.sections |= trial.sections
@@ -122,13 +122,18 @@ class Prover:
         return []
 
     def _load(self, draw: Draw) -> Assignment:
-        try:
-            return load_assignment(self._course, self._verified.name, guarded=True, draw=draw)
-        except PsetkitError as error:
-            raise PsetkitError("\n".join(_wrong_for(draw, str(error).split("\n")))) from None
+        return load_drawn(self._course, self._verified.name, draw)
 
 
-def _wrong_for(draw: Draw, faults: list[str]) -> list[str]:
+def load_drawn(course: Course, name: str, draw: Draw) -> Assignment:
+    """Load an assignment that is sound with other numbers. An error names these."""
+    try:
+        return load_assignment(course, name, guarded=True, draw=draw)
+    except PsetkitError as error:
+        raise PsetkitError("\n".join(wrong_for(draw, str(error).split("\n")))) from None
+
+
+def wrong_for(draw: Draw, faults: list[str]) -> list[str]:
     return [f"The master is wrong for numbers that it allows. With {_described(draw)}:", *faults]
 
 

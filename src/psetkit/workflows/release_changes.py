@@ -13,7 +13,14 @@ from psetkit.grading.reference import Reference
 from psetkit.notebooks.masters import Assignment, Master, Role
 from psetkit.notebooks.parameters.declarations import Declarations
 from psetkit.notebooks.parameters.draws import record_draw
-from psetkit.notebooks.releases import Release, latest_versions, release_of, write_snapshot
+from psetkit.notebooks.releases import (
+    Release,
+    all_releases,
+    current_versions,
+    record_current_forms,
+    release_of,
+    write_snapshot,
+)
 from psetkit.records.questions import question_called
 from psetkit.sandbox.runner import Runner
 from psetkit.workflows.following_masters import questions_of
@@ -38,11 +45,12 @@ class Revision:
         self,
         course: Course,
         assignment: Assignment,
+        further_forms: Sequence[Assignment],
         runner: Runner,
         corrections: Sequence[str],
         new_problems: Sequence[str],
     ) -> None:
-        self._course, self._assignment = course, assignment
+        self._course, self._assignment, self._further_forms = course, assignment, further_forms
         self._corrections, self._new_problems = (
             {question_called(name, questions_of(assignment)).path for name in typed}
             for typed in (corrections, new_problems)
@@ -55,15 +63,19 @@ class Revision:
         self.changes: list[NotebookChange] = []
         self._snapshots: list[Release] = []
         self._replaced: set[str] = set()
-        grader, latest = Grader(course, assignment, runner), latest_versions(course, assignment.name)
-        self.withdrawn = sorted(latest.keys() - {master.name for master in assignment.masters})
+        grader, latest = Grader(course, assignment, runner), current_versions(course, assignment.name)
+        self.withdrawn = sorted(latest[1].keys() - {master.name for master in assignment.masters})
+        renewed = {(master.name, master.version) for form in further_forms for master in form.masters}
+        releases = [
+            each for each in all_releases(course, assignment.name) if (each.notebook, each.version) not in renewed
+        ]
         for master in assignment.masters:
-            for release in (each for each in grader.releases if each.notebook == master.name):
+            for release in (each for each in releases if each.notebook == master.name):
                 earlier, kept = grader.beside(master, release), frozenset[str]()
-                is_latest = release.version == latest.get(master.name)
+                is_latest = release.version == latest.get(release.form, {}).get(master.name)
                 if release.version != master.version and (not release.is_draft or corrections or new_problems):
                     kept = self._bring_up_to_date(master, earlier, is_latest=is_latest)
-                if is_latest:
+                if is_latest and release.form == 1:
                     self.changes.append(_change(master, earlier, kept, grader.references[master]))
         for path in self._new_problems - self._replaced:
             raise PsetkitError(f"{path} cannot be a new problem: no earlier release puts it in other words.")
@@ -79,13 +91,13 @@ class Revision:
                 f"  {command} --correction {first}    the old answer was wrong, and the new one counts for everyone\n"
                 f"  {command} --new-problem {first}   students who have the old text are judged by the old answer"
             )
-        for release in (
-            *self._snapshots,
-            *(release_of(master, self._assignment) for master in self._assignment.masters),
-        ):
+        forms = (self._assignment, *self._further_forms)
+        for release in (*self._snapshots, *(release_of(master, form) for form in forms for master in form.masters)):
             write_snapshot(self._course, self._assignment.name, release)
         if numbers := self._assignment.numbers:
-            record_draw(self._course, self._assignment.name, numbers.draw)
+            draws = [form.numbers.draw for form in self._further_forms if form.numbers]
+            record_draw(self._course, self._assignment.name, numbers.draw, draws)
+        record_current_forms(self._course, self._assignment.name, self._further_forms)
 
     def _bring_up_to_date(self, master: Master, earlier: EarlierRelease, *, is_latest: bool) -> frozenset[str]:
         """Work out an earlier release's new snapshot. Returns its questions that keep their own solutions."""

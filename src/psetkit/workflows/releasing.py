@@ -25,6 +25,8 @@ class Verified:
     """An assignment that is sound."""
 
     assignment: "Assignment"
+    """Its first form."""
+    further_forms: list["Assignment"]
     findings: "Findings"
     revision: "Revision"
     leftovers: "Leftovers | None" = None
@@ -78,6 +80,7 @@ def release(
             verified.revision.write_snapshots()
             verified.leftovers = follow_masters(gradebook, assignment)
             course.replace_files(course.folder("release", assignment.name), release_files(course, assignment))
+            _write_further_forms(course, verified)
         on_released(verified)
 
     return _each_verified(course, assignments, corrections, new_problems, draws, write)
@@ -91,6 +94,24 @@ def release_files(course: Course, assignment: "Assignment") -> dict[str, bytes]:
     return files | {
         f"{master.name}.ipynb": f"{nbformat.writes(master.release)}\n".encode() for master in assignment.masters
     }
+
+
+def forms_folder(course: Course, assignment: str) -> Path:
+    """Where the further forms are released. It is beside the first form's folder, which nbgrader hands out whole."""
+    return course.folder("release", f"{assignment}.forms")
+
+
+def _write_further_forms(course: Course, verified: Verified) -> None:
+    folder = forms_folder(course, verified.assignment.name)
+    files = {
+        f"form-{form.form}/{name}": content
+        for form in verified.further_forms
+        for name, content in release_files(course, form).items()
+    }
+    course.replace_files(folder, files)
+    for each in sorted((folder, *folder.rglob("*")), reverse=True):
+        with suppress(OSError):  # Only those that are empty go.
+            each.rmdir()
 
 
 def published_marker(course: Course, assignment: str) -> Path:
@@ -112,6 +133,7 @@ def _each_verified(
     sound, problems = [], {}
     with course_runner(course, names, confinement=Confinement.IF_POSSIBLE) as runner:
         from psetkit.workflows.proving_draws import prove
+        from psetkit.workflows.proving_forms import further_forms
         from psetkit.workflows.release_changes import Revision
         from psetkit.workflows.stale_numbers import left_behind
 
@@ -124,8 +146,9 @@ def _each_verified(
                 if findings.problems:
                     problems[name] = [*findings.problems, *findings.notes]
                     continue
-                revision = Revision(course, assignment, runner, corrections, new_problems)
-                then(verified := Verified(assignment, findings, revision))
+                forms = further_forms(course, assignment, runner, findings)
+                revision = Revision(course, assignment, forms, runner, corrections, new_problems)
+                then(verified := Verified(assignment, forms, findings, revision))
                 sound.append(verified)
             except PsetkitError as error:
                 problems[name] = str(error).split("\n")

@@ -86,9 +86,10 @@ class Declarations:
                     "declared. If not, keep declaring it until the term ends."
                 )
         unmet = tuple(self._line(master, line) for master, line in chooser.unmet)
-        return Numbers(Draw(draw.label, chooser.values, chooser.files), given, unmet, tuple(sorted(chooser.added)))
+        whole = Draw(draw.label, chooser.values, chooser.files, draw.form)
+        return Numbers(whole, given, unmet, tuple(sorted(chooser.added)))
 
-    def new_draw(self, label: str, candidate: int) -> Draw:
+    def new_draw(self, label: str, candidate: int, form: int = 1) -> Draw:
         """A draw that meets every condition. The same declarations and arguments always give the same one."""
         failures: Counter[tuple[str, int]] = Counter()
         rounds: Counter[int] = Counter()
@@ -97,7 +98,7 @@ class Declarations:
             chooser = _Drawing(self._course, self._assignment, [label, candidate, restarts], rounds)
             try:
                 self._run(chooser)
-                return Draw(label, chooser.values, chooser.files)
+                return Draw(label, chooser.values, chooser.files, form)
             except _Unmet:
                 failures.update(chooser.unmet)
             rounds[chooser.group] += 1

@@ -1,6 +1,7 @@
 """A draw of an assignment's parameters, and the record of those that have been released."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
@@ -20,12 +21,14 @@ class Draw:
     """Each varied parameter's value, as a Python literal. Computed values are worked out afresh, to be correctable."""
     files: dict[str, bytes] = field(default_factory=dict)
     """Simulated data, by its name in data/."""
+    form: int = 1
 
 
 class _Recorded(BaseModel):
     values: dict[str, str]
     files: dict[str, str]
     """The SHA-256 of each, under which it is stored with the snapshots' data."""
+    form: int = 1
 
 
 class _Record(BaseModel):
@@ -36,6 +39,11 @@ class _Record(BaseModel):
 def wanted_label(course: Course, assignment: str) -> str:
     """The label of the draw that the settings ask for."""
     return str(course.settings.numbers_of(assignment) or "")
+
+
+def form_label(term_label: str, form: int) -> str:
+    """The label of one of a term's further forms."""
+    return f"{term_label or 0}/{form}"
 
 
 def latest_draw(course: Course, assignment: str) -> Draw:
@@ -52,22 +60,23 @@ def recorded_draw(course: Course, assignment: str, label: str) -> Draw | None:
         if not path.is_file() or hashlib.sha256(content := path.read_bytes()).hexdigest() != sha256:
             raise PsetkitError(f"{path}, the simulated {name}, is missing or damaged. Restore it from version control.")
         files[name] = content
-    return Draw(label, recorded.values, files)
+    return Draw(label, recorded.values, files, recorded.form)
 
 
-def record_draw(course: Course, assignment: str, draw: Draw) -> None:
-    """Make this the draw in use, and keep its numbers and data as they are from now on."""
+def record_draw(course: Course, assignment: str, draw: Draw, further_forms: Sequence[Draw] = ()) -> None:
+    """Make this the draw in use. Keep its numbers and data as they are from now on, and those of its further forms."""
     record, folder = _read(course, assignment), course.versions_folder(assignment)
-    if not (draw.label or record.latest):
+    if not (draw.label or record.latest or further_forms):
         return
     record.latest = draw.label
-    if draw.label:
-        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in draw.files.items()}
+    for each in (draw, *further_forms) if draw.label else further_forms:
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in each.files.items()}
         for name, sha256 in hashes.items():
-            write_atomically(folder / "files" / sha256, draw.files[name])
-        earlier = record.draws.get(draw.label, _Recorded(values={}, files={}))
+            write_atomically(folder / "files" / sha256, each.files[name])
+        earlier = record.draws.get(each.label, _Recorded(values={}, files={}))
         # A parameter that is taken out and put back gets its value again.
-        record.draws[draw.label] = _Recorded(values=earlier.values | draw.values, files=earlier.files | hashes)
+        values, files = earlier.values | each.values, earlier.files | hashes
+        record.draws[each.label] = _Recorded(values=values, files=files, form=each.form)
     write_atomically(folder / DRAWS, record.model_dump_json(indent=1).encode())
 
 

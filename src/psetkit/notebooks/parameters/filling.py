@@ -14,7 +14,7 @@ from psetkit.notebooks.parameters.code import fill_code, names_used
 from psetkit.notebooks.parameters.declarations import Given, Numbers, is_declaration
 from psetkit.notebooks.parameters.prose import fill_prose, names_in
 from psetkit.notebooks.parameters.values import ParameterError, Value
-from psetkit.notebooks.preprocessors import SIMULATED, Resources, naming
+from psetkit.notebooks.preprocessors import FORM, SIMULATED, Resources, naming
 from psetkit.notebooks.regions import (
     RUBRIC,
     VARIANTS,
@@ -34,6 +34,7 @@ FIXED = re.compile(r"\n?[ \t]*(?:<!-- *fixed:(?P<in_text>[^>]*)-->|# *fixed:(?P<
 def fill_in(document: NotebookNode, resources: Resources, numbers: Numbers, markers: Markers) -> None:
     """Take out the declaration, and fill in every other cell. Ends in an error that names each faulty one."""
     resources[SIMULATED], notebook = numbers.draw.files, resources["nbgrader"]["notebook"]
+    resources[FORM] = numbers.draw.form
     # Beside a master with parameters, one that uses them without declaring them must not go out unfilled.
     given = numbers.given.get(notebook) or Given(next(iter(numbers.given.values())).variable, {}, frozenset())
     faults = []

@@ -1,0 +1,105 @@
+"""Which form of an assignment each student gets, and the record of those that they have been sent to."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from sqlalchemy import Connection
+
+from psetkit.course.settings import EACH, FormCount, Settings
+from psetkit.records import schema
+from psetkit.records.teams import Teams
+
+EVERYONE = ""
+"""In place of a student's id, where an assignment was published without forms."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """A team, or a student who is in none."""
+
+    name: str
+    members: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class GivenForms:
+    """What `publish` has sent students to."""
+
+    history: dict[str, list[int]] = field(default_factory=dict)
+    """By student, with their present form last."""
+
+    def of(self, student: str) -> int | None:
+        """The form that a student was last given; None if they were given none."""
+        return self.history[student][-1] if student in self.history else None
+
+    def is_anothers(self, form: int, students: Sequence[str]) -> bool:
+        """Whether none of a submission's owners was ever sent to this form. Never so for one who was given none."""
+        if not all(student in self.history for student in students):
+            return False
+        return all(form not in self.history.get(each, ()) for each in (*students, EVERYONE))
+
+    def after(self, forms: dict[str, int]) -> "GivenForms":
+        """The record once these have been given. The page sent anyone whom it did not yet know to form 1."""
+        unknown = [1] if self.history else []
+        earlier = {student: self.history.get(student, unknown) for student in forms}
+        added = {
+            student: [*(each for each in earlier[student] if each != form), form] for student, form in forms.items()
+        }
+        return GivenForms(self.history | added)
+
+
+def given_forms(connection: Connection, assignment: str) -> GivenForms:
+    rows = connection.execute(schema.forms_given.select().filter_by(assignment=assignment))
+    return GivenForms({row.student_id: row.forms for row in rows})
+
+
+def write_given_forms(connection: Connection, assignment: str, given: GivenForms) -> None:
+    connection.execute(schema.forms_given.delete().filter_by(assignment=assignment))
+    rows = [{"assignment": assignment, "student_id": each, "forms": forms} for each, forms in given.history.items()]
+    schema.insert(connection, schema.forms_given, rows)
+
+
+def groups_of(students: Iterable[str], teams: Teams) -> list[Group]:
+    members: dict[str, list[str]] = defaultdict(list)
+    for student in sorted(students):
+        team = teams.name_of(student)
+        members[f"team {team}" if team else f"student {student}"].append(student)
+    return [Group(name, tuple(each)) for name, each in members.items()]
+
+
+def allot(settings: Settings, assignment: str, groups: Sequence[Group], given: GivenForms) -> dict[str, int]:
+    """Each student's form. A group keeps the form that most of its members were given, while there is such a form."""
+    wanted = settings.of(assignment).forms
+
+    def lot(*names: str | int) -> bytes:
+        identity = [settings.numbers, settings.numbers_of(assignment), assignment, *names]
+        return hashlib.sha256(json.dumps(identity).encode()).digest()
+
+    in_order = sorted(groups, key=lambda group: lot(group.name))
+    forms = _kept(in_order, given, wanted)
+    ever_given = {form for student, each in given.history.items() if student != EVERYONE for form in each[-1:]}
+    unused = (form for form in count(1) if form not in ever_given)
+    for group in (each for each in in_order if each not in forms):
+        forms[group] = next(unused) if wanted == EACH else int.from_bytes(lot(group.name)) % wanted + 1
+    return {student: forms[group] for group in groups for student in group.members}
+
+
+def _kept(groups: Sequence[Group], given: GivenForms, wanted: FormCount) -> dict[Group, int]:
+    """With one form each, a team that has split leaves its form to the larger part."""
+    claims = [
+        (holders, group, form)
+        for group in groups
+        for form, holders in Counter(map(given.of, group.members)).items()
+        if form is not None and (wanted == EACH or form <= wanted)
+    ]
+    kept: dict[Group, int] = {}
+    taken: set[int] = set()
+    for _, group, form in sorted(claims, key=lambda claim: -claim[0]):
+        if group not in kept and not (wanted == EACH and form in taken):
+            kept[group] = form
+            taken.add(form)
+    return kept
