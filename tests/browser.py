@@ -63,9 +63,9 @@ def watched_page(browser, **options):
 
 
 @contextmanager
-def marking_server(root, assignment):
+def marking_server(root, *arguments):
     """Yields the address with its token. The server is killed, not asked to stop, since that must lose nothing."""
-    command = [BIN / "psetkit", "mark", assignment, "--no-browser"]
+    command = [BIN / "psetkit", "mark", *arguments, "--no-browser"]
     with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = next((found[0] for line in server.stdout if (found := re.search(r"http://\S+", line))), None)

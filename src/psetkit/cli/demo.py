@@ -7,19 +7,45 @@ from pathlib import Path
 import click
 
 from psetkit import workflows
+from psetkit.cli import say
+from psetkit.demo import PRACTICE_ASSIGNMENT
 
 ASSIGNMENT, CLASS_SIZE, LEFT_TO_MARK = "hw3", 30, 3
 MARKER_FILE = ".psetkit-demo"
 
 
 @click.command()
-@click.argument("folder", metavar="[DIR]", default="demo-course", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
+@click.option("--practice", is_flag=True, help="Only set up a small class, for you to grade as docs/ta-guide.md shows.")
 @click.option("--unconfined", is_flag=True, help="Use no sandbox for the simulated students, even where there is one.")
-def demo(folder: Path, unconfined: bool) -> None:
+def demo(folder: Path | None, practice: bool, unconfined: bool) -> None:
     """Run the whole cycle on a simulated class, in a scratch course.
 
-    DIR is demo-course unless given. An earlier demo there is replaced.
+    DIR is demo-course, or practice-course, unless given. An earlier demo there is replaced.
     """
+    folder = folder or Path("practice-course" if practice else "demo-course")
+    if (folder / MARKER_FILE).exists():
+        shutil.rmtree(folder)
+    workflows.new_course(folder, blank=practice, only=[PRACTICE_ASSIGNMENT] if practice else [])
+    (folder / MARKER_FILE).write_text("The next `psetkit demo` may delete this folder, as long as this file is here.\n")
+    if practice:
+        _set_up_practice(folder)
+    else:
+        _run_whole_cycle(folder, unconfined)
+
+
+def _set_up_practice(folder: Path) -> None:
+    from psetkit.demo import practice
+
+    practice.set_up(folder)
+    say(
+        f"Made a course in {folder}. Its homework, {PRACTICE_ASSIGNMENT}, was due last week.",
+        f"{practice.CLASS_LIST} lists {practice.CLASS_SIZE} simulated students. {practice.DOWNLOAD} has their work.",
+        f"Start with: cd {shlex.quote(str(folder))} && psetkit roster {practice.CLASS_LIST}",
+    )
+
+
+def _run_whole_cycle(folder: Path, unconfined: bool) -> None:
     from psetkit.cli import psetkit
     from psetkit.course.folder import Course
     from psetkit.demo import term
@@ -29,10 +55,6 @@ def demo(folder: Path, unconfined: bool) -> None:
         click.secho(f"\n$ psetkit {' '.join(arguments)}", bold=True)
         psetkit.main(arguments, "psetkit", standalone_mode=False, obj=folder)
 
-    if (folder / MARKER_FILE).exists():
-        shutil.rmtree(folder)
-    workflows.new_course(folder)
-    (folder / MARKER_FILE).write_text("The next `psetkit demo` may delete this folder, as long as this file is here.\n")
     course, roster, download = Course.open(folder), folder / "roster.csv", folder / "download.zip"
     run("release", ASSIGNMENT)
     term.write_roster(roster, CLASS_SIZE)

@@ -24,13 +24,18 @@ def student_id(number: int) -> str:
     return f"simulated{number:02}"
 
 
+def download_folder(number: int, handed_in: datetime) -> str:
+    """The name that Brightspace gives to the folder of a student's attempt."""
+    return f"{number}-1 - {student_id(number)} Simulated Student {number:02} - {handed_in:%b %d, %Y %I%M %p}"
+
+
 def write_roster(path: Path, size: int) -> None:
     rows = [f"{student_id(number)},Simulated,Student {number:02}\n" for number in range(1, size + 1)]
     path.write_text("".join(["Username,First Name,Last Name\n", *rows]))
 
 
 def write_download(path: Path, course: Course, assignment: str, size: int) -> None:
-    """Laid out as Brightspace does it. Every tenth student is a day late."""
+    """Write a class's hand-ins as Brightspace would zip them. Every tenth student is a day late."""
     loaded, rng = load_assignment(course, assignment), random.Random(SEED)
     master = loaded.masters[0]
     outputs = reference_outputs(course, loaded, master)
@@ -41,9 +46,8 @@ def write_download(path: Path, course: Course, assignment: str, size: int) -> No
             notebook = simulated_notebook(master, Markers.of(course.config).solution, name, rng, skill, outputs)
             add_mishap(notebook, number)
             handed_in = due + timedelta(hours=3 if number % 10 == 0 else -rng.uniform(1, 72))
-            folder = f"{number}-1 - {student_id(number)} {name} - {handed_in:%b %d, %Y %I%M %p}"
             file_name = f"{'Copy of ' * (number % 7 == 0)}{master.name}.ipynb"
-            download.writestr(f"{folder}/{file_name}", json.dumps(notebook))
+            download.writestr(f"{download_folder(number, handed_in)}/{file_name}", json.dumps(notebook))
 
 
 def grade_as_own_code(course: Course, assignment: str) -> None:
