@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 IN_PARALLEL := -q -n auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-slow test-lowest idioms lint benchmark lock
+.PHONY: install demo test test-slow test-lowest idioms lint benchmark lock
+
+install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/psetkit demo
