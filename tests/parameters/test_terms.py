@@ -123,8 +123,8 @@ def test_each_student_keeps_their_numbers_through_new_ones_a_correction_and_a_ne
     # A correction, with a wider range and a new parameter, moves nobody's numbers.
     corrected = master(key="7*{given.exposure}", between=(50, 90), more="given.vary('new', 17, among=[18])")
     course_with(root, corrected, numbers=1)
-    printed = course.run("release", "--draws", 0)
-    assert "unchanged for students" in printed and "`new` is newer" in printed
+    printed = course.run("release")
+    assert "further draw" not in printed and "unchanged for students" in printed and "`new` is newer" in printed
     assert course.released()["cells"] == drawn["cells"]
     assert [each.numbers["new"] for each in all_releases(Course.open(root), "ps")] == ["17", "17"]
     grades = course.grade()
@@ -139,7 +139,7 @@ def test_each_student_keeps_their_numbers_through_new_ones_a_correction_and_a_ne
 
     course.run("archive", "--new-term", "keep-dates", "--output", tmp_path / "old.zip")
     assert "NUMBERS = 2\n" in (root / "course_config.py").read_text()
-    course.run("release", "--draws", 0)
+    course.run("release")
     named(last_terms, "a")["source"] = named(typed_solution(course, factor=7), "a")["source"]
     course.submit("last_term", last_terms)
     course.submit("last_term_without_a_stamp", without_a_stamp(last_terms))
@@ -156,6 +156,8 @@ def test_verify_names_what_is_typed_and_what_is_wrong_for_the_ranges(tmp_path):
     assert "it types 200,000 (`population`)" in problems and "3 (`deaths`) in “3 die among" in problems
     assert "cell a: it types 2 (`population` in units of 100,000)" in problems
     assert "authors" not in problems and problems.count("(`deaths`)") == 1
+    problems = Scratch(tmp_path, cells, settings=SETTINGS).run("release", succeeds=False)
+    assert "cell a: it types 2 (`population` in units of 100,000)" in problems and "“typed” loses" not in problems
 
 
 def test_a_master_without_parameters_may_not_keep_its_old_numbers(tmp_path):

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from difflib import unified_diff
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from psetkit.cli import say
-from psetkit.workflows.defaults import FURTHER_DRAWS
 
 if TYPE_CHECKING:
     from psetkit.workflows.release_changes import NotebookChange
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 MOST_LINES = 6
 
-draws_option = click.option(
+draws_option = partial(
+    click.option,
     "--draws",
     type=click.IntRange(min=0),
-    default=FURTHER_DRAWS,
     show_default=True,
     metavar="N",
     help="How many further draws of a master's parameters must pass.",
@@ -40,10 +40,12 @@ def show_soundness(verified: "Verified") -> None:
 
         draw = assignment.numbers.draw
         whose = f"those of NUMBERS = {draw.label}" if draw.label else "the master's own"
-        say(
-            f"Its numbers are {whose}: {in_words(draw.values, draw.files if draw.label else ())}.",
-            f"It holds for {findings.draws} further draw{'s' * (findings.draws != 1)} too.",
-        )
+        subject = "The numbers of form 1" if verified.further_forms else "Its numbers"
+        say(f"{subject} are {whose}: {in_words(draw.values, draw.files if draw.label else ())}.")
+    if verified.further_forms:
+        say(f"Each of its {len(verified.further_forms) + 1} forms is proved.")
+    if findings.draws:
+        say(f"It holds for {findings.draws} further draw{'s' * (findings.draws != 1)} too.")
 
 
 def soundness(findings: "Findings") -> str:

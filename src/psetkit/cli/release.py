@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     multiple=True,
     help="Students who have its old text are judged by its old answer.",
 )
-@draws_option
+@draws_option(default=0)
 def release(
     assignments: tuple[str, ...], corrections: tuple[str, ...], new_problems: tuple[str, ...], draws: int
 ) -> None:

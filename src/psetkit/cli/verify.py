@@ -3,12 +3,13 @@ import click
 from psetkit import workflows
 from psetkit.cli import open_course, say
 from psetkit.cli._verification import draws_option, show_changes, soundness, trials
+from psetkit.workflows.defaults import FURTHER_DRAWS
 
 
 @click.command()
 @click.argument("assignments", nargs=-1)
 @click.option("--question", metavar="ID", help="Verify only the question that holds this cell, which is much quicker.")
-@draws_option
+@draws_option(default=FURTHER_DRAWS)
 def verify(assignments: tuple[str, ...], question: str | None, draws: int) -> None:
     """Prove assignments sound before students see them.
 

@@ -1,5 +1,7 @@
 """Verify an assignment over many draws of its parameters, and find the draw that the settings ask for."""
 
+from collections.abc import Collection
+from functools import cache, lru_cache, partial
 from itertools import count
 
 from psetkit.course import settings
@@ -12,6 +14,7 @@ from psetkit.notebooks.masters import Assignment
 from psetkit.notebooks.parameters.declarations import Declarations, Numbers, in_words
 from psetkit.notebooks.parameters.draws import Draw, recorded_draw, wanted_label
 from psetkit.sandbox.runner import Runner
+from psetkit.workflows.defaults import FURTHER_DRAWS
 from psetkit.workflows.draw_trials import misquoted_results, try_draw
 from psetkit.workflows.stale_numbers import typed_parameters
 from psetkit.workflows.verifying import Findings, verify
@@ -20,6 +23,8 @@ SPARE_DRAWS = 10
 """How many more draws may be passed over than are wanted, before the ranges are to blame and not luck."""
 MOST_SAMPLES = 10
 """How many draws are kept, to see which computed values move."""
+SOLVED_SAMPLES = 2
+"""On how many of those the solution is run, to see which of its variables move."""
 TRIAL = "trial"
 
 
@@ -32,15 +37,15 @@ def prove(course: Course, name: str, runner: Runner, draws: int) -> tuple[Assign
     if not assignment.numbers or set(findings.problems) != findings.hidden_slips.keys():
         return assignment, findings
     prover = Prover(course, assignment, runner)
-    findings.problems += prover.problems(draws)
+    # Numbers that are out cannot be drawn again, and a master's own may be just what its conditions rule out.
+    excusable = findings.hidden_slips if label or assignment.numbers.unmet else {}
+    findings.problems += prover.problems(draws, set(excusable.values()))
     findings.draws = prover.passed
     findings.notes += prover.notes() + _notes_on_kept(name, assignment.numbers)
-    # Numbers that are out cannot be drawn again, and a master's own may be just what its conditions rule out.
-    if label or assignment.numbers.unmet:
-        for problem in (each for each, section in findings.hidden_slips.items() if section in prover.sections):
-            findings.problems.remove(problem)
-            findings.slips -= 1
-            findings.notes.append(f"{problem} Other draws tell it apart, so these numbers are the cause.")
+    for problem in (each for each, section in excusable.items() if section in prover.sections):
+        findings.problems.remove(problem)
+        findings.slips -= 1
+        findings.notes.append(f"{problem} Other draws tell it apart, so these numbers are the cause.")
     if findings.problems or recorded or not label:
         return assignment, findings
     assignment, own_findings = prover.sound_draw(label)
@@ -58,10 +63,15 @@ class Prover:
         self.sections: set[tuple[str, int]] = set()
         """Those in which some draw has told every slip apart."""
         self._passed_over: list[str] = []
-        self._samples: list[Assignment] = []
+        self._trial_draw = cache(partial(self._declarations.new_draw, TRIAL))
+        self._trial = lru_cache(SOLVED_SAMPLES)(lambda candidate: self._load(self._trial_draw(candidate)))
+        self._tried = 0
 
-    def problems(self, draws: int) -> list[str]:
-        """What is wrong with the master, for all that it shows once this many draws have passed."""
+    def problems(self, draws: int, hiding: Collection[tuple[str, int]]) -> list[str]:
+        """What is wrong with the master, for all that it shows once this many draws have passed.
+
+        A few more are tried if need be, until one tells the slips apart in each section that is `hiding` one.
+        """
         verified, runner = self._verified, self._runner
         assert verified.numbers
         if self._declarations.numbers(verified.numbers.draw) != verified.numbers:
@@ -72,9 +82,12 @@ class Prover:
             for master in verified.masters
             for problem in misquoted_results(verified, Reference(master, runner, supplied, must_be_sound=False))
         ]
-        problems = problems or self._try(draws)
+        solved = [self._trial(candidate) for candidate in range(SOLVED_SAMPLES)]
+        problems = problems or self._try(draws, set(hiding))
+        sampled = min(max(self._tried, FURTHER_DRAWS), MOST_SAMPLES)
+        samples = [self._declarations.numbers(self._trial_draw(candidate)) for candidate in range(sampled)]
         own = self._load(Draw()) if verified.numbers.draw.label else verified
-        return problems + typed_parameters(own, self._samples, self._declarations.sources, runner)
+        return problems + typed_parameters(own, solved, samples, self._declarations.sources, runner)
 
     def notes(self) -> list[str]:
         number = len(self._passed_over)
@@ -97,15 +110,12 @@ class Prover:
             reason = f"with {_described(draw)}: {unfit[0]}"
         raise PsetkitError(f"None of {2 * SPARE_DRAWS} draws for NUMBERS = {label} can be used, as {reason}")
 
-    def _try(self, draws: int) -> list[str]:
+    def _try(self, draws: int, hiding: set[tuple[str, int]]) -> list[str]:
         for candidate in count():
-            if self.passed >= draws:
+            if self.passed >= draws and (hiding <= self.sections or self.passed >= FURTHER_DRAWS):
                 break
-            draw = self._declarations.new_draw(TRIAL, candidate)
-            assignment = self._load(draw)
-            if len(self._samples) < MOST_SAMPLES:
-                self._samples.append(assignment)
-            trial = try_draw(assignment, self._verified, self._runner)
+            draw, self._tried = self._trial_draw(candidate), candidate + 1
+            trial = try_draw(self._trial(candidate), self._verified, self._runner)
             if trial.faults:
                 return wrong_for(draw, trial.faults)
             if not trial.coincidences:

@@ -61,7 +61,7 @@ def release(
     *assignments: str,
     corrections: Sequence[str] = (),
     new_problems: Sequence[str] = (),
-    draws: int = FURTHER_DRAWS,
+    draws: int = 0,
     on_released: Callable[[Verified], None] = lambda verified: None,
 ) -> list[Verified]:
     """Verify and release the assignments, or all of them. One that fails keeps its earlier release.

@@ -14,6 +14,7 @@ from psetkit.grading.excerpts import sections_using
 from psetkit.grading.grader import Grader
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.parameters.code import names_used
+from psetkit.notebooks.parameters.declarations import Numbers
 from psetkit.notebooks.parameters.prose import names_in
 from psetkit.notebooks.parameters.typed import Typed, Where, fixed_in, typed_in
 from psetkit.notebooks.parameters.values import numbers_of
@@ -30,17 +31,24 @@ _SEED = re.compile(r"seed|rng|random_?state", re.IGNORECASE)
 
 
 def typed_parameters(
-    own: Assignment, others: Sequence[Assignment], declarations: dict[str, str], runner: Runner
+    own: Assignment,
+    solved: Sequence[Assignment],
+    samples: Sequence[Numbers],
+    declarations: dict[str, str],
+    runner: Runner,
 ) -> list[str]:
-    """Where a master types one of its `own` values, or one that follows from them, as some `others` draws show."""
+    """Where a master types one of its `own` values, or one that follows from them, as other draws show.
+
+    The declaration's values are compared with the `samples`, and the solution's with those that are to be `solved`.
+    """
     problems = []
     for place, master in enumerate(own.masters):
         if not own.numbers or master.name not in own.numbers.given:
             continue
         before, *after = (
-            variables_of(each.masters[place], runner, runner.backend.supply(each.files)) for each in (own, *others[:2])
+            variables_of(each.masters[place], runner, runner.backend.supply(each.files)) for each in (own, *solved)
         )
-        moved = [*_declared(master, own, others), *moved_variables(master, before, after)]
+        moved = [*_declared(master, own, samples), *moved_variables(master, before, after)]
         found = _typed(master, moved, fixed_in(declarations[master.name]), supplied_too=True)
         problems += [f"{master.name}.ipynb, cell {_title(cell)}: it types {text}." for cell, text in found]
     return [*problems, f"Put the parameter, or a value computed from it, in each place. {_WAY_OUT}"] if problems else []
@@ -90,7 +98,7 @@ def _is_supplied(cell: MasterCell) -> bool:
     return cell.role in (Role.SUPPLIED, Role.OPEN) and not cell.is_generated
 
 
-def _declared(master: Master, own: Assignment, others: Sequence[Assignment]) -> Iterator[Moved]:
+def _declared(master: Master, own: Assignment, others: Sequence[Numbers]) -> Iterator[Moved]:
     assert own.numbers
     given = own.numbers.given[master.name]
     uses = {
@@ -100,7 +108,7 @@ def _declared(master: Master, own: Assignment, others: Sequence[Assignment]) -> 
     }
     for name, value in given.values.items():
         values, is_varied = list(numbers_of(value)), name in own.numbers.draw.values
-        drawn = [list(numbers_of(each.numbers.given[master.name].values.get(name))) for each in others if each.numbers]
+        drawn = [list(numbers_of(each.given[master.name].values.get(name))) for each in others]
         cells = frozenset(cell for cell, names in uses.items() if name in names)
         for number in values if is_varied and len(values) == 1 else moved_entries(values, drawn):
             yield Moved(name, number, Origin.GIVEN if is_varied else Origin.COMPUTED, cells, len(values) > 1)

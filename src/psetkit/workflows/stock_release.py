@@ -16,7 +16,6 @@ from psetkit.notebooks.preprocessors import course_of
 from psetkit.notebooks.regions import Markers
 from psetkit.notebooks.releases import release_of, snapshot_path, write_snapshot
 from psetkit.sandbox.start import Confinement, course_runner
-from psetkit.workflows.defaults import FURTHER_DRAWS
 from psetkit.workflows.proving_draws import prove
 
 
@@ -43,7 +42,7 @@ def _wanted_draw(course: Course, name: str) -> Draw:
     if recorded := recorded_draw(course, name, label):
         return recorded
     with course_runner(course, [name], confinement=Confinement.IF_POSSIBLE) as runner:
-        assignment, findings = prove(course, name, runner, FURTHER_DRAWS)
+        assignment, findings = prove(course, name, runner, draws=0)
     if findings.problems or not assignment.numbers:
         raise PsetkitError(
             "\n".join([f"No numbers can be drawn for {name} until these are fixed.", *findings.problems])
