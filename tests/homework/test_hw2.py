@@ -1,5 +1,6 @@
 """The reference solution of hw2, held to values that were worked out separately."""
 
+import io
 import json
 import re
 
@@ -8,6 +9,10 @@ import pytest
 import sympy
 from building import PROJECT
 from pytest import approx
+from scipy import optimize, stats
+
+from psetkit.course.folder import Course
+from psetkit.notebooks.parameters.declarations import Declarations
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +96,43 @@ def test_students_never_see_the_true_parameters(shipped):
     shown += [item.text for cell in cells for item in cell.rubric]
     shown += [cell.model_answer for cell in cells if not cell.checks]  # published as solutions
     assert not [text for text in shown if re.search(r"2\.37|= 1\.1\b|-0\.8", text)]
+
+
+@pytest.fixture(scope="module", params=range(4))
+def drawn(request):
+    declarations = Declarations(Course.open(PROJECT), "hw2")
+    return declarations.numbers(declarations.new_draw("test", request.param))
+
+
+def test_a_draw_quotes_what_bayes_theorem_gives_on_a_grid(drawn):
+    given = drawn.given["hw2"].values
+    prior = stats.gamma(given["alpha_prior"], scale=1 / given["beta_prior"])
+    assert [prior.mean(), prior.std()] == approx([given["prior_mean"], given["prior_sd"]])
+    assert given["prior_mean"] != given["prior_sd"]
+    assert 0.04 < prior.sf(given["rarely"]) == approx(given["tail"])
+
+    rates = np.arange(0.0005, 15, 0.001)
+    expected = rates * given["population"] / 100_000
+    posterior = prior.pdf(rates) * stats.poisson.pmf(given["deaths"], expected)
+    posterior /= posterior.sum()
+    assert given["rate_interval"] == approx(rates[np.searchsorted(posterior.cumsum(), [0.025, 0.975])], abs=0.001)
+    assert given["extra_variance"] == approx(np.cov(expected, aweights=posterior, ddof=0))
+    predictive = stats.poisson.pmf(np.arange(11)[:, None], expected) @ posterior
+    assert stats.nbinom.pmf(range(11), given["alpha_post"], given["predictive_p"]) == approx(predictive, rel=1e-5)
+    assert predictive.sum() > 0.96
+
+
+def test_a_draws_data_hold_its_own_sinusoid_and_no_rival(drawn, hw2):
+    given = drawn.given["hw2"].values
+    t, y = np.loadtxt(io.BytesIO(drawn.draw.files["sinusoid.csv"]), delimiter=",", skiprows=1).T
+    periods = 1 / np.arange(0.1, 100, 0.01)
+    power = hw2["periodogram"](periods, t, y)
+
+    def signal(t, a, b, period):
+        return a * np.sin(2 * np.pi * t / period) + b * np.cos(2 * np.pi * t / period)
+
+    truth = [given["sine_amplitude"], given["cosine_amplitude"], given["period"]]
+    fitted, covariance = optimize.curve_fit(signal, t, y, truth, absolute_sigma=True)
+    assert np.all(np.abs(fitted - truth) < 4 * np.sqrt(covariance.diagonal()))
+    assert np.std(y - signal(t, *truth)) == approx(1, abs=0.25)
+    assert power[np.abs(1 / periods - 1 / given["period"]) > 0.02].max() < 0.5 * power.max()
