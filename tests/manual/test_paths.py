@@ -37,7 +37,7 @@ def test_an_instructors_first_hour(tmp_path):
     executed = nbclient.execute(nbformat.read(course / "my-answers.ipynb", 4))
     assert [line.split()[0] for line in printed_by(named(executed, "posterior")).splitlines()] == ["ok"] * 3
     page = BeautifulSoup((course / "feedback/me/coins/coins.html").read_bytes(), "html.parser").text
-    assert slip.splitlines()[0].removeprefix("# slip: ") in page and "follows from" in page
+    assert slip.splitlines()[0].removeprefix("# slip: ") in page and "follows correctly from" in page
     published = (tmp_path / "public/coins/coins.ipynb").read_text("utf-8")
     assert "prior_a + heads" not in published and (tmp_path / "public/index.html").exists()
 
