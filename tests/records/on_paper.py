@@ -14,7 +14,7 @@ from psetkit.grading.result import Answer, Result
 from psetkit.records import policy, schema
 from psetkit.records.attempts import Attempt, Attempts, Choice, latest
 from psetkit.records.book import ClassGrades
-from psetkit.records.circumstances import Circumstances, Folder, due_earlier
+from psetkit.records.circumstances import Circumstances, SubmittedFolder, due_earlier
 from psetkit.records.decisions import Extension
 from psetkit.records.ledger import Ledger, Student
 from psetkit.records.marks import Mark, StoredMark
@@ -126,7 +126,7 @@ class PaperTerm:
         for student, choice in self.choices[name].items():
             theirs = sorted(self._work_of(name, student), key=lambda each: each.attempt.id == choice.attempt_id)
             results[student] = [_result(each) for each in theirs]
-            folders[student] = Folder(theirs[-1].attempt.digest, theirs[-1].attempt.time)
+            folders[student] = SubmittedFolder(theirs[-1].attempt.digest, theirs[-1].attempt.time)
         rubrics = {AUTOMATIC.id: [], WRITTEN.id: []}
         ledger = Ledger(name, [AUTOMATIC, WRITTEN], rubrics, results, self.marks[name], self.decisions[name], {})
         return ledger, Circumstances(

@@ -115,7 +115,7 @@ def test_slip_days_go_in_order_of_due_date_up_to_each_cap():
     term.allow(ExtraSlipDays("sone", 2))
     assert spent_and_scores(term) == [(2, 60), (2, 50), (1, 60)]
     account = policy.account(term.grade("b"), term.settings)
-    assert account.steps[1] == policy.Step("Late penalty, 1 day after slip days", -10)
+    assert account.steps[1] == policy.AccountStep("Late penalty, 1 day after slip days", -10)
     assert account.notes[2:] == [
         "Slip days moved that to 2020-01-26 23:59 UTC.",
         "Slip days: 2 spent here, which leaves 3 of 5.",

@@ -21,10 +21,12 @@ def collected_at(course: Course, folder: str) -> datetime | None:
 
 
 def layout_digest(files: dict[str, bytes], *more: object) -> str:
+    """A digest of a folder's files that covers its timestamp too, and anything `more`."""
     return hashlib.sha256(repr((digest_of(files), files.get(TIMESTAMP_FILE), *more)).encode()).hexdigest()
 
 
 def with_timestamp(files: dict[str, bytes], moment: datetime | None) -> dict[str, bytes]:
+    """The files, with the timestamp file that nbgrader reads if the time is known."""
     return files | ({TIMESTAMP_FILE: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC".encode()} if moment else {})
 
 
@@ -38,7 +40,7 @@ class AttemptFiles:
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def keep(self, files: dict[str, bytes], *identity: object) -> str:
-        """The name of the folder that now holds these files. The same attempt always gets the same name."""
+        """Store an attempt's files, and return their folder's name. The same attempt always gets the same name."""
         name = f"{self.assignment}-{layout_digest(files, *identity)[:20]}"
         if not (self.root / name).exists():
             self._build(files).rename(self.root / name)
@@ -56,6 +58,7 @@ class AttemptFiles:
         return self.course.folder("submitted", self.assignment, student)
 
     def in_place(self, student: str) -> dict[str, bytes]:
+        """The files in the student's folder in submitted/."""
         paths = self.course.files_in(self.folder_of(student), follow_links=False)
         return {name: path.read_bytes() for name, path in paths.items()}
 
@@ -77,6 +80,7 @@ class AttemptFiles:
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _build(self, files: dict[str, bytes]) -> Path:
+        """Write files in a scratch folder, which can then be renamed into place."""
         folder = self._scratch / "new"
         folder.mkdir(parents=True)
         (self.root / ".gitignore").write_text("*\n")

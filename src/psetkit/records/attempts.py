@@ -46,6 +46,7 @@ class Attempt:
 
     @property
     def time(self) -> datetime | None:
+        """When it was handed in. A list of times overrules the download."""
         return self.listed_at or self.submitted_at
 
     @property
@@ -92,7 +93,7 @@ def latest(attempts: list[Attempt]) -> Attempt:
 
 
 def in_order(attempts: list[Attempt]) -> list[Attempt]:
-    """The earliest first."""
+    """The attempts, the earliest first."""
     rest, found = {attempt.id: attempt for attempt in attempts}, []
     while rest:
         found.append(rest.pop(latest(list(rest.values())).id))
@@ -119,7 +120,7 @@ class Attempts:
             self._default_groups.add(squashed(attempt.senders[0].name))
 
     def team_with(self, student: str) -> list[str]:
-        """Those who share what a student hands in. Being in Moodle's default group together makes no such team."""
+        """The students who share what this one hands in. Moodle's default group is no such team."""
         name = self.teams.name_of(student)
         return [] if name and squashed(name) in self._default_groups else self.teams.with_student(student)
 
@@ -128,7 +129,7 @@ class Attempts:
         return self._team_of(attempt) or attempt.students
 
     def _team_of(self, attempt: Attempt) -> list[str]:
-        """Nobody unless its students, and the group that the download names, point to one team."""
+        """The one team that an attempt's students and its group's name point to; nobody if there is none."""
         names = {self.teams.name_of(student) for student in attempt.students}
         if names and (named := self.teams.named(attempt.group_name)):
             names.add(named)
@@ -145,7 +146,7 @@ class Attempts:
 
     @cached_property
     def with_default_groups_copy(self) -> set[str]:
-        """The students who have been given such a copy."""
+        """The students who have been given a copy of the work of Moodle's default group."""
         copies = (each for each in self.attempts.values() if each.is_default_groups_copy and not each.ignored)
         return {student for each in copies for student in each.students}
 
@@ -159,6 +160,7 @@ class Attempts:
         }
 
     def by_student(self) -> dict[str, list[Attempt]]:
+        """The attempts that count for each student, worked out afresh."""
         found = defaultdict(list)
         for attempt in self.attempts.values():
             for student in [] if attempt.ignored else self.owners(attempt):
@@ -166,7 +168,7 @@ class Attempts:
         return dict(found)
 
     def of(self, student: str) -> list[Attempt]:
-        """A student's attempts, once no more are added or assigned."""
+        """A student's attempts. Ask only once no more are added or assigned, since they are grouped once."""
         return self._by_student.get(student, [])
 
     @cached_property
@@ -174,9 +176,11 @@ class Attempts:
         return self.by_student()
 
     def unmatched(self) -> list[Attempt]:
+        """The attempts that are nobody's yet, and are not ignored."""
         return [attempt for attempt in self.attempts.values() if not attempt.students and not attempt.ignored]
 
     def chosen(self, student: str) -> Attempt | None:
+        """The attempt that belongs in the student's folder in submitted/."""
         choice = self.choices.get(student)
         return self.attempts.get(choice.attempt_id or 0) if choice else None
 
@@ -195,6 +199,7 @@ class Attempts:
         return [each for each in usable if each is not chosen and each in (*unordered, *lasts)]
 
     def add(self, connection: Connection, attempt: Attempt) -> None:
+        """Store a new attempt, which gives it its number."""
         table = schema.attempt
         values = {name: value for name, value in vars(attempt).items() if name != "id"}
         attempt.id = connection.scalar(table.insert().returning(table.c.id), values) or 0
@@ -202,16 +207,17 @@ class Attempts:
         self._note_default_group(attempt)
 
     def save(self, connection: Connection) -> None:
+        """Store every attempt and choice as they are now."""
         for table, records in ((schema.attempt, self.attempts), (schema.choice, self.choices)):
             connection.execute(table.delete().filter_by(assignment=self.assignment))
             schema.insert(connection, table, [vars(record) for record in records.values()])
 
     def feedback_prefixes(self, lms: str) -> dict[str, str]:
-        """By student, how their page's name starts in the zip that the LMS takes back."""
+        """How the name of each student's page starts, in the zip that the LMS takes back."""
         return {student: attempt.prefix for student, attempt in self.routes(lms).items()}
 
     def routes(self, lms: str, among: Collection[Attempt] | None = None) -> dict[str, Attempt]:
-        """By student, an attempt whose `prefix` leads to them in the zip that the LMS takes back.
+        """For each student, an attempt whose `prefix` leads to them in the zip that the LMS takes back.
 
         It is the chosen one if possible, or else the latest; or the latest `among` some.
         """
@@ -242,6 +248,7 @@ class Attempts:
 
 
 def _in_known_order(one: Attempt, other: Attempt) -> bool:
+    """Whether times, serial numbers or a replaced entry settle that `one` need not be weighed against `other`."""
     if one.submitted_at and other.submitted_at:
         return one.submitted_at != other.submitted_at or one.source == BY_HAND
     if one.time and other.time:

@@ -19,10 +19,10 @@ from psetkit.records.attempts import Attempts
 from psetkit.records.decisions import WHOLE_TERM, ExtraSlipDays, SectionChange, StandingDecision, read_decisions
 from psetkit.records.given_out import GivenOut, read_given_out
 from psetkit.records.ledger import (
-    Kind,
+    DecisionKind,
     Ledger,
+    StockSubmission,
     Student,
-    Submission,
     read_ledger,
     read_stock_extensions,
     read_students,
@@ -35,7 +35,7 @@ TOO_LARGE = "too large"
 
 
 @dataclass(frozen=True)
-class Folder:
+class SubmittedFolder:
     """A student's folder in submitted/."""
 
     digest: str = ""
@@ -46,6 +46,8 @@ class Folder:
 
 @dataclass(frozen=True)
 class Circumstances:
+    """All that an assignment's grades depend on, besides its ledger."""
+
     assignment: str
     settings: Settings
     now: datetime
@@ -56,11 +58,11 @@ class Circumstances:
     master_digest: str
     students: dict[str, Student]
     """Everyone who is in the gradebook or has a folder, in order of id."""
-    folders: dict[str, Folder]
+    folders: dict[str, SubmittedFolder]
     attempts: Attempts
     unmatched: dict[int, list[str]]
     """The attempts that are nobody's yet, by number, each with whose it may be."""
-    submissions: dict[str, Submission]
+    submissions: dict[str, StockSubmission]
     stock_extensions: dict[str, timedelta]
     """Those that were granted in nbgrader."""
     given_out: dict[str, GivenOut]
@@ -80,7 +82,7 @@ class Circumstances:
 
     @cached_property
     def unknown_sections(self) -> dict[str, datetime]:
-        """Those that have a date, although no class list has put anyone in them."""
+        """The sections that have a date, although no class list has put anyone in them."""
         known = {student.sections for student in self.students.values()}
         known |= {each.left for student in self.standing_decisions for each in self.standing(SectionChange, student)}
         return {name: due for name, due in self.section_dates.items() if not any(is_among(name, own) for own in known)}
@@ -95,6 +97,7 @@ class Circumstances:
 
     @property
     def seeks_best(self) -> bool:
+        """Whether a student's best attempt counts, and not their latest."""
         return bool(self.late_policy and self.late_policy.attempt == "best")
 
     @cached_property
@@ -105,7 +108,8 @@ class Circumstances:
     def is_collected(self) -> bool:
         return bool(self.folders or self.submissions)
 
-    def standing(self, kind: type[Kind], student: str) -> list[Kind]:
+    def standing(self, kind: type[DecisionKind], student: str) -> list[DecisionKind]:
+        """A student's decisions of one kind that hold for the whole term, the oldest first."""
         return [each for each in self.standing_decisions.get(student, ()) if isinstance(each, kind)]
 
     def date_of(self, sections: tuple[str, ...]) -> tuple[datetime, str] | None:
@@ -116,18 +120,19 @@ class Circumstances:
         return self._dates[sections]
 
     def has_work(self, student: str, ledger: Ledger) -> bool:
+        """Whether a student has handed something in, even if it is not yet in their folder."""
         if choice := self.attempts.choices.get(student):
             return student in self.folders or bool(choice.attempt_id) or not choice.placed
         return student in self.folders or student in ledger.results
 
     def may_be_late(self, student: str) -> bool:
-        """False only if it is plain, without their results, that the student spends no slip days here."""
+        """Whether a student may spend slip days here, as far as can be told without their results."""
         folder, attempts = self.folders.get(student), self.attempts.of(student)
         if not folder or folder.problem or len(attempts) > 1:
             return True
         if any(each.marked_late or not (each.time or each.serial) for each in attempts):
             return True
-        time = folder.submitted_at or self.submissions.get(student, Submission()).timestamp
+        time = folder.submitted_at or self.submissions.get(student, StockSubmission()).timestamp
         return bool(time and time > self._first_date)
 
     @cached_property
@@ -146,7 +151,10 @@ def read_circumstances(
     only: str | None,
     known: Mapping[str, tuple[Ledger, Circumstances]],
 ) -> Circumstances:
-    """For the whole class, or reading the files of `only` one student. What is `known` is not read again."""
+    """Read an assignment's circumstances, with the files of the whole class or of `only` one student.
+
+    Earlier assignments that are `known` are not read again.
+    """
     students, standing = read_students(connection), defaultdict(list)
     for decision in read_decisions(connection, WHOLE_TERM):
         if isinstance(decision, StandingDecision):
@@ -174,9 +182,9 @@ def _read_times(
     students: dict[str, Student],
     standing: dict[str, list[StandingDecision]],
 ) -> Circumstances:
-    """All but what is slow to read: the students' notebooks, and the grades given out."""
+    """Read the circumstances but for what is slow: the students' notebooks, and the grades given out."""
     folders = {
-        student: _read_time(course, assignment, student) if only in (None, student) else Folder()
+        student: _read_time(course, assignment, student) if only in (None, student) else SubmittedFolder()
         for student in course.students_who_submitted(assignment)
     }
     students = {student: Student(student) for student in folders} | students
@@ -207,16 +215,14 @@ def _read_times(
 
 
 def most_slip_days(settings: Settings, assignment: str) -> int:
-    """The most that an assignment can take: none if they would buy nothing there."""
-    policy, counts = (
-        settings.late_policy_of(assignment),
-        settings.of(assignment).weight or assignment in settings.term.bonus,
-    )
+    """The most slip days that an assignment can take: none if they would buy nothing there."""
+    policy = settings.late_policy_of(assignment)
+    counts = settings.of(assignment).weight or assignment in settings.term.bonus
     return policy.most_slip_days if counts and policy.has_penalty and settings.due(assignment) else 0
 
 
 def due_earlier(settings: Settings, assignment: str) -> Sequence[str]:
-    """Those that can take slip days, by the class's due dates. Two with one date go in the order of the settings."""
+    """The assignments that take slip days before this one. Two with one date go in the order of the settings."""
     dated = {name: due for name in settings.assignments if (due := settings.due(name))}
     order = sorted(dated, key=dated.__getitem__)
     earlier = order[: order.index(assignment)] if assignment in dated else order
@@ -224,7 +230,7 @@ def due_earlier(settings: Settings, assignment: str) -> Sequence[str]:
 
 
 def collected_later(course: Course, assignment: str) -> list[str]:
-    """Those that have work, and get only the slip days that this assignment leaves."""
+    """The assignments that have work, and get only the slip days that this one leaves."""
     return [
         name
         for name in course.assignments()
@@ -233,12 +239,14 @@ def collected_later(course: Course, assignment: str) -> list[str]:
 
 
 def late_policy(course: Course, assignment: str) -> LatePolicy | None:
+    """An assignment's late policy; None in a plain course that leaves penalties to nbgrader."""
     if not course.is_plain:
         return course.settings.late_policy_of(assignment)
     return LatePolicy(zero_after_days=0) if course.config.LateSubmissionPlugin.get("penalty_method") == "zero" else None
 
 
 def class_due_date(connection: Connection, course: Course, assignment: str) -> datetime | None:
+    """The due date in the settings, or for a plain course in nbgrader's tables."""
     if course.is_plain:
         due: datetime | None = connection.scalar(sql.select(stock.assignment.c.duedate).filter_by(name=assignment))
     else:
@@ -246,14 +254,15 @@ def class_due_date(connection: Connection, course: Course, assignment: str) -> d
     return due and due.astimezone(UTC)
 
 
-def _read_time(course: Course, assignment: str, student: str) -> Folder:
+def _read_time(course: Course, assignment: str, student: str) -> SubmittedFolder:
     try:
-        return Folder(submitted_at=submitted_at(course.folder("submitted", assignment, student)))
+        return SubmittedFolder(submitted_at=submitted_at(course.folder("submitted", assignment, student)))
     except Refused as problem:
-        return Folder(problem=str(problem))
+        return SubmittedFolder(problem=str(problem))
 
 
 def _with_digests(circumstances: Circumstances, course: Course, students: Collection[str]) -> Circumstances:
+    """Add the digests of these students' submitted files."""
     folders = dict(circumstances.folders)
     for student in students:
         try:

@@ -15,6 +15,8 @@ from psetkit.records.marks import Mark
 
 @dataclass(frozen=True)
 class GivenOut:
+    """A grade as it went out, with enough to tell later why it has changed."""
+
     score: float
     possible: float
     digest: str = ""
@@ -75,6 +77,7 @@ def give_out(connection: Connection, assignment: str, grades: Mapping[str, Given
 
 
 def add_given_out(connection: Connection, assignment: str, grades: Mapping[str, GivenOut], *, accepted: bool) -> None:
+    """Store these grades, by student, as having gone out or as `accepted` in place of those that did."""
     shared = {"assignment": assignment, "accepted": accepted}
     rows = [
         shared | {"student_id": student, "fields": _GIVEN_OUT.dump_python(grade, mode="json", exclude_defaults=True)}

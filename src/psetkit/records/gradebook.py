@@ -28,6 +28,8 @@ def database_file(course: Course) -> Path | None:
 
 
 class Gradebook:
+    """An open gradebook, which gives out transactions and keeps its own backups."""
+
     def __init__(self, course: Course) -> None:
         self.course, self._file = course, database_file(course)
         self._backed_up_at, self._has_changed = time.monotonic(), False
@@ -106,17 +108,14 @@ class Gradebook:
             logging.getLogger(__name__).warning("The gradebook could not be backed up: %s", error)
 
     def _refuse_if_lost(self, tables: set[str], *, has_students: bool) -> None:
-        """A new gradebook beside old records would silently lack their times, marks and decisions."""
+        """Stop if the gradebook is new but the course has records, whose times, marks and decisions it would lack."""
         course, signs = self.course, []
-        if not (has_students and schema.format_version.name in tables) and backups(course):
+        has_our_tables = schema.format_version.name in tables
+        if not (has_students and has_our_tables) and backups(course):
             signs.append(course.root / BACKUPS)
-        if schema.format_version.name not in tables and any(attempts_folder(course).glob("[!.]*")):
+        if not has_our_tables and any(attempts_folder(course).glob("[!.]*")):
             signs.append(attempts_folder(course))
-        if (
-            not has_students
-            and schema.format_version.name not in tables
-            and any(course.step("autograded").rglob("*.ipynb"))
-        ):
+        if not has_students and not has_our_tables and any(course.step("autograded").rglob("*.ipynb")):
             signs.append(course.step("autograded"))
         if signs:
             raise PsetkitError(
@@ -130,6 +129,7 @@ class Gradebook:
         return "Restore it from an archive or your own backup."
 
     def _bring_up_to_date(self) -> None:
+        """Make our tables, or migrate them from an earlier format."""
         # With no lock on other databases: there the tables may not exist yet.
         with self.reading() as connection, connection.execution_options(writing=bool(self._file)).begin():
             version = _version(connection)
@@ -155,6 +155,7 @@ def _version(connection: Connection) -> int:
 
 
 def _revision(connection: Connection) -> int:
+    """How many changes an SQLite gradebook has had."""
     return int(connection.exec_driver_sql("PRAGMA user_version").scalar_one())
 
 

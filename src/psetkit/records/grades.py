@@ -25,6 +25,8 @@ class Review(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Score:
+    """What one student has on one question, from their answer, its mark and any remedy."""
+
     student: str
     question: Question
     """With no points, if it has been dropped."""
@@ -43,6 +45,7 @@ class Score:
 
     @property
     def points(self) -> float:
+        """The mark's points or else the automatic ones, with any extra credit."""
         return (self.manual if self.manual is not None else self.auto or 0.0) + (self.extra or 0.0)
 
     @property
@@ -52,6 +55,7 @@ class Score:
 
     @property
     def needs_mark(self) -> bool:
+        """Whether the answer waits in a marker's queue."""
         if self.manual is not None or self.review:
             return self.review is not None
         return self.auto is None or any(verdict.undecided for verdict in self.verdicts)
@@ -63,6 +67,8 @@ class Score:
 
 
 class State(StrEnum):
+    """How far a grade is from going out."""
+
     MISSING = "missing"
     UNGRADED = "ungraded"
     STALE = "stale"
@@ -75,6 +81,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Lateness:
+    """When work came, when it was due, and how late that makes it."""
+
     submitted_at: datetime | None
     usual_due: datetime | None
     """The date of the student's section, or else of the class."""
@@ -125,6 +133,8 @@ class SlipDays:
 
 @dataclass(frozen=True)
 class Resubmitted:
+    """What a resubmission adds to the attempt before it."""
+
     at: datetime | None
     first_points: float
     """What the attempt before it earned, after repairs."""
@@ -145,6 +155,8 @@ class Fate(StrEnum):
 
 @dataclass(frozen=True)
 class PassedOver:
+    """An attempt that does not count, and why."""
+
     number: int
     time: datetime | None
     fate: Fate
@@ -152,6 +164,8 @@ class PassedOver:
 
 @dataclass(frozen=True)
 class Grade:
+    """What one student has on one assignment, and whether it can go out."""
+
     student: Student
     state: State
     reason: str

@@ -20,11 +20,13 @@ from psetkit.records.questions import Question, read_questions
 from psetkit.records.results import read_results
 from psetkit.records.rubrics import read_rubrics
 
-Kind = TypeVar("Kind", bound=Decision)
+DecisionKind = TypeVar("DecisionKind", bound=Decision)
 
 
 @dataclass(frozen=True)
 class Student:
+    """Someone in the gradebook, whether or not a class list has had them."""
+
     id: str
     first_name: str | None = None
     last_name: str | None = None
@@ -44,7 +46,7 @@ class Student:
 
 
 @dataclass(frozen=True)
-class Submission:
+class StockSubmission:
     """What nbgrader's own tables say of a student's work."""
 
     id: str = ""
@@ -56,6 +58,8 @@ class Submission:
 
 @dataclass(frozen=True)
 class Ledger:
+    """An assignment's questions, rubrics, results, marks and decisions."""
+
     assignment: str
     questions: list[Question]
     rubrics: dict[str, list[Item]]
@@ -69,10 +73,11 @@ class Ledger:
     """For each student whose attempt is shared, all who share it."""
 
     def result(self, student: str) -> Result | None:
+        """The student's result that was graded last."""
         return self.results[student][-1] if student in self.results else None
 
     def team(self, student: str) -> list[str]:
-        """Those, with the student, whose result is of the same attempt and files."""
+        """The student, and the teammates whose result is of the same attempt and files."""
         if student not in self.teams:
             return [student]
         digests = {member: (self.result(member) or Result()).digest for member in self.teams[student]}
@@ -81,7 +86,7 @@ class Ledger:
     def remedies(self, question: Question) -> list[Remedy]:
         return self.decided(Remedy, question.id)
 
-    def decided(self, kind: type[Kind], about: str, digest: str | None = None) -> list[Kind]:
+    def decided(self, kind: type[DecisionKind], about: str, digest: str | None = None) -> list[DecisionKind]:
         """The decisions of one kind about a student or a question id, and with a `digest` about those files alone."""
         found = [each for each in self._by_subject.get(about, ()) if isinstance(each, kind)]
         return [each for each in found if digest is None or getattr(each, "digest", None) == digest]
@@ -130,6 +135,7 @@ def read_ledger(
 
 
 def read_teams(connection: Connection, assignment: str) -> dict[str, list[str]]:
+    """For each student whose chosen attempt is shared, all who share it."""
     choice, owners = schema.choice, defaultdict(list)
     ours = sql.select(choice.c.attempt_id).filter_by(assignment=assignment)
     shared = ours.group_by(choice.c.attempt_id).having(sql.func.count() > 1).correlate(None)
@@ -140,6 +146,7 @@ def read_teams(connection: Connection, assignment: str) -> dict[str, list[str]]:
 
 
 def read_students(connection: Connection) -> dict[str, Student]:
+    """Everyone in the gradebook, by id."""
     enrolled, departed = (set(connection.scalars(table.select())) for table in (schema.enrolled, schema.departed))
     sections = {student: tuple(names) for student, names in connection.execute(schema.sections.select())}
     return {
@@ -153,16 +160,16 @@ def read_students(connection: Connection) -> dict[str, Student]:
     }
 
 
-def read_submissions(connection: Connection, assignment: str) -> dict[str, Submission]:
-    """By student."""
+def read_submissions(connection: Connection, assignment: str) -> dict[str, StockSubmission]:
+    """nbgrader's own record of each student's submission, by student."""
     columns = [stock.submission.c[name] for name in ("student_id", "id", "timestamp", "extension")]
     query = sql.select(*columns, sql.func.sum(stock.submitted_notebook.c.late_submission_penalty))
     query = query.select_from(stock.submitted_notebooks).where(stock.assignment.c.name == assignment)
-    return {student: Submission(*fields) for student, *fields in connection.execute(query.group_by(*columns))}
+    return {student: StockSubmission(*fields) for student, *fields in connection.execute(query.group_by(*columns))}
 
 
-def read_stock_extensions(connection: Connection, submissions: dict[str, Submission]) -> dict[str, timedelta]:
-    """By student, those that were granted in nbgrader. psetkit copies its own deadlines to the same column."""
+def read_stock_extensions(connection: Connection, submissions: dict[str, StockSubmission]) -> dict[str, timedelta]:
+    """The extensions that were granted in nbgrader, by student. psetkit copies its own to the same column."""
     ours, granted = {row.submission_id: row for row in connection.execute(schema.mirrored_extension.select())}, {}
     for student, submission in submissions.items():
         row = ours.get(submission.id)

@@ -36,6 +36,7 @@ class Item:
 
     @property
     def in_full_marks(self) -> bool:
+        """Whether giving full marks ticks it."""
         return self.position is not None and self.points > 0 and not self.extra
 
 
@@ -68,6 +69,7 @@ class Mark:
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> Self:
+        """Read a stored mark. One of format 1 keeps its reason private, as its marker was promised."""
         fields: dict[str, Any] = stored | {"items": tuple(stored["items"])}
         if "private_reason" not in stored:
             fields |= {"reason": "", "private_reason": stored.get("reason", "")}
@@ -77,10 +79,11 @@ class Mark:
         return replace(self, unfinished_by="")
 
     def without_words(self) -> Self:
-        """Just what the score follows from."""
+        """The mark with only what its score follows from."""
         return replace(self, comment="", reason="", private_reason="", digest="")
 
     def ticked(self, rubric: Sequence[Item]) -> list[Item]:
+        """The rubric's items that it earns, by a tick or by full marks."""
         return [
             item
             for item in rubric
@@ -88,6 +91,7 @@ class Mark:
         ]
 
     def score(self, question: Question, rubric: Sequence[Item]) -> float | None:
+        """Its points, without extra credit; None if nothing has been marked."""
         if not self.marked or self.outside:
             return self.adjustment if self.marked else None
         points = [item.points for item in self.ticked(rubric) if not item.extra]
@@ -97,6 +101,7 @@ class Mark:
         return round(min(question.points, max(0.0, total)), 6)
 
     def extra(self, rubric: Sequence[Item]) -> float | None:
+        """Its extra credit; None if there is none."""
         total = self.outside_extra + sum(item.points for item in self.ticked(rubric) if item.extra)
         return (total if self.outside else round(max(0.0, total), 6)) or None
 
@@ -108,6 +113,8 @@ class Mark:
 
 @dataclass(frozen=True)
 class StoredMark:
+    """A mark, with whose it is and when it was made."""
+
     student: str
     """It also counts for any teammate who has no mark for that answer."""
     mark: Mark
@@ -129,7 +136,7 @@ class HistoryEntry:
 def read_marks(
     connection: Connection, questions: Sequence[Question], students: Collection[str] | None = None
 ) -> dict[tuple[str, str], list[StoredMark]]:
-    """By student and question id: a mark for each answer of theirs that has been marked."""
+    """Read a mark for each answer that has one, by student and question id."""
     table, marks = schema.mark, defaultdict(list)
     query = table.select().where(table.c.question_id.in_([each.id for each in questions]))
     for row in connection.execute(query if students is None else query.where(table.c.student_id.in_(students))):
@@ -198,14 +205,14 @@ def latest_change(connection: Connection, question: Question, who: str) -> str:
 
 
 def take_back(connection: Connection, change: str) -> list[HistoryEntry]:
-    """What an action changed. It is never offered for undoing again, so that the one before can be."""
+    """Record that an action is undone, so that the one before it can be, and return what it changed."""
     table = schema.history
     connection.execute(table.update().filter_by(change=change).values(undoable=False))
     return _entries(connection, table.c.change == change)
 
 
 def marked_by_others_since(connection: Connection, question: Question, change: str, who: str) -> dict[str, str]:
-    """By student, who else has changed their mark since an action, and has not taken that back."""
+    """Who else has changed each student's mark since an action, and has not taken that back."""
     table = schema.history
     then = sql.select(sql.func.max(table.c.id)).filter_by(change=change).correlate(None).scalar_subquery()
     query = sql.select(table.c.student_id, table.c.who).filter_by(question_id=question.id, undoable=True)

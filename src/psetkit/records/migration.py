@@ -41,7 +41,10 @@ _GRADES = """
 
 
 def migrate(connection: Connection, course: Course) -> None:
-    """Within one transaction. A database that is no file, and so has no backup, keeps a copy of each old table."""
+    """Upgrade every assignment, within the caller's transaction.
+
+    A database that is no file, and so has no backup, keeps a copy of each old table.
+    """
     old = {}
     for name in _REPLACED.split():
         table = sql.Table(f"psetkit_{name}", sql.MetaData(), autoload_with=connection)
@@ -125,7 +128,7 @@ class _Upgrade:
         decisions.decide(self.connection, self.name, found)
 
     def _add_results(self) -> None:
-        """Flags become notes, which hold nothing: doubts are found by the next grading."""
+        """Carry over the results. Flags become notes, which hold nothing: doubts are found by the next grading."""
         ledger, as_answer = read_ledger(self.connection, self.name), TypeAdapter(Answer).validate_python
         # Format 1 stored verdicts with the remedies applied, so undoing one needs a regrade.
         remedies = [each.id for each in ledger.decisions if isinstance(each, decisions.Remedy)]
@@ -148,6 +151,7 @@ class _Upgrade:
         write_results(self.connection, self.name, ledger.questions, list(self.results.items()))
 
     def _add_marks(self) -> None:
+        """Carry over the marks, with whatever the formgrader has changed in them."""
         by_path = {each.path: each for each in self.questions.values()}
         found: dict[tuple[str, Question], tuple[str, mirror_rows.Entry]] = {}
         for row in self.retired:
@@ -201,6 +205,7 @@ class _Upgrade:
         return answer.score if question.automatic else None
 
     def _converted(self, fields: dict[str, Any], grade_id: str) -> Mark:
+        """A mark from its fields in format 1."""
         question, answer = self.grade_ids[grade_id][1], self.answers.get(grade_id)
         mark = Mark.of(fields | {"digest": fields.get("digest") or (answer.digest if answer else "")})
         is_typed_in = mark.outside or (mark.marked and question.automatic)
@@ -220,7 +225,7 @@ class _Upgrade:
         schema.insert(self.connection, schema.history, rows)
 
     def _add_given_out(self, course: Course) -> None:
-        """Format 1 had already let some grades fall, so those falls count as accepted."""
+        """Carry over the grades given out. Format 1 had already let some fall, so those falls count as accepted."""
         grades = work_out(self.connection, course, self.name).grades if self.name in course.assignments() else {}
         for row in self._own("published"):
             grade, given = grades.get(row.student_id), GivenOut(row.score, 100.0, at=datetime.now(UTC))

@@ -84,11 +84,13 @@ def write_lateness(
 
 
 def clear_extension(connection: Connection, submission: str) -> None:
+    """Take an extension off a submission in nbgrader's tables, whoever granted it."""
     _update(connection, stock.submission, [{"row": submission, "extension": None}])
     connection.execute(schema.mirrored_extension.delete().filter_by(submission_id=submission))
 
 
 def _write_points(connection: Connection, ledger: Ledger) -> None:
+    """Copy each question's points, which are none once it is dropped."""
     points = {each.path: policy.counted(each, ledger).points for each in ledger.questions}
     theirs = stock_questions(connection, ledger.assignment)
     changes = [{"row": each.id, "max_score": points[each.path]} for each in theirs if each.points != points[each.path]]

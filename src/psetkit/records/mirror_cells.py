@@ -20,6 +20,7 @@ from psetkit.records import schema
 
 
 def write_cells(connection: Connection, course: Course, assignment: Assignment) -> None:
+    """Make nbgrader's rows for an assignment, its notebooks and their cells agree with the masters."""
     with Session(connection) as session:
         row = session.scalar(sql.select(api.Assignment).filter_by(name=assignment.name))
         if row is None:
@@ -46,6 +47,7 @@ def write_cells(connection: Connection, course: Course, assignment: Assignment) 
 
 
 def _write_notebook(session: Session, notebook: Any, master: Master, *, keep_comments: bool) -> None:
+    """Add and update the rows of one master's cells, and delete those of cells that it no longer has."""
     session.flush()
     questions = [*notebook.grade_cells, *notebook.task_cells]
     spare = {(type(row), row.name): row for row in (*questions, *notebook.solution_cells, *notebook.source_cells)}

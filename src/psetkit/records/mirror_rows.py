@@ -26,6 +26,8 @@ class Entry(NamedTuple):
 
 
 class MirrorRow(NamedTuple):
+    """One answer in nbgrader's tables: what is `found` there, and what psetkit had last `written`."""
+
     student: str
     path: str
     grade_id: str
@@ -43,6 +45,7 @@ def mirror_rows(
     *,
     edited_only: bool = False,
 ) -> list[MirrorRow]:
+    """Read an assignment's answers from nbgrader's tables, or with `edited_only` those that nbgrader has changed."""
     grade, comment, cell, twin, mirrored = stock.grade, stock.comment, stock.cell, stock.cell.alias(), schema.mirrored
     found = (grade.c.auto_score, grade.c.manual_score, grade.c.extra_credit, comment.c.manual_comment)
     written = [mirrored.c[name] for name in Entry._fields]
@@ -71,8 +74,8 @@ def mirror_rows(
             grade_id,
             comment_id,
             needs_mark,
-            Entry(*values[:4]),
-            Entry(*values[4:]) if known else None,
+            Entry(*values[: len(found)]),
+            Entry(*values[len(found) :]) if known else None,
         )
         for student, notebook, name, grade_id, comment_id, needs_mark, known, *values in connection.execute(query)
     ]
@@ -137,10 +140,8 @@ def answer_cells(connection: Connection, assignment: str) -> set[str]:
 
 def comments_on_code(connection: Connection, assignment: str, only: str | None = None) -> dict[str, dict[str, str]]:
     """The formgrader's comments on answer cells that carry no points, by student and by the cell's path."""
-    questions, found = (
-        {each.path for each in read_questions(connection, assignment)},
-        defaultdict[str, dict[str, str]](dict),
-    )
+    questions = {each.path for each in read_questions(connection, assignment)}
+    found: dict[str, dict[str, str]] = defaultdict(dict)
     query = comment_query(assignment, stock.comment.c.manual_comment).where(stock.comment.c.manual_comment != "")
     if only:
         query = query.where(stock.submission.c.student_id == only)
@@ -151,6 +152,7 @@ def comments_on_code(connection: Connection, assignment: str, only: str | None =
 
 
 def comment_query(assignment: str, *columns: sql.Column[Any]) -> Any:
+    """A query for these columns of an assignment's comments, after the student, notebook and cell."""
     return _by_student_and_cell(assignment, stock.comment).add_columns(*columns)
 
 

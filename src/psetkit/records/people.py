@@ -20,6 +20,8 @@ PREFERRED = ("id", "username", "number", "email", *INTERNAL)
 """Which kind a new student's id is made from."""
 
 _SHORTEST_PART = 4
+_LONGEST_ID = 60
+_MOST_WORDS_IN_A_NAME = 8
 _FILLER = re.compile(r"copy|of|final|submission|solutions?|team|group|v?\d{1,2}")
 
 
@@ -27,7 +29,7 @@ class People:
     """The gradebook's students, within one transaction."""
 
     def __init__(self, connection: Connection, course: Course, assignments: Iterable[str] = ()) -> None:
-        """Students with only a folder in submitted/ for one of `assignments` count too."""
+        """Index the students, counting those with only a folder in submitted/ for one of `assignments`."""
         self._table, self._connection = nbgrader_tables.student, connection
         self.names: dict[str, str] = {}
         self.ids: dict[str, dict[str, str]] = defaultdict(dict)
@@ -49,6 +51,7 @@ class People:
                 self._index(row.student_id, Person(row.name, {row.kind: row.value}))
 
     def with_id(self, person: Person) -> set[str]:
+        """The students who have one of this person's ids."""
         found = set()
         for kind, value in person.ids.items():
             student, name = self._by_id.get((kind, id_key(value)), (None, ""))
@@ -64,7 +67,7 @@ class People:
         return found
 
     def like(self, person: Person) -> set[str]:
-        """Those who have this name and no id that rules them out. A likeness of ids tells namesakes apart."""
+        """The students who have this name and no id that rules them out. A likeness of ids tells namesakes apart."""
         named = {student for key in name_keys(person.name) for student in self._by_name[key]}
         alike = set()
         for value in person.ids.values():
@@ -75,6 +78,7 @@ class People:
         return {student for student in alike or named if not self._differs(student, person.ids)}
 
     def matching(self, person: Person) -> set[str]:
+        """The students whom a person may be: by id, or failing that by name."""
         return self.with_id(person) or self.like(person)
 
     def in_list(self, person: Person) -> set[str]:
@@ -109,10 +113,10 @@ class People:
         return found.pop()
 
     def add(self, person: Person) -> str:
-        """A new student, whose id is safe as a folder's name even where case is ignored."""
+        """Add a student, and return an id that is safe as a folder's name even where case is ignored."""
         kind = next((kind for kind in PREFERRED if kind in person.ids), "")
         given = person.ids[kind].partition("@")[0] if kind else "-".join(words(person.name))
-        stem = re.sub(r"[^\w.-]+", "-", given)[:60].strip(".-") or "student"
+        stem = re.sub(r"[^\w.-]+", "-", given)[:_LONGEST_ID].strip(".-") or "student"
         student, number = stem, 1
         while any(id_key(each) == id_key(student) for each in self._by_handle[id_key(student)]):
             student = f"{stem}-{(number := number + 1)}"
@@ -152,10 +156,12 @@ class People:
                 self._by_mailbox[id_key(value.partition("@")[0])].add(student)
 
     def _differs(self, student: str, ids: dict[str, str]) -> bool:
+        """Whether the student has another id of one of these kinds."""
         own = self.ids[student]
         return any(id_key(own.get(kind, value)) != id_key(value) for kind, value in ids.items() if kind not in CHANGING)
 
     def _called(self, text: str) -> set[str]:
+        """The students who have this text as an id, a name or the first part of an email address."""
         return set(self._by_handle[id_key(text)] or self._by_name[squashed(text)] or self._by_mailbox[id_key(text)])
 
     def _spelled_out(self, text: str) -> list[str]:
@@ -165,15 +171,17 @@ class People:
         found: list[str] = []
         pieces, unsure = re.findall(r"[^\s_,-]+", text), []
         while pieces:
-            for length in range(min(len(pieces), 8), 0, -1):
+            for length in range(min(len(pieces), _MOST_WORDS_IN_A_NAME), 0, -1):
                 # A short number after a name is a version, even if it is also someone's id.
                 filler = length == 1 and _FILLER.fullmatch(pieces[0].casefold())
                 if students := set() if filler else self._called("-".join(pieces[:length])):
                     break
             if not students and not filler:
                 return []
-            found += students if len(students) == 1 else []
-            unsure += [students] if len(students) > 1 else []
+            if len(students) > 1:
+                unsure.append(students)
+            else:
+                found += students
             pieces = pieces[length:]
         return found if all(students.intersection(found) for students in unsure) else []
 
@@ -191,6 +199,7 @@ def identify(people: People, persons: list[Person]) -> list[set[str]]:
 
 
 def _may_be_same(one: str, other: str) -> bool:
+    """Whether two names may be one person's: one is empty, or holds the other."""
     shorter, longer = sorted((one, other), key=lambda name: len(squashed(name)))
     # Nearly every name holds that of a group called "A".
     return not squashed(shorter) or any(

@@ -13,6 +13,8 @@ from psetkit.records import schema
 
 @dataclass(frozen=True)
 class Question:
+    """A cell that carries points, as the gradebook knows it."""
+
     notebook: str
     name: str
     points: float
@@ -33,12 +35,12 @@ class Question:
 
     @property
     def title_and_name(self) -> str:
-        """For staff who may go on to type the name in a command."""
+        """Its title, with its name for staff who may go on to type that in a command."""
         return self.title if self.title in (self.name, self.path) else f"{self.title} [{self.name}]"
 
 
 def read_questions(connection: Connection, assignment: str, *, gone_too: bool = False) -> list[Question]:
-    """In the masters' order."""
+    """Read an assignment's questions in the masters' order, and with `gone_too` those that have left it."""
     table = schema.question
     query = sql.select(*(table.c[each.name] for each in fields(Question))).filter_by(assignment=assignment)
     if not gone_too:

@@ -13,6 +13,8 @@ from psetkit.records.policy import ROUNDING
 
 
 class Cause(Enum):
+    """What kind of thing cost a student points."""
+
     UNANSWERED = auto()
     CHECK = auto()
     """A check or a test failed."""
@@ -30,6 +32,8 @@ class Cause(Enum):
 
 @dataclass(frozen=True)
 class Reason:
+    """Some of a score's lost points, and what the student is told of them."""
+
     cause: Cause
     points: float
     """What it cost. A score's reasons add up to all that it lost."""
@@ -68,6 +72,7 @@ def unexplained(score: Score, rubric: Sequence[Item]) -> float:
 
 
 def _from_checks(score: Score) -> list[Reason]:
+    """The reasons of the parts that failed. Parts that share one are put together."""
     if not score.verdicts:  # Stock nbgrader graded it, and keeps no reasons.
         return [Reason(Cause.CHECK, score.question.points - (score.auto or 0.0), "Its tests did not pass.")]
     found: list[Reason] = []
@@ -97,6 +102,7 @@ def _overridden(score: Score) -> list[Reason]:
 
 
 def _rejected(parts: Sequence[Verdict], awarded: float) -> Reason:
+    """The reason for parts that were left to a person, and did not get all of their points."""
     worth, names = sum(part.points for part in parts), listed(dict.fromkeys(part.label for part in parts))
     text = (
         f"A marker gave {awarded:.3g} of {worth:.3g} for {names}." if awarded else f"A marker did not accept {names}."
@@ -105,6 +111,7 @@ def _rejected(parts: Sequence[Verdict], awarded: float) -> Reason:
 
 
 def _from_rubric(score: Score, rubric: Sequence[Item]) -> Iterator[Reason]:
+    """The items that were missed, the deductions that were ticked, and any adjustment downwards."""
     if score.mark.outside:
         return
     ticked = score.mark.ticked(rubric)

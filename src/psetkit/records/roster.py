@@ -18,6 +18,8 @@ from psetkit.records.people import People, identify
 
 @dataclass
 class Enrolment:
+    """What reading a class list found and changed."""
+
     lms: str = ""
     """Whose export the list is; empty for a plain list."""
     listed: list[str] = field(default_factory=list)
@@ -85,7 +87,7 @@ def stored_sheets(connection: Connection, lms: str) -> list[Sheet]:
 
 
 def _store_sections(connection: Connection, sheet: Sheet, by_person: dict[str, str]) -> dict[str, list[str]]:
-    """A list that says nothing of sections leaves them as they are."""
+    """Store the list's sections and any moves between them. A list that has none leaves them as they are."""
     sections: dict[str, list[str]] = defaultdict(list)
     columns, table = section_columns(sheet), schema.sections
     for _, row, person in sheet.people() if columns else ():
@@ -108,13 +110,14 @@ def replace_export(connection: Connection, sheet: Sheet) -> None:
 
 
 def _without(sheet: Sheet, students: set[str], people: People) -> Sheet:
+    """An export, less these students' rows."""
     gone = {line for line, _, person in sheet.people() if people.with_id(person) & students}
     kept = [(line, row) for line, row in zip(sheet.lines, sheet.rows, strict=True) if line not in gone]
     return replace(sheet, lines=[line for line, _ in kept], rows=[row for _, row in kept])
 
 
 def _with_rows_of(sheet: Sheet, old: Sheet) -> Sheet:
-    """An export of one section or one student must not cost the others their rows in grade files."""
+    """Add an older export's rows to a newer one, which may hold only a section or a student."""
     by_heading = [dict(zip(old.header, row, strict=True)) for _, row, _ in old.people()]
     more = [[cells.get(heading, "") for heading in sheet.header] for cells in by_heading]
     first = sheet.lines[-1] + 1
@@ -124,7 +127,10 @@ def _with_rows_of(sheet: Sheet, old: Sheet) -> Sheet:
 
 
 def _distinct(sheet: Sheet, file_name: str) -> list[tuple[int, Person]]:
-    """A student in two sections is listed twice, but two students never share an id."""
+    """A list's students, each once and with their line.
+
+    One in two sections is listed twice, but two never share an id.
+    """
     rows: list[tuple[int, Person]] = []
     seen: dict[tuple[str, str], tuple[int, Person]] = {}
     for line, _, person in sheet.people():

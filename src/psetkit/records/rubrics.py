@@ -20,7 +20,10 @@ _NUMBER = re.compile(r"[-−]?\d[\d.,{}]*")
 
 
 def read_rubrics(connection: Connection, questions: Sequence[Question]) -> dict[str, list[Item]]:
-    """By question id: the master's items in its order, then the markers'. Removed ones are among them."""
+    """Read each question's rubric, by its id: the master's items in order, then the markers'.
+
+    Removed ones are among them.
+    """
     table = schema.rubric_item
     rubrics: dict[str, list[Item]] = {each.id: [] for each in questions}
     query = sql.select(table.c.question_id, *(table.c[name] for name in Item.__dataclass_fields__))
@@ -40,9 +43,12 @@ def new_item(connection: Connection, question: Question, fields: dict[str, Any])
 def write_item(
     connection: Connection, question: Question, old: Item, new: Item, who: str, *, undoable: bool = False
 ) -> None:
+    """Store a change to an item, and add it to the history."""
     if new != old:
         connection.execute(schema.rubric_item.update().filter_by(id=old.id).values(vars(new)))
-        verb = "Removed" if new.removed else "Added" if old.removed else "Changed"
+        verb = "Added" if old.removed else "Changed"
+        if new.removed:
+            verb = "Removed"
         points = f"{old.points:g} → {new.points:g}" if old.points != new.points else f"{new.points:g}"
         entry = HistoryEntry(None, f"{verb} the rubric item “{new.text}” ({points}).", vars(old), vars(new), who)
         add_history(connection, question, [entry], undoable=undoable)
@@ -73,12 +79,12 @@ def _match(seeded: Sequence[Item], master: Sequence[RubricItem]) -> dict[int, It
     if _has_only_other_numbers(present := [item for item in seeded if item.position is not None], master):
         return dict(enumerate(present))
     pairs = [
-        (_likeness(item.seed or {}, wanted), item.position == position, position, item)
+        ((_likeness(item.seed or {}, wanted), item.position == position), position, item)
         for item in seeded
         for position, wanted in enumerate(master)
     ]
     matches: dict[int, Item] = {}
-    for likeness, _, position, item in sorted(pairs, key=lambda pair: pair[:2], reverse=True):
+    for (likeness, _), position, item in sorted(pairs, key=lambda pair: pair[0], reverse=True):
         if likeness >= ALIKE and position not in matches and item not in matches.values():
             matches[position] = item
     return matches
@@ -93,7 +99,10 @@ def _has_only_other_numbers(items: Sequence[Item], master: Sequence[RubricItem])
 
 
 def _likeness(seed: dict[str, Any], wanted: RubricItem) -> float:
-    """Out of 100. An item stays the same when its words move into a note, or are rewritten above the same wording."""
+    """How alike an item's old and new wordings are, out of 100.
+
+    An item stays the same when its words move into a note, or are rewritten above the same `missed:` line.
+    """
     text, note, missed = (seed.get(name, "") for name in ("text", "note", "missed"))
     return max(
         fuzz.ratio(text, wanted.text),

@@ -13,7 +13,7 @@ from psetkit.records.ledger import Student
 
 @dataclass(frozen=True)
 class Shares:
-    """Every answer has exactly one marker, unless there are no markers at all."""
+    """Who marks which answers. Every answer has exactly one marker, unless there are no markers at all."""
 
     markers: list[str] = field(default_factory=list)
     by_question: dict[str, str] = field(default_factory=dict)
@@ -27,7 +27,7 @@ class Shares:
         return next((each for each in self.markers if each.casefold() == name.casefold()), None)
 
     def marker_of(self, question_id: str, student: Student) -> str | None:
-        """For a team, ask about its first member."""
+        """Whose share an answer is in. For a team, ask about its first member."""
         if not self.markers:
             return None
         return (
@@ -59,7 +59,7 @@ class Shares:
 
 
 def _lot(*names: str) -> bytes:
-    """An order that is always the same, and has nothing to do with the alphabet."""
+    """A key for an order that is always the same, and has nothing to do with the alphabet."""
     return hashlib.sha256(repr(names).encode()).digest()
 
 

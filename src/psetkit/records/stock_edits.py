@@ -29,9 +29,8 @@ def read_back(
     """Take in the questions, scores, marks and comments that stock nbgrader and its formgrader have written."""
     if question is None and (theirs := _changed_questions(connection, assignment)) is not None:
         write_questions(connection, assignment, theirs)
-    if not (
-        edited := {row.student for row in mirror_rows(connection, assignment, question, students, edited_only=True)}
-    ):
+    edited = {row.student for row in mirror_rows(connection, assignment, question, students, edited_only=True)}
+    if not edited:
         return
     ledger = read_ledger(connection, assignment, students=edited)
     rows = mirror_rows(connection, assignment, None, edited | ledger.results.keys(), edited_only=True)

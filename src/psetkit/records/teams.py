@@ -22,6 +22,8 @@ DEFAULT_GROUP = "Default group"
 
 @dataclass(frozen=True)
 class Teams:
+    """Who works with whom, in the term or in one assignment."""
+
     members: dict[str, list[str]] = field(default_factory=dict)
     """By the team's name."""
     participants: dict[str, str] = field(default_factory=dict)
@@ -46,6 +48,7 @@ class Teams:
         return replace(self, members={name: members for name, members in rest.items() if members})
 
     def with_apart(self, students: Collection[str]) -> "Teams":
+        """The teams, once staff have taken these students out of theirs."""
         return replace(self.without(students), apart=sorted({*self.apart, *students}))
 
     @cached_property
@@ -61,12 +64,13 @@ class Teams:
 
 
 def stored_teams(connection: Connection) -> dict[str, Teams]:
-    """By assignment, or TERM."""
+    """Every stored set of teams, by assignment or TERM."""
     rows = connection.execute(schema.teams.select())
     return {row.assignment: Teams(row.members, row.participants, row.apart) for row in rows}
 
 
 def teams_for(connection: Connection, assignment: str) -> Teams:
+    """An assignment's own teams, or else the term's."""
     table = schema.teams
     query = table.select().where(table.c.assignment.in_([assignment, TERM])).order_by(table.c.assignment == TERM)
     row = connection.execute(query).first()

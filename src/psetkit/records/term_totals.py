@@ -7,7 +7,7 @@ from psetkit.course.settings import Settings
 
 
 def term_percent(shares: Mapping[str, Fraction], settings: Settings) -> tuple[float | None, list[str]]:
-    """From the share of full marks on each assignment that counts for the student. Also gives those dropped."""
+    """A student's percentage and their dropped assignments, from their share of full marks on each that counts."""
     term = settings.term
     weights = {name: exact(settings.of(name).weight) for name in shares if name not in term.bonus}
     if not weights:
@@ -32,5 +32,5 @@ def term_percent(shares: Mapping[str, Fraction], settings: Settings) -> tuple[fl
 
 
 def exact(number: float) -> Fraction:
-    """As it was written, so that ties are ties."""
+    """A number as it was written, so that ties are ties."""
     return Fraction(str(number))

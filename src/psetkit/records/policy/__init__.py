@@ -3,16 +3,16 @@
 Nothing else says what is pending, stale, doubtful, late, shared, remedied or held, or which attempt counts.
 """
 
-from psetkit.records.policy.account import Account, Step, account, counted_in, slip_day_notes, slip_days_in_words
-from psetkit.records.policy.counting import resubmission_due
+from psetkit.records.policy.account import Account, AccountStep, account, counted_in, slip_day_notes, slip_days_in_words
 from psetkit.records.policy.grading import grade
 from psetkit.records.policy.lateness import late_penalty
+from psetkit.records.policy.ranking import resubmission_due
 from psetkit.records.policy.scoring import ROUNDING, counted, edits, possible_points, scores, settled_texts
 
 __all__ = [
     "ROUNDING",
     "Account",
-    "Step",
+    "AccountStep",
     "account",
     "counted",
     "counted_in",

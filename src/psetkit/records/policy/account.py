@@ -8,7 +8,9 @@ from psetkit.records.grades import Grade, SlipDays
 
 
 @dataclass(frozen=True)
-class Step:
+class AccountStep:
+    """One line of the sum that gives a grade."""
+
     label: str
     points: float
     """What it adds, or takes off if negative."""
@@ -16,17 +18,21 @@ class Step:
 
 @dataclass(frozen=True)
 class Account:
-    steps: list[Step]
+    """The sum that gives a grade, and the facts that explain it."""
+
+    steps: list[AccountStep]
     """They add up to the grade. The first is the points that were earned, and is often the only one."""
     notes: list[str]
     """Sentences: when the work came and was due, the slip days spent and left, and which attempt counts."""
 
 
 def account(grade: Grade, settings: Settings) -> Account:
+    """Explain how a grade was reached."""
     return Account(_steps(grade), [*_dates(grade, settings), *_attempts(grade, settings), *slip_day_notes(grade)])
 
 
 def counted_in(unit: str, number: float) -> str:
+    """A number with its unit, as in "1 day" or "2 days"."""
     return f"{number:g} {unit}{'' if number == 1 else 's'}"
 
 
@@ -39,22 +45,28 @@ def slip_day_notes(grade: Grade) -> list[str]:
     return [f"Slip days: {slip_days_in_words(grade.slip_days, grade.lateness.slip_days)}."] if grade.slip_days else []
 
 
-def _steps(grade: Grade) -> list[Step]:
-    lateness, steps = grade.lateness, [Step("Points on the questions", grade.points)]
-    if again := grade.resubmitted:
-        added = round(again.regained * 100 / again.percent, 2)
+def _steps(grade: Grade) -> list[AccountStep]:
+    lateness, steps = grade.lateness, [AccountStep("Points on the questions", grade.points)]
+    if resubmission := grade.resubmitted:
+        added = round(resubmission.regained * 100 / resubmission.percent, 2)
         limit = ", up to full marks" if grade.points - grade.deduction > grade.possible else ""
-        regained = f"Regained: {again.percent:g}% of the {added:g} that the resubmission puts right{limit}"
-        steps = [Step("Points before the resubmission", again.first_points), Step(regained, again.regained)]
+        regained = f"Regained: {resubmission.percent:g}% of the {added:g} that the resubmission puts right{limit}"
+        steps = [
+            AccountStep("Points before the resubmission", resubmission.first_points),
+            AccountStep(regained, resubmission.regained),
+        ]
     elif grade.deduction:
-        steps.append(Step("Repairs to the code", -grade.deduction))
+        steps.append(AccountStep("Repairs to the code", -grade.deduction))
     if lateness.days or grade.penalty:
         how_late = counted_in("hour", lateness.hours) if lateness.hours else counted_in("day", lateness.days)
         label = f"Late penalty, {how_late}" if lateness.days and not lateness.marked_late else "Late penalty"
-        label += " after slip days" if lateness.slip_days else ", waived" if grade.extension.waived else ""
-        steps.append(Step(label, -grade.penalty))
+        if lateness.slip_days:
+            label += " after slip days"
+        elif grade.extension.waived:
+            label += ", waived"
+        steps.append(AccountStep(label, -grade.penalty))
     if grade.kept:
-        steps.append(Step("To keep the grade that was given earlier", grade.kept))
+        steps.append(AccountStep("To keep the grade that was given earlier", grade.kept))
     return steps
 
 
@@ -63,7 +75,8 @@ def _dates(grade: Grade, settings: Settings) -> list[str]:
     if lateness.submitted_at:
         notes.append(f"Handed in {settings.local(lateness.submitted_at)}.")
     if lateness.due:
-        why = ", with an extension" if lateness.extended else f", in {lateness.section}" if lateness.section else ""
+        section = f", in {lateness.section}" if lateness.section else ""
+        why = ", with an extension" if lateness.extended else section
         notes.append(f"Due {settings.local(lateness.due)}{why}.")
     if lateness.slip_days and lateness.moved_due:
         notes.append(f"Slip days moved that to {settings.local(lateness.moved_due)}.")
@@ -75,9 +88,11 @@ def _attempts(grade: Grade, settings: Settings) -> list[str]:
         return f" of {settings.local(time)}" if time else ""
 
     notes = []
-    if again := grade.resubmitted:
+    if resubmission := grade.resubmitted:
         repairs = f", less {grade.deduction:g} for repairs" if grade.deduction else ""
-        notes.append(f"The questions here are from the resubmission{of(again.at)}, and earn {grade.points:g}{repairs}.")
+        notes.append(
+            f"The questions here are from the resubmission{of(resubmission.at)}, and earn {grade.points:g}{repairs}."
+        )
     for each in grade.passed_over:
         notes.append(f"{'The' if each.time else 'Another'} attempt{of(each.time)} does not count: {each.fate}.")
     return list(dict.fromkeys(notes))

@@ -7,31 +7,32 @@ from psetkit.grading.result import Doubt, DoubtKind
 from psetkit.records.attempts import BY_HAND, Attempt
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.ledger import Student
-from psetkit.records.policy.counting import Counting
 from psetkit.records.policy.hand_ins import HandIn
+from psetkit.records.policy.ranking import Ranking
 from psetkit.records.teams import DEFAULT_GROUP
 
 _DELAYS = [timedelta(days=days, seconds=1) for days in (365, *range(30))]
-"""The days between matter too: work that is too late to earn anything gives way to an earlier attempt."""
+"""How late work may really be. Each day matters, since work that is too late gives way to an earlier attempt."""
+MOST_NAMES = 5
+"""How many students or groups a doubt names."""
 _NAMES_HAVE_TIMES = ("brightspace", "blackboard", "gradescope")
-_MOST_NAMES = 5
 
 
-def time_doubts(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
-    """The times that are unknown or contradicted, where another would change the grade or the slip days spent."""
-    if counting.in_place.result and not counting.in_place.result.doubts_sought:
+def time_doubts(ranking: Ranking, circumstances: Circumstances) -> Iterator[Doubt]:
+    """Doubt each time that is unknown or contradicted, if another would change the grade or the slip days spent."""
+    if ranking.in_place.result and not ranking.in_place.result.doubts_sought:
         return
-    for hand_in in counting.hand_ins:
-        due, attempt = counting.usual_due(hand_in), hand_in.attempt
-        if not (due and attempt and (flaw := _flaw_in_time(hand_in, attempt, due, counting, circumstances))):
+    for hand_in in ranking.hand_ins:
+        due, attempt = ranking.usual_due(hand_in), hand_in.attempt
+        if not (due and attempt and (flaw := _flaw_in_time(hand_in, attempt, due, ranking, circumstances))):
             continue
         text, others = flaw
-        if any(_cost(counting.supposing(hand_in, time)) != _cost(counting) for time in others):
+        if any(_cost(ranking.supposing(hand_in, time)) != _cost(ranking) for time in others):
             yield Doubt(DoubtKind.TIME, f"Attempt {attempt.id} {text}.")
 
 
 def unshared_work(student: str, circumstances: Circumstances) -> Iterator[Doubt]:
-    """Work that has reached submitted/, or teams that have changed, since `collect` last shared work out."""
+    """Doubt a grade if work has reached submitted/, or teams have changed, since `collect` last shared work out."""
     attempts = circumstances.attempts
     team, chosen = attempts.team_with(student), attempts.chosen(student)
     is_unseen = len(team) > 1 and any(each in circumstances.folders and not attempts.chosen(each) for each in team)
@@ -40,9 +41,9 @@ def unshared_work(student: str, circumstances: Circumstances) -> Iterator[Doubt]
         yield Doubt(DoubtKind.TEAM, text)
 
 
-def strangers_work(counting: Counting, circumstances: Circumstances) -> Iterator[Doubt]:
-    """Work that counts for several students only because none of them is in a group."""
-    for attempt in (each.attempt for each in counting.way.parts):
+def strangers_work(ranking: Ranking, circumstances: Circumstances) -> Iterator[Doubt]:
+    """Doubt work that counts for several students only because none of them is in a group."""
+    for attempt in (each.attempt for each in ranking.leader.parts):
         if attempt and attempt.is_default_groups and attempt.group_name and len(attempt.students) > 1:
             text = f"Attempt {attempt.id} is from Moodle's {attempt.group_name}, so from anyone who is in no group."
             yield Doubt(DoubtKind.TEAM, text)
@@ -55,7 +56,7 @@ def strangers_work(counting: Counting, circumstances: Circumstances) -> Iterator
 
 
 def possible_teams(student: Student, circumstances: Circumstances) -> Iterator[Doubt]:
-    """For a student who has no work: others' that may count for them."""
+    """Doubt a zero for missing work, if someone else's work may count for the student."""
     attempts, teams = circumstances.attempts, circumstances.attempts.teams
     if student.has_left:
         return
@@ -64,27 +65,29 @@ def possible_teams(student: Student, circumstances: Circumstances) -> Iterator[D
         {each.group_name for each in attempts.unknown_groups if own in (None, teams.named(each.group_name))}
     )
     if groups:
-        names = ", ".join(groups[:_MOST_NAMES]) + (" or others" if groups[_MOST_NAMES:] else "")
+        names = ", ".join(groups[:MOST_NAMES]) + (" or others" if groups[MOST_NAMES:] else "")
         yield Doubt(DoubtKind.TEAM, f"They would get 0, but may be in a group that handed in work: {names}.")
     elif busy := [each for each in attempts.team_with(student.id) if attempts.chosen(each)]:
         yield Doubt(DoubtKind.TEAM, f"They would get 0, but their teammate {busy[0]} has work apart from the team.")
 
 
-def _cost(counting: Counting) -> tuple[float, int]:
-    return counting.way.high.earned, counting.way.high.lateness.slip_days
+def _cost(ranking: Ranking) -> tuple[float, int]:
+    """What an attempt's time bears on: the points earned, and the slip days spent."""
+    return ranking.leader.high.earned, ranking.leader.high.lateness.slip_days
 
 
 def _after(moment: datetime) -> list[datetime]:
+    """Later times to try in place of one that is in doubt."""
     return [moment + delay for delay in _DELAYS]
 
 
 def _flaw_in_time(
-    hand_in: HandIn, attempt: Attempt, due: datetime, counting: Counting, circumstances: Circumstances
+    hand_in: HandIn, attempt: Attempt, due: datetime, ranking: Ranking, circumstances: Circumstances
 ) -> tuple[str, list[datetime]] | None:
     """What is wrong with an attempt's time, and when the attempt may really have come."""
     earlier = [
         each
-        for each in circumstances.attempts.of(counting.terms.student)
+        for each in circumstances.attempts.of(ranking.allowance.student)
         if each.id < attempt.id and each.source == attempt.source != BY_HAND and not each.is_apart_from(attempt)
     ]
     is_punctual = attempt.source == "canvas" and not attempt.marked_late

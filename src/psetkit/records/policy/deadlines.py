@@ -10,7 +10,7 @@ from psetkit.records.ledger import Ledger
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class Allowance:
     """What one student is allowed on one assignment."""
 
     student: str
@@ -23,6 +23,8 @@ class Terms:
 
 @dataclass(frozen=True, slots=True)
 class Deadline:
+    """When one student's work is due, and why then."""
+
     due: datetime | None
     """Before slip days."""
     usual: datetime | None
@@ -43,23 +45,23 @@ def extension_of(student: str, ledger: Ledger, as_of: datetime | None = None) ->
     return earlier[-1] if earlier else Extension(student)
 
 
-def deadline_of(terms: Terms, attempt: Attempt | None, circumstances: Circumstances) -> Deadline:
-    """A team has the latest of its members' sections' dates. Accommodations and extensions are each member's own."""
-    extension, settings, class_due = terms.extension, circumstances.settings, circumstances.due
+def deadline_of(allowance: Allowance, attempt: Attempt | None, circumstances: Circumstances) -> Deadline:
+    """A student's deadline. A team has the latest of its sections' dates, but extensions are each member's own."""
+    extension, settings, class_due = allowance.extension, circumstances.settings, circumstances.due
     if class_due is None:
         return Deadline(extension.due, None)
     usual, section, attempts = class_due, "", circumstances.attempts
     if circumstances.section_dates:
-        team = attempts.owners(attempt) if attempt else attempts.teams.with_student(terms.student)
-        usual, section = max(_usual_date(member, class_due, circumstances) for member in {terms.student, *team})
-    usual = terms.supposed_due or usual
-    granted = circumstances.standing(Accommodation, terms.student)
+        team = attempts.owners(attempt) if attempt else attempts.teams.with_student(allowance.student)
+        usual, section = max(_usual_date(member, class_due, circumstances) for member in {allowance.student, *team})
+    usual = allowance.supposed_due or usual
+    granted = circumstances.standing(Accommodation, allowance.student)
     days = next((each.days for each in reversed(granted) if not each.since or each.since <= usual), 0.0)
     due = settings.days_after(usual, days)
     # The usual date may have moved past an extension, which then adds nothing.
     if extension.due:
         due = max(due, settings.days_after(extension.due, days if extension.adds_to_accommodation else 0))
-    elif (stock := circumstances.stock_extensions.get(terms.student, timedelta())) > timedelta():
+    elif (stock := circumstances.stock_extensions.get(allowance.student, timedelta())) > timedelta():
         due = max(due, class_due + stock)
     return Deadline(due, usual, section, days)
 

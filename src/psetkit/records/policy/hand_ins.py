@@ -8,16 +8,19 @@ from psetkit.records.attempts import BY_HAND, Attempt, in_order
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.decisions import Repair
 from psetkit.records.grades import Score
-from psetkit.records.ledger import Ledger, Submission
+from psetkit.records.ledger import Ledger, StockSubmission
 from psetkit.records.policy.progress import why_stale
 from psetkit.records.policy.scoring import possible_points, scores, settled_texts
 
 NOMINAL_POINTS = 100.0
 """Stands for the maximum of an assignment until that is known. Lateness costs the same share of any."""
+MOST_FILES_NAMED = 3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class HandIn:
+    """An attempt or a folder in submitted/, with the range of points that it can still come to."""
+
     attempt: Attempt | None
     """None for work in submitted/ that `collect` has not seen."""
     is_in_place: bool
@@ -72,17 +75,21 @@ def doubts_on_whole(attempt: Attempt | None, result: Result, can_gain: bool) -> 
     doubts = [doubt for doubt in result.doubts if not doubt.questions]
     if attempt and attempt.left_out and result.doubts_sought and not result.problem and can_gain:
         doubts.append(
-            Doubt(DoubtKind.LEFT_OUT, f"Left out of attempt {attempt.id}: {'; '.join(attempt.left_out[:3])}.")
+            Doubt(
+                DoubtKind.LEFT_OUT,
+                f"Left out of attempt {attempt.id}: {'; '.join(attempt.left_out[:MOST_FILES_NAMED])}.",
+            )
         )
     return doubts
 
 
 def _in_place(student: str, attempt: Attempt | None, ledger: Ledger, circumstances: Circumstances) -> HandIn:
+    """The work that is in the student's folder in submitted/."""
     folder, result = circumstances.folders.get(student), ledger.result(student)
     time = folder.submitted_at if folder else None
     # With nbgrader alone, a time may have been set in the gradebook and nowhere else.
     if result and not result.digest and (not attempt or attempt.source == BY_HAND):
-        time = time or circumstances.submissions.get(student, Submission()).timestamp
+        time = time or circumstances.submissions.get(student, StockSubmission()).timestamp
     if result and result.digest and (not folder or folder.digest != result.digest):
         result = None
     return _bounded(student, attempt, True, time, result, ledger, circumstances)
@@ -97,6 +104,7 @@ def _bounded(
     ledger: Ledger,
     circumstances: Circumstances,
 ) -> HandIn:
+    """A hand-in, with the least and the most that it can come to once it is graded, marked and settled."""
     if result is None or why_stale(student, result, ledger, circumstances):
         return HandIn(attempt, is_in_place, time, None, [], 0.0, _most(ledger, circumstances), False)
     own = scores(student, ledger, result)
@@ -114,6 +122,7 @@ def _bounded(
 
 
 def _most(ledger: Ledger, circumstances: Circumstances) -> float:
+    """The most that any work can earn, with extra credit."""
     return scale_of(ledger, circumstances) + sum(_extra_credit(each.id, ledger) for each in ledger.questions)
 
 

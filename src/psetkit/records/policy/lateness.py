@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from psetkit.course.settings import LatePolicy
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.grades import Lateness
-from psetkit.records.ledger import Submission
-from psetkit.records.policy.deadlines import Deadline, Terms
+from psetkit.records.ledger import StockSubmission
+from psetkit.records.policy.deadlines import Allowance, Deadline
 
 DAY, HOUR = timedelta(days=1), timedelta(hours=1)
 _NO_POLICY = LatePolicy()
@@ -19,6 +19,7 @@ def started(unit: timedelta, late_by: timedelta, policy: LatePolicy) -> int:
 
 
 def late_penalty(late_by: timedelta, policy: LatePolicy, raw: float, possible: float) -> float:
+    """The points that the policy takes off `raw` for being this late."""
     days, earned = started(DAY, late_by, policy), max(raw, 0.0)
     if days and policy.zero_after_days is not None and late_by / DAY > policy.zero_after_days:
         return earned
@@ -29,7 +30,7 @@ def late_penalty(late_by: timedelta, policy: LatePolicy, raw: float, possible: f
 def lateness_of(
     submitted_at: datetime | None, marker: bool, deadline: Deadline, circumstances: Circumstances, slip_days: int = 0
 ) -> Lateness:
-    """Once this many slip days have moved the deadline."""
+    """How late work is, once this many slip days have moved the deadline."""
     policy, marked_late = circumstances.late_policy or _NO_POLICY, marker and not submitted_at
     due = deadline.due and circumstances.settings.days_after(deadline.due, slip_days)
     late_by = submitted_at - due if submitted_at and due else timedelta()
@@ -51,23 +52,31 @@ def lateness_of(
     )
 
 
-def penalty_on(raw: float, possible: float, lateness: Lateness, terms: Terms, circumstances: Circumstances) -> float:
-    if terms.extension.waived or (lateness.extended and not lateness.days):
+def penalty_on(
+    raw: float, possible: float, lateness: Lateness, allowance: Allowance, circumstances: Circumstances
+) -> float:
+    """One student's late penalty: none if it is waived, and nbgrader's own in a course with no policy."""
+    if allowance.extension.waived or (lateness.extended and not lateness.days):
         return 0.0
     if policy := circumstances.late_policy:
         return late_penalty(lateness.late_by, policy, raw, possible) if lateness.days else 0.0
-    return min(circumstances.submissions.get(terms.student, Submission()).penalty or 0.0, max(raw, 0.0))
+    return min(circumstances.submissions.get(allowance.student, StockSubmission()).penalty or 0.0, max(raw, 0.0))
 
 
 def charge(
-    raw: float, possible: float, lateness: Lateness, deadline: Deadline, terms: Terms, circumstances: Circumstances
+    raw: float,
+    possible: float,
+    lateness: Lateness,
+    deadline: Deadline,
+    allowance: Allowance,
+    circumstances: Circumstances,
 ) -> tuple[Lateness, float]:
     """The lateness and the penalty, after the fewest slip days that make the penalty as small as it can be."""
-    least = penalty_on(raw, possible, lateness, terms, circumstances)
-    for days in range(1, terms.slip_days + 1):
+    least = penalty_on(raw, possible, lateness, allowance, circumstances)
+    for days in range(1, allowance.slip_days + 1):
         if not least:
             break
         moved = lateness_of(lateness.submitted_at, lateness.marked_late, deadline, circumstances, days)
-        if (penalty := penalty_on(raw, possible, moved, terms, circumstances)) < least:
+        if (penalty := penalty_on(raw, possible, moved, allowance, circumstances)) < least:
             lateness, least = moved, penalty
     return lateness, least

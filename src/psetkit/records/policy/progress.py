@@ -9,7 +9,7 @@ from psetkit.records.policy.scoring import edits
 
 
 def progress(student: str, ledger: Ledger, circumstances: Circumstances) -> tuple[State, str]:
-    """For a student with work: whether their result is of the files that they have in place, and of today's master."""
+    """Say whether a student's result is of the files that they have in place and of today's master, or why not."""
     result, folder, attempts = ledger.result(student), circumstances.folders.get(student), circumstances.attempts
     choice = attempts.choices.get(student)
     if choice and (not choice.placed or (choice.attempt_id and not folder)):

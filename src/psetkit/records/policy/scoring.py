@@ -32,10 +32,12 @@ def counted(question: Question, ledger: Ledger) -> Question:
 
 
 def possible_points(ledger: Ledger) -> float:
+    """The assignment's maximum, less any dropped questions."""
     return round(sum(counted(question, ledger).points for question in ledger.questions), 6)
 
 
 def settled_texts(student: str, ledger: Ledger, digest: str) -> set[str]:
+    """The texts of the doubts and notes that staff have settled for these files."""
     return {each.text for each in ledger.decided(Settlement, student, digest)}
 
 
@@ -51,6 +53,7 @@ def edits(student: str, ledger: Ledger, digest: str) -> list[Repair | NotebookCh
 def _score(
     student: str, team: list[str], question: Question, result: Result, doubts: list[Doubt], ledger: Ledger
 ) -> Score:
+    """One answer's score, once any remedy and the best-fitting mark have been applied."""
     answer = result.answers.get(question.path, _NO_ANSWER)
     verdicts, auto = answer.verdicts, answer.score
     if remedy := overruling(remedies := ledger.remedies(question)):
@@ -58,6 +61,7 @@ def _score(
         verdicts, auto = tuple(remedied(verdicts, question.points, remedies)), question.points
 
     def review(mark: Mark) -> Review | None:
+        """Why a mark must be looked at again; None if it stands."""
         if mark.digest != answer.digest:
             return Review.ANSWER
         if question.automatic and mark.auto != auto:
@@ -67,7 +71,7 @@ def _score(
         return Review.UNFINISHED if mark.unfinished_by else None
 
     def fitness(stored: StoredMark) -> tuple[bool, bool, bool, datetime]:
-        """A mark of this very answer comes first, then one that stands, then the student's own, then the newest."""
+        """Rank marks: one of this very answer first, then one that stands, the student's own, the newest."""
         mark = stored.mark
         return mark.digest == answer.digest, mark.marked and not review(mark), stored.student == student, stored.at
 
