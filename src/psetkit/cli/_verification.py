@@ -1,6 +1,7 @@
 """What `verify`, `release` and `otter` print of an assignment that is sound."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from difflib import unified_diff
 from functools import partial
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from psetkit.cli import say
+from psetkit.cli._running import progress_bar
 
 if TYPE_CHECKING:
     from psetkit.workflows.release_changes import NotebookChange
@@ -24,6 +26,23 @@ draws_option = partial(
     metavar="N",
     help="How many further draws of a master's parameters must pass.",
 )
+
+
+@contextmanager
+def progress_of_forms() -> Iterator[Callable[[int, int], None]]:
+    """A bar that is there only while an assignment's forms are being proved."""
+    with ExitStack() as stack:
+        bars: list[Callable[[int, int], None]] = []
+
+        def show(done: int, total: int) -> None:
+            if done == 1:
+                stack.close()
+                bars.append(stack.enter_context(progress_bar("Proving forms")))
+            bars[-1](done, total)
+            if done == total:
+                stack.close()
+
+        yield show
 
 
 def show_soundness(verified: "Verified") -> None:

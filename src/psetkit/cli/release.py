@@ -6,7 +6,7 @@ import click
 from psetkit import workflows
 from psetkit.cli import open_course, say
 from psetkit.cli._grading import leftover_lines
-from psetkit.cli._verification import draws_option, show_changes
+from psetkit.cli._verification import draws_option, progress_of_forms, show_changes
 
 if TYPE_CHECKING:
     from psetkit.workflows.releasing import Verified
@@ -37,6 +37,7 @@ def release(
     With no ASSIGNMENTS, releases every one. A master that fails keeps its earlier release.
     """
     from psetkit.course.data import support_files
+    from psetkit.workflows.releasing import forms_folder
 
     course = open_course()
 
@@ -46,6 +47,9 @@ def release(
         lines = leftover_lines(released.leftovers) if released.leftovers else []
         if beside := support_files(course, name):
             lines.append(f"Released along with the notebooks: {', '.join(beside)}")
+        if released.further_forms:
+            others = os.path.relpath(forms_folder(course, name))
+            lines.append(f"Forms 2 and up are in {others}. `psetkit publish` gives each student theirs.")
         folder, snapshots = (
             os.path.relpath(course.folder("release", name)),
             os.path.relpath(course.versions_folder(name)),
@@ -54,6 +58,13 @@ def release(
             *lines, f"Released {name} to {folder}. Commit {snapshots} too: students are judged by the release they had."
         )
 
-    workflows.release(
-        course, *assignments, corrections=corrections, new_problems=new_problems, draws=draws, on_released=show
-    )
+    with progress_of_forms() as progress:
+        workflows.release(
+            course,
+            *assignments,
+            corrections=corrections,
+            new_problems=new_problems,
+            draws=draws,
+            on_released=show,
+            on_progress=progress,
+        )

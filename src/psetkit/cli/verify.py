@@ -2,7 +2,7 @@ import click
 
 from psetkit import workflows
 from psetkit.cli import open_course, say
-from psetkit.cli._verification import draws_option, show_changes, soundness, trials
+from psetkit.cli._verification import draws_option, progress_of_forms, show_changes, soundness, trials
 from psetkit.workflows.defaults import FURTHER_DRAWS
 
 
@@ -16,7 +16,8 @@ def verify(assignments: tuple[str, ...], question: str | None, draws: int) -> No
     With no ASSIGNMENTS, verifies every one.
     """
     if question is None:
-        workflows.verify(open_course(), *assignments, draws=draws, on_verified=show_changes)
+        with progress_of_forms() as progress:
+            workflows.verify(open_course(), *assignments, draws=draws, on_verified=show_changes, on_progress=progress)
     elif len(assignments) == 1:
         findings = workflows.verify_question(open_course(), assignments[0], question)
         say(*findings.notes, f"{question} {soundness(findings)}: {trials(findings)}.")

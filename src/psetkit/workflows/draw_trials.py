@@ -1,7 +1,7 @@
 """Try one further draw of an assignment that has been verified, running only what its numbers can change."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain
@@ -33,10 +33,24 @@ class DrawTrial:
 
 
 def try_draw(drawn: Assignment, verified: Assignment, runner: Runner) -> DrawTrial:
-    trial, supplied = DrawTrial(), runner.backend.supply(drawn.files)
+    return try_references(drawn, verified, references_to_changes(drawn, verified, runner))
+
+
+def references_to_changes(drawn: Assignment, verified: Assignment, runner: Runner) -> list[Reference]:
+    """Run the solution of the sections that the draw's numbers reach, in each master that has any."""
+    supplied = runner.backend.supply(drawn.files)
+    return [
+        reference_to_part(master, only_what_is_needed(master, sections, sections), runner, supplied)
+        for master, known in zip(drawn.masters, verified.masters, strict=True)
+        if (sections := _changed_sections(master, known))
+    ]
+
+
+def try_references(drawn: Assignment, verified: Assignment, references: Sequence[Reference]) -> DrawTrial:
+    trial, by_name = DrawTrial(), {each.master.name: each for each in references}
     for master, known in zip(drawn.masters, verified.masters, strict=True):
-        if sections := _changed_sections(master, known):
-            reference = reference_to_part(master, only_what_is_needed(master, sections, sections), runner, supplied)
+        if reference := by_name.get(master.name):
+            sections = _changed_sections(master, known)
             faults, coincidences = _try_sections(reference, sections)
             faults += misquoted_results(drawn, reference)
             trial.faults += [f"{master.name}.ipynb, {each}" for each in dict.fromkeys(faults)]

@@ -107,7 +107,7 @@ class Prover:
             unfit = trial.coincidences or (findings := verify(self._course, assignment, self._runner)).problems
             if not unfit:
                 return assignment, findings
-            reason = f"with {_described(draw)}: {unfit[0]}"
+            reason = f"with {described(draw)}: {unfit[0]}"
         raise PsetkitError(f"None of {2 * SPARE_DRAWS} draws for NUMBERS = {label} can be used, as {reason}")
 
     def _try(self, draws: int, hiding: set[tuple[str, int]]) -> list[str]:
@@ -122,7 +122,7 @@ class Prover:
                 self.passed += 1
                 self.sections |= trial.sections
                 continue
-            self._passed_over.append(f"with {_described(draw)}: {trial.coincidences[0]}")
+            self._passed_over.append(f"with {described(draw)}: {trial.coincidences[0]}")
             if len(self._passed_over) > draws + SPARE_DRAWS:
                 summary = (
                     f"{len(self._passed_over)} of {candidate + 1} draws cannot be used, as {self._passed_over[-1]}"
@@ -144,10 +144,10 @@ def load_drawn(course: Course, name: str, draw: Draw) -> Assignment:
 
 
 def wrong_for(draw: Draw, faults: list[str]) -> list[str]:
-    return [f"The master is wrong for numbers that it allows. With {_described(draw)}:", *faults]
+    return [f"The master is wrong for numbers that it allows. With {described(draw)}:", *faults]
 
 
-def _described(draw: Draw) -> str:
+def described(draw: Draw) -> str:
     return in_words(draw.values, draw.files)
 
 

@@ -38,9 +38,13 @@ def verify(
     *assignments: str,
     draws: int = FURTHER_DRAWS,
     on_verified: Callable[[Verified], None] = lambda verified: None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Verified]:
-    """Prove the assignments sound, or all of them. Ends in an error that lists every problem, if there is one."""
-    return _each_verified(course, assignments, (), (), draws, on_verified)
+    """Prove the assignments sound, or all of them. Ends in an error that lists every problem, if there is one.
+
+    `on_progress` is told how many of an assignment's forms are proved, and of how many.
+    """
+    return _each_verified(course, assignments, (), (), draws, on_verified, on_progress)
 
 
 def verify_question(course: Course, assignment: str, question: str) -> "Findings":
@@ -63,6 +67,7 @@ def release(
     new_problems: Sequence[str] = (),
     draws: int = 0,
     on_released: Callable[[Verified], None] = lambda verified: None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Verified]:
     """Verify and release the assignments, or all of them. One that fails keeps its earlier release.
 
@@ -83,31 +88,35 @@ def release(
             _write_further_forms(course, verified)
         on_released(verified)
 
-    return _each_verified(course, assignments, corrections, new_problems, draws, write)
+    return _each_verified(course, assignments, corrections, new_problems, draws, write, on_progress)
 
 
 def release_files(course: Course, assignment: "Assignment") -> dict[str, bytes]:
     """What students get. The same masters and settings always give the same bytes."""
+    files = {name: assignment.files[name] for name in support_files(course, assignment.name)}
+    return files | notebook_files(assignment)
+
+
+def notebook_files(assignment: "Assignment") -> dict[str, bytes]:
     import nbformat
 
-    files = {name: assignment.files[name] for name in support_files(course, assignment.name)}
-    return files | {
-        f"{master.name}.ipynb": f"{nbformat.writes(master.release)}\n".encode() for master in assignment.masters
-    }
+    return {f"{master.name}.ipynb": f"{nbformat.writes(master.release)}\n".encode() for master in assignment.masters}
+
+
+def in_form_folder(form: int, files: dict[str, bytes]) -> dict[str, bytes]:
+    return {f"form-{form}/{name}": content for name, content in files.items()}
 
 
 def forms_folder(course: Course, assignment: str) -> Path:
-    """Where the further forms are released. It is beside the first form's folder, which nbgrader hands out whole."""
+    """Where the further forms' notebooks are. It is beside the first form's folder, which nbgrader hands out whole."""
     return course.folder("release", f"{assignment}.forms")
 
 
 def _write_further_forms(course: Course, verified: Verified) -> None:
     folder = forms_folder(course, verified.assignment.name)
-    files = {
-        f"form-{form.form}/{name}": content
-        for form in verified.further_forms
-        for name, content in release_files(course, form).items()
-    }
+    files: dict[str, bytes] = {}
+    for form in verified.further_forms:
+        files |= in_form_folder(form.form, notebook_files(form))
     course.replace_files(folder, files)
     for each in sorted((folder, *folder.rglob("*")), reverse=True):
         with suppress(OSError):  # Only those that are empty go.
@@ -126,6 +135,7 @@ def _each_verified(
     new_problems: Sequence[str],
     draws: int,
     then: Callable[[Verified], None],
+    on_progress: Callable[[int, int], None],
 ) -> list[Verified]:
     names = names or sorted({*course.assignments(), *course.settings.assignments})
     if not names:
@@ -146,7 +156,8 @@ def _each_verified(
                 if findings.problems:
                     problems[name] = [*findings.problems, *findings.notes]
                     continue
-                forms = further_forms(course, assignment, runner, findings)
+                forms, notes = further_forms(course, assignment, runner, on_progress)
+                findings.notes += notes
                 revision = Revision(course, assignment, forms, runner, corrections, new_problems)
                 then(verified := Verified(assignment, forms, findings, revision))
                 sound.append(verified)

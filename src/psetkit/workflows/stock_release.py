@@ -31,6 +31,12 @@ class FillParameters(NbGraderPreprocessor):  # type: ignore[misc]
                 if not snapshot_path(course, name, release).exists():
                     write_snapshot(course, name, release)
             record_draw(course, name, assignment.numbers.draw)
+            if course.settings.of(name).forms != 1:
+                self.log.warning(
+                    "%s has forms, but nbgrader makes and hands out only form 1, to everyone. "
+                    "For the others, use `psetkit release` and `psetkit publish`.",
+                    name,
+                )
             fill_in(nb, resources, assignment.numbers, Markers.of(self.config))
         return nb, resources
 

@@ -52,8 +52,17 @@ def latest_draw(course: Course, assignment: str) -> Draw:
 
 
 def recorded_draw(course: Course, assignment: str, label: str) -> Draw | None:
-    if (recorded := _read(course, assignment).draws.get(label)) is None:
-        return None
+    recorded = _read(course, assignment).draws.get(label)
+    return _with_files(course, assignment, label, recorded) if recorded else None
+
+
+def recorded_draws(course: Course, assignment: str) -> dict[str, Draw]:
+    """Every draw that has been released this term, by its label."""
+    draws = _read(course, assignment).draws
+    return {label: _with_files(course, assignment, label, recorded) for label, recorded in draws.items()}
+
+
+def _with_files(course: Course, assignment: str, label: str, recorded: _Recorded) -> Draw:
     files = {}
     for name, sha256 in recorded.files.items():
         path = course.versions_folder(assignment) / "files" / sha256
