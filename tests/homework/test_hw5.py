@@ -4,7 +4,10 @@ import re
 import numpy as np
 import pytest
 from building import PROJECT, read
-from scipy import integrate
+from scipy import integrate, stats
+
+from psetkit.course.folder import Course
+from psetkit.notebooks.parameters.declarations import Declarations
 
 STATEMENTS = "abcdef"
 
@@ -131,3 +134,40 @@ def test_football_curves_match_numerical_normalisation(hw5, curve, prior_power):
 def test_fossil_likelihood_starts_at_the_highest_find(hw5):
     found = hw5["fossil_likelihood"](np.array([5.09, 5.1, 7.0]), hw5["heights"])
     np.testing.assert_allclose(found, [0, 5.1**-11, 7.0**-11])
+
+
+@pytest.fixture(scope="module")
+def draws():
+    declarations = Declarations(Course.open(PROJECT), "hw5")
+    return [declarations.numbers(declarations.new_draw("test", each)).given["hw5"].values for each in range(40)]
+
+
+def test_drawn_intervals_have_their_level_and_nearly_agree(draws):
+    posterior, standard_error = stats.invgamma(336, scale=336 * 191.8), 10.4635
+    for given in draws:
+        tails = [(1 - given["level"]) / 2, (1 + given["level"]) / 2]
+        assert given["level"] != 0.95
+        assert posterior.cdf(given["credible_interval"]) == pytest.approx(tails)
+        assert stats.norm(191.8, standard_error).cdf(given["large_sample_interval"]) == pytest.approx(tails, abs=1e-4)
+        gaps = np.abs(np.subtract(given["credible_interval"], given["large_sample_interval"])) / standard_error
+        assert gaps.max() < given["gap_bound"] < 0.5
+
+
+def test_drawn_priors_give_the_quoted_moments_and_keep_both_patterns(draws):
+    def moments(power, start):
+        """Of the density proportional to theta^-power above the start, by integrating over log theta."""
+        total, first, second = (
+            integrate.quad(lambda u, k=k: np.exp((k + 1 - power) * u), np.log(start), np.inf, epsabs=0)[0]
+            for k in range(3)
+        )
+        return first / total, np.sqrt(second / total - (first / total) ** 2)
+
+    likelihood = moments(11, 5.1)
+    for given in draws:
+        alpha, beta = given["prior_shape"], given["prior_scale"]
+        prior, posterior = moments(alpha + 1, beta), moments(alpha + 1 + 11, max(beta, 5.1))
+        quoted = [given[f"{each}_moments"] for each in ("prior", "like", "post")]
+        np.testing.assert_allclose(quoted, [prior, likelihood, posterior], rtol=1e-6)
+        assert given["ruled_out"] == pytest.approx(stats.pareto(alpha, scale=beta).cdf(5.1))
+        assert posterior[0] < likelihood[0] < prior[0]
+        assert posterior[1] < likelihood[1] < prior[1] / 2

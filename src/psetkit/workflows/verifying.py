@@ -48,6 +48,12 @@ class Findings:
     draws: int = 0
     """How many further draws of the parameters have passed."""
 
+    def excuse(self, hidden_slip: str, reason: str) -> None:
+        """Turn the problem of a slip that these numbers hide into a note."""
+        self.problems.remove(hidden_slip)
+        self.slips -= 1
+        self.notes.append(f"{hidden_slip} {reason}")
+
 
 def verify(course: Course, assignment: Assignment, runner: Runner, faults: Sequence[CellFault] = ()) -> Findings:
     """Find every problem. The `faults` are those of cells that were set aside when it was loaded."""
@@ -95,6 +101,10 @@ def verify_question(
         _verify_sections(course, reference, {section}, faults, findings)
         values = AnswerValues(assignment.masters, {master: reference.key})
         findings.problems += [f"{master.name}.ipynb, {problem}" for problem in values_told(master, values, {section})]
+    # Numbers that are out, or own values that break a condition, may hide a slip. Only further draws can tell.
+    if assignment.numbers and (assignment.numbers.draw.label or assignment.numbers.unmet):
+        for problem in findings.hidden_slips:
+            findings.excuse(problem, "These numbers may be the cause. Verify without --question to try others.")
     return findings
 
 
