@@ -1,5 +1,6 @@
 """Answers that staff have accepted beside the key's, and whether a student gave one of them."""
 
+import hashlib
 import json
 import math
 import re
@@ -15,7 +16,7 @@ from psetkit.checks.compared import Compared
 from psetkit.checks.values import Value
 from psetkit.checks.verdicts import Verdict
 from psetkit.grading.execution import Execution
-from psetkit.grading.key import Comparer
+from psetkit.grading.key import Comparer, Key
 from psetkit.grading.misses import key_in_brief
 from psetkit.notebooks.masters import MasterCell
 
@@ -33,6 +34,13 @@ class AcceptedAnswer:
     release: str = ""
     key: str = ""
     """The version that it was given under, and the key's value there in brief. Both may be unknown."""
+    form: int = 1
+    whole_key: str = ""
+    """The form that it was given on, and the `key_digest` there."""
+
+    def holds_on(self, form: int, test: MasterCell, key: Key) -> bool:
+        """On another form, only if its key is the very same: then the question does not turn on the numbers."""
+        return form == self.form or self.whole_key == key_digest(self.label, test, key)
 
     def holds_in(self, release: str, key: str) -> bool:
         """Not in another release whose key is another, as it is with other numbers."""
@@ -61,6 +69,13 @@ def evidence_behind(label: str, test_name: str, execution: Execution) -> str:
     checks = [check for test in tests for check in test.checks if check.title in label]
     pairs = (pair for check in checks for pair in zip(check.probes(), execution.evidence(check), strict=True))
     return json.dumps({probe.id: evidence for probe, evidence in pairs if probe != FIGURES})
+
+
+def key_digest(label: str, test: MasterCell, key: Key) -> str:
+    """What `AcceptedAnswer.whole_key` holds. It covers any hidden inputs, which are in the probes' ids."""
+    checks = [check for check in test.checks if check.title in label] or test.checks
+    evidence = [key.evidence[check.id] for check in checks]
+    return hashlib.sha256(json.dumps(evidence, sort_keys=True).encode()).hexdigest()[:16]
 
 
 class Acceptance:

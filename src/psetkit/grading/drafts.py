@@ -5,6 +5,7 @@ Nothing here follows a mistake through, so no earlier answer is ever lent to a s
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -59,15 +60,17 @@ class Finding:
     """Empty if it is about the whole question."""
     status: Status
     hint: str = ""
+    other_numbers: str = ""
+    """As in `Answer`: the numbers that its hint has."""
 
 
 class DraftGrader(Grader):
     """Runs the same jobs as a real grading, which can therefore reuse them."""
 
-    def findings(self, files: dict[str, bytes]) -> dict[str, list[Finding]]:
+    def findings(self, files: dict[str, bytes], given_forms: Sequence[int] = ()) -> dict[str, list[Finding]]:
         """What to say of each question, by its path. Raises Refused if the files cannot be checked."""
         self._require_one_copy(files)
-        result, _ = self.grade(files, (), ())
+        result, _ = self.grade(files, (), (), given_forms)
         if doubt := next((each for each in result.doubts if not each.questions), None):
             raise Refused(doubt.text.removeprefix("Not graded: ").rstrip("."))
         return {
@@ -97,7 +100,8 @@ def _automatic(path: str, result: Result) -> list[Finding]:
     findings = []
     for verdict in result.answers[path].verdicts:
         if isinstance(verdict, DraftVerdict):
-            finding = Finding("" if verdict.label == LABEL else verdict.label, verdict.status, verdict.hint)
+            label = "" if verdict.label == LABEL else verdict.label
+            finding = Finding(label, verdict.status, verdict.hint, result.answers[path].other_numbers)
         else:  # The notebook, or its release, lacks the question.
             finding = Finding("", Status.UNSURE if verdict.undecided else Status.MISSING)
         # The other doubts can only raise a score.

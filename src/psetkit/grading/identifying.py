@@ -1,7 +1,7 @@
 """Which of a submission's files is which master's notebook, judged by what it holds: students rename them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -23,8 +23,10 @@ class NotebookCopy:
 
     file: str
     notebook: SavedNotebook
+    master: Master
+    """The current one, in the notebook's own form."""
     reconciled: Reconciled
-    """With the current master."""
+    """With that master."""
 
 
 @dataclass
@@ -38,7 +40,10 @@ class NotebookFiles:
 
 
 def find_notebooks(
-    assignment: Assignment, files: dict[str, bytes], replacements: Sequence[tuple[str, str]] = ()
+    assignment: Assignment,
+    files: dict[str, bytes],
+    replacements: Sequence[tuple[str, str]] = (),
+    in_its_form: Callable[[Master, SavedNotebook], Master] = lambda master, notebook: master,
 ) -> NotebookFiles:
     """Sort out a submission's notebooks, with a TA's `replacements` made in their code."""
     names = [name for name in files if is_notebook(name)]
@@ -49,8 +54,11 @@ def find_notebooks(
         notebook = None
         try:
             notebook = read_notebook(name, files[name]).repaired(replacements)
-            master, reconciled = _identify(assignment, name, notebook)
-            found.copies.setdefault(master, []).append(NotebookCopy(name, notebook, reconciled))
+            master = _identify(assignment, name, notebook)
+            reconciled = reconcile(own := in_its_form(master, notebook), notebook.cells)
+            if not reconciled.recognised:
+                raise Refused(f"{name} has none of the cells or names of {assignment.name}")
+            found.copies.setdefault(master, []).append(NotebookCopy(name, notebook, own, reconciled))
         except Refused as problem:
             (found.unrelated if notebook else found.damaged)[name] = str(problem)
     problems = [*found.damaged.values(), *found.unrelated.values()]
@@ -69,18 +77,18 @@ def _likelihood(own_name: str, copy: NotebookCopy) -> tuple[int, bool, int]:
     return answers, copy.file == own_name and copy.reconciled.answered > 0, copy.reconciled.answered
 
 
-def states_other_numbers(notebook: SavedNotebook, release: Master, varied: set[str]) -> bool:
-    """Whether one of the `varied` cells of a release's text or supplied code is there, but with other numbers in it."""
+def with_other_numbers(notebook: SavedNotebook, release: Master, varied: set[str]) -> set[str]:
+    """The ids of the `varied` cells of a release's text or supplied code that are there, but with other numbers."""
     if not varied:
-        return False
+        return set()
     saved = {squeezed(cell.source[:50_000]) for cell in notebook.cells}
     wordings = {_NUMBER.sub("0", text) for text in saved}
     given = [cell for cell in release.cells if cell.id in varied and cell.role in (Role.TEXT, Role.SUPPLIED)]
-    texts = [squeezed(cell.released) for cell in given]
-    return any(text not in saved and _NUMBER.sub("0", text) in wordings for text in texts)
+    texts = {cell.id: squeezed(cell.released) for cell in given}
+    return {id_ for id_, text in texts.items() if text not in saved and _NUMBER.sub("0", text) in wordings}
 
 
-def _identify(assignment: Assignment, name: str, notebook: SavedNotebook) -> tuple[Master, Reconciled]:
+def _identify(assignment: Assignment, name: str, notebook: SavedNotebook) -> Master:
     def shared_cells(master: Master) -> int:
         texts = {cell.released for cell in master.cells}
         return sum(cell.grade_id in master.position_by_name or cell.source in texts for cell in notebook.cells)
@@ -89,7 +97,4 @@ def _identify(assignment: Assignment, name: str, notebook: SavedNotebook) -> tup
     # The stamp alone is not enough: the assignment may have been renamed since its release.
     if notebook.assignment not in ("", assignment.name) and shared_cells(master) < len(master.cells) * LEAST_SHARED:
         raise Refused(f"{name} is {notebook.assignment[:40]}, not {assignment.name}")
-    reconciled = reconcile(master, notebook.cells)
-    if not reconciled.recognised:
-        raise Refused(f"{name} has none of the cells or names of {assignment.name}")
-    return master, reconciled
+    return master

@@ -1,7 +1,7 @@
 """Run the reference solution: as written, with its working, and with each named slip."""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from psetkit.checks.base import CheckError
@@ -12,8 +12,10 @@ from psetkit.grading.excerpts import needed_by, sections_using
 from psetkit.grading.execution import Execution, cut_for, describe_limit, execute
 from psetkit.grading.flow import Line
 from psetkit.grading.key import Comparer, Key, NamedSlip
+from psetkit.grading.key_values import key_values
 from psetkit.grading.lending import Lender
 from psetkit.grading.plain_tests import judge_plain_test
+from psetkit.grading.result import KeyValue
 from psetkit.grading.reworking import Reworker
 from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.regions import Variant
@@ -47,6 +49,11 @@ class Reference:
         """Run every slip now, for a key that will be used where the reference cannot be run."""
         sections = sorted({cell.section for cell in self.master.cells if cell.checks})
         return self.key.model_copy(update={"slips": {section: self.slips(section) for section in sections}})
+
+    @cached_property
+    def key_values(self) -> dict[str, tuple[KeyValue, ...]]:
+        """By the question's name."""
+        return {test.name: tuple(key_values(test, self.comparer)) for test in self.master.questions}
 
     def right_data(self, variable: Variable) -> Any:
         """An answer as data that can be worked from; None if it is a function, a sample or the like."""

@@ -15,6 +15,7 @@ class DoubtKind(StrEnum):
     FAILS_HERE = "fails-here"
     NOTEBOOK = "which-notebook"
     RELEASE = "which-release"
+    FORM = "which-form"
     STRAY_TEXT = "stray-text"
     ANSWER_IN_TEST = "answer-in-test"
     # The rest come from the records, not from running a notebook.
@@ -47,6 +48,18 @@ class Doubt:
     """The paths of the questions that it bears on. With none, it is about the whole attempt."""
 
 
+@dataclass(frozen=True)
+class KeyValue:
+    """For staff alone: one part's key, in the terms in which a wrong answer is recorded."""
+
+    part: int
+    """Counted from 1."""
+    given: str = ""
+    """A formula's standard form."""
+    numbers: tuple[float, ...] = ()
+    slack: tuple[float, ...] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Answer:
     """What an attempt holds for one question."""
@@ -64,7 +77,18 @@ class Answer:
     has_pictures: bool = field(default=False, compare=False, repr=False)
     """Whether a picture or an attached file may hold some of that answer."""
     other_numbers: str = ""
-    """The release that it started from, if that has other parameters than today's."""
+    """A release with the numbers that it started from, unless those are the first form's of today."""
+    form: int = 0
+    """The form that it was judged by. 0 if the assignment has no forms."""
+    key_values: tuple[KeyValue, ...] = field(default=(), compare=False, repr=False)
+    """Where there are forms, what is right on this one. Leads look for it among the others' wrong answers."""
+    is_general: bool = False
+    """It is a written answer without a digit, to a question whose prompt, model answer and rubric have no parameter."""
+
+    @property
+    def numbers_that_matter(self) -> str:
+        """The same words are the same answer only where this is equal."""
+        return "" if self.is_general else self.other_numbers
 
 
 @dataclass

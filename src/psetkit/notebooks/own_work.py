@@ -37,6 +37,8 @@ class Kind(StrEnum):
     CODE = "code"
     MATHS = "mathematics"
     WRONG_VALUE = "wrong value"
+    FORM = "form"
+    """One has the form, or the numbers, that the other was given."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -73,12 +73,34 @@ def release_of(master: Master, assignment: Assignment) -> Release:
 
 def all_releases(course: Course, assignment: str) -> list[Release]:
     """Every release that students may hold."""
-    releases = [read_snapshot(path) for path in snapshot_paths(course, assignment)]
-    known = {(release.notebook, release.version) for release in releases}
+    return list(each_release(course, assignment))
+
+
+def each_release(course: Course, assignment: str) -> Iterator[Release]:
+    """The same, one at a time: there may be thousands of forms."""
+    known = set()
+    for release in map(read_snapshot, snapshot_paths(course, assignment)):
+        known.add((release.notebook, release.version))
+        yield release
     for notebook, version in latest_versions(course, assignment).items():
         if (notebook, version) not in known:
-            releases.append(_without_snapshot(course, assignment, notebook, version))
-    return releases
+            yield _without_snapshot(course, assignment, notebook, version)
+
+
+def read_release(course: Course, assignment: str, notebook: str, version: str) -> Release:
+    return read_snapshot(course.versions_folder(assignment) / f"{notebook}.{version}.json")
+
+
+def release_stamped(course: Course, assignment: str, version: str) -> Release:
+    """The release that some work was judged by. No other is read."""
+    if path := next(course.versions_folder(assignment).glob(f"*.{version}.json"), None):
+        return read_snapshot(path)
+    if release := next((each for each in each_release(course, assignment) if each.version == version), None):
+        return release
+    raise PsetkitError(
+        f"Some work on {assignment} was judged by release {version}, whose snapshot has gone from "
+        f"{course.versions_folder(assignment)}. Restore it from version control."
+    )
 
 
 def latest_versions(course: Course, assignment: str) -> Versions:

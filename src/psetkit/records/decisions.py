@@ -92,6 +92,8 @@ class Remedy(Decision):
     evidence: str = ""
     release: str = ""
     key: str = ""
+    form: int = 1
+    whole_key: str = ""
     """With `given`, these are the fields of an `AcceptedAnswer`."""
 
 

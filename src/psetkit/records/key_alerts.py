@@ -1,8 +1,9 @@
 """Find the questions on which the class agrees against the key. This is pure, like `policy`."""
 
+import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from psetkit.checks.verdicts import Miss, Outcome, Verdict
 from psetkit.records.book import ClassGrades
@@ -19,6 +20,11 @@ FEWEST_UNCOMPARED = 5
 """How many must fail, with none passing, where their answers cannot be compared."""
 MOST_CENTRES = 40
 """How many answers are tried as the one that the others are like."""
+FEWEST_ON_A_FORM = 10
+"""Fewer answers than this can hide an agreement."""
+MOST_PASSING = 0.1
+"""The share who may pass, by the key's own mistake, where the rest fail on forms that are too small to compare."""
+_NUMBER = re.compile(r"[-−]?\d+(?:(?:[.,/]|\{,\})\d+)*")
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,15 @@ class Agreement:
     """How many gave any answer that the checks decided."""
     uncompared: int
     """How many of those failed in a way that is not known."""
+    form: int = 0
+    """The form that it is confined to, if the forms' keys differ."""
+    across_forms: str = ""
+    """What the answers have in common, if their keys differ."""
+
+    @property
+    def keys(self) -> set[tuple[str, str]]:
+        """The label and the key in brief, for each form that it is about. Staff who confirm it confirm these."""
+        return {(case.verdict.label, case.miss.key) for case in self.cases[: None if self.across_forms else 1]}
 
     @property
     def label(self) -> str:
@@ -68,6 +83,13 @@ class Agreement:
 
     @property
     def in_words(self) -> str:
+        if self.across_forms:
+            among = f"{self.answered}, on {len({case.score.answer.other_numbers for case in self.cases})} forms,"
+            return f"{len(self.cases)} of {among} {self.across_forms}, and {self.passed} passed"
+        return f"on form {self.form}, {self._in_words}" if self.form else self._in_words
+
+    @property
+    def _in_words(self) -> str:
         if not self.cases[0].miss.is_known:
             return f"all {self.answered} who answered failed, and their answers could not be compared"
         among = f"{self.answered}"
@@ -85,9 +107,8 @@ class Agreement:
     @property
     def hint(self) -> str:
         """That of the named slip which most of them made, if they did."""
-        hints = [case.verdict.hint for case in self.cases]
-        commonest = max(sorted(set(hints)), key=hints.count)
-        return commonest if hints.count(commonest) > len(hints) / 2 else ""
+        made = max(_by_slip(self.cases), key=len, default=[])
+        return made[0].verdict.hint if len(made) > len(self.cases) / 2 else ""
 
 
 @dataclass(frozen=True)
@@ -132,11 +153,90 @@ def key_alert(scores: Sequence[Score], confirmed: Sequence[ConfirmedKey] = ()) -
         # A plain test's partial credit is a second verdict with the same label.
         by_label = {each.label: Case(score, part, each) for part, each in enumerate(score.verdicts, 1) if each.points}
         for label, case in by_label.items():
-            parts[label] += [] if score.answer.is_blank or case.verdict.undecided else [case]
-    agreements = [found for cases in parts.values() if (found := _agreement(cases))]
+            # A label may quote a form's own numbers.
+            name = f"{case.part} {_NUMBER.sub('#', label)}" if score.answer.form else label
+            parts[name] += [] if score.answer.is_blank or case.verdict.undecided else [case]
     settled = {(each.label, each.key) for each in confirmed}
-    agreements = [each for each in agreements if (each.label, each.key) not in settled]
+    agreements = [
+        each
+        for cases in parts.values()
+        for each in _agreements(cases)
+        if len(each.keys & settled) <= len(each.keys) / 2
+    ]
     return KeyAlert(scores[0].question, agreements) if agreements else None
+
+
+def slip_of(score: Score, verdict: Verdict) -> str:
+    """Its hint, in words that are equal for one named slip on every form."""
+    return _NUMBER.sub("#", verdict.hint) if score.answer.form else verdict.hint
+
+
+def by_key(cases: Sequence[Case]) -> list[list[Case]]:
+    """The answers to one part, apart for each form's numbers, unless the key turns out to be the same on all."""
+    by_numbers = defaultdict(list)
+    for case in cases:
+        by_numbers[case.score.answer.other_numbers].append(case)
+    missed = [case for case in cases if case.verdict.miss and case.miss.is_known]
+    keys, numbers = {case.miss.key for case in missed}, {case.score.answer.other_numbers for case in missed}
+    recorded = {each for case in cases for each in case.score.answer.key_values if each.part == case.part}
+    is_one_key = len(recorded) == 1 or (not recorded and len(numbers) > 1 and len(keys) == 1 and "" not in keys)
+    if is_one_key or not any(case.score.answer.form for case in cases):
+        return [list(cases)]
+    return sorted(by_numbers.values(), key=lambda own: own[0].score.answer.form)
+
+
+def _agreements(cases: list[Case]) -> list[Agreement]:
+    """Each form is a class of its own. Forms that are too small for that may still tell against the key together."""
+    if len(pools := by_key(cases)) <= 1:
+        return [found] if (found := _agreement(cases)) else []
+    own = [replace(found, form=pool[0].score.answer.form) for pool in pools if (found := _agreement(pool))]
+    # Of many small forms, some have a few students with one named slip by chance.
+    own = [each for each in own if not each.hint or len(each.cases) >= FEWEST_IN_A_PLURALITY]
+    together = _across_forms(pools)
+    if together and sum(len(each.cases) for each in own) < len(together.cases) / 2:
+        return [together, *own]
+    return own
+
+
+def _across_forms(pools: list[list[Case]]) -> Agreement | None:
+    """Wrong values differ with the numbers, but the way in which they are wrong may not."""
+    cases = [case for pool in pools for case in pool]
+    passed = sum(case.verdict.passed and not case.verdict.accepted for case in cases)
+    against = [case for case in cases if case.verdict.miss or case.verdict.given]
+    answered = passed + len(against)
+    if len(against) <= passed:
+        return None
+    ways = {
+        "made the same named slip": max(_by_slip(against), key=len, default=[]),
+        "gave the same multiple of their own key": _largest_run(against, lambda answer, key: answer / key),
+        "were the same amount off their own key": _largest_run(against, lambda answer, key: answer - key),
+    }
+    way = max(ways, key=lambda each: len(ways[each]))
+    group = ways[way]
+    if len(group) < FEWEST_TO_AGREE or len(group) <= answered / 2:
+        on_small_forms = sum(len(pool) for pool in pools if len(pool) < FEWEST_ON_A_FORM)
+        if len(against) < FEWEST_UNCOMPARED or passed > MOST_PASSING * answered or on_small_forms <= len(cases) / 2:
+            return None
+        way, group = "failed, with too few on each form to compare their answers", against
+    is_news = len({case.score.answer.other_numbers for case in group}) > 1 and any(case.loses_points for case in group)
+    return Agreement(group, passed, answered, 0, across_forms=way) if is_news else None
+
+
+def _largest_run(cases: list[Case], relation: Callable[[float, float], float]) -> list[Case]:
+    """The most single numbers that stand in one relation to their own keys, as closely as each is known."""
+    ends = []
+    for place, case in enumerate(cases):
+        key = next((each.numbers for each in case.score.answer.key_values if each.part == case.part), ())
+        if len(key) == len(case.miss.numbers) == 1 and key[0]:
+            (answer,), (slack,) = case.miss.numbers, case.miss.slack
+            low, high = sorted(relation(answer + each, key[0]) for each in (-slack, slack))
+            ends += [(low, False, place), (high, True, place)]
+    within, largest = set[int](), set[int]()
+    for _, is_end, place in sorted(ends):
+        if is_end and len(within) > len(largest):
+            largest = set(within)
+        within ^= {place}
+    return [cases[place] for place in sorted(largest)]
 
 
 def _agreement(cases: list[Case]) -> Agreement | None:
@@ -179,8 +279,9 @@ def _largest_group(cases: list[Case]) -> list[Case]:
 
 
 def _by_slip(cases: list[Case]) -> Iterator[list[Case]]:
-    for hint in sorted({case.verdict.hint for case in cases} - {""}):
-        yield [case for case in cases if case.verdict.hint == hint]
+    slips = [slip_of(case.score, case.verdict) for case in cases]
+    for slip in sorted(set(slips) - {""}):
+        yield [case for case, own in zip(cases, slips, strict=True) if own == slip]
 
 
 def _alike(centre: Case, other: Case) -> bool:

@@ -1,8 +1,8 @@
 """Find work that has more in common than its subject explains. This is pure, like `policy`, and no grade reads it.
 
 Each answer's prose, code, mathematics and wrong values are compared apart. Each such comparison is a `_Trait`: it says
-who is alike in it, and what that is worth. Any other evidence, such as numbers that belong to another student's form,
-is one more `Kind` with a trait of its own in `_traits`. The ranking, the groups and the report then take it in.
+who is alike in it, and what that is worth. Any other evidence is one more `Kind` with a trait of its own in `_traits`,
+as another student's form is. The ranking, the groups and the report then take it in.
 """
 
 from collections import defaultdict
@@ -16,6 +16,7 @@ from scipy import sparse
 from psetkit.notebooks.own_work import Answers, Kind, Supplied, own_names, texts_of
 from psetkit.notebooks.phrases import Passage
 from psetkit.notebooks.similarity import NEARLY_IDENTICAL, Similarity
+from psetkit.records.form_leads import ForeignNumbers
 
 ALIKE_FROM = {Kind.PROSE: 0.45, Kind.CODE: NEARLY_IDENTICAL, Kind.MATHS: NEARLY_IDENTICAL}
 """There are few ways to write right code or mathematics, and many to word a reason."""
@@ -56,6 +57,18 @@ class Work:
     """Those of its students' team who handed in something else."""
     archive: str = ""
     """The name of the archive that holds it, if it is from an earlier term."""
+    form: int = 0
+    """The form that it was judged by. 0 without forms."""
+    given_forms: tuple[int, ...] = ()
+    """Those that its students and their team were sent to."""
+    is_anothers_form: bool = False
+    foreign_numbers: ForeignNumbers | None = None
+
+    @property
+    def foreign_forms(self) -> set[int]:
+        """The forms of other students that it shows signs of."""
+        fitting = self.foreign_numbers.forms if self.foreign_numbers else ()
+        return {*fitting, *([self.form] if self.is_anothers_form else [])}
 
     @property
     def passages(self) -> list[Passage]:
@@ -66,7 +79,7 @@ class Work:
 class Evidence:
     kind: Kind
     place: str
-    """A key of `Work.answers` or, for a wrong value, of `Work.wrong_values`."""
+    """A key of `Work.answers` or, for a wrong value, of `Work.wrong_values`. A form has none."""
     strength: float
     others: int
     """How many more hand-ins are alike in it."""
@@ -134,7 +147,7 @@ class _Trait:
     def worth(self, work: int, alike: NDArray[np.intp], by_chance: NDArray[np.int64]) -> NDArray[np.float64]:
         """What a work shares with each of those like it. A phrase counts 1 if none of the rest wrote it, 0 if all."""
         if self.has is None or self.writers is None:
-            return self.sizes[alike]
+            return np.full(len(alike), self.sizes[work])
         own = self.has.indices[self.has.indptr[work] : self.has.indptr[work + 1]]
         shared = self.has[alike][:, own].toarray()
         rest = np.count_nonzero(self.sizes) - len(alike) - 1
@@ -258,6 +271,15 @@ def _traits(works: Sequence[Work], supplied: Supplied) -> Iterator[_Trait]:
         same = (values[:, None] == values) & (given_by != "")
         np.fill_diagonal(same, False)
         yield _Trait(Kind.WRONG_VALUE, place, np.packbits(same, axis=1), (given_by != "") * float(WRONG_VALUE_STRENGTH))
+    if any(work.foreign_forms for work in works):
+        yield _form_trait(works)
+
+
+def _form_trait(works: Sequence[Work]) -> _Trait:
+    """A work is like those whose own form it shows. Only with one form each is that enough by itself to name a pair."""
+    own_forms = np.array([0 if work.is_anothers_form else work.form for work in works])
+    alike = np.packbits([np.isin(own_forms, list(work.foreign_forms)) for work in works], axis=1)
+    return _Trait(Kind.FORM, "", alike, np.array([float(LEAST_STRENGTH * bool(work.foreign_forms)) for work in works]))
 
 
 @dataclass(eq=False)

@@ -68,7 +68,8 @@ def _marked_by_hand(scores: Sequence[Score]) -> dict[str, Twins]:
 
 def _identity(score: Score) -> str:
     """It changes with the answer, its points or its ticks, but not with a comment."""
-    return fingerprint(score.answer.digest, score.points, score.mark.full, score.mark.items)
+    numbers = filter(None, [score.answer.numbers_that_matter])
+    return fingerprint(score.answer.digest, score.points, score.mark.full, score.mark.items, *numbers)
 
 
 def _remembered_groups(course: Course, question: Question, marked: Mapping[str, Twins]) -> list[list[str]]:
@@ -87,7 +88,10 @@ def _remembered_groups(course: Course, question: Question, marked: Mapping[str, 
 
 
 def groups_of(answers: Mapping[str, Answer], points: Mapping[str, float]) -> list[list[str]]:
-    """Join every two near-identical answers whose points differ. Those with pictures must be the very same."""
+    """Join every two near-identical answers whose points differ.
+
+    Those with pictures must be the very same, and both must have the same numbers where those matter.
+    """
     # These are slow to import, and most commands never compare answers.
     from scipy.cluster.hierarchy import DisjointSet
 
@@ -99,7 +103,12 @@ def groups_of(answers: Mapping[str, Answer], points: Mapping[str, float]) -> lis
         by_digest[answer.digest].append(id_)
     joined = DisjointSet(answers)
     for one, near in similarity.neighbours(NEARLY_IDENTICAL):
-        differing = {other for other in (*near, *by_digest[answers[one].digest]) if points[other] != points[one]}
+        numbers = answers[one].numbers_that_matter
+        differing = {
+            other
+            for other in (*near, *by_digest[answers[one].digest])
+            if points[other] != points[one] and answers[other].numbers_that_matter == numbers
+        }
         for other in differing - joined.subset(one) if differing else ():
             joined.merge(one, other)
     groups = []

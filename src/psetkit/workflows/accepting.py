@@ -3,7 +3,7 @@
 from psetkit.course.folder import Course
 from psetkit.course.submissions import digest_of, submitted_files
 from psetkit.errors import PsetkitError
-from psetkit.grading.acceptance import evidence_behind
+from psetkit.grading.acceptance import evidence_behind, key_digest
 from psetkit.grading.grader import Grader
 from psetkit.notebooks.loading import load_assignment
 from psetkit.records.decisions import Remedy, RemedyKind
@@ -42,9 +42,13 @@ def answers_to_accept(
             evidence_behind(verdict.label, question.name, judged.execution),
             judged.master.version,
             verdict.miss.key if verdict.miss else "",
+            judged.form or 1,
+            key_digest(verdict.label, test, judged.reference.key),
         )
         for judged in notebooks
-        if judged.master.name == question.notebook
+        if judged.master.name == question.notebook and judged.reference
+        for test in judged.master.questions
+        if test.name == question.name
         for number, verdict in enumerate(judged.verdicts.get(question.name, ()), start=1)
         if verdict.can_be_accepted and part in (None, number)
     ]

@@ -120,7 +120,8 @@ def confirm_key(course: Course, assignment: str, question: str) -> None:
         found = question_called(question, grades.ledger.questions)
         if not (alert := next((each for each in key_alerts(grades) if each.question.id == found.id), None)):
             raise PsetkitError(f"There is no alert about the key of {found.name}.")
-        decide(connection, assignment, [ConfirmedKey(found.id, each.label, each.key) for each in alert.agreements])
+        keys = sorted({key for each in alert.agreements for key in each.keys})
+        decide(connection, assignment, [ConfirmedKey(found.id, label, key) for label, key in keys])
 
 
 def repair(

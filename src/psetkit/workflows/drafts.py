@@ -18,6 +18,7 @@ from psetkit.lms.contents import Contents
 from psetkit.notebooks.masters import Assignment
 from psetkit.records.attempt_files import AttemptFiles, attempts_folder
 from psetkit.records.attempts import Attempt, Attempts, latest
+from psetkit.records.forms import given_forms
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.ledger import Student, read_ledger, read_students
 from psetkit.sandbox.backend import CannotConfine
@@ -131,10 +132,15 @@ def check_drafts(
 ) -> None:
     """Fill in each draft's findings, or why it has none."""
     remedied = _remedied(gradebook, grader.assignment)
+    with gradebook.reading() as connection:
+        given = given_forms(connection, grader.assignment.name)
+
+    def forms_of(draft: Draft) -> tuple[int, ...]:
+        return given.ever([each.id for each in draft.owners])
 
     def check(draft: Draft) -> None:
         try:
-            draft.findings = grader.findings(draft.read())
+            draft.findings = grader.findings(draft.read(), forms_of(draft))
         except CannotConfine:
             raise
         except Refused as problem:
@@ -149,7 +155,8 @@ def check_drafts(
 
     pool = ThreadPoolExecutor(threads)
     try:
-        for done, _ in enumerate(pool.map(check, drafts), start=1):
+        # Form by form, since few are kept loaded.
+        for done, _ in enumerate(pool.map(check, sorted(drafts, key=forms_of)), start=1):
             on_progress(done, len(drafts))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -19,19 +20,16 @@ from psetkit.errors import PsetkitError
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.own_work import BEFORE_ANSWERS, Answers, Supplied, own_answers
 from psetkit.notebooks.reading import SavedCell, cells_in, read_notebook
-from psetkit.notebooks.releases import all_releases
+from psetkit.notebooks.releases import each_release
 from psetkit.records.book import ClassGrades
+from psetkit.records.form_leads import FormKeys, is_telling
+from psetkit.records.forms import given_forms
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Score
 from psetkit.records.key_alerts import up_to_date
 from psetkit.records.leads import Leads, Work, WrongValue, find_leads
 from psetkit.records.teams import teams_for
 from psetkit.workflows.term.archiving import Manifest, opened, read_member
-
-_TELLING = re.compile(r"^formula |[1-9]\.?\d\.?\d*[1-9]")
-"""A formula, or three significant digits. Anyone may hit on the same choice or round number."""
-_CHECKSUM = re.compile(r"#[0-9a-f]{8}$")
-"""Ends the standard form of a long answer. Its digits are not the student's."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,6 @@ def class_leads(course: Course, grades: ClassGrades, earlier: Sequence[str | Pat
     """Compare the work that is graded and up to date, with itself and with that in the `earlier` archives."""
     assignment = load_assignment(course, grades.assignment)
     releases = [each.release for each in assignment.masters]
-    releases += [each.document for each in all_releases(course, assignment.name)]
     modules = [content.decode(errors="replace") for name, content in assignment.files.items() if name.endswith(".py")]
     not_compared: list[str] = []
     terms = []
@@ -56,7 +53,7 @@ def class_leads(course: Course, grades: ClassGrades, earlier: Sequence[str | Pat
         with _noting_failure(not_compared):
             releases += (term := _EarlierTerm(course, assignment.name, path)).releases()
             terms.append(term)
-    supplied = Supplied.of(releases, modules)
+    supplied = Supplied.of(chain(releases, (each.document for each in each_release(course, assignment.name))), modules)
     works = list(_this_term(course, grades, supplied, not_compared))
     for term in terms:
         with _noting_failure(not_compared):
@@ -72,8 +69,7 @@ def wrong_values(scores: Iterable[Score]) -> dict[str, WrongValue]:
     for score in scores:
         failed = next((each for each in score.verdicts if each.outcome is Outcome.FAILED and each.given), None)
         is_explained = any(each.hint or each.earlier for each in score.verdicts)
-        is_telling = failed and _TELLING.search(_CHECKSUM.sub("", failed.given))
-        if failed and is_telling and not is_explained and not score.answer.is_blank:
+        if failed and is_telling(failed.given) and not is_explained and not score.answer.is_blank:
             shown = (failed.miss and failed.miss.answer) or failed.given
             found[score.question.title] = WrongValue(f"{failed.label}: {failed.given}", shown)
     return found
@@ -89,8 +85,9 @@ def _noting_failure(not_compared: list[str]) -> Iterator[None]:
 
 def _this_term(course: Course, grades: ClassGrades, supplied: Supplied, not_compared: list[str]) -> Iterator[Work]:
     with Gradebook(course) as gradebook, gradebook.reading() as connection:
-        teams = teams_for(connection, grades.assignment)
+        teams, given = teams_for(connection, grades.assignment), given_forms(connection, grades.assignment)
     by_team = {tuple(grades.ledger.team(each.student.id)): each for each in up_to_date(grades)}
+    keys = FormKeys(score for grade in by_team.values() for score in grade.scores)
     for students, grade in by_team.items():
         folder = course.folder("autograded", grades.assignment, grade.student.id)
         names = dict.fromkeys(score.question.notebook for score in grade.scores)
@@ -104,7 +101,20 @@ def _this_term(course: Course, grades: ClassGrades, supplied: Supplied, not_comp
             continue
         answers = _answers(notebooks.values(), supplied)
         team = {other for each in students for other in (*teams.with_student(each), *grades.ledger.teams.get(each, ()))}
-        yield Work(students, answers, wrong_values(grade.scores), frozenset(team.difference(students)))
+        teammates = sorted(team.difference(students))
+        own_forms, judged_by = given.ever([*students, *teammates]), {score.answer.form for score in grade.scores} - {0}
+        anothers = [form for form in sorted(judged_by) if form not in own_forms and given.is_anothers(form, students)]
+        foreign = keys.foreign_numbers(grade.scores)
+        yield Work(
+            students,
+            answers,
+            wrong_values(grade.scores),
+            frozenset(teammates),
+            form=anothers[0] if anothers else max(judged_by, default=0),
+            given_forms=own_forms,
+            is_anothers_form=bool(anothers),
+            foreign_numbers=foreign if foreign and set(own_forms).isdisjoint(foreign.forms) else None,
+        )
 
 
 def _answers(notebooks: Iterable[list[SavedCell]], supplied: Supplied) -> Answers:

@@ -21,6 +21,10 @@ DOUBTS = {
         "It is not clear which problems were set",
         "Restore source/.versions, or tell `release` what is meant.",
     ),
+    DoubtKind.FORM: (
+        "It is not clear which form was worked from",
+        "Read the notebook, and override if another is meant.",
+    ),
     DoubtKind.STRAY_TEXT: ("A written answer is blank, and other text may be meant for it", "Mark it with that text."),
     DoubtKind.ANSWER_IN_TEST: (
         "A value was typed into the test that checks it",

@@ -1,8 +1,8 @@
-"""Today's model answers and rubrics, with the numbers of the release that a student started from."""
+"""Today's model answers and rubrics, with the numbers of the form or release that a student started from."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from psetkit.course.folder import Course
@@ -12,6 +12,8 @@ from psetkit.records.marks import Item
 if TYPE_CHECKING:
     from psetkit.notebooks.masters import Assignment, Master, MasterCell
 
+MOST_KEPT = 16
+"""Of the filled-in assignments. A class may have one form each."""
 _WORDING = ("text", "missed", "note")
 
 
@@ -20,7 +22,7 @@ class TheirNumbers:
 
     def __init__(self, course: Course, assignment: str) -> None:
         self._course, self._assignment = course, assignment
-        self.assignment = cache(self._filled_in)
+        self.assignment = lru_cache(MOST_KEPT)(self._filled_in)
 
     def question(self, score: Score) -> tuple["Master", "MasterCell"]:
         """The question as it reads with this student's numbers."""
@@ -44,8 +46,7 @@ class TheirNumbers:
     def _filled_in(self, version: str) -> "Assignment":
         """With the numbers of this release, or with today's if none is named."""
         from psetkit.notebooks.loading import load_assignment
-        from psetkit.notebooks.releases import all_releases
+        from psetkit.notebooks.releases import release_stamped
 
-        releases = all_releases(self._course, self._assignment) if version else []
-        draw = next((each.draw for each in releases if each.version == version), None)
-        return load_assignment(self._course, self._assignment, draw=draw)
+        release = release_stamped(self._course, self._assignment, version) if version else None
+        return load_assignment(self._course, self._assignment, draw=release.draw if release else None)

@@ -1,15 +1,17 @@
 """Keep the answers' values out of what staff have written for students, while work can still be handed in."""
 
 import re
-from collections.abc import Collection, Iterator
-from functools import cached_property, lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from psetkit.course.folder import Course
 from psetkit.records.decisions import Repair
 from psetkit.records.ledger import Ledger
-from psetkit.workflows.their_numbers import TheirNumbers
+from psetkit.records.marks import Item
+from psetkit.workflows.their_numbers import MOST_KEPT, TheirNumbers
 
 if TYPE_CHECKING:
     from psetkit.grading.answer_values import AnswerValues
@@ -17,14 +19,17 @@ if TYPE_CHECKING:
 
 GAP = "[…]"
 """Stands where a value was."""
+_MAY_HOLD_A_VALUE = re.compile(r"[\d*/^+]")
 
 
 class Withholder:
     """Takes values out of the `texts` that it is made with. Only if they need it is the master read, or run."""
 
-    def __init__(self, course: Course, assignment: str, texts: Collection[str], release: str = "") -> None:
-        """The values are those of today's numbers, or of an earlier `release` that has others."""
-        self._release = release
+    def __init__(
+        self, course: Course, assignment: str, texts: Collection[str], load: "Callable[[], Assignment] | None" = None
+    ) -> None:
+        """The values are those of today's first form, unless `load` gives the assignment with other numbers."""
+        self._load = load or partial(TheirNumbers(course, assignment).assignment, "")
         self._course, self._assignment, self._has_keys = course, assignment, False
         self._values: AnswerValues | None = None
         self.without_values = lru_cache(maxsize=4096)(self._without_values)
@@ -32,7 +37,7 @@ class Withholder:
 
     def prepare_for(self, texts: Collection[str]) -> None:
         """Get ready for more texts."""
-        if self._has_keys or not any(re.search(r"[\d*/^+]", text) for text in texts):
+        if self._has_keys or not any(map(_MAY_HOLD_A_VALUE.search, texts)):
             return
         # These are slow to import.
         from psetkit.grading.answer_values import AnswerValues
@@ -49,7 +54,7 @@ class Withholder:
 
     @cached_property
     def _loaded(self) -> "Assignment":
-        return TheirNumbers(self._course, self._assignment).assignment(self._release)
+        return self._load()
 
     def _without_values(self, text: str, path: str | None = None) -> str:
         """The text, which is about the question with this path, with a gap for each value that it gives away."""
@@ -58,6 +63,59 @@ class Withholder:
             pieces += [text[done : leak.start], GAP if leak.start >= done else ""]
             done = max(done, leak.end)
         return "".join([*pieces, text[done:]])
+
+
+class Withholders:
+    """A `Withholder` for each form's or release's numbers, as `Answer.other_numbers` names them. Few are kept."""
+
+    def __init__(self, course: Course, assignment: str, their_numbers: TheirNumbers | None = None) -> None:
+        load = (their_numbers or TheirNumbers(course, assignment)).assignment
+        self._of = lru_cache(MOST_KEPT)(lambda numbers: Withholder(course, assignment, (), partial(load, numbers)))
+
+    def prepare_for(self, texts: Collection[str]) -> None:
+        """Read and run the master now, if these texts need it, so that one that fails stops a run at its start."""
+        self._of("").prepare_for(texts)
+
+    def without_values(self, text: str, path: str | None, numbers: str) -> str:
+        withholder = self._of(numbers)
+        withholder.prepare_for([text])
+        return withholder.without_values(text, path)
+
+    def markers_lines(self, ledger: Ledger) -> dict[tuple[str, str], str]:
+        """By a question's path and a line that a marker wrote on it, that line without any form's values.
+
+        A comment is used again for others, and a marker's rubric item is everyone's. Among many forms some value would
+        fit any number, so there a comment loses only the values of the forms on which it was used.
+        """
+        paths = {question.id: question.path for question in ledger.questions}
+        marked_on: dict[str, set[str]] = defaultdict(set)
+        used_on: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for (student, question), marks in ledger.marks.items():
+            result, path = ledger.result(student), paths.get(question, "")
+            if result and (answer := result.answers.get(path)) and answer.form:
+                marked_on[path].add(answer.other_numbers)
+                for line in (line for each in marks for line in f"{each.mark.comment}\n{each.mark.reason}".split("\n")):
+                    used_on[path, line.strip()] |= {"", answer.other_numbers}
+        everywhere = {each.other_numbers for own in ledger.results.values() for each in own[-1].answers.values()}
+        for numbers in used_on.values() if len(everywhere) <= MOST_KEPT else ():
+            numbers.update(everywhere)
+        for question, items in ledger.rubrics.items():
+            for text in chain.from_iterable(map(_reworded, items)) if paths[question] in marked_on else ():
+                used_on[paths[question], text.strip()] |= {"", *marked_on[paths[question]]}
+        by_numbers = defaultdict(list)
+        for place, numbers in used_on.items():
+            for each in numbers if _MAY_HOLD_A_VALUE.search(place[1]) else ():
+                by_numbers[each].append(place)
+        told: dict[tuple[str, str], str] = {}
+        for each, places in sorted(by_numbers.items()):
+            for path, line in places:
+                told[path, line] = self.without_values(told.get((path, line), line), path, each)
+        return told
+
+
+def _reworded(item: Item) -> list[str]:
+    """What students may read of a rubric item that is in a marker's words, and not the master's."""
+    return [text for name in ("text", "missed") if (text := getattr(item, name)) != (item.seed or {}).get(name, "")]
 
 
 def staffs_words(ledger: Ledger) -> Iterator[str]:

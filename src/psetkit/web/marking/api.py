@@ -44,7 +44,7 @@ class ItemAndPlace(ItemRequest, Place):
     pass
 
 
-class PreviewRequest(Request):
+class PreviewRequest(Place):
     text: Comment
 
 
@@ -122,8 +122,9 @@ def stay(question_id: str) -> State:
 
 @api.post("/preview")
 def preview(question_id: str) -> State:
-    text = PreviewRequest.model_validate_json(request.data).text
-    return {"html": marking().previewer.html(text, question_at(question_id))}
+    wanted, question = PreviewRequest.model_validate_json(request.data), question_at(question_id)
+    score = marking().score_at(question, wanted.ids[0]) if wanted.ids else None
+    return {"html": marking().previewer.html(wanted.text, question, score.answer.other_numbers if score else "")}
 
 
 def _opened(marks: Marking, move: Move, ids: Sequence[str]) -> State:
@@ -143,6 +144,7 @@ def _opened(marks: Marking, move: Move, ids: Sequence[str]) -> State:
             work=work,
             precedent=precedent,
             count=len(group),
+            forms=sorted({each.answer.form for each in group} - {0}),
             own_view=marking().own_view(score),
             shown=answer_view(view, score, work, has_problem=bool(problem)),
             remarks=[each for each in remarks_on(score.student, scores.ledger) if not each.settlement],
@@ -150,6 +152,7 @@ def _opened(marks: Marking, move: Move, ids: Sequence[str]) -> State:
     if following and move == "next":
         # Fill the renderer's caches while the marker reads the answer before.
         _background.submit(answer_view, view, following[0], work_at(marking().id_of(following[0].student)))
+        _background.submit(marking().own_view, following[0])
     return state
 
 

@@ -93,7 +93,12 @@ def question(question_id: str) -> str:
 
 @pages.get("/question/<question_id>/figures")
 def figures(question_id: str) -> dict[str, str]:
-    found = model_figures(marking().course, marking().assignment, marking().views[question_at(question_id).id])
+    """With the numbers of the `answer` that is named, if one is."""
+    question, submission = question_at(question_id), request.args.get("answer")
+    assignment, view = marking().assignment, marking().views[question.id]
+    if submission and (score := marking().score_at(question, submission)) and (own := marking().own_view(score)):
+        assignment, view = marking().their_numbers.assignment(score.answer.other_numbers), own
+    found = model_figures(marking().course, assignment, view)
     return {"html": "".join(f'<img src="{figure}" alt="The model answer’s figure">' for figure in found)}
 
 

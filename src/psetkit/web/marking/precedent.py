@@ -40,7 +40,9 @@ def precedent_for(marking: MarkingSession, scores: QuestionScores, score: Score,
         each for each in scores.by_student.values() if each.mark.marked and not (each.pending or each.mark.outside)
     ]
     twin = marking.identical(score, marked, scores.ledger)
-    other = twin or marking.likenesses.of(scores).nearest(score, marked)
+    numbers, likeness = score.answer.numbers_that_matter, marking.likenesses.of(scores)
+    same_numbers = [each for each in marked if each.answer.numbers_that_matter == numbers]
+    other = twin or likeness.nearest(score, same_numbers) or likeness.nearest(score, marked)
     if other is None:
         return None
     theirs, ticked = marking.work(marking.id_of(other.student), named=work.named), other.mark.ticked(scores.rubric)
@@ -48,6 +50,7 @@ def precedent_for(marking: MarkingSession, scores: QuestionScores, score: Score,
         return Precedent(other, theirs, ticked, is_identical=True, runs=[], not_compared=[])
     is_code = any(passage.is_code for passage in score.answer.written)
     unseen = {
+        "the numbers in their question, which are not this student’s": other.answer.numbers_that_matter != numbers,
         "pictures": score.answer.has_pictures or other.answer.has_pictures,
         "outputs": is_code or marking.views[score.question.id].rests_on_output,
         "other files": work.has_other_files or theirs.has_other_files,

@@ -5,17 +5,19 @@ import threading
 from psetkit.course.folder import Course
 from psetkit.records.questions import Question
 from psetkit.web.rendering.markup import line_html
-from psetkit.workflows.withholding import Withholder
+from psetkit.workflows.their_numbers import TheirNumbers
+from psetkit.workflows.withholding import Withholders
 
 _WHY_A_GAP = '<p class="quiet">An answer’s value is left out, unless the feedback has the solutions.</p>'
 
 
 class Previewer:
-    def __init__(self, course: Course, assignment: str) -> None:
-        self._withholder, self._preparing = Withholder(course, assignment, ()), threading.Lock()
+    def __init__(self, course: Course, assignment: str, their_numbers: TheirNumbers) -> None:
+        self._withholders, self._preparing = Withholders(course, assignment, their_numbers), threading.Lock()
 
-    def html(self, text: str, question: Question) -> str:
+    def html(self, text: str, question: Question, other_numbers: str = "") -> str:
+        told = text
         with self._preparing:
-            self._withholder.prepare_for([text])
-        told = self._withholder.without_values(text, question.path)
+            for numbers in sorted({"", other_numbers}):
+                told = self._withholders.without_values(told, question.path, numbers)
         return line_html(told) + (_WHY_A_GAP if told != text else "")

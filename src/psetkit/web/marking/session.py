@@ -45,8 +45,8 @@ class MarkingSession:
         self.gradebook, self.assignment, self.course = gradebook, assignment, gradebook.course
         self.presence, self.replies, self._choosing = Presence(), Replies(), threading.Lock()
         self.likenesses = Likenesses(self.id_of)
-        self.previewer = Previewer(self.course, assignment.name)
         self.their_numbers = TheirNumbers(self.course, assignment.name)
+        self.previewer = Previewer(self.course, assignment.name, self.their_numbers)
         self._ids: dict[str, str] = {}
         self._students: dict[str, Student] = {}
         self._has_files: dict[tuple[str, str], bool] = {}
@@ -71,11 +71,15 @@ class MarkingSession:
         return Marking(self.gradebook, self.assignment.name, question)
 
     def own_view(self, score: Score) -> QuestionView | None:
-        """The question with a student's own numbers, if those are not today's."""
+        """The question with a student's own numbers, if those are not the first form's of today."""
         if not score.answer.other_numbers:
             return None
         master, cell = self.their_numbers.question(score)
         return replace(self.views[score.question.id], master=master, cell=cell)
+
+    def score_at(self, question: Question, submission: str) -> Score | None:
+        student = self.student_at(submission).id
+        return self.of(question).scores([student]).by_student.get(student)
 
     def id_of(self, student: str) -> str:
         if student not in self._ids:
@@ -190,7 +194,7 @@ class MarkingSession:
             work = self.work(self.id_of(score.student), named=False)
             self._has_files[score.student, result.digest] = work.has_other_files
         has_files = self._has_files[score.student, result.digest]
-        return own if has_files else (answer.digest, answer.score, answer.other_numbers)
+        return own if has_files else (answer.digest, answer.score, answer.numbers_that_matter)
 
 
 def remarks_on(student: str, ledger: Ledger) -> list[Remark]:

@@ -11,10 +11,11 @@ from psetkit.course.outputs import write_output
 from psetkit.errors import PsetkitError
 from psetkit.records.book import class_grades
 from psetkit.records.gradebook import Gradebook
-from psetkit.records.grades import Grade, Score, State
-from psetkit.records.key_alerts import KeyAlert, key_alerts, up_to_date
+from psetkit.records.grades import Grade, State
+from psetkit.records.key_alerts import KeyAlert, key_alerts, scores_by_question, up_to_date
 from psetkit.records.questions import Question, short_names
 from psetkit.web.reports import measures
+from psetkit.web.reports.form_difficulty import FEWEST_ON_A_FORM, compare_forms
 from psetkit.web.reports.leads_section import find_and_render
 from psetkit.web.reports.suspect_keys import suspect_keys
 from psetkit.web.reports.templating import page, render
@@ -70,7 +71,7 @@ def write_report(
         slips += slips_made(scores)
         groups += shared_values(course, assignment, name, scores, alerts)
     groups.sort(key=lambda group: -len(group.students))
-    columns = [[_without_extra(score) for score in scores] for scores in by_question]
+    columns = [[measures.without_extra(score) for score in scores] for scores in by_question]
     states = Counter("excused" if grade.extension.excused else grade.state.value for grade in everyone)
     about = "Grades: " + ", ".join(f"{states[name]} {name}" for name in [*reversed(State), "excused"] if states[name])
     leads, not_compared = find_and_render(course, everyone, earlier)
@@ -85,15 +86,13 @@ def write_report(
         questions=list(zip(questions, measures.measures(columns), strict=True)),
         slips=sorted(slips, key=lambda slip: -len(slip.students)),
         groups=groups,
+        forms=compare_forms(scores_by_question(everyone)),
+        fewest_on_a_form=FEWEST_ON_A_FORM,
         leads=leads,
         fewest=measures.FEWEST_TO_CORRELATE,
     )
     write_output(course, path, page(title, body), b"<title>Report on ")
     return Report(path, alerts, not_compared)
-
-
-def _without_extra(score: Score) -> float | None:
-    return None if score.pending else score.points - (score.extra or 0.0)
 
 
 def _distributions(grades: list[Grade], questions: list[Question]) -> list[Distribution]:

@@ -16,7 +16,7 @@ from psetkit.sandbox.start import Confinement, course_runner
 from psetkit.web.reports.draft_page import DraftPages
 from psetkit.web.reports.feedback import new_zip
 from psetkit.workflows.drafts import TAKE_DRAFTS, Draft, check_drafts, drafts_of
-from psetkit.workflows.withholding import Withholder
+from psetkit.workflows.withholding import Withholders
 
 LONGEST_NAME = 100
 
@@ -60,12 +60,15 @@ def write_dry_run(
 
 
 def _without_values(course: Course, assignment: str, drafts: list[Draft]) -> None:
-    """Blank any answer that a hint quotes."""
-    hints = {each.hint for draft in drafts for findings in draft.findings.values() for each in findings}
-    told = Withholder(course, assignment, hints).without_values
-    for draft in drafts:
+    """Blank any answer that a hint quotes, taking one form after another."""
+    told = Withholders(course, assignment).without_values
+    for draft in sorted(drafts, key=_numbers_of):
         for path, findings in draft.findings.items():
-            findings[:] = [replace(each, hint=told(each.hint, path)) for each in findings]
+            findings[:] = [replace(each, hint=told(each.hint, path, each.other_numbers)) for each in findings]
+
+
+def _numbers_of(draft: Draft) -> str:
+    return max((each.other_numbers for findings in draft.findings.values() for each in findings), default="")
 
 
 def _write(done: DryRun, pages: DraftPages) -> None:

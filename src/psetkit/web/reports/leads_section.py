@@ -19,6 +19,7 @@ from psetkit.workflows.leads import ClassLeads, class_leads
 
 MOST_SHOWN = 200
 """How many pairs are shown side by side. Any more are only named, so that the page still opens."""
+_NOT_TEXT = (Kind.WRONG_VALUE, Kind.FORM)
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def leads_section(found: ClassLeads, students: Mapping[str, Student]) -> Markup:
     shown = {(pair.one, pair.other): list(_shared_answers(pair, found)) for pair in islice(in_turn, MOST_SHOWN)}
     archives = sorted({work.archive for work in leads.compared} - {""})
     values = {"shown": shown, "name": name, "archives": archives, "Kind": Kind}
+    values["with_foreign_forms"] = [work for work in leads.compared if work.foreign_forms]
     return Markup(render("leads.html", leads=leads, not_compared=found.not_compared, **values))
 
 
@@ -59,6 +61,6 @@ def _shared_answers(pair: Pair, found: ClassLeads) -> Iterator[SharedAnswer]:
     works = (pair.one, pair.other)
     names = [own_names(work.passages, found.supplied.names) for work in works]
     for place in dict.fromkeys([*found.titles, *pair.one.answers]):
-        if evidence := [each for each in pair.evidence if each.place == place and each.kind is not Kind.WRONG_VALUE]:
+        if evidence := [each for each in pair.evidence if each.place == place and each.kind not in _NOT_TEXT]:
             sides = marked_sides([(work.answers[place], own) for work, own in zip(works, names, strict=True)])
             yield SharedAnswer(found.titles.get(place, place), evidence, sides)

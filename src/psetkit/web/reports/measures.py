@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import correlation, fmean
 
+from psetkit.records.grades import Score
+
 FEWEST_TO_CORRELATE = 5
 MOST_UNMARKED = 0.1
 """Blank answers score zero before anyone marks, so the early scores of a question say little about it."""
@@ -17,6 +19,11 @@ class Measure:
     """In points. None while too many answers are unmarked."""
     discrimination: float | None
     why_not: str = ""
+
+
+def without_extra(score: Score) -> float | None:
+    """A score as a column holds it."""
+    return None if score.pending else score.points - (score.extra or 0.0)
 
 
 def measures(columns: Sequence[Sequence[float | None]]) -> list[Measure]:

@@ -4,8 +4,9 @@ Hidden tests and hidden inputs pass through the process that runs their code, wh
 raise them later. So no output of the grading run is shown. The outputs are those saved in the file they handed in.
 """
 
+import json
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -13,7 +14,7 @@ from psetkit.checks.reasons import error_name
 from psetkit.course.folder import Course
 from psetkit.course.submissions import LARGEST_SUBMISSION_MB, MOST_FILES, TIMESTAMP_FILE, is_notebook
 from psetkit.notebooks.generated_cells import SELF_CHECK_CALL
-from psetkit.notebooks.reading import SavedCell, cells_in
+from psetkit.notebooks.reading import SavedCell, cells_in, read_notebook
 from psetkit.web.rendering.cells import cell_html, saved_html
 from psetkit.web.rendering.maths.macros import Macros, macros_in
 from psetkit.web.rendering.pictures import inlined
@@ -48,10 +49,21 @@ class Handout:
             for cell in cells_in(course.folder("release", assignment) / f"{notebook}.ipynb")
         }
 
+    def cells_with(self, numbers: str, notebook: str) -> dict[str, SavedCell]:
+        """Like `cells`, for one notebook with these `Answer.other_numbers`."""
+        if not numbers:
+            return self.cells
+        from psetkit.notebooks.releases import release_stamped  # It is slow to import.
+
+        document = release_stamped(self.course, self.assignment, numbers).document
+        cells = read_notebook(notebook, json.dumps(document).encode()).cells
+        return {f"{notebook}/{cell.grade_id}": cell for cell in cells}
+
 
 class OwnWork:
-    def __init__(self, handout: Handout, student: str) -> None:
-        course, self._handout = handout.course, handout
+    def __init__(self, handout: Handout, student: str, numbers: Mapping[str, str]) -> None:
+        """`numbers` are the `Answer.other_numbers` of each of the student's notebooks."""
+        course, self._handout, self._numbers = handout.course, handout, numbers
         files = course.files_in(course.folder("submitted", handout.assignment, student), follow_links=False)
         if len(files) > MOST_FILES or sum(path.stat().st_size for path in files.values()) > LARGEST_SUBMISSION_MB << 20:
             files = {}
@@ -71,6 +83,7 @@ class OwnWork:
     def cells(self, notebook: str, questions: Collection[str]) -> Iterator[ReturnedCell]:
         """`questions` are the names of the notebook's graded cells."""
         is_after_a_test = False
+        handed_out = self._handout.cells_with(self._numbers.get(notebook, ""), notebook)
         for cell in cells_in(self._folder / f"{notebook}.ipynb"):
             if cell.is_scaffolding:
                 continue
@@ -80,7 +93,7 @@ class OwnWork:
             is_test = name in questions and not is_answer
             shown = cell
             if is_test or (name and not is_answer and cell.source.strip() not in self._saved):
-                shown = self._handout.cells.get(path, SavedCell("raw", ""))
+                shown = handed_out.get(path, SavedCell("raw", ""))
             if is_test:
                 is_after_a_test = True
                 yield ReturnedCell(

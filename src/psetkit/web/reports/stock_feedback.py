@@ -20,7 +20,8 @@ from psetkit.records.marks import Item
 from psetkit.records.reasons import Cause, reasons
 from psetkit.web.reports.own_work import Handout, OwnWork, ReturnedCell
 from psetkit.workflows.early_feedback import require_due
-from psetkit.workflows.withholding import Withholder
+from psetkit.workflows.their_numbers import TheirNumbers
+from psetkit.workflows.withholding import Withholders
 
 _FIELDS = {
     "stream": ("name", "text"),
@@ -49,7 +50,8 @@ class KeepOnlyOwnWork(NbGraderPreprocessor):  # type: ignore[misc]
         # A cell that the records do not know as a question may hold hidden tests all the same.
         questions = {*verdicts, *(name for name, cell in marked.items() if cell.metadata.nbgrader.get("grade"))}
         nb.cells = []
-        for returned in OwnWork(handout, student).cells(notebook, questions):
+        numbers = {each.question.notebook: each.answer.other_numbers for each in grade.scores}
+        for returned in OwnWork(handout, student, numbers).cells(notebook, questions):
             name = returned.name
             told = verdict_lines([replace(each, hint="") for each in verdicts.get(name, ()) if not each.undecided])
             nb.cells.append(_node(returned, marked.get(name), told))
@@ -67,17 +69,20 @@ class ExplainLostPoints(NbGraderPreprocessor):  # type: ignore[misc]
         course = course_of(self.config, resources)
         everyone = workflows.status(course, assignment, student)
         scores = {each.question.path: each for each in everyone.grades[student].scores}
-        said: list[tuple[NotebookNode, str, str]] = []
+        their_numbers = TheirNumbers(course, assignment)
+        withholders = Withholders(course, assignment, their_numbers)
+        numbers = {"", *(each.answer.other_numbers for each in scores.values())}
         for cell in (each for each in nb.cells if "nbgrader" in each.metadata):
             path = f"{notebook}/{cell.metadata.nbgrader.get('grade_id')}"
             lines = [cell.metadata.nbgrader.get("comment")]
             if score := scores.get(path):
-                lines += _what_the_marker_said(score, everyone.ledger.rubrics[score.question.id])
+                lines += _what_the_marker_said(
+                    score, their_numbers.rubric(score, everyone.ledger.rubrics[score.question.id])
+                )
                 lines += [f"Hint: {each.hint}" for each in score.verdicts if each.hint and not each.undecided]
-            said.append((cell, path, "\n".join(filter(None, lines))))
-        withholder = Withholder(course, assignment, [text for _, _, text in said])
-        for cell, path, text in said:
-            shown = withholder.without_values(text, path)
+            shown = "\n".join(filter(None, lines))
+            for release in sorted(numbers):
+                shown = withholders.without_values(shown, path, release)
             if shown and path in scores and scores[path].question.automatic:  # A test has no comment box.
                 cell.outputs.append(v4.new_output("stream", text=f"{shown}\n"))
             elif shown:

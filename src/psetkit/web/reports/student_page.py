@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from psetkit.course.folder import Course
@@ -17,8 +17,8 @@ from psetkit.records.questions import Question
 from psetkit.web.reports.own_work import Handout, OwnWork
 from psetkit.web.reports.question_feedback import QuestionFeedback, by_problem, question_feedback
 from psetkit.web.reports.templating import page, render
-from psetkit.workflows.their_numbers import TheirNumbers
-from psetkit.workflows.withholding import GAP, Withholder, staffs_words
+from psetkit.workflows.their_numbers import MOST_KEPT, TheirNumbers
+from psetkit.workflows.withholding import GAP, Withholders, staffs_words
 
 if TYPE_CHECKING:
     from psetkit.web.reports.solutions import Solution
@@ -31,15 +31,17 @@ class StudentPages:
         course, name = gradebook.course, ledger.assignment
         self._course, self._settings, self._ledger = course, course.settings, ledger
         self._has_solutions, self._their_numbers = solutions, TheirNumbers(course, name)
-        self._solutions, self._withholder = cache(self._read_solutions), cache(self._withholder_for)
+        self._solutions = lru_cache(MOST_KEPT)(self._read_solutions)
         self._solutions("")  # A master that cannot be read must stop the run before any grade is given out.
         with gradebook.reading() as connection:
             self._handout = Handout(course, name, mirror_rows.answer_cells(connection, name))
             self._comments = mirror_rows.comments_on_code(connection, name)
         self._titled = _titled(course, ledger)
         self._answered_by = _questions_after(self._handout.cells, ledger.questions)
+        self._withholders = Withholders(course, name, self._their_numbers)
+        self._markers_lines = {} if solutions else self._withholders.markers_lines(ledger)
         comments = (text for own in self._comments.values() for text in own.values())
-        self._todays = Withholder(course, name, () if solutions else {*staffs_words(ledger), *comments})
+        self._withholders.prepare_for(() if solutions else {*staffs_words(ledger), *comments})
         self.unexplained: dict[Question, dict[str, float]] = {}
         """In the pages made so far: the lost points that have no reason, by question and student."""
         self.withheld: dict[Question, set[str]] = {}
@@ -56,7 +58,9 @@ class StudentPages:
         account = policy.account(grade, self._settings)
         others = [policy.account(each, self._settings).notes for each in shared_with]
         account = replace(account, notes=[note for note in account.notes if all(note in own for own in others)])
-        student, work = grade.student.id, OwnWork(self._handout, grade.student.id)
+        student = grade.student.id
+        numbers = {score.question.notebook: score.answer.other_numbers for score in grade.scores}
+        work = OwnWork(self._handout, student, numbers)
         questions = [self._feedback(number, score) for number, score in enumerate(grade.scores, start=1)]
         results: dict[str, dict[str, QuestionFeedback]] = {notebook: {} for notebook in self._handout.notebooks}
         for each in questions:
@@ -65,7 +69,7 @@ class StudentPages:
         failed = grade.result and grade.result.problem
         cells = {name: [] if failed else work.parts(name, results[name]) for name in results}
         comments = {path: text for path, text in self._comments[student].items() if path not in self._answered_by}
-        releases = {score.answer.other_numbers for score in grade.scores}
+        releases = {"", *numbers.values()}
         return render(
             "feedback.html",
             grade=grade,
@@ -93,8 +97,10 @@ class StudentPages:
             rubric = [Item(0, each.text, each.points, each.extra, False, None, None) for each in solution.rubric]
 
         def told(text: str) -> str:
-            shown = self._told(text, [release], path)
-            if shown != text:
+            lines = (self._markers_lines.get((path, line.strip()), line) for line in text.split("\n"))
+            # A further form may well state a number that is an answer on the first.
+            shown = self._told("\n".join(lines), {release} if score.answer.form > 1 else {"", release}, path)
+            if shown.count(GAP) > text.count(GAP):
                 self.withheld.setdefault(question, set()).add(student)
             return shown
 
@@ -105,11 +111,9 @@ class StudentPages:
         return replace(feedback, model_answer=solution.html) if solution else feedback
 
     def _told(self, text: str, releases: Iterable[str], path: str | None = None) -> str:
-        """Staff's words, without the answers' values for today's numbers or for those of these earlier releases."""
-        text = self._todays.without_values(text, path)
-        for release in () if self._has_solutions else sorted(filter(None, releases)):
-            self._withholder(release).prepare_for([text])
-            text = self._withholder(release).without_values(text, path)
+        """Staff's words, without the answers' values for each of these `Answer.other_numbers`."""
+        for release in () if self._has_solutions else sorted(releases):
+            text = self._withholders.without_values(text, path, release)
         return text
 
     def _read_solutions(self, release: str) -> Mapping[str, "Solution"]:
@@ -119,9 +123,6 @@ class StudentPages:
         from psetkit.web.reports.solutions import read_solutions
 
         return read_solutions(self._course, self._their_numbers.assignment(release))
-
-    def _withholder_for(self, release: str) -> Withholder:
-        return Withholder(self._course, self._ledger.assignment, (), release)
 
 
 def _titled(course: Course, ledger: Ledger) -> dict[str, Question]:

@@ -15,6 +15,7 @@ from psetkit.records.questions import Question, short_names
 from psetkit.web.rendering.cells import cell_html, figures_in
 from psetkit.web.rendering.pictures import bundled
 from psetkit.web.reports.wrong_answers import accept_command
+from psetkit.workflows.their_numbers import TheirNumbers
 
 MOST_FIGURES = 2
 
@@ -36,6 +37,8 @@ class SuspectKey:
     solution: Work
     student: str
     """One who answered as most did."""
+    form: int
+    """Theirs, in which the solution is given too. 0 without forms."""
     their_work: Work
     accept_commands: list[str]
     """Empty where `psetkit remedy` cannot accept such an answer."""
@@ -50,15 +53,14 @@ def suspect_keys(
 ) -> list[SuspectKey]:
     if not alerts:
         return []
-    # These import nbgrader and the sandbox, which a report with no alert does without.
-    from psetkit.notebooks.loading import load_assignment
+    # This imports nbgrader and the sandbox, which a report with no alert does without.
     from psetkit.workflows.reference_outputs import reference_outputs
 
-    loaded, names = load_assignment(course, assignment), dict(zip(questions, short_names(questions), strict=True))
-    cells = {master.path_of(cell): (master, cell) for master in loaded.masters for cell in master.questions}
+    their_numbers, names = TheirNumbers(course, assignment), dict(zip(questions, short_names(questions), strict=True))
     suspects = []
     for alert in alerts:
-        (master, test), score = cells[alert.question.path], _typical(alert)
+        score = _typical(alert)
+        (master, test), loaded = their_numbers.question(score), their_numbers.assignment(score.answer.other_numbers)
         answers, their_work = _answer_cells(master, test), _work_of(course, assignment, score)
         outputs = reference_outputs(course, loaded, master) if their_work.figures else {}
         figures = [bundled(each.get("data", {})) for cell in answers for each in outputs.get(cell.id, ())]
@@ -71,6 +73,7 @@ def suspect_keys(
                 [cell.name for cell in answers],
                 Work(_code(sources), [each for each in figures if each][-MOST_FIGURES:]),
                 score.student,
+                score.answer.form,
                 their_work,
                 _accept_commands(assignment, names[alert.question], alert.agreements, score),
             )
@@ -87,9 +90,10 @@ def _typical(alert: KeyAlert) -> Score:
 
 def _accept_commands(assignment: str, name: str, agreements: Sequence[Agreement], typical: Score) -> list[str]:
     """One command for the whole question if that accepts just the parts in question, or else one for each."""
+    agreements = [each for each in agreements if not each.across_forms]  # An answer is accepted on one form.
     theirs = {case.part for each in agreements for case in each.cases if case.score is typical}
     acceptable = {part for part, verdict in enumerate(typical.verdicts, start=1) if verdict.can_be_accepted}
-    if theirs == acceptable and len(theirs) == len(agreements):
+    if theirs and theirs == acceptable and len(theirs) == len(agreements):
         return [accept_command(assignment, name, typical.student)]
     examples = [each.example for each in agreements if each.example.verdict.can_be_accepted]
     return [accept_command(assignment, name, each.score.student, each.part) for each in examples]

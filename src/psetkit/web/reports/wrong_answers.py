@@ -3,14 +3,14 @@
 import ast
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from psetkit.checks.verdicts import Miss
+from psetkit.checks.verdicts import Outcome
 from psetkit.course.folder import Course
 from psetkit.notebooks.reading import cells_in
 from psetkit.records.grades import Score
-from psetkit.records.key_alerts import KeyAlert
+from psetkit.records.key_alerts import Case, KeyAlert, by_key, slip_of
 
 LONGEST_EXAMPLE = 600
 
@@ -38,6 +38,8 @@ class SharedValue:
     """Empty where `psetkit remedy` would refuse the value."""
     example: str
     """From the first student's code."""
+    form: int = 0
+    """The form that it is confined to, if the forms' keys differ."""
 
     @property
     def explained(self) -> bool:
@@ -68,52 +70,56 @@ def accepted_parts(scores: Sequence[Score]) -> list[AcceptedPart]:
 
 
 def slips_made(scores: Sequence[Score]) -> list[SlipMade]:
-    students = defaultdict(set)
-    for score in scores:
-        for verdict in score.verdicts:
-            if verdict.hint:
-                students[verdict.hint].add(score.student)
+    """Across forms, each in the words of the lowest form on which it was made."""
+    students, hints = defaultdict(set), dict[str, str]()
+    for score in sorted(scores, key=lambda each: each.answer.form):
+        for verdict in (each for each in score.verdicts if each.hint):
+            students[hints.setdefault(slip_of(score, verdict), verdict.hint)].add(score.student)
     return [SlipMade(scores[0].question.title, hint, sorted(students[hint])) for hint in sorted(students)]
 
 
 def shared_values(
     course: Course, assignment: str, name: str, scores: Sequence[Score], alerts: Sequence[KeyAlert]
-) -> list[SharedValue]:
+) -> Iterator[SharedValue]:
     """Leaves out the groups that an alert shows already. `name` is the question's, as commands know it."""
     agreements = (each for alert in alerts if alert.question == scores[0].question for each in alert.agreements)
-    shown = {(each.label, case.verdict.given) for each in agreements for case in each.cases}
-    passed: dict[str, set[str]] = defaultdict(set)
-    parts: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-    by_student = {score.student: score for score in scores}
-    for student in sorted(by_student):
-        for part, verdict in enumerate(by_student[student].verdicts, start=1):
-            if verdict.passed:
-                passed[verdict.label].add(student)
-            elif not verdict.undecided and verdict.given and not verdict.hint:
-                parts[verdict.label, verdict.given].setdefault(student, part)
-    groups = []
-    for (label, given), members in parts.items():
-        if len(members) > 1 and (label, given) not in shown:
-            first, part = next(iter(members.items()))
-            verdict = by_student[first].verdicts[part - 1]
-            command = accept_command(assignment, name, first, part) if verdict.can_be_accepted else ""
-            title, miss = scores[0].question.title, verdict.miss or Miss("", given)
-            hinted = sum(any(each.hint for each in by_student[student].verdicts) for student in members)
-            example = _example(course, assignment, by_student[first], label)
-            groups.append(
-                SharedValue(
-                    title,
-                    label,
-                    miss.answer or given,
-                    miss.key,
-                    list(members),
-                    len(passed[label]),
-                    hinted,
-                    command,
-                    example,
-                )
-            )
-    return groups
+    shown = {_value_of(case) for each in agreements if not each.across_forms for case in each.cases}
+    parts: dict[str, list[Case]] = defaultdict(list)
+    for score in sorted(scores, key=lambda each: each.student):
+        for part, verdict in enumerate(score.verdicts, start=1):
+            parts[verdict.label].append(Case(score, part, verdict))
+    for pools in map(by_key, parts.values()):
+        for pool in pools:
+            passed = len({case.score.student for case in pool if case.verdict.passed})
+            for cases in _equal_and_wrong(pool):
+                if len(cases) > 1 and _value_of(cases[0]) not in shown:
+                    first, verdict = cases[0], cases[0].verdict
+                    command = accept_command(assignment, name, first.score.student, first.part)
+                    yield SharedValue(
+                        first.score.question.title,
+                        verdict.label,
+                        first.miss.answer or verdict.given,
+                        first.miss.key,
+                        [case.score.student for case in cases],
+                        passed,
+                        sum(any(each.hint for each in case.score.verdicts) for case in cases),
+                        command if verdict.can_be_accepted else "",
+                        _example(course, assignment, first.score, verdict.label),
+                        first.score.answer.form if len(pools) > 1 else 0,
+                    )
+
+
+def _value_of(case: Case) -> tuple[str, str, int]:
+    return case.verdict.label, case.verdict.given, case.score.answer.form
+
+
+def _equal_and_wrong(cases: list[Case]) -> list[list[Case]]:
+    """The wrong answers that no named slip explains, grouped by their value. Each student comes once in a group."""
+    groups: dict[str, dict[str, Case]] = defaultdict(dict)
+    for case in cases:
+        if case.verdict.outcome is Outcome.FAILED and case.verdict.given and not case.verdict.hint:
+            groups[case.verdict.given].setdefault(case.score.student, case)
+    return [list(each.values()) for each in groups.values()]
 
 
 def _example(course: Course, assignment: str, score: Score, label: str) -> str:

@@ -17,7 +17,8 @@ function fill(holder, attribute) {
 export function openDocuments() {
   for (const holder of document.querySelectorAll("details[open] > [data-document]")) fill(holder, "document");
   // They take a run of the solution, so they wait until there is a student's figure to compare.
-  if (document.querySelector("#answer :is(.figures, .output) img")) fill($("model-figures"), "source");
+  const figures = document.querySelector(".own-numbers .figures") ?? $("model-figures");
+  if (document.querySelector("#answer :is(.figures, .output) img")) fill(figures, "source");
 }
 
 document.addEventListener("toggle", openDocuments, true);

@@ -141,7 +141,7 @@ async function drawPreview() {
   isPreviewing = true;
   await new Promise((resolve) => setTimeout(resolve, PREVIEW_MILLISECONDS));
   const text = words();
-  const { html } = await request(api("preview"), { text }).catch(() => ({ html: "" }));
+  const { html } = await request(api("preview"), { text, ids: ids() }).catch(() => ({ html: "" }));
   $("preview").innerHTML = html; // Sanitised by the server.
   if (writing?.field === "comment") $("preview").scrollIntoView({ block: "nearest" });
   [previewed, isPreviewing] = [text, false];

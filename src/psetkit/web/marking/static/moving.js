@@ -22,6 +22,7 @@ function show(reply, move) {
   $("precedent").innerHTML = reply.precedent?.html ?? ""; // Sanitised by the server.
   draw(reply);
   $("answer").innerHTML = view.html ?? ""; // Sanitised by the server.
+  $("own-reference").replaceChildren(...$("answer").querySelectorAll(".own-numbers"));
   const address = view.mark ? `?${move === "only" && ids().length === 1 ? "only" : "answer"}=${ids()[0]}` : "";
   history.replaceState(null, "", location.pathname + address);
   receiveDrafts(arrive());

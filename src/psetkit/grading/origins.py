@@ -1,0 +1,177 @@
+"""Which form of an assignment a notebook started from. This is pure, so that an autograder can carry it.
+
+There are three witnesses: the stamps, the text, and the supplied code. Each names the releases that hold most of the
+lines that it finds. docs/forms.md says how they are weighed.
+"""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import chain
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from psetkit.notebooks.code import squeezed
+from psetkit.notebooks.generated_cells import DATA_CELL, SELF_CHECK_CELL
+from psetkit.notebooks.preprocessors import FORM_CELL, STAMP_CELL
+from psetkit.notebooks.reading import SavedNotebook
+
+MOST_RIVALS = 2
+"""Each costs a run of the notebook."""
+
+
+class Witness(StrEnum):
+    STAMP = "stamp"
+    TEXT = "text"
+    """Prose, and the cell that holds the data."""
+    CODE = "code"
+    """Supplied code, which students change as they try things out."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    form: int
+    """The likeliest."""
+    rivals: tuple[int, ...] = ()
+    """Other forms to which something points."""
+    is_outweighed: bool = True
+    """Whether what points to the rivals is clearly the weaker evidence."""
+    is_open: bool = False
+    """Whether it may be of yet other forms, with other numbers."""
+
+    @property
+    def is_certain(self) -> bool:
+        return not (self.rivals or self.is_open)
+
+
+class Indexed(BaseModel, frozen=True):
+    """One release, with the digests of the lines that some other release lacks."""
+
+    form: int
+    lines: dict[Witness, frozenset[str]]
+
+    def shows_the_same_as(self, other: "Indexed") -> bool:
+        return all(self.lines[each] == other.lines[each] for each in (Witness.TEXT, Witness.CODE))
+
+
+class Origins(BaseModel, frozen=True):
+    """What tells the releases of one notebook apart, as plain data."""
+
+    releases: list[Indexed]
+
+    @classmethod
+    def index(cls, documents: Iterable[tuple[int, Mapping[str, Any]]]) -> Self:
+        """From each student version, as JSON, with its form's number. Only one is held at a time."""
+        forms: list[int] = []
+        holders: dict[tuple[Witness, str], int] = defaultdict(int)  # A bit for each release.
+        for place, (form, document) in enumerate(documents):
+            forms.append(form)
+            for line in _released_lines(document):
+                holders[line] |= 1 << place
+        lines: list[dict[Witness, set[str]]] = [{each: set() for each in Witness} for _ in forms]
+        everyone = (1 << len(forms)) - 1
+        for (witness, line), bits in holders.items():
+            for place in _places(bits) if bits != everyone else ():
+                lines[place][witness].add(_digest(line))
+        frozen = ({witness: frozenset(own[witness]) for witness in Witness} for own in lines)
+        return cls(releases=[Indexed(form=form, lines=own) for form, own in zip(forms, frozen, strict=True)])
+
+    def of(self, notebook: SavedNotebook, given: Sequence[int] = ()) -> Origin:
+        """`given` are the forms that its owners were sent to, the likeliest first. They settle what it leaves open."""
+        saved = set(map(_digest, _saved_lines(notebook)))
+        found = {witness: [each.lines[witness] & saved for each in self.releases] for witness in Witness}
+        named = {witness: self._forms_with_most(found[witness]) for witness in Witness}
+        votes = Counter(chain.from_iterable(named.values()))
+
+        def support(place: int) -> tuple[int, ...]:
+            return votes[self.releases[place].form], *(len(found[each][place]) for each in Witness)
+
+        def rank(place: int) -> tuple[int, ...]:
+            form = self.releases[place].form
+            own = -given.index(form) if form in given else -len(given)
+            return votes[form], own, *support(place), -form
+
+        best = max(range(len(self.releases)), key=rank)
+        release = self.releases[best]
+        # What a student adds beside all of their own supplied code is their own work.
+        is_intact = found[Witness.CODE][best] == release.lines[Witness.CODE]
+        heard = [each for each in Witness if not (each is Witness.CODE and is_intact)]
+        foreign = self._foreign(release.form, {each: found[each] for each in heard})
+        rivals = self._accounting_for(foreign, given)
+        is_backed = release.form in named[Witness.STAMP] | named[Witness.TEXT]
+        if not is_backed and release.form not in given:
+            rivals += [form for form in given[:1] if form not in rivals and self._has(form)]
+        is_outweighed = release.form in given or (
+            is_backed
+            and all(votes[release.form] > votes[form] for form in rivals)
+            and not any(witness is Witness.TEXT for own in foreign.values() for witness, _ in own)
+        )
+        is_open = len(rivals) > MOST_RIVALS or any(
+            each.form not in (release.form, *rivals)
+            and support(place) == support(best)
+            and not each.shows_the_same_as(release)
+            for place, each in enumerate(self.releases)
+        )
+        return Origin(release.form, tuple(rivals[:MOST_RIVALS]), is_outweighed, is_open)
+
+    def _has(self, form: int) -> bool:
+        return any(each.form == form for each in self.releases)
+
+    def _forms_with_most(self, found: list[frozenset[str]]) -> set[int]:
+        """None, if that is true of all: lines that only tell one release from the next say nothing of the form."""
+        most = max(map(len, found))
+        forms = {each.form for each, lines in zip(self.releases, found, strict=True) if len(lines) == most}
+        return forms if any(each.form not in forms for each in self.releases) else set()
+
+    def _foreign(self, form: int, found: dict[Witness, list[frozenset[str]]]) -> dict[int, set[tuple[Witness, str]]]:
+        """By each other form, those of the notebook's lines that it has, and that no release of this one has."""
+        by_form: dict[int, set[tuple[Witness, str]]] = defaultdict(set)
+        for witness, by_release in found.items():
+            for each, lines in zip(self.releases, by_release, strict=True):
+                by_form[each.form].update((witness, line) for line in lines)
+        return {other: rest for other, lines in by_form.items() if (rest := lines - by_form[form])}
+
+    @staticmethod
+    def _accounting_for(foreign: dict[int, set[tuple[Witness, str]]], given: Sequence[int]) -> list[int]:
+        """The few forms that have all of these lines between them. It stops at one more than can be tried."""
+        left, forms = set().union(*foreign.values()), list[int]()
+        while left and len(forms) <= MOST_RIVALS:
+            forms.append(max(foreign, key=lambda form: (len(foreign[form] & left), form in given, -form)))
+            left.difference_update(foreign[forms[-1]])
+        return forms
+
+
+def _released_lines(document: Mapping[str, Any]) -> Iterator[tuple[Witness, str]]:
+    yield Witness.STAMP, _in_metadata(document["metadata"]["psetkit"]["version"])
+    for cell in (each for each in document["cells"] if each["id"] != SELF_CHECK_CELL):
+        witness = Witness.CODE if cell["cell_type"] == "code" and cell["id"] != DATA_CELL else Witness.TEXT
+        witness = Witness.STAMP if cell["id"] in (STAMP_CELL, FORM_CELL) else witness
+        yield from ((witness, line) for line in _lines("".join(cell["source"])))
+
+
+def _saved_lines(notebook: SavedNotebook) -> Iterator[str]:
+    yield _in_metadata(notebook.version)
+    for cell in (each for each in notebook.cells if each.id != SELF_CHECK_CELL):
+        yield from _lines(cell.source)
+
+
+def _in_metadata(version: str) -> str:
+    """The stamp as a line that no cell can hold."""
+    return f"\n{version}"
+
+
+def _lines(source: str) -> Iterator[str]:
+    return filter(None, map(squeezed, source.split("\n")))
+
+
+def _digest(line: str) -> str:
+    return hashlib.sha256(line.encode()).hexdigest()[:16]
+
+
+def _places(bits: int) -> Iterator[int]:
+    while bits:
+        yield (place := bits.bit_length() - 1)
+        bits ^= 1 << place
