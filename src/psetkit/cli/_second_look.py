@@ -54,7 +54,7 @@ def key_lines(grades: ClassGrades) -> list[str]:
 def alert_lines(alert: KeyAlert) -> list[str]:
     largest = alert.largest
     miss, lines = largest.example.miss, [f"  {alert.question.title}, {largest.label}: {largest.in_words}."]
-    if miss.key and miss.answer:
+    if miss.key and miss.answer and not largest.across_forms:
         lines += [f"    The key:   {_short(miss.key)}", f"    The class: {_short(miss.answer)}"]
     return lines
 

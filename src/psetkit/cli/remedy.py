@@ -38,9 +38,11 @@ def remedy(
         return
 
     course, action = open_course(), "accept" if accept else "full marks" if full_marks else "drop" if drop else "undo"
+    has_forms = course.settings.of(assignment).forms != 1
     for each in workflows.remedy(
         course, assignment, question, action, student=accept, part=part, unconfined=unconfined
     ):
         if accept:
-            say(f"Accepting {each.given} for {each.label}.")
+            where = f", on form {each.form} and any other with the very same key" if has_forms else ""
+            say(f"Accepting {each.given} for {each.label}{where}.")
     grade_and_show(course, assignment, unconfined=unconfined)
