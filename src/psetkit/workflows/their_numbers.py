@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from psetkit.course.folder import Course
+from psetkit.records.forms import EVERYONE, GivenForms
 from psetkit.records.grades import Score
 from psetkit.records.marks import Item
 
@@ -50,3 +51,8 @@ class TheirNumbers:
 
         release = release_stamped(self._course, self._assignment, version) if version else None
         return load_assignment(self._course, self._assignment, draw=release.draw if release else None)
+
+
+def ever_given(given: GivenForms, students: Sequence[str]) -> tuple[int, ...]:
+    """Every form that any of a submission's owners was sent to, the latest first."""
+    return tuple(dict.fromkeys(form for each in (*students, EVERYONE) for form in given.history.get(each, [])[::-1]))
