@@ -37,6 +37,12 @@ def assignment_data(course: Course, assignment: str, simulated: dict[str, bytes]
     return {name: verified_data(course, name) for name in course.settings.of(assignment).data} | (simulated or {})
 
 
+def public_data_path(course: Course, name: str, content: bytes) -> str:
+    """Where a data file is published, below data/. Each draw's simulated copy has a folder of its own."""
+    sha256 = hashlib.sha256(content).hexdigest()
+    return name if sha256 == course.settings.data[name] else f"{sha256[:16]}/{name}"
+
+
 def support_files(course: Course, assignment: str) -> dict[str, Path]:
     """What nbgrader releases along with the notebooks. No notebook is among them, as it could be a master."""
     return {name: path for name, path in _own_files(course, assignment).items() if ".ipynb" not in path.name}

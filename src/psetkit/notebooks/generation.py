@@ -37,6 +37,8 @@ def generate(
     config = copy.deepcopy(course.config)
     _refuse_misspelt_options(config)
     config.merge(Config(SaveCells={"enabled": False}, GuardMarkers={"enabled": faults is not None}))
+    if numbers and numbers.draw.form > 1:
+        config.CheckCellMetadata.enabled = False  # It takes half of the time, and form 1 has the same metadata.
     config.CourseDirectory.root = str(course.root)
     _anchor_paths(config, course.root, path.parent)
     silent = logging.Logger("nbgrader", logging.CRITICAL)

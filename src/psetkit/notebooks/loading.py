@@ -55,6 +55,12 @@ def refilled(course: Course, assignment: Assignment, draw: Draw) -> Assignment:
     return replace(other, files={path: other.files[path] for path in assignment.files})
 
 
+def sharing_files(form: Assignment, other: Assignment) -> Assignment:
+    """The form with the other's copy of each file that is the same in both, so that hundreds fit in memory."""
+    common = {path: content for path, content in other.files.items() if content == form.files.get(path)}
+    return replace(form, files=form.files | common)
+
+
 def _load_master(
     course: Course, assignment: str, path: Path, faults: list[CellFault] | None, numbers: Numbers | None
 ) -> Master:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -72,20 +73,34 @@ def groups_of(students: Iterable[str], teams: Teams) -> list[Group]:
 
 
 def allot(settings: Settings, assignment: str, groups: Sequence[Group], given: GivenForms) -> dict[str, int]:
-    """Each student's form. A group keeps the form that most of its members were given, while there is such a form."""
+    """Each student's form. A group keeps the form that most of its members were given, or else draws lots.
+
+    When the number of forms changes, only those move whose form has gone, or whose lot falls on a new one.
+    """
     wanted = settings.of(assignment).forms
 
-    def lot(*names: str | int) -> bytes:
-        identity = [settings.numbers, settings.numbers_of(assignment), assignment, *names]
+    def lot(group: Group) -> bytes:
+        identity = [settings.numbers, settings.numbers_of(assignment), assignment, group.name]
         return hashlib.sha256(json.dumps(identity).encode()).digest()
 
-    in_order = sorted(groups, key=lambda group: lot(group.name))
+    in_order = sorted(groups, key=lot)
     forms = _kept(in_order, given, wanted)
-    ever_given = {form for student, each in given.history.items() if student != EVERYONE for form in each[-1:]}
-    unused = (form for form in count(1) if form not in ever_given)
-    for group in (each for each in in_order if each not in forms):
-        forms[group] = next(unused) if wanted == EACH else int.from_bytes(lot(group.name)) % wanted + 1
+    held = {each[-1] for student, each in given.history.items() if student != EVERYONE}
+    unused, highest = (form for form in count(1) if form not in held), max(held, default=0)
+    for group in in_order:
+        if wanted == EACH:
+            forms[group] = forms.get(group) or next(unused)
+        elif (drawn := _drawn(lot(group), wanted)) > highest or group not in forms:
+            forms[group] = drawn
     return {student: forms[group] for group in groups for student in group.members}
+
+
+def _drawn(lot: bytes, forms: int) -> int:
+    """A jump consistent hash: each form is as likely, and adding one moves only the share that it takes."""
+    generator, form = random.Random(lot), 1
+    while (following := int(form / (1 - generator.random())) + 1) <= forms:
+        form = following
+    return form
 
 
 def _kept(groups: Sequence[Group], given: GivenForms, wanted: FormCount) -> dict[Group, int]:

@@ -5,7 +5,7 @@ A form depends only on the forms below it, so their number can change without ch
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count, islice
 
 from psetkit.course import settings
@@ -16,6 +16,7 @@ from psetkit.grading.answer_values import AnswerValues
 from psetkit.grading.key import Key
 from psetkit.grading.reference import Reference
 from psetkit.grading.solution_files import SolutionFinder, references_of
+from psetkit.notebooks.loading import sharing_files
 from psetkit.notebooks.masters import Assignment, Master
 from psetkit.notebooks.parameters.declarations import Declarations
 from psetkit.notebooks.parameters.draws import Draw, form_label, recorded_draws
@@ -169,12 +170,9 @@ class _FormMaker:
                 return
 
     def _solved(self, draw: Draw) -> _Form:
-        form, first = load_drawn(self._course, self._first.name, draw), self._first
-        # Hundreds of forms must not each hold a copy of the frozen data.
-        common = {path: content for path, content in first.files.items() if content == form.files[path]}
-        form = replace(form, files=form.files | common)
+        form = sharing_files(load_drawn(self._course, self._first.name, draw), self._first)
         assert form.numbers
-        references = references_to_changes(form, first, self._runner)
+        references = references_to_changes(form, self._first, self._runner)
         return _Form(form.numbers.draw, form, references, self._answers[0].updated(typed_answers(references)))
 
     def _coincidences(self, form: _Form) -> list[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -10,8 +11,19 @@ from pydantic import BaseModel, ValidationError
 from psetkit.course import nbgrader_settings, settings
 from psetkit.course.folder import Course, write_atomically
 from psetkit.errors import PsetkitError
+from psetkit.workflows.form_handout import PublicTable
 
 RECORD = ".psetkit-published.json"
+
+
+@dataclass(frozen=True)
+class FormFiles:
+    """What one student gets, by paths in the folder."""
+
+    notebooks: list[str]
+    beside: list[str]
+    data: list[str]
+    solutions: list[str]
 
 
 class PublishedAssignment(BaseModel):
@@ -23,6 +35,24 @@ class PublishedAssignment(BaseModel):
     despite_late_work: bool = False
     """The solutions went out on the instructor's word that no more work is taken."""
     due: str = ""
+    simulated: list[str] = []
+    """The data that belongs to a draw. That of earlier releases stays, for the students who started from them."""
+    forms: dict[int, list[str]] = {}
+    """The simulated data of each form that is out."""
+    table: PublicTable | None = None
+    """Who has which form, if there are several. Each form's notebooks are then in a folder of their own."""
+
+    @property
+    def paths(self) -> list[str]:
+        return [*self.release, *self.data, *self.simulated, *self.solutions]
+
+    def files_of(self, form: int) -> FormFiles:
+        def own(paths: list[str]) -> list[str]:
+            return [path for path in paths if path.endswith(".ipynb") and (not self.table or f"/form-{form}/" in path)]
+
+        beside = [path for path in self.release if not path.endswith(".ipynb")]
+        frozen = [path for path in self.data if path not in self.simulated]
+        return FormFiles(own(self.release), beside, sorted([*frozen, *self.forms.get(form, ())]), own(self.solutions))
 
 
 class PublishedFiles(BaseModel):
@@ -54,7 +84,7 @@ class PublicFolder:
     def update(self, files: dict[str, bytes], extras: dict[str, bytes]) -> list[str]:
         """Write the files, and take back those that `entries` no longer lists. The user's own `extras` stand."""
         record = self._record
-        listed = {name for entry in self.entries.values() for name in (*entry.release, *entry.data, *entry.solutions)}
+        listed = {name for entry in self.entries.values() for name in entry.paths}
         unwanted = sorted(record.hashes.keys() - listed - extras.keys())
         files = files | extras
         new = {name: [_sha256(content)] for name, content in files.items()}

@@ -24,7 +24,7 @@ from psetkit.notebooks.releases import (
 from psetkit.records.questions import question_called
 from psetkit.sandbox.runner import Runner
 from psetkit.workflows.following_masters import questions_of
-from psetkit.workflows.releasing import published_marker
+from psetkit.workflows.releasing import has_gone_out
 
 
 @dataclass(frozen=True)
@@ -128,9 +128,7 @@ def _may_be_out(course: Course, assignment: str) -> bool:
     """Whether students may have a release: unless its date is still to come, and nothing says otherwise."""
     date = course.settings.of(assignment).release
     is_early = date and course.settings.zoned(date) > datetime.now(UTC)
-    return (
-        not is_early or published_marker(course, assignment).exists() or bool(course.students_who_submitted(assignment))
-    )
+    return not is_early or has_gone_out(course, assignment)
 
 
 def _change(master: Master, latest: EarlierRelease, kept: frozenset[str], reference: Reference) -> NotebookChange:

@@ -128,6 +128,10 @@ def published_marker(course: Course, assignment: str) -> Path:
     return course.private("published") / assignment
 
 
+def has_gone_out(course: Course, assignment: str) -> bool:
+    return published_marker(course, assignment).exists() or bool(course.students_who_submitted(assignment))
+
+
 def _each_verified(
     course: Course,
     names: Sequence[str],

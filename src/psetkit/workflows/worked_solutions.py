@@ -33,12 +33,14 @@ def require_class_records(grades: ClassGrades) -> None:
 
 def solution_files(course: Course, assignment: Assignment, runner: Runner) -> dict[str, bytes]:
     supplied, markers = runner.backend.supply(assignment.files), Markers.of(course.config)
+    has_forms = course.settings.of(assignment.name).forms != 1
+    title = f"Worked solutions to form {assignment.form}" if has_forms else "Worked solutions"
     files = {}
     for master, path in zip(assignment.masters, course.master_paths(assignment.name), strict=True):
         # The release has lost the pictures that were pasted into model answers.
         whole = generate(course, assignment.name, path, [], assignment.numbers)[0]
         pictures = {node.id: node.get("attachments", {}) for node in whole.cells}
-        cells = [Cell("psetkit-solutions", "markdown", "**Worked solutions.** Other ways can be right too.", 0)]
+        cells = [Cell("psetkit-solutions", "markdown", f"**{title}.** Other ways can be right too.", 0)]
         for original in master.cells:
             if source := _worked(original, markers):
                 shown = _shown_in(source, pictures.get(original.id, {}))

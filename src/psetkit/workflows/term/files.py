@@ -128,9 +128,9 @@ def _database(course: Course) -> Path:
 
 
 def _made_by_commands(course: Course) -> list[str]:
-    """Patterns for grade files, reports and zips of feedback, under the names that they get by default."""
+    """Patterns for grade files, tables of forms, reports and zips of feedback, under their default names."""
     names = [glob.escape(name) for name in {*course.assignments(), *course.settings.assignments, "term"}]
-    endings = [*(f"{kind}.csv" for kind in FORMATS), "report.html", "feedback*.zip"]
+    endings = [*(f"{kind}.csv" for kind in FORMATS), "forms.csv", "report.html", "feedback*.zip"]
     return ["grades.csv", *(f"{name}-{ending}" for name in names for ending in endings)]
 
 

@@ -1,0 +1,32 @@
+// Does on the web page what form_lookup.py does in a notebook.
+function spelling(typed) {
+  const text = typed.normalize("NFKC").toLowerCase().replace(/[\s\u200b-\u200f\ufeff]/g, "");
+  return /^[0-9-]+$/.test(text) ? text.replaceAll("-", "").replace(/^0+/, "") : text;
+}
+
+function codeOf(key, { salt, size }) {
+  let number = 0xcbf29ce484222325n;
+  for (const byte of new TextEncoder().encode(`${key} ${salt}`)) {
+    number = BigInt.asUintN(64, (number ^ BigInt(byte)) * 0x100000001b3n);
+  }
+  return String((number >> 16n) % BigInt(size));
+}
+
+function formOf(typed, table) {
+  const key = spelling(typed);
+  const keys = key.includes("@") ? [key, key.slice(0, key.indexOf("@") + 1)] : [key];
+  return keys.map((each) => table.forms[codeOf(each, table)]).find(Boolean);
+}
+
+for (const finder of document.querySelectorAll("form[data-table]")) {
+  const table = JSON.parse(finder.dataset.table);
+  const [input, answer] = [finder.querySelector("input"), finder.querySelector("[role=status]")];
+  finder.hidden = false;
+  input.addEventListener("input", () => answer.replaceChildren());
+  finder.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const form = formOf(input.value, table) ?? "unknown";
+    answer.replaceChildren(finder.querySelector(`template[data-form="${form}"]`).content.cloneNode(true));
+    answer.querySelector("code").textContent = input.value.trim();
+  });
+}
