@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from psetkit.checks.base import CheckError
 from psetkit.checks.call_rules import obeying
-from psetkit.checks.examples import try_example
 from psetkit.checks.reading import Unreadable, plain
+from psetkit.checks.selfcheck.examples import try_example
 
 MIDDLE = "def f(x):\n    return sorted(x)[1]"
 SORTS = "def f(x):\n    x.sort()\n    return x[1]"

@@ -40,7 +40,7 @@ def test_a_wrong_sample_costs_nothing_here_and_the_students_other_variables_do_n
 @pytest.mark.parametrize("answer", [REFERENCE["x"], np.sort(OWN.mean(axis=1) - 11), np.median(OWN, axis=1) - 11])
 def test_a_result_that_is_not_from_that_sample_fails(answer):
     found = verdict(ESTIMATES, REFERENCE, {"data": OWN, "x": answer})
-    assert found.reason == "`x` is not what follows from your own `data`." and ESTIMATES.may_follow(found)
+    assert found.outcome is Outcome.FAILED and "`data`" in found.reason and ESTIMATES.may_follow(found)
 
 
 @pytest.mark.parametrize(

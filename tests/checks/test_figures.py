@@ -16,6 +16,7 @@ from psetkit.checks.base import CheckError
 from psetkit.checks.figure_labels import missing_labels
 from psetkit.checks.figures import Figure
 from psetkit.checks.plots.description import MOST_POINTS
+from psetkit.checks.plots.faults import APART
 
 rng = np.random.default_rng(1)
 x = np.linspace(0, 0.4, 200)
@@ -259,7 +260,7 @@ def test_same_axes():
     one = described(line(gamma, x))
     assert outcomes("two", shown(one, one)) == [PASS, PASS]
     verdicts = replace(CHECKS["two"], same_axes=True).judge(shown(one, one), key("two"))
-    assert "same axes" in verdicts[1].reason
+    assert APART.reason in verdicts[1].reason
 
 
 def test_missing_labels_on_a_grid():

@@ -11,6 +11,7 @@ from drawings import FAIL, PASS, described, key_of, only, shown, verdicts_on
 from matplotlib import pyplot as plt
 
 from psetkit.checks.base import CheckError
+from psetkit.checks.plots.faults import UNSURE, WRONG_VALUES
 from psetkit.checks.verdicts import Outcome
 
 pytestmark = pytest.mark.filterwarnings("ignore:vert")  # Seaborn still passes it to Matplotlib.
@@ -58,7 +59,7 @@ CHECKS = {
     "correlations": only(heatmaps={"it": "correlations"}),
     "confusion": only(heatmaps={"it": "confusion"}),
 }
-WRONG, PERSON = "wrong values", "a person"
+WRONG, PERSON = WRONG_VALUES.reason, UNSURE.reason
 
 
 @cache

@@ -1,11 +1,15 @@
 """The stated range, resolution, bins, places and visibility of a figure."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 import seaborn as sns
 from drawings import key_of, only, shown, verdicts_on
 from scipy import stats
+
+from psetkit.checks.verdicts import FaultKind
 
 rng = np.random.default_rng(3)
 fine = np.linspace(0, 20, 4001)
@@ -97,4 +101,13 @@ def test_demands(check, draw, reason):
 def test_only_wrong_data_may_follow():
     check = only(curves={"it": "(fine, peak(fine))"}, marks={"the line": "9"})
     assert all(map(check.may_follow, verdicts_on(check, globals(), lambda ax: ax.plot(fine, peak(fine - 1)))))
-    assert not any(map(check.may_follow, check.judge(shown(), key_of(check, globals()))))
+    without_a_figure = check.judge(shown(), key_of(check, globals()))
+    assert {each.fault_kind for each in without_a_figure} == {FaultKind.NO_FIGURE}
+    assert not any(check.may_follow(each) or check.depends_on_key(each) for each in without_a_figure)
+
+
+def test_what_may_follow_does_not_go_by_the_wording():
+    check = only(curves={"it": "(fine, peak(fine))"})
+    [verdict] = verdicts_on(check, globals(), lambda ax: ax.plot(fine, peak(fine - 1)))
+    assert verdict.fault_kind is FaultKind.WRONG_DATA
+    assert check.may_follow(replace(verdict, reason=f"{verdict.reason} The cell above raised an error."))

@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy import stats
 
+from psetkit.checks.plots.faults import NO_LEGEND
 from psetkit.checks.plots.label_meanings import Vocabulary
 
 shape, rate = 19.0, 134.0
@@ -271,7 +272,7 @@ def test_a_wrong_curve_does_not_cost_the_legend_too():
 def test_a_draft_neither_spoils_nor_lends_a_legend():
     assert verdicts_on(CHECK, globals(), two(), lines)[-1].passed
     legend = verdicts_on(CHECK, globals(), lines, lambda ax: ax.legend(ax.plot(x, x, x, -x), list(wide)))[-1]
-    assert legend.reason == "The legend is missing."
+    assert legend.outcome is FAIL and NO_LEGEND.reason in legend.reason
     assert not CHECK.may_follow(legend)
 
 

@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 import sympy
 
-from psetkit.checks import formula_parsing, formula_reading, formula_spelling, formula_writing, reading
+from psetkit.checks import reading
 from psetkit.checks.base import CheckError
-from psetkit.checks.formula_reading import describe_formula
+from psetkit.checks.formula import parsing, spelling, writing
+from psetkit.checks.formula import reading as formula_reading
+from psetkit.checks.formula.reading import describe_formula
 from psetkit.checks.formulas import Formula
 from psetkit.checks.probing import take_evidence
 from psetkit.checks.reading import Unreadable
@@ -168,8 +170,7 @@ def test_right_spellings_pass(name, answer):
 @pytest.mark.parametrize(("name", "answer"), [(name, each) for name in PROBLEMS for each in PROBLEMS[name][3]])
 def test_wrong_formulas_fail(name, answer):
     verdict = judge(*PROBLEMS[name][:2], answer)
-    assert verdict.outcome is Outcome.FAILED
-    assert "is not the right formula" in verdict.reason
+    assert verdict.outcome is Outcome.FAILED and verdict.can_be_accepted
 
 
 @pytest.mark.parametrize(
@@ -340,7 +341,7 @@ def test_rearranging_passes_and_a_small_change_fails(seed):
 
 
 def test_the_reader_works_when_pasted_into_a_notebook():
-    modules = (reading, formula_spelling, formula_parsing, formula_writing, formula_reading)
+    modules = (reading, spelling, parsing, writing, formula_reading)
     source = "".join(Path(module.__file__).read_text("utf-8") for module in modules)
     namespace = {}
     exec(re.sub(r"(?m)^from \..*$", "", source), namespace)
@@ -350,3 +351,9 @@ def test_the_reader_works_when_pasted_into_a_notebook():
 def test_the_judge_does_not_import_sympy():
     script = "import sys, psetkit.checks.formulas; print('sympy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_the_fingerprint_of_a_key_is_that_of_the_same_formula_where_it_is_wrong():
+    check = formula(over={"x": SCALE})
+    fingerprint = check.fingerprint_of_key(key_of(check, "2*x"))
+    assert judge(check, "x^2", "x + x").given == fingerprint != judge(check, "x^2", "3*x").given

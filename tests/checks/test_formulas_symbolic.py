@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from psetkit import evaluate, formula
 from psetkit.checks.base import CheckError
-from psetkit.checks.formula_spelling import FUNCTIONS
+from psetkit.checks.formula.spelling import FUNCTIONS
 from psetkit.checks.formulas import Formula
 from psetkit.checks.probing import take_evidence
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from psetkit.checks.formula_ambiguity import readings
-from psetkit.checks.formula_parsing import FormulaParser
-from psetkit.checks.formula_reading import describe_formula, read_tokens
-from psetkit.checks.formula_values import Values, evaluate
-from psetkit.checks.formula_writing import explicit_text
+from psetkit.checks.formula.ambiguity import readings
+from psetkit.checks.formula.parsing import FormulaParser
+from psetkit.checks.formula.reading import describe_formula, read_tokens
+from psetkit.checks.formula.values import Values, evaluate
+from psetkit.checks.formula.writing import explicit_text
 from psetkit.checks.formulas import Formula
 from psetkit.checks.probing import take_evidence
 from psetkit.checks.reading import Unreadable
@@ -263,7 +263,7 @@ def test_explicit_text_is_read_as_itself(tree):
     with np.errstate(all="ignore"):
         found, expected = (evaluate(each, scope).numbers for each in (parser.tree(), tree))
     assert np.isclose(found, expected, equal_nan=True)
-    assert not [choice for choice in parser.choices if choice[0] != "brackets"]
+    assert not [each for each in parser.ambiguities if each.kind != "brackets"]
 
 
 ANY_TEXT = Formula(expression="answer", over=dict.fromkeys(SYMBOLS, SCALE))

@@ -197,6 +197,7 @@ def test_arrays_and_tables_arrive_as_they_were():
     for each in (table, table.set_index(["town", "day"]), table.iloc[::-1], table.iloc[:0, 1:]):
         pd.testing.assert_frame_equal(sent(each), each)
     pd.testing.assert_series_equal(sent(table.groupby("town").n.sum()), table.groupby("town").n.sum())
+    assert np.array_equal(sent(days), days) and np.array_equal(sent(days - days[0]), days - days[0])
     assert sent(pd.Timestamp("2020-01-02")) == datetime.datetime(2020, 1, 2)
     assert sent(pd.Index(["a", "b"])).tolist() == sent(pd.Categorical(["a", "b"])).tolist() == ["a", "b"]
 

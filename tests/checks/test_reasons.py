@@ -11,8 +11,9 @@ from checks.test_values import declare, evidence, verdicts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from psetkit.checks import formula_parsing, formula_reading, formula_spelling, probing
+from psetkit.checks import probing
 from psetkit.checks.figures import Figure
+from psetkit.checks.formula import parsing, reading, spelling
 from psetkit.checks.reasons import FAULTS_OF_FORM
 
 CHECKS = [
@@ -83,7 +84,7 @@ def test_nothing_of_forged_evidence_is_quoted(forged):
 
 
 def test_every_fault_that_a_reader_can_find_has_its_phrase():
-    modules = (formula_spelling, formula_parsing, formula_reading, probing)
+    modules = (spelling, parsing, reading, probing)
     nodes = [node for module in modules for node in ast.walk(ast.parse(inspect.getsource(module)))]
     messages = [node.args[0] for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func) == "Unreadable"]
     choices = [

@@ -80,10 +80,22 @@ def test_a_key_that_is_zero_but_for_rounding_accepts_zero(key):
     assert marks(declare("value", atol=0), key, 0) == "-"
 
 
-@pytest.mark.parametrize("key", [0.5**40, 0.5**50, 0.5**60])
+@pytest.mark.parametrize("key", [0.5**40, 0.5**50, 0.5**60, 3 / 2**45, 45 / 2**50, 0.3 / 2**45, 0.5**60 / 3])
 def test_a_key_that_may_be_a_run_of_heads_is_not_taken_for_zero(key):
     assert marks(declare("value"), key, float(f"{key:.4g}"), 0, 2 * key, 1e-6) == "+??-"
     assert marks(declare("value", atol=0), key, key, 0, 2 * key) == "+--"
+
+
+def test_an_array_of_tiny_chances_is_not_taken_for_zeros():
+    key = [3 / 2**45, 1 / 2**45]
+    assert marks(declare("value", shape=(2,)), key, key, [0, 0], key[::-1]) == "+??"
+    assert marks(declare("value", shape=(2,)), [key[0], -key[1]], [0, 0]) == "+"
+
+
+def test_a_choice_of_a_number_goes_by_its_value():
+    check = declare("choice", options=["0.5", "5", "50"])
+    assert marks(check, "0.5", ".5", 0.5, "(0.5)", "5") == "+++-"
+    assert marks(check, "5", 5, 5.0, np.float64(5), "5.", ".5", 50.0) == "++++--"
 
 
 def test_an_author_is_told_of_a_tiny_key_and_of_an_order_that_is_not_judged():

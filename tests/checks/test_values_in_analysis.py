@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from checks.test_values import declare, verdicts
 
-from psetkit.checks.cell_history import Origin
-from psetkit.checks.selfcheck import describe
+from psetkit.checks.selfcheck.cell_history import ValueOrigin
+from psetkit.checks.selfcheck.self_checks import describe
 
 
 @cache
@@ -316,5 +316,5 @@ def test_each_answer_gets_its_verdict_and_a_right_one_passes_the_self_check(verb
             misjudged.append((line.strip(), [verdict.reason for verdict in found]))
         assert not any(word in verdict.reason for verdict in found for word in ("Oslo", "Lima", "tea", "2024"))
         if mark == "+":
-            assert describe(answer, check.form()["x"], Origin(None)), source
+            assert describe(answer, check.form()["x"], ValueOrigin(None)), source
     assert not misjudged

@@ -4,7 +4,7 @@ import inspect
 import traceback
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,11 +12,14 @@ import numpy as np
 from .base import Check, CheckError, Evidence, Probe, given_value, in_reference, key_value, names_in
 from .misses import brief
 from .packing import NOT_DATA, unpack
-from .reading import Unreadable, read_large
+from .reading import Array, Form, Unreadable, read_large
 from .values import Range
-from .verdicts import Miss, Outcome, Verdict
+from .verdicts import Miss, Verdict
 
-Function = Callable[..., Any]
+AuthorFunction = Callable[..., object]
+
+LONGEST_SHOWN = 200
+"""Of an error's message or a value, as staff read it."""
 
 
 class Undecided(Exception):
@@ -45,7 +48,8 @@ class ByFunction(Check):
         super().__post_init__()
 
     @abstractmethod
-    def functions(self) -> list[Function]: ...
+    def functions(self) -> list[AuthorFunction]:
+        """The author's functions, whose parameters say which values are needed."""
 
     @abstractmethod
     def decide(self, evidence: list[Evidence], key: list[Evidence]) -> Verdict:
@@ -61,7 +65,7 @@ class ByFunction(Check):
     def key_probes(self) -> list[Probe]:
         return [Probe(name, "packed") for name in self._parameters() if name not in (*self.own, *self.RESERVED)]
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
         if self.shape is None:
             return {}
         return {"shape": tuple(self.shape)} | ({"within": tuple(self.within)} if self.within else {})
@@ -75,15 +79,15 @@ class ByFunction(Check):
         try:
             return [self.decide(evidence, key)]
         except Unreadable as problem:
-            self._on_reference(key)
+            self._require_reference_to_fare_better(key)
             return [self.verdict(str(problem))]
         except Undecided:
-            self._on_reference(key)
+            self._require_reference_to_fare_better(key)
             return [self.for_a_person()]
 
     def for_a_person(self, given: str = "") -> Verdict:
-        verdict = self.verdict("could not be judged automatically, so a person will check it", given=given)
-        return replace(verdict, outcome=Outcome.NEEDS_PERSON)
+        """The verdict on an answer that the author's function could not, or would not, decide."""
+        return self.undecided("could not be judged automatically, so a person will check it", given=given)
 
     def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
         return Miss(_shown(key[0]), _shown(evidence[0]))
@@ -100,7 +104,7 @@ class ByFunction(Check):
             raise CheckError(f"the reference solution does not pass: {verdict.reason}")
         return f"key: {self.expression[:80]} = {_shown(key[0])}"
 
-    def numbers(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+    def numbers(self, evidence: list[Evidence], key: list[Evidence]) -> Array:
         """The answer as an array of the shape that was asked for."""
         answer = self.value(evidence[0], self.asked())
         if _is_labelled(answer):
@@ -114,6 +118,7 @@ class ByFunction(Check):
         return numbers
 
     def value(self, evidence: Evidence, expression: str) -> Any:
+        """The value that an expression gave. Raises Unreadable, with the reason, if it gave none."""
         return unpack(given_value(evidence, names_in(expression)))
 
     def own_values(self, evidence: list[Evidence], read: Callable[[str, Any], Any]) -> dict[str, Any]:
@@ -129,13 +134,14 @@ class ByFunction(Check):
         return values
 
     def reference_values(self, key: list[Evidence]) -> dict[str, Any]:
+        """The reference's values of the parameters that are not in `own`."""
         replies = key[len(self.probes()) :]
         return {probe.expression: unpack(each["value"]) for probe, each in zip(self.key_probes(), replies, strict=True)}
 
     def _parameters(self) -> list[str]:
         return list(dict.fromkeys(name for function in self.functions() for name in parameters(function)))
 
-    def _on_reference(self, key: list[Evidence]) -> None:
+    def _require_reference_to_fare_better(self, key: list[Evidence]) -> None:
         """Blame the author, not the student, if the reference's own values fare no better."""
         try:
             with in_reference(self.title):
@@ -144,7 +150,7 @@ class ByFunction(Check):
             raise CheckError(f"on the reference solution, the function that judges {self.title} {problem}") from None
 
 
-def parameters(function: Function) -> list[str]:
+def parameters(function: AuthorFunction) -> list[str]:
     """The names of the values that a function must be given. A parameter with a default keeps it."""
     if not callable(function):
         raise CheckError(f"{function!r} should be a function, not in quotes: it runs outside the notebook")
@@ -154,12 +160,13 @@ def parameters(function: Function) -> list[str]:
     return [each.name for each in found if each.default is each.empty]
 
 
-def call(function: Function, values: Mapping[str, Any]) -> Any:
+def call(function: AuthorFunction, values: Mapping[str, object]) -> Any:
+    """Run an author's function on the values that it names. Raises Undecided if it fails."""
     try:
         with np.errstate(all="ignore"):
             return function(**{name: values[name] for name in parameters(function)})
     except (Exception, SystemExit) as error:
-        message = traceback.format_exception_only(error)[-1].strip()[:200]
+        message = traceback.format_exception_only(error)[-1].strip()[:LONGEST_SHOWN]
         advice = ". To see a notebook's variable, it needs a parameter of that name" if type(error) is NameError else ""
         raise Undecided(f"raised {message}{advice}") from None
 
@@ -167,10 +174,10 @@ def call(function: Function, values: Mapping[str, Any]) -> Any:
 def _shown(evidence: Evidence) -> str:
     if "value" not in evidence:
         return brief(evidence)
-    return str(unpack(evidence["value"]))[:200].encode(errors="replace").decode()
+    return str(unpack(evidence["value"]))[:LONGEST_SHOWN].encode(errors="replace").decode()
 
 
-def _is_labelled(value: Any) -> bool:
+def _is_labelled(value: object) -> bool:
     return hasattr(value, "items")
 
 
@@ -188,7 +195,7 @@ def _in_order_of(model: Any, value: Any) -> Any:
 
 
 def _are_same_labels(ours: Any, theirs: Any) -> bool:
-    """Row numbers are no labels: they depend on when an index was last reset."""
+    """Whether both have the same distinct labels. Row numbers are none: they depend on when an index was last reset."""
     are_row_numbers = getattr(ours, "names", None) == [None] and ours.dtype.kind == "i"
     try:
         return not are_row_numbers and len(ours) == len(set(ours)) == len(theirs) and set(ours) == set(theirs)

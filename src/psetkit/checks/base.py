@@ -4,22 +4,24 @@ import ast
 import builtins
 import hashlib
 import json
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 from .forbidden import USES_FORBIDDEN
 from .misses import brief
-from .reading import Unreadable
+from .reading import Form, Unreadable
 from .reasons import error_name, fault_of_form, limit_met
 from .scenarios import LIBRARY_NAMES
+from .sentences import sentence as sentence
 from .syntax import parse
-from .verdicts import Miss, Outcome, Verdict
+from .verdicts import FaultKind, Miss, Outcome, Verdict
 from .wrong_answers import KINDS
+
+LONGEST_DETAIL = 300
 
 Evidence = dict[str, Any]
 """What a probe found, as JSON: `{"value": ...}`, or `{"problem": "missing" | "error" | ..., "detail": str}`.
@@ -54,6 +56,11 @@ FIGURES = Probe("", "figures")
 
 @dataclass(frozen=True, kw_only=True)
 class Check(ABC):
+    """One thing that an author asks of an answer. A subclass says what evidence to take, and judges it.
+
+    Its fields are the options of its verb, which docs/checks.md describes.
+    """
+
     expression: str
     points: float | None = None
     """None until the check gets its share of what its test cell has left."""
@@ -95,10 +102,12 @@ class Check(ABC):
 
     @property
     def title(self) -> str:
+        """What students read as its name."""
         return self.label or f"`{self.expression}`"
 
     @property
     def rules(self) -> dict[str, Any]:
+        """What the functions that its expression calls must not do. Empty if there is no such rule."""
         rules = {"keeps_arguments": self.keeps_arguments, "without": list(self.without)}
         return {name: rule for name, rule in rules.items() if rule}
 
@@ -111,6 +120,7 @@ class Check(ABC):
         return []
 
     def all_probes(self) -> list[Probe]:
+        """What to evaluate in the reference. Their evidence, in this order, is the key."""
         return [*self.probes(), *self.key_probes()]
 
     def given(self, evidence: Evidence) -> Any:
@@ -142,7 +152,7 @@ class Check(ABC):
 
     def may_follow(self, verdict: Verdict) -> bool:
         """Whether an earlier mistake could explain this failed part, as it can a wrong value but not a wrong form."""
-        return bool(verdict.given)
+        return bool(verdict.given) or verdict.fault_kind is FaultKind.WRONG_DATA
 
     def depends_on_key(self, verdict: Verdict) -> bool:
         """Whether another key could pass this failed part."""
@@ -164,16 +174,19 @@ class Check(ABC):
         """The kinds of generic wrong answer that it is meant to pass."""
         return set(self.forgives)
 
-    def form(self) -> dict[str, dict[str, Any]]:
+    def form(self) -> dict[str, Form]:
         """What the visible self-check expects of each name. It is released, so it must hold no answer."""
         if self.expression.isidentifier():
             return {self.expression: self.form_of_answer() | ({"interval": True} if self.interval else {})}
         return {name: {} for name in names_in(self.expression)} if self.expression else {}
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
+        """What the self-check expects of the answer, where the expression is a bare name."""
         return {}
 
-    def verdict(self, fault: str | None, *, label: str = "", parts: int = 1, given: str = "") -> Verdict:
+    def verdict(
+        self, fault: str | None, *, label: str = "", parts: int = 1, given: str = "", kind: FaultKind | None = None
+    ) -> Verdict:
         """The verdict on one of `parts` equal parts. `fault` goes on from the label: "is too long".
 
         One that ends in a full stop is a whole sentence, so that parts which fail for one cause share their reason.
@@ -183,13 +196,11 @@ class Check(ABC):
         if fault is None:
             return Verdict(label, points, Outcome.PASSED)
         reason = fault if fault.endswith(".") else sentence(label, fault)
-        return Verdict(label, points, Outcome.FAILED, reason, given=given)
+        return Verdict(label, points, Outcome.FAILED, reason, given=given, fault_kind=kind)
 
-
-def sentence(label: str, rest: str) -> str:
-    """A sentence about a part. A label of several words gets a capital, which a name or a symbol must not."""
-    is_phrase = re.match(r"(?:a|[a-z]{2,})(?:-[a-z]+)*(?:'s)? ", label)
-    return f"{label[0].upper() + label[1:] if is_phrase else label} {rest}."
+    def undecided(self, doubt: str, *, label: str = "", parts: int = 1, given: str = "") -> Verdict:
+        """The verdict on a part that a person must judge. `doubt` goes on from the label, as a fault does."""
+        return replace(self.verdict(doubt, label=label, parts=parts, given=given), outcome=Outcome.NEEDS_PERSON)
 
 
 @lru_cache(maxsize=4096)
@@ -239,7 +250,8 @@ def given_value(evidence: Evidence, names: Collection[str] = ()) -> Any:
 
 
 def _for_the_author(evidence: Evidence) -> str:
-    detail = str(evidence.get("detail", ""))[:300]
+    """Why a probe brought back no value, in the sandbox's own words, which students must not read."""
+    detail = str(evidence.get("detail", ""))[:LONGEST_DETAIL]
     sentences = {
         "missing": "needs `{}`, which is not defined",
         "error": "raised {}",

@@ -1,41 +1,24 @@
 """Checks of what a function does besides returning a value: the errors that it raises, and what it prints."""
 
 import zlib
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from .base import CheckError, Evidence, Probe, in_reference
-from .calls import WithCases, case_source, example_form, require_cases
+from .calls import HiddenCase, WithCases, case_source, example_form, require_cases
 from .misses import brief
-from .reading import Unreadable
+from .reading import Form, Unreadable
 from .scenarios import printed_lines
 from .verdicts import Miss, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
-class Behaviour(WithCases):
-    def __post_init__(self) -> None:
-        require_cases(self.expression, self.cases, self.example)
-        super().__post_init__()
+class Raises(WithCases):
+    """`check.raises`: a function must raise an error on each invalid case, and on none of the valid ones."""
 
-    def probes(self) -> list[Probe]:
-        return list(self._probes)
-
-    @cached_property
-    def _probes(self) -> list[Probe]:
-        return self._make_probes()
-
-    @abstractmethod
-    def _make_probes(self) -> list[Probe]: ...
-
-
-@dataclass(frozen=True, kw_only=True)
-class Raises(Behaviour):
     error: type[Exception] | str | Sequence[type[Exception] | str]
-    accepts: Sequence[Any] = ()
+    accepts: Sequence[HiddenCase] = ()
     """Valid cases. Without them, a function that raises whatever it is given would pass."""
     message: str = ""
 
@@ -47,6 +30,7 @@ class Raises(Behaviour):
 
     @cached_property
     def _errors(self) -> list[str]:
+        """The names of the classes of error that are right."""
         errors = self.error if isinstance(self.error, list | tuple) else [self.error]
         names = [each.__name__ if isinstance(each, type) and issubclass(each, Exception) else each for each in errors]
         if not (names and all(isinstance(name, str) and name.isidentifier() for name in names)):
@@ -58,7 +42,7 @@ class Raises(Behaviour):
         sources = [case_source(self.expression, case) for case in (*self.cases, *self.accepts)]
         return [Probe(source, "raised", {"errors": self._errors}, self.rules) for source in sources]
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
         form = example_form(self.cases, self.example, self.rules)
         return form | ({"raises": self._errors, "message": self.message} if self.example is not None else {})
 
@@ -80,6 +64,7 @@ class Raises(Behaviour):
         return Miss(f"raises {' or '.join(self._errors)}", found)
 
     def _problems(self, evidence: list[Evidence]) -> list[Unreadable | None]:
+        """What is wrong on each invalid case. A failure on a valid case spoils them all."""
         invalid, valid = evidence[: len(self.cases)], evidence[len(self.cases) :]
         on_valid_input = None
         if not all("value" in reply and reply["value"] is None for reply in valid):
@@ -105,7 +90,9 @@ class Raises(Behaviour):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prints(Behaviour):
+class Prints(WithCases):
+    """`check.prints`: a function must print what the reference prints, on each hidden case."""
+
     gives: str | None = None
     """What the example prints."""
     loose: bool = False
@@ -118,10 +105,13 @@ class Prints(Behaviour):
     def _make_probes(self) -> list[Probe]:
         return [Probe(case_source(self.expression, case), "printed", rules=self.rules) for case in self.cases]
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
         form = example_form(self.cases, self.example, self.rules)
-        form |= {"prints": True} if self.example is not None else {}
-        return form | ({"gives": self.gives, "loose": self.loose} if self.gives is not None else {})
+        if self.example is not None:
+            form["prints"] = True
+        if self.gives is not None:
+            form |= {"gives": self.gives, "loose": self.loose}
+        return form
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         verdicts = []
@@ -151,6 +141,10 @@ def _difference(found: list[str], expected: list[str]) -> str | None:
     """The kind of fault in printed lines."""
     if found == expected:
         return None
-    if "".join("".join(found).casefold().split()) == "".join("".join(expected).casefold().split()):
+    if _run_together(found) == _run_together(expected):
         return "prints the right words, but with the wrong spacing or capitals"
     return "prints the wrong text" if len(found) == len(expected) else "prints the wrong number of lines"
+
+
+def _run_together(lines: list[str]) -> str:
+    return "".join("".join(lines).casefold().split())

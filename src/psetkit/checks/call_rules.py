@@ -32,11 +32,14 @@ def obeying(rules: Mapping[str, Any], names: Sequence[str], scope: dict[str, Any
         raise Unreadable("changes its arguments, which it must not")
 
 
-def _has_code(value: Any) -> bool:
+def _has_code(value: object) -> bool:
+    """Whether a value is a function, or an object of a class that the notebook defines."""
     return callable(value) or type(value).__module__ == "__main__"
 
 
 def _noting_changes(function: Callable[..., Any], changed: list[bool]) -> Callable[..., Any]:
+    """Wrap a function, so that each call adds to `changed` whether it changed its arguments."""
+
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
         before = _contents((arguments, keywords))
@@ -48,7 +51,7 @@ def _noting_changes(function: Callable[..., Any], changed: list[bool]) -> Callab
     return call
 
 
-def _contents(value: Any, depth: int = 0) -> Any:
+def _contents(value: Any, depth: int = 0) -> object:
     """A record of all that a value holds, which is equal to a later one unless the value has been changed."""
     if depth > DEEPEST_ARGUMENT:
         return None

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,8 +15,11 @@ from .comparison.comparing import compare
 from .comparison.criteria import WRONG, Fault, names_of
 from .comparison.evidence import as_numbers, holds, is_missing
 from .inputs import source_of
-from .reading import Unreadable
+from .reading import Data, Form, Unreadable
 from .verdicts import Miss, Verdict
+
+HiddenCase = tuple[object, ...] | Mapping[str, object] | str
+"""The arguments of one call, or the statements of a scenario."""
 
 _RETURNS = {
     WRONG: "returns the wrong value",
@@ -27,42 +31,56 @@ _RETURNS = {
 class WithCases(Check):
     """A check that has one part for each hidden case."""
 
-    cases: Sequence[Any]
-    example: Any = None
+    cases: Sequence[HiddenCase]
+    example: HiddenCase | None = None
+    """A case that students see, and that the self-check tries."""
     cases_before: int = 0
     """How many the cell's earlier checks of the same function have, so that no two parts share a label."""
-
-    @property
-    def _labels(self) -> list[str]:
-        numbered = enumerate(self.cases, start=self.cases_before + 1)
-        return [f"{self.title} {case_name(case, number)}" for number, case in numbered]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Calls(Compared, WithCases):
-    gives: Any = None
-    """The example's result. The author states it, because making a release runs no code."""
-    returns: Sequence[int | None] | None = None
 
     def __post_init__(self) -> None:
         require_cases(self.expression, self.cases, self.example)
         super().__post_init__()
-        if self.gives is not None and self.example is None:
-            raise CheckError("gives= is the result of the example, so it needs an example=")
-        self.form_of_answer()  # Refuse now what cannot be written into a release.
 
     def probes(self) -> list[Probe]:
         return list(self._probes)
 
     @cached_property
     def _probes(self) -> list[Probe]:
+        return self._make_probes()
+
+    @abstractmethod
+    def _make_probes(self) -> list[Probe]:
+        """The probes of the cases. It is called once, since a large input is slow to write as source."""
+
+    @property
+    def _labels(self) -> list[str]:
+        numbered = enumerate(self.cases, start=self.cases_before + 1)
+        return [f"{self.title} {_case_name(case, number)}" for number, case in numbered]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calls(Compared, WithCases):
+    """`check.calls`: a function must return what the reference returns, on each hidden case."""
+
+    gives: object = None
+    """The example's result. The author states it, because making a release runs no code."""
+    returns: Sequence[int | None] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.gives is not None and self.example is None:
+            raise CheckError("gives= is the result of the example, so it needs an example=")
+        self.form_of_answer()  # Refuse now what cannot be written into a release.
+
+    def _make_probes(self) -> list[Probe]:
         return [Probe(case_source(self.expression, case), rules=self.rules) for case in self.cases]
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
         form = example_form(self.cases, self.example, self.rules)
         if self.gives is not None:
             form |= {"gives": source_of(self.gives), "digits": self.digits, "atol": self.atol or 0.0}
-            form |= {} if self.ordered is None else {"ordered": names_of(self.ordered) or bool(self.ordered)}
+            if self.ordered is not None:
+                form["ordered"] = names_of(self.ordered) or bool(self.ordered)
             form |= {option: True for option in ("any_case", "typed", "labels") if getattr(self, option)}
         if self.returns is not None:
             form["shape"] = tuple(self.returns)
@@ -84,7 +102,7 @@ class Calls(Compared, WithCases):
     def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
         return self.miss_between(evidence[place], key[place])
 
-    def _judge_case(self, label: str, reply: Evidence, right: Any) -> Verdict:
+    def _judge_case(self, label: str, reply: Evidence, right: Data) -> Verdict:
         try:
             data = self.given(reply)
         except Unreadable as problem:
@@ -100,7 +118,7 @@ class Calls(Compared, WithCases):
             fault = replace(fault, reason=_RETURNS.get(fault.reason, f"returns something that {fault.reason}"))
         return self.verdict_on(fault, data, label=label, parts=len(self.cases))
 
-    def _stated_shape(self, right: Any) -> Sequence[int | None] | None:
+    def _stated_shape(self, right: Data) -> Sequence[int | None] | None:
         """The shape that a reason may give: one that the author has stated, since it may follow from the input."""
         if self.returns is None:
             return None
@@ -112,13 +130,16 @@ def with_cases_numbered(checks: Sequence[Check]) -> Iterator[Check]:
     """A cell's checks, with the cases of each function numbered on from one check to the next."""
     counts: Counter[str] = Counter()
     for check in checks:
+        if not isinstance(check, WithCases):
+            yield check
+            continue
         before = counts[check.title]
-        if isinstance(check, WithCases):
-            counts[check.title] += len(check.cases)
-        yield replace(check, cases_before=before) if before and isinstance(check, WithCases) else check
+        counts[check.title] += len(check.cases)
+        yield replace(check, cases_before=before) if before else check
 
 
-def require_cases(name: str, cases: Sequence[Any], example: Any) -> None:
+def require_cases(name: str, cases: Sequence[HiddenCase], example: HiddenCase | None) -> None:
+    """Refuse cases that are missing or malformed, or of which one is the visible example."""
     if not cases or isinstance(cases, str):
         raise CheckError("it needs a list of at least one case")
     sources = [case_source(name, case) for case in cases]
@@ -126,7 +147,7 @@ def require_cases(name: str, cases: Sequence[Any], example: Any) -> None:
         raise CheckError("the example is shown to students, so it cannot be one of the hidden cases")
 
 
-def case_source(name: str, case: Any) -> str:
+def case_source(name: str, case: HiddenCase) -> str:
     """The code of a case: a call with its arguments, or the statements of a scenario."""
     if not isinstance(case, str):
         return f"({name})({_arguments(case)})"
@@ -138,13 +159,13 @@ def case_source(name: str, case: Any) -> str:
     return source
 
 
-def case_name(case: Any, number: int) -> str:
+def _case_name(case: HiddenCase, number: int) -> str:
     return f"in hidden scenario {number}" if isinstance(case, str) else f"on hidden input {number}"
 
 
-def example_form(cases: Sequence[Any], example: Any, rules: dict[str, Any]) -> dict[str, Any]:
+def example_form(cases: Sequence[HiddenCase], example: HiddenCase | None, rules: dict[str, Any]) -> Form:
     """What the self-check is told of the visible case. A scenario may be about an object that cannot be called."""
-    form: dict[str, Any] = {} if all(isinstance(case, str) for case in cases) else {"function": True}
+    form: Form = {} if all(isinstance(case, str) for case in cases) else {"function": True}
     if isinstance(example, str):
         form |= {"example": textwrap.dedent(example).strip() + "\n", "scenario": True}
     elif example is not None:
@@ -152,7 +173,8 @@ def example_form(cases: Sequence[Any], example: Any, rules: dict[str, Any]) -> d
     return form | ({"rules": rules} if rules and example is not None else {})
 
 
-def _arguments(case: Any) -> str:
+def _arguments(case: HiddenCase) -> str:
+    """The source of a call's arguments, without its brackets."""
     if isinstance(case, Mapping):
         return ", ".join(f"{name}={source_of(value)}" for name, value in case.items())
     if not isinstance(case, tuple):

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -14,8 +13,8 @@ from .comparison.criteria import Criteria, Fault, Options
 from .comparison.evidence import numbers_in, summary
 from .comparison.tolerance import ROUNDING_ERROR, agree, may_be_rounding_error
 from .misses import between
-from .reading import Unreadable
-from .verdicts import Miss, Outcome, Verdict
+from .reading import Array, Data, Unreadable
+from .verdicts import Miss, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +25,7 @@ class Compared(Check, Options):
     """The problem's text gives this value on purpose, so `verify` does not call it a leak."""
 
     def criteria(self, shape: Sequence[int | None] | None = None) -> Criteria:
+        """This check's options, with the shape that students were told."""
         return Criteria(shape=shape, **{option.name: getattr(self, option.name) for option in fields(Options)})
 
     def cautions(self, key: list[Evidence]) -> Iterator[str]:
@@ -43,21 +43,22 @@ class Compared(Check, Options):
                 'Give ordered="a column" if the text asks for it, or else ordered=False.'
             )
 
-    def agree(self, found: Any, expected: Any, counts: bool = False) -> Any:
+    def agree(self, found: Array | float, expected: Array | float, counts: bool = False) -> Array:
         """Which numbers are within this check's tolerance. Counts must be exact."""
         return agree(found, expected, self.criteria(), counts)
 
-    def verdict_on(self, fault: Fault | None, data: Any, *, label: str = "", parts: int = 1) -> Verdict:
+    def verdict_on(self, fault: Fault | None, data: Data, *, label: str = "", parts: int = 1) -> Verdict:
         """The verdict on a part that was compared. `data` is the student's, by which like answers are grouped."""
         if fault is None or fault.of_form:
             return self.verdict(fault.reason if fault else None, label=label, parts=parts)
-        verdict = self.verdict(fault.reason, label=label, parts=parts, given=summary(data))
-        return replace(verdict, outcome=Outcome.NEEDS_PERSON) if fault.unsure else verdict
+        give = self.undecided if fault.unsure else self.verdict
+        return give(fault.reason, label=label, parts=parts, given=summary(data))
 
     def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
         return self.miss_between(evidence[0], key[0])
 
     def miss_between(self, found: Evidence, right: Evidence) -> Miss:
+        """How one piece of evidence differs from the key's, within this check's tolerance."""
         return between(found, right, self.criteria())
 
     def forgiven(self) -> set[str]:
@@ -75,7 +76,8 @@ class Compared(Check, Options):
         except (CheckError, Unreadable):
             return False
 
-    def is_same_answer(self, slipped: Any, found: Any) -> bool:
+    def is_same_answer(self, slipped: Data, found: Data) -> bool:
+        """Whether the student's data would pass if the slip's were the key."""
         return compare(slipped, found, self.criteria(shape=())) is None
 
     @contextmanager

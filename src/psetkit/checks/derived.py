@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from .author_functions import ByFunction, Function, Undecided, call
+from .author_functions import AuthorFunction, ByFunction, Undecided, call
 from .base import CheckError, Evidence
+from .comparison.criteria import Criteria
+from .comparison.evidence import in_brief
+from .comparison.tolerance import agree
 from .draws import SMALLEST_SHARE
 from .misses import located
 from .packing import unpack
-from .reading import Unreadable, WrongShape, read_large, shaped
+from .reading import Array, HoldsNaN, Unreadable, WrongShape, read_large, shaped
 from .sketching import FLOAT32_ERROR
-from .values import Value, in_brief
+from .table_reading import NOT_A_TABLE
 from .verdicts import Miss, Verdict
 
 SAME_MISTAKE = 0.05
@@ -25,14 +28,17 @@ FEWEST_IN_A_SAMPLE = 10
 
 @dataclass(frozen=True, kw_only=True)
 class Derived(ByFunction):
-    by: Function | None = None
-    low: Function | None = None
-    high: Function | None = None
+    """`check.derived`: the answer must be what `by` makes of the student's own values, or lie from `low` to `high`."""
+
+    by: AuthorFunction | None = None
+    low: AuthorFunction | None = None
+    high: AuthorFunction | None = None
     digits: int = 4
     atol: float = 0.0
 
     def __post_init__(self) -> None:
-        if [each is not None for each in (self.by, self.low, self.high)] not in ([1, 0, 0], [0, 1, 1]):
+        given = {name for name in ("by", "low", "high") if getattr(self, name) is not None}
+        if given not in ({"by"}, {"low", "high"}):
             raise CheckError("derived needs by=, or else both low= and high=")
         if not self.own or self.expression in self.own:
             raise CheckError("derived needs own=[...]: the student's other values, from which this one is worked")
@@ -40,13 +46,13 @@ class Derived(ByFunction):
             object.__setattr__(self, "shape", ())
         super().__post_init__()
 
-    def functions(self) -> list[Function]:
+    def functions(self) -> list[AuthorFunction]:
         return [each for each in (self.by, self.low, self.high) if each is not None]
 
     def decide(self, evidence: list[Evidence], key: list[Evidence]) -> Verdict:
         found, nearest, is_count = self._compared(evidence, key)
-        tolerance = Value(expression="value", digits=self.digits, atol=max(self.atol, self._noise(evidence, key)))
-        if np.all(tolerance.agree(found, nearest, is_count)):
+        criteria = Criteria(digits=self.digits, atol=max(self.atol, self._noise(evidence, key)))
+        if np.all(agree(found, nearest, criteria, is_count)):
             return self.verdict(None)
         own = " and ".join(f"`{name}`" for name in self.own)
         return self.verdict(f"is not what follows from your own {own}", given=in_brief(found))
@@ -79,14 +85,14 @@ class Derived(ByFunction):
         return located(in_brief(nearest), in_brief(found), error, 2 * SAME_MISTAKE * np.abs(error).max())
 
     @np.errstate(all="ignore")
-    def _error(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+    def _error(self, evidence: list[Evidence], key: list[Evidence]) -> Array:
         """How a result is wrong, in numbers that depend little on the sample."""
         found, nearest, _ = self._compared(evidence, key)
         errors = np.ravel(found - nearest)
         is_sample = None in (self.shape or ()) or errors.size > FEWEST_IN_A_SAMPLE
         return np.array([errors.mean(), errors.std()]) if is_sample else errors
 
-    def _compared(self, evidence: list[Evidence], key: list[Evidence]) -> tuple[Any, Any, bool]:
+    def _compared(self, evidence: list[Evidence], key: list[Evidence]) -> tuple[Array, Array, bool]:
         """The answer, the acceptable result that is nearest to it, and whether that is a count."""
         found = self.numbers(evidence, key)
         models = dict(zip(self.own, key[1:], strict=False))
@@ -100,7 +106,8 @@ class Derived(ByFunction):
             raise Unreadable("has the wrong number of values")
         return found, np.clip(found, low, high), all(each.dtype.kind in "biu" for each in results)
 
-    def _result(self, function: Function, values: dict[str, Any]) -> Any:
+    def _result(self, function: AuthorFunction, values: dict[str, object]) -> Array:
+        """What one of the author's functions gives, as an array. Raises Undecided if it is no such thing."""
         result = call(function, values)
         try:
             # A sample that is a little short, or long, gives a result that is too.
@@ -139,7 +146,8 @@ def _like(model: Any, value: Any) -> Any:
     return sample[()]
 
 
-def _array_like(model: Any, value: Any) -> Any:
+def _array_like(model: Array, value: Any) -> Array:
+    """A student's sample as an array with the model's kind of value and shape of row."""
     if model.dtype.kind not in "biuf":
         try:
             sample = np.asarray(value, dtype=model.dtype if model.dtype.kind in "Mmc" else object)
@@ -149,7 +157,7 @@ def _array_like(model: Any, value: Any) -> Any:
             raise Unreadable("has the wrong shape")
         return sample
     try:
-        sample = _numbers(value, (None, *model.shape[1:]) if model.ndim else (), np.isnan(model).any())
+        sample = _numbers(value, (None, *model.shape[1:]) if model.ndim else (), bool(np.isnan(model).any()))
     except WrongShape:
         raise Unreadable("has the wrong shape") from None
     if np.isinf(sample).any() and not np.isinf(model).any():
@@ -160,22 +168,23 @@ def _array_like(model: Any, value: Any) -> Any:
         return sample.astype(kind if np.all(sample.astype(kind) == sample) else float)
 
 
-def _numbers(value: Any, shape: tuple[int | None, ...], may_hold_nan: bool) -> Any:
+def _numbers(value: object, shape: tuple[int | None, ...], may_hold_nan: bool) -> Array:
     try:
         return read_large(value, shape)
-    except Unreadable as problem:
-        if not (may_hold_nan and "NaN" in str(problem)):
+    except HoldsNaN:
+        if not may_hold_nan:
             raise
         return shaped(np.asarray(value, dtype=float), shape)
 
 
 def _table_like(model: Any, value: Any) -> Any:
+    """A student's sample as a DataFrame with the model's columns."""
     import pandas as pd
 
     try:
         table = pd.DataFrame(value)
     except (TypeError, ValueError):
-        raise Unreadable("is not a table: use a DataFrame or a dict of columns") from None
+        raise Unreadable(NOT_A_TABLE) from None
     if isinstance(table.columns, pd.RangeIndex) and table.shape[1] == model.shape[1]:
         table.columns = model.columns
     if not set(model.columns) <= set(table.columns):
@@ -183,5 +192,5 @@ def _table_like(model: Any, value: Any) -> Any:
     return pd.DataFrame({name: _like(column.to_numpy(), table[name]) for name, column in model.items()})
 
 
-def _is_constant(sample: Any) -> bool:
+def _is_constant(sample: Array) -> bool:
     return bool(np.all(sample == sample[0]))

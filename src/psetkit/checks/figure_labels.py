@@ -4,9 +4,12 @@ from typing import Any
 
 NO_DATA, NO_LEGEND = "plotted data", "a legend"
 AXIS_LABELS = {"x": "an x-axis label", "y": "a y-axis label"}
+FOOT_OF_FIGURE = 0.1
+"""A text below this share of a figure's height may label the x axes of all its panels."""
 
 
 def missing_labels(figure: Any) -> list[str]:
+    """The axis labels that a Matplotlib figure lacks, or NO_DATA if nothing is drawn in it."""
     panels = [axes for axes in figure.axes if axes.get_visible() and not hasattr(axes, "_colorbar")]
     drawn = [axes for axes in panels if axes.has_data()]
     notes = [text for text in figure.texts if text.get_text().strip() and len(drawn) > 1]
@@ -14,7 +17,7 @@ def missing_labels(figure: Any) -> list[str]:
     def labelled(axes: Any, name: str) -> bool:
         if any(getattr(owner, f"get_sup{name}label")().strip() for owner in (figure, axes.figure)):
             return True
-        if any(note.get_rotation() == 90 if name == "y" else note.get_position()[1] < 0.1 for note in notes):
+        if any(note.get_rotation() == 90 if name == "y" else note.get_position()[1] < FOOT_OF_FIGURE for note in notes):
             return True
         # One label serves its twin, the axes that share it, and its column or row of a grid.
         middle = getattr(axes.bbox, f"interval{name}").mean()
@@ -28,7 +31,7 @@ def missing_labels(figure: Any) -> list[str]:
 
 
 def lacks_of_matplotlib(figure: Any) -> list[str]:
-    """Words written on a panel may stand for a legend, which is for the grader to decide."""
+    """What a figure lacks, a legend included. Words on a panel may stand for one, which the grader decides."""
     from matplotlib.legend import Legend
 
     texts = [text for legend in figure.findobj(Legend) if legend.get_visible() for text in legend.get_texts()]
@@ -37,17 +40,20 @@ def lacks_of_matplotlib(figure: Any) -> list[str]:
 
 
 def lacks_of_plotly(figure: Any) -> list[str]:
+    """What a Plotly figure lacks, a legend included."""
     data = figure if isinstance(figure, dict) else figure.to_dict()
     is_named = any(trace.get("name") for trace in plotly_legend(data))
     return missing_plotly_labels(data) + ([] if is_named or data.get("layout", {}).get("annotations") else [NO_LEGEND])
 
 
 def missing_plotly_labels(figure: dict[str, Any]) -> list[str]:
+    """The axis labels that a Plotly figure lacks, or NO_DATA if it has no traces."""
     layout, traces = figure.get("layout") or {}, figure.get("data") or ()
     # Subplots are given a shared label as a note.
     notes = [each for each in layout.get("annotations", ()) if each.get("xref") == each.get("yref") == "paper"]
 
     def labelled(name: str) -> bool:
+        """Whether an axis such as "x2" has a title, or shares that of an axis in line with it."""
         own = layout.get(f"{name[0]}axis{name[1:]}", {})
         base = own.get("overlaying")
         place = (layout.get(f"{base[0]}axis{base[1:]}", {}) if base else own).get("domain")
@@ -61,13 +67,15 @@ def missing_plotly_labels(figure: dict[str, Any]) -> list[str]:
         )
 
     lacking = [
-        label for n, label in AXIS_LABELS.items() if not all(labelled(each.get(f"{n}axis", n)) for each in traces)
+        label
+        for letter, label in AXIS_LABELS.items()
+        if not all(labelled(trace.get(f"{letter}axis", letter)) for trace in traces)
     ]
     return lacking if traces else [NO_DATA]
 
 
 def plotly_legend(figure: dict[str, Any]) -> list[dict[str, Any]]:
-    """The traces that its legend lists."""
+    """The traces that a Plotly figure's legend lists."""
     traces = [each for each in figure.get("data") or () if each.get("visible") is not False]
     listed = [each for each in traces if each.get("showlegend", each.get("type") != "heatmap")]
     by_default = len(listed) > 1 or any(each.get("showlegend") for each in listed)

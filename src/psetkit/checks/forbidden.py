@@ -21,10 +21,10 @@ from .scenarios import LIBRARY_NAMES
 
 USES_FORBIDDEN = "uses something that the question rules out"
 MOST_HELD = 100
-"""Of a list or dict, how many entries are searched for a function."""
+"""A longer list or dict is not searched for a function."""
 
 
-class Forbidden:
+class ForbiddenFunction:
     """One function, class or method, from a name such as `np.median`, `sorted` or `pd.Series.median`."""
 
     def __init__(self, name: str) -> None:
@@ -41,7 +41,8 @@ class Forbidden:
         self.codes: list[CodeType] = []
         layer = self.target
         while layer is not None:
-            self.codes += [layer.__code__] if isinstance(getattr(layer, "__code__", None), CodeType) else []
+            if isinstance(getattr(layer, "__code__", None), CodeType):
+                self.codes.append(layer.__code__)
             layer = getattr(layer, "__wrapped__", None)
         inner = inspect.unwrap(getattr(self.target, "__func__", self.target))
         self.shows_calls = inspect.isfunction(inner) or isinstance(inner, MethodDescriptorType)
@@ -74,11 +75,11 @@ class Forbidden:
         return called is self.target
 
 
-class Watch:
-    """Looks in the student's own code for a call, a look-up in the library, or a variable that holds it."""
+class UseWatcher:
+    """Watches the student's own code for one forbidden function: a call, a look-up, or a variable that holds it."""
 
     def __init__(self, name: str, scope: dict[str, Any]) -> None:
-        self._forbidden, self._scope = Forbidden(name), scope
+        self._forbidden, self._scope = ForbiddenFunction(name), scope
         self._folder = os.getcwd()
         self._is_students: dict[CodeType, bool] = {}
         self._entered: dict[int, CodeType] = {}
@@ -90,12 +91,14 @@ class Watch:
         return self._is_used or (self._is_in_a_container and (self._is_called or not self._forbidden.shows_calls))
 
     def note_value(self, value: Any) -> None:
+        """Note a value that the student's code can reach, in case it is or holds the function."""
         self._is_used |= self._forbidden.is_held_in(value)
         if type(value) in (dict, list, tuple) and len(value) <= MOST_HELD:
             entries = value.values() if isinstance(value, dict) else value
             self._is_in_a_container |= any(map(self._forbidden.is_held_in, entries))
 
     def note_event(self, frame: FrameType, event: str, called: Any) -> None:
+        """Note one event of Python's profiler."""
         if event == "c_call" and self._forbidden.is_built_in(called):
             self._is_used |= self._runs_students_code(frame)
         elif event == "call" and (caller := self._forbidden.caller(frame)):
@@ -103,12 +106,13 @@ class Watch:
             self._is_used |= self._runs_students_code(caller)
         elif event == "call" and id(frame.f_code) not in self._entered:
             self._entered[id(frame.f_code)] = frame.f_code
-            for value in _variables_of(frame) if self._runs_students_code(frame) else ():
-                self.note_value(value)
+            if self._runs_students_code(frame):
+                for value in _variables_of(frame):
+                    self.note_value(value)
 
     @contextmanager
     def noting_look_ups(self) -> Iterator[None]:
-        """Watch the library's attribute. The function stays the same object, since pandas looks at which it is."""
+        """UseWatcher the library's attribute. The function stays the same object, since pandas looks at which it is."""
         module, attribute, watch = self._forbidden.owner, self._forbidden.attribute, self
         if not isinstance(module, ModuleType):
             yield
@@ -127,6 +131,7 @@ class Watch:
             module.__class__ = kind
 
     def note_look_up(self, frame: FrameType | None) -> None:
+        """Note that this frame has taken the function from its library."""
         while frame and frame.f_code.co_name == "look_up" and frame.f_globals is globals():
             frame = frame.f_back  # The watch on another function of the same library.
         self._is_used |= bool(frame and self._runs_students_code(frame))
@@ -134,7 +139,7 @@ class Watch:
     def _runs_students_code(self, frame: FrameType) -> bool:
         """Whether it is in the notebook or a module beside it, and not in a library, a check or this file."""
         code, module = frame.f_code, frame.f_globals
-        if module is self._scope or code.co_filename == Watch.note_event.__code__.co_filename:
+        if module is self._scope or code.co_filename == UseWatcher.note_event.__code__.co_filename:
             return False
         if code not in self._is_students:
             name, path = str(module.get("__name__")), os.path.abspath(module.get("__file__") or os.sep)
@@ -143,7 +148,7 @@ class Watch:
         return self._is_students[code]
 
 
-def _variables_of(frame: FrameType) -> Iterator[Any]:
+def _variables_of(frame: FrameType) -> Iterator[object]:
     """A new frame's arguments and closure, and the globals and built-ins that its code names."""
     if frame.f_code.co_flags & inspect.CO_OPTIMIZED:
         yield from frame.f_locals.values()
@@ -153,9 +158,9 @@ def _variables_of(frame: FrameType) -> Iterator[Any]:
 
 
 @contextmanager
-def doing_without(forbidden: Sequence[str], values: Sequence[Any], scope: dict[str, Any]) -> Iterator[None]:
+def doing_without(forbidden: Sequence[str], values: Sequence[object], scope: dict[str, Any]) -> Iterator[None]:
     """Raise Unreadable if the block makes the student's code use one of the `forbidden`, or one of `values` is one."""
-    watches = [Watch(name, scope) for name in forbidden]
+    watches = [UseWatcher(name, scope) for name in forbidden]
 
     def note_event(frame: FrameType, event: str, called: Any) -> None:
         if event in ("call", "c_call"):

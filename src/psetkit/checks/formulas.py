@@ -10,22 +10,25 @@ from functools import cached_property
 from graphlib import CycleError
 from itertools import combinations
 from numbers import Real
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from .base import Check, CheckError, Evidence, Probe, in_reference, sentence
-from .formula_ambiguity import readings
-from .formula_comparing import FEWEST_PAIRS, TOLERANCE, Comparison, Target
-from .formula_parsing import Tree
-from .formula_reading import NoAttempt
-from .formula_values import PAIRS, Scope, Values, evaluate, in_working_order, leaves, with_meanings, written_out
-from .formula_writing import explicit_text
-from .reading import Unreadable
+from .formula.ambiguity import readings
+from .formula.comparing import FEWEST_PAIRS, TOLERANCE, FormulaComparison, FormulaTarget
+from .formula.parsing import AmbiguityKind, Tree
+from .formula.reading import NoAttempt
+from .formula.values import PAIRS, Scope, Values, evaluate, in_working_order, leaves, with_meanings, written_out
+from .formula.writing import explicit_text
+from .reading import Form, Unreadable
 from .reasons import fault_of_form
 from .verdicts import Outcome, Verdict
 
 LONGEST_GIVEN = 120
+"""Of the text by which staff group the formulas that could not be read."""
+LEAST_VARIATION = 1000 * TOLERANCE
+"""By what share of its size a formula must differ within a pair of points, if it is to vary."""
 _ESCAPES = {"\a": r"\a", "\b": r"\b", "\f": r"\f", "\v": r"\v"}
 LACKS_BRACKETS = "can be read in more than one way, for lack of brackets"
 WRONG = {
@@ -37,6 +40,8 @@ WRONG = {
 
 @dataclass(frozen=True, kw_only=True)
 class Formula(Check):
+    """`check.formula`: a typed formula must equal the reference's wherever its symbols range `over`."""
+
     over: Mapping[str, Sequence[float]]
     up_to: Literal["factor", "constant"] | None = None
     variables: Sequence[str] = ()
@@ -71,7 +76,7 @@ class Formula(Check):
     def symbols(self) -> list[str]:
         return [*self.over, *self.define, *self.where]
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
         return {"symbols": self.symbols}
 
     def probes(self) -> list[Probe]:
@@ -109,7 +114,13 @@ class Formula(Check):
                 return [replace(self.verdict(None), followed=True, reason=reason)]
         return [self.verdict(WRONG[self.up_to], given=self._comparison.fingerprint(tree, targets[0]))]
 
-    def _best_reading(self, text: str, targets: list[Target]) -> tuple[Tree, frozenset[str] | None]:
+    @np.errstate(all="ignore")
+    def fingerprint_of_key(self, key: list[Evidence]) -> str:
+        """The `given` that the reference's own formula would have, if it were handed in where it is wrong."""
+        reference, meanings = self._read_key(key)
+        return self._comparison.fingerprint(reference, self._targets(reference, meanings)[0])
+
+    def _best_reading(self, text: str, targets: list[FormulaTarget]) -> tuple[Tree, frozenset[AmbiguityKind] | None]:
         """The first reading that is right, and how it departs from the usual one; or else the usual one, and None."""
         for reading in readings(text, self.symbols):
             if any(self._comparison.matches(reading.tree, target) for target in targets):
@@ -117,13 +128,12 @@ class Formula(Check):
         return next(readings(text, self.symbols)).tree, None
 
     def _for_a_person(self, fault: str, text: str) -> Verdict:
-        """Students who typed the same, but for spaces around signs, share a `given`."""
+        """The verdict on a formula that a person must read. Those that differ only in spacing share a `given`."""
         visible = "".join(sign if sign.isprintable() else _ESCAPES.get(sign, ascii(sign)[1:-1]) for sign in text)
         typed = re.sub(r" ?([^\w ]) ?", r"\1", " ".join(visible.split()))
         if len(typed) > LONGEST_GIVEN:
             typed = f"{typed[:LONGEST_GIVEN]}... {hashlib.sha256(typed.encode()).hexdigest()[:8]}"
-        verdict = self.verdict(f"{fault}. A person will look at it", given=f"typed {typed}")
-        return replace(verdict, outcome=Outcome.NEEDS_PERSON)
+        return self.undecided(f"{fault}. A person will look at it", given=f"typed {typed}")
 
     def may_follow(self, verdict: Verdict) -> bool:
         return verdict.outcome is Outcome.FAILED and bool(verdict.given)
@@ -167,6 +177,7 @@ class Formula(Check):
         return text
 
     def _read(self, evidence: Evidence) -> Tree:
+        """The usual reading of the formula in some evidence."""
         return next(readings(self._text(evidence), self.symbols)).tree
 
     def _read_key(self, key: list[Evidence]) -> tuple[Tree, dict[str, Tree]]:
@@ -186,20 +197,22 @@ class Formula(Check):
         return trees[0], meanings
 
     @cached_property
-    def _comparison(self) -> Comparison:
-        return Comparison(self.over, self.up_to, self.variables)
+    def _comparison(self) -> FormulaComparison:
+        return FormulaComparison(self.over, self.up_to, self.variables)
 
-    def _targets(self, tree: Tree, meanings: dict[str, Tree]) -> list[Target]:
+    def _targets(self, tree: Tree, meanings: dict[str, Tree]) -> list[FormulaTarget]:
+        """What a right formula may equal: the tree as it is, and with each set of values in `also_with`."""
         return [self._comparison.target(tree, meanings, fixed) for fixed in ({}, *self.also_with)]
 
-    def _require_sound(self, target: Target) -> None:
+    def _require_sound(self, target: FormulaTarget) -> None:
+        """Refuse a reference that has too few usable points, or that does not vary with `variables`."""
         if target.usable.sum() < FEWEST_PAIRS:
             raise CheckError(
                 f"in the reference solution, {self.title} is undefined, too large or too small "
                 "nearly everywhere: narrow the ranges in over"
             )
         first, second = target.numbers
-        varies = abs(first - second) > 1000 * TOLERANCE * abs(first)
+        varies = abs(first - second) > LEAST_VARIATION * abs(first)
         if self.up_to and (varies & target.usable).sum() < FEWEST_PAIRS:
             names = ", ".join(self.variables)
             raise CheckError(f"in the reference solution, {self.title} does not vary with {names}")
@@ -224,7 +237,8 @@ class Formula(Check):
         copies = [scope[name].numbers[known] for name in (*self.over, *self.define)]
         return any(np.allclose(numbers, trivial, TOLERANCE, 1e-12) for trivial in (numbers[0], *copies))
 
-    def _follows(self, tree: Tree, reference: Tree, meanings: dict[str, Tree], right: list[Target]) -> bool:
+    def _follows(self, tree: Tree, reference: Tree, meanings: dict[str, Tree], right: list[FormulaTarget]) -> bool:
+        """Whether the tree is the reference worked from these meanings, which must make a telling difference."""
         try:
             targets = self._targets(reference, meanings)
             for target in targets:
@@ -239,12 +253,13 @@ class Formula(Check):
         return any(self._comparison.matches(tree, target) for target in targets)
 
 
-def _is_finite(number: Any) -> bool:
+def _is_finite(number: object) -> bool:
     return isinstance(number, Real) and math.isfinite(number)
 
 
-def _is_domain(domain: Any) -> bool:
+def _is_domain(domain: object) -> bool:
     if isinstance(domain, tuple):
         return len(domain) == 2 and all(map(_is_finite, domain)) and domain[0] < domain[1]
-    listed = isinstance(domain, list) and all(map(_is_finite, domain))
-    return (listed or isinstance(domain, range)) and len(domain) > 0
+    if isinstance(domain, list):
+        return bool(domain) and all(map(_is_finite, domain))
+    return isinstance(domain, range) and len(domain) > 0

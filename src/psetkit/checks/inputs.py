@@ -13,7 +13,7 @@ MOST_CELLS = 50_000
 INFERRED_DTYPES = ("int64", "float64", "bool")
 
 
-def source_of(value: Any) -> str:
+def source_of(value: object) -> str:
     """An expression for a copy of the value. It may use `np` and `pd`."""
     if type(value).__module__.partition(".")[0] == "pandas":
         return _pandas_source(value)
@@ -35,7 +35,8 @@ def source_of(value: Any) -> str:
     return _standard_source(value)
 
 
-def _standard_source(value: Any) -> str:
+def _standard_source(value: object) -> str:
+    """The source of a date, time, duration, decimal or fraction."""
     if isinstance(value, datetime.datetime):
         return f"{_timestamp_source(value)}.to_pydatetime()"
     if isinstance(value, datetime.date):
@@ -49,7 +50,7 @@ def _standard_source(value: Any) -> str:
     raise _refusal(value)
 
 
-def _refusal(value: Any) -> CheckError:
+def _refusal(value: object) -> CheckError:
     return CheckError(
         f"a hidden input cannot be a {type(value).__name__}: use numbers, text, dates, collections, arrays or "
         "tables, or make it inside the quoted expression of a check.value"
@@ -58,10 +59,10 @@ def _refusal(value: Any) -> CheckError:
 
 def _numpy_source(value: Any) -> str:
     is_time = value.dtype.kind in "Mm"
+    if isinstance(value, np.generic) and is_time:
+        return f"np.array({int(value.astype('int64'))}, dtype='{value.dtype}')[()]"
     if isinstance(value, np.generic):
-        return (
-            f"np.array({int(value.astype('int64'))}, dtype='{value.dtype}')[()]" if is_time else source_of(value.item())
-        )
+        return source_of(value.item())
     if value.dtype.names:
         return f"np.array({source_of(value.tolist())}, dtype={value.dtype.descr})"
     if not value.size:
@@ -71,11 +72,12 @@ def _numpy_source(value: Any) -> str:
     return f"np.array({items})" if is_inferred else f"np.array({items}, dtype='{value.dtype}')"
 
 
-def _timestamp_source(moment: Any) -> str:
+def _timestamp_source(moment: datetime.datetime) -> str:
     return f"pd.Timestamp({moment.isoformat(sep=' ')!r}){_to_zone(moment.tzinfo)}"
 
 
-def _to_zone(zone: Any) -> str:
+def _to_zone(zone: object) -> str:
+    """The call that moves a timestamp into a named zone. Empty for any other."""
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)
     return f".tz_convert({name!r})" if name else ""
 
@@ -121,6 +123,7 @@ def _table_source(table: Any) -> str:
 
 
 def _index_call(index: Any) -> str:
+    """The call that gives a Series or table this index. Empty for the default one."""
     is_default = index.names == [None] and index.dtype.kind == "i" and index.tolist() == list(range(len(index)))
     return "" if is_default else f".set_axis({_index_source(index)})"
 

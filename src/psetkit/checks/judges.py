@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .author_functions import ByFunction, Function, Undecided, call, parameters
-from .base import CheckError, Evidence
+from .author_functions import AuthorFunction, ByFunction, Undecided, call, parameters
+from .base import CheckError, Evidence, in_reference
+from .comparison.evidence import in_brief
 from .inputs import source_of
 from .reading import Unreadable
-from .values import in_brief
 from .verdicts import Outcome, Verdict
 
 NEEDS_PERSON = Outcome.NEEDS_PERSON
@@ -23,8 +23,10 @@ NOT_ACCEPTED = "is not right"
 
 @dataclass(frozen=True, kw_only=True)
 class Judge(ByFunction):
-    by: Function
-    inputs: Mapping[str, Any] = field(default_factory=dict)
+    """`check.judge`: the author's function `by` says whether an answer is right."""
+
+    by: AuthorFunction
+    inputs: Mapping[str, object] = field(default_factory=dict)
     """Hidden values that the expression uses by name. They go into the student's sandbox."""
     _source: str = field(init=False, repr=False, compare=False)
     _reasons: frozenset[str] = field(init=False, repr=False, compare=False)
@@ -40,20 +42,18 @@ class Judge(ByFunction):
         object.__setattr__(self, "_reasons", frozenset(_fixed_texts(self.by, set())))
         super().__post_init__()
 
-    def functions(self) -> list[Function]:
+    def functions(self) -> list[AuthorFunction]:
         return [self.by]
 
     def asked(self) -> str:
         return self._source
 
     def decide(self, evidence: list[Evidence], key: list[Evidence]) -> Verdict:
-        values = {"answer": self._answer(evidence, key)}
+        values: dict[str, Any] = {"answer": self._answer(evidence, key)}
         given = in_brief(values["answer"]) if self.shape is not None else _digest(evidence)
         if "key" in parameters(self.by):
-            try:
+            with in_reference(self.title):
                 values["key"] = self._answer(key, key)
-            except Unreadable as problem:
-                raise CheckError(f"in the reference solution, {self.title} {problem.detail}") from None
         values |= self.own_values(evidence, lambda _, value: _present(value)) | self.reference_values(key)
         result = call(self.by, values)
         if result is NEEDS_PERSON:
@@ -71,13 +71,13 @@ class Judge(ByFunction):
         found, slipped = (self.judge(each, key)[0] for each in (evidence, slip))
         return bool(found.given) and found == slipped
 
-    def _answer(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+    def _answer(self, evidence: list[Evidence], key: list[Evidence]) -> object:
         if self.shape is None:
             return _present(self.value(evidence[0], self.asked()))
         return self.numbers(evidence, key)[()]
 
 
-def _present(value: Any) -> Any:
+def _present(value: object) -> object:
     """The value, unless it is what a blank answer gives, which no judge should have to think of."""
     if value is None:
         raise Unreadable("is None")
@@ -88,7 +88,8 @@ def _digest(evidence: list[Evidence]) -> str:
     return f"#{hashlib.sha256(json.dumps(evidence).encode()).hexdigest()[:12]}"
 
 
-def _with_inputs(expression: str, inputs: Mapping[str, Any]) -> str:
+def _with_inputs(expression: str, inputs: Mapping[str, object]) -> str:
+    """An expression that carries its hidden inputs with it."""
     if not inputs:
         return expression
     if not (isinstance(inputs, Mapping) and all(isinstance(name, str) and name.isidentifier() for name in inputs)):
@@ -96,7 +97,7 @@ def _with_inputs(expression: str, inputs: Mapping[str, Any]) -> str:
     return f"(lambda {', '.join(inputs)}: ({expression}))({', '.join(map(source_of, inputs.values()))})"
 
 
-def _fixed_texts(function: Any, seen: set[Any]) -> Iterator[str]:
+def _fixed_texts(function: Any, seen: set[object]) -> Iterator[str]:
     """The texts that exist before anything is judged: those written in a function, or in what it uses by name."""
     function = inspect.unwrap(getattr(function, "func", function))
     if not inspect.isfunction(function) or function in seen:
@@ -113,6 +114,7 @@ def _fixed_texts(function: Any, seen: set[Any]) -> Iterator[str]:
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
+    """A function's code, and that of each function within it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .comparison.criteria import Criteria
 from .comparison.evidence import as_numbers, summary
@@ -11,7 +12,11 @@ from .comparison.tolerance import slack
 from .verdicts import Miss
 
 MOST_NUMBERS = 12
+"""How many numbers a miss keeps."""
 CARRIED_ROUNDING = 0.005
+"""How far rounding in earlier steps may set like answers apart, as a share of their size."""
+SHARE_OF_ERROR = 0.1
+"""And at most this share of how far they are from the key."""
 
 
 def brief(evidence: Mapping[str, Any]) -> str:
@@ -21,7 +26,7 @@ def brief(evidence: Mapping[str, Any]) -> str:
     return f"raises {summary(str(evidence.get('detail')))}" if evidence.get("problem") == "error" else ""
 
 
-def located(key: str, answer: str, numbers: Any, allowed: Any) -> Miss:
+def located(key: str, answer: str, numbers: ArrayLike, allowed: ArrayLike) -> Miss:
     """A miss that is like another if its numbers are within `allowed` of that one's."""
     numbers = np.nan_to_num(np.asarray(numbers, dtype=float))
     allowed = np.nan_to_num(np.broadcast_to(np.asarray(allowed, dtype=float), numbers.shape)).ravel()
@@ -42,7 +47,7 @@ def between(found: Mapping[str, Any], right: Mapping[str, Any], criteria: Criter
     allowed = slack(numbers, criteria, np.full(numbers.shape, are_whole))
     key = as_numbers(right["value"]) if "value" in right else None
     if key is not None and key.shape == numbers.shape and not are_whole:
-        # Rounding in earlier steps sets like answers further apart, but far less than they are from the key.
         with np.errstate(all="ignore"):
-            allowed = np.fmax(allowed, np.minimum(CARRIED_ROUNDING * np.abs(numbers), np.abs(numbers - key) / 10))
+            carried = np.minimum(CARRIED_ROUNDING * np.abs(numbers), SHARE_OF_ERROR * np.abs(numbers - key))
+            allowed = np.fmax(allowed, carried)
     return located(brief(right), brief(found), numbers, allowed)

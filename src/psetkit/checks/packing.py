@@ -16,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from .reading import Unreadable
+from .reading import Array, Data, Unreadable
 
 MOST_PACKED = 2_000_000
-"""Values or characters, in all."""
+"""How many values or characters one packed value may hold."""
 DEEPEST = 12
 LONG_LIST = 1000
 """From this length, a list of numbers or of rows of them travels as an array does."""
@@ -27,15 +27,18 @@ NOT_DATA = "holds an object that is not ordinary data"
 _RAW_TYPE = re.compile(r"[<>|](b1|[iu][1248]|f[248]|c8|c16|[Mm]8\[[A-Za-z]{1,2}\])")
 
 
-def pack(value: Any) -> Any:
+def pack(value: object) -> Data:
+    """A value as JSON from which `unpack` makes a copy. Raises Unreadable if it is too large, or is not data."""
     return _Packer().pack(value, depth=0)
 
 
 class _Packer:
+    """Packs one value, and keeps count of the room that is left."""
+
     def __init__(self) -> None:
         self._room = MOST_PACKED
 
-    def pack(self, value: Any, depth: int) -> Any:
+    def pack(self, value: Any, depth: int) -> Data:
         if depth > DEEPEST:
             raise Unreadable("is nested too deeply")
         self._take(len(value) if isinstance(value, str) else 1)
@@ -51,7 +54,7 @@ class _Packer:
         if isinstance(value, Mapping):
             return ["dict", self._each(value.keys(), depth), self._each(value.values(), depth)]
         # An array that carries units would lose them.
-        if hasattr(value, "__array__") and not (hasattr(value, "units") or hasattr(value, "unit")):
+        if hasattr(value, "__array__") and not _has_unit(value):
             return self._array(np.asanyarray(value), depth)
         if isinstance(value, Set) and not isinstance(value, KeysView):
             return ["set", sorted(self._each(value, depth), key=str)]
@@ -61,7 +64,7 @@ class _Packer:
             return self._list(value, depth)
         return _single(value)
 
-    def _each(self, values: Iterable[Any], depth: int) -> list[Any]:
+    def _each(self, values: Iterable[object], depth: int) -> list[Any]:
         return [self.pack(each, depth + 1) for each in values]
 
     def _list(self, values: Any, depth: int) -> list[Any]:
@@ -106,7 +109,13 @@ def _require_room(size: int, room: int) -> None:
         raise Unreadable("has far more values than the question asks for", f"has more than {MOST_PACKED:,} values")
 
 
-def _single(value: Any) -> Any:
+def _has_unit(value: object) -> bool:
+    """Whether a value is a quantity. In pandas, `unit` is only the precision of times."""
+    return not type(value).__module__.startswith("pandas") and (hasattr(value, "units") or hasattr(value, "unit"))
+
+
+def _single(value: Any) -> Data:
+    """A value that is no collection, packed."""
     if isinstance(value, str):
         return str(value)
     if isinstance(value, bool | np.bool_):
@@ -127,7 +136,7 @@ def _single(value: Any) -> Any:
         return ["period", int(value.ordinal), value.freqstr]
     if type(value).__module__.startswith("pandas") and type(value).__name__ == "Interval":
         return ["interval", _single(value.left), _single(value.right), value.closed]
-    if not (hasattr(value, "units") or hasattr(value, "unit")):
+    if not _has_unit(value):
         with suppress(TypeError, ValueError):
             number = complex(value)
             return ["complex", number.real, number.imag] if number.imag else number.real
@@ -155,7 +164,7 @@ def _each(items: Any) -> list[Any]:
 
 
 def _bounded(shape: Any) -> Any:
-    # An empty array could otherwise claim any number of rows at no cost.
+    """The shape, unless it is too large. An empty array could otherwise claim any number of rows at no cost."""
     _require_room(math.prod(max(int(length), 1) for length in shape), MOST_PACKED)
     return shape
 
@@ -166,7 +175,7 @@ def _array(shape: Any, kind: str, text: str) -> Any:
     return np.frombuffer(base64.b64decode(text), kind).reshape(_bounded(shape)).copy()
 
 
-def _objects(shape: Any, items: Any) -> Any:
+def _objects(shape: Any, items: Any) -> Array:
     return np.fromiter(_each(items), object, len(items)).reshape(_bounded(shape))
 
 

@@ -18,9 +18,9 @@ from .sketching import sketch
 from .unit_reading import unit_of
 
 
-def formula(value: Any, symbols: list[str]) -> str:
+def _formula(value: object, symbols: list[str]) -> str:
     """A formula's text, which the judge parses. Of one that is too long, enough to tell that it is."""
-    from .formula_reading import LONGEST_FORMULA, formula_text  # Few probes need it.
+    from .formula.reading import LONGEST_FORMULA, formula_text  # Few probes need it.
 
     return formula_text(value, symbols)[: LONGEST_FORMULA + 1]
 
@@ -29,7 +29,7 @@ READERS: dict[str, Callable[..., Any]] = {
     "plain": partial(plain, unit_of=unit_of),
     "sketch": sketch,
     "packed": pack,
-    "formula": formula,
+    "formula": _formula,
     "plot": asked_data,
 }
 WATCHERS: dict[str, Callable[..., Any]] = {"raised": raised_by, "printed": printed_by}
@@ -39,6 +39,7 @@ WATCHERS: dict[str, Callable[..., Any]] = {"raised": raised_by, "printed": print
 def take_evidence(
     probe: Probe, namespace: dict[str, Any], on_error: Callable[[BaseException], None] = lambda _: None
 ) -> Evidence:
+    """What a probe finds among these variables, or why it finds nothing. `on_error` is shown what it raises."""
     for name in names_in(probe.expression):
         if name not in namespace:
             return {"problem": "missing", "detail": "" if probe.expression == name else name}

@@ -8,14 +8,27 @@ import numbers
 import re
 import zlib
 from collections.abc import Callable, Mapping, MappingView, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Compound = dict[str, Any]
+"""Plain data that stands for a dict, a table, a date or the like. `comparison/evidence.py` lists their fields."""
+Data = bool | int | float | str | list[Any] | Compound | None
+"""A value as JSON, in which form it leaves the sandbox. `plain` makes it."""
+Form = dict[str, Any]
+"""What the self-check expects of one answer, such as {"shape": (3,)}. Each check's `form_of_answer` writes it."""
 
 MOST_VALUES = 250_000
 LONGEST_TEXT = 20_000
 DEEPEST = 20
-KINDS = {"function": "a function", "method": "a function", "rv_": "a distribution"}
+LONGEST_INTEGER_BITS = 1000
+"""A longer integer is too near the end of what a float can hold."""
+RANGE_SLACK = 1e-9
+"""Rounding error can put an honest probability a hair past 0 or 1."""
+KINDS_BY_TYPE_NAME = {"function": "a function", "method": "a function", "rv_": "a distribution"}
 KINDS_BY_FIELD = {
     "index": "a table",
     "labels": "a collection with labels",
@@ -42,10 +55,14 @@ class Unreadable(ValueError):
 
 
 class WrongShape(Unreadable):
-    """Its message gives the shape that was asked for."""
+    """An array of the wrong shape. The message gives the shape that was asked for."""
 
 
-def plain(value: Any, unit_of: Callable[[Any], dict[str, Any]] | None = None, depth: int = 0) -> Any:
+class HoldsNaN(Unreadable):
+    """An answer that is NaN, or holds one."""
+
+
+def plain(value: Any, unit_of: Callable[[object], Compound] | None = None, depth: int = 0) -> Any:
     """A value as JSON: None, numbers, text, lists, and the dicts that `comparison/evidence.py` lists for all else.
 
     Without `unit_of`, which describes a quantity's unit, a quantity is read as its bare numbers.
@@ -66,7 +83,7 @@ def plain(value: Any, unit_of: Callable[[Any], dict[str, Any]] | None = None, de
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, numbers.Integral) and not isinstance(value, np.timedelta64):
-        return int(value) if int(value).bit_length() < 1000 else {"huge": hex(int(value))}
+        return int(value) if int(value).bit_length() < LONGEST_INTEGER_BITS else {"huge": hex(int(value))}
     if is_quantity(value):
         magnitude = plain(value.magnitude if library == "pint" else value.value, None, depth + 1)
         return {"magnitude": magnitude, **unit_of(value)} if unit_of else magnitude
@@ -102,12 +119,14 @@ def plain(value: Any, unit_of: Callable[[Any], dict[str, Any]] | None = None, de
     return _plain_single(value, library)
 
 
-def is_quantity(value: Any) -> bool:
+def is_quantity(value: object) -> bool:
+    """Whether a value is a pint or astropy quantity."""
     library = type(value).__module__.partition(".")[0]
     return library in ("pint", "astropy") and (hasattr(value, "magnitude") or hasattr(value, "to_value"))
 
 
-def _plain_single(value: Any, library: str) -> Any:
+def _plain_single(value: Any, library: str) -> Data:
+    """A value that is no collection, as plain data."""
     if isinstance(value, datetime.date):
         return {"date": value.isoformat()}
     if isinstance(value, datetime.timedelta):
@@ -134,23 +153,28 @@ def _require_small(size: int) -> None:
         )
 
 
-def kind_of(data: Any) -> str:
+def has(data: object, field: str) -> TypeGuard[Compound]:
+    """Whether plain data is of a form that has this field."""
+    return isinstance(data, dict) and field in data
+
+
+def kind_of(data: Data) -> str:
     """What plain data is, in fixed words that go on from "is"."""
     if isinstance(data, dict):
         kinds = [kind for field, kind in KINDS_BY_FIELD.items() if field in data]
-        kinds += [kind for word, kind in KINDS.items() if word in str(data.get("type"))]
+        kinds += [kind for word, kind in KINDS_BY_TYPE_NAME.items() if word in str(data.get("type"))]
         return kinds[0] if kinds else "some other object"
     return {type(None): "None", str: "text", list: "a list"}.get(type(data), "a number")
 
 
-def require_data(entries: Sequence[Any]) -> None:
+def require_data(entries: Sequence[Data]) -> None:
     """Refuse entries of plain data that no check can compare, such as a `...` that was never filled in."""
     if other := next((each["type"] for each in entries if isinstance(each, dict) and "type" in each), None):
         name = "`...`" if other == "ellipsis" else f"a {other}"
         raise Unreadable("holds an object that is not ordinary data", f"holds {name}, not a value")
 
 
-def as_array(data: Any, missing: bool = False) -> Any:
+def as_array(data: Data, missing: bool = False) -> Array:
     """Plain data as an array of floats. With `missing`, None is read as NaN."""
     try:
         return np.array(_unlabelled(data, "is", missing), dtype=float)
@@ -160,7 +184,8 @@ def as_array(data: Any, missing: bool = False) -> Any:
         raise Unreadable("has rows of different lengths") from None
 
 
-def _unlabelled(data: Any, verb: str, missing: bool) -> Any:
+def _unlabelled(data: Data, verb: str, missing: bool) -> Any:
+    """The numbers in plain data, as nested lists. `verb` starts the reason if it holds anything else."""
     if isinstance(data, int | float) or (missing and data is None):
         return data
     if isinstance(data, list):
@@ -174,7 +199,7 @@ def _unlabelled(data: Any, verb: str, missing: bool) -> Any:
     raise Unreadable(f"{verb} {kind_of(data)}, not a number", f"{verb} {kind}, not a number")
 
 
-def shaped(array: Any, shape: Sequence[int | None]) -> Any:
+def shaped(array: Array, shape: Sequence[int | None]) -> Array:
     """The array in the shape asked for, where None is any length. Spare axes of length one are forgiven."""
     for candidate in (array, array.squeeze(), np.atleast_1d(array.squeeze())):
         if candidate.ndim == len(shape) and all(
@@ -182,31 +207,32 @@ def shaped(array: Any, shape: Sequence[int | None]) -> Any:
         ):
             return candidate
     if None not in shape and array.squeeze().shape == tuple(length for length in shape if length != 1):
-        return array.reshape(shape)
+        return array.reshape([length for length in shape if length is not None])
     found = f"has shape {array.shape}" if array.ndim else "is a single number"
     wanted = f"have shape {tuple(shape)}".replace("None", "any") if shape else "be a single number"
     fault = f"has the wrong shape: it should {wanted}" if array.ndim else f"{found}, but it should {wanted}"
     raise WrongShape(fault, f"{found}, but it should {wanted}")
 
 
-def require_range(array: Any, within: Sequence[float | None] | None) -> None:
+def require_range(array: Array, within: Sequence[float | None] | None) -> None:
+    """Refuse NaN, and numbers outside `within`, of which either end may be None."""
     if np.isnan(array).any():
-        raise Unreadable("contains NaN" if array.ndim else "is NaN")
+        raise HoldsNaN("contains NaN" if array.ndim else "is NaN")
     low, high = within or (None, None)
-    # Rounding error can put an honest probability a hair past 0 or 1.
-    if low is not None and (array < low - 1e-9).any():
+    if low is not None and (array < low - RANGE_SLACK).any():
         raise Unreadable(f"goes below {low:g}, which it cannot")
-    if high is not None and (array > high + 1e-9).any():
+    if high is not None and (array > high + RANGE_SLACK).any():
         raise Unreadable(f"goes above {high:g}, which it cannot")
 
 
-def read_numbers(data: Any, shape: Sequence[int | None], within: Sequence[float | None] | None = None) -> Any:
+def read_numbers(data: Data, shape: Sequence[int | None], within: Sequence[float | None] | None = None) -> Array:
+    """Plain data as an array of that shape and in that range. Raises Unreadable if it is not."""
     array = shaped(as_array(data), shape)
     require_range(array, within)
     return array
 
 
-def read_large(value: Any, shape: Sequence[int | None], within: Sequence[float | None] | None = None) -> Any:
+def read_large(value: Any, shape: Sequence[int | None], within: Sequence[float | None] | None = None) -> Array:
     """Like `read_numbers`, straight from a notebook's value, which may be too large to make plain."""
     if is_quantity(value):
         return read_numbers(plain(value), shape)  # The range is in a unit that is not known here.
@@ -219,8 +245,10 @@ def read_large(value: Any, shape: Sequence[int | None], within: Sequence[float |
     return array
 
 
-def simplified(text: Any, keep_case: bool = False) -> str:
-    words = " ".join(str(text).replace("_", " ").split()).strip(" .()'\"")
+def simplified(text: object, keep_case: bool = False) -> str:
+    """Text without its letter case, its spacing, and the brackets, quotes or full stop around it."""
+    words = " ".join(str(text).replace("_", " ").split())
+    words = re.sub(r"^(?:[ ()'\"]|\.(?!\d))+", "", words).rstrip(" .()'\"")  # The point in .5 is part of the number.
     return words if keep_case else words.casefold()
 
 
@@ -233,28 +261,41 @@ def place_among(text: str, names: Sequence[str]) -> int | None:
     return None
 
 
-def read_choice(data: Any, options: Sequence[str], many: bool = False) -> list[str]:
+def read_choice(data: Data, options: Sequence[str], many: bool = False) -> list[str]:
     """The options that were chosen, in the order of `options`."""
-    twins = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
     names = list(map(str, options))
-
-    def place_of(item: Any) -> int | None:
-        place = place_among(str(item), names)
-        return place_among(twins[simplified(item)], names) if place is None and simplified(item) in twins else place
-
     if isinstance(data, dict):
         data = data.get("set", data.get("values") if "names" in data else None)
-    if many and isinstance(data, str) and place_of(data) is None:
+    if many and isinstance(data, str) and _place_of_option(data, names) is None:
         data = data.split(",")
-    chosen = [place_of(item) for item in (data if isinstance(data, list) else [data])]
+    chosen = [_place_of_option(str(item), names) for item in (data if isinstance(data, list) else [data])]
     if data is None or None in chosen or (len(chosen) != 1 and not many):
         wanted = "a list drawn from" if many else "one of"
         raise Unreadable(f"should be {wanted} {', '.join(map(repr, options))}")
     return [option for place, option in enumerate(options) if place in chosen]
 
 
-def count_words(data: Any) -> int:
-    """Runs of characters between spaces that hold a letter or a digit."""
+def _place_of_option(text: str, names: Sequence[str]) -> int | None:
+    """Which option a text means. Failing its own words, True is "yes", and 2.0 is "2"."""
+    if (place := place_among(text, names)) is not None:
+        return place
+    twins = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
+    if simplified(text) in twins:
+        return place_among(twins[simplified(text)], names)
+    number = _number_written(text)
+    places = [place for place, name in enumerate(names) if number is not None and _number_written(name) == number]
+    return places[0] if len(places) == 1 else None
+
+
+def _number_written(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
+def count_words(data: Data) -> int:
+    """Count the runs of characters between spaces that hold a letter or a digit."""
     if not isinstance(data, str):
         raise Unreadable("should be text in quotes")
     return sum(any(character.isalnum() for character in word) for word in data.split())

@@ -79,12 +79,15 @@ FAULTS_OF_FORM = frozenset(
 
 
 def error_name(name: str) -> str:
+    """The name of an error's class if it is a well-known one, or else "an error"."""
     return name if name in ERRORS else "an error"
 
 
 def limit_met(description: str) -> str:
+    """Which limit the sandbox's description speaks of, as the rest of a sentence."""
     return next((phrase for word, phrase in _LIMITS.items() if word in description), "crashed or ended Python")
 
 
 def fault_of_form(reason: str) -> str:
+    """A reader's reason if it is one of ours, or else a phrase that says nothing."""
     return reason if reason in FAULTS_OF_FORM else "could not be read"

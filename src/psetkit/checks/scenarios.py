@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from io import StringIO
+from types import CodeType
 from typing import Any
 
 from .reading import Unreadable
@@ -22,7 +23,7 @@ LIBRARY_NAMES = {"np": "numpy", "pd": "pandas", "stats": "scipy.stats"}
 
 
 def scope_for(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
-    """The notebook's variables, but a student's `sum = 0` or `stats = {...}` does not break the check."""
+    """A copy of the notebook's variables, in which a student's `sum = 0` or `stats = {...}` breaks no check."""
     scope = dict(namespace)
     if not source.isidentifier():
         for node in ast.walk(parse(source.strip())):
@@ -33,7 +34,7 @@ def scope_for(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
     return scope
 
 
-def _up_to_last_statement(source: str, scope: dict[str, Any]) -> Any:
+def _up_to_last_statement(source: str, scope: dict[str, Any]) -> CodeType:
     """Run all but the last statement, and return that one's code."""
     *first, last = getattr(parse(source.strip()), "body", [])
     exec(compile(ast.Module(first, []), "<check>", "exec"), scope)
@@ -42,7 +43,8 @@ def _up_to_last_statement(source: str, scope: dict[str, Any]) -> Any:
     return compile(ast.Module([last], []), "<check>", "exec")
 
 
-def value_from(source: str, scope: dict[str, Any]) -> Any:
+def value_from(source: str, scope: dict[str, Any]) -> object:
+    """The value of an expression, or of a scenario's last statement."""
     return eval(_up_to_last_statement(source, scope) if "\n" in source else source, scope)
 
 
@@ -58,7 +60,9 @@ def raised_by(source: str, scope: dict[str, Any], errors: Sequence[str]) -> str 
     return None
 
 
-class _Printed(StringIO):
+class _CappedOutput(StringIO):
+    """Keeps what is printed, up to a little past LONGEST_PRINTED."""
+
     def write(self, text: str) -> int:
         if self.tell() > LONGEST_PRINTED:
             return len(text)
@@ -66,7 +70,8 @@ class _Printed(StringIO):
 
 
 def printed_by(source: str, scope: dict[str, Any]) -> str:
-    last, printed, stream = _up_to_last_statement(source, scope), _Printed(), sys.stdout
+    """What the last statement prints."""
+    last, printed, stream = _up_to_last_statement(source, scope), _CappedOutput(), sys.stdout
     # A function may hold the stream itself, as after `def report(file=sys.stdout)`.
     own_attributes = getattr(stream, "__dict__", {})
     earlier = {"write": own_attributes["write"]} if "write" in own_attributes else {}

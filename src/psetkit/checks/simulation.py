@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,17 +13,18 @@ from .base import Check, Evidence, Probe, in_reference, key_value
 from .comparison.arranging import is_labelled
 from .comparison.binding import in_order
 from .comparison.criteria import Criteria, Fault
-from .comparison.evidence import has, holds, require_well_formed
+from .comparison.evidence import has, holds, in_brief, require_well_formed
 from .comparison.quantities import compare_quantities, in_units_of
 from .misses import brief, located
-from .reading import Unreadable, as_array, read_numbers
-from .values import Range, in_brief
-from .verdicts import Miss, Outcome, Verdict
+from .reading import Array, Data, Form, Unreadable, as_array, read_numbers
+from .values import Range
+from .verdicts import Miss, Verdict
 
 FALSE_ALARM = 1e-7
 STANDARD_ERRORS = 5.5
 """A normal estimate strays this far with probability 4e-8, which leaves room for some skew."""
 SAME_WITHOUT_BOUND = 0.02
+"""Where a range has no end, two answers are alike if they differ by less than this share."""
 TOO_FAR = Fault("is further from the right value than simulation error can explain")
 
 
@@ -35,16 +36,16 @@ class Bounded(Check):
     within: Range | None = None
 
     @abstractmethod
-    def _bounds(self, key: list[Evidence]) -> tuple[Any, Any]:
+    def _bounds(self, key: list[Evidence]) -> tuple[Array, Array]:
         """The lowest and highest values that pass, in the reference's unit and order."""
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
         return {"shape": tuple(self.shape)} | ({"within": tuple(self.within)} if self.within else {})
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         low, high = self._bounds(key)
 
-        def fault_in(_: Any, numbers: Any, __: Criteria) -> Fault | None:
+        def fault_in(_: Data, numbers: Any, __: Criteria) -> Fault | None:
             return None if np.all((low <= numbers) & (numbers <= high)) else TOO_FAR
 
         try:
@@ -57,8 +58,9 @@ class Bounded(Check):
             fault = compare_quantities(None, data | {"magnitude": found.tolist()}, Criteria(), fault_in)
         else:
             fault = fault_in(None, found, Criteria())
-        verdict = self.verdict(fault.reason if fault else None, given=in_brief(found))
-        return [replace(verdict, outcome=Outcome.NEEDS_PERSON) if fault and fault.unsure else verdict]
+        if fault and fault.unsure:
+            return [self.undecided(fault.reason, given=in_brief(found))]
+        return [self.verdict(fault.reason if fault else None, given=in_brief(found))]
 
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
         low, high = self._bounds(key)
@@ -86,14 +88,15 @@ class Bounded(Check):
         except Unreadable:
             return None
 
-    def _arranged(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+    def _arranged(self, evidence: list[Evidence], key: list[Evidence]) -> Data:
         """The student's value in the reference's unit and order."""
         right, data = key[0].get("value"), self.given(evidence[0])
         require_well_formed(data)
         data = in_units_of(right, data)
-        return in_order(right, data, Criteria(shape=self.shape)) if is_labelled(right) else data
+        arranged: Data = in_order(right, data, Criteria(shape=self.shape)) if is_labelled(right) else data
+        return arranged
 
-    def _stated(self, data: Any, key: list[Evidence], *, is_difference: bool = False) -> Any:
+    def _stated(self, data: Data, key: list[Evidence], *, is_difference: bool = False) -> Array:
         """Numbers that an option gives, in the reference's unit, and in its order if they have its labels."""
         right = key[0].get("value")
         data = in_units_of(right, data, is_difference=is_difference)
@@ -102,19 +105,22 @@ class Bounded(Check):
                 data = in_order(right, data, Criteria(shape=self.shape))
         return as_array(data)
 
-    def _shaped(self, bound: Any) -> Any:
+    def _shaped(self, bound: Array) -> Array:
+        """A bound in the answer's shape, unless it is one number for all of it."""
         return read_numbers(bound.tolist(), self.shape if bound.ndim else ())
 
 
 @dataclass(frozen=True, kw_only=True)
 class Between(Bounded):
+    """`check.between`: the answer must lie from `low` to `high`, which are expressions in the reference."""
+
     low: str
     high: str
 
     def key_probes(self) -> list[Probe]:
         return [Probe(f"({self.low}, {self.high})")]
 
-    def _bounds(self, key: list[Evidence]) -> tuple[Any, Any]:
+    def _bounds(self, key: list[Evidence]) -> tuple[Array, Array]:
         low, high = key_value(key[1], f"the bounds of {self.title}")
         with in_reference(f"a bound of {self.title}"):
             return self._shaped(self._stated(low, key)), self._shaped(self._stated(high, key))
@@ -122,13 +128,15 @@ class Between(Bounded):
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate(Bounded):
+    """`check.estimate`: the answer must lie within STANDARD_ERRORS of `exact`."""
+
     exact: str
     standard_error: str
 
     def key_probes(self) -> list[Probe]:
         return [Probe(f"({self.exact}, {self.standard_error})")]
 
-    def _bounds(self, key: list[Evidence]) -> tuple[Any, Any]:
+    def _bounds(self, key: list[Evidence]) -> tuple[Array, Array]:
         exact, error = key_value(key[1], f"the bounds of {self.title}")
         with in_reference(f"a bound of {self.title}"):
             centre, margin = self._stated(exact, key), STANDARD_ERRORS * self._stated(error, key, is_difference=True)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from .base import CheckError
-from .formula_parsing import FormulaParser, Tree, has_comma
-from .formula_reading import formula_text
-from .formula_spelling import ALSO_LETTERS, FUNCTIONS, STRUCTURES, TOKEN, formula_tokens, plain_text
-from .formula_values import Values, leaves
-from .formula_values import evaluate as evaluate_tree
+from .formula.parsing import FormulaParser, Tree, has_comma
+from .formula.reading import formula_text
+from .formula.spelling import ALSO_LETTERS, FUNCTIONS, STRUCTURES, TOKEN, formula_tokens, plain_text
+from .formula.values import Values, leaves
+from .formula.values import evaluate as evaluate_tree
 from .reading import Unreadable
 
 LARGEST_EXACT_POWER = 1000
@@ -21,7 +21,7 @@ SYMPY_NAMES |= {"Gamma": "gamma", "Beta": "beta"}
 """The operations that SymPy calls something else."""
 
 
-def formula(text: Any, /, **meanings: Any) -> Any:
+def formula(text: object, /, **meanings: Any) -> Any:
     """A formula as a SymPy expression in real symbols, with all the named symbols replaced at once.
 
     A meaning is a number, a formula's text or a SymPy expression. `lambda_=` stands for `lambda`.
@@ -46,8 +46,8 @@ def _by_symbol(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {"lambda" if name == "lambda_" else name: value for name, value in arguments.items()}
 
 
-def _read(value: Any, named: Collection[str]) -> tuple[Tree, list[str]]:
-    """A formula's tree, and the names in it that are symbols."""
+def _read(value: object, named: Collection[str]) -> tuple[Tree, list[str]]:
+    """A formula's tree, and the names in it that are symbols. Raises CheckError if it cannot be read."""
     try:
         own = [symbol.name for symbol in getattr(value, "free_symbols", ())]
         named = [*named, *own]
@@ -66,11 +66,13 @@ def _symbols_in(text: str, named: Collection[str]) -> list[str]:
         word = token.lstrip("\\")
         if word.isidentifier() and token not in STRUCTURES:
             is_builtin = word in ("pi", "e") or _is_called(word, tokens[place + 1 :])
-            symbols += [word] if word in named or not is_builtin else []
+            if word in named or not is_builtin:
+                symbols.append(word)
     return list(dict.fromkeys(symbols))
 
 
 def _is_called(word: str, following: list[str]) -> bool:
+    """Whether a word is used as a function, going by the tokens that follow it."""
     if word in ALSO_LETTERS:
         return has_comma(following) if FUNCTIONS[word] in ("Beta", "binomial") else following[0] == "("
     if len(word) <= 2 and word != "ln":
@@ -80,6 +82,7 @@ def _is_called(word: str, following: list[str]) -> bool:
 
 
 def _expression(value: Any, named: Collection[str] = ()) -> Any:
+    """A number, a formula's text or a SymPy expression, as an expression in real symbols."""
     import sympy  # It is slow to import, and `evaluate` can do without.
 
     if isinstance(value, sympy.Expr):
@@ -94,6 +97,7 @@ def _expression(value: Any, named: Collection[str] = ()) -> Any:
 
 
 def _built(tree: Tree, symbols: list[str]) -> Any:
+    """A tree as a SymPy expression."""
     import sympy
 
     if isinstance(tree, str):

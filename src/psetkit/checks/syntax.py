@@ -8,5 +8,6 @@ _parsing = threading.Lock()
 
 
 def parse(source: str, mode: str = "exec") -> ast.AST:
+    """`ast.parse`, in one thread at a time."""
     with _parsing:
         return ast.parse(source, "<cell>", mode)

@@ -3,22 +3,28 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .reading import Unreadable, place_among, require_data
+from .reading import Compound, Data, Form, Unreadable, place_among, require_data
+
+NOT_A_TABLE = "is not a table: use a DataFrame or a dict of columns"
+SPARSEST_RECORDS = 10
+"""Rows that fill fewer than one cell in this many share too few labels to be a table."""
 
 
 class Column(NamedTuple):
+    """A column of a table, or a level of its index."""
+
     label: Any
     """None for a level of an index that has no name."""
     cells: list[Any]
     in_index: bool = False
 
 
-def read_table(data: Any) -> list[Column]:
+def read_table(data: Data) -> list[Column]:
     """The columns of a DataFrame, a Series, a dict of columns or a list of rows, and then the levels of its index."""
     if isinstance(data, list) and data and all(isinstance(row, dict) and "labels" in row for row in data):
         return _from_records(data)
     if not (isinstance(data, dict) and "labels" in data):
-        raise Unreadable("is not a table: use a DataFrame or a dict of columns")
+        raise Unreadable(NOT_A_TABLE)
     labels, values = data["labels"], data["values"]
     if "index" in data:
         return [*map(Column, labels, values), *index_levels(data["index"], data["names"])]
@@ -31,15 +37,17 @@ def read_table(data: Any) -> list[Column]:
     return [Column(label, _cells(each)) for label, each in zip(labels, values, strict=True)]
 
 
-def _from_records(records: list[Any]) -> list[Column]:
+def _from_records(records: list[Compound]) -> list[Column]:
+    """The columns of a list of rows that each have labels."""
     labels = {repr(label): label for record in records for label in record["labels"]}
-    if len(labels) * len(records) > 10 * sum(len(record["labels"]) for record in records):
-        raise Unreadable("is not a table: use a DataFrame or a dict of columns")
+    if len(labels) * len(records) > SPARSEST_RECORDS * sum(len(record["labels"]) for record in records):
+        raise Unreadable(NOT_A_TABLE)
     rows = [dict(zip(map(repr, record["labels"]), record["values"], strict=True)) for record in records]
     return [Column(label, [row.get(name) for row in rows]) for name, label in labels.items()]
 
 
-def _cells(column: Any) -> list[Any]:
+def _cells(column: Data) -> list[Any]:
+    """The cells of one entry in a dict of columns."""
     if isinstance(column, dict) and isinstance(column.get("magnitude"), list):
         return [column | {"magnitude": number} for number in column["magnitude"]]
     cells = column.get("values", column) if isinstance(column, dict) else column
@@ -49,6 +57,7 @@ def _cells(column: Any) -> list[Any]:
 
 
 def index_levels(index: list[Any], names: list[Any]) -> list[Column]:
+    """The levels of an index, as columns."""
     if len(names) == 1:
         return [Column(names[0], index, in_index=True)]
     return [Column(name, [row[level] for row in index], in_index=True) for level, name in enumerate(names)]
@@ -59,7 +68,7 @@ def is_row_numbers(level: Column) -> bool:
     return level.in_index and level.label is None and all(type(cell) is int for cell in level.cells)
 
 
-def column_name(label: Any) -> str:
+def column_name(label: object) -> str:
     """A label as text. The levels ("mass", "mean") make "mass_mean"."""
     if isinstance(label, list | tuple):
         return "_".join(column_name(level) for level in label if level != "")
@@ -68,7 +77,7 @@ def column_name(label: Any) -> str:
     return str(int(label) if isinstance(label, float) and label % 1 == 0 else label)
 
 
-def find_column(table: Sequence[Column], label: Any, rivals: Sequence[Any] = ()) -> Column | None:
+def find_column(table: Sequence[Column], label: object, rivals: Sequence[object] = ()) -> Column | None:
     """The column of that name. One that has the very name of a rival, as `n` has beside `N`, is not it."""
     name = column_name(label)
     taken = set(map(column_name, rivals)) - {name}
@@ -82,7 +91,8 @@ def find_column(table: Sequence[Column], label: Any, rivals: Sequence[Any] = ())
     return None if place is None else columns[place]
 
 
-def read_column(table: Sequence[Column], label: Any, rows: int | None, rivals: Sequence[Any] = ()) -> Column:
+def read_column(table: Sequence[Column], label: object, rows: int | None, rivals: Sequence[object] = ()) -> Column:
+    """The column of that name. Raises Unreadable if it is missing, or does not have that many rows."""
     column = find_column(table, label, rivals)
     if column is None:
         raise Unreadable("is missing")
@@ -94,7 +104,7 @@ def read_column(table: Sequence[Column], label: Any, rows: int | None, rivals: S
     return column
 
 
-def describe_table(data: Any, form: dict[str, Any]) -> str:
+def describe_table(data: Data, form: Form) -> str:
     """What the self-check says of a table that has the columns asked for. Raises Unreadable if it has not."""
     table = read_table(data)
     for name in form["columns"]:

@@ -12,13 +12,15 @@ from .comparison.comparing import compare_entries, require_judgeable
 from .comparison.criteria import names_of
 from .comparison.evidence import has, require_well_formed
 from .comparison.table_matching import TableMatch, fault_of_table
-from .reading import Unreadable
+from .reading import Data, Form, Unreadable
 from .table_reading import column_name, read_column, read_table
 from .verdicts import Miss, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
 class Table(Compared):
+    """`check.table`: a part for each of `columns`, or else one for the whole table."""
+
     columns: Sequence[Any] | None = None
     rows: int | None = None
 
@@ -27,14 +29,14 @@ class Table(Compared):
         if isinstance(self.columns, str) or (self.columns is not None and not self.columns):
             raise CheckError('columns takes a list of names, such as columns=["mean"]')
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
         columns = [*map(column_name, self.columns or ()), *names_of(self.key), *names_of(self.ordered)]
         form = {"columns": list(dict.fromkeys(columns)), "rows": self.rows}
         return form | ({"key": names_of(self.key)} if self.key else {})
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         right = self._reference(key)
-        parts = len(self.columns or [None])
+        parts = len(self.columns) if self.columns else 1
         try:
             data = self.given(evidence[0])
             matched = self._match(right, data).columns()
@@ -49,8 +51,9 @@ class Table(Compared):
             for name, each in zip(self.columns, matched, strict=True)
         ]
 
-    def _reference(self, key: list[Evidence]) -> Any:
-        right = key_value(key[0], self.title)
+    def _reference(self, key: list[Evidence]) -> Data:
+        """The reference's table. Raises CheckError if it lacks what the check asks for."""
+        right: Data = key_value(key[0], self.title)
         with in_reference(self.title):
             table = read_table(right)
         for name in [*self._wanted(right), *names_of(self.key), *names_of(self.ordered)]:
@@ -65,10 +68,11 @@ class Table(Compared):
                 self._match(right, right).columns()
         return right
 
-    def _wanted(self, right: Any) -> Sequence[Any]:
+    def _wanted(self, right: Data) -> Sequence[Any]:
+        """The labels of the columns that are judged."""
         return self.columns or [each.label for each in read_table(right) if not (each.in_index or each.label is None)]
 
-    def _match(self, right: Any, data: Any) -> TableMatch:
+    def _match(self, right: Data, data: Data) -> TableMatch:
         require_well_formed(data)
         criteria = self.criteria()
         if self.columns is None:
@@ -79,7 +83,7 @@ class Table(Compared):
             )
         return TableMatch(right, data, self._wanted(right), criteria, compare_entries)
 
-    def is_same_answer(self, slipped: Any, found: Any) -> bool:
+    def is_same_answer(self, slipped: Data, found: Data) -> bool:
         return not any(each.fault for each in self._match(slipped, found).columns())
 
     def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:

@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from .base import Check, CheckError, Evidence, key_value
-from .reading import Unreadable, count_words, read_choice
+from .reading import Data, Form, Unreadable, count_words, read_choice
 from .verdicts import Miss, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
 class MultipleChoice(Check):
+    """`check.choice`: the student must choose what the reference does, or one of the answers in `also`."""
+
     options: Sequence[str]
     many: bool = False
-    also: Sequence[Any] = ()
+    also: Sequence[Data] = ()
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
         return {"options": list(self.options)} | ({"many": True} if self.many else {})
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
@@ -36,15 +37,17 @@ class MultipleChoice(Check):
         except Unreadable:
             return False
 
-    def _read(self, data: Any) -> list[str]:
+    def _read(self, data: Data) -> list[str]:
         return read_choice(data, self.options, self.many)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Words(Check):
+    """`check.words`: a text must have a number of words that is `between` two limits."""
+
     between: tuple[int, int]
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
         return {"words": tuple(self.between)}
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from .reading import Compound
+
 SI_UNITS = {
     "[length]": "m",
     "[mass]": "kg",
@@ -14,7 +16,7 @@ SI_UNITS = {
 }
 
 
-def unit_of(quantity: Any) -> dict[str, Any]:
+def unit_of(quantity: Any) -> Compound:
     """The unit's name and dimensions, and the scale and offset that take its numbers to SI units."""
     is_pint = hasattr(quantity, "magnitude")
     name = str(quantity.units if is_pint else quantity.unit)
@@ -31,6 +33,7 @@ def unit_of(quantity: Any) -> dict[str, Any]:
 
 
 def _pint_in_si(quantity: Any) -> tuple[dict[str, Any], list[float]]:
+    """The powers of the SI units in a quantity's unit, and what 0, 1 and 2 of it come to in those."""
     powers = {SI_UNITS.get(name, name): power for name, power in quantity.dimensionality.items()}
     marks = [type(quantity)(number, quantity.units) for number in (0.0, 1.0, 2.0)]
     if not powers.keys() <= set(SI_UNITS.values()):
@@ -40,6 +43,7 @@ def _pint_in_si(quantity: Any) -> tuple[dict[str, Any], list[float]]:
 
 
 def _astropy_in_si(unit: Any) -> tuple[dict[str, Any], list[float]]:
+    """The same for an astropy unit."""
     from astropy import units
 
     if unit.physical_type == "temperature":

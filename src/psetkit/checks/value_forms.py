@@ -7,6 +7,9 @@ import numpy as np
 
 from .reading import (
     UNSURE_OF_KIND,
+    Array,
+    Data,
+    Form,
     Unreadable,
     as_array,
     is_quantity,
@@ -28,10 +31,11 @@ KINDS_ASKED = {
     "table": ("a table", "a collection with labels", "a list"),
 }
 """For each `kind=`, what is asked for, and then what else may pass for it."""
-NO_DATA = ("None", "a function", "a distribution", "some other object")
+KINDS_WITHOUT_DATA = ("None", "a function", "a distribution", "some other object")
+_NUMERAL = re.compile(r"\s*[-+]?\d*\.?\d+([eE][-+]?\d+)?\s*%?\s*")
 
 
-def describe_value(value: Any, form: dict[str, Any]) -> str:
+def describe_value(value: object, form: Form) -> str:
     """Describe a value, or raise Unreadable. A form may give its `kind`, `shape` and range, and allow `missing`."""
     if is_quantity(value):
         form = {name: each for name, each in form.items() if name != "within"}  # Its unit is not known here.
@@ -40,12 +44,13 @@ def describe_value(value: Any, form: dict[str, Any]) -> str:
     return describe_data(plain(value), form)
 
 
-def describe_data(data: Any, form: dict[str, Any]) -> str:
+def describe_data(data: Data, form: Form) -> str:
+    """Like `describe_value`, for a value that has been made plain."""
     if isinstance(data, dict) and "magnitude" in data:
         data = data["magnitude"]
     kind, asked = kind_of(data), KINDS_ASKED.get(form.get("kind", ""))
-    if kind in NO_DATA:
-        raise Unreadable(f"is {'a ' + data['type'] if data else 'None'}, not a value")
+    if kind in KINDS_WITHOUT_DATA:
+        raise Unreadable(f"is {'a ' + data['type'] if isinstance(data, dict) and data else 'None'}, not a value")
     cells = _as_objects(data)
     require_data(cells.ravel().tolist())
     if cells.size and not form.get("missing") and all(cell is None for cell in cells.flat):
@@ -69,12 +74,13 @@ def describe_data(data: Any, form: dict[str, Any]) -> str:
     return _as_found(kind, form)
 
 
-def _as_found(kind: str, form: dict[str, Any]) -> str:
-    """With no `kind`, the self-check cannot tell whether a number was wanted instead."""
+def _as_found(kind: str, form: Form) -> str:
+    """Say what kind of thing it is. With no `kind`, the self-check cannot tell whether a number was wanted instead."""
     return f"is {kind}" if "kind" in form else f"is {kind}. {UNSURE_OF_KIND}"
 
 
-def _describe_any_numbers(data: Any, cells: Any, form: dict[str, Any]) -> str:
+def _describe_any_numbers(data: Any, cells: Array, form: Form) -> str:
+    """Describe data that should be numbers, whatever holds them."""
     if kind_of(data) == "a table" and len(form.get("shape", ())) == 1 and cells.shape[0] == form["shape"][0]:
         data = cells[:, -1].tolist()  # The labels may be in columns of their own.
     array = as_array(data["set"] if kind_of(data) == "a set" else data, missing=form.get("missing", False))
@@ -86,23 +92,25 @@ def _describe_any_numbers(data: Any, cells: Any, form: dict[str, Any]) -> str:
     return _as_found(kind_of(data), form)
 
 
-def _describe_numbers(array: Any, form: dict[str, Any]) -> str:
+def _describe_numbers(array: Array, form: Form) -> str:
     array = shaped(array, form["shape"])
     require_range(array[~np.isnan(array)] if form.get("missing") else array, form.get("within"))
     return f"has shape {array.shape}" if array.ndim else "is a single value"
 
 
-def _is_meant_as_numbers(cells: Any, form: dict[str, Any]) -> bool:
+def _is_meant_as_numbers(cells: Array, form: Form) -> bool:
     """Whether it holds only numbers, or numbers in quotes, where the form does not ask for text."""
-    is_numeral = re.compile(r"\s*[-+]?\d*\.?\d+([eE][-+]?\d+)?\s*%?\s*").fullmatch
     if form.get("kind") in ("text", "date", "duration") or not cells.size:
         return False
     if (cells.size == 1 or "shape" in form) and all(isinstance(cell, str) for cell in cells.flat):
-        return all(map(is_numeral, cells.flat))
-    return set(map(type, cells.flat)) <= {float, int, bool, type(None) if "shape" in form else float}
+        return all(map(_NUMERAL.fullmatch, cells.flat))
+    types = set(map(type, cells.flat))
+    if "shape" in form:
+        types.discard(type(None))
+    return types <= {float, int, bool}
 
 
-def _as_objects(data: Any) -> Any:
+def _as_objects(data: Data) -> Array:
     """The values as an array of objects, with as many axes as are regular."""
 
     def bare(part: Any) -> Any:

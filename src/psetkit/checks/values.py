@@ -24,17 +24,19 @@ from .comparison.evidence import (
     uniform_array,
     without_labels,
 )
-from .comparison.evidence import in_brief as in_brief
 from .comparison.table_matching import WRONG_ROW_ORDER
-from .reading import Unreadable, as_array, shaped
+from .reading import Data, Form, Unreadable, as_array, shaped
 from .value_forms import KINDS_ASKED, describe_data, describe_value
 from .verdicts import Miss, Verdict
 
 Range = Sequence[float | None]
+"""The least and the most that a number can be. Either may be None."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Value(Compared):
+    """`check.value`: the answer must equal the reference's. With `by_row`, each row is a part."""
+
     shape: Sequence[int | None] | None = None
     within: Range | None = None
     by_row: bool = False
@@ -50,7 +52,7 @@ class Value(Compared):
         if self.kind not in (None, *KINDS_ASKED):
             raise CheckError(f"kind is one of {', '.join(map(repr, KINDS_ASKED))}")
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
         form = {
             "shape": None if self.shape is None else tuple(self.shape),
             "within": tuple(self.within) if self.within else None,
@@ -78,9 +80,9 @@ class Value(Compared):
                 data = in_order(right, data, self._criteria_for(right))
         return [self.verdict_on(fault, data)]
 
-    def _reference(self, key: list[Evidence]) -> Any:
+    def _reference(self, key: list[Evidence]) -> Data:
         """The reference's value, which must pass the self-check that students get."""
-        right = key_value(key[0], self.title)
+        right: Data = key_value(key[0], self.title)
         if self.shape is not None and self.kind is None and (array := uniform_array(right)) is not None:
             with suppress(Unreadable):  # The slower way, below, gives the advice.
                 describe_value(array, self.form_of_answer())
@@ -98,7 +100,8 @@ class Value(Compared):
                 raise CheckError(f"in the reference solution, {self.title} {self._advice(right, problem)}") from None
         return right
 
-    def _advice(self, right: Any, problem: Unreadable) -> str:
+    def _advice(self, right: Data, problem: Unreadable) -> str:
+        """What to tell an author whose reference fails its own self-check."""
         numbers = as_numbers(right)
         if numbers is None:
             return f'{problem.detail}. If that is meant, give it a kind=, such as "text", and no within='
@@ -106,7 +109,8 @@ class Value(Compared):
             return f'has shape {numbers.shape}. Give it that shape=, with None for any length, or kind="list"'
         return problem.detail + (". If that is meant, give it missing=True" if np.isnan(numbers).any() else "")
 
-    def _criteria_for(self, right: Any) -> Criteria:
+    def _criteria_for(self, right: Data) -> Criteria:
+        """The criteria, with what the author left open settled by the reference's form."""
         if self.shape is not None:
             return self.criteria(self.shape)
         if len(list(singles_in(right))) == 1:
@@ -116,7 +120,8 @@ class Value(Compared):
         is_needed = self.labels is None and not is_numbered
         return replace(self.criteria(), labels=True) if is_needed else self.criteria()
 
-    def _judge_rows(self, right: Any, data: Any, parts: int) -> list[Verdict]:
+    def _judge_rows(self, right: Data, data: Data, parts: int) -> list[Verdict]:
+        """A verdict for each row. A fault in the rows' labels or order counts against them all."""
         require_well_formed(data)
         criteria, shape = self.criteria(self.shape), self.shape or ()
         if is_plain_array(right) and not holds(data, "magnitude", "set"):
@@ -151,15 +156,16 @@ class Value(Compared):
             return None
 
 
-def _reshaped(data: Any, shape: Sequence[int | None]) -> Any:
+def _reshaped(data: Data, shape: Sequence[int | None]) -> Data:
     """Numbers as nested lists of that shape, with integers kept."""
     wanted = shaped(as_array(data, missing=items_of(data) is not None), shape).shape
-    return np.array(without_labels(data), dtype=object).reshape(wanted).tolist()
+    nested: Data = np.array(without_labels(data), dtype=object).reshape(wanted).tolist()
+    return nested
 
 
 @dataclass(frozen=True, kw_only=True)
 class Expect(Check):
-    """Adds a name to the self-check, where only an expression on it is judged. It earns nothing."""
+    """`check.expect`: adds a name to the self-check, where only an expression on it is judged. It earns nothing."""
 
     shape: Sequence[int | None] | None = None
     within: Range | None = None
@@ -171,6 +177,6 @@ class Expect(Check):
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         return []
 
-    def form_of_answer(self) -> dict[str, Any]:
+    def form_of_answer(self) -> Form:
         form = {"function": self.function or None, "shape": self.shape, "within": self.within}
         return {name: value for name, value in form.items() if value is not None}

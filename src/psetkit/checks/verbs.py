@@ -22,8 +22,13 @@ from .tables import Table
 from .text import MultipleChoice, Words
 from .values import Expect, Value
 
+POINTS_ERROR = 1e-9
+"""The rounding error in a sum of points."""
+
 
 def _verb(kind: type[Check]) -> Callable[..., None]:
+    """The method of `Verbs` that declares this kind of check."""
+
     def declare(self: "Verbs", expression: str, **options: Any) -> None:
         self._receive(kind(expression=expression, **options))
 
@@ -62,7 +67,7 @@ def with_points(checks: Sequence[Check], total: float) -> list[Check]:
     """Give the checks that name no points equal shares of what the others leave of `total`."""
     left = total - sum(check.points or 0.0 for check in checks)
     sharing = sum(check.points is None for check in checks)
-    if left < -1e-9 or (left > 1e-9) != bool(sharing):
+    if left < -POINTS_ERROR or (left > POINTS_ERROR) != bool(sharing):
         raise CheckError(f"the cell is worth {total:g} points, but its checks name {total - left:g}")
     return [replace(check, points=left / sharing) if check.points is None else check for check in checks]
 

@@ -5,10 +5,20 @@ from enum import StrEnum
 
 
 class Outcome(StrEnum):
+    """What became of one part of a check."""
+
     PASSED = "passed"
     FAILED = "failed"
     NEEDS_PERSON = "needs a person"
     GRADER_FAILED = "grader failed"
+
+
+class FaultKind(StrEnum):
+    """Why a part failed, where its verdict has no `given` to go by, as for a sample or a figure."""
+
+    WRONG_DATA = "wrong data"
+    """It has the right form but the wrong values, which an earlier mistake could explain."""
+    NO_FIGURE = "no figure"
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,7 @@ class Verdict:
     """Passed only because staff accepted this answer, or an earlier one from which it is worked."""
     miss: Miss | None = field(default=None, compare=False, repr=False)
     """For a part that was answered, but not as the key has it."""
+    fault_kind: FaultKind | None = field(default=None, compare=False)
 
     @property
     def passed(self) -> bool:
@@ -55,6 +66,7 @@ class Verdict:
 
     @property
     def undecided(self) -> bool:
+        """Whether it waits for a person."""
         return self.outcome in (Outcome.NEEDS_PERSON, Outcome.GRADER_FAILED)
 
     @property

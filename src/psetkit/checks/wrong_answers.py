@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from .comparison.tolerance import may_be_rounding_error
-from .reading import Unreadable, plain
+from .reading import Array, Unreadable, plain
 
 FACTOR = 1.7
+"""By which a "scaled" answer is wrong."""
+TOO_CLOSE = 1e-3
+"""A check may rightly pass numbers that differ by less than this share."""
 
-_CHANGES: dict[str, Callable[[Any], Any]] = {
+_CHANGES: dict[str, Callable[[Array], Array]] = {
     "scaled": lambda values: values * FACTOR,
     "shifted": lambda values: values + (np.nanmax(np.abs(values[np.isfinite(values)]), initial=0.0) or 1.0) / 2,
     "shuffled": lambda values: np.roll(values, 1),
@@ -39,7 +42,7 @@ def _is_close(right: Any, wrong: Any) -> bool:
     if hasattr(right, "keys"):
         return False
     try:
-        return bool(np.allclose(right, wrong, rtol=1e-3, atol=0, equal_nan=True))
+        return bool(np.allclose(right, wrong, rtol=TOO_CLOSE, atol=0, equal_nan=True))
     except (TypeError, ValueError):
         return False
 
@@ -64,6 +67,7 @@ def spoilt(value: Any, kind: str) -> Any:
 
 
 def _with_numbers_changed(value: Any, kind: str) -> Any:
+    """A number, or a sequence or array of them, changed in that way. Anything else stays as it is."""
     if not isinstance(value, numbers.Real | list | tuple | np.ndarray):
         return value
     try:
@@ -80,6 +84,7 @@ def _with_numbers_changed(value: Any, kind: str) -> Any:
 
 
 def _relabelled(value: Any) -> Any:
+    """A copy with other labels or other text, if it has any."""
     if isinstance(value, str):
         return "something else"
     if isinstance(value, Mapping):

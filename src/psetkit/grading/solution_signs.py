@@ -11,6 +11,7 @@ import numpy as np
 
 from psetkit.checks.compared import Compared
 from psetkit.checks.comparison.evidence import numbers_in
+from psetkit.checks.reading import Data
 from psetkit.grading.key import Key
 from psetkit.notebooks.code import analyse, squeezed
 from psetkit.notebooks.masters import Master, MasterCell, Role
@@ -68,7 +69,7 @@ def decimals_in(text: str) -> list[str]:
     return [each for each in _DECIMAL.findall(text) if len(_digits(each)) >= TELLING_DIGITS]
 
 
-def values_in(data: object) -> list[float]:
+def values_in(data: Data) -> list[float]:
     """The numbers in a piece of evidence."""
     return numbers_in(data)
 

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from psetkit.checks.base import Check
+from psetkit.checks.selfcheck.embedding import modules_needed
 from psetkit.course.data import assignment_data
 from psetkit.course.folder import Course
 
@@ -53,18 +54,11 @@ def data_cell(course: Course, assignment: str, simulated: dict[str, bytes] | Non
 
 def self_check_cell(checks: Sequence[Check], layout: dict[str, Any]) -> str:
     forms = [form for check in checks for form in check.form().values()]
-    modules = ["reading", "syntax", "cell_history"]
-    modules += ["value_forms"] if any("value" in form or "example" in form for form in forms) else []
-    modules += ["table_reading"] if any("columns" in form for form in forms) else []
-    if any("symbols" in form for form in forms):
-        modules += ["formula_spelling", "formula_parsing", "formula_writing", "formula_reading"]
-    modules += ["figure_labels", "figure_history"] if any("figure" in form for form in forms) else []
-    modules += ["scenarios", "call_rules", "examples"] if any("example" in form for form in forms) else []
-    modules += ["forbidden"] if any("without" in form.get("rules", ()) for form in forms) else []
+    modules = [("psetkit.checks", module) for module in modules_needed(forms)]
     values = {name for check in checks for name, form in check.form().items() if "value" in form}
     layout = layout | {"values": sorted(values)}
     ending = f"return start_self_checks({pformat(layout, width=110, compact=True, sort_dicts=False)})"
-    body = _function("_define_self_check", [("psetkit.checks", module) for module in [*modules, "selfcheck"]], ending)
+    body = _function("_define_self_check", modules, ending)
     return (
         f"# @title Setup: run this cell to turn on the self-checks\n{body}\n\n\n"
         "self_check, checklist = _define_self_check()"
@@ -107,5 +101,5 @@ def _function(name: str, modules: Sequence[tuple[str, str]], ending: str) -> str
     for package, module in modules:
         source = resources.files(package).joinpath(f"{module}.py").read_text("utf-8")
         source = re.sub(r'\A""".*?"""\n', "", source, flags=re.DOTALL)
-        parts.append(re.sub(r"^from \.\w+ import (\([^)]*\)|.*)\n", "", source, flags=re.MULTILINE).strip())
+        parts.append(re.sub(r"^from \.[\w.]+ import (\([^)]*\)|.*)\n", "", source, flags=re.MULTILINE).strip())
     return f"def {name}():\n" + textwrap.indent("\n\n".join([*parts, ending]).replace("\n\n\n", "\n\n"), "    ")

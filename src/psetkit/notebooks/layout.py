@@ -8,7 +8,7 @@ from nbformat import NotebookNode
 from nbgrader import utils
 
 from psetkit.checks.base import Check
-from psetkit.checks.cell_history import code_digest
+from psetkit.checks.selfcheck.cell_history import code_digest
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.regions import RUBRIC, VARIANTS, Markers, Region
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
-from ..reading import Unreadable, kind_of
+from ..reading import Compound, Data, Unreadable, kind_of
 from ..table_reading import Column, column_name, find_column, index_levels, read_table
 from .criteria import Criteria, Fault
 from .evidence import as_numbers, dicts_in, has, holds, items_of
@@ -18,6 +18,8 @@ OTHER_LABELS = Fault("has other labels, which is right only if they are just row
 
 @dataclass(frozen=True)
 class Arranged:
+    """A student's collection, once its entries have been paired with the reference's."""
+
     items: list[Any] | None
     """The student's entries, in the reference's order. None if they cannot be put in it."""
     fault: Fault | None = None
@@ -25,19 +27,20 @@ class Arranged:
     """The same entries, if the student had them in another order."""
 
 
-def has_row_numbers(data: Any) -> bool:
+def has_row_numbers(data: Data) -> bool:
     """Whether a Series or table has an index of whole numbers that has no name."""
     if not has(data, "names") or data["names"] != [None] or data.get("name") in COUNTED:
         return False
-    return all(type(label) is int for label in data.get("index", data["labels"]))
+    labels = data["index" if "index" in data else "labels"]
+    return all(type(label) is int for label in labels)
 
 
-def has_sorted_rows(data: Any) -> bool:
+def has_sorted_rows(data: Data) -> bool:
     """Whether a table's row numbers show that its rows have been put in another order."""
     return has(data, "index") and has_row_numbers(data) and data["index"] != sorted(data["index"])
 
 
-def is_labelled(data: Any) -> bool:
+def is_labelled(data: Data) -> TypeGuard[Compound]:
     """Whether labels say what its values are. A Series that is numbered from 0 is a plain sequence."""
     if not has(data, "labels"):
         return False
@@ -46,16 +49,17 @@ def is_labelled(data: Any) -> bool:
     return not (has_row_numbers(data) and counts_from_zero(data["labels"]))
 
 
-def is_plain_array(data: Any) -> bool:
+def is_plain_array(data: Data) -> bool:
     """Whether it is a regular array of numbers, with no labels or units."""
     return not holds(data, "magnitude") and not any(map(is_labelled, dicts_in(data))) and as_numbers(data) is not None
 
 
 def counts_from_zero(labels: list[Any]) -> bool:
+    """Whether the labels are 0, 1, 2 and so on, in any order."""
     return all(type(label) is int for label in labels) and sorted(labels) == list(range(len(labels)))
 
 
-def in_sequence(size: int, found: Any) -> list[Any]:
+def in_sequence(size: int, found: Data) -> list[Any]:
     """The entries of what should be a sequence of that size. Spare axes of length one are forgiven."""
     items = items_of(found)
     if items is None and size != 1:
@@ -67,21 +71,27 @@ def in_sequence(size: int, found: Any) -> list[Any]:
     return items
 
 
-def by_label(expected: Any, found: Any, criteria: Criteria) -> Arranged:
+def by_label(expected: Compound, found: Data, criteria: Criteria) -> Arranged:
     """Arrange the entries of what should match a dict or a Series."""
-    size, levels = len(expected["values"]), _levels(expected)
+    levels = _levels(expected)
     for their_levels, values in _labellings(found, levels, needs_labels=bool(criteria.labels)):
         places = places_of([level.cells for level in levels], their_levels, criteria)
         if places is not None:
             return Arranged([values[place] for place in places], as_given=None if places == sorted(places) else values)
+    return _by_position(expected, found, criteria)
+
+
+def _by_position(expected: Compound, found: Data, criteria: Criteria) -> Arranged:
+    """Arrange entries that do not have the reference's labels, where their order may stand for those."""
+    size = len(expected["values"])
     if has(found, "set") and size > 1:
         raise Unreadable("is a set, but it should have labels")
     if items_of(found) is None and size != 1:
         raise Unreadable(f"is {kind_of(found)}, not a collection with labels")
     items = in_sequence(size, found)
     is_numbered = has_row_numbers(expected) and not criteria.labels
-    are_whole = all(isinstance(label, int | float) for label in expected["labels"])
-    is_only_numbered = has_row_numbers(found) and not has(found, "index") and not are_whole
+    labels_are_numbers = all(isinstance(label, int | float) for label in expected["labels"])
+    is_only_numbered = has_row_numbers(found) and not has(found, "index") and not labels_are_numbers
     is_bare = (is_only_numbered or not is_labelled(found)) and not _are_pairs(items, expected["values"])
     if len(items) == size and (criteria.labels is False or (is_bare and is_numbered)):
         return Arranged(items)
@@ -90,8 +100,9 @@ def by_label(expected: Any, found: Any, criteria: Criteria) -> Arranged:
         return Arranged(items, OTHER_LABELS if expected["name"] is None else None)
     if not is_bare:
         their_size = len(items_of(found) or ())
-        amount = "the wrong" if their_size == size else "too few" if their_size < size else "too many"
-        return Arranged(None, Fault(f"has {amount} labels"))
+        if their_size == size:
+            return Arranged(None, Fault("has the wrong labels"))
+        return Arranged(None, Fault(f"has too {'few' if their_size < size else 'many'} labels"))
     if len(items) != size:
         return Arranged(None, Fault("has the wrong number of values"))
     if criteria.shape is None and counts_from_zero(expected["labels"]):
@@ -100,12 +111,12 @@ def by_label(expected: Any, found: Any, criteria: Criteria) -> Arranged:
     return Arranged(items if fault is None or fault.unsure else None, fault)
 
 
-def relabelling_fault(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+def relabelling_fault(expected: Data, found: Data, criteria: Criteria) -> Fault | None:
     """What it costs to give other labels to the values of a Series that is numbered from 0."""
-    is_series = has(expected, "name") and has(found, "labels") and not has(found, "index")
-    if not is_series or places_of([expected["labels"]], [found["labels"]], criteria) == list(
-        range(len(found["labels"]))
-    ):
+    if not (has(expected, "name") and has(found, "labels")) or "index" in found:
+        return None
+    in_place = list(range(len(found["labels"])))
+    if places_of([expected["labels"]], [found["labels"]], criteria) == in_place:
         return None
     if has_row_numbers(found):
         return OTHER_LABELS if criteria.labels else None
@@ -114,7 +125,7 @@ def relabelling_fault(expected: Any, found: Any, criteria: Criteria) -> Fault | 
     return OTHER_LABELS if criteria.labels is None and criteria.shape is None else None
 
 
-def _levels(data: Any) -> list[Column]:
+def _levels(data: Compound) -> list[Column]:
     """The labels of a dict or Series, level by level. Tuples as keys are levels too."""
     labels, names = data["labels"], data.get("names", [None])
     depths = {len(label) if isinstance(label, list) else 1 for label in labels}
@@ -123,7 +134,7 @@ def _levels(data: Any) -> list[Column]:
     return index_levels(labels, names)
 
 
-def _labellings(found: Any, levels: list[Column], needs_labels: bool) -> Iterator[tuple[list[list[Any]], list[Any]]]:
+def _labellings(found: Data, levels: list[Column], needs_labels: bool) -> Iterator[tuple[list[list[Any]], list[Any]]]:
     """Each way to read the student's data as labels, level by level, and their values."""
     if has(found, "index"):
         table = read_table(found)

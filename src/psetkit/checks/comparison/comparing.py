@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..base import CheckError
-from ..reading import Unreadable, WrongShape, as_array, kind_of, shaped
+from ..reading import Array, Compound, Data, Unreadable, WrongShape, as_array, kind_of, shaped
+from ..table_reading import NOT_A_TABLE
 from .arranging import Arranged, by_label, counts_from_zero, in_sequence, is_labelled, is_plain_array, relabelling_fault
 from .criteria import WRONG, Criteria, Fault, worst
 from .evidence import (
@@ -33,6 +34,7 @@ from .tolerance import compare_complex, compare_numbers, counts_among
 
 MOST_NESTED_MEMBERS = 100
 """Members that are collections themselves are tried each against each, up to this many."""
+TO_THE_SECOND = len("2027-02-19T22:35:00")
 WRONG_SHAPE = Fault("has the wrong shape", of_form=True)
 WRONG_COUNT = Fault("has the wrong number of values")
 WRONG_ORDER = Fault("has its values in the wrong order")
@@ -40,7 +42,7 @@ WRONG_CASE = Fault("has the wrong letter case or spacing")
 DEFAULT_CRITERIA = Criteria()
 
 
-def compare(expected: Any, found: Any, criteria: Criteria = DEFAULT_CRITERIA) -> Fault | None:
+def compare(expected: Data, found: Data, criteria: Criteria = DEFAULT_CRITERIA) -> Fault | None:
     """How the student's plain data differs from the reference's; None if it is right.
 
     `found` may be forged. Raises CheckError if the reference's data cannot be judged.
@@ -57,7 +59,8 @@ def compare(expected: Any, found: Any, criteria: Criteria = DEFAULT_CRITERIA) ->
         return Fault(str(problem), of_form=True)
 
 
-def require_judgeable(expected: Any) -> None:
+def require_judgeable(expected: Data) -> None:
+    """Raise CheckError if the reference holds an object that is not data."""
     for part in dicts_in(expected):
         for each in (part, *dicts_in(part["labels"])) if has(part, "labels") else (part,):
             if has(each, "type"):
@@ -67,7 +70,7 @@ def require_judgeable(expected: Any) -> None:
                 )
 
 
-def arrange(expected: Any, found: Any, criteria: Criteria) -> Arranged:
+def arrange(expected: Data, found: Data, criteria: Criteria) -> Arranged:
     """The entries of a well-formed collection in the order of the reference's: for a table, its rows."""
     if is_labelled(expected) and not has(expected, "index"):
         return by_label(expected, found, criteria)
@@ -92,29 +95,30 @@ def compare_entries(expected: list[Any], found: list[Any], criteria: Criteria) -
         ours, theirs = np.array(expected, dtype=float), np.array(found, dtype=float)
         fault = compare_numbers(ours, theirs, criteria, counts_among(expected))
         return fault or _integers_fault(expected, found, criteria)
-    if (ours := as_complex(expected)) is not None and (theirs := as_complex(found)) is not None:
-        return compare_complex(ours, theirs, criteria, np.array([isinstance(each, int) for each in expected]))
+    if (right := as_complex(expected)) is not None and (given := as_complex(found)) is not None:
+        return compare_complex(right, given, criteria, np.array([isinstance(each, int) for each in expected]))
     # Floats are left to their tolerance, and collections to their own criteria.
     are_single = all(not isinstance(each, list) and items_of(each) is None for each in expected)
     if are_single and any(ours == theirs for ours, theirs in spellings(expected, found, criteria, as_labels=False)):
         return None
-    inner = replace(
-        criteria, shape=None if criteria.shape is None else (), key=(), ordered=criteria.ordered is True or None
-    )
+    shape = None if criteria.shape is None else ()
+    inner = replace(criteria, shape=shape, key=(), ordered=True if criteria.ordered is True else None)
     fault = worst(_compare_entry(ours, theirs, inner) for ours, theirs in zip(expected, found, strict=True))
-    if fault and fault.reason != WRONG and not fault.reason.startswith("has an entry"):
-        return replace(fault, reason=f"has an entry that {fault.reason}")
+    if fault and fault.reason != WRONG and not fault.of_entry:
+        return replace(fault, reason=f"has an entry that {fault.reason}", of_entry=True)
     return fault
 
 
-def _compare_entry(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+def _compare_entry(expected: Data, found: Data, criteria: Criteria) -> Fault | None:
+    """Like `_compare`, but a fault of form is returned and not raised."""
     try:
         return _compare(expected, found, criteria)
     except Unreadable as problem:
         return Fault(str(problem), of_form=True)
 
 
-def _compare(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+def _compare(expected: Data, found: Data, criteria: Criteria) -> Fault | None:
+    """Compare well-formed data in the way that suits the reference's. Raises Unreadable for a fault of form."""
     if items_of(expected) is None:
         return _compare_single(expected, found, criteria)
     if found is None:
@@ -137,6 +141,7 @@ def _compare(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
 
 
 def _compare_single(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+    """Compare with a reference that is one value. A collection of just one passes for that one."""
     while (items := items_of(found)) is not None:
         if len(items) != 1:
             wanted = "number" if isinstance(expected, int | float) else "value"
@@ -160,25 +165,26 @@ def _compare_single(expected: Any, found: Any, criteria: Criteria) -> Fault | No
     return _single_fault(expected, found, criteria)
 
 
-def _single_fault(expected: Any, found: Any, criteria: Criteria) -> Fault:
+def _single_fault(expected: Data, found: Data, criteria: Criteria) -> Fault:
     """Why a text, a date or the like is not the reference's."""
     kinds = {kind_of(expected), kind_of(found)}
-    if kinds == {"text"} and expected.casefold().split() == found.casefold().split():
+    if isinstance(expected, str) and isinstance(found, str) and expected.casefold().split() == found.casefold().split():
         return WRONG_CASE
-    if has(expected, "date") and has(found, "date") and expected["date"][:19] == found["date"][:19]:
-        is_zoned = any(len(each["date"]) > 19 and each["date"][-6] in "+-" for each in (expected, found))
-        return Fault("has the wrong time zone, or lacks one" if is_zoned else WRONG)
     if (
-        len(kinds) == 1
-        or kinds == {"a huge integer", "a number"}
-        or (kinds == {"text", "a date"} and not criteria.typed)
+        has(expected, "date")
+        and has(found, "date")
+        and expected["date"][:TO_THE_SECOND] == found["date"][:TO_THE_SECOND]
     ):
+        is_zoned = any(len(text) > TO_THE_SECOND and text[-6] in "+-" for text in (expected["date"], found["date"]))
+        return Fault("has the wrong time zone, or lacks one" if is_zoned else WRONG)
+    is_date_as_text = kinds == {"text", "a date"} and not criteria.typed
+    if len(kinds) == 1 or kinds == {"a huge integer", "a number"} or is_date_as_text:
         return Fault(WRONG)
     return Fault(f"is {'NaN' if found != found else kind_of(found)}, not {kind_of(expected)}", of_form=True)
 
 
 def _integers_fault(expected: list[Any], found: list[Any], criteria: Criteria) -> Fault | None:
-    """Integers that are too long for a float must be exact too."""
+    """The fault in integers that differ, though as floats they may be equal."""
     if int not in set(map(type, expected)):
         return None
     pairs = zip(expected, found, strict=True)
@@ -188,7 +194,8 @@ def _integers_fault(expected: list[Any], found: list[Any], criteria: Criteria) -
     return Fault(WRONG) if differ else None
 
 
-def _compare_sequence(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+def _compare_sequence(expected: Data, found: Data, criteria: Criteria) -> Fault | None:
+    """Compare with a reference that has no labels, but whose order counts."""
     fault = _compare_in_order(expected, found, criteria)
     if fault and not criteria.ordered and has(found, "labels") and not has(found, "index"):
         # A Series or dict that was sorted on the way still says where each value belongs.
@@ -199,7 +206,7 @@ def _compare_sequence(expected: Any, found: Any, criteria: Criteria) -> Fault | 
     return fault or relabelling_fault(expected, found, criteria)
 
 
-def _compare_in_order(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+def _compare_in_order(expected: Data, found: Data, criteria: Criteria) -> Fault | None:
     is_array = is_plain_array(expected)
     if is_array and has(found, "magnitude"):
         return compare_quantities(expected, found, criteria, _compare)
@@ -213,8 +220,9 @@ def _compare_in_order(expected: Any, found: Any, criteria: Criteria) -> Fault | 
     return WRONG_ORDER if fault and fault.reason == WRONG and shared_column(ours, arranged.items, criteria) else fault
 
 
-def _compare_array(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
-    ours = as_numbers(expected)
+def _compare_array(expected: Data, found: Data, criteria: Criteria) -> Fault | None:
+    """Compare with a reference that is a regular array of numbers."""
+    ours = as_array(expected, missing=True)
     theirs = as_numbers(found)
     if theirs is None or np.isnan(theirs).any():
         theirs = _read_like(expected, found, bool(np.isnan(ours).any()))  # This says what is wrong with its form.
@@ -229,7 +237,7 @@ def _compare_array(expected: Any, found: Any, criteria: Criteria) -> Fault | Non
     return compare_entries(list(singles_in(expected)), list(singles_in(found)), criteria)
 
 
-def _read_like(expected: Any, found: Any, missing: bool = False) -> Any:
+def _read_like(expected: Data, found: Data, missing: bool = False) -> Array:
     """The student's data as an array. True and False are compared as numbers, but a reason calls them by name."""
     try:
         return as_array(found, missing)
@@ -248,14 +256,14 @@ def _is_sorted_alike(values: list[Any], as_given: list[Any], criteria: Criteria)
     return compare_entries(values, as_given, criteria) is None
 
 
-def _is_table(data: Any) -> bool:
+def _is_table(data: Data) -> bool:
     """Whether it names its columns."""
     if isinstance(data, list):
         return bool(data) and all(is_labelled(row) for row in data)
     return is_labelled(data) and not (has(data, "index") and counts_from_zero(data["labels"]))
 
 
-def _compare_table(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+def _compare_table(expected: Compound, found: Data, criteria: Criteria) -> Fault | None:
     if len(expected["labels"]) == 1 and has(found, "labels") and not has(found, "index"):
         series = {"labels": expected["index"], "values": expected["values"][0], "names": expected["names"]}
         if _compare_entry(series | {"name": expected["labels"][0]}, found, criteria) is None:
@@ -263,7 +271,7 @@ def _compare_table(expected: Any, found: Any, criteria: Criteria) -> Fault | Non
     if not _is_table(found) and not (has(found, "index") and counts_from_zero(expected["labels"])):
         fault = without_labels_fault(criteria)
         if items_of(found) is None or (fault and not fault.unsure):
-            raise Unreadable("is not a table: use a DataFrame or a dict of columns")
+            raise Unreadable(NOT_A_TABLE)
         return worst([_compare(without_labels(expected), found, criteria), fault])
     match = TableMatch(expected, found, None, criteria, compare_entries)
     matched = match.columns()
@@ -272,7 +280,8 @@ def _compare_table(expected: Any, found: Any, criteria: Criteria) -> Fault | Non
     return fault_of_table(matched)
 
 
-def _compare_unordered(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+def _compare_unordered(expected: Data, found: Data, criteria: Criteria) -> Fault | None:
+    """Compare two collections whose members may come in any order."""
     ours = items_of(expected) or []
     theirs = in_sequence(len(ours), found)
     if len(ours) != len(theirs):
@@ -290,6 +299,7 @@ def _compare_unordered(expected: Any, found: Any, criteria: Criteria) -> Fault |
 
 
 def _pair_members(ours: list[Any], theirs: list[Any], criteria: Criteria) -> list[int] | None:
+    """For each of the reference's members, the place of one of the student's that equals it. None if some has none."""
     sides: Sequence[Any] = [(ours, theirs)]
     if all(isinstance(each, list) and len(each) == len(ours[0]) > 0 for each in (*ours, *theirs)):
         sides = list(zip(map(list, zip(*ours, strict=True)), map(list, zip(*theirs, strict=True)), strict=True))

@@ -22,6 +22,8 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class Criteria(Options):
+    """All that a comparison goes by: the author's options, and what students were told."""
+
     shape: Sequence[int | None] | None = None
     """The shape that students were told. A reason may give it, and a plain sequence then passes for labelled values."""
 
@@ -36,6 +38,8 @@ class Fault:
     """It is the wrong kind of thing, which no earlier mistake explains."""
     unsure: bool = False
     """It is right or wrong by what the text asks for, which the check does not say. A person decides."""
+    of_entry: bool = False
+    """The reason is about one of the answer's entries, and says so."""
 
 
 def worst(faults: Iterable[Fault | None]) -> Fault | None:

@@ -19,23 +19,29 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..reading import DEEPEST, Unreadable, as_array
+from ..reading import DEEPEST, Array, Compound, Data, Unreadable, as_array
+from ..reading import has as has
 
 LARGEST_NUMBER = 2**1000
 EXACT_INTEGERS = 2**53
+"""Up to this, a float holds every integer."""
 WIDEST_SCALE = 1e100
+"""How many times larger or smaller than its SI unit a quantity's unit may be."""
+LARGEST_IN_FULL = 1e15
+"""A smaller whole number is written with all its digits."""
 BRIEF_VALUES = 12
 BRIEF_CHARACTERS = 40
 
 
-def require_well_formed(data: Any) -> None:
+def require_well_formed(data: object) -> None:
     """Refuse what `plain` cannot have made, so that the comparison can rely on the forms above."""
     if not _is_well_formed(data, 0):
         raise Unreadable("could not be read")
 
 
-def _is_well_formed(data: Any, depth: int) -> bool:
+def _is_well_formed(data: object, depth: int) -> bool:
     def are(items: list[Any]) -> bool:
         return all(type(item) is float or _is_well_formed(item, depth + 1) for item in items)
 
@@ -70,6 +76,7 @@ def _is_well_formed(data: Any, depth: int) -> bool:
 
 
 def _fits_levels(index: list[Any], names: list[Any]) -> bool:
+    """Whether each label of an index has as many levels as there are names."""
     return len(names) == 1 or (bool(names) and all(isinstance(row, list) and len(row) == len(names) for row in index))
 
 
@@ -81,24 +88,22 @@ def moment_of(text: str) -> datetime | None:
         return None
 
 
-def has(data: Any, field: str) -> bool:
-    return isinstance(data, dict) and field in data
-
-
-def is_missing(data: Any) -> bool:
+def is_missing(data: object) -> bool:
+    """Whether it is None or NaN."""
     return data is None or (isinstance(data, float) and data != data)
 
 
-def is_number(data: Any) -> bool:
+def is_number(data: object) -> bool:
     """Whether it is a number or a missing value."""
     return isinstance(data, int | float | None)
 
 
 def are_numbers(items: list[Any]) -> bool:
+    """Whether each is a number or a missing value."""
     return set(map(type, items)) <= {float, int, bool, type(None)}
 
 
-def items_of(data: Any) -> list[Any] | None:
+def items_of(data: Data) -> list[Any] | None:
     """What a collection holds, without its labels: for a table, its rows. None for a single value."""
     match data:
         case list():
@@ -107,12 +112,12 @@ def items_of(data: Any) -> list[Any] | None:
             return [{"labels": labels, "values": list(row)} for row in zip(*columns, strict=True)]
         case {"values": list(items)} | {"set": list(items)}:
             return items
-        case {"magnitude": list(items)}:
-            return [data | {"magnitude": item} for item in items]
+        case {"magnitude": list(items), **unit}:
+            return [{"magnitude": item, **unit} for item in items]
     return None
 
 
-def dicts_in(data: Any) -> Iterator[dict[str, Any]]:
+def dicts_in(data: Data) -> Iterator[Compound]:
     """All that it is or holds, labels aside, that is not a number, text or a list."""
     if isinstance(data, dict):
         yield data
@@ -123,7 +128,7 @@ def dicts_in(data: Any) -> Iterator[dict[str, Any]]:
             yield from dicts_in(item)
 
 
-def singles_in(data: Any) -> Iterator[Any]:
+def singles_in(data: Data) -> Iterator[Any]:
     """The single values that it is or holds."""
     items = items_of(data)
     if items is None:
@@ -142,18 +147,18 @@ def _flattened(items: list[Any]) -> list[Any]:
     return items
 
 
-def holds(data: Any, *fields: str) -> bool:
+def holds(data: Data, *fields: str) -> bool:
     """Whether it is, or holds, data with one of these fields."""
     return any(not each.keys().isdisjoint(fields) for each in dicts_in(data))
 
 
-def numbers_in(data: Any) -> list[float]:
+def numbers_in(data: Data) -> list[float]:
     """Every number that the data holds, among whatever else."""
     singles = (each["magnitude"] if has(each, "magnitude") else each for each in singles_in(data))
     return [float(each) for each in singles if isinstance(each, int | float)]
 
 
-def as_numbers(data: Any) -> Any:
+def as_numbers(data: Data) -> Array | None:
     """The data as an array of floats, with NaN for what is missing; None if it is not such an array."""
     try:
         is_bare = isinstance(data, list) and are_numbers(_flattened(data))
@@ -162,51 +167,50 @@ def as_numbers(data: Any) -> Any:
         return None
 
 
-def uniform_array(data: Any) -> Any:
+def uniform_array(data: Data) -> Array | None:
     """A regular list of floats with no NaN, or of integers that floats hold exactly, as an array. Otherwise None."""
     if not isinstance(data, list) or (types := set(map(type, _flattened(data)))) not in ({float}, {int}):
         return None
     try:
-        array: Any = np.array(data, dtype=types.pop())
+        array: Array = np.array(data, dtype=types.pop())
     except (ValueError, OverflowError):
         return None
-    is_exact = (
-        not np.isnan(array).any() if array.dtype.kind == "f" else np.all(np.abs(array, dtype=float) < EXACT_INTEGERS)
-    )
-    return array if is_exact else None
+    if array.dtype.kind == "f":
+        return None if np.isnan(array).any() else array
+    return array if np.all(np.abs(array, dtype=float) < EXACT_INTEGERS) else None
 
 
-def as_complex(items: list[Any]) -> Any:
+def as_complex(items: list[Any]) -> Array | None:
     """A flat list of numbers, real or not, as a complex array. None if it holds anything else."""
     if not all(has(each, "complex") or isinstance(each, int | float) for each in items):
         return None
     return np.array([complex(*each["complex"]) if has(each, "complex") else each for each in items], dtype=complex)
 
 
-def without_labels(data: Any) -> Any:
+def without_labels(data: Data) -> Any:
     """The data as nested lists."""
     items = items_of(data)
     return data if items is None else [item if is_number(item) else without_labels(item) for item in items]
 
 
-def in_brief(values: Any) -> str:
+def in_brief(values: ArrayLike) -> str:
     """Numbers as short text, which is equal for answers that agree to four digits."""
     return _shortened([_number_text(value) for value in np.ravel(values).tolist()])
 
 
-def summary(data: Any) -> str:
+def summary(data: Data) -> str:
     """Any data as short text, which is equal for like answers. It is never empty."""
     return _shortened(_texts(data)) or "nothing"
 
 
-def _texts(data: Any) -> list[str]:
+def _texts(data: Data) -> list[str]:
     items = items_of(data)
     if items is None:
         return [_single_text(data)]
     if isinstance(data, list) and set(map(type, data)) <= {float, int}:
         return list(map(_number_text, data))
     if has(data, "labels"):
-        labels = data.get("index", data["labels"])
+        labels = data["index" if "index" in data else "labels"]
         if not all(isinstance(label, int) for label in labels) or "names" not in data or any(data["names"]):
             pairs = zip(labels, items, strict=False)
             return sorted(f"{' '.join(_texts(label))}: {' '.join(_texts(item))}" for label, item in pairs)
@@ -226,10 +230,11 @@ def _single_text(data: Any) -> str:
 
 
 def _number_text(value: float) -> str:
-    return f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e15 else f"{value:.4g}"
+    return f"{value:.0f}" if value % 1 == 0 and abs(value) < LARGEST_IN_FULL else f"{value:.4g}"
 
 
 def _shortened(texts: list[str]) -> str:
+    """The first few texts, with a digest of them all if any is left out or cut short."""
     shown = [text[:BRIEF_CHARACTERS].encode(errors="replace").decode() for text in texts[:BRIEF_VALUES]]
     rest = f", ... #{zlib.crc32(' '.join(texts).encode(errors='replace')):08x}" if shown != texts else ""
     return ", ".join(shown) + rest

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..reading import Array
 from .criteria import Criteria
-from .evidence import as_numbers, has, is_missing, is_number
+from .evidence import has, is_missing, is_number
 from .spelling import shared_spelling
 from .tolerance import EXACT, agree, counts_among, slack
 
@@ -21,12 +22,12 @@ class TooAlike(Exception):
 
 
 @dataclass(frozen=True)
-class Shared:
+class SharedColumn:
     """A column that holds the same values on both sides, as numbers. Text and dates are numbered."""
 
-    expected: Any
-    found: Any
-    slack: Any
+    expected: Array
+    found: Array
+    slack: Array
     is_numeric: bool
 
     @property
@@ -34,25 +35,25 @@ class Shared:
         return len(np.unique(self.expected))
 
 
-def shared_column(expected: list[Any], found: list[Any], criteria: Criteria) -> Shared | None:
+def shared_column(expected: list[Any], found: list[Any], criteria: Criteria) -> SharedColumn | None:
     """The column, if both sides hold the same values in some order."""
     if len(expected) != len(found):
         return None
     if all(has(each, "seconds") or is_missing(each) for each in (*expected, *found)):
         expected, found = ([seconds_of(each) for each in side] for side in (expected, found))
     if all(map(is_number, expected)) and all(map(is_number, found)):
-        ours, theirs, counts = as_numbers(expected), as_numbers(found), counts_among(expected)
+        ours, theirs, counts = np.array(expected, dtype=float), np.array(found, dtype=float), counts_among(expected)
         order = np.argsort(ours)
         if not agree(np.sort(theirs), ours[order], criteria, counts[order]).all():
             return None
         # Missing and infinite values become numbers that only each other are near.
         far = np.finfo(float).max / 4
         finite = [np.nan_to_num(side, nan=far, posinf=far / 2, neginf=-far) for side in (ours, theirs)]
-        return Shared(finite[0], finite[1], slack(ours, criteria, counts), is_numeric=True)
+        return SharedColumn(finite[0], finite[1], slack(ours, criteria, counts), is_numeric=True)
     if tokens := shared_spelling(expected, found, criteria, as_labels=False):
         codes: dict[Hashable, int] = {each: code for code, each in enumerate(Counter(tokens[0]))}
         ours, theirs = (np.array([codes[each] for each in side], dtype=float) for side in tokens)
-        return Shared(ours, theirs, np.zeros(len(ours)), is_numeric=False)
+        return SharedColumn(ours, theirs, np.zeros(len(ours)), is_numeric=False)
     return None
 
 
@@ -64,7 +65,7 @@ def seconds_of(duration: Any) -> float | None:
     return int(seconds) if seconds % 1 == 0 else seconds
 
 
-def pair_rows(columns: Sequence[Shared]) -> list[int] | None:
+def pair_rows(columns: Sequence[SharedColumn]) -> list[int] | None:
     """For each of the reference's rows, a row of the student's that matches it in all of these columns."""
     columns = sorted(columns, key=lambda column: (bool(column.slack.max(initial=0) > EXACT), -column.distinct))
     ours, theirs, allowed = (
@@ -91,7 +92,7 @@ def pair_rows(columns: Sequence[Shared]) -> list[int] | None:
     return perfect_matching(rows, candidates, len(sizes))
 
 
-def perfect_matching(rows: Any, candidates: Any, size: int) -> list[int] | None:
+def perfect_matching(rows: Array, candidates: Array, size: int) -> list[int] | None:
     """A different candidate for each of `size` rows, from the allowed pairs of a row and a candidate."""
     if len(np.unique(rows)) < size or len(np.unique(candidates)) < size:
         return None

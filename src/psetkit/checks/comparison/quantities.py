@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..reading import Unreadable, as_array
+from ..reading import Array, Compound, Data, Unreadable, as_array
 from .criteria import Criteria, Fault
 from .evidence import as_numbers, has, holds, items_of
 from .tolerance import is_zero_but_for_rounding, last_digit
 
-Compare = Callable[[Any, Any, Criteria], Fault | None]
+Compare = Callable[[Data, Data, Criteria], Fault | None]
 OTHER_DIMENSIONS = "has a unit that measures something else"
+MAYBE_UNIT = Fault("has a unit, which is right only if it is the one that the question asks for", unsure=True)
 
 
-def compare_quantities(expected: Any, found: Any, criteria: Criteria, compare: Compare) -> Fault | None:
+def compare_quantities(expected: Data, found: Any, criteria: Criteria, compare: Compare) -> Fault | None:
     """The fault in a quantity. A bare number is read in the reference's unit. `compare` judges bare numbers."""
     if not has(expected, "magnitude"):
         return _against_bare_number(expected, found, criteria, compare)
@@ -44,7 +45,7 @@ def compare_quantities(expected: Any, found: Any, criteria: Criteria, compare: C
     return compare(right.tolist(), converted.tolist(), criteria)
 
 
-def in_units_of(model: Any, data: Any, *, is_difference: bool = False) -> Any:
+def in_units_of(model: Data, data: Data, *, is_difference: bool = False) -> Any:
     """Well-formed data, with bare numbers in the model's unit for each quantity where the model has one."""
     if has(model, "magnitude") and has(data, "magnitude"):
         if data["dimensions"] != model["dimensions"]:
@@ -58,12 +59,15 @@ def in_units_of(model: Any, data: Any, *, is_difference: bool = False) -> Any:
     return data
 
 
-def _converted(numbers: Any, source: Any, target: Any) -> Any:
+def _converted(numbers: Array, source: Compound, target: Compound) -> Array:
+    """Numbers in the unit of one quantity, converted to that of another."""
+    ratio, shift = source["scale"] / target["scale"], (source["offset"] - target["offset"]) / target["scale"]
     with np.errstate(all="ignore"):
-        return numbers * (source["scale"] / target["scale"]) + (source["offset"] - target["offset"]) / target["scale"]
+        converted: Array = numbers * ratio + shift
+    return converted
 
 
-def _scaled(numbers: Any, ratio: float) -> Any:
+def _scaled(numbers: Data, ratio: float) -> Data:
     """Plain data that holds complex numbers, multiplied."""
     if has(numbers, "complex"):
         return {"complex": _scaled(numbers["complex"], ratio)}
@@ -72,12 +76,13 @@ def _scaled(numbers: Any, ratio: float) -> Any:
     return numbers * ratio if isinstance(numbers, int | float) else numbers
 
 
-def _against_bare_number(expected: Any, found: Any, criteria: Criteria, compare: Compare) -> Fault | None:
+def _against_bare_number(expected: Data, found: Compound, criteria: Criteria, compare: Compare) -> Fault | None:
+    """The fault in a quantity, where the reference has no unit. One that fits as given or in SI units is in doubt."""
     given = as_array(found["magnitude"], missing=True)
     with np.errstate(all="ignore"):
         in_si = compare(expected, (given * found["scale"] + found["offset"]).tolist(), criteria)
     if in_si is None and not found["dimensions"]:
         return None
-    fault = in_si and compare(expected, given.tolist(), criteria)
-    doubt = Fault("has a unit, which is right only if it is the one that the question asks for")
-    return fault or replace(doubt, unsure=True)
+    if in_si is None:
+        return MAYBE_UNIT
+    return compare(expected, given.tolist(), criteria) or MAYBE_UNIT

@@ -7,11 +7,13 @@ from contextlib import suppress
 from datetime import datetime, time, timedelta
 from typing import Any
 
-from ..reading import simplified
+from ..reading import Data, simplified
 from .criteria import Criteria
 from .evidence import has, is_missing, moment_of
 
 Tokens = list[Hashable]
+LABEL_DIGITS = 12
+"""Floats that agree to this many digits are the same label."""
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 
 
@@ -22,7 +24,7 @@ def token(data: Any) -> Hashable:
     if is_missing(data):
         return None
     if isinstance(data, float):
-        return data if data % 1 == 0 else float(f"{data:.12g}")
+        return data if data % 1 == 0 else float(f"{data:.{LABEL_DIGITS}g}")
     if isinstance(data, list):
         return token(data[0]) if len(data) == 1 else tuple(map(token, data))
     if "date" in data:
@@ -82,6 +84,7 @@ def places_of(expected: list[list[Any]], found: list[list[Any]], criteria: Crite
 
 
 def are_distinct(levels: list[list[Any]]) -> bool:
+    """Whether no two rows have the same labels, which are given by level."""
     rows = list(zip(*(map(token, level) for level in levels), strict=True))
     return len(set(rows)) == len(rows)
 
@@ -101,7 +104,7 @@ def _loose(items: list[Any], expected: list[Any], criteria: Criteria, as_labels:
     return [spell(each) if isinstance(each, str) and uses[spell(each)] < 2 else token(each) for each in items]
 
 
-def _as_time(data: Any) -> Hashable:
+def _as_time(data: Data) -> Hashable:
     """A date, or text that names one, as a datetime; a period as its text."""
     text = data.get("date", data.get("period")) if isinstance(data, dict) else data
     if not isinstance(text, str):
@@ -110,7 +113,7 @@ def _as_time(data: Any) -> Hashable:
 
 
 def _instants(times: Tokens) -> Tokens:
-    """A time without a zone is read as UTC, as NumPy holds it."""
+    """Each datetime as an instant, whatever its zone. One without a zone is read as UTC, as NumPy holds it."""
     return [
         ("since", each.replace(tzinfo=None) - datetime.min - (each.utcoffset() or timedelta()))
         if isinstance(each, datetime)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..base import CheckError
-from ..reading import Unreadable, simplified
+from ..reading import Data, Unreadable, simplified
 from ..table_reading import Column, column_name, find_column, is_row_numbers, read_table
 from .criteria import WRONG, Criteria, Fault, names_of, worst
 from .evidence import is_number
-from .pairing import Shared, TooAlike, pair_rows, shared_column
+from .pairing import SharedColumn, TooAlike, pair_rows, shared_column
 from .spelling import are_distinct, places_of
 from .tolerance import EXACT
 
@@ -38,8 +38,8 @@ def without_labels_fault(criteria: Criteria) -> Fault | None:
 
 
 @dataclass(frozen=True)
-class Matched:
-    """One of the columns that were asked for."""
+class MatchedColumn:
+    """What became of one of the columns that were asked for."""
 
     fault: Fault | None
     cells: list[Any] | None = None
@@ -50,7 +50,7 @@ class TableMatch:
     """Two tables side by side. Raises Unreadable if either is no table, or the student's lacks a key."""
 
     def __init__(
-        self, expected: Any, found: Any, wanted: Sequence[Any] | None, criteria: Criteria, compare: CompareCells
+        self, expected: Data, found: Data, wanted: Sequence[Any] | None, criteria: Criteria, compare: CompareCells
     ):
         self.criteria, self.compare, self.is_whole = criteria, compare, wanted is None
         self.ours, self.theirs = read_table(expected), read_table(found)
@@ -66,11 +66,12 @@ class TableMatch:
         self.size = len(self.expected[0].cells) if self.expected else 0
 
     def has_extra_columns(self) -> bool:
+        """Whether the student's table has a column that stands for nothing in the reference's."""
         used = [*self.found, *(self._their_index() or ())]
         spare = [column for column in self.theirs if not column.in_index and not any(column is each for each in used)]
         return any(column.label not in LEFT_BY_RESET_INDEX for column in spare)
 
-    def columns(self) -> list[Matched]:
+    def columns(self) -> list[MatchedColumn]:
         """Each wanted column's fault."""
         present = [
             place for place, column in enumerate(self.found) if column is not None and len(column.cells) == self.size
@@ -78,17 +79,19 @@ class TableMatch:
         pairs = [(self.expected[place].cells, column.cells) for place in present if (column := self.found[place])]
         matched = dict(zip(present, self._match(pairs) if pairs else (), strict=True))
         return [
-            matched.get(place) or (Matched(WRONG_ROW_COUNT, column.cells) if column else Matched(MISSING))
+            matched.get(place) or (MatchedColumn(WRONG_ROW_COUNT, column.cells) if column else MatchedColumn(MISSING))
             for place, column in enumerate(self.found)
         ]
 
-    def _in_reference(self, label: Any, rivals: Sequence[Any] = ()) -> Column:
+    def _in_reference(self, label: object, rivals: Sequence[Any] = ()) -> Column:
+        """The reference's column of that name. Raises CheckError if it has none."""
         if column := find_column(self.ours, label, rivals):
             return column
         names = [column_name(each.label) for each in self.ours if each.label is not None]
         raise CheckError(f"the reference's table has no column `{column_name(label)}`, only {', '.join(names)[:200]}")
 
     def _counterpart(self, column: Column, wanted: Sequence[Any] = ()) -> Column | None:
+        """The student's column, or level of their index, that stands for one of the reference's."""
         rivals = [*wanted, *(each.label for each in self.ours)]
         if column.label is not None and (found := find_column(self.theirs, column.label, rivals)):
             ours, theirs = column_name(column.label), column_name(found.label)
@@ -101,6 +104,7 @@ class TableMatch:
         return next((level for level in same if is_label and not is_row_numbers(level)), None)
 
     def _all_columns(self) -> list[Column | None]:
+        """The student's column for each of the reference's, where the whole table is asked for."""
         found = [self._counterpart(column) for column in self.expected]
         theirs = [column for column in self.theirs if not column.in_index]
         if all(found):
@@ -124,16 +128,17 @@ class TableMatch:
         levels = [column for column in spare if column.in_index and not is_row_numbers(column)]
         return levels if len(levels) == len(self.index) else None
 
-    def _match(self, pairs: list[tuple[list[Any], list[Any]]]) -> list[Matched]:
+    def _match(self, pairs: list[tuple[list[Any], list[Any]]]) -> list[MatchedColumn]:
+        """Pair the rows, and then compare each pair of the reference's cells and the student's."""
         places, fault = self._places_by_key() if self.criteria.key else self._places_by_index()
         if fault and not fault.unsure:
-            return [Matched(fault)] * len(pairs)
+            return [MatchedColumn(fault)] * len(pairs)
         in_place = list(range(self.size))
         if places is None:
             try:
                 places, doubt = self._places_by_values(pairs)
             except TooAlike:
-                return [Matched(Fault("has too many nearly equal rows to be paired", unsure=True))] * len(pairs)
+                return [MatchedColumn(Fault("has too many nearly equal rows to be paired", unsure=True))] * len(pairs)
             fault = fault or doubt
         if places != in_place and not self._is_in_order():
             fault = WRONG_ROW_ORDER
@@ -143,10 +148,11 @@ class TableMatch:
             own = self.compare(expected, cells, self.criteria)
             if own and own.reason == WRONG and shared_column(expected, found, self.criteria):
                 own = WRONG_ROWS
-            matched.append(Matched(worst([own, fault]), cells))
+            matched.append(MatchedColumn(worst([own, fault]), cells))
         return matched
 
     def _places_by_key(self) -> tuple[list[int] | None, Fault | None]:
+        """Where each of the reference's rows is among the student's, going by the columns in `key`."""
         names = names_of(self.criteria.key)
         ours = [self._in_reference(name, names) for name in names]
         if not are_distinct([column.cells for column in ours]):
@@ -162,6 +168,7 @@ class TableMatch:
         return places, wrong if places is None else None
 
     def _places_by_index(self) -> tuple[list[int] | None, Fault | None]:
+        """The same, going by the index. With neither places nor a sure fault, the values must tell."""
         ours = [level.cells for level in self.index]
         if not ours or not are_distinct(ours) or self.criteria.labels is False:
             return None, None
@@ -175,14 +182,13 @@ class TableMatch:
         are_typed = all(level.label is None for level in self.index) and not self.is_whole and not self.criteria.labels
         wanted, given = ([simplified(row) for row in zip(*side, strict=False)] for side in (ours, theirs))
         shared = set(wanted)
-        if are_typed and all(
-            label == right or label not in shared for label, right in zip(given, wanted, strict=False)
-        ):
+        fit = all(label == right or label not in shared for label, right in zip(given, wanted, strict=False))
+        if are_typed and fit:
             return self._in_place_unless_told_apart(), None
         return None, WRONG_LABELS
 
     def _in_place_unless_told_apart(self) -> list[int] | None:
-        """Rows of bare numbers that have lost their labels are known only by their order."""
+        """The rows as they stand, if they are bare numbers, which only their order tells apart. Otherwise None."""
         return list(range(self.size)) if self._is_all_numbers() and self.criteria.ordered is None else None
 
     def _is_all_numbers(self) -> bool:
@@ -192,6 +198,7 @@ class TableMatch:
         """The pairing of rows under which most columns are right."""
 
         def right_under(places: list[int]) -> int:
+            """How many columns are right under this pairing. -1 if it parts a row from its labels."""
             if not all(np.array_equal(anchor.expected, anchor.found[places]) for anchor in anchors):
                 return -1
             return sum(
@@ -218,7 +225,7 @@ class TableMatch:
                 doubt = MAYBE_ORDER if is_open and (not self.is_whole or self.criteria.shape) else None
         return best, doubt
 
-    def _anchors(self) -> tuple[list[Shared], bool]:
+    def _anchors(self) -> tuple[list[SharedColumn], bool]:
         """Columns of labels that earn nothing but that both tables have, and whether they leave the order free.
 
         They do if they are an index, or sorted as `groupby` leaves them. Any other order may be one that was asked for.
@@ -227,7 +234,7 @@ class TableMatch:
             return [], False
         is_all_numbers = self._is_all_numbers()
         ours: list[Column] = []
-        anchors: list[Shared] = []
+        anchors: list[SharedColumn] = []
         for column in sorted(self.ours, key=lambda column: not column.in_index):
             if column.label is None or any(column is each for each in self.expected):
                 continue
@@ -240,7 +247,7 @@ class TableMatch:
         return anchors, any(column.in_index or column.cells == sorted(column.cells) for column in ours)
 
     def _places_by_row_number(self) -> list[int] | None:
-        """Rows that were picked from a larger table are known by the numbers that they had there."""
+        """Where each row is, if the rows were picked from a larger table and have kept their numbers."""
         ours, theirs = ([each.cells for each in side if is_row_numbers(each)] for side in (self.ours, self.theirs))
         if len(ours) != 1 or sorted(ours[0]) == list(range(self.size)):
             return None
@@ -257,7 +264,7 @@ class TableMatch:
         return self.criteria.ordered is not True
 
 
-def fault_of_table(matched: Sequence[Matched]) -> Fault | None:
+def fault_of_table(matched: Sequence[MatchedColumn]) -> Fault | None:
     """One fault for a whole table. It names no column, since only the author's words may be quoted."""
     faults = [each.fault for each in matched]
     if MISSING in faults:
@@ -265,14 +272,14 @@ def fault_of_table(matched: Sequence[Matched]) -> Fault | None:
     fault = worst(faults)
     if fault is None or (fault.reason != WRONG and faults.count(fault) == len(faults)):
         return fault
-    return replace(fault, reason=f"has a column that {fault.reason}")
+    return replace(fault, reason=f"has a column that {fault.reason}", of_entry=False)
 
 
-def _pair_most(columns: list[Shared]) -> list[int] | None:
+def _pair_most(columns: list[SharedColumn]) -> list[int] | None:
     """Pair the rows by all of the columns, or else by the first and as many others as fit with it."""
     if places := pair_rows(columns):
         return places
-    kept: list[Shared] = []
+    kept: list[SharedColumn] = []
     for column in columns:
         if better := pair_rows([*kept, column]):
             kept, places = [*kept, column], better

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from ..reading import Array
 from .label_meanings import Vocabulary
 from .series import Match
 
@@ -19,6 +19,8 @@ TRUTHS = {"yes": "true", "no": "false"}
 
 
 class Categories:
+    """The categories that a question asks for: their labels, and their places on a numeric axis."""
+
     def __init__(self, labels: list[str], places: list[float | None]) -> None:
         self.labels, self._places = labels, np.array(places, dtype=float)
         tidied = [_tidy(label) for label in labels]
@@ -28,7 +30,9 @@ class Categories:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def readings(self, names: Sequence[str], at: Any, annotated: bool, *orders: Any) -> Iterator[tuple[Any, Match]]:
+    def readings(
+        self, names: Sequence[str], at: Array, annotated: bool, *orders: Array
+    ) -> Iterator[tuple[Array, Match]]:
         """The ways to take things with these names on their ticks, drawn at these numbers, for the categories.
 
         Each is the index of every thing's category, and the best that the drawing can be when it is read so.
@@ -48,7 +52,8 @@ class Categories:
                 if (order == found)[known].all():
                     yield order, best
 
-    def _without_all_names(self, names: Sequence[str], known: Any, at: Any, annotated: bool) -> Match:
+    def _without_all_names(self, names: Sequence[str], known: Array, at: Array, annotated: bool) -> Match:
+        """The best that a drawing can be, where its ticks do not name every category."""
         written = np.array([bool(name) for name in names])
         if len(self) == 1 or (known.sum() > 1 and (known == written).all()):
             return Match.RIGHT  # A long axis has room for only some of its labels.
@@ -56,7 +61,8 @@ class Categories:
         is_calendar = all(label[:3].lower() in CALENDAR for label in self.labels)
         return Match.UNNAMED if counted_off and not (annotated or is_calendar) else Match.UNSURE
 
-    def _by_number(self, at: Any) -> Any:
+    def _by_number(self, at: Array) -> Array | None:
+        """The index of the category at each place on a numeric axis, if each place has one of its own."""
         if np.isnan(self._places).any() or len(self) < 2:
             return None
         distances = np.abs(at[:, None] - self._places)
@@ -66,7 +72,7 @@ class Categories:
         return nearest if is_near and len(set(nearest)) == len(nearest) else None
 
     def index_of(self, name: str) -> int:
-        """-1 for a name that is not understood."""
+        """The index of the category that a name means, or -1 if it is not understood."""
         index = self._by_text.get(name, self._by_text.get(_tidy(name), -1))
         if index < 0 and _is_words(name) and len(self) <= MOST_TO_PUZZLE_OUT:
             meaning = self._vocabulary.meaning(name)
@@ -82,13 +88,14 @@ def _is_words(name: str) -> bool:
     return any(character.isalpha() for character in name)
 
 
-def _only_count(names: Sequence[str], at: Any) -> bool:
+def _only_count(names: Sequence[str], at: Array) -> bool:
     """Whether the ticks say no more than where they are."""
     pairs = zip(map(_tidy, names), at, strict=True)
     return all(not text or (text.isdecimal() and abs(float(text) - place) <= 1) for text, place in pairs)
 
 
 def _tidy(label: str) -> str:
+    """One spelling for the ways to write a label, be it a number, a range, a month, a weekday or a truth value."""
     text = re.sub(r"[\s_]+", " ", label.replace("−", "-")).strip().casefold().removesuffix(" 00:00:00")
     with suppress(ValueError):
         return f"{float(text):.7g}"

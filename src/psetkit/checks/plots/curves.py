@@ -1,11 +1,11 @@
 """Whether a drawn series shows the curve that a question asks for."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from .series import FEWEST_POINTS, PLAIN_KINDS, ROUNDING, SPAN_SLACK, TOLERANCE, Match, Series, Terms, inside, middles
+from ..reading import Array
+from .series import FEWEST_POINTS, PLAIN_KINDS, ROUNDING, SPAN_SLACK, TOLERANCE, Demands, Match, Series, inside, middles
 
 CUTOFF = 0.25
 """A fall to zero from this share of the curve's height, in one step of the grid, is a cutoff."""
@@ -15,28 +15,59 @@ WIDEST_SLACK = 0.1
 """The share of its height by which a reference grid may leave most of a curve in doubt."""
 NOISY = 0.4
 """The share of its points at which a cloud turns up or down. Pure noise does so at two in three."""
+AREA_SLACK = 0.05
+"""A curve that is never negative is a density if its area is this near to one."""
+RENORMALISING = (0.7, 1.4)
+"""The factors by which normalising on one's own grid may change a density."""
+MAIN_LEVEL = 0.25
+"""The main part of a curve is above this share of its height."""
+LEAST_OF_MAIN = 0.8
+"""How much of the area of the main part must be shown."""
+TAIL_LEVEL, TOP_LEVEL = 0.01, 0.999
+"""Below the first share of its height a curve has died away, and above the second it is at its top."""
+FLAT = 0.5
+"""A curve that varies by less than this share of its height need not rise far on its axes."""
+LEAST_VARIATION, LEAST_OF_RANGE = 0.1, 0.25
+"""With no peak and no span, what is shown must vary by this share of its height, or take this share of the range."""
+HILL_LEVEL, PEAK_LEVEL = 0.05, 0.5
+"""A hill is a stretch above the first share of the curve's height. It is a peak if it reaches the second."""
+SPIKE_WIDTH = 0.02
+"""A peak that takes less than this share of the drawing's width looks like a spike on any grid."""
+FEWEST_ON_A_PEAK, LEAST_OF_A_PEAK = 3, 0.3
+"""How many points a wider peak needs, and what share of its height they must reach."""
+IRREGULAR = 0.1
+"""By what share one step of an irregular grid typically differs from the next."""
+END_WIDTH = 0.02
+"""The share of a drawing's width, at each end, that does not count towards its height."""
+WIDEST_SPACING = 3
+"""How many times the demanded spacing a grid may have, if it has enough points over a wider range."""
+WIGGLE_WINDOW, FEWEST_WIGGLES = 21, 5
+"""A curve that turns so often among so many points wiggles faster than its grid."""
 
 
 class Curve:
+    """A curve that is asked for, and the features of it that a drawing must show."""
+
     kinds = PLAIN_KINDS
 
-    def __init__(self, x: Any, y: Any, terms: Terms) -> None:
-        self.x, self.y, self.terms = x, y, terms
+    def __init__(self, x: Array, y: Array, demands: Demands) -> None:
+        self.x, self.y, self.demands = x, y, demands
         self.slack = _interpolation_error(x, y)
-        self.is_density = y.min() >= 0 and abs(_area(x, y) - 1) < 0.05
-        asked = inside(x, terms.span or (-np.inf, np.inf))
-        logarithm = terms.shifted or y.min() < 0
+        self.is_density = y.min() >= 0 and abs(_area(x, y) - 1) < AREA_SLACK
+        asked = inside(x, demands.span or (-np.inf, np.inf))
+        logarithm = demands.shifted or y.min() < 0
         top = y[asked].max() if asked.any() else 1.0
         # The features of a log likelihood are those of the likelihood.
         self.level = np.where(asked, np.exp(np.minimum(y - top, 0)) if logarithm else y / (top or 1.0), 0.0)
+        """The height at each point as a share of the top, and zero outside the span."""
         self.mass = self.level * np.gradient(x)
-        self.main = self.level >= 0.25
+        self.main = self.level >= MAIN_LEVEL
         # A curve such as 1/x is highest wherever the grid happens to stop, so it has no peak to show.
         ends = self.level[asked][[0, -1]] if asked.any() else np.ones(2)
-        spread = ends.min() > 0.01 or self.mass[self.main].sum() < 0.5 * self.mass.sum()
+        spread = ends.min() > TAIL_LEVEL or self.mass[self.main].sum() < 0.5 * self.mass.sum()
         self.is_straight = np.abs(y - np.interp(x, x[[0, -1]], y[[0, -1]])).max() <= ROUNDING * np.abs(y).max()
-        self.has_peak = not (self.is_straight or (ends.max() > 0.999 and spread))
-        self.is_flat = not terms.shifted and asked.any() and np.ptp(y[asked]) < 0.5 * np.abs(y[asked]).max()
+        self.has_peak = not (self.is_straight or (ends.max() > TOP_LEVEL and spread))
+        self.is_flat = not demands.shifted and asked.any() and np.ptp(y[asked]) < FLAT * np.abs(y[asked]).max()
         falls = np.diff(y == 0) & (np.abs(np.diff(y)) >= CUTOFF * np.abs(y).max(initial=0))
         self.cutoffs = middles(x)[falls & asked[1:] & asked[:-1]]
 
@@ -51,17 +82,18 @@ class Curve:
         if slack > WIDEST_SLACK or (slack > TOLERANCE and _zigzags(up)):
             return True
         # A tight cloud: measured at irregular places, and neither smooth nor, like a cumulative share, monotonic.
-        is_irregular = np.median(np.abs(np.diff(across)) / across[1:]) > 0.1
-        return bool(
-            is_irregular and up.min() < 0 < up.max() and slack > 100 * ROUNDING and _zigzags(np.diff(up / across))
-        )
+        is_irregular = np.median(np.abs(np.diff(across)) / across[1:]) > IRREGULAR
+        rises_and_falls = up.min() < 0 < up.max()
+        return bool(is_irregular and rises_and_falls and slack > 100 * ROUNDING and _zigzags(np.diff(up / across)))
 
     def like(self, series: Series) -> "Curve":
+        """The curve that a series draws, under the same demands."""
         x, first = np.unique(series.x, return_index=True)
         known = np.isfinite(series.y[first])
-        return Curve(x[known], series.y[first][known], self.terms)
+        return Curve(x[known], series.y[first][known], self.demands)
 
     def match(self, series: Series) -> Match:
+        """How well a series shows it."""
         if self.is_straight and series.kind == "line" and np.isfinite(series.y).all():
             # Its two ends are enough to draw a straight line.
             x = np.union1d(series.x, self.x[inside(self.x, series.x[[0, -1]])])
@@ -88,27 +120,31 @@ class Curve:
             return Match.PARTIAL
         return min(
             heights,
-            self.terms.framing(series.view),
-            Match.RIGHT if self.is_flat or self.is_straight else self.terms.visibility(seen),
+            self.demands.framing(series.view),
+            Match.RIGHT if self.is_flat or self.is_straight else self.demands.visibility(seen),
             self._shows_peaks(seen),
             self._resolution(series),
         )
 
     def _resolution(self, series: Series) -> Match:
         """Whether the grid is as fine as the one demanded. The part where the curve is zero need not be drawn."""
-        if not (self.terms.resolution and self.terms.span):
+        if not (self.demands.resolution and self.demands.span):
             return Match.RIGHT
-        start, stop = self.terms.span
-        demanded = (stop - start) / (self.terms.resolution - 1)
+        start, stop = self.demands.span
+        demanded = (stop - start) / (self.demands.resolution - 1)
         spacing = np.ptp(series.x) / max(series.count - 1, 1)
-        if spacing <= demanded * (1 + 100 * ROUNDING) or inside(series.x, (start, stop)).sum() >= self.terms.resolution:
+        if (
+            spacing <= demanded * (1 + 100 * ROUNDING)
+            or inside(series.x, (start, stop)).sum() >= self.demands.resolution
+        ):
             return Match.RIGHT
-        if series.count < self.terms.resolution:
+        if series.count < self.demands.resolution:
             return Match.TOO_FEW
         # Enough points, spread over a wider range than the one stated.
-        return Match.RIGHT if spacing <= 3 * demanded else Match.UNSURE
+        return Match.RIGHT if spacing <= WIDEST_SPACING * demanded else Match.UNSURE
 
     def _shows_peaks(self, seen: Series) -> Match:
+        """Whether the points are close enough together to show each peak, and its top is in view."""
         if not self.has_peak:
             return Match.RIGHT
         level = np.interp(seen.x, self.x, self.level)
@@ -121,74 +157,83 @@ class Curve:
         x, y = points.x, points.y
         expected = np.interp(x, self.x, self.y)
         # Without its ends, so that an infinite one does not make everything else look negligible.
-        inner = expected[inside(x, x[[0, -1]] + np.array([0.02, -0.02]) * np.ptp(x))]
+        inner = expected[inside(x, x[[0, -1]] + np.array([END_WIDTH, -END_WIDTH]) * np.ptp(x))]
         height = np.ptp(inner if len(inner) > 1 else expected) or np.abs(expected).max() or 1.0
         tolerance = TOLERANCE * np.maximum(height, np.abs(expected - np.median(expected)))
         tolerance += self.slack[np.searchsorted(self.x, x).clip(1, len(self.x) - 1) - 1]
         tolerance += np.abs(np.interp(x * (1 + ROUNDING), self.x, self.y) - expected)
         tolerance += np.abs(np.interp(x * (1 - ROUNDING), self.x, self.y) - expected)
         tolerance += ROUNDING * np.abs(expected)
-        if np.all(np.abs(self.terms.undo(y, expected, tolerance) - expected) <= tolerance):
+        if np.all(np.abs(self.demands.without_allowed_changes(y, expected, tolerance) - expected) <= tolerance):
             return Match.RIGHT
-        # Normalising on one's own grid changes a density by a factor near 1.
+        return self._as_renormalised(y, expected, tolerance, whole)
+
+    def _as_renormalised(self, y: Array, expected: Array, tolerance: Array, whole: Series) -> Match:
+        """Whether the heights are those of the density once it is normalised on the student's own grid."""
         heights = np.nan_to_num(whole.y)
         areas = np.array([_area(whole.x, heights), np.sum(heights * np.gradient(whole.x))])
         if not (self.is_density and np.abs(areas - 1).min() < TOLERANCE):
             return Match.WRONG
-        fitted = Terms(rescaled=True).undo(y, expected, tolerance)
-        if not (0.7 < y.max() / fitted.max() < 1.4 and np.all(np.abs(fitted - expected) <= tolerance)):
+        fitted = Demands(rescaled=True).without_allowed_changes(y, expected, tolerance)
+        least, most = RENORMALISING
+        if not (least < y.max() / fitted.max() < most and np.all(np.abs(fitted - expected) <= tolerance)):
             return Match.WRONG
         left_out = np.where(inside(self.x, whole.x[[0, -1]]), 0.0, self.y)
         is_too_high = _area(self.x, left_out) > MOST_LEFT_OUT and y.max() > (1 + MOST_LEFT_OUT) * fitted.max()
         return Match.UNSURE if is_too_high else Match.RIGHT
 
     def _covered(self, series: Series) -> bool:
+        """Whether the series shows enough of the curve: its span if one is stated, and its main part."""
         known = np.isfinite(series.y)
         x = series.x[known]
         # A grid that starts at the first point past a jump has left nothing out.
         low, high = x[0] - min(x[1] - x[0], np.ptp(x) / 20), x[-1] + min(x[-1] - x[-2], np.ptp(x) / 20)
         shown = inside(self.x, (low, high)) & inside(self.x, series.view.xlim)
         shown &= (np.interp(self.x, series.x, known.astype(float)) > 0) | ~inside(self.x, x[[0, -1]])
-        if self.terms.span:
-            start, stop = self.terms.span
+        if self.demands.span:
+            start, stop = self.demands.span
             asked = inside(self.x, (start, stop)) & (self.y != 0)
             if np.gradient(self.x)[asked & ~shown].sum() > SPAN_SLACK * (stop - start):
                 return False
         if self.has_peak:
-            return bool(self.mass[self.main & shown].sum() >= 0.8 * self.mass[self.main].sum())
-        if self.terms.span or not shown.any():
+            return bool(self.mass[self.main & shown].sum() >= LEAST_OF_MAIN * self.mass[self.main].sum())
+        if self.demands.span or not shown.any():
             return bool(shown.any())
-        varies = np.ptp(self.y[shown]) >= 0.1 * np.abs(self.y[shown]).max() > 0
-        return bool(varies or np.ptp(self.x[shown]) >= 0.25 * np.ptp(self.x))
+        varies = np.ptp(self.y[shown]) >= LEAST_VARIATION * np.abs(self.y[shown]).max() > 0
+        return bool(varies or np.ptp(self.x[shown]) >= LEAST_OF_RANGE * np.ptp(self.x))
 
-    def _steps_over_a_peak(self, x: Any, level: Any) -> bool:
-        hills = np.flatnonzero(np.diff(self.level > 0.05, prepend=False, append=False)).reshape(-1, 2)
+    def _steps_over_a_peak(self, x: Array, level: Array) -> bool:
+        """Whether some peak has too few of these points on it. `level` is the curve's at each."""
+        hills = np.flatnonzero(np.diff(self.level > HILL_LEVEL, prepend=False, append=False)).reshape(-1, 2)
         for start, stop in hills:
             top, foot = self.level[start:stop].max(), self.x[[start, stop - 1]]
-            if top < 0.5:
+            if top < PEAK_LEVEL:
                 continue
             reached = level[inside(x, foot)]
             # One point is enough for a peak that looks like a spike on any grid.
-            spike = np.ptp(foot) < 0.02 * np.ptp(x) and reached.max(initial=0) >= 0.5 * top
-            if not (spike or (len(reached) >= 3 and reached.max() >= 0.3 * top)):
+            spike = np.ptp(foot) < SPIKE_WIDTH * np.ptp(x) and reached.max(initial=0) >= 0.5 * top
+            if not (spike or (len(reached) >= FEWEST_ON_A_PEAK and reached.max() >= LEAST_OF_A_PEAK * top)):
                 return True
         return False
 
 
-def _zigzags(steps: Any) -> bool:
+def _zigzags(steps: Array) -> bool:
+    """Whether the steps change sign as often as noise does."""
     return bool(np.count_nonzero(np.diff(np.sign(steps[steps != 0]))) > NOISY * len(steps))
 
 
-def _interpolation_error(x: Any, y: Any) -> Any:
+def _interpolation_error(x: Array, y: Array) -> Array:
     """For each step of a grid, how far the true curve may be from the straight line: all of a jump."""
     chord = y[:-2] + (y[2:] - y[:-2]) * (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
     bend = np.pad(np.abs(y[1:-1] - chord), 1, mode="edge")
     # Where the curve wiggles faster than the grid, as a periodogram does, only its size there is known.
     turns = np.pad(np.diff(np.sign(np.diff(y))) != 0, 1)
-    nearby_turns, nearby_bend = (np.convolve(each, np.ones(21))[10:-10] for each in (turns, bend))
-    error = np.maximum(2 * bend, np.where(nearby_turns >= 5, nearby_bend, 0))
-    return np.maximum(error[1:], error[:-1])
+    reach = WIGGLE_WINDOW // 2
+    nearby_turns, nearby_bend = (np.convolve(each, np.ones(WIGGLE_WINDOW))[reach:-reach] for each in (turns, bend))
+    error = np.maximum(2 * bend, np.where(nearby_turns >= FEWEST_WIGGLES, nearby_bend, 0))
+    at_either_end: Array = np.maximum(error[1:], error[:-1])
+    return at_either_end
 
 
-def _area(x: Any, y: Any) -> float:
+def _area(x: Array, y: Array) -> float:
     return float(np.sum(np.diff(x) * middles(y)))

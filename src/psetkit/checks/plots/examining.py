@@ -3,47 +3,38 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from ..base import Evidence
-from ..verdicts import Miss, Outcome
+from ..reading import Array
+from ..verdicts import Miss
 from .charts import Bars, Boxes, HeatMap
 from .clouds import Cloud
 from .curves import Curve
 from .discrete import Histogram, Points
+from .faults import APART, FAULT_OF_MATCH, NO_FIGURE, UNSURE, WRONG_VALUES, FigureFault, badness
 from .label_meanings import Vocabulary
-from .legends import Fault, badness, legend_fault
+from .legends import legend_fault
 from .outlines import miss_of, target_in_words
 from .panels import Panel, read_panels
 from .series import Match, Series
 from .targets import Shape, Target
 
-FAULTS = {
-    Match.WRONG: "is not in the figure, or is drawn with the wrong values",
-    Match.HIDDEN: "is hidden by the limits of the axes",
-    Match.PARTIAL: "is drawn over too little of its range",
-    Match.INCOMPLETE: "leaves out some of its data",
-    Match.TURNED: "has its axes the other way round",
-    Match.UNNAMED: "does not show on its axis which category is which",
-    Match.DISORDERED: "is not in the order asked for",
-    Match.GAPS: "leaves out places where it is zero",
-    Match.TINY: "is too small on its axes to be made out",
-    Match.COARSE: "is drawn too coarsely to show its shape",
-    Match.TOO_FEW: "has fewer points or bins than the question asks for",
-}
-APART = "is not on the same axes as the rest"
-NO_FIGURE = "This question's cells showed no figure with data in it."
+SAME_VALUES = 1e-3
+"""Two charts show the same data if their values differ by less than this share."""
 
 Matches = dict[str, dict[Series, Match]]
+"""How well each series shows each thing that was asked for."""
 
 
 @dataclass(frozen=True)
 class Examination:
-    faults: dict[str, Fault]
-    labels: Fault
-    legend: Fault
+    """What a student's figures come to: the fault of each thing asked for, of the axis labels and of the legend."""
+
+    faults: dict[str, FigureFault | None]
+    labels: FigureFault | None
+    legend: FigureFault | None
     panels: list[Panel] = field(default_factory=list)
     spare: list[Series] = field(default_factory=list)
     """Series that stand for nothing that was asked."""
@@ -51,6 +42,8 @@ class Examination:
 
 @dataclass(frozen=True)
 class Examiner:
+    """Looks in figures for the things that one check asks for."""
+
     targets: dict[str, Target]
     together: list[str]
     """The names that belong on one set of axes."""
@@ -58,13 +51,14 @@ class Examiner:
     vocabulary: Vocabulary | None
 
     def examine(self, evidence: Evidence) -> Examination:
+        """Judge the question's own figures, or else those shown elsewhere, if they are right and do better."""
         targets = self.targets
         try:
             shown = evidence["value"]
             own, elsewhere = read_panels(shown["own"]), read_panels(shown["elsewhere"])
             pictures = shown["other_pictures"] is True
         except (KeyError, TypeError, ValueError, OverflowError):
-            return self._all(Outcome.NEEDS_PERSON if "value" in evidence else NO_FIGURE)
+            return self._all_parts(UNSURE if "value" in evidence else NO_FIGURE)
         found = self._look_at(own)
         if targets and elsewhere and (found.labels or found.legend or any(found.faults.values())):
             moved = self._look_at(elsewhere)
@@ -73,15 +67,14 @@ class Examiner:
                 found = moved
         # With no data to know it by, a figure in another cell may or may not be the answer.
         if pictures or (elsewhere and not own and not targets):
-            doubt = Outcome.NEEDS_PERSON
-            doubts: dict[str, Fault] = {name: was and doubt for name, was in found.faults.items()}
-            return replace(found, faults=doubts, labels=found.labels and doubt, legend=found.legend and doubt)
+            doubts = {name: _in_doubt(fault) for name, fault in found.faults.items()}
+            return replace(found, faults=doubts, labels=_in_doubt(found.labels), legend=_in_doubt(found.legend))
         return found
 
     def resembles(self, found: Examination, slipped: Examination, right: Examination) -> bool:
         """Whether what is wrong with the data in a figure is what is wrong in a slip's."""
         targets = self.targets
-        wrong = [targets[name] for name, fault in found.faults.items() if fault == FAULTS[Match.WRONG]]
+        wrong = [targets[name] for name, fault in found.faults.items() if fault == WRONG_VALUES]
         for target in wrong:
             if isinstance(target, float):
                 marks = [x for panel in slipped.panels for x in panel.marks]
@@ -92,10 +85,10 @@ class Examiner:
                 continue
             # What the reference also draws is decoration, not the slip.
             theirs, ours = (
-                [series for series in each.spare if not _among(target, series, right.spare)]
+                [series for series in each.spare if not _is_among(target, series, right.spare)]
                 for each in (slipped, found)
             )
-            shared = sum(_among(target, series, ours) for series in theirs)
+            shared = sum(_is_among(target, series, ours) for series in theirs)
             needed = min(len(theirs), sum(type(other) is type(target) for other in wrong))
             if shared < needed or (ours and not theirs):
                 return False
@@ -104,47 +97,49 @@ class Examiner:
     def miss(self, name: str, found: Examination, right: Examination) -> Miss:
         """What a figure shows in place of one of the things asked for."""
         target = self.targets[name]
-        if found.faults[name] != FAULTS[Match.WRONG]:
+        if found.faults[name] != WRONG_VALUES:
             return Miss(target_in_words(target), "")
         # What the reference also draws is decoration, not an attempt.
-        spare = [each for each in found.spare if isinstance(target, float) or not _among(target, each, right.spare)]
+        spare = [each for each in found.spare if isinstance(target, float) or not _is_among(target, each, right.spare)]
         return miss_of(target, spare, found.panels)
 
-    def _all(self, fault: Fault) -> Examination:
+    def _all_parts(self, fault: FigureFault | None) -> Examination:
+        """An examination in which every part has this fault."""
         return Examination(dict.fromkeys(self.targets, fault), fault, fault if self.vocabulary else None)
 
     def _look_at(self, panels: list[Panel]) -> Examination:
+        """Judge one set of panels."""
         targets = self.targets
         if not panels:
-            return self._all(NO_FIGURE)
+            return self._all_parts(NO_FIGURE)
         shapes = {name: target for name, target in targets.items() if not isinstance(target, float)}
         panels = [replace(panel, series=panel.series + _gathered(shapes.values(), panel)) for panel in panels]
         every = [series for panel in panels for series in panel.series]
         matches = {name: {series: _match(shape, series) for series in every} for name, shape in shapes.items()}
         chosen = self._choose(panels, matches)
         spare = [series for series in every if series not in chosen.values()]
-        marked = [name for name, x in targets.items() if _marked(x, panels)]
-        faults: dict[str, Fault] = dict.fromkeys(targets)
+        marked = [name for name, x in targets.items() if _is_marked(x, panels)]
+        faults: dict[str, FigureFault | None] = dict.fromkeys(targets)
         for name in targets.keys() - {*chosen, *marked}:
             best = max((matches[name][series] for series in spare if name in matches), default=Match.WRONG)
             unread = any(_may_hide(targets[name], panel) for panel in panels)
             if best is Match.RIGHT:
                 faults[name] = APART
-            elif best is Match.UNSURE or unread or _doubtful(targets[name], spare, matches.get(name, {})):
-                faults[name] = Outcome.NEEDS_PERSON
+            elif best is Match.UNSURE or unread or _may_be_in_another_form(targets[name], spare, matches.get(name, {})):
+                faults[name] = UNSURE
             else:
-                faults[name] = FAULTS[best]
+                faults[name] = FAULT_OF_MATCH[best]
         # The labels must be on the figures that earned the other parts. A draft beside them does no harm.
         neat = [panel for panel in panels if not panel.lacks]
         enough = len(self._choose(neat, matches)) == len(chosen)
         labels = None
-        if not (any(panel.drawn for panel in neat) and enough and all(_marked(targets[n], neat) for n in marked)):
+        if not (any(panel.drawn for panel in neat) and enough and all(_is_marked(targets[n], neat) for n in marked)):
             lacks = next((panel.lacks for panel in reversed(panels) if panel.lacks), ["visible data"])
-            labels = f"lacks {' and '.join(lacks)}"
+            labels = FigureFault(f"lacks {' and '.join(lacks)}")
         legend = self._legend(panels, matches, chosen)
         return Examination(faults, labels, legend, panels, [series for series in spare if series.holds_data()])
 
-    def _legend(self, panels: list[Panel], matches: Matches, chosen: dict[str, Series]) -> Fault:
+    def _legend(self, panels: list[Panel], matches: Matches, chosen: dict[str, Series]) -> FigureFault | None:
         """The fault of the best legend among the figures that earned the other parts."""
         if not self.vocabulary:
             return None
@@ -162,7 +157,7 @@ class Examiner:
                 for name in self.in_legend
             }
             faults.append(legend_fault(self.vocabulary, group, showing))
-        return min(faults, key=lambda fault: (badness(fault), str(fault)))
+        return min(faults, key=lambda fault: (badness(fault), fault.reason if fault else ""))
 
     def _choose(self, panels: list[Panel], matches: Matches) -> dict[str, Series]:
         """A series of its own for as many names as possible."""
@@ -182,7 +177,13 @@ class Examiner:
         return max(choices, key=len, default={})
 
 
+def _in_doubt(fault: FigureFault | None) -> FigureFault | None:
+    """A pass stays one, and any fault goes to a person."""
+    return None if fault is None else UNSURE
+
+
 def _assign(fitting: dict[str, list[Series]]) -> dict[str, Series]:
+    """Give as many names as possible one of the series that fit them, and no series to two names."""
     owners: dict[Series, str] = {}
 
     def claim(name: str, tried: set[Series]) -> bool:
@@ -223,11 +224,11 @@ def _may_hide(target: Target, panel: Panel) -> bool:
     return panel.unread or (panel.unclear and isinstance(target, Curve | Points | Histogram))
 
 
-def _marked(target: Target, panels: list[Panel]) -> bool:
+def _is_marked(target: Target, panels: list[Panel]) -> bool:
     return isinstance(target, float) and any(panel.has_mark(target) for panel in panels)
 
 
-def _doubtful(target: Target, spare: list[Series], matches: dict[Series, Match]) -> bool:
+def _may_be_in_another_form(target: Target, spare: list[Series], matches: dict[Series, Match]) -> bool:
     """Whether the target may be there in another form: as a smooth estimate, grouped otherwise, or in pieces."""
     if isinstance(target, Histogram):
         kinds = {series.kind for series in spare if series.has_shape()}
@@ -245,18 +246,20 @@ def _doubtful(target: Target, spare: list[Series], matches: dict[Series, Match])
     return _match(target, Series.joined(*pieces)) >= Match.UNSURE
 
 
-def _among(target: Shape, series: Series, others: list[Series]) -> bool:
+def _is_among(target: Shape, series: Series, others: list[Series]) -> bool:
     """Whether any of `others` shows the same data as `series`, compared as the target would be."""
     if isinstance(target, Curve | Points | Histogram) and series.kind in target.kinds and series.has_shape():
         model = target.like(series)
         return any(_match(model, other) is not Match.WRONG for other in others)
     values = _values_in(series)
     alike = [_values_in(other) for other in others if other.kind == series.kind]
-    return any(values.shape == each.shape and np.allclose(values, each, rtol=1e-3, equal_nan=True) for each in alike)
+    return any(
+        values.shape == each.shape and np.allclose(values, each, rtol=SAME_VALUES, equal_nan=True) for each in alike
+    )
 
 
-def _values_in(series: Series) -> Any:
-    """Those that do not depend on how a chart is laid out."""
+def _values_in(series: Series) -> Array:
+    """A series' values, in a form that does not depend on how its chart is laid out."""
     if series.grid:
         return series.grid.values
     return np.sort([series.x, series.y] if series.kind == "points" else [series.y])

@@ -41,9 +41,12 @@ MISSPELT = 0.8
 
 @dataclass(frozen=True)
 class Meaning:
+    """What a label is understood to mean."""
+
     name: str | None = None
     """What the label most likely stands for."""
     mentioned: frozenset[str] = frozenset()
+    """Every name that it speaks of."""
     plain: bool = False
     """It has no word that could make it mean something else."""
     guessed: bool = False
@@ -52,9 +55,15 @@ class Meaning:
 
 @dataclass(frozen=True)
 class _Mention:
+    """A run of a label's words that stands for a name."""
+
     name: str
     start: int
     stop: int
+
+    def is_part_of(self, other: "_Mention") -> bool:
+        is_within = other.start <= self.start and self.stop <= other.stop
+        return is_within and (self.start, self.stop) != (other.start, other.stop)
 
 
 class Vocabulary:
@@ -80,6 +89,7 @@ class Vocabulary:
         self._numbers, self._kindred = _unshared(self._numbers), _unshared(self._kindred)
 
     def meaning(self, label: str) -> Meaning:
+        """Read a label by the surest sign that it has: a whole name, then a phrase, a short form, numbers or a hint."""
         text = spelled_out(label)
         main, whole = words_in(main_part(text)), words_in(text)
         for name, words in self._in_full:
@@ -127,11 +137,12 @@ def _telling_words(names: list[str]) -> dict[str, Words]:
 
 
 def _unshared(phrases: Phrases) -> Phrases:
-    """Without those that stand for two names."""
+    """The phrases, without those that stand for two names."""
     return [(name, words) for name, words in phrases if words and all(n == name for n, w in phrases if w == words)]
 
 
 def _mentions(phrases: Phrases, words: Words, stands_for: Callable[[str, str], bool]) -> Iterator[_Mention]:
+    """Each place where the words hold one of the phrases. `stands_for` compares a written word with a phrase's."""
     for name, phrase in phrases:
         for start, word in enumerate(words):
             run = words[start : start + len(phrase)]
@@ -142,19 +153,13 @@ def _mentions(phrases: Phrases, words: Words, stands_for: Callable[[str, str], b
 
 
 def _longest(mentions: list[_Mention]) -> list[_Mention]:
-    """In order, without those that are part of a longer one."""
-    kept = [
-        each
-        for each in mentions
-        if not any(
-            other.start <= each.start and each.stop <= other.stop and other.stop - other.start > each.stop - each.start
-            for other in mentions
-        )
-    ]
+    """The mentions in order, without those that are part of a longer one."""
+    kept = [each for each in mentions if not any(each.is_part_of(other) for other in mentions)]
     return sorted(kept, key=lambda each: each.start)
 
 
 def _spells(written: str, word: str) -> bool:
+    """Whether a word is written as it is or in the plural, or a number is written rounded."""
     return written in (word, f"{word}s") or same_number(written, word)
 
 
@@ -168,6 +173,6 @@ def _abbreviates(written: str, word: str) -> bool:
 
 
 def _runs_together(written: str, first: str, second: str) -> bool:
-    """As "maxent" does "maximum entropy"."""
+    """Whether a word is the starts of two others, as "maxent" is of "maximum entropy"."""
     cuts = range(3, len(written) - 2)
     return any(first.startswith(written[:cut]) and second.startswith(written[cut:]) for cut in cuts)

@@ -5,6 +5,8 @@ import unicodedata
 
 FILLER = frozenset({"the", "a", "an", "of", "x", "times", "and", "s"})
 """Words that say nothing, unless a label has no other."""
+COARSEST_ROUNDING = 0.05
+"""How far rounding may move a number in a label, as a share of its size."""
 _DATA = re.compile(r"(data|obs[a-z]*|samples?|counts?|[dknxyz])(_?(\d+|[ijn]|obs))?")
 _GREEK = frozenset({"alpha", "beta", "gamma", "delta", "theta", "kappa", "lambda", "sigma", "omega"})
 _SIGNS = {"mid": "|", "vert": "|", "times": " x ", "cdot": " x ", "propto": "=", "sim": "=", "ell": "l"}
@@ -23,7 +25,7 @@ _ASIDE = re.compile(
 
 
 def spelled_out(label: str) -> str:
-    """In lower case, without markup or accents, and with Greek letters by name."""
+    """A label in lower case, without markup or accents, and with Greek letters by name."""
     text = re.sub(r"</?[a-z]+>", " ", label)
     text = re.sub(_STYLES, "", text)
     text = re.sub(r"\\([a-zA-Z]+)", lambda found: _SIGNS.get(found[1], found[1]), text)
@@ -48,7 +50,7 @@ def main_part(text: str) -> str:
 
 
 def words_in(text: str) -> tuple[str, ...]:
-    """Its words and numbers. Notation such as p(theta|y) is one word, and so is a denial such as "not scaled"."""
+    """A text's words and numbers. Notation such as p(theta|y) is one word, and so is "not scaled"."""
     text = re.sub(r"\b(?:no|not|non|without)[-_ ]+(?=[a-z])", "non", text)
     text = re.sub(r"(?<![\w)])[-−](?=\.?\d)", " minus ", text)
     found = [word.replace(" ", "") for word in re.findall(rf"{_NOTATION}|{_NUMBER}|[^\W\d_]+", text)]
@@ -71,7 +73,7 @@ def same_number(written: str, exact: str) -> bool:
     if not (is_number(written) and is_number(exact)):
         return False
     half_a_unit = 0.5 * 10.0 ** -len(written.partition(".")[2]) if "e" not in written else float("inf")
-    return abs(float(written) - float(exact)) <= min(half_a_unit * 1.001, 0.05 * float(exact))
+    return abs(float(written) - float(exact)) <= min(half_a_unit * 1.001, COARSEST_ROUNDING * float(exact))
 
 
 def in_words(word: str) -> str:

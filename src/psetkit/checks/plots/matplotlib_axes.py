@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..reading import Array
 from .axis_scales import Axis
 from .description import floats
 
 
 def read_axis(axes: Any, axis: Any) -> Axis:
+    """Describe the x or y `axis` of a set of `axes`."""
     first, last = axis.get_view_interval()
     formatter, locator = axis.get_major_formatter(), axis.get_major_locator()
     to_years, ticks = _date_scale(axes, axis), {}
@@ -22,7 +24,7 @@ def read_axis(axes: Any, axis: Any) -> Axis:
     return Axis((first, last), axis.get_scale() == "linear", ticks, listed, to_years)
 
 
-def _date_scale(axes: Any, axis: Any) -> Callable[[Any], Any] | None:
+def _date_scale(axes: Any, axis: Any) -> Callable[[Array], Array] | None:
     """From positions on an axis of dates to years, with 1 January 1900 as 1900.0."""
     from matplotlib.dates import date2num
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..reading import Array
 from .description import MOST_CATEGORIES, floats
 
 CORNERS = (5, 6, 11, 12)
@@ -13,15 +14,19 @@ CORNERS = (5, 6, 11, 12)
 
 @dataclass(frozen=True)
 class Box:
+    """One box of a box plot, with its `outline` and all the other artists that it is made of."""
+
     turned: bool
     position: float
     median: float
     spread: tuple[float, float, float, float]
+    """The end of its lower whisker, its quartiles, and the end of its upper whisker."""
     outline: Any
     parts: list[Any]
 
 
 def boxes_on(axes: Any) -> list[Box]:
+    """The boxes of any box plots on a set of axes."""
     from matplotlib.patches import PathPatch
 
     outlines = [(line, line.get_xydata()) for line in axes.lines]
@@ -39,7 +44,8 @@ def boxes_on(axes: Any) -> list[Box]:
     return list({id(box.outline): box for box in found if box}.values())
 
 
-def _box(outline: Any, corners: Any, lines: list[tuple[Any, Any]], turned: bool) -> Box | None:
+def _box(outline: Any, corners: Array, lines: list[tuple[Any, Any]], turned: bool) -> Box | None:
+    """The box that has this closed outline, if the lines give it two whiskers and a median."""
     along, up = (1, 0) if turned else (0, 1)
     left, right = corners[:, along].min(), corners[:, along].max()
     # Notches can overshoot the quartiles, so take the corners by their place in the outline.

@@ -6,6 +6,7 @@ A reader goes by the look of the handle beside the text, so an artist's own labe
 from collections.abc import Iterator
 from typing import Any
 
+from ..reading import Compound
 from .description import MOST_LABELS, short_texts
 from .matplotlib_looks import Look, looks_of
 
@@ -25,7 +26,8 @@ class Legends:
         if entries:
             self._link(entries)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Compound:
+        """What the figure has by way of a legend, as `panels.Legend` reads it."""
         notes = [text.get_text() for axes in self._panels for text in axes.texts if text.get_visible()]
         return {"present": self._present, "astray": self._astray, "notes": short_texts(notes)}
 
@@ -35,6 +37,7 @@ class Legends:
         return list(dict.fromkeys(text for own, texts in found if look in (None, own) for text in texts))
 
     def _link(self, entries: list[tuple[Any, str, list[Look]]]) -> None:
+        """Give each entry's text to the artists that look most like its handle."""
         drawn = {axes: _looks_on(axes) for axes in self._panels}
         labels: dict[Seen, list[str]] = {}
         guesses: dict[Seen, list[str]] = {}
@@ -69,6 +72,7 @@ def _legends_in(figure: Any) -> list[Any]:
 
 
 def _entries(legend: Any) -> Iterator[tuple[str, list[Look]]]:
+    """The text of each of a legend's entries, and the looks of its handle."""
     from matplotlib.offsetbox import DrawingArea
 
     for text, handle in zip(legend.get_texts(), legend.findobj(DrawingArea), strict=False):
@@ -82,7 +86,7 @@ def _looks_on(axes: Any) -> list[Seen]:
 
 
 def _holds_data(artist: Any) -> bool:
-    """Not so for the empty artists that seaborn adds to make its legends."""
+    """Whether an artist draws anything, unlike the empty ones that seaborn adds to make its legends."""
     if hasattr(artist, "get_xydata"):
         return len(artist.get_xydata()) > 0
     if hasattr(artist, "get_width"):
@@ -96,6 +100,7 @@ def _is_vertical(artist: Any) -> bool:
 
 
 def _most_alike(handle: Look, drawn: list[Seen]) -> list[Seen]:
+    """Those of the drawn things that differ least from a handle."""
     distances = [(seen, distance) for seen in drawn if (distance := handle.distance(seen[1])) is not None]
     least = min((distance for _, distance in distances), default=None)
     return [seen for seen, distance in distances if distance == least]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..reading import Array
 from .description import floats
 
 MOST_GROUPS = 12
@@ -16,6 +17,8 @@ SAME_COLOUR = 0.12
 
 @dataclass(frozen=True)
 class Look:
+    """What a reader sees of an artist, or of a legend's handle."""
+
     colour: tuple[float, ...]
     form: str
     """A "line", "marker" or "area"."""
@@ -39,7 +42,7 @@ class Look:
 
 
 def looks_of(artist: Any) -> list[Look]:
-    """A collection can have several."""
+    """The looks of an artist: none if it cannot be seen, and several for some collections."""
     from matplotlib import collections, lines
 
     if not artist.get_visible():
@@ -56,7 +59,7 @@ def looks_of(artist: Any) -> list[Look]:
     return [Look(shade, "area" if filled else "line", pattern) for shade in palette if shade[3]]
 
 
-def point_groups(collection: Any) -> dict[Look, Any]:
+def point_groups(collection: Any) -> dict[Look, Array]:
     """The looks among the points of a scatter plot, and which points have each."""
     count, paths = len(collection.get_offsets()), collection.get_paths()
     collection.update_scalarmappable()
@@ -95,7 +98,7 @@ def _line_looks(line: Any) -> list[Look]:
     return [Look(shade, "line" if joined else "marker", dashes, marker, weight) for shade in shades if shade[3]][:1]
 
 
-def _shades(artist: Any) -> tuple[Any, bool]:
+def _shades(artist: Any) -> tuple[Array, bool]:
     """Its colours, and whether they fill it."""
     from matplotlib.colors import to_rgba_array
 
@@ -105,4 +108,5 @@ def _shades(artist: Any) -> tuple[Any, bool]:
 
 
 def _outline(path: Any) -> str:
+    """A marker's shape, as text that is equal for markers that look alike."""
     return str((np.round(floats(path.vertices), 2) + 0.0).tolist())

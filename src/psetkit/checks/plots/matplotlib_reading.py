@@ -5,40 +5,46 @@ from typing import Any
 import numpy as np
 
 from ..figure_labels import missing_labels
+from ..reading import Array, Compound
 from .description import MOST_CELLS, MOST_MARKS, MOST_PANELS, MOST_SERIES, floats
 from .matplotlib_axes import read_axis
 from .matplotlib_boxes import boxes_on
 from .matplotlib_legends import Legends
 from .matplotlib_looks import looks_of, point_groups
-from .sketch import Cells, Drawn, Sheet, Sketch
+from .sketch import DrawnCells, DrawnSeries, FigureSketch, PanelSketch
+
+LEAST_SHADED = 0.9
+"""Shading under this share of a line's points stands for the line, which then takes its labels."""
 
 
-def describe_figure(figure: Any) -> dict[str, Any]:
+def describe_figure(figure: Any) -> Compound:
     """The labels that a figure lacks, its legend, and the series, marks and unreadable artists of each set of axes."""
     shown = [axes for axes in figure.axes if axes.get_visible() and not hasattr(axes, "_colorbar")]
     shown += [inset for axes in shown for inset in axes.child_axes if hasattr(inset, "has_data")]
     shown = [axes for axes in shown if axes.has_data() and not hasattr(axes, "_colorbar")]
     places = [axes.bbox.bounds for axes in shown]
-    legends, sheet = Legends(figure, shown[:MOST_PANELS]), Sheet()
+    legends, figure_sketch = Legends(figure, shown[:MOST_PANELS]), FigureSketch()
     for axes in shown[:MOST_PANELS]:
         place = places.index(axes.bbox.bounds)
         try:
-            reader = _PanelReader(axes, legends)
+            reader = _ArtistReader(axes, legends)
             reader.read_artists()
-            sheet.add(place, reader.upright, reader.turned, read_axis(axes, axes.xaxis), read_axis(axes, axes.yaxis))
+            figure_sketch.add(
+                place, reader.upright, reader.turned, read_axis(axes, axes.xaxis), read_axis(axes, axes.yaxis)
+            )
         except Exception:  # An artist can hold anything, and a person can still look at it.
-            sheet.add_unread(place, "axes that could not be read")
+            figure_sketch.add_unread(place, "axes that could not be read")
     if len(shown) > MOST_PANELS or figure.images:
-        sheet.add_unread(len(shown), "an image or too many panels")
-    return {"missing_labels": missing_labels(figure), "panels": sheet.panels, "legend": legends.describe()}
+        figure_sketch.add_unread(len(shown), "an image or too many panels")
+    return {"missing_labels": missing_labels(figure), "panels": figure_sketch.panels, "legend": legends.describe()}
 
 
-class _PanelReader:
+class _ArtistReader:
     """Collects the artists of one set of axes as series, in data coordinates."""
 
     def __init__(self, axes: Any, legends: Legends) -> None:
         self.axes, self.legends = axes, legends
-        self.upright, self.turned = Sketch(), Sketch(turned=True)
+        self.upright, self.turned = PanelSketch(), PanelSketch(turned=True)
         self.marks, self.unread = self.upright.marks, self.upright.unread
         self.labels: list[str] = []
         """Those of the artist that is being read."""
@@ -64,7 +70,7 @@ class _PanelReader:
                 self.marks.append(float(axes.convert_xunits(text.xy[0])))
 
     def _read_boxes(self) -> set[Any]:
-        """Returns the artists that they are made of."""
+        """Read the box plots, and return the artists that they are made of."""
         boxes = boxes_on(self.axes)
         for sketch in (self.upright, self.turned):
             whole = [box for box in boxes if box.turned == sketch.turned]
@@ -77,11 +83,11 @@ class _PanelReader:
                 x, medians = np.array([(box.position, box.median) for box in group]).T
                 labels = self.legends.labels_of(*(box.outline for box in group))
                 spread = np.array([box.spread for box in group])
-                sketch.add(Drawn("boxes", x, medians, labels=labels, spread=spread, part=group is not whole))
+                sketch.add(DrawnSeries("boxes", x, medians, labels=labels, spread=spread, part=group is not whole))
         return {part for box in boxes for part in box.parts}
 
     def _read_bars(self) -> set[Any]:
-        """Returns the artists that they and their error bars are made of."""
+        """Read the bar charts, and return the artists that they and their error bars are made of."""
         done: set[Any] = set()
         for container in self.axes.containers:
             if not hasattr(container, "patches"):
@@ -91,9 +97,9 @@ class _PanelReader:
             x, y, width, height = floats(bars).reshape(-1, 4).T
             labels = self.legends.labels_of(*container.patches)
             if getattr(container, "orientation", None) == "horizontal":
-                self.turned.add(Drawn("bars", y + height / 2, width, np.abs(height), labels))
+                self.turned.add(DrawnSeries("bars", y + height / 2, width, np.abs(height), labels))
             else:
-                self.upright.add(Drawn("bars", x + width / 2, height, np.abs(width), labels))
+                self.upright.add(DrawnSeries("bars", x + width / 2, height, np.abs(width), labels))
         return done
 
     def _patch(self, patch: Any) -> None:
@@ -131,9 +137,11 @@ class _PanelReader:
             return
         self._add("points", x, y)
         groups = point_groups(collection)
-        for look, members in groups.items() if len(groups) > 1 else ():
+        if len(groups) < 2:
+            return
+        for look, members in groups.items():
             labels = self.legends.labels_of(collection, look=look)
-            self.upright.add(Drawn("points", x[members], y[members], labels=labels, part=True))
+            self.upright.add(DrawnSeries("points", x[members], y[members], labels=labels, part=True))
 
     def _image(self, image: Any) -> None:
         values = image.get_array()
@@ -143,7 +151,7 @@ class _PanelReader:
         left, right, bottom, top = image.get_extent()
         first, last = (top, bottom) if image.origin == "upper" else (bottom, top)
         y, x = ((np.arange(size) + 0.5) / size for size in values.shape)
-        self.upright.add_heat_map(Cells(left + x * (right - left), first + y * (last - first), floats(values)))
+        self.upright.add_heat_map(DrawnCells(left + x * (right - left), first + y * (last - first), floats(values)))
 
     def _mesh(self, mesh: Any) -> None:
         corners, values = floats(mesh.get_coordinates()), floats(mesh.get_array())
@@ -152,7 +160,7 @@ class _PanelReader:
             self.unread.add("a shaded mesh")
             return
         values = values.reshape(len(y) - 1, len(x) - 1)
-        self.upright.add_heat_map(Cells((x[1:] + x[:-1]) / 2, (y[1:] + y[:-1]) / 2, values))
+        self.upright.add_heat_map(DrawnCells((x[1:] + x[:-1]) / 2, (y[1:] + y[:-1]) / 2, values))
 
     def _in_data(self, transform: Any) -> tuple[bool, bool]:
         """Whether x, and whether y, are data: axvline and its kin measure one of them across the axes."""
@@ -161,10 +169,11 @@ class _PanelReader:
         x, y = method(self.axes.transData)
         return x, y
 
-    def _add(self, kind: str, x: Any, y: Any, dotted: bool = False) -> None:
-        self.upright.add(Drawn(kind, x, y, labels=self.labels, dotted=dotted))
+    def _add(self, kind: str, x: Array, y: Array, dotted: bool = False) -> None:
+        self.upright.add(DrawnSeries(kind, x, y, labels=self.labels, dotted=dotted))
 
     def _line(self, line: Any) -> None:
+        """Read a line as a curve, points, a stem or a mark, going by how it is drawn."""
         from matplotlib.colors import same_color
 
         x, y = floats(line.get_xydata()).T
@@ -192,6 +201,7 @@ class _PanelReader:
             self._add("points", x, y)
 
     def _segments(self, collection: Any) -> None:
+        """Read what `vlines` and `hlines` draw, as stems or marks."""
         paths = [path.vertices for path in collection.get_paths() if len(path.vertices) > 1]
         x_is_data, y_is_data = self._in_data(collection.get_transform())
         if any(len(path) > 2 for path in paths):
@@ -211,6 +221,7 @@ class _PanelReader:
                 self.unread.add("LineCollection")
 
     def _area(self, corners: Any, transform: Any) -> None:
+        """Read a filled shape: its ends as marks, and its outline as a histogram or as curves."""
         x, y = floats(corners)[np.isfinite(corners).all(axis=1)].T
         x_is_data, y_is_data = self._in_data(transform)
         if not x_is_data or len(x) < 3:
@@ -230,12 +241,14 @@ class _PanelReader:
         for extreme, start in ((np.maximum, -np.inf), (np.minimum, np.inf)):
             edge = np.full(len(places), start)
             extreme.at(edge, place_of, y)
+            if not np.ptp(edge):
+                continue
             # Shading under a line repeats the line; it is not a second curve.
             repeated = [each for each in self.upright.series if each.kind == "line" and np.isin(edge, each.y).all()]
-            if np.ptp(edge) and not repeated:
+            if not repeated:
                 self._add("line", places, edge)
-            for line in repeated if np.ptp(edge) else []:
-                if len(edge) >= 0.9 * np.count_nonzero(np.nan_to_num(line.y)):
+            for line in repeated:
+                if len(edge) >= LEAST_SHADED * np.count_nonzero(np.nan_to_num(line.y)):
                     line.labels += self.labels
 
 

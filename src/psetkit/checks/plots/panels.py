@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..figure_labels import AXIS_LABELS, NO_DATA
+from ..reading import Array, Compound
 from .description import (
     LONGEST_LABEL,
     MOST_CATEGORIES,
@@ -14,10 +16,14 @@ from .description import (
     MOST_POINTS,
     MOST_SERIES,
 )
-from .series import PLAIN_KINDS, Edge, Grid, Series, View
+from .series import PLAIN_KINDS, GridSide, HeatMapGrid, Series, View
 
 MOST_FIGURES = 20
-LABELS = ("an x-axis label", "a y-axis label", "plotted data")
+MARK_BY_WIDTH = 0.005
+"""How far a mark may be from its place, as a share of the axes' width: as near as the eye can tell."""
+MARK_BY_VALUE = 0.02
+"""And as a share of its value, so that zooming out does not make a wrong value right."""
+LABELS = (*AXIS_LABELS.values(), NO_DATA)
 
 
 @dataclass(frozen=True)
@@ -37,10 +43,12 @@ class Panel:
 
     place: tuple[int, int]
     series: list[Series]
-    marks: Any
+    marks: Array
     width: float
     unread: bool
+    """It holds something that could not be read."""
     lacks: list[str]
+    """The labels that its figure lacks."""
     legend: Legend = field(default_factory=Legend)
     unclear: bool = False
     """It holds a heat map, or its ticks do not give a number for every place."""
@@ -49,13 +57,12 @@ class Panel:
 
     @property
     def drawn(self) -> bool:
-        return bool(
-            self.unread or self.crowded or len(self.marks) or any(series.in_view().any() for series in self.series)
-        )
+        """Whether anything can be seen on it."""
+        shows_a_series = any(series.in_view().any() for series in self.series)
+        return bool(self.unread or self.crowded or len(self.marks) or shows_a_series)
 
     def has_mark(self, x: float) -> bool:
-        # As near as the eye can tell, but zooming out does not make a wrong value right.
-        tolerance = min(0.005 * self.width, 0.02 * abs(x) or np.inf)
+        tolerance = min(MARK_BY_WIDTH * self.width, MARK_BY_VALUE * abs(x) or np.inf)
         return bool(np.any(np.abs(self.marks - x) <= tolerance))
 
 
@@ -63,11 +70,10 @@ def read_panels(figures: Any) -> list[Panel]:
     """The panels that hold anything. Raises KeyError, TypeError or ValueError for a malformed description."""
     panels = []
     for number, figure in enumerate(figures[-MOST_FIGURES:]):
-        if (
-            any(label not in LABELS for label in figure["missing_labels"])
-            or len(figure["panels"]) > 2 * MOST_PANELS + 1
-        ):
+        if any(label not in LABELS for label in figure["missing_labels"]):
             raise ValueError("not a description")
+        if len(figure["panels"]) > 2 * MOST_PANELS + 1:  # Each may be turned too, and one stands for the rest.
+            raise ValueError("too many panels")
         if sum(len(panel["series"]) for panel in figure["panels"]) > MOST_SERIES:
             raise ValueError("too many series")
         if sum(len(panel["heat_maps"]) for panel in figure["panels"]) > MOST_HEAT_MAPS:
@@ -88,11 +94,11 @@ def read_panels(figures: Any) -> list[Panel]:
     return panels
 
 
-def _read_legend(legend: Any) -> Legend:
+def _read_legend(legend: Compound) -> Legend:
     return Legend(legend["present"] is True, legend["astray"] is True, _texts(legend["notes"]))
 
 
-def _read_view(panel: Any, legend: Legend) -> View:
+def _read_view(panel: Compound, legend: Legend) -> View:
     xlim, ylim = _numbers(panel["xlim"]), _numbers(panel["ylim"])
     if not np.isfinite([xlim, ylim]).all() or len(xlim) != 2:
         raise ValueError("not the limits of axes")
@@ -101,7 +107,7 @@ def _read_view(panel: Any, legend: Legend) -> View:
     return View(xlim, ylim, dates, categories, (across, up), turned, legend.present or bool(legend.notes))
 
 
-def _read_series(series: Any, view: View) -> Series:
+def _read_series(series: Compound, view: View) -> Series:
     kind, x, y = series["kind"], _numbers(series["x"]), _numbers(series["y"])
     width = _numbers(series["width"]) if kind == "bars" else np.zeros(len(x))
     details = {}
@@ -113,11 +119,8 @@ def _read_series(series: Any, view: View) -> Series:
     if kind == "boxes":
         low, lower, upper, high = map(_numbers, series["spread"])
         details["spread"] = np.column_stack([low, lower, upper, high])
-    if (
-        kind not in (*PLAIN_KINDS, "boxes")
-        or not len(x)
-        or any(len(each) != len(x) for each in (y, width, *details.values()))
-    ):
+    lengths = {len(each) for each in (y, width, *details.values())}
+    if kind not in (*PLAIN_KINDS, "boxes") or not len(x) or lengths != {len(x)}:
         raise ValueError("not a series")
     if not np.isfinite([x, width]).all() or np.isinf(y).any() or np.any(np.diff(x) < 0) or width.min() < 0:
         raise ValueError("not a series")
@@ -125,19 +128,19 @@ def _read_series(series: Any, view: View) -> Series:
     return Series(kind, x, y, width, view, count, labels, series["dotted"] is True, series["part"] is True, details)
 
 
-def _read_heat_map(cells: Any, view: View) -> Series:
+def _read_heat_map(cells: Compound, view: View) -> Series:
     rows, columns = (
-        Edge(_numbers(edge["at"]), _texts(edge["names"], MOST_CATEGORIES), edge["seen"] is True)
+        GridSide(_numbers(edge["at"]), _texts(edge["names"], MOST_CATEGORIES), edge["seen"] is True)
         for edge in (cells["rows"], cells["columns"])
     )
     values = np.array(cells["values"], dtype=float)
     if not (values.size and values.shape == (len(rows.at), len(columns.at)) == (len(rows.names), len(columns.names))):
         raise ValueError("not a heat map")
     x, y = np.mean([[view.xlim], [view.ylim]], axis=2)
-    return Series("cells", x, y, np.zeros(1), view, 1, grid=Grid(values, rows, columns))
+    return Series("cells", x, y, np.zeros(1), view, 1, grid=HeatMapGrid(values, rows, columns))
 
 
-def _numbers(values: Any) -> Any:
+def _numbers(values: object) -> Array:
     array = np.array(values, dtype=float)
     if array.ndim != 1 or len(array) > MOST_POINTS:
         raise ValueError("not a list of numbers")

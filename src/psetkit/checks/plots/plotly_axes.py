@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..reading import Array
 from .axis_scales import Axis, years_of
 from .description import MOST_POINTS, floats
 
@@ -16,8 +17,8 @@ MARGIN = 0.02
 """Left on each side of the data by an axis that sets its own range."""
 
 
-def as_array(values: Any) -> Any:
-    """Since version 6, Plotly keeps arrays of numbers as Base64."""
+def as_array(values: Any) -> Array:
+    """A trace's values as an array. Since version 6, Plotly keeps arrays of numbers as Base64."""
     if not isinstance(values, dict):
         return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     array = np.frombuffer(base64.b64decode(values["bdata"]), dtype=values["dtype"])
@@ -25,6 +26,8 @@ def as_array(values: Any) -> Any:
 
 
 class PlotlyAxis:
+    """One axis, such as "x2". Plotly lays it out in the browser, so this works out what it would show."""
+
     def __init__(self, name: str, layout: dict[str, Any]) -> None:
         self.name = name
         self._settings = layout.get(f"{name[0]}axis{name[1:]}", {})
@@ -45,7 +48,7 @@ class PlotlyAxis:
     def _order(self) -> str:
         return str(self._settings.get("categoryorder", "array"))
 
-    def place(self, values: Any, heights: Any = None) -> Any:
+    def place(self, values: Any, heights: Any = None) -> Array:
         """The positions of some values, for which the axis then makes room."""
         values = as_array(values)
         if self._kind == "-":
@@ -57,17 +60,19 @@ class PlotlyAxis:
         return positions
 
     def reach(self, *positions: Any) -> None:
+        """Make room on the axis for these positions."""
         known = np.concatenate([floats(each) for each in positions])
         known = known[np.isfinite(known) & ((known > 0) | (not self.is_log))]
-        self._ends += [known.min(), known.max()] if len(known) else []
+        if len(known):
+            self._ends += [known.min(), known.max()]
 
-    def weigh(self, positions: Any, heights: Any) -> None:
+    def weigh(self, positions: Array, heights: Any) -> None:
         """Note the heights of categories, by which the axis may be sorted."""
         if self.has_categories and self._order.startswith(("total", "sum")):
             for position, height in zip(positions, np.nan_to_num(floats(heights)), strict=True):
                 self._totals[position] += height
 
-    def _positions(self, values: Any) -> Any:
+    def _positions(self, values: Array) -> Array:
         if self._kind == "date":
             return years_of([_moment(each) for each in values] if values.dtype.kind in "OU" else values)
         if not self.has_categories:
@@ -78,6 +83,7 @@ class PlotlyAxis:
         return np.array([self._categories.get(text, np.nan) for text in texts], dtype=float)
 
     def described(self) -> Axis:
+        """The axis as it ends up, once everything has been placed on it."""
         ticks = {float(at): text for text, at in self._categories.items()}
         if "ticktext" in self._settings and "tickvals" in self._settings:
             with suppress(TypeError, ValueError):
@@ -97,9 +103,12 @@ class PlotlyAxis:
         automatic = self._settings.get("autorange", False)
         if automatic == "reversed":
             limits.reverse()
-        for side, end in enumerate(self._settings.get("range", ()) if automatic not in (True, "reversed") else ()):
-            if end is not None:
-                limits[side] = years_of(_moment(end)) if self._kind == "date" else 10.0**end if self.is_log else end
+        stated = () if automatic in (True, "reversed") else self._settings.get("range", ())
+        for side, end in enumerate(stated):
+            if end is not None and self._kind == "date":
+                limits[side] = float(years_of(_moment(end)))
+            elif end is not None:
+                limits[side] = 10.0**end if self.is_log else end
         return float(limits[0]), float(limits[1])
 
     def _ranks(self) -> dict[float, int]:
@@ -115,18 +124,19 @@ class PlotlyAxis:
         return {float(self._categories[text]): rank for rank, text in enumerate(order)}
 
 
-def _kind_of(values: Any) -> str:
+def _kind_of(values: Array) -> str:
+    """The type of axis that Plotly chooses for these values."""
     first = next((each for each in values if _text(each)), 0)
     if isinstance(first, np.datetime64 | datetime.date) or re.match(r"\d{4}-\d\d(-\d\d|$)", str(first)):
         return "date"
     return "category" if isinstance(first, str | bool | np.bool_) else "number"
 
 
-def _text(value: Any) -> str:
-    """Nothing for a missing value."""
+def _text(value: object) -> str:
+    """A value as text, which is empty for a missing one."""
     return "" if value is None or value != value else str(value)
 
 
-def _moment(value: Any) -> Any:
-    """Without its time zone, which Plotly ignores."""
+def _moment(value: object) -> np.datetime64:
+    """A date without its time zone, which Plotly ignores."""
     return np.datetime64(_text(value)[:19] or "NaT", "s")

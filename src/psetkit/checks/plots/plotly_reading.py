@@ -5,47 +5,56 @@ from typing import Any
 import numpy as np
 
 from ..figure_labels import missing_plotly_labels, plotly_legend
+from ..reading import Array, Compound
 from .description import MOST_PANELS, floats, short_texts
 from .plotly_axes import PlotlyAxis, as_array
-from .sketch import Cells, Drawn, Sheet, Sketch
+from .sketch import DrawnCells, DrawnSeries, FigureSketch, PanelSketch
 
 STEPS = {"hv": "steps-post", "vh": "steps-pre", "hvh": "steps-mid"}
 FEWEST_WITHOUT_MARKERS = 20
 """A trace that names no mode has markers on its line if it is shorter than this."""
 MOST_BINS = 2000
+BAR_WIDTH = 0.8
+"""The share of its room that a bar takes by default."""
 
 
-def describe_plotly(figure: dict[str, Any]) -> dict[str, Any]:
+def describe_plotly(figure: dict[str, Any]) -> Compound:
+    """Describe a Plotly figure in the form in which `describe_figure` describes a Matplotlib one."""
     layout = figure.get("layout") or {}
     traces = [each for each in figure.get("data", ()) if each.get("visible", True) is True and each.get("opacity") != 0]
     entries = plotly_legend(figure)
-    panels: dict[tuple[str, str], _PanelReader] = {}
+    panels: dict[tuple[str, str], _TraceReader] = {}
     axes: dict[str, PlotlyAxis] = {}
     for trace in traces:
         names = trace.get("xaxis", "x"), trace.get("yaxis", "y")
         x, y = (axes.setdefault(name, PlotlyAxis(name, layout)) for name in names)
-        # One entry stands for all the traces of its group.
-        group = trace.get("legendgroup")
-        named = [each for each in entries if each is trace] or [
-            e for e in entries if group and e.get("legendgroup") == group
-        ]
-        panels.setdefault(names, _PanelReader(x, y, layout)).read(trace, [each.get("name", "") for each in named])
-    sheet, places = Sheet(), [(panel.x.base, panel.y.base) for panel in panels.values()]
+        panels.setdefault(names, _TraceReader(x, y, layout)).read(trace, _labels_of(trace, entries))
+    figure_sketch, places = FigureSketch(), [(panel.x.base, panel.y.base) for panel in panels.values()]
     for panel in panels.values():
         panel.read_marks()
     for panel, place in zip(list(panels.values())[:MOST_PANELS], places, strict=False):
-        sheet.add(places.index(place), panel.upright, panel.turned, panel.x.described(), panel.y.described())
+        figure_sketch.add(places.index(place), panel.upright, panel.turned, panel.x.described(), panel.y.described())
     if len(panels) > MOST_PANELS or figure.get("frames"):
-        sheet.add_unread(len(panels), "an animation or too many panels")
+        figure_sketch.add_unread(len(panels), "an animation or too many panels")
     notes = short_texts(each.get("text", "") for each in layout.get("annotations", ()))
     legend = {"present": bool(entries), "astray": False, "notes": notes}
-    return {"missing_labels": missing_plotly_labels(figure), "panels": sheet.panels, "legend": legend}
+    return {"missing_labels": missing_plotly_labels(figure), "panels": figure_sketch.panels, "legend": legend}
 
 
-class _PanelReader:
+def _labels_of(trace: dict[str, Any], entries: list[dict[str, Any]]) -> list[str]:
+    """The texts that a legend shows for a trace. One entry stands for all the traces of its group."""
+    group = trace.get("legendgroup")
+    own = [each for each in entries if each is trace]
+    of_group = [each for each in entries if group and each.get("legendgroup") == group]
+    return [each.get("name", "") for each in own or of_group]
+
+
+class _TraceReader:
+    """Collects the traces on one pair of axes as series."""
+
     def __init__(self, x: PlotlyAxis, y: PlotlyAxis, layout: dict[str, Any]) -> None:
         self.x, self.y, self._layout = x, y, layout
-        self.upright, self.turned = Sketch(), Sketch(turned=True)
+        self.upright, self.turned = PanelSketch(), PanelSketch(turned=True)
         self._stacked: dict[tuple[str, float], float] = {}
         """How high each group of areas has been piled at each x."""
 
@@ -58,6 +67,7 @@ class _PanelReader:
             self.upright.unread.add("a trace that could not be read")
 
     def read_marks(self) -> None:
+        """Read the layout's lines, rectangles and arrows as marks."""
         shapes = [each for each in self._layout.get("shapes", ()) if each.get("xref", "x") == self.x.name]
         arrows = [each for each in self._layout.get("annotations", ()) if each.get("xref", "x") == self.x.name]
         for shape in shapes:
@@ -83,15 +93,16 @@ class _PanelReader:
             self.y.place([0])
         if not (filled or ("lines" in mode and line.get("width") != 0)) or len(x) < 2:
             if dotted:
-                self.upright.add(Drawn("points", x, y, labels=labels))
+                self.upright.add(DrawnSeries("points", x, y, labels=labels))
         elif np.nanmin(x) == np.nanmax(x):
-            self.upright.add(Drawn("stems", x[:1], y[[np.nanargmax(np.abs(y))]], labels=labels))
+            self.upright.add(DrawnSeries("stems", x[:1], y[[np.nanargmax(np.abs(y))]], labels=labels))
         elif trace.get("fill") == "toself":
             self.upright.unread.add("a filled shape")
         else:
-            self.upright.add(Drawn(STEPS.get(line.get("shape"), "line"), x, y, labels=labels, dotted=dotted))
+            self.upright.add(DrawnSeries(STEPS.get(line.get("shape"), "line"), x, y, labels=labels, dotted=dotted))
 
-    def _sides(self, turned: bool) -> tuple[Sketch, PlotlyAxis, PlotlyAxis]:
+    def _sides(self, turned: bool) -> tuple[PanelSketch, PlotlyAxis, PlotlyAxis]:
+        """The sketch for upright or for turned bars, the axis that they stand along, and the one that they rise up."""
         return (self.turned, self.y, self.x) if turned else (self.upright, self.x, self.y)
 
     def _bars(self, trace: dict[str, Any], labels: list[str]) -> None:
@@ -99,18 +110,18 @@ class _PanelReader:
         places, heights = _columns(trace)[:: -1 if turned else 1]
         self._add_bars(turned, places, floats(heights), labels, trace.get("width"))
 
-    def _add_bars(self, turned: bool, places: Any, heights: Any, labels: list[str], width: Any = None) -> None:
+    def _add_bars(self, turned: bool, places: Array, heights: Array, labels: list[str], width: Any = None) -> None:
         sketch, along, up = self._sides(turned)
         at = along.place(places, heights)
         known = np.isfinite(at + heights)
         # Bars at one place are piled up, as they are when each row of a table has its own.
         x, pile = np.unique(at[known], return_inverse=True)
         totals = np.bincount(pile, heights[known])
-        width = 0.8 * (np.diff(x).min() if len(x) > 1 else 1.0) if width is None else floats(as_array(width))
+        width = BAR_WIDTH * (np.diff(x).min() if len(x) > 1 else 1.0) if width is None else floats(as_array(width))
         width = width[known][np.unique(pile, return_index=True)[1]] if np.ndim(width) else width
-        along.reach(x - width / 1.6, x + width / 1.6)
+        along.reach(x - width / (2 * BAR_WIDTH), x + width / (2 * BAR_WIDTH))
         up.reach(totals, [0])
-        sketch.add(Drawn("bars", x, totals, width, labels))
+        sketch.add(DrawnSeries("bars", x, totals, width, labels))
 
     def _histogram(self, trace: dict[str, Any], labels: list[str]) -> None:
         turned = trace.get("orientation", "v" if "x" in trace else "h") == "h"
@@ -145,29 +156,32 @@ class _PanelReader:
         # Plotly's own quartiles differ a little from NumPy's, and that is not the student's doing.
         five = np.array([np.percentile(sample[known & (at == each)], [0, 25, 50, 75, 100]) for each in x])
         along.reach(x - 0.5, x + 0.5)
-        sketch.add(Drawn("boxes", x, five[:, 2], labels=labels, spread=five[:, [0, 1, 3, 4]]))
+        sketch.add(DrawnSeries("boxes", x, five[:, 2], labels=labels, spread=five[:, [0, 1, 3, 4]]))
 
     def _heat_map(self, trace: dict[str, Any], labels: list[str]) -> None:
         values = floats(as_array(trace["z"]))
         values = values.T if trace.get("transpose") else values
         rows, columns = values.shape
         x, y = self.x.place(_column(trace, "x", columns)), self.y.place(_column(trace, "y", rows))
-        self.upright.add_heat_map(Cells(x, y, values))
+        self.upright.add_heat_map(DrawnCells(x, y, values))
 
 
-def _columns(trace: dict[str, Any]) -> tuple[Any, Any]:
+def _columns(trace: dict[str, Any]) -> tuple[Array, Array]:
+    """A trace's x and y, cut to the same length."""
     length = min((len(as_array(trace[letter])) for letter in "xy" if letter in trace), default=0)
     return _column(trace, "x", length)[:length], _column(trace, "y", length)[:length]
 
 
-def _column(trace: dict[str, Any], letter: str, length: int) -> Any:
+def _column(trace: dict[str, Any], letter: str, length: int) -> Array:
+    """A trace's x or y. One that is not given counts up from its start."""
     if letter in trace:
         return as_array(trace[letter])
-    return trace.get(f"{letter}0", 0) + trace.get(f"d{letter}", 1) * np.arange(length)
+    counted: Array = trace.get(f"{letter}0", 0) + trace.get(f"d{letter}", 1) * np.arange(length)
+    return counted
 
 
-def _bin_edges(sample: Any, categories: bool, bins: dict[str, Any], most: int | None) -> Any:
-    """Plotly chooses its bins in the browser. These are the ones asked for, or about as many as it would choose."""
+def _bin_edges(sample: Array, categories: bool, bins: dict[str, Any], most: int | None) -> Array:
+    """The bins that a histogram asks for, or else about as many as Plotly would choose in the browser."""
     low, high = sample.min(), sample.max()
     size = bins.get("size") or ((high - low) / most if most else 2 * sample.std() / len(sample) ** 0.4) or 1.0
     if categories or (not bins.get("size") and (sample == np.round(sample)).all()):
@@ -176,4 +190,5 @@ def _bin_edges(sample: Any, categories: bool, bins: dict[str, Any], most: int | 
     count = np.ceil((bins.get("end", high) - start) / size - 1e-9)
     if count > MOST_BINS:
         raise ValueError("too many bins")
-    return start + size * np.arange(max(count, 1) + 1)
+    edges: Array = start + size * np.arange(max(count, 1) + 1)
+    return edges

@@ -2,27 +2,31 @@
 
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
+
+from ..reading import Array
 
 TOLERANCE = 0.005
 """How far a drawn value may be from the right one, as a share of the curve's height."""
 ROUNDING = 1e-6
+"""How far the description of a figure may move a number, as a share of its size."""
 FEWEST_POINTS = 5
+"""How many points it takes to show a shape."""
 SPAN_SLACK = 0.04
 """The share of a stated range that may be left out."""
 LEAST_HEIGHT = 0.02
 """The share of the height of the axes below which a shape cannot be made out: about seven pixels."""
 PLAIN_HEIGHT = 0.04
+"""The share above which it surely can."""
 LEAST_WIDTH = 0.1
 """The share of the width of the axes that a stated range must take."""
 PLAIN_KINDS = frozenset({"line", "points", "stems", "bars", "steps-pre", "steps-mid", "steps-post"})
-"""Those with one value at each x."""
+"""The kinds of series that have one value at each x."""
 
 
 class Match(IntEnum):
-    """From worst to best."""
+    """How well a series shows something that was asked for, from worst to best. `faults` puts each into words."""
 
     WRONG = 0
     HIDDEN = 1
@@ -43,8 +47,8 @@ class Match(IntEnum):
 class View:
     """What a set of axes shows."""
 
-    xlim: Any
-    ylim: Any
+    xlim: Array
+    ylim: Array
     dates: bool = False
     categories: bool = False
     """The places on the x axis are listed one by one, so that one which is left out leaves no gap."""
@@ -56,19 +60,22 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
-class Edge:
+class GridSide:
     """The rows or the columns of a heat map."""
 
-    at: Any
+    at: Array
     names: tuple[str, ...]
     seen: bool
+    """Whether they are all within the axes' limits."""
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
-    values: Any
-    rows: Edge
-    columns: Edge
+class HeatMapGrid:
+    """The cells of a heat map."""
+
+    values: Array
+    rows: GridSide
+    columns: GridSide
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +83,9 @@ class Series:
     """Points in order of x, with NaN in y for a gap, and the axes that they are drawn on."""
 
     kind: str
-    x: Any
-    y: Any
-    width: Any
+    x: Array
+    y: Array
+    width: Array
     view: View
     count: int
     """How many points were drawn. A long series is described by fewer."""
@@ -88,9 +95,9 @@ class Series:
     """A line with markers."""
     part: bool = False
     """Those of another series' points or boxes that have one colour."""
-    details: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Array] = field(default_factory=dict)
     """For each bar or box: the "name" on its tick, its "position" on the screen, and a box's "spread"."""
-    grid: Grid | None = None
+    grid: HeatMapGrid | None = None
     """The cells of a heat map, whose one point is the middle of its axes."""
 
     @property
@@ -98,11 +105,13 @@ class Series:
         """Whether each value is drawn up from zero."""
         return self.kind in ("bars", "stems")
 
-    def only(self, kept: Any) -> "Series":
+    def only(self, kept: Array) -> "Series":
+        """The points that a mask or a list of indices picks."""
         details = {name: values[kept] for name, values in self.details.items()}
         return replace(self, x=self.x[kept], y=self.y[kept], width=self.width[kept], details=details)
 
     def joined(self, *others: "Series") -> "Series":
+        """One series of all these series' points, on this one's axes."""
         pieces = [self, *others]
         x, y, width = np.concatenate([[piece.x, piece.y, piece.width] for piece in pieces], axis=1)
         shared = [name for name in self.details if all(name in piece.details for piece in others)]
@@ -112,7 +121,7 @@ class Series:
         whole = replace(self, x=x, y=y, width=width, count=count, labels=labels, details=details)
         return whole.only(np.argsort(x, kind="stable"))
 
-    def in_view(self) -> Any:
+    def in_view(self) -> Array:
         """Which points can be seen. A bar that runs off the top still shows."""
         bottom, top = self.view.ylim
         return inside(self.x, self.view.xlim) & inside(self.y, (bottom, np.inf if self.kind == "bars" else top))
@@ -137,7 +146,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Terms:
+class Demands:
     """What the question leaves to the student, and what it demands of the drawing."""
 
     rescaled: bool = False
@@ -171,8 +180,8 @@ class Terms:
             return Match.PARTIAL
         return Match.TINY if view.linear[0] and stop - start < LEAST_WIDTH * (right - left) else Match.RIGHT
 
-    def undo(self, y: Any, expected: Any, tolerance: Any) -> Any:
-        """Drawn values with the best-fitting allowed factor and constant taken out; NaN if none fits."""
+    def without_allowed_changes(self, y: Array, expected: Array, tolerance: Array) -> Array:
+        """DrawnSeries values with the best-fitting allowed factor and constant taken out; NaN if none fits."""
         weights = (tolerance.min() / tolerance) ** 2
         centre = np.average(expected, weights=weights) if self.shifted else 0.0
         y = y - np.average(y, weights=weights) if self.shifted else y
@@ -183,10 +192,13 @@ class Terms:
         return y + centre
 
 
-def inside(values: Any, limits: Any, margin: float = ROUNDING) -> Any:
+def inside(values: Array, limits: Array | tuple[float, float], margin: float = ROUNDING) -> Array:
+    """Which values are within the limits, each moved out by `margin` as a share of its size."""
     low, high = limits
     return (low - margin * abs(low) <= values) & (values <= high + margin * abs(high))
 
 
-def middles(values: Any) -> Any:
-    return (values[1:] + values[:-1]) / 2
+def middles(values: Array) -> Array:
+    """The point halfway between each value and the next."""
+    halfway: Array = (values[1:] + values[:-1]) / 2
+    return halfway

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..reading import Array, Compound
 from .axis_scales import Axis, Scale, scale_of
 from .description import (
     MOST_CATEGORIES,
@@ -17,17 +18,19 @@ from .description import (
     thinned,
 )
 
+MOST_MARKS_ON_A_PANEL = 3 * MOST_MARKS
+
 
 @dataclass
-class Drawn:
+class DrawnSeries:
     """A series as a reader finds it, in the coordinates of its axes."""
 
     kind: str
-    x: Any
-    y: Any
+    x: Array
+    y: Array
     width: Any = 0.0
     labels: list[str] = field(default_factory=list)
-    spread: Any = None
+    spread: Array | None = None
     """For each box: the end of its lower whisker, its quartiles, and the end of its upper whisker."""
     dotted: bool = False
     """A line with markers."""
@@ -36,27 +39,28 @@ class Drawn:
 
 
 @dataclass
-class Cells:
+class DrawnCells:
     """A heat map, with the centres of its columns and rows."""
 
-    x: Any
-    y: Any
-    values: Any
+    x: Array
+    y: Array
+    values: Array
 
 
-class Sketch:
-    """One set of axes. Horizontal bars and boxes go on a second sketch, whose x is the upright axis."""
+class PanelSketch:
+    """What is drawn on one set of axes. Horizontal bars and boxes go on a second sketch, with x and y swapped."""
 
     def __init__(self, turned: bool = False) -> None:
         self.turned = turned
-        self.series: list[Drawn] = []
-        self.heat_maps: list[Cells] = []
+        self.series: list[DrawnSeries] = []
+        self.heat_maps: list[DrawnCells] = []
         self.marks: list[float] = []
         self.unread: set[str] = set()
         # A loop that draws one bar or point at a time still draws one series.
-        self._singles: dict[str, list[Drawn]] = {"bars": [], "points": [], "stems": []}
+        self._singles: dict[str, list[DrawnSeries]] = {"bars": [], "points": [], "stems": []}
 
-    def add(self, drawn: Drawn) -> None:
+    def add(self, drawn: DrawnSeries) -> None:
+        """Add a series. A few points or stems count as marks too."""
         drawn = replace(drawn, width=np.broadcast_to(drawn.width, drawn.x.shape), labels=list(drawn.labels))
         known = np.isfinite(drawn.x) & np.isfinite(drawn.y)
         if drawn.kind in ("points", "stems") and known.sum() <= MOST_MARKS and not drawn.part:
@@ -68,10 +72,10 @@ class Sketch:
         elif known.sum() > 1 or (known.any() and drawn.kind == "boxes"):
             self.series.append(drawn)
 
-    def add_bins(self, edges: Any, heights: Any, labels: list[str]) -> None:
-        self.add(Drawn("bars", (edges[1:] + edges[:-1]) / 2, heights, np.abs(np.diff(edges)), labels))
+    def add_bins(self, edges: Array, heights: Array, labels: list[str]) -> None:
+        self.add(DrawnSeries("bars", (edges[1:] + edges[:-1]) / 2, heights, np.abs(np.diff(edges)), labels))
 
-    def add_heat_map(self, cells: Cells) -> None:
+    def add_heat_map(self, cells: DrawnCells) -> None:
         if cells.values.shape != (len(cells.y), len(cells.x)) or not 0 < cells.values.size <= MOST_CELLS:
             self.unread.add("a picture, or a very large heat map")
         elif max(cells.values.shape) > MOST_CATEGORIES or self.heat_maps:
@@ -79,7 +83,8 @@ class Sketch:
         else:
             self.heat_maps.append(cells)
 
-    def describe(self, across: Axis, up: Axis, room: int) -> dict[str, Any]:
+    def describe(self, across: Axis, up: Axis, room: int) -> Compound:
+        """The panel as plain data, with no more series than there is `room` for."""
         scale = scale_of(across)
         every = self.series + [_joined(singles) for singles in self._singles.values() if singles]
         if len(every) > room:
@@ -88,7 +93,7 @@ class Sketch:
             self.unread.add("too many series")
         series = [_plain_series(each, across, scale) for each in every[:room]]
         marks = np.unique(self.marks)
-        crowded = len(marks) > 3 * MOST_MARKS
+        crowded = len(marks) > MOST_MARKS_ON_A_PANEL
         return {
             "xlim": rounded(np.sort(scale.read(np.array(across.limits)))),
             "ylim": rounded(np.sort(up.limits)),
@@ -105,14 +110,14 @@ class Sketch:
         }
 
 
-class Sheet:
-    """The panels of one figure."""
+class FigureSketch:
+    """The descriptions of one figure's panels."""
 
     def __init__(self) -> None:
         self.panels: list[dict[str, Any]] = []
 
-    def add(self, place: int, upright: Sketch, turned: Sketch, x: Axis, y: Axis) -> None:
-        """Twin axes lie on top of each other, so they have the same `place`."""
+    def add(self, place: int, upright: PanelSketch, turned: PanelSketch, x: Axis, y: Axis) -> None:
+        """Describe one set of axes. Twins lie on top of each other, so they have the same `place`."""
         if upright.heat_maps and sum(len(panel["heat_maps"]) for panel in self.panels) >= MOST_HEAT_MAPS:
             upright.heat_maps.clear()
             upright.unread.add("too many heat maps")
@@ -122,7 +127,8 @@ class Sheet:
         self.panels.append(upright.describe(x, y, self._room()) | {"place": place})
 
     def add_unread(self, place: int, what: str) -> None:
-        sketch, axis = Sketch(), Axis((0, 1))
+        """Add a panel that only says what could not be read."""
+        sketch, axis = PanelSketch(), Axis((0, 1))
         sketch.unread.add(what)
         self.panels.append(sketch.describe(axis, axis, 0) | {"place": place})
 
@@ -130,12 +136,12 @@ class Sheet:
         return MOST_SERIES - sum(len(panel["series"]) for panel in self.panels)
 
 
-def _joined(singles: list[Drawn]) -> Drawn:
+def _joined(singles: list[DrawnSeries]) -> DrawnSeries:
     x, y, width = np.concatenate([[each.x, each.y, each.width] for each in singles], axis=1)
-    return Drawn(singles[0].kind, x, y, width, [label for each in singles for label in each.labels])
+    return DrawnSeries(singles[0].kind, x, y, width, [label for each in singles for label in each.labels])
 
 
-def _plain_series(drawn: Drawn, axis: Axis, scale: Scale) -> dict[str, Any]:
+def _plain_series(drawn: DrawnSeries, axis: Axis, scale: Scale) -> Compound:
     """A series in order of x, thinned if it is long."""
     x, half = scale.read(drawn.x), 0.0 if scale.categories else drawn.width / 2
     order = np.argsort(x, kind="stable")
@@ -145,7 +151,7 @@ def _plain_series(drawn: Drawn, axis: Axis, scale: Scale) -> dict[str, Any]:
     series |= {"labels": short_texts(drawn.labels), "dotted": drawn.dotted, "part": drawn.part}
     if drawn.kind == "bars":
         series["width"] = rounded(np.abs(scale.read(drawn.x + half) - scale.read(drawn.x - half))[kept])
-    if drawn.kind == "boxes":
+    if drawn.spread is not None:
         series["spread"] = [rounded(column) for column in drawn.spread[kept].T]
     if drawn.kind in ("bars", "stems", "boxes") and axis.listed and 0 < len(kept) <= MOST_CATEGORIES:
         series["names"] = axis.names_at(drawn.x[kept])
@@ -153,8 +159,8 @@ def _plain_series(drawn: Drawn, axis: Axis, scale: Scale) -> dict[str, Any]:
     return series
 
 
-def _plain_cells(cells: Cells, across: Axis, up: Axis) -> dict[str, Any]:
-    def edge(centres: Any, axis: Axis) -> dict[str, Any]:
+def _plain_cells(cells: DrawnCells, across: Axis, up: Axis) -> Compound:
+    def edge(centres: Array, axis: Axis) -> Compound:
         low, high = sorted(axis.limits)
         at = axis.to_years(centres) if axis.to_years else centres
         return {

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from .formula_spelling import ALSO_LETTERS, FUNCTIONS, unknown_name
-from .reading import Unreadable
+from ..reading import Unreadable
+from .spelling import ALSO_LETTERS, FUNCTIONS, unknown_name
 
 Tree = Any
 """A number, a name, or [operation, operand, ...]. A float is a decimal that was typed, and so may be rounded."""
 
-Choice = tuple[str, int, int]
-"""Something that can be read in two ways: "brackets", "name" or "word", and the tokens that it spans."""
+AmbiguityKind = Literal["brackets", "name", "word"]
+"""What is open: how far an operand reaches, whether a name is a symbol, or whether a word is one name or two."""
 
-DEEPEST_FORMULA, LARGEST_NUMBER, LARGEST_EXACT_DECIMAL = 60, 1e300, 1e4
+DEEPEST_FORMULA = 60
+LARGEST_NUMBER = 1e300
+LARGEST_EXACT_DECIMAL = 1e4
+"""A whole number up to this is exact, even if it is typed as 2.0. A larger one may have been rounded."""
 EULER = ["exp", 1]
 _TWO_VALUES = ("pow", "div", "binomial", "Beta", "arctan2", "hypot", "polygamma", "lowergamma", "uppergamma")
 _VALUES_TAKEN: dict[str, Collection[int]] = {
@@ -26,7 +29,16 @@ _INVERSES = {name[3:]: name for name in FUNCTIONS.values() if name.startswith("a
 _INVERSES |= {"Phi": "probit", "erf": "erfinv", "logit": "expit"}
 
 
+class Ambiguity(NamedTuple):
+    """Something that can be read in two ways, and the tokens that it spans."""
+
+    kind: AmbiguityKind
+    start: int
+    stop: int
+
+
 def _joined(operation: str, left: Tree, right: Tree) -> Tree:
+    """A sum or product with one more operand."""
     return [*left, right] if isinstance(left, list) and left[0] == operation else [operation, left, right]
 
 
@@ -35,15 +47,16 @@ def _incomplete() -> Unreadable:
 
 
 class FormulaParser:
-    """Reads tokens in the usual way, except at the choices that are `flipped`. It notes each choice that it meets."""
+    """Reads tokens in the usual way, except at the ambiguities that are `flipped`. It notes each one that it meets."""
 
-    def __init__(self, tokens: list[str], symbols: Sequence[str], flipped: Collection[Choice] = ()) -> None:
+    def __init__(self, tokens: list[str], symbols: Sequence[str], flipped: Collection[Ambiguity] = ()) -> None:
         self.tokens, self.symbols, self.flipped = tokens, symbols, flipped
-        self.choices: list[Choice] = []
+        self.ambiguities: list[Ambiguity] = []
         self.place = 0
         self.within_bars = False
 
     def tree(self) -> Tree:
+        """The tree of the whole formula. Raises Unreadable if the tokens do not make one."""
         try:
             tree = self._group()
         except RecursionError:
@@ -61,15 +74,16 @@ class FormulaParser:
         return self.tokens[self.place + ahead] if self.place + ahead < len(self.tokens) else ""
 
     def _take(self, *wanted: str) -> str:
+        """Move past the next token and return it, if it is one of these. Otherwise return nothing."""
         if (token := self._next()) not in wanted:
             return ""
         self.place += 1
         return token
 
-    def _otherwise(self, kind: str, start: int) -> bool:
+    def _reads_otherwise(self, kind: AmbiguityKind, start: int) -> bool:
         """Whether to take the less usual reading here."""
-        self.choices.append((kind, start, self.place))
-        return self.choices[-1] in self.flipped
+        self.ambiguities.append(Ambiguity(kind, start, self.place))
+        return self.ambiguities[-1] in self.flipped
 
     def _at_number(self, ahead: int = 0) -> bool:
         return bool(re.match(r"[0-9.]", self._next(ahead)))
@@ -77,10 +91,11 @@ class FormulaParser:
     def _at_factor(self) -> bool:
         """Whether a factor starts here, with no sign before it."""
         if self._next() == "|" and self.within_bars:
-            return "|" in self.tokens[self.place + 1 :] and self._otherwise("brackets", 0)
+            return "|" in self.tokens[self.place + 1 :] and self._reads_otherwise("brackets", 0)
         return self._next() not in ("", "+", "-", "*", "/", "^", "**", "!", ",", ")", r"\over", r"\choose")
 
     def _group(self) -> Tree:
+        """What a pair of brackets holds: a sum, or two with one of TeX's infix commands between them."""
         tree = self._sum()
         if between := self._take(r"\over", r"\choose"):
             return ["div" if between == r"\over" else "binomial", tree, self._sum()]
@@ -117,9 +132,9 @@ class FormulaParser:
         start = self.place
         while True:
             usually = over_symbols and self._next() in (*self.symbols, "pi")
-            if self._at_factor() and usually != self._otherwise("brackets", start):
+            if self._at_factor() and usually != self._reads_otherwise("brackets", start):
                 tree = _joined("mul", tree, self._adjacent())
-            elif over_slash and self._next() == "/" and self._otherwise("brackets", start):
+            elif over_slash and self._next() == "/" and self._reads_otherwise("brackets", start):
                 self.place += 1
                 tree = ["div", tree, self._extended(self._signed())]
             else:
@@ -146,7 +161,7 @@ class FormulaParser:
         if self._at_number():
             return self._number()
         if self._next() == "(":
-            return self._counted("", self._bracketed())[0]
+            return self._with_right_count("", self._bracketed())[0]
         if self._take("|"):
             outside, self.within_bars = self.within_bars, True
             tree = ["abs", self._sum()]
@@ -177,14 +192,15 @@ class FormulaParser:
         return int(number) if number.is_integer() and number <= LARGEST_EXACT_DECIMAL else number
 
     def _named(self, name: str) -> Tree:
+        """What starts with a name: a symbol, a constant, or a call of a function."""
         powered = self._next() in ("^", "**")
         if name in self.symbols:
-            if name == "e" and powered and not self._at_number(1) and self._otherwise("name", 0):
+            if name == "e" and powered and not self._at_number(1) and self._reads_otherwise("name", 0):
                 return EULER
             if name not in FUNCTIONS or self._next() != "(":
                 return name
             takes_several = FUNCTIONS[name] in _VALUES_TAKEN
-            is_function = has_comma(self.tokens[self.place :]) if takes_several else self._otherwise("name", 0)
+            is_function = has_comma(self.tokens[self.place :]) if takes_several else self._reads_otherwise("name", 0)
             return self._call(FUNCTIONS[name]) if is_function else name
         if name == "pi":
             return name
@@ -192,12 +208,13 @@ class FormulaParser:
             return EULER
         if name == "E" or (name in ALSO_LETTERS and self._next() != "(" and not powered):
             raise unknown_name(name, self.symbols)
-        if name[0] == "a" and "a" in self.symbols and name[1:] in _INVERSES and self._otherwise("word", 0):
+        if name[0] == "a" and "a" in self.symbols and name[1:] in _INVERSES and self._reads_otherwise("word", 0):
             self.tokens = [*self.tokens[: self.place], name[1:], *self.tokens[self.place :]]
             return "a"
         return self._call(FUNCTIONS[name])
 
     def _call(self, function: str, *base: Tree) -> Tree:
+        """A function with its operands, and any power that is written on its name."""
         exponent = None
         if function != "exp" and self._take("^", "**"):
             exponent = ["neg", self._atom()] if self._take("-") else self._atom()
@@ -209,14 +226,14 @@ class FormulaParser:
             operands = self._bracketed()
             # In print, log(1 - p)^n is often the logarithm of a power.
             is_compound = function == "log" and len(operands) == 1 and isinstance(operands[0], list)
-            if is_compound and self._next() in ("^", "**") and self._otherwise("brackets", 0):
+            if is_compound and self._next() in ("^", "**") and self._reads_otherwise("brackets", 0):
                 self.place += 1
                 operands = [["pow", operands[0], self._signed()]]
         else:
             # As in print, sin 2x is sin(2x), but a root sign or a pair of bars covers no more than it shows.
             closed = function in ("sqrt", "cbrt") or self._next() in ("|", "abs")
             operands = [self._extended(self._signed(), over_symbols=not closed, over_slash=True)]
-        tree = [function, *self._counted(function, [*operands, *base])]
+        tree = [function, *self._with_right_count(function, [*operands, *base])]
         return tree if exponent is None else ["pow", tree, exponent]
 
     def _bracketed(self) -> list[Tree]:
@@ -230,7 +247,8 @@ class FormulaParser:
             raise _incomplete()
         return operands
 
-    def _counted(self, function: str, operands: list[Tree]) -> list[Tree]:
+    def _with_right_count(self, function: str, operands: list[Tree]) -> list[Tree]:
+        """The operands, if the function takes that many. Plain brackets take one."""
         if len(operands) not in _VALUES_TAKEN.get(function, (1,)):
             raise Unreadable("has a stray or missing comma")
         return operands

@@ -4,22 +4,23 @@ import dis
 import numbers
 import re
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
-from .cell_history import Origin, Origins
+from ..formula.reading import describe_formula
+from ..reading import UNSURE_OF_KIND, Form, Unreadable, as_array, count_words, plain, read_choice, read_large
+from ..table_reading import describe_table
+from ..value_forms import describe_value
+from .cell_history import ValueOrigin, ValueOrigins
 from .examples import try_example
 from .figure_history import Drawings
-from .formula_reading import describe_formula
-from .reading import UNSURE_OF_KIND, Unreadable, as_array, count_words, plain, read_choice, read_large
-from .table_reading import describe_table
-from .value_forms import describe_value
 
 _DOING_NOTHING = {"RESUME", "NOP", "LOAD_CONST", "RETURN_VALUE", "RETURN_CONST"}
 
 
-def start_self_checks(layout: dict[str, Any]) -> tuple[Any, Any]:
+def start_self_checks(layout: dict[str, Any]) -> tuple[Callable[..., None], Callable[..., None]]:
     """The functions `self_check` and `checklist`. Running the setup cell again makes them forget nothing."""
     from IPython.core.getipython import get_ipython
 
@@ -31,13 +32,15 @@ def start_self_checks(layout: dict[str, Any]) -> tuple[Any, Any]:
 
 
 class SelfChecks:
+    """Watches a notebook's cells run, and says whether each answer is ready. `notebooks/layout.py` makes `layout`."""
+
     def __init__(self, shell: Any, layout: dict[str, Any]) -> None:
         self.layout, self._shell = layout, shell
         self.running_cell: str | None = None
         """The id of the running cell, for whoever runs cells with no page to give it."""
-        self._questions: dict[str, dict[str, Any]] = {}
+        self._questions: dict[str, dict[str, Form]] = {}
         self._last_error = getattr(sys, "last_value", None)
-        self._origins = Origins(shell.user_ns)
+        self._origins = ValueOrigins(shell.user_ns)
         self._drawings = Drawings(layout["sections"], layout["supplied"]) if "sections" in layout else None
         if shell.events:
             shell.events.register("pre_run_cell", self._before_cell)
@@ -72,7 +75,7 @@ class SelfChecks:
         if self._drawings:
             self._drawings.note_run(cell_id, source, failed=error is not None)
 
-    def self_check(self, question: str, forms: dict[str, Any]) -> None:
+    def self_check(self, question: str, forms: dict[str, Form]) -> None:
         """Say whether each answer is there and has the form asked for, and whether a function gets its example."""
         self._questions[question] = forms
         if self._drawings:
@@ -80,8 +83,8 @@ class SelfChecks:
             self._drawings.note_self_check(self._section(question), asks_for_a_figure)
         for name, form in forms.items():
             fine, remark = self._look_at(question, name, form)
-            mark = "FIX" if not fine else " ? " if remark.endswith(UNSURE_OF_KIND) else "ok "
-            print(f"{mark}  {name} {remark}.")
+            mark = " ? " if remark.endswith(UNSURE_OF_KIND) else "ok "
+            print(f"{mark if fine else 'FIX'}  {name} {remark}.")
 
     def checklist(self, expected: list[str]) -> None:
         """Run every self-check again, and list the questions that are not ready."""
@@ -101,7 +104,8 @@ class SelfChecks:
     def _section(self, question: str) -> int:
         return int(self.layout["questions"].get(question, -1))
 
-    def _look_at(self, question: str, name: str, form: dict[str, Any]) -> tuple[bool, str]:
+    def _look_at(self, question: str, name: str, form: Form) -> tuple[bool, str]:
+        """Whether one answer is ready, and what to say of it, as the rest of a sentence."""
         if self._drawings and "figure" in form:
             fault = self._drawings.fault(self._section(question), form)
             return not fault, fault or "has been shown"
@@ -121,7 +125,7 @@ class SelfChecks:
             return False, problem.detail
 
 
-def describe(value: Any, form: dict[str, Any], origin: Origin) -> str:
+def describe(value: object, form: Form, origin: ValueOrigin) -> str:
     """What may be said of an answer that has the form asked for. Raises Unreadable if it has not."""
     if value is None or value is Ellipsis or value is NotImplemented:
         raise Unreadable("has no value yet")
@@ -159,7 +163,7 @@ def describe(value: Any, form: dict[str, Any], origin: Origin) -> str:
     return "is defined"
 
 
-def try_examples(name: str, form: dict[str, Any], namespace: dict[str, Any]) -> str:
+def try_examples(name: str, form: Form, namespace: dict[str, Any]) -> str:
     """Try the example of each of a function's checks."""
     remarks = []
     for each in (form, *form.get("more", ())):
@@ -170,8 +174,8 @@ def try_examples(name: str, form: dict[str, Any], namespace: dict[str, Any]) -> 
     return f".\nok   {name} ".join(remarks)
 
 
-def is_empty_function(value: Any) -> bool:
-    """Whether it holds only `pass`, `...` or `raise NotImplementedError`."""
+def is_empty_function(value: object) -> bool:
+    """Whether a value is a function that holds only `pass`, `...` or `raise NotImplementedError`."""
     if not hasattr(value, "__code__"):
         return False
     steps = list(dis.get_instructions(value.__code__))
@@ -180,7 +184,8 @@ def is_empty_function(value: Any) -> bool:
     return all(step.opname in _DOING_NOTHING and ("CONST" not in step.opname or step.argval is None) for step in steps)
 
 
-def require_lower_end_first(value: Any, verb: str) -> None:
+def require_lower_end_first(value: object, verb: str) -> None:
+    """Refuse an interval, or rows of them, with the upper end first. `verb` starts the reason."""
     data = plain(value)
     # The grader finds labelled ends by their labels.
     if isinstance(data, dict) and data.get("labels") != [0, 1]:

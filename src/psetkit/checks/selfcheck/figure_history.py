@@ -10,18 +10,21 @@ from difflib import SequenceMatcher
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from ..figure_labels import NO_DATA, NO_LEGEND, lacks_of_matplotlib, lacks_of_plotly
+from ..reading import Form
 from .cell_history import BROKEN, code_digest
-from .figure_labels import NO_DATA, NO_LEGEND, lacks_of_matplotlib, lacks_of_plotly
 
 ALIKE_CELLS = 0.6
 """Where the notebook does not say which cell is running, texts this similar are taken for versions of one cell."""
+
+COMPARED_CHARACTERS = 5000
 
 _DRAWS = re.compile(r"\b(plt|sns|px|fig\w*|ax\w*)\s*[.\[]|\.(plot|hist)\b")
 
 
 @dataclass(eq=False)
 class Drawing:
-    """One run of a cell."""
+    """One run of a cell that drew figures, or that failed while it tried to."""
 
     cell_id: str | None
     source: str
@@ -33,9 +36,10 @@ class Drawing:
     """Until then, its section is a guess that the next self-check may correct."""
 
     def likeness(self, other: "Drawing") -> float:
+        """How surely two runs are of one cell, from 0 to 1: by their cells' ids, or else by their words."""
         if self.cell_id or other.cell_id:
             return float(self.cell_id == other.cell_id)
-        ours, theirs = (re.findall(r"\w+", each.source[:5000]) for each in (self, other))
+        ours, theirs = (re.findall(r"\w+", each.source[:COMPARED_CHARACTERS]) for each in (self, other))
         return SequenceMatcher(None, ours, theirs).ratio()
 
     def gives_way_to(self, later: "Drawing") -> bool:
@@ -51,6 +55,7 @@ class Drawings:
         self._sections, self._supplied = sections, supplied
         self._drawings: list[Drawing] = []
         self._asking: dict[int, bool] = {}
+        """For each section whose self-check has run, whether it asks for a figure."""
         self._in_this_cell: dict[int, tuple[Any, list[str]]] = {}
         self._watches_plotly = False
         self._open: WeakKeyDictionary[Any, object] = WeakKeyDictionary()
@@ -63,7 +68,7 @@ class Drawings:
         note = self._note_figure
 
         class Watcher(BaseFormatter):
-            def __call__(self, shown: Any) -> None:
+            def __call__(self, shown: object) -> None:
                 if isinstance(shown, Figure):
                     note(shown)
 
@@ -72,7 +77,7 @@ class Drawings:
         shell.events.register("pre_run_cell", self._watch_plotly)
 
     def _watch_plotly(self, cell: Any) -> None:
-        """Only once a cell asks for it, since it is slow to import and may not be installed."""
+        """Start noting Plotly's figures, once a cell asks for it: it is slow to import, and may not be installed."""
         if not self._watches_plotly and ("plotly" in sys.modules or re.search(r"(import|from) plotly", cell.raw_cell)):
             with suppress(ImportError):
                 # A figure's own methods, and its display, all call one of these.
@@ -81,6 +86,7 @@ class Drawings:
                 self._watches_plotly = True
 
     def _note_calls(self, kind: Any, method: str) -> None:
+        """Patch a method or function, so that the figure which is its first argument is noted."""
         original = getattr(kind, method)
 
         @functools.wraps(original)
@@ -91,13 +97,14 @@ class Drawings:
         setattr(kind, method, noted)
 
     def _note_figure(self, figure: Any) -> None:
-        lacks, is_plotly = [], isinstance(figure, dict) or hasattr(figure, "to_plotly_json")
+        lacks: list[str] = []
+        is_plotly = isinstance(figure, dict) or hasattr(figure, "to_plotly_json")
         with suppress(Exception):  # An odd figure must not break the student's cell.
             lacks = lacks_of_plotly(figure) if is_plotly else lacks_of_matplotlib(figure)
         self._in_this_cell[id(figure)] = figure, lacks
 
     def _note_open_figures(self) -> None:
-        """Backends other than the inline one leave a figure open, and never display it."""
+        """Note the open figures that have changed. Backends other than the inline one never display them."""
         helpers = sys.modules.get("matplotlib._pylab_helpers")
         for manager in helpers.Gcf.get_all_fig_managers() if helpers else ():
             figure = manager.canvas.figure
@@ -107,9 +114,11 @@ class Drawings:
                 self._note_figure(figure)
 
     def note_gone(self, cell_id: str) -> None:
+        """Forget what a cell drew, since it was deleted or run again."""
         self._drawings = [each for each in self._drawings if each.cell_id != cell_id]
 
     def note_run(self, cell_id: str | None, source: str, failed: bool) -> None:
+        """Note what a cell has drawn, and for which section as far as that is known yet."""
         self._note_open_figures()
         drawing = Drawing(cell_id, source, [lacks for _, lacks in self._in_this_cell.values()], failed)
         self._in_this_cell.clear()
@@ -144,7 +153,7 @@ class Drawings:
         others = [each for each in self._drawings if each.section == drawing.section and each is not drawing]
         return all(code_digest(each.source) == code_digest(drawing.source) for each in others)
 
-    def fault(self, section: int, form: dict[str, Any]) -> str | None:
+    def fault(self, section: int, form: Form) -> str | None:
         """What is wrong with a section's figure, as the rest of a sentence about it."""
         runs = [each for each in self._drawings if each.section == section]
         current = [each for place, each in enumerate(runs) if not any(map(each.gives_way_to, runs[place + 1 :]))]
@@ -158,7 +167,7 @@ class Drawings:
         return f"lacks {' and '.join(lacking)}" if lacking else None
 
 
-def _lacking(drawing: Drawing, form: dict[str, Any]) -> list[str]:
+def _lacking(drawing: Drawing, form: Form) -> list[str]:
     """What a cell's figures lack. An empty one beside the others, as a stray `plt.figure()` leaves, does no harm."""
     with_data = [lacks for lacks in drawing.lacks if NO_DATA not in lacks]
     if not with_data:

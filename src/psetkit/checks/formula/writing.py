@@ -3,18 +3,21 @@
 from collections.abc import Collection
 from typing import Any
 
-from .formula_parsing import Tree
-from .formula_spelling import ALSO_LETTERS, FUNCTIONS
+from .parsing import Tree
+from .spelling import ALSO_LETTERS, FUNCTIONS
 
 _BINDING = {"add": 1, "neg": 2, "mul": 2, "div": 2, "pow": 3}
-_UNDEFINED, _FOREIGN = ["div", 0, 0], "sympy_"
+"""How tightly each operation holds its operands. A function holds them tighter still."""
+_UNDEFINED = ["div", 0, 0]
+_FOREIGN = "sympy_"
+"""Starts the name that stands for something of SymPy's that a tree cannot hold."""
 
 
 def explicit_text(tree: Tree, symbols: Collection[str] = ()) -> str:
     """A tree with every product written out, and each function spelled unlike any of `symbols`."""
 
     def written(node: Tree, binding: int = 0) -> str:
-        """In brackets, if it binds less tightly than its place demands."""
+        """An operand's text, in brackets if it binds less tightly than its place demands."""
         text = explicit_text(node, symbols)
         return f"({text})" if isinstance(node, list) and _BINDING.get(node[0], 4) < binding else text
 

@@ -9,11 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .formula_parsing import Tree
+from ..reading import Array
+from .parsing import Tree
 
 PAIRS = 1000
 """Points come in pairs, which differ only in the check's `variables`."""
 CONSTANTS = {"pi": math.pi}
+NEAREST_TO_AN_END = 0.001
+"""How near to an end of its range a value is drawn on purpose, as a share of the range."""
+ALL_BUT_WHOLE = 1e-10
+SMALLEST_RESULT, LARGEST_RESULT = 1e-300, 1e300
+"""Beyond these, a step has underflowed or overflowed."""
 
 
 class Values(NamedTuple):
@@ -25,15 +31,16 @@ class Values(NamedTuple):
 
 
 Scope = dict[str, Values]
+"""Each symbol at every point."""
 
 
-def draw(domain: Sequence[float], generator: np.random.Generator) -> Any:
+def draw(domain: Sequence[float], generator: np.random.Generator) -> Array:
     """Values spread evenly, near each end, and on a log scale: a small term has to show somewhere."""
     low, high = domain if isinstance(domain, tuple) else (1, len(domain) + 1)
     fraction, kind = generator.random((2, 2, PAIRS))
-    even, margin = low + (high - low) * fraction, (high - low) * 0.001**fraction
+    even, margin = low + (high - low) * fraction, (high - low) * NEAREST_TO_AN_END**fraction
     logarithmic = low * (high / low) ** fraction if low > 0 else even
-    draws = np.choose((kind * 4).astype(int), [even, logarithmic, low + margin, high - margin])
+    draws: Array = np.choose((kind * 4).astype(int), [even, logarithmic, low + margin, high - margin])
     if isinstance(domain, tuple):
         return draws
     return np.array([[domain[int(place) - 1] for place in row] for row in draws], dtype=float)
@@ -46,10 +53,10 @@ def _gamma_of(number: float) -> float:
         return math.inf if math.isfinite(number) else math.nan
 
 
-def _snapped(numbers: Any) -> Any:
+def _snapped(numbers: Array) -> Array:
     """Round numbers that are all but whole, so that rounding error does not carry ceil(15) to 16."""
     nearest = np.round(numbers)
-    return np.where(abs(numbers - nearest) <= 1e-10 * np.maximum(1, abs(nearest)), nearest, numbers)
+    return np.where(abs(numbers - nearest) <= ALL_BUT_WHOLE * np.maximum(1, abs(nearest)), nearest, numbers)
 
 
 def _special(name: str) -> Callable[..., Any]:
@@ -57,7 +64,7 @@ def _special(name: str) -> Callable[..., Any]:
     return lambda *numbers: getattr(import_module("scipy.special"), name)(*numbers)
 
 
-def _lambert_w(numbers: Any) -> Any:
+def _lambert_w(numbers: Array) -> Array:
     values = _special("lambertw")(numbers)
     return np.where(values.imag == 0, values.real, np.nan)
 
@@ -100,7 +107,8 @@ CAN_LEAVE_RANGE = {"exp", "expm1", "mul", "div", "pow", "sinh", "cosh", "sech", 
 CAN_LEAVE_RANGE |= {"Gamma", "factorial", "Beta", "besseli", "besselk"}
 
 
-def leaves(tree: Tree) -> list[Any]:
+def leaves(tree: Tree) -> list[Tree]:
+    """The numbers and names in a tree."""
     return [leaf for operand in tree[1:] for leaf in leaves(operand)] if isinstance(tree, list) else [tree]
 
 
@@ -112,11 +120,13 @@ def written_out(tree: Tree, meanings: Mapping[str, Tree]) -> Tree:
 
 
 def in_working_order(meanings: dict[str, Tree]) -> list[str]:
+    """The symbols, each after those that its meaning uses. Raises CycleError if there is no such order."""
     needs = {name: [leaf for leaf in leaves(tree) if leaf in meanings] for name, tree in meanings.items()}
     return list(TopologicalSorter(needs).static_order())
 
 
 def with_meanings(points: Scope, meanings: dict[str, Tree]) -> Scope:
+    """The points, with the value there of each shorthand symbol too."""
     scope = dict(points)
     for name in in_working_order(meanings):
         scope[name] = evaluate(meanings[name], scope)
@@ -149,5 +159,5 @@ def _apply(operation: str, *operands: Values) -> Values:
         ordinary = reduce(np.logical_and, [np.isfinite(each) & (each != 0) for each in inputs])
         if operation in ("Gamma", "factorial"):
             ordinary = ordinary & (inputs[0] > 0)
-        lost = lost | (ordinary & ((abs(numbers) < 1e-300) | (abs(numbers) > 1e300)))
+        lost = lost | (ordinary & ((abs(numbers) < SMALLEST_RESULT) | (abs(numbers) > LARGEST_RESULT)))
     return Values(numbers, lost)

@@ -4,13 +4,16 @@ import math
 from collections.abc import Collection
 from typing import Any
 
-from .call_rules import obeying
-from .reading import Unreadable, is_quantity, plain
-from .scenarios import printed_by, printed_lines, raised_by, scope_for, value_from
-from .value_forms import describe_value
+from ..call_rules import obeying
+from ..reading import Data, Form, Unreadable, has, is_quantity, plain
+from ..scenarios import printed_by, printed_lines, raised_by, scope_for, value_from
+from ..value_forms import describe_value
+
+_ZERO_SLACK = 1e-12
+"""How far from a stated zero a result may be, as in grading."""
 
 
-def try_example(name: str, form: dict[str, Any], namespace: dict[str, Any]) -> tuple[Any, str]:
+def try_example(name: str, form: Form, namespace: dict[str, Any]) -> tuple[object, str]:
     """What the example gives, and what may be said of that. Raises Unreadable if something is wrong."""
     if form.get("scenario"):
         source, call = form["example"], f"in the example `{'; '.join(form['example'].splitlines())}`"
@@ -22,35 +25,41 @@ def try_example(name: str, form: dict[str, Any], namespace: dict[str, Any]) -> t
         with obeying(form.get("rules", {}), [name], scope):
             if "raises" in form:
                 result = raised_by(source, scope, form["raises"])
+            elif "prints" in form:
+                result = printed_by(source, scope)
             else:
-                result = printed_by(source, scope) if "prints" in form else value_from(source, scope)
+                result = value_from(source, scope)
     except Unreadable as problem:
         raise Unreadable(f"{problem.detail}, {call}") from None
     except Exception as error:
         raise Unreadable(f"raises {type(error).__name__} {call}: {error}") from None
-    require = _require_error if "raises" in form else _require_text if "prints" in form else _require_value
-    require(result, form, call)
+    if "raises" in form:
+        _require_error(result, form, call)
+    elif "prints" in form:
+        _require_text(result, form, call)
+    else:
+        _require_value(result, form, call)
     # `gives` has no unit with which to compare a quantity.
     if ("gives" in form and not is_quantity(result)) or "raises" in form:
         return result, f"is right {call}. Grading tries other inputs"
     return result, f"runs {call}. Its result is not checked here"
 
 
-def _require_error(message: str | None, form: dict[str, Any], call: str) -> None:
+def _require_error(message: str | None, form: Form, call: str) -> None:
     if message is None:
         raise Unreadable(f"raises nothing {call}, but it should raise {' or '.join(form['raises'])}")
     if form["message"].casefold() not in message.casefold():
         raise Unreadable(f"says {message!r} {call}, but its message should hold {form['message']!r}")
 
 
-def _require_text(text: str, form: dict[str, Any], call: str) -> None:
+def _require_text(text: str, form: Form, call: str) -> None:
     if not text.strip():
         raise Unreadable(f"prints nothing {call}")
     if "gives" in form and printed_lines(text, form["loose"]) != printed_lines(form["gives"], form["loose"]):
         raise Unreadable(f"prints {text.rstrip()!r} {call}, but it should print {form['gives']!r}")
 
 
-def _require_value(result: Any, form: dict[str, Any], call: str) -> None:
+def _require_value(result: object, form: Form, call: str) -> None:
     if result is None:
         raise Unreadable(f"returns None {call}. It needs a return statement")
     try:
@@ -65,50 +74,48 @@ def _require_value(result: Any, form: dict[str, Any], call: str) -> None:
             raise Unreadable(f"gives {given} {call}, but it should give {form['gives']}")
 
 
-def _holds(data: Any, field: str) -> bool:
-    return isinstance(data, dict) and field in data
-
-
 def _in_form_of(stated: Any, found: Any) -> Any:
     """Labelled values as the example holds them, where they are in another form that grading accepts."""
-    if _holds(stated, "index"):
-        if len(stated["labels"]) == 1 and _holds(found, "name"):
+    if has(stated, "index"):
+        if len(stated["labels"]) == 1 and has(found, "name"):
             return stated | {"values": [found["values"]], "index": found["labels"]}
         return found
-    if not _holds(stated, "labels") or any(isinstance(each, list | dict) for each in stated["values"]):
+    if not has(stated, "labels") or any(isinstance(each, list | dict) for each in stated["values"]):
         return found
-    if _holds(found, "index") and len(found["labels"]) in (1, 2):
+    if has(found, "index") and len(found["labels"]) in (1, 2):
         return dict(zip(("labels", "values"), [found["index"], *found["values"]][-2:], strict=True))
     if isinstance(found, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in found):
         return {"labels": [label for label, _ in found], "values": [value for _, value in found]}
     return found
 
 
-def _is_right(found: Any, stated: Any, form: dict[str, Any]) -> bool:
-    ordered, is_table = form.get("ordered"), _holds(stated, "index")
-    if form.get("labels") and _holds(stated, "labels") and not is_table and not _holds(found, "labels"):
+def _is_right(found: Any, stated: Any, form: Form) -> bool:
+    """Whether a result is the stated one, in whichever order the check's options allow."""
+    ordered, is_table = form.get("ordered"), has(stated, "index")
+    if form.get("labels") and has(stated, "labels") and not is_table and not has(found, "labels"):
         return False
     if is_table and isinstance(ordered, list):
         # Rows that tie may fall either way.
         ours, theirs = ([_cells_named(row, ordered) for row in _members(each)] for each in (stated, found))
         return _is_as_stated(theirs, ours, form) and _has_the_same(found, stated, form)
-    if _holds(stated, "set") or ordered is False or (is_table and not ordered):
+    if has(stated, "set") or ordered is False or (is_table and not ordered):
         return _has_the_same(found, stated, form)
-    return _is_as_stated(found, stated, form) and (
-        not ordered or _is_as_stated(_entries(found), _entries(stated), form)
-    )
+    if ordered and not _is_as_stated(_entries(found), _entries(stated), form):
+        return False
+    return _is_as_stated(found, stated, form)
 
 
 def _cells_named(row: Any, names: list[str]) -> Any:
-    if not _holds(row, "labels"):
+    """A row's cells in the columns of those names."""
+    if not has(row, "labels"):
         return None
     cells = dict(zip(map(_label, row["labels"]), row["values"], strict=True))
     return [cells.get(_label(name)) for name in names]
 
 
-def _is_as_stated(found: Any, stated: Any, form: dict[str, Any]) -> bool:
+def _is_as_stated(found: Any, stated: Any, form: Form) -> bool:
     """Whether two pieces of plain data agree, each number within one unit in its last required digit."""
-    if _holds(found, "labels") and _holds(stated, "labels"):
+    if has(found, "labels") and has(stated, "labels"):
         ours, theirs = (
             {_label(label, form): value for label, value in zip(each["labels"], each["values"], strict=True)}
             for each in (stated, found)
@@ -118,23 +125,22 @@ def _is_as_stated(found: Any, stated: Any, form: dict[str, Any]) -> bool:
     if isinstance(found, list) and isinstance(stated, list):
         pairs = zip(found, stated, strict=False)
         return len(found) == len(stated) and all(_is_as_stated(*pair, form) for pair in pairs)
-    found, stated = (complex(*each["complex"]) if _holds(each, "complex") else each for each in (found, stated))
+    found, stated = (complex(*each["complex"]) if has(each, "complex") else each for each in (found, stated))
     if not (all(isinstance(each, int | float | complex) for each in (found, stated)) and math.isfinite(abs(stated))):
         return _label(found, form) == _label(stated, form)
-    unit = 10.0 ** (math.floor(math.log10(abs(stated))) - form["digits"] + 1) if stated else 1e-12
-    return bool(
-        abs(found - stated) <= max(min(unit, 0.5) if isinstance(stated, int) else unit * (1 + 1e-9), form["atol"])
-    )
+    unit = 10.0 ** (math.floor(math.log10(abs(stated))) - form["digits"] + 1) if stated else _ZERO_SLACK
+    allowed = min(unit, 0.5) if isinstance(stated, int) else unit * (1 + 1e-9)
+    return bool(abs(found - stated) <= max(allowed, form["atol"]))
 
 
-def _has_the_same(found: Any, stated: Any, form: dict[str, Any]) -> bool:
+def _has_the_same(found: Any, stated: Any, form: Form) -> bool:
     """Whether two collections agree in some order of their members, or two tables in some order of their rows."""
     left, wanted = _members(found, stated), _members(stated)
     for member in wanted:
         place = next((place for place, each in enumerate(left) if _is_as_stated(each, member, form)), None)
         if place is None:
             # A dict of columns has no rows to pair.
-            return not (_holds(found, "index") and _holds(stated, "index")) and _is_as_stated(found, stated, form)
+            return not (has(found, "index") and has(stated, "index")) and _is_as_stated(found, stated, form)
         del left[place]
     return not left
 
@@ -146,7 +152,7 @@ def _members(data: Any, model: Any = None) -> list[Any]:
     if "index" not in data:
         return list(data.get("set", [data]))
     labels, columns = data["labels"], data["values"]
-    if labels[:1] == ["index"] and _holds(model, "labels") and "index" not in model["labels"]:
+    if labels[:1] == ["index"] and has(model, "labels") and "index" not in model["labels"]:
         labels, columns = labels[1:], columns[1:]
     if len(data["names"]) == 1 and data["names"][0] is not None:
         labels, columns = [*labels, *data["names"]], [*columns, data["index"]]
@@ -155,13 +161,15 @@ def _members(data: Any, model: Any = None) -> list[Any]:
     return [{"labels": labels, "values": list(row)} for row in zip(*columns, strict=True)]
 
 
-def _label(data: Any, options: Collection[str] = ()) -> str:
+def _label(data: Data, options: Collection[str] = ()) -> str:
     """A label or a single value as text, in which None is NaN and, unless it is `typed`, a date is its midnight."""
     if isinstance(data, dict) and "typed" not in options:
         data = str(data.get("date", data.get("period", data))).removesuffix("T00:00:00")
     if isinstance(data, str) and "any_case" in options:
         data = " ".join(data.casefold().split())
-    return repr(None if data != data else int(data) if isinstance(data, float) and data % 1 == 0 else data)
+    if isinstance(data, float) and data % 1 == 0:
+        data = int(data)
+    return repr(None if data != data else data)
 
 
 def _entries(data: Any) -> Any:
@@ -176,7 +184,7 @@ def _literal(data: Any, digits: int) -> str:
     if isinstance(data, dict) and "labels" in data:
         pairs = zip(data["labels"], data["values"], strict=True)
         return f"{{{', '.join(f'{label!r}: {_literal(item, digits)}' for label, item in pairs)}}}"
-    if _holds(data, "complex"):
+    if has(data, "complex"):
         return f"complex({_literal(data['complex'], digits)[1:-1]})"
     if isinstance(data, dict):
         return f"{{{_literal(data['set'], digits)[1:-1]}}}" if "set" in data else _label(data)

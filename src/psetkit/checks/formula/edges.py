@@ -7,25 +7,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .formula_parsing import Tree
-from .formula_values import Scope, Values, evaluate, leaves
+from ..reading import Array
+from .parsing import Tree
+from .values import Scope, Values, evaluate, leaves
 
 MOST_EDGES = 12
 SEARCHES = 300
+"""From how many of the drawn points an edge is looked for."""
 HALVINGS_TO_A_STEP, HALVINGS_TO_A_BRANCH = 64, 24
 ON_A_STEP, NEAR_A_STEP = 1e-11, 1e-3
-"""Distances from a whole number, as a share of its size."""
+"""The distances from a whole number, as a share of its size, within which a point is on it, and near it."""
+OPEN_END = 1e-6
+"""How far short of an interval's end a search stops, as a share of its width."""
 BESIDE_A_BRANCH = (-1e-3, 1e-3, 0.5)
 """Where to look, as a share of the way back to the search's start (if negative) or on to the range's end."""
 
 
 class Edge(NamedTuple):
+    """Where a formula steps or changes branch."""
+
     argument: Tree
     is_step: bool
     """A step is wherever the argument is whole. Otherwise the formula changes branch where it is zero."""
 
 
 def edges_of(tree: Tree) -> list[Edge]:
+    """The first few edges of a tree, outermost first."""
     if not isinstance(tree, list):
         return []
     operation, *operands = tree
@@ -38,31 +45,34 @@ def edges_of(tree: Tree) -> list[Edge]:
     return [*edges, *(edge for operand in operands for edge in edges_of(operand))][:MOST_EDGES]
 
 
-def points_at(edge: Edge, starts: dict[str, Any], over: Mapping[str, Sequence[float]]) -> tuple[Any, dict[str, Any]]:
+def points_at(
+    edge: Edge, starts: dict[str, Array], over: Mapping[str, Sequence[float]]
+) -> tuple[Array, dict[str, Array]]:
     """Move one symbol of each start towards an end of its range, until it meets the edge.
 
     Returns which starts met it, and the points: on a step, or to either side of a change of branch.
     """
     names = [name for name in over if name in leaves(edge.argument)]
     if not names:
-        return [], {}
+        return np.array([], dtype=int), {}
     generator = np.random.default_rng(0)
     moving, towards = generator.integers(len(names), size=SEARCHES), generator.integers(2, size=SEARCHES)
     start = np.array([starts[names[which]][search] for search, which in enumerate(moving)])
     end = np.array([_ends(over[name]) for name in names])[moving, towards]
 
-    def placed(position: Any) -> dict[str, Any]:
+    def placed(position: Array) -> dict[str, Array]:
         points = {name: values[:SEARCHES] for name, values in starts.items()}
         return points | {name: np.where(moving == which, position, points[name]) for which, name in enumerate(names)}
 
-    def side_at(position: Any) -> Any:
+    def side_at(position: Array) -> Array:
         numbers = evaluate(edge.argument, {name: Values(values) for name, values in placed(position).items()}).numbers
-        return np.floor(numbers) if edge.is_step else np.sign(numbers)
+        side: Array = np.floor(numbers) if edge.is_step else np.sign(numbers)
+        return side
 
     home = side_at(start)
     met = np.flatnonzero(abs(side_at(end) - home) > 0)
     if not met.size:
-        return [], {}
+        return met, {}
     near, far = start, end
     for _ in range(HALVINGS_TO_A_STEP if edge.is_step else HALVINGS_TO_A_BRANCH):
         middle = (near + far) / 2
@@ -88,7 +98,7 @@ def just_off_a_step(edges: list[Edge], points: Scope) -> Any:
 def _ends(domain: Sequence[float]) -> tuple[float, float]:
     """The least and greatest values. An interval is open, since a right formula may fail at its very end."""
     if isinstance(domain, tuple):
-        margin = 1e-6 * (domain[1] - domain[0])
+        margin = OPEN_END * (domain[1] - domain[0])
         return domain[0] + margin, domain[1] - margin
     ordered = _ordered(domain)
     return ordered[0], ordered[-1]
@@ -100,7 +110,7 @@ def _ordered(domain: Sequence[float]) -> Sequence[float]:
     return sorted(domain)
 
 
-def _allowed(numbers: Any, domain: Sequence[float]) -> Any:
+def _allowed(numbers: Array, domain: Sequence[float]) -> Array:
     """The nearest values that the symbol can take."""
     if isinstance(domain, tuple):
         return numbers

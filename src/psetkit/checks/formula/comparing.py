@@ -6,31 +6,45 @@ import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .formula_edges import Edge, edges_of, just_off_a_step, points_at
-from .formula_parsing import Tree
-from .formula_values import Scope, Values, draw, evaluate, leaves, with_meanings, written_out
+from ..reading import Array
+from .edges import Edge, edges_of, just_off_a_step, points_at
+from .parsing import Tree
+from .values import Scope, Values, draw, evaluate, leaves, with_meanings, written_out
 
 FEWEST_PAIRS = 50
+"""At how many pairs of points the reference must be usable."""
 TOLERANCE = 1e-9
+"""How far two formulas may differ at a point, as a share of the target's value."""
+NUDGE = 1e-13
+"""By what share each symbol is moved, to see how far rounding error can move the target."""
 EDGE_TOLERANCE = 1e-6
-"""Looser, and of a typical value too, since terms cancel at an edge."""
+"""The same at an edge, where terms cancel. It is a share of the target's typical value too."""
 FEWEST_EDGE_FAULTS = 3
+"""At how many points of an edge a formula must differ, to be wrong there."""
 MOST_DECIMALS = 8
+"""In a formula with more decimals than this, none is taken for a rounded constant."""
+TYPED_DIGITS = 4
+"""To how many digits a rounded constant must be right."""
+MOST_FITTING_STEPS = 8
+LARGEST_ERROR = 1e100
+"""Past this, fitting the constants would overflow."""
 
 Decimals = Mapping[float, float]
+"""Each decimal that was typed, and the number that it stands for."""
 
 
-class Target(NamedTuple):
+class FormulaTarget(NamedTuple):
     """What a formula has to equal."""
 
-    numbers: Any
-    noise: Any
+    numbers: Array
+    noise: Array
     """How far rounding error can move each number."""
-    usable: Any
+    usable: Array
+    """The pairs at which both numbers are finite, and nothing overflowed on the way."""
     scope: Scope
     """What the symbols mean in the formula that is compared with it."""
     tree: Tree
@@ -38,7 +52,7 @@ class Target(NamedTuple):
     fixed: Mapping[str, float]
 
 
-class Comparison:
+class FormulaComparison:
     """The points of one check, and the rule by which formulas agree at them."""
 
     def __init__(self, over: Mapping[str, Sequence[float]], up_to: str | None, variables: Sequence[str]) -> None:
@@ -54,26 +68,30 @@ class Comparison:
         self._cached_target = lru_cache(maxsize=64)(lambda text: self._target_at(self.points, *json.loads(text)))
         self._cached_edge = lru_cache(maxsize=64)(lambda text: self._pairs_at(Edge(*json.loads(text))))
 
-    def target(self, tree: Tree, meanings: dict[str, Tree], fixed: Mapping[str, float]) -> Target:
+    def target(self, tree: Tree, meanings: dict[str, Tree], fixed: Mapping[str, float]) -> FormulaTarget:
+        """A tree as a target, with these meanings of its shorthand symbols, and these symbols held at a value."""
         return self._cached_target(json.dumps([tree, meanings, {name: float(fixed[name]) for name in fixed}]))
 
-    def _target_at(self, drawn: Scope, tree: Tree, meanings: dict[str, Tree], fixed: Mapping[str, float]) -> Target:
+    def _target_at(
+        self, drawn: Scope, tree: Tree, meanings: dict[str, Tree], fixed: Mapping[str, float]
+    ) -> FormulaTarget:
         points = drawn | {name: Values(np.full_like(drawn[name].numbers, value)) for name, value in fixed.items()}
         scope = with_meanings(points, meanings)
         numbers, lost = evaluate(tree, scope)
         noise = np.zeros_like(numbers)
         for name, values in points.items():
-            nudged = with_meanings(points | {name: Values(values.numbers * (1 + 1e-13))}, meanings)
+            nudged = with_meanings(points | {name: Values(values.numbers * (1 + NUDGE))}, meanings)
             noise += np.nan_to_num(abs(evaluate(tree, nudged).numbers - numbers), posinf=0.0)
         usable = (np.isfinite(numbers) & ~lost).all(axis=0)
         # A fixed symbol still varies in the other formula, or sigma would pass for sigma^2 at sigma = 1.
-        return Target(numbers, noise, usable, scope | drawn, tree, meanings, fixed)
+        return FormulaTarget(numbers, noise, usable, scope | drawn, tree, meanings, fixed)
 
-    def matches(self, tree: Tree, target: Target) -> bool:
+    def matches(self, tree: Tree, target: FormulaTarget) -> bool:
+        """Whether a tree equals the target, but for rounded constants and whatever `up_to` allows."""
         decimals = self._decimals_that_fit(tree, target)
         return decimals is not None and self._agrees_at_edges(tree, target, decimals)
 
-    def _decimals_that_fit(self, tree: Tree, target: Target) -> Decimals | None:
+    def _decimals_that_fit(self, tree: Tree, target: FormulaTarget) -> Decimals | None:
         """What the tree's rounded decimals stand for, if it equals the target at the drawn points; else None."""
         if target.usable.sum() < FEWEST_PAIRS:
             return None
@@ -86,13 +104,13 @@ class Comparison:
         if not kept.any() or (kept & telling).sum() < telling.sum() / 2:
             return None
 
-        def errors_with(decimals: Decimals) -> Any:
+        def errors_with(decimals: Decimals) -> Array:
             return self._errors(evaluate(tree, target.scope, decimals).numbers, target)[:, kept].ravel()
 
         typed = {leaf for leaf in leaves(tree) if isinstance(leaf, float)}
         return _unrounded(errors_with, sorted(typed) if len(typed) <= MOST_DECIMALS else [])
 
-    def _agrees_at_edges(self, tree: Tree, target: Target, decimals: Decimals) -> bool:
+    def _agrees_at_edges(self, tree: Tree, target: FormulaTarget, decimals: Decimals) -> bool:
         """Whether it is right too where no drawn point falls, such as where ceil(x) is not floor(x) + 1."""
         meanings = {name: written_out(meaning, target.fixed) for name, meaning in target.meanings.items()}
         edges = edges_of(written_out(target.tree, {**meanings, **target.fixed}))
@@ -121,23 +139,25 @@ class Comparison:
             pairs[name] = Values(np.array([first, second]))
         return pairs
 
-    def _errors(self, found: Any, target: Target) -> Any:
+    def _errors(self, found: Array, target: FormulaTarget) -> Array:
         """Each disagreement as a multiple of what is allowed, which only the target decides."""
         expected = target.numbers
         allowed = TOLERANCE * abs(expected) + target.noise + np.finfo(float).tiny
         if self.up_to == "factor":
             log_ratio = np.log(abs(found)) - np.log(abs(expected))
-            errors = (log_ratio[:1] - log_ratio[1:]) / (allowed / abs(expected)).sum(axis=0)
+            errors: Array = (log_ratio[:1] - log_ratio[1:]) / (allowed / abs(expected)).sum(axis=0)
             errors = np.where((expected == 0).any(axis=0), 0.0, errors)
             return np.where((np.sign(found) == np.sign(expected)).all(axis=0), errors, np.nan)
         if self.up_to == "constant":
             change = expected[:1] - expected[1:]
             # The student's own constant brings rounding error, even where the target is near zero.
             floor = TOLERANCE * np.median(abs(change[:, target.usable]))
-            return (found[:1] - found[1:] - change) / (allowed.sum(axis=0) + floor)
-        return (found - expected) / allowed
+            errors = (found[:1] - found[1:] - change) / (allowed.sum(axis=0) + floor)
+        else:
+            errors = (found - expected) / allowed
+        return errors
 
-    def fingerprint(self, tree: Tree, target: Target) -> str:
+    def fingerprint(self, tree: Tree, target: FormulaTarget) -> str:
         """A short text that is the same for formulas that agree with each other."""
         found = evaluate(tree, target.scope).numbers[:, target.usable][:, :FEWEST_PAIRS]
         if self.up_to:
@@ -147,26 +167,26 @@ class Comparison:
         return f"formula {hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
-def _unrounded(errors_with: Callable[[Decimals], Any], typed: list[float]) -> Decimals | None:
+def _unrounded(errors_with: Callable[[Decimals], Array], typed: list[float]) -> Decimals | None:
     """Values for the decimals, each within a unit in its fourth digit, that remove every error; or None.
 
     A looser tolerance would also let in formulas that are merely close. This is Gauss-Newton.
     """
-    units = 10.0 ** (np.floor(np.log10(np.abs(typed))) - 3)
+    units = 10.0 ** (np.floor(np.log10(np.abs(typed))) - TYPED_DIGITS + 1)
 
-    def moved(moves: Any) -> Decimals:
+    def moved(moves: Array) -> Decimals:
         return dict(zip(typed, typed + moves * units, strict=True))
 
-    def errors_at(moves: Any) -> Any:
+    def errors_at(moves: Array) -> Array:
         return errors_with(moved(moves))
 
     moves, step = np.zeros(len(typed)), 0.01
-    for _ in range(8):
+    for _ in range(MOST_FITTING_STEPS):
         errors = errors_at(moves)
         if (abs(errors) <= 1).all():
             return moved(moves) if (abs(moves) <= 1.001).all() else None
         slopes = np.array([errors_at(moves + nudge) - errors for nudge in step * np.eye(len(typed))]) / step
-        if not (typed and (abs(slopes) < 1e100).all() and (abs(errors) < 1e100).all()):
+        if not (typed and (abs(slopes) < LARGEST_ERROR).all() and (abs(errors) < LARGEST_ERROR).all()):
             return None
         moves = moves - np.linalg.lstsq(slopes.T, errors, rcond=1e-8)[0]
         if not (abs(moves) <= 2).all():

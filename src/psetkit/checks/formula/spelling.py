@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
 
-from .reading import Unreadable
+from ..reading import Unreadable
 
 _TRIGONOMETRIC = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _SPELLINGS = [
@@ -25,7 +25,9 @@ FUNCTIONS = {spelling: names.split()[0] for names in _SPELLINGS for spelling in 
 ALSO_LETTERS = {"Gamma", "gamma", "Beta", "beta", "B", "C", "Phi", "zeta"}
 """These are functions only before a bracket."""
 _JOINABLE = {*_TRIGONOMETRIC, "exp", "log", "ln", "sqrt", "abs", "max", "min", "ceil", "floor", "Gamma", "gamma"}
+"""The functions that may be run together with symbols, as in `mgsin`."""
 STRUCTURES = {r"\frac", r"\binom", r"\root", r"\logbase", r"\over", r"\choose"}
+"""The LaTeX commands that the parser reads itself."""
 _SYNONYMS = {"lam": "lambda", "lamda": "lambda", "ell": "l"}
 TOKEN = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|\\?[A-Za-z]\w*|\*\*|//|!!|\S"
 
@@ -101,11 +103,12 @@ def plain_text(text: str, symbols: Sequence[str]) -> str:
 
 
 def _indexed(found: re.Match[str], symbols: Sequence[str]) -> str:
-    """x[1] is x_1 where that is a symbol. Other square brackets only group."""
+    """Read x[1] as x_1 where that is a symbol. Other square brackets only group."""
     return f" {found[1]}_{found[2]} " if f"{found[1]}_{found[2]}" in symbols and found[2].isdigit() else found[0]
 
 
 def _without_unicode(text: str) -> str:
+    """Write superscripts, subscripts, fractions, Greek letters and signs in ASCII."""
     forms = {"<super>": "^({})", "<sub>": "_{} ", "<fraction>": r"\frac{{{}}}"}
     pieces = []
     for kind, letters in groupby(text, lambda letter: unicodedata.decomposition(letter).partition(" ")[0]):
@@ -122,11 +125,10 @@ def _right_hand_side(text: str) -> str:
     change = r"(d|∂|\\partial)[\w\\ ]+"
     derivative = rf"{change}/{change}|\\frac\({change}\)\({change}\)"
     start = re.match(rf"\s*({name}|{derivative})?\s*=", text)
-    last = text[start.end() :].split("=") if start else [text]
+    *steps, last = text[start.end() :].split("=") if start else [text]
     # A comma or an inequality before a later equals sign starts a remark, which is not the answer.
-    return (
-        text if any(re.search(r"[,;<>!]\s*[\w\\ ]*$|\b(where|with|for|if)\b", part) for part in last[:-1]) else last[-1]
-    )
+    has_remark = any(re.search(r"[,;<>!]\s*[\w\\ ]*$|\b(where|with|for|if)\b", step) for step in steps)
+    return text if has_remark else last
 
 
 def formula_tokens(text: str, symbols: Sequence[str]) -> list[str]:
@@ -148,6 +150,7 @@ def formula_tokens(text: str, symbols: Sequence[str]) -> list[str]:
 
 
 def unknown_name(word: str, symbols: Sequence[str]) -> Unreadable:
+    """The error for a word that is not a symbol. Only its detail quotes the word."""
     return Unreadable(
         "uses a name that is not one of its symbols",
         f"uses `{word}`, which is not one of its symbols: {', '.join(symbols)}",

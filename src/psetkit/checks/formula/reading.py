@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
 
-from .formula_parsing import FormulaParser
-from .formula_spelling import FUNCTIONS, formula_tokens, plain_text
-from .formula_writing import explicit_text, sympy_tree
-from .reading import Unreadable
+from ..reading import Unreadable
+from .parsing import FormulaParser
+from .spelling import FUNCTIONS, formula_tokens, plain_text
+from .writing import explicit_text, sympy_tree
 
 LONGEST_FORMULA = 2000
 MOST_FUNCTIONS = 50
-"""Some take the judge a thousand times as long as a sum does."""
+"""How many calls a formula may have. Some take the judge a thousand times as long as a sum does."""
 _NO_ATTEMPT = (
     r"[\W_]*(|none|nan|n/a|todo|tbd|skip(ped)?|idk|no idea|not sure|(i )?do(n.?t| not) know"
     r"|(your )?(formula|answer)( here)?)[\W_]*"
@@ -38,6 +38,7 @@ def formula_text(value: Any, symbols: Sequence[str]) -> str:
 
 
 def read_tokens(text: str, symbols: Sequence[str]) -> list[str]:
+    """The tokens of a formula's text. Raises NoAttempt if it is blank, and Unreadable if it is too long or odd."""
     if len(text) > LONGEST_FORMULA:
         raise Unreadable("is too long", f"is longer than {LONGEST_FORMULA} characters")
     text = plain_text(text, symbols)
@@ -58,6 +59,7 @@ def _is_call(token: str, following: str, symbols: Sequence[str]) -> bool:
     return token in FUNCTIONS and (token not in symbols or following == "(")
 
 
-def describe_formula(value: Any, symbols: Sequence[str]) -> str:
+def describe_formula(value: object, symbols: Sequence[str]) -> str:
+    """How a formula is read, as the self-check says it. Raises Unreadable if it cannot be."""
     tree = FormulaParser(read_tokens(formula_text(value, symbols), symbols), symbols).tree()
     return f"is read as {explicit_text(tree, symbols)}"
