@@ -7,12 +7,14 @@ from pathlib import Path
 
 import nbgrader
 from building import PROJECT, Scratch, answer, judged, plain_test, supplied, text, write, written
+from varied_answers import SKILL, Work, answer_sets
 
 from psetkit.course.folder import Course
 from psetkit.demo.students import simulated_notebook
 from psetkit.notebooks.loading import load_assignment
+from psetkit.notebooks.masters import Master
 from psetkit.notebooks.regions import Markers
-from psetkit.workflows.reference_outputs import reference_outputs
+from psetkit.workflows.reference_outputs import Outputs, reference_outputs
 from psetkit.workflows.shipped_course import new_course
 
 CATALOG = "southern-california-baja-earthquakes-1900-2025.csv"
@@ -118,7 +120,18 @@ def write_class(course: Scratch, folder: Path, size: int) -> None:
     opened, rng = Course.open(course.root), random.Random(size)
     assignment, solution = load_assignment(opened, course.assignment), Markers.of(opened.config).solution
     for master in assignment.masters:
-        outputs = reference_outputs(opened, assignment, master)
+        outputs, sets = reference_outputs(opened, assignment, master), answer_sets(master)
         for number in range(size):
-            notebook = simulated_notebook(master, solution, f"Simulated Student {number}", rng, 0.85, outputs)
+            name = f"Simulated Student {number}"
+            notebook = simulated_notebook(master, solution, name, rng, SKILL, outputs)
+            if sets:
+                _put_in(notebook, master, rng.choice(sets).work(rng), name, outputs)
             write(folder / f"simulated{number:04}" / f"{master.name}.ipynb", json.dumps(notebook))
+
+
+def _put_in(notebook: dict, master: Master, work: Work, name: str, outputs: Outputs) -> None:
+    """Replace a notebook's code. Each cell is signed, since no two real students' cells are the same text."""
+    for cell, node in zip(master.cells, notebook["cells"], strict=True):
+        if (source := work.sources.get(cell.name)) is not None:
+            node["source"] = source if source == cell.released else f"{source.rstrip()}\n# {name}"
+            node["outputs"] = outputs.get(cell.id, []) if cell.name in work.right else []

@@ -139,7 +139,7 @@ def commands(scratch: Path, name: str, size: int) -> None:
     times += [time("export", assignment), time("feedback", assignment, "--despite-late-work")]
     times.append(time("report", assignment))
     times.append(time("archive"))
-    cells = floor(sorted(course.root.glob("autograded/*/*/*.ipynb"))[:30]) * size if size >= 30 else "-"
+    cells = floor(sorted(course.root.glob("autograded/*/*/*.ipynb"))[:60]) * size if size >= 30 else "-"
     row(name, size, *(each.seconds for each in times), cells, graded.megabytes)
 
 
