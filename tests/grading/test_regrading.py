@@ -134,7 +134,7 @@ def regrade(course, *, force=False, jobs=None):
     """In this process, to see which jobs really ran."""
     opened = Course.open(course.root)
     with course_runner(opened, ["ps"], force=force, jobs=jobs) as runner, Gradebook(opened) as gradebook:
-        grade_class(gradebook, "ps", opened.students_who_submitted("ps"), runner, lambda done, total: None)
+        grade_class(gradebook, "ps", opened.students_who_submitted("ps"), runner, lambda done, total: None, force=force)
     return {student: grade.result for student, grade in course.grades().items()}, len(runner.fresh)
 
 

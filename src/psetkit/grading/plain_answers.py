@@ -4,10 +4,8 @@ That takes a run of its own, from which no score comes. So it is done only for t
 """
 
 import ast
-from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
-from hashlib import sha256
 
 import numpy as np
 
@@ -17,41 +15,26 @@ from psetkit.checks.misses import between, brief, located
 from psetkit.checks.syntax import parse
 from psetkit.checks.verdicts import Miss
 from psetkit.grading.execution import Execution, execute
+from psetkit.grading.plain_failures import PlainOutcomes
 from psetkit.grading.plain_tests import LABEL
 from psetkit.grading.reference import Reference
 from psetkit.grading.result import Answer, Result
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.masters import Master, MasterCell, Role
 
-MOST_COMPARED = 24
 MOST_EXPRESSIONS = 20
 LONGEST_DESCRIPTION = 400
 _TOLERANCE = Criteria(digits=3)
 
 
-class PlainFailures:
-    """Counts, as a class is graded, who passes and who fails each plain test."""
-
-    def __init__(self) -> None:
-        self._passed: Counter[str] = Counter()
-        self._failed: dict[str, list[str]] = defaultdict(list)
-
-    def add(self, student: str, result: Result) -> None:
-        for path, answer in result.answers.items():
-            if answer.verdicts and (last := answer.verdicts[-1]).label == LABEL and not answer.is_blank:
-                if last.miss:
-                    self._failed[path].append(student)
-                else:
-                    self._passed[path] += last.passed
-
-    def to_compare(self) -> dict[str, set[str]]:
-        """By student, the paths of the tests at which to look again. A large class is sampled, always alike."""
-        paths = defaultdict(set)
-        for path, students in self._failed.items():
-            if len(students) > max(self._passed[path], 2):
-                for student in sorted(students, key=lambda each: sha256(each.encode()).digest())[:MOST_COMPARED]:
-                    paths[student].add(path)
-        return paths
+def plain_outcomes(result: Result) -> PlainOutcomes:
+    lasts = {
+        path: answer.verdicts[-1]
+        for path, answer in result.answers.items()
+        if answer.verdicts and answer.verdicts[-1].label == LABEL and not answer.is_blank
+    }
+    passed = frozenset(path for path, last in lasts.items() if last.passed)
+    return PlainOutcomes(passed, failed=frozenset(path for path, last in lasts.items() if last.miss))
 
 
 def with_plain_answers(

@@ -10,7 +10,7 @@ from psetkit.records.decisions import Remedy, RemedyKind
 from psetkit.records.ledger import Ledger
 from psetkit.records.questions import Question
 from psetkit.sandbox.start import Confinement, course_runner
-from psetkit.workflows.batch import accepted_answers, grade_with_decisions
+from psetkit.workflows.student_grading import accepted_answers, grade_with_decisions
 
 
 def answers_to_accept(

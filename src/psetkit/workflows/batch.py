@@ -1,183 +1,170 @@
-"""Grade a whole class: every core busy, and results stored as they come."""
+"""Grade a whole class: only those for whom something has changed, every core busy, and results stored as they come.
+
+The grader and nbgrader take a second to import, so that waits until somebody needs grading.
+"""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from psetkit.course.data import master_digest
-from psetkit.course.submissions import Refused, digest_of, submitted_files
-from psetkit.errors import PsetkitError
-from psetkit.grading.acceptance import AcceptedAnswer
-from psetkit.grading.cells import by_ids
-from psetkit.grading.graded_notebook import graded_notebook
-from psetkit.grading.grader import Grader, Judged
-from psetkit.grading.plain_answers import PlainFailures, with_plain_answers
-from psetkit.grading.result import Answer, Result
-from psetkit.lms.contents import Contents
-from psetkit.notebooks.loading import load_assignment
-from psetkit.records import policy
-from psetkit.records.attempt_files import AttemptFiles
-from psetkit.records.attempts import Attempt, Attempts
-from psetkit.records.book import changing
-from psetkit.records.circumstances import TOO_LARGE
-from psetkit.records.decisions import NotebookChoice, Repair
+from psetkit.grading.plain_failures import to_compare
+from psetkit.grading.result import Result
+from psetkit.records import fingerprints
+from psetkit.records.attempts import Attempts
+from psetkit.records.book import changing, reading
 from psetkit.records.gradebook import Gradebook
-from psetkit.records.ledger import Ledger, read_ledger
+from psetkit.records.ledger import read_ledger
 from psetkit.records.marks import tie_loose_marks
-from psetkit.records.remedies import remedied
 from psetkit.records.results import write_results
-from psetkit.sandbox.backend import CannotConfine
 from psetkit.sandbox.runner import Runner
-from psetkit.workflows.collecting import laid_out
-from psetkit.workflows.following_masters import Leftovers, follow_masters
+from psetkit.workflows.grading_inputs import files_below, state_of
+from psetkit.workflows.last_grading import GradedStudent, LastGrading
+from psetkit.workflows.leftovers import Leftovers
+from psetkit.workflows.student_work import WorkReader
+
+if TYPE_CHECKING:
+    from psetkit.workflows.student_grading import StudentGrader
 
 STORE_EVERY_SECONDS = 1.0
-PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg")
 
 
 def grade_class(
-    gradebook: Gradebook, name: str, students: Sequence[str], runner: Runner, on_progress: Callable[[int, int], None]
+    gradebook: Gradebook,
+    name: str,
+    students: Sequence[str],
+    runner: Runner,
+    on_progress: Callable[[int, int], None],
+    *,
+    force: bool = False,
 ) -> tuple[list[str], Leftovers, list[str]]:
-    """Grade and store the work of these students and their teammates. Returns who that was, and what was set aside."""
+    """Grade and store the work of these students and their teammates. Returns who that was, and what was set aside.
+
+    Without `force`, a result stays as it is if grading would only give the same again.
+    """
     course = gradebook.course
     with course.lock(name):
-        digest = master_digest(course, name)
-        grader = Grader(course, load_assignment(course, name), runner)
-        leftovers = follow_masters(gradebook, grader.assignment)
-        batch = _Batch(gradebook, grader, digest)
+        last = LastGrading(course, name, runner.backend, forget=force)
+        batch = _Batch(gradebook, name, runner, last)
         teammates = {member for student in students for member in batch.ledger.teams.get(student, ())}
         students = sorted({*students, *teammates.intersection(course.students_who_submitted(name))})
-        # One thread more than there are sandboxes, so that none waits while a result is judged.
-        pool = ThreadPoolExecutor(runner.jobs + 1)
-        try:
-            pending = {pool.submit(batch.grade, student) for student in students}
-            done, stored_at = [], time.monotonic()
-            failures = PlainFailures()
-            for future in as_completed(pending):
-                pending.remove(future)
-                done += future.result()
-                failures.add(*done[-1])
-                on_progress(len(students) - len(pending), len(students))
-                if not pending or time.monotonic() - stored_at > STORE_EVERY_SECONDS:
-                    batch.store(done)
-                    done, stored_at = [], time.monotonic()
-            if to_compare := failures.to_compare():
-                batch.store([each for own in pool.map(batch.grade, to_compare, to_compare.values()) for each in own])
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-    return students, leftovers, grader.withheld
+        changed = batch.changed_among(students)
+        on_progress(len(students) - len(changed), len(students))
+        batch.grade(dict.fromkeys(changed, ()), lambda left: on_progress(len(students) - left, len(students)))
+        wanted = to_compare({student: last.students[student].plain_outcomes for student in students})
+        paths = {student: wanted.get(student, set()) for student in students}
+        batch.grade({student: own for student, own in paths.items() if own != last.students[student].compared})
+        batch.remember()
+    return students, batch.leftovers, last.withheld
 
 
-def accepted_answers(ledger: Ledger) -> dict[str, list[AcceptedAnswer]]:
-    """By the question's path."""
-    return {
-        question.path: [
-            AcceptedAnswer(each.part, each.label, each.given, each.evidence, each.release, each.key)
-            for each in ledger.acceptances
-            if each.question_id == question.id
-        ]
-        for question in ledger.questions
-    }
+@dataclass(frozen=True)
+class _Done:
+    """A student who has been graded, and is not yet stored."""
 
-
-def grade_with_decisions(
-    grader: Grader, ledger: Ledger, student: str, files: dict[str, bytes], digest: str
-) -> tuple[Result, list[Judged]]:
-    """Grade an attempt with the repairs and the choices of notebook that staff have recorded."""
-    repairs = ledger.decided(Repair, student, digest)
-    chosen = [each.file for each in ledger.decided(NotebookChoice, student, digest)]
-    result, judged = grader.grade(files, [(each.old, each.new) for each in repairs], chosen)
-    result.fixes += [f"A TA replaced `{each.old}` with `{each.new}`: {each.note}" for each in repairs]
-    if ledger.decided(Repair, student) and not repairs:
-        result.notes.append("A TA repaired another attempt. The repair and its deduction do not apply to this one.")
-    settled = policy.settled_texts(student, ledger, digest)
-
-    def as_settled(text: str) -> str:
-        """What was settled while cells were called by their ids stays settled."""
-        earlier = by_ids(text, (cell for each in judged for cell in each.reconciled.cells)) if settled else text
-        return earlier if earlier in settled else text
-
-    result.doubts = [replace(doubt, text=as_settled(doubt.text)) for doubt in result.doubts]
-    result.notes = list(map(as_settled, result.notes))
-    return result, judged
+    results: list[Result]
+    record: GradedStudent
 
 
 class _Batch:
-    def __init__(self, gradebook: Gradebook, grader: Grader, digest: str) -> None:
-        self._gradebook, self._grader, self._master_digest = gradebook, grader, digest
-        self._course, self._name = gradebook.course, grader.assignment.name
+    def __init__(self, gradebook: Gradebook, name: str, runner: Runner, last: LastGrading) -> None:
+        self._gradebook, self._course, self._name = gradebook, gradebook.course, name
+        self._runner, self._last = runner, last
+        self._unrepeatable: set[str] = set()
+        self._has_loaded_grader = False
+        self.leftovers = self._follow_masters()
         with gradebook.reading() as connection:
-            self.ledger = read_ledger(connection, self._name, students=())
-            self._attempts = Attempts(connection, self._name)
-        grader.accepted = accepted_answers(self.ledger)
-        self._remedies = {each.path: self.ledger.remedies(each) for each in self.ledger.questions}
-        self._store = AttemptFiles(self._course, self._name)
+            self.ledger = read_ledger(connection, name, students=())
+            self._attempts = Attempts(connection, name)
+        self._reader = WorkReader(self._course, self.ledger, self._attempts)
 
-    def grade(self, student: str, to_compare: Collection[str] = ()) -> list[tuple[str, Result]]:
-        """The results of any attempts that may count, ending with the one that is in place.
+    def changed_among(self, students: Sequence[str]) -> list[str]:
+        """Those whose work, decisions, stored results or folder in autograded/ are not as grading left them."""
+        with self._gradebook.reading() as connection:
+            stored = fingerprints.of_results(connection, self._name, self._last.students.keys() & students)
+        return [student for student in students if not (student in stored and self._is_same(student, stored[student]))]
 
-        `to_compare` holds the paths of plain tests for which the student's values are wanted.
-        """
-        results = []
-        rivals, chosen = self._attempts.rivals(student), self._attempts.chosen(student)
-        if self._course.settings.compares_attempts(self._name):
-            rivals = [each for each in self._attempts.of(student) if each is not chosen and not each.stray]
-        for rival in rivals:
-            results.append(self._result(student, partial(self._files_of, rival))[0])
-            rival.digest = results[-1].digest
-        result, files, judged = self._result(student, partial(submitted_files, self._course, self._name, student))
-        for each in judged if to_compare else ():
-            if each.reference:
-                result.answers |= with_plain_answers(result.answers, to_compare, each.execution, each.reference)
-        if not result.problem:
-            # The files that lay beside the notebook go along with it, since its Markdown may show them.
-            supplied = self._grader.assignment.files
-            beside = {path: content for path, content in files.items() if ".ipynb" not in path}
-            beside |= {path: supplied[path] for path in supplied if path.lower().endswith(PICTURES)}
-            beside |= {f"{each.master.name}.ipynb": self._notebook(each) for each in judged}
-            self._course.replace_files(self._course.folder("autograded", self._name, student), beside)
-        return [(student, each) for each in (*results, result)]
-
-    def store(self, results: list[tuple[str, Result]]) -> None:
-        """In one transaction, so that a student's scores are all old or all new."""
-        latest = dict(results)
-        with changing(self._gradebook, self._name, students=latest) as connection:
-            write_results(connection, self._name, self.ledger.questions, results)
-            tie_loose_marks(connection, self.ledger.questions, latest)
-            if len(results) > len(latest):
-                self._attempts.save(connection)
-
-    def _files_of(self, attempt: Attempt) -> dict[str, bytes]:
-        return self._course.without_ignored(laid_out(attempt, self._store, Contents(self._course, self._name)))
-
-    def _result(
-        self, student: str, read: Callable[[], dict[str, bytes]]
-    ) -> tuple[Result, dict[str, bytes], list[Judged]]:
-        digest, files = TOO_LARGE, {}
-        judged: list[Judged] = []
+    def grade(
+        self, students: Mapping[str, Collection[str]], on_left: Callable[[int], None] = lambda left: None
+    ) -> None:
+        """Grade and store these students, each with the paths of any plain tests at which their values are wanted."""
+        if not students:
+            return
+        grader = self._grader
+        # One thread more than there are sandboxes, so that none waits while a result is judged.
+        pool = ThreadPoolExecutor(self._runner.jobs + 1)
         try:
-            files = read()
-            digest = digest_of(files)
-            result, judged = grade_with_decisions(self._grader, self.ledger, student, files, digest)
-        except CannotConfine:
-            raise
-        except Exception as error:
-            detail = str(error) if isinstance(error, PsetkitError) else f"{type(error).__name__}: {error}"
-            # Marks that are made for these files must not pass to the next attempt unseen.
-            answers = {question.path: Answer(digest=digest) for question in self.ledger.questions}
-            result = Result(
-                problem=detail if isinstance(error, Refused) else f"the grader failed ({detail})", answers=answers
-            )
-        decisions = [each.id for each in policy.edits(student, self.ledger, digest)]
-        return replace(result, digest=digest, master_digest=self._master_digest, decisions=decisions), files, judged
+            pending = {pool.submit(self._grade_one, grader, each, paths): each for each, paths in students.items()}
+            done, stored_at = {}, time.monotonic()
+            for future in as_completed(pending):
+                done[pending.pop(future)] = future.result()
+                on_left(len(pending))
+                if not pending or time.monotonic() - stored_at > STORE_EVERY_SECONDS:
+                    self._store(done)
+                    done, stored_at = {}, time.monotonic()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
-    def _notebook(self, judged: Judged) -> bytes:
-        master = judged.master
-        verdicts = {
-            each.name: remedied(judged.verdicts[each.name], each.points, self._remedies[master.path_of(each)])
-            for each in master.questions
-            if each.name in judged.verdicts
-        }
-        return graded_notebook(master, judged.execution, verdicts)
+    def remember(self) -> None:
+        """Note for the next run whom it may pass over."""
+        if self._has_loaded_grader and self._grader.is_repeatable:
+            for student in self._unrepeatable:
+                del self._last.students[student]
+            self._last.save()
+
+    @cached_property
+    def _grader(self) -> "StudentGrader":
+        from psetkit.workflows.student_grading import StudentGrader
+
+        loaded = StudentGrader(self._course, self._name, self._runner)
+        self._last.withheld, self._has_loaded_grader = loaded.withheld, True
+        return loaded
+
+    def _follow_masters(self) -> Leftovers:
+        with reading(self._gradebook, self._name) as connection:
+            if fingerprints.of_questions(connection) == self._last.questions:
+                return Leftovers()
+        from psetkit.workflows.following_masters import follow_masters
+
+        leftovers = follow_masters(self._gradebook, self._grader.assignment)
+        with self._gradebook.reading() as connection:
+            self._last.questions = fingerprints.of_questions(connection)
+        return leftovers
+
+    def _is_same(self, student: str, stored: str) -> bool:
+        last, work = self._last.students[student], self._reader.read(student)
+        knows_rivals = [each.digest for each in self._reader.rivals(student)] == [each.digest for each in work.rivals]
+        now = (work.digest, self._autograded(student), stored)
+        return knows_rivals and now == (last.work, last.autograded, last.stored)
+
+    def _autograded(self, student: str) -> str:
+        return state_of(files_below(self._course.folder("autograded", self._name, student)))
+
+    def _grade_one(self, grader: "StudentGrader", student: str, paths: Collection[str]) -> _Done:
+        work = self._reader.read(student)
+        graded = grader.grade(work, paths)
+        for rival, content in zip(self._reader.rivals(student), work.rivals, strict=True):
+            rival.digest = content.digest
+        if not graded.is_repeatable:
+            self._unrepeatable.add(student)
+        record = GradedStudent(
+            work=work.digest,
+            autograded=self._autograded(student),
+            plain_outcomes=graded.plain_outcomes,
+            compared=frozenset(paths),
+        )
+        return _Done(graded.results, record)
+
+    def _store(self, done: dict[str, _Done]) -> None:
+        """In one transaction, so that a student's scores are all old or all new."""
+        results = [(student, result) for student, own in done.items() for result in own.results]
+        with changing(self._gradebook, self._name, students=done) as connection:
+            write_results(connection, self._name, self.ledger.questions, results)
+            tie_loose_marks(connection, self.ledger.questions, dict(results))
+            if len(results) > len(done):
+                self._attempts.save(connection)
+        with self._gradebook.reading() as connection:
+            for student, stored in fingerprints.of_results(connection, self._name, done).items():
+                self._last.students[student] = done[student].record.model_copy(update={"stored": stored})

@@ -1,24 +1,15 @@
 """Bring the gradebook's questions and rubrics into line with the masters."""
 
-from dataclasses import dataclass, field
-
 from psetkit.notebooks.masters import Assignment, Role
 from psetkit.notebooks.titles import titles
 from psetkit.records import mirror, stock_edits
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.ledger import read_ledger
-from psetkit.records.marks import Item, is_marked
+from psetkit.records.marks import is_marked
 from psetkit.records.mirror_cells import write_cells
 from psetkit.records.questions import Question, read_questions, write_questions
 from psetkit.records.rubrics import follow_master
-
-
-@dataclass
-class Leftovers:
-    """What has left the masters, but still has marks."""
-
-    questions: list[Question] = field(default_factory=list)
-    items: list[tuple[Question, Item]] = field(default_factory=list)
+from psetkit.workflows.leftovers import Leftovers
 
 
 def questions_of(assignment: Assignment) -> list[Question]:

@@ -11,7 +11,7 @@ from psetkit.sandbox.start import Confinement, course_runner
 
 if TYPE_CHECKING:
     from psetkit.records.book import ClassGrades
-    from psetkit.workflows.following_masters import Leftovers
+    from psetkit.workflows.leftovers import Leftovers
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ def grade(
             share_marks(gradebook, assignment)
             if course.settings.compares_attempts(assignment):
                 bring_forward(gradebook, assignment, students)  # Which keeps what `nbgrader collect` may overwrite.
-            graded, leftovers, withheld = grade_class(gradebook, assignment, students or submitted, runner, on_progress)
+            graded, leftovers, withheld = grade_class(
+                gradebook, assignment, students or submitted, runner, on_progress, force=force
+            )
             share_marks(gradebook, assignment)
             grades = class_grades(gradebook, assignment, to_mirror=True)
             tried: set[tuple[str, int | None]] = set()
