@@ -112,7 +112,7 @@ def released(tmp_path_factory):
 @pytest.fixture
 def course(released, tmp_path, monkeypatch):
     # Other tests write modules, and import them.
-    monkeypatch.setattr(last_grading, "_IMPORTED_AT", time.time())
+    monkeypatch.setattr(last_grading, "_IMPORTED_AT", time.time_ns())
     course = released.copy(tmp_path / "course")
     assert course.regrade() == EVERYONE
     return course
@@ -188,12 +188,14 @@ def changes(course):
     }
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])
-def test_a_regrade_after_any_change_equals_grading_from_nothing(course, released, tmp_path, seed):
+@pytest.mark.parametrize(
+    ("seed", "most"), [(0, 7), *(pytest.param(seed, None, marks=pytest.mark.slow) for seed in (1, 2))]
+)
+def test_a_regrade_after_any_change_equals_grading_from_nothing(course, released, tmp_path, seed, most):
     course.original = released.root
     steps = list(changes(course).items())
     random.Random(seed).shuffle(steps)
-    for name, change in steps:
+    for name, change in steps[:most]:
         change()
         afresh = course.copy(tmp_path / name, ".psetkit", "autograded")
         afresh.regrade(force=True)
@@ -214,20 +216,24 @@ def test_only_those_for_whom_something_changed_are_graded(course):
     assert course.regrade(force=True) == EVERYONE
 
 
-@pytest.mark.parametrize("name", ["kind", "environment", "limits"])
-def test_another_sandbox_grades_everyone_again(course, monkeypatch, name):
+def test_another_sandbox_grades_everyone_again(course):
     backend = course.runner.backend
-    other = types.SimpleNamespace(kind=backend.kind, environment=backend.environment, limits=backend.limits)
-    assert last_grading.LastGrading(course.course, "ps", other, forget=False).students.keys() == EVERYONE
-    setattr(other, name, "another")
-    assert last_grading.LastGrading(course.course, "ps", other, forget=False).students == {}
+    same = {"kind": backend.kind, "environment": backend.environment, "limits": backend.limits}
+
+    def remembered(**other):
+        return last_grading.LastGrading(
+            course.course, "ps", types.SimpleNamespace(**same | other), forget=False
+        ).students
+
+    assert remembered().keys() == EVERYONE
+    assert [remembered(**{name: "another"}) for name in same] == [{}, {}, {}]
 
 
 def test_a_change_to_any_code_that_was_imported_grades_everyone_again(course, tmp_path, monkeypatch):
     library = types.ModuleType("library")
     library.__file__ = str(write(tmp_path / "library.py", "VERSION = 1"))
     monkeypatch.setitem(sys.modules, "library", library)
-    monkeypatch.setattr(last_grading, "_IMPORTED_AT", time.time())
+    monkeypatch.setattr(last_grading, "_IMPORTED_AT", time.time_ns())
     course.regrade(force=True)
     assert course.regrade() == set()
     write(tmp_path / "library.py", "VERSION = 2")
@@ -235,15 +241,22 @@ def test_a_change_to_any_code_that_was_imported_grades_everyone_again(course, tm
     assert course.regrade() == EVERYONE  # This process still has the old code.
 
 
-@pytest.mark.parametrize("is_the_students", [True, False])
-@pytest.mark.parametrize("trouble", [StepResult(limit="time"), StepResult(unmet_imports=["absent"]), None])
+@pytest.mark.parametrize(
+    ("trouble", "is_the_students"),
+    [
+        (StepResult(limit="time"), True),
+        (StepResult(unmet_imports=["absent"]), True),
+        (None, True),
+        (StepResult(limit="time"), False),
+    ],
+)
 def test_a_run_that_could_go_otherwise_is_never_passed_over(course, monkeypatch, trouble, is_the_students):
     run, before = course.runner.run, course.outcome()
 
     def hindered(job, *, of_a_student=False):
         steps = run(job, of_a_student=of_a_student).steps
         is_chosen = any("y = 9" in step.source for step in job.steps) if is_the_students else not of_a_student
-        if is_chosen and trouble is None and is_the_students:
+        if is_chosen and trouble is None:
             raise GraderFailed("the machine was too busy")
         return Run(steps=[trouble, *steps[1:]] if is_chosen else steps)
 

@@ -70,6 +70,14 @@ def state_of(paths: Iterable[str]) -> str:
     return fingerprint([(path, _state(path)) for path in sorted(paths)])
 
 
+def changed_since(time_ns: int, paths: Iterable[str]) -> bool:
+    """Whether any of these files has been written or removed since then."""
+    try:
+        return any(_changed_at(os.stat(path)) > time_ns for path in paths)
+    except OSError:
+        return True
+
+
 def _installed_libraries() -> list[str]:
     """Those of the grader's own Python. A new one can change what an old one does."""
     return sorted(path.name for folder in site.getsitepackages() for path in Path(folder).glob("*-info"))
@@ -80,8 +88,13 @@ def _state(path: str) -> tuple[int, ...]:
         status = os.stat(path)
     except OSError:
         return ()
-    # A copy can be given the old time of modification, but not the old time of change.
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    return status.st_size, status.st_mtime_ns, _changed_at(status), status.st_ino
+
+
+def _changed_at(status: os.stat_result) -> int:
+    # An edit can keep the time of modification, but not that of change. Yet each new hard link moves the second too,
+    # and uv links every environment to the same libraries.
+    return status.st_ctime_ns if status.st_nlink == 1 else status.st_mtime_ns
 
 
 def _content_of(path: str) -> str:

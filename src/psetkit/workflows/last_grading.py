@@ -3,7 +3,6 @@
 No result is kept here. A student is passed over only if all that went in, and all that came out, is as it was.
 """
 
-import os
 import time
 from contextlib import suppress
 
@@ -12,9 +11,9 @@ from pydantic import BaseModel, ValidationError
 from psetkit.course.folder import Course, write_atomically
 from psetkit.grading.plain_failures import PlainOutcomes
 from psetkit.sandbox.backend import Backend
-from psetkit.workflows.grading_inputs import imported_files, shared_inputs, state_of
+from psetkit.workflows.grading_inputs import changed_since, imported_files, shared_inputs, state_of
 
-_IMPORTED_AT = time.time()
+_IMPORTED_AT = time.time_ns()
 
 
 class GradedStudent(BaseModel):
@@ -62,7 +61,7 @@ class LastGrading:
         """Remember this grading, unless the course or the code has changed since this process read it."""
         code_files = self._record.code_files | imported_files()
         code = state_of(code_files)
-        if any(not os.path.exists(path) or os.path.getctime(path) > _IMPORTED_AT for path in code_files):
+        if changed_since(_IMPORTED_AT, code_files):
             return
         if shared_inputs(self._course, self._assignment, self._backend) != self._record.inputs:
             return

@@ -15,7 +15,7 @@ from psetkit.workflows.defaults import FURTHER_DRAWS
 if TYPE_CHECKING:
     from psetkit.notebooks.cell_faults import CellFault
     from psetkit.notebooks.masters import Assignment
-    from psetkit.workflows.following_masters import Leftovers
+    from psetkit.workflows.leftovers import Leftovers
     from psetkit.workflows.release_changes import Revision
     from psetkit.workflows.verifying import Findings
 

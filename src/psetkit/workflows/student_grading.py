@@ -10,9 +10,10 @@ from psetkit.course.folder import Course
 from psetkit.course.submissions import Refused
 from psetkit.errors import PsetkitError
 from psetkit.grading.acceptance import AcceptedAnswer
+from psetkit.grading.answers import Judged
 from psetkit.grading.cells import by_ids
 from psetkit.grading.graded_notebook import graded_notebook
-from psetkit.grading.grader import Grader, Judged
+from psetkit.grading.grader import Grader
 from psetkit.grading.plain_answers import plain_outcomes, with_plain_answers
 from psetkit.grading.plain_failures import PlainOutcomes
 from psetkit.grading.result import Answer, Result
