@@ -4,8 +4,9 @@ import math
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from psetkit.course.folder import Course
 from psetkit.grading.cells import reference_cells
@@ -118,7 +119,8 @@ def _typed(
     master: Master, moved: Sequence[Moved], fixed: set[Decimal], *, supplied_too: bool
 ) -> Iterator[tuple[MasterCell, str]]:
     """Each cell that types any of the values, with a phrase that says which and where."""
-    homes, cells = _homes(master), reference_cells(master)
+    homes = _homes(master)
+    cells = [replace(cell, section=homes[cell.id]) for cell in reference_cells(master)]
     reach = {cell: {homes[cell], *sections_using(cells, cell)} for each in moved for cell in each.cells}
     everywhere = set(homes.values())
     near = {each: set().union(*(reach[cell] for cell in each.cells)) for each in moved}
@@ -146,17 +148,31 @@ def _typed(
 
 
 def _homes(master: Master) -> dict[str, int]:
-    """The section that each cell is about. A written question after a test, under no new heading, is about that one."""
+    """The section that each cell is about. A written question after a test may be about that test's."""
     homes = {cell.id: cell.section for cell in master.cells}
     for section, cells in groupby(master.cells, lambda cell: cell.section):
-        opening: list[MasterCell] = []
-        for cell in cells if section else ():
-            if cell.is_code or (cell.role is Role.TEXT and cell.released.lstrip().startswith("#")):
-                break
-            opening.append(cell)
-            if cell.is_question:
-                homes |= {each.id: section - 1 for each in opening}
+        if section:
+            homes |= {cell.id: section - 1 for cell in _end_of_earlier_problem(list(cells))}
     return homes
+
+
+def _end_of_earlier_problem(section: list[MasterCell]) -> list[MasterCell]:
+    """The section's cells up to its last written question that comes before its largest heading and its code."""
+    opening = list(takewhile(lambda cell: not (cell.is_code and cell.is_answer), section))
+    levels = [_heading_level(cell) for cell in opening]
+    if any(levels):
+        opening = opening[: levels.index(min(filter(None, levels)))]
+    else:
+        opening = list(takewhile(lambda cell: not cell.is_code, opening))
+    while opening and not (opening[-1].is_question and not opening[-1].is_code):
+        opening.pop()
+    return opening
+
+
+def _heading_level(cell: MasterCell) -> int:
+    """Of the heading that a cell of text starts with, or else 0."""
+    text = cell.released.lstrip() if cell.role is Role.TEXT else ""
+    return len(text) - len(text.lstrip("#"))
 
 
 def _is_searched(typed: Typed, cell: MasterCell, *, supplied_too: bool) -> bool:
