@@ -1,7 +1,14 @@
 """hw1's reference solution, against values that were worked out independently."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from building import PROJECT
+from scipy import integrate, stats
+
+from psetkit.course.folder import Course
+from psetkit.notebooks.parameters.declarations import Declarations
 
 VALUES = {
     "audit_post_a": 19,
@@ -79,3 +86,51 @@ def test_predictive_summaries(hw1):
     lower, upper = hw1["batch_interval"]
     assert 22 <= lower <= 23
     assert upper == 34
+
+
+@pytest.fixture(scope="module", params=range(3))
+def given(request):
+    declarations = Declarations(Course.open(PROJECT), "hw1")
+    return SimpleNamespace(**declarations.numbers(declarations.new_draw("test", request.param)).given["hw1"].values)
+
+
+def integrals(prior_mean, prior_sd, data, noise_sd):
+    """The evidence and the posterior mean of a normal mean, by quadrature."""
+    grid = np.linspace(-8, 8, 8001)
+    joint = stats.norm.pdf(grid, prior_mean, prior_sd) * stats.norm.pdf(np.c_[data], grid, noise_sd).prod(axis=0)
+    return integrate.trapezoid(joint, grid), np.average(grid, weights=joint)
+
+
+def test_a_draw_quotes_what_quadrature_gives(given):
+    _, mean = integrals(given.drift_prior_mean, given.drift_prior_sd, given.drift_data, given.drift_noise_sd)
+    assert given.drift_mean == pytest.approx(mean)
+    evidence, _ = integrals(0, given.gain_prior_sd, given.gain_data, given.gain_noise_sd)
+    assert given.gain_bf10 == pytest.approx(evidence / stats.norm.pdf(given.gain_data, 0, given.gain_noise_sd).prod())
+    evidence, _ = integrals(0, 1, [given.vi_x], given.vi_noise_sd)
+    assert given.log_evidence == pytest.approx(np.log(evidence))
+
+
+def test_a_draw_quotes_the_beta_binomials_interval(given):
+    right, wrong = given.images_correct, given.images_tested - given.images_correct
+    predictive = stats.betabinom(given.batch_size, given.accuracy_prior_a + right, given.accuracy_prior_b + wrong)
+    assert given.batch_ends == predictive.ppf([0.05, 0.95]).tolist()
+
+
+def test_a_draw_quotes_what_a_chain_is_worth(given):
+    rng, a, b = np.random.default_rng(1), given.mh_target_a, given.mh_target_b
+    states, totals = rng.beta(a, b, 1000), 0
+    for _ in range(500):
+        proposals = rng.normal(states, given.mh_proposal_sd).clip(0, 1)
+        ratios = (proposals / states) ** (a - 1) * ((1 - proposals) / (1 - states)) ** (b - 1)
+        states = np.where(rng.random(1000) < ratios, proposals, states)
+        totals += states
+    assert given.mh_worth == pytest.approx(7 * stats.beta.var(a, b) / np.var(totals / 500), rel=0.2)
+
+
+def test_a_draw_keeps_each_lesson_and_avoids_the_masters_coincidences(given):
+    assert given.drift_prior_mean != 0
+    assert 1 not in (abs(given.vi_x), given.incident_prior_rate, given.rating_variance)
+    assert given.gain_p_value < 0.05 < 0.1 < given.null_probability
+    assert given.region_means[-1] == given.population_mean
+    assert np.argmax(np.abs(np.subtract(given.region_estimates, given.region_means))) == 0
+    assert 0.65 < given.bandit_share < 0.9
