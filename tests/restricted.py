@@ -46,7 +46,7 @@ def neither_tier():
         seccomp.Rule("unshare", seccomp.refuse(errno.EPERM)),
         seccomp.Rule("landlock_create_ruleset", seccomp.refuse()),
     ]
-    seccomp.install(rules, otherwise=seccomp.ALLOW)
+    seccomp.install(seccomp.compile_filter(rules, otherwise=seccomp.ALLOW))
 
 
 if __name__ == "__main__":

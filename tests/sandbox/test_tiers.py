@@ -98,7 +98,7 @@ def test_a_socket_that_is_refused_to_another_process_is_reported(backend):
     "call",
     [
         "linux.call('clone', 0x00800000 | signal.SIGCHLD, 0, 0, 0, 0)",  # A child that is not traced.
-        "seccomp.install([], otherwise=seccomp.ALLOW)",
+        "seccomp.install(seccomp.compile_filter([], otherwise=seccomp.ALLOW))",
         "os.kill(os.getppid(), 0)",
         "open(f'/proc/self/root/proc/{os.getppid()}/mem', 'rb')",
     ],
@@ -131,3 +131,27 @@ def test_a_python_that_cannot_start_gives_its_error(tmp_path):
     os.chmod(python, 0o755)
     with pytest.raises(GraderFailed, match="did not start: ModuleNotFoundError: No module named 'lacking'"):
         backend_of("namespaces", python=str(python))
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["x = 1\nassert x < 0, 'text'", "import json\ndef read():\n    return json.loads('')\nread()"],
+)
+def test_a_traceback_is_the_one_that_ipython_would_format(backend, source):
+    undo = (
+        "import contextlib\nfrom psetkit.sandbox import tracebacks\ntracebacks.shortcuts = contextlib.nullcontext\n"
+        "tracebacks.Terminal256Formatter._setup_styles = tracebacks._choose_colours"
+    )
+    ours, ipythons = (backend.run(cells(first, source)).steps[1].outputs for first in ("pass", undo))
+    assert ours == ipythons
+    assert "\x1b[" in "".join(ours[0].traceback)
+
+
+def test_threads_that_have_ended_count_towards_no_limit(backend):
+    source = "import threading\nfor _ in range(30):\n    (thread := threading.Thread()).start()\n    thread.join()"
+    assert [(step.error, step.limit) for step in run(backend, source)] == [(None, None)] * 2
+
+
+def test_a_supplied_file_that_grows_counts_towards_the_disk_limit(backend):
+    result, later = run(backend, "os.write(os.open('d.csv', os.O_RDWR), bytes(12 * 10**6))")
+    assert (result.limit, later.value) == ("disk", 2)

@@ -16,6 +16,8 @@ PATH_ARGUMENTS = {
     for name in names.split()
 }
 """Calls that Landlock governs, or that only look, with the places of their paths."""
+LOOKS = ("stat", "lstat", "newfstatat", "statx", "access", "faccessat", "faccessat2", "readlink", "readlinkat")
+"""Those of them that only look."""
 CHANGES = ("chmod", "fchmod", "fchmodat", "utimensat", "truncate")
 """Calls that change a file, and that Landlock does not govern on every kernel."""
 SIGNALS = ("kill", "tkill", "tgkill")

@@ -1,43 +1,90 @@
-"""Draw an inline figure once and crop it, where IPython draws it twice: first to measure it, then for real."""
+"""Draw an inline figure once and crop it. A notebook draws it up to three times: to refresh, measure and show it."""
 
-import base64 as encoding
+import functools
 import io
+from base64 import b64encode
+from collections.abc import Callable
 from typing import Any
 
 from IPython.core import pylabtools
 
-_draw_twice: Any = pylabtools.print_figure
+from psetkit.sandbox.import_hooks import after_import
+
+MARGIN_INCHES = 0.5
+"""How far beyond the figure's edge to draw. Labels often stick out a little, and a notebook shows them whole."""
+PNG_COMPRESSION = 3
+"""Out of 9. Higher levels take far longer, for files that are little smaller."""
+
+_draw_twice: Callable[..., bytes | str | None] = pylabtools.print_figure
 
 
-def install() -> None:
+def install(will_render: Callable[[], bool]) -> None:
+    """Change how IPython draws figures. `will_render` says whether the job turns them into pictures."""
     pylabtools.print_figure = _print_figure
+    after_import("matplotlib.pyplot", functools.partial(_skip_refresh, will_render))
 
 
-def _print_figure(fig: Any, fmt: str = "png", bbox_inches: Any = "tight", base64: bool = False, **options: Any) -> Any:
+def _skip_refresh(will_render: Callable[[], bool], pyplot: Any) -> None:
+    """Stop pyplot from drawing the open figures at the end of a cell, just before they are drawn to be shown."""
+    refresh = pyplot._draw_all_if_interactive
+
+    @functools.wraps(refresh)
+    def refresh_unless_shown() -> None:
+        if not (will_render() and pyplot.get_fignums() and "inline" in pyplot.get_backend()):
+            refresh()
+
+    pyplot._draw_all_if_interactive = refresh_unless_shown
+
+
+def _print_figure(
+    fig: Any, fmt: str = "png", bbox_inches: object = "tight", base64: bool = False, **options: object
+) -> bytes | str | None:
+    """Stand in for IPython's `print_figure`, and leave any unusual request to it."""
     picture = _cropped(fig) if (fmt, bbox_inches, options) == ("png", "tight", {}) and fig.axes else None
     if picture is None:
         return _draw_twice(fig, fmt, bbox_inches, base64, **options)
-    return encoding.b64encode(picture).decode() if base64 else picture
+    return b64encode(picture).decode() if base64 else picture
 
 
 def _cropped(figure: Any) -> bytes | None:
-    """The figure as a cropped PNG; None if anything lies outside the canvas, such as a legend beside the axes."""
+    """Draw the figure, and crop it to a PNG of what is on it. None if it is transparent, or otherwise unusual."""
     from matplotlib import rcParams
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 
     canvas, padding = figure.canvas, rcParams["savefig.pad_inches"]
-    if not isinstance(canvas, FigureCanvasAgg) or figure.get_facecolor()[3] < 1 or isinstance(padding, str):
+    *colour, opacity = figure.get_facecolor()
+    if not isinstance(canvas, FigureCanvasAgg) or opacity < 1 or isinstance(padding, str):
         return None
-    canvas.draw()  # type: ignore[no-untyped-call]
-    picture = Image.frombuffer("RGBA", canvas.get_width_height(physical=True), canvas.buffer_rgba())  # type: ignore[no-untyped-call]
-    left, bottom, right, top = figure.get_tightbbox().extents * figure.dpi
-    if not (-1 <= left < right <= picture.width + 1 and -1 <= bottom < top <= picture.height + 1):
-        return None
-    pad = round(padding * figure.dpi)
-    size = (round(right - left) + 2 * pad, round(top - bottom) + 2 * pad)
-    cropped = Image.new("RGB", size, tuple(round(255 * part) for part in figure.get_facecolor()[:3]))
-    cropped.paste(picture, (pad - round(left), pad - round(picture.height - top)))
+    margin = _draw(figure)
+    pixels = canvas.buffer_rgba()  # type: ignore[no-untyped-call]
+    height, width, _ = pixels.shape
+    contents = figure.get_tightbbox(canvas.renderer)
+    left, bottom, right, top = contents.extents * figure.dpi + margin
     png = io.BytesIO()
-    cropped.save(png, "png", compress_level=3)
+    if -1 <= left < right <= width + 1 and -1 <= bottom < top <= height + 1:
+        pad = round(padding * figure.dpi)
+        size = (round(right - left) + 2 * pad, round(top - bottom) + 2 * pad)
+        cropped = Image.new("RGB", size, tuple(round(255 * part) for part in colour))
+        cropped.paste(Image.frombuffer("RGBA", (width, height), pixels), (pad - round(left), pad - round(height - top)))
+        cropped.save(png, "png", compress_level=PNG_COMPRESSION)
+    else:  # Something lies far outside, such as a legend beside the axes.
+        _save(figure, png, "png", contents.padded(padding))
     return png.getvalue()
+
+
+def _draw(figure: Any) -> int:
+    """Draw the figure on its canvas. Returns the width in pixels of the margin that was drawn around it."""
+    # A layout keeps the labels inside, and would cost a second drawing. A `figimage` would not move with the rest.
+    if figure.get_layout_engine() or figure.images:
+        figure.canvas.draw()
+        return 0
+    margin: int = round(MARGIN_INCHES * figure.dpi)
+    _save(figure, io.BytesIO(), "raw", figure.bbox_inches.padded(margin / figure.dpi))
+    return margin
+
+
+def _save(figure: Any, file: io.BytesIO, file_format: str, area_in_inches: object) -> None:
+    """Draw an area of the figure with its own colours and resolution, as IPython does."""
+    look = {"dpi": figure.dpi, "facecolor": figure.get_facecolor(), "edgecolor": figure.get_edgecolor()}
+    figure.canvas.print_figure(file, format=file_format, bbox_inches=area_in_inches, **look)

@@ -1,12 +1,14 @@
 """The second tier, which needs no privilege: Landlock guards files, seccomp the rest, and a tracer fills the gaps."""
 
 import errno
+import mmap
 import os
 import resource
 import shutil
 import signal
 import socket
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from psetkit.sandbox import filesystem, landlock, linux, seccomp
@@ -30,11 +32,17 @@ class Landlocked(Enclosure):
         super().__init__(setup)
         self._shown, self._hidden = filesystem.plan([*setup.private, setup.folder], setup.readable)
         hidden = {Path(folder).resolve() for folder in self._hidden if os.path.exists(folder)}
-        self._grants = [grant for path in set(self._shown.values()) for grant in landlock.reading(Path(path), hidden)]
-        self._grants += [(device, landlock.READ_AND_WRITE) for device in DEVICES]
+        self._filter = seccomp.compile_filter(FILTER, otherwise=seccomp.refuse())
+        # A job's rules add to the parent's, which hide the rest already. So they need only go around the other jobs.
+        self._grants_of_a_job = self._grants(hidden={Path(setup.folder)})
         os.umask(0o022)
         # The libraries must warm up with the files that a job will have, or they would count on the machine's fonts.
-        landlock.restrict([*self._grants, (setup.folder, landlock.OWN), ("/proc", landlock.READ_AND_WRITE)])
+        landlock.restrict([*self._grants(hidden), (setup.folder, landlock.OWN), ("/proc", landlock.READ_AND_WRITE)])
+
+    def _grants(self, hidden: set[Path]) -> list[landlock.Grant]:
+        """Grants to use the devices, and to read all that is shown but for the hidden folders."""
+        grants = [grant for path in set(self._shown.values()) for grant in landlock.reading(Path(path), hidden)]
+        return grants + [(device, landlock.READ_AND_WRITE) for device in DEVICES]
 
     def _prepare(self) -> None:
         # A full disk would look like a job that went over its limit.
@@ -45,6 +53,8 @@ class Landlocked(Enclosure):
         self._largest_file = self.allowance.disk_mb * MEGABYTE + LARGEST_COPIED_BYTES
         self._given: tuple[int, int] | None = None
         self._to_child, self._to_supervisor = socket.socketpair()
+        self._worth_asking = mmap.mmap(-1, 1)
+        """A byte that both processes share. While it is 0, the child need not ask what it has used up."""
         linux.adopt_orphans()
 
     def fork(self) -> int:
@@ -54,7 +64,8 @@ class Landlocked(Enclosure):
                 os._exit(1)  # The supervisor could not trace it, and says why.
             return 0
         self._to_supervisor.close()
-        self._tracer = Tracer(self.child, self._root, self.allowance.processes, self._largest_file)
+        on_first_use = partial(self._worth_asking.write_byte, 1)
+        self._tracer = Tracer(self.child, self._root, self.allowance.processes, self._largest_file, on_first_use)
         self._to_child.send(b"\0")
         self._to_child.setblocking(False)
         self.questions = self._to_child
@@ -91,9 +102,12 @@ class Landlocked(Enclosure):
 
     def _room(self, tasks: list[Task]) -> tuple[int, int]:
         """How many more bytes and files the job may write."""
-        given_bytes, given_files = self._given or (0, 0)
-        size, files = self._root.usage({task.process for task in tasks}) if self._given else (0, 0)
-        return self.allowance.disk_mb * MEGABYTE + given_bytes - size, MOST_FILES + given_files - files
+        most_bytes = self.allowance.disk_mb * MEGABYTE
+        if self._given is None or self._tracer.has_only_read:
+            return most_bytes, MOST_FILES
+        given_bytes, given_files = self._given
+        held_bytes, held_files = self._root.usage({task.process for task in tasks})
+        return most_bytes + given_bytes - held_bytes, MOST_FILES + given_files - held_files
 
     def end(self) -> None:
         self._tracer.kill_all()
@@ -101,19 +115,19 @@ class Landlocked(Enclosure):
 
     def enter(self, job: Job) -> None:
         filesystem.lay_out(job, self._root.path + WORK_FOLDER, self.supplied)
-        self.used_up()
+        self._ask(_USED_UP)  # The supervisor notes the size of what the job was given.
         # The kernel's limit on processes counts all of the user's and none of root's, so the tracer keeps that one.
         self.allowance.impose((resource.RLIMIT_FSIZE, self._largest_file))
         readable = [self._root.path, self.supplied, f"/proc/{os.getpid()}", *MACHINE_FACTS]
         own = [(path, landlock.READ) for path in readable] + [(path, landlock.OWN) for path in self._root.writable]
-        landlock.restrict([*self._grants, *own])
+        landlock.restrict([*self._grants_of_a_job, *own])
         linux.give_up_privileges()
-        seccomp.install(FILTER, otherwise=seccomp.refuse())
+        seccomp.install(self._filter)
         _require_tracing()
         socket.has_ipv6 = False  # Or importing urllib3 would try a socket, and put the job's lost points in doubt.
 
     def used_up(self) -> str | None:
-        return self._ask(_USED_UP)
+        return self._ask(_USED_UP) if self._worth_asking[0] else None
 
     def stop_others(self) -> None:
         self._ask(_STOP_OTHERS)

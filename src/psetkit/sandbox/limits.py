@@ -7,6 +7,14 @@ from pathlib import Path
 from psetkit.sandbox.starvation import Task
 
 MEGABYTE = 2**20
+MOST_OPEN_FILES = 1024
+
+# What a cell must leave for the cells after it.
+_SPARE_BYTES, _SPARE_FILES, _SPARE_TASKS = MEGABYTE // 4, 4, 3
+_MUCH_MEMORY = 0.25
+"""The share of the limit above which a job that ran out of memory is started again, to free it."""
+_MEMORY_LEEWAY = 1.1
+"""Lets the kernel's limit come first where it applies, since a `MemoryError` spares the process."""
 
 
 @dataclass
@@ -25,7 +33,7 @@ class Allowance:
         """Set the limits that the kernel keeps for each process, and `more` that only one tier can use."""
         for kind, most in (
             (resource.RLIMIT_DATA, self._inherited_data + self.memory_mb * MEGABYTE),
-            (resource.RLIMIT_NOFILE, 1024),
+            (resource.RLIMIT_NOFILE, MOST_OPEN_FILES),
             (resource.RLIMIT_CORE, 0),
             *more,
         ):
@@ -35,16 +43,20 @@ class Allowance:
 
     def used_up(self, free_bytes: int, free_files: int, tasks: int) -> str | None:
         """The resource of which a cell has left too little for the cells after it."""
-        if free_bytes < MEGABYTE // 4 or free_files < 4:
+        if free_bytes < _SPARE_BYTES or free_files < _SPARE_FILES:
             return "disk"
-        return "processes" if tasks >= self.processes - 2 else None
+        return "processes" if self.leaves_too_few(tasks) else None
+
+    def leaves_too_few(self, tasks: int) -> bool:
+        """Whether so many processes and threads leave too few for later cells."""
+        return self.processes - tasks < _SPARE_TASKS
 
     def holds_much_memory(self) -> bool:
-        return _memory("self")[1] - self._inherited_data > self.memory_mb * MEGABYTE / 4
+        return _memory("self")[1] - self._inherited_data > _MUCH_MEMORY * self.memory_mb * MEGABYTE
 
     def police(self, tasks: list[Task]) -> str | None:
         """Watch the child from outside, since the kernel limits each process's memory but not that of all together."""
-        most = self._inherited_resident + 1.1 * self.memory_mb * MEGABYTE
+        most = self._inherited_resident + _MEMORY_LEEWAY * self.memory_mb * MEGABYTE
         processes = {task.process for task in tasks}
         if sum(_memory(process)[0] for process in processes) > most and sum(map(_share, processes)) > most:
             return "memory"

@@ -5,6 +5,7 @@ import fcntl
 import os
 import socket
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 from psetkit.sandbox import system_calls
@@ -16,6 +17,7 @@ INNER_USER = 1000
 _NO_SETUID, _NO_DEVICES, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 2, 4, 8, 1 << 12, 1 << 14, 1 << 18
 _PARENT_DEATH_SIGNAL, _DUMPABLE, _SUBREAPER, _NO_NEW_PRIVILEGES = 1, 4, 36, 38
 _SET_INTERFACE_FLAGS, _INTERFACE_UP = 0x8914, 1
+_COLLAPSE = 25
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -81,6 +83,22 @@ def die_with_parent() -> None:
 
 def adopt_orphans() -> None:
     call("prctl", _SUBREAPER, 1, 0, 0, 0)
+
+
+def newest_task_id() -> int:
+    """The id of the last process or thread to start in this namespace. They are numbered from 1."""
+    with open("/proc/loadavg", "rb", buffering=0) as file:
+        return int(file.read().split()[-1])
+
+
+def move_heap_to_huge_pages() -> None:
+    """Ask for this process's heap to be kept in huge pages, which leave a fork fewer entries to copy and to free."""
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        addresses, rights, _, _, _, *name = line.split()
+        if rights == "rw-p" and name in ([], ["[heap]"]):
+            start, end = (int(address, 16) for address in addresses.split("-"))
+            with suppress(OSError):  # The range is too small or unused, or Linux is older than 6.1.
+                call("madvise", start, end - start, _COLLAPSE)
 
 
 def start_loopback() -> None:

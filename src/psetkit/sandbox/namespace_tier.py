@@ -32,6 +32,7 @@ class Namespaces(Enclosure):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        self._filter = seccomp.compile_filter(_FILTER, otherwise=ALLOW)
         shown, hidden = filesystem.plan(setup.private, setup.readable)
         os.mkdir(empty := f"{setup.folder}/empty")
         _enter_bare_root(empty, shown | {SUPPLIED_FOLDER: self.supplied}, hidden)
@@ -68,11 +69,15 @@ class Namespaces(Enclosure):
         self.allowance.impose((resource.RLIMIT_NPROC, self.allowance.processes))
         Path("/proc/sys/user/max_user_namespaces").write_text("0")  # In a new one it would regain capabilities.
         linux.give_up_privileges()
-        seccomp.install(_FILTER, otherwise=ALLOW)
+        seccomp.install(self._filter)
 
     def used_up(self) -> str | None:
         disk = os.statvfs(SCRATCH)
-        return self.allowance.used_up(disk.f_bavail * disk.f_frsize, disk.f_favail, len(tasks_of(all_processes())))
+        # Counting is slow, and few jobs have ever started enough threads to need it.
+        tasks = linux.newest_task_id()
+        if self.allowance.leaves_too_few(tasks):
+            tasks = len(tasks_of(all_processes()))
+        return self.allowance.used_up(disk.f_bavail * disk.f_frsize, disk.f_favail, tasks)
 
     def stop_others(self) -> None:
         with suppress(OSError):

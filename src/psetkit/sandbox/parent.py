@@ -13,10 +13,14 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from psetkit.sandbox import linux
 from psetkit.sandbox.enclosure import Enclosure
 from psetkit.sandbox.environment import environment_digest
 from psetkit.sandbox.protocol import Job, Setup, Tier, hear, tell
 from psetkit.sandbox.supervisor import cause, supervise
+
+_JOBS_BEFORE_HUGE_PAGES = 10
+"""Moving to huge pages takes as long as it saves in dozens of jobs, so a short command is spared it."""
 
 
 def main() -> None:
@@ -34,6 +38,7 @@ def main() -> None:
         return
     tell(requests, environment=environment_digest())
 
+    gc.disable()  # Nearly all that an import makes is kept, so collecting would only slow it.
     with enclosure.warming_up():
         from psetkit.sandbox.warm_up import warm_shell
         from psetkit.sandbox.worker import work
@@ -41,10 +46,15 @@ def main() -> None:
         shell = warm_shell(setup.preload)
     sys.argv = ["ipykernel_launcher.py"]
     gc.freeze()  # A child's collector would otherwise touch, and so copy, every page of the libraries.
+    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    jobs_started = 0
     while descriptors := socket.recv_fds(requests, 1, 2)[1]:
         channel, control = (socket.socket(fileno=descriptor) for descriptor in descriptors)
         _start(enclosure, requests, channel, control, lambda channel: work(shell, enclosure, channel))
+        jobs_started += 1
+        if jobs_started == _JOBS_BEFORE_HUGE_PAGES and setup.tier != Tier.UNCONFINED:
+            linux.move_heap_to_huge_pages()
 
 
 def _enclosure(setup: Setup) -> Enclosure:

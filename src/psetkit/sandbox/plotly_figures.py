@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from psetkit.sandbox.unshown_figures import after_import
+from psetkit.sandbox.import_hooks import after_import
 
 OUTLETS = {
     "plotly.io._renderers": ["show"],

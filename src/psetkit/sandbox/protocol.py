@@ -15,6 +15,8 @@ SUPPLIED_FOLDER = "/supplied"
 LARGEST_REPLY_BYTES = 96 * 2**20
 MODULE_NAME = r"[A-Za-z0-9_.]{1,100}"
 MOST_UNMET_IMPORTS = 50
+LONGEST_ERROR_NAME, LONGEST_MESSAGE = 200, 2000
+"""In characters."""
 
 
 class Tier(StrEnum):

@@ -16,6 +16,7 @@ _SET_FILTER, _FILTER_MODE = 22, 2
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _NUMBER_AT, _ARCHITECTURE_AT, _ARGUMENTS_AT = 0, 4, 16
 _X32_CALLS = 0x40000000
+_INSTRUCTION = struct.Struct("HBBI")
 
 
 def refuse(code: int = errno.ENOSYS) -> int:
@@ -41,8 +42,15 @@ class Rule:
     conditions: tuple[Argument, ...] = ()
 
 
-def install(rules: Iterable[Rule], otherwise: int) -> None:
-    """Filter this process and all that it starts, for good. The first rule that fits a call decides it."""
+def install(compiled: bytes) -> None:
+    """Filter this process and all that it starts, for good."""
+    code = ctypes.create_string_buffer(compiled)
+    program = struct.pack("HP", len(compiled) // _INSTRUCTION.size, ctypes.addressof(code))
+    linux.call("prctl", _SET_FILTER, _FILTER_MODE, program, 0, 0)
+
+
+def compile_filter(rules: Iterable[Rule], otherwise: int) -> bytes:
+    """Turn rules into the kernel's instructions. The first rule that fits a call decides it."""
     # The same numbers mean other calls in the processor's 32-bit modes.
     program = [_instruction(_LOAD, _ARCHITECTURE_AT), _instruction(_IF_EQUAL, system_calls.architecture(), if_true=1)]
     program += [_instruction(_RETURN, refuse()), _instruction(_LOAD, _NUMBER_AT)]
@@ -53,8 +61,7 @@ def install(rules: Iterable[Rule], otherwise: int) -> None:
             if (number := system_calls.numbers()[name]) is not None:
                 program += [_instruction(_IF_EQUAL, number, if_false=len(body)), *body]
     program.append(_instruction(_RETURN, otherwise))
-    code = ctypes.create_string_buffer(b"".join(program))
-    linux.call("prctl", _SET_FILTER, _FILTER_MODE, struct.pack("HP", len(program), ctypes.addressof(code)), 0, 0)
+    return b"".join(program)
 
 
 def _body(rule: Rule) -> list[bytes]:
@@ -69,4 +76,4 @@ def _body(rule: Rule) -> list[bytes]:
 
 
 def _instruction(code: int, value: int, if_true: int = 0, if_false: int = 0) -> bytes:
-    return struct.pack("HBBI", code, if_true, if_false, value)
+    return _INSTRUCTION.pack(code, if_true, if_false, value)

@@ -10,7 +10,7 @@ from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from psetkit.sandbox import colab, drawing, shell_assignment
+from psetkit.sandbox import colab, drawing, shell_assignment, tracebacks
 from psetkit.sandbox.observing import description, is_figure
 from psetkit.sandbox.plotly_figures import PlotlyFigures
 from psetkit.sandbox.recorder import Recorder
@@ -59,6 +59,14 @@ class NotebookShell(InteractiveShell):
     def init_virtualenv(self) -> None:
         pass
 
+    def showtraceback(self, *arguments: Any, **options: Any) -> None:
+        with tracebacks.shortcuts():
+            super().showtraceback(*arguments, **options)
+
+    def _format_exception_for_storage(self, exception: BaseException, *_: object, **__: object) -> dict[str, object]:
+        """Name an error for the shell's history, for which IPython 9 would format its traceback a second time."""
+        return {"ename": type(exception).__name__, "evalue": message_of(exception), "traceback": []}
+
     def _showtraceback(self, etype: Any, evalue: Any, stb: Any) -> None:
         lines = [line[:5000] for line in (stb if len(stb) <= 60 else [*stb[:30], "...", *stb[-30:]])]
         _recorder.show(
@@ -103,7 +111,8 @@ def start_shell() -> NotebookShell:
         config=config, displayhook_class=_Results, display_pub_class=_Displays
     )
     colab.install()
-    drawing.install()
+    drawing.install(lambda: _recorder.render_figures)
+    tracebacks.install()
     PlotlyFigures(_recorder.wants_figure, _recorder.add_figure).install(shell)
     shell_assignment.install(shell)
     return shell

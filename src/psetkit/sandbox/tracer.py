@@ -3,12 +3,13 @@
 import errno
 import os
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from psetkit.sandbox import ptrace
-from psetkit.sandbox.allowed_calls import CHANGES, FORKS, PATH_ARGUMENTS, SIGNALS, SOCKETS
+from psetkit.sandbox.allowed_calls import CHANGES, FORKS, LOOKS, PATH_ARGUMENTS, SIGNALS, SOCKETS
 from psetkit.sandbox.file_changes import change_file
 from psetkit.sandbox.private_root import PrivateRoot
 from psetkit.sandbox.ptrace import Call
@@ -17,19 +18,30 @@ from psetkit.sandbox.starvation import Task
 _STOPS_IN_A_TURN = 100
 """So that a job that keeps the tracer busy is still policed."""
 _OPEN_FLAGS = {"open": 1, "openat": 2}
+"""The place of each call's flags among its arguments."""
 _LINK_BUFFERS = {"readlink": 1, "readlinkat": 2}
+"""The place of the buffer for a link's target. Its size comes next."""
+_USE_NOTHING = {*LOOKS, *SIGNALS, "chdir", "getcwd"}
 _NAME_CACHE = b"/run/nscd/socket"
 """The C library tries this socket whenever it looks up a user, as every shell does, and then reads the files."""
 _FAMILY_BYTES = 2
 
 
 class Tracer:
-    def __init__(self, child: int, root: PrivateRoot, most_tasks: int, largest_file: int) -> None:
+    """Traces a child and all that it starts, and decides each call that the filter hands over."""
+
+    def __init__(
+        self, child: int, root: PrivateRoot, most_tasks: int, largest_file: int, on_first_use: Callable[[], object]
+    ) -> None:
+        """Start tracing. `on_first_use` is called before the job first writes a file, forks or asks for a socket."""
         self._child, self._root, self._most_tasks, self._largest_file = child, root, most_tasks, largest_file
+        self._on_first_use = on_first_use
         self._processes = {child: child}
         """Each thread's process. One that has ended counts until its parent has waited for it."""
         self._to_restore: dict[int, dict[int, int]] = {}
         self.refused_socket = False
+        self.has_only_read = True
+        """Whether the job has done nothing yet that counts towards a limit, so that there is nothing to measure."""
         ptrace.seize(child)
 
     def tasks(self) -> list[Task]:
@@ -105,6 +117,9 @@ class Tracer:
 
     def _result_of(self, call: Call) -> int | None:
         outer = partial(self._root.outer, caller=self._processes.get(call.thread, call.thread), is_ours=_is_traced)
+        if self.has_only_read and not self._uses_nothing(call):
+            self.has_only_read = False
+            self._on_first_use()
         if call.name in PATH_ARGUMENTS:
             if call.name in _OPEN_FLAGS and _truncates_without_writing(call.integer(_OPEN_FLAGS[call.name])):
                 return -errno.EACCES
@@ -129,6 +144,14 @@ class Tracer:
             self.refused_socket = True
             return -errno.EAFNOSUPPORT
         return -errno.ENOSYS
+
+    def _uses_nothing(self, call: Call) -> bool:
+        """Whether a call is known to make no file, socket or process, and to let no file grow."""
+        if call.name in _OPEN_FLAGS:
+            return not call.integer(_OPEN_FLAGS[call.name]) & (os.O_ACCMODE | os.O_CREAT)
+        if call.name in FORKS:
+            return len(self._processes) == 1  # Every child starts one thread, which collects its output.
+        return call.name in _USE_NOTHING
 
     def _signal(self, call: Call) -> int | None:
         target, number = call.integer(0), call.integer(2 if call.name == "tgkill" else 1)

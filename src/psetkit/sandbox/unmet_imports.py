@@ -13,9 +13,11 @@ from importlib.metadata import PackageNotFoundError
 from traceback import walk_stack
 from types import FrameType
 
-from psetkit.sandbox.protocol import MODULE_NAME, MOST_UNMET_IMPORTS
+from psetkit.sandbox.protocol import LONGEST_MESSAGE, MODULE_NAME, MOST_UNMET_IMPORTS
 
 _LONGEST_CHAIN = 10
+_MODULE_NAME = re.compile(MODULE_NAME)
+_DOTTED_NAME = re.compile(r"\w+(?:\.\w+)*")
 
 
 class UnmetImports:
@@ -32,7 +34,7 @@ class UnmetImports:
 
     def find_spec(self, name: str, *_: object) -> None:
         is_library = "." not in name or name.startswith("google.")
-        if not is_library or name in sys.stdlib_module_names or not re.fullmatch(MODULE_NAME, name):
+        if not is_library or name in sys.stdlib_module_names or not _MODULE_NAME.fullmatch(name):
             return
         self._ever.add(name)
         between = list(self._frames_of_libraries(sys._getframe(1)))
@@ -57,11 +59,11 @@ class UnmetImports:
             if error is None or isinstance(error, NameError):  # That follows from an import that is already counted.
                 return
             with suppress(Exception):
-                self._needed |= self._ever.intersection(re.findall(r"\w+(?:\.\w+)*", str(error)[:2000]))
-                if isinstance(error, PackageNotFoundError) and re.fullmatch(
-                    MODULE_NAME, name := error.name.replace("-", "_")
-                ):
-                    self._needed.add(name)
+                self._needed |= self._ever.intersection(_DOTTED_NAME.findall(str(error)[:LONGEST_MESSAGE]))
+                if isinstance(error, PackageNotFoundError):
+                    name = error.name.replace("-", "_")
+                    if _MODULE_NAME.fullmatch(name):
+                        self._needed.add(name)
             error = error.__cause__ or error.__context__
 
     def take(self) -> list[str]:

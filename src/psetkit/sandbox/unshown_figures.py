@@ -1,14 +1,14 @@
 """Show the figures that a cell drew but no notebook would display: saved and closed, or drawn without a screen."""
 
 import functools
-import importlib.util
 import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from types import ModuleType
 from typing import Any
 from weakref import WeakSet
+
+from psetkit.sandbox.import_hooks import after_import
 
 MOST_IN_A_CELL = 20
 """An animation saves hundreds of frames, and drawing each twice could cost the cell its time limit."""
@@ -148,27 +148,3 @@ def _before(owner: type, method: str, note: Callable[[Any], object]) -> None:
         return original(self, *arguments, **options)
 
     setattr(owner, method, noted)
-
-
-def after_import(name: str, then: Callable[[ModuleType], object]) -> None:
-    """Call `then` once a module has been imported, since importing it here would slow every other notebook."""
-
-    class Finder:
-        def find_spec(self, wanted: str, *_: object) -> Any:
-            if wanted != name:
-                return None
-            sys.meta_path.remove(self)
-            spec: Any = importlib.util.find_spec(name)
-            run = spec.loader.exec_module
-
-            def run_then(module: ModuleType) -> None:
-                run(module)
-                then(module)
-
-            spec.loader.exec_module = run_then
-            return spec
-
-    if name in sys.modules:
-        then(sys.modules[name])
-    else:
-        sys.meta_path.insert(0, Finder())

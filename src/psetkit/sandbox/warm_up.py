@@ -1,6 +1,7 @@
 """Do once, in the warm parent, the slow first-time work that every child would otherwise repeat."""
 
 import importlib
+import inspect
 import sys
 from contextlib import suppress
 from types import SimpleNamespace
@@ -14,7 +15,7 @@ _FIRST_USES = {
     "pandas": (
         "import io, pandas as pd\n"
         "table = pd.read_csv(io.StringIO('a,b,c\\n1.5,x,2000-01-01T00:00:00.000Z'), parse_dates=['c'])\n"
-        "print(table, table.a.describe())\n"
+        "print(table, table.a.describe(), table.to_dict())\n"
         "table"
     ),
     "matplotlib.pyplot": (
@@ -36,11 +37,15 @@ def warm_shell(modules: list[str]) -> NotebookShell:
     for module in (*_ALWAYS, *modules):
         with suppress(Exception):  # The notebook's own import will report it.
             importlib.import_module(module)
+    if "pandas" in sys.modules and "matplotlib.pyplot" in sys.modules:
+        with suppress(ImportError):
+            importlib.import_module("pandas.plotting._matplotlib")  # As a table's first `.plot` would.
     shell.recorder.describe_figures = True
     with shell.recorder.as_standard_streams():
         for module, source in _FIRST_USES.items():
             if module in sys.modules:
                 shell.run_cell(source)
+    inspect.getmodule(inspect.currentframe())  # The first call looks up the real path of every module.
     shell.reset(new_session=False)
     shell.execution_count = 1
     shell.recorder.reset()
