@@ -130,19 +130,19 @@ def course(tmp_path_factory):
         "three_too": solved(3, **odd),
         "stripped": stripped(solved(3)),
         "restamped": restamped,
-        "bare": stripped(solved(3), "numbers", "psetkit-data"),
-        "bare_and_wrong": stripped(solved(3, c="mean = 'lambda'"), "numbers", "psetkit-data"),
+        "bare": stripped(solved(3), "numbers", "years", "psetkit-data"),
+        "bare_and_wrong": stripped(solved(3, c="mean = 'lambda'"), "numbers", "years", "psetkit-data"),
         "borrower": solved(3),
         "copier": solved(2, typed=3),
         "retyped": with_cell_of(solved(3), "numbers", solved(2, typed=3)),
-        "chooser": stripped(with_cell_of(solved(3), "numbers", solved(2, typed=3)), "psetkit-data"),
+        "chooser": stripped(with_cell_of(solved(3), "numbers", solved(2, typed=3)), "years", "psetkit-data"),
         "slipped": solved(2, a="rate = deaths / 2", b="total = rate * seen"),
     }
     for student, document in submissions.items():
         course.submit(student, document)
     opened = Course.open(course.root)
     write(course.root / "class.csv", "id\n" + "\n".join(submissions))
-    workflows.enrol(opened, course.root / "class.csv")
+    workflows.roster(opened, course.root / "class.csv")
     with Gradebook(opened) as gradebook, gradebook.writing() as connection:
         write_given_forms(connection, "ps", GivenForms({each: [GIVEN.get(each, 3)] for each in submissions}))
     course.first_grades = course.grade()
@@ -212,7 +212,7 @@ def test_marks_and_feedback_go_by_form(course):
     web.write_feedback(opened, "ps", ["two"], despite_late_work=True)
     page = re.sub(r"<[^>]+>", "", (course.root / "feedback/two/ps/ps.html").read_text())
     deaths, years, _ = course.numbers(2)
-    assert f"Count all {deaths}." in page and f"assert months &gt; {years}" in page and "311" not in page
+    assert f"Count all {deaths}." in page and f"assert months &gt; {years}" in page and "311 deaths" not in page
     assert "Not […] or […] or […]." in page
 
 

@@ -278,8 +278,9 @@ def _traits(works: Sequence[Work], supplied: Supplied) -> Iterator[_Trait]:
 def _form_trait(works: Sequence[Work]) -> _Trait:
     """A work is like those whose own form it shows. Only with one form each is that enough by itself to name a pair."""
     own_forms = np.array([0 if work.is_anothers_form else work.form for work in works])
-    alike = np.packbits([np.isin(own_forms, list(work.foreign_forms)) for work in works], axis=1)
-    return _Trait(Kind.FORM, "", alike, np.array([float(LEAST_STRENGTH * bool(work.foreign_forms)) for work in works]))
+    alike = np.array([np.isin(own_forms, list(work.foreign_forms)) for work in works])
+    holders = alike.sum(axis=1)
+    return _Trait(Kind.FORM, "", np.packbits(alike, axis=1), LEAST_STRENGTH * (holders > 0) / np.maximum(holders, 1))
 
 
 @dataclass(eq=False)
