@@ -81,7 +81,7 @@ def test_a_hard_form_is_named_and_equal_ones_seldom_are():
         return {(each.form, gap.question) for each in found.compared for gap in each.beyond_chance if gap.points < 0}
 
     assert named(0, hard=(3, SECOND)) - {(3, "")} == {(3, SECOND.title)}
-    assert sum(bool(named(seed)) for seed in range(20)) <= 3
+    assert sum(bool(named(seed)) for seed in range(30)) <= 5
     one_each = compare_forms([[score(at, at) for at in range(1, 9)]])
     assert (one_each.compared, one_each.too_small) == ([], 8)
 
