@@ -4,7 +4,7 @@ python benchmarks/forms.py                            # the cyclists example, wi
 python benchmarks/forms.py --assignment hw2
 python benchmarks/forms.py --students 12 --forms 1 --forms each
 
-Each student makes the same choices among the master's right ways and slips, whatever their form. Run it on an idle machine.
+Each student makes the same choices among the master's right ways and slips, whatever their form.
 """
 
 import json
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import click
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from building import write
 from measuring import CORES, timed

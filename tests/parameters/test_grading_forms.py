@@ -66,7 +66,8 @@ def master(asked="Find the rate."):
         plain_test(
             "years",
             8,
-            "assert months > given.years\n### BEGIN HIDDEN TESTS\nassert months == 12 * given.years\n### END HIDDEN TESTS",
+            "assert months > given.years\n"
+            "### BEGIN HIDDEN TESTS\nassert months == 12 * given.years\n### END HIDDEN TESTS",
         ),
         answer("e", "sides = 2 * 3"),
         judged("sides", 16, "check.value('sides')"),
