@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from dataclasses import replace
 
 import awkward
 import pytest
@@ -34,6 +35,7 @@ from psetkit.records.unequal_marks import unequal_marks
 from psetkit.web.marking.access import Tokens
 from psetkit.web.marking.server import create_app
 from psetkit.web.marking.session import MarkingSession
+from psetkit.workflows.their_numbers import TheirNumbers
 
 DECLARATION = """from psetkit import Parameters
 given = Parameters()
@@ -215,6 +217,16 @@ def test_marks_and_feedback_go_by_form(course):
     deaths, years, _ = course.numbers(2)
     assert f"Count all {deaths}." in page and f"assert months &gt; {years}" in page and "311 deaths" not in page
     assert "Not […] or […] or […]." in page
+
+
+def test_a_reworded_rubric_item_keeps_each_forms_numbers(course):
+    opened = Course.open(course.root)
+    grades = workflows.status(opened, "ps")
+    score = next(each for each in grades.grades["two"].scores if each.question.name == "why")
+    item = replace(grades.ledger.rubrics[score.question.id][0], missed="Do count the 311, as in 2.5.")
+    assert (
+        TheirNumbers(opened, "ps").rubric(score, [item])[0].missed == f"Do count the {course.numbers(2)[0]}, as in 2.5."
+    )
 
 
 def test_the_report_has_leads_and_pools_no_value_across_keys(course):

@@ -8,8 +8,7 @@ from psetkit.course.folder import Course
 from psetkit.course.paired_copies import paired_copies
 from psetkit.course.submissions import TIMESTAMP_FILE, attachments
 from psetkit.grading.acceptance import AcceptedAnswer
-from psetkit.grading.answers import Judged as Judged
-from psetkit.grading.answers import answer_of, answers_of, whole_verdict
+from psetkit.grading.answers import Judged, answer_of, answers_of, whole_verdict
 from psetkit.grading.carrying import Accepted
 from psetkit.grading.earlier_release import EarlierRelease
 from psetkit.grading.execution import Execution

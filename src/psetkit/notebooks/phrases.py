@@ -11,6 +11,8 @@ LONGEST_PASSAGE = 20_000
 OWN_NAME = "?"
 """Stands for any name that the student chose."""
 
+FILLED_NUMBER = re.compile(r"[-−]?\d+(?:(?:[.,_/]|\{,\})\d+)*")
+"""A number as a parameter is filled in. One text reads the same on every form but for these."""
 PICTURE = re.compile(r"!\[[^\[\]]*+\]\([^()]*+\)|<img\b[^<>]*+>")
 _LAYOUT = re.compile(
     r"\\(?:begin|end)\{[a-zA-Z*]++\}|\\[,;:! \\()\[\]]"

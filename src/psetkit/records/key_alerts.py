@@ -1,11 +1,11 @@
 """Find the questions on which the class agrees against the key. This is pure, like `policy`."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from psetkit.checks.verdicts import Miss, Outcome, Verdict
+from psetkit.notebooks.phrases import FILLED_NUMBER
 from psetkit.records.book import ClassGrades
 from psetkit.records.decisions import ConfirmedKey
 from psetkit.records.grades import Grade, Score, State
@@ -24,7 +24,6 @@ FEWEST_ON_A_FORM = 10
 """Fewer answers than this can hide an agreement."""
 MOST_PASSING = 0.1
 """The share who may pass, by the key's own mistake, where the rest fail on forms that are too small to compare."""
-_NUMBER = re.compile(r"[-−]?\d+(?:(?:[.,/]|\{,\})\d+)*")
 
 
 @dataclass(frozen=True)
@@ -154,7 +153,7 @@ def key_alert(scores: Sequence[Score], confirmed: Sequence[ConfirmedKey] = ()) -
         by_label = {each.label: Case(score, part, each) for part, each in enumerate(score.verdicts, 1) if each.points}
         for label, case in by_label.items():
             # A label may quote a form's own numbers.
-            name = f"{case.part} {_NUMBER.sub('#', label)}" if score.answer.form else label
+            name = f"{case.part} {FILLED_NUMBER.sub('#', label)}" if score.answer.form else label
             parts[name] += [] if score.answer.is_blank or case.verdict.undecided else [case]
     settled = {(each.label, each.key) for each in confirmed}
     agreements = [
@@ -168,7 +167,7 @@ def key_alert(scores: Sequence[Score], confirmed: Sequence[ConfirmedKey] = ()) -
 
 def slip_of(score: Score, verdict: Verdict) -> str:
     """Its hint, in words that are equal for one named slip on every form."""
-    return _NUMBER.sub("#", verdict.hint) if score.answer.form else verdict.hint
+    return FILLED_NUMBER.sub("#", verdict.hint) if score.answer.form else verdict.hint
 
 
 def by_key(cases: Sequence[Case]) -> list[list[Case]]:

@@ -1,6 +1,5 @@
 """Change a question's rubric, and keep it in step with the master's, without taking a tick from anyone."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +8,7 @@ import sqlalchemy as sql
 from rapidfuzz import fuzz
 from sqlalchemy import Connection
 
+from psetkit.notebooks.phrases import FILLED_NUMBER
 from psetkit.notebooks.regions import RubricItem
 from psetkit.records import schema
 from psetkit.records.marks import HistoryEntry, Item, add_history, read_marks
@@ -16,7 +16,6 @@ from psetkit.records.questions import Question
 
 ALIKE = 70
 """Wordings at least this similar, out of 100, are taken for the same item."""
-_NUMBER = re.compile(r"[-−]?\d[\d.,{}]*")
 
 
 def read_rubrics(connection: Connection, questions: Sequence[Question]) -> dict[str, list[Item]]:
@@ -94,7 +93,7 @@ def _has_only_other_numbers(items: Sequence[Item], master: Sequence[RubricItem])
     """Whether each item is in its place with other numbers in its words, as after a new draw of the parameters."""
     old = [(item.seed["text"], item.seed["points"]) for item in items if item.seed]
     new = [(item.text, item.points) for item in master]
-    before, after = ([(_NUMBER.sub("", text), points) for text, points in each] for each in (old, new))
+    before, after = ([(FILLED_NUMBER.sub("", text), points) for text, points in each] for each in (old, new))
     return before == after and sorted(old) != sorted(new)
 
 

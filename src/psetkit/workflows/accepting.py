@@ -31,7 +31,8 @@ def answers_to_accept(
     with course_runner(course, [assignment], confinement=confinement) as runner:
         grader = Grader(course, load_assignment(course, assignment), runner)
         grader.accepted = accepted_answers(ledger)
-        _, notebooks = grade_with_decisions(grader, ledger, student, files, digest_of(files))
+        judged_by = [each.form for path, each in graded.answers.items() if path == question.path and each.form]
+        _, notebooks = grade_with_decisions(grader, ledger, student, files, digest_of(files), judged_by)
     remedies = [
         Remedy(
             question.id,

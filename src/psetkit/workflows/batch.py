@@ -15,6 +15,7 @@ from psetkit.grading.result import Result
 from psetkit.records import fingerprints
 from psetkit.records.attempts import Attempts
 from psetkit.records.book import changing, reading
+from psetkit.records.forms import given_forms
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.ledger import read_ledger
 from psetkit.records.marks import tie_loose_marks
@@ -78,7 +79,7 @@ class _Batch:
         with gradebook.reading() as connection:
             self.ledger = read_ledger(connection, name, students=())
             self._attempts = Attempts(connection, name)
-        self._reader = WorkReader(self._course, self.ledger, self._attempts)
+            self._reader = WorkReader(self._course, self.ledger, self._attempts, given_forms(connection, name))
 
     def changed_among(self, students: Sequence[str]) -> list[str]:
         """Those whose work, decisions, stored results or folder in autograded/ are not as grading left them."""
@@ -96,7 +97,9 @@ class _Batch:
         # One thread more than there are sandboxes, so that none waits while a result is judged.
         pool = ThreadPoolExecutor(self._runner.jobs + 1)
         try:
-            pending = {pool.submit(self._grade_one, grader, each, paths): each for each, paths in students.items()}
+            # Form by form, since few are kept loaded.
+            in_order = sorted(students, key=self._reader.given_forms)
+            pending = {pool.submit(self._grade_one, grader, each, students[each]): each for each in in_order}
             done, stored_at = {}, time.monotonic()
             for future in as_completed(pending):
                 done[pending.pop(future)] = future.result()

@@ -1,8 +1,8 @@
 """Grade one student: each attempt that may count, with staff's decisions, and their folder in autograded/."""
 
 import threading
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields, replace
 
 from psetkit.checks.verdicts import Outcome
 from psetkit.course.data import master_digest
@@ -81,7 +81,7 @@ class StudentGrader:
             if content.error:
                 raise content.error
             result, judged = grade_with_decisions(
-                self._grader, work.ledger, work.student, content.files, content.digest
+                self._grader, work.ledger, work.student, content.files, content.digest, work.given_forms
             )
             verdicts = (verdict for answer in result.answers.values() for verdict in answer.verdicts)
             has_failed = any(verdict.outcome is Outcome.GRADER_FAILED for verdict in verdicts)
@@ -132,7 +132,7 @@ def accepted_answers(ledger: Ledger) -> dict[str, list[AcceptedAnswer]]:
     """By the question's path."""
     return {
         question.path: [
-            AcceptedAnswer(each.part, each.label, each.given, each.evidence, each.release, each.key)
+            AcceptedAnswer(**{field.name: getattr(each, field.name) for field in fields(AcceptedAnswer)})
             for each in ledger.acceptances
             if each.question_id == question.id
         ]
@@ -141,12 +141,12 @@ def accepted_answers(ledger: Ledger) -> dict[str, list[AcceptedAnswer]]:
 
 
 def grade_with_decisions(
-    grader: Grader, ledger: Ledger, student: str, files: dict[str, bytes], digest: str
+    grader: Grader, ledger: Ledger, student: str, files: dict[str, bytes], digest: str, given_forms: Sequence[int]
 ) -> tuple[Result, list[Judged]]:
     """Grade an attempt with the repairs and the choices of notebook that staff have recorded."""
     repairs = ledger.decided(Repair, student, digest)
     chosen = [each.file for each in ledger.decided(NotebookChoice, student, digest)]
-    result, judged = grader.grade(files, [(each.old, each.new) for each in repairs], chosen)
+    result, judged = grader.grade(files, [(each.old, each.new) for each in repairs], chosen, given_forms)
     result.fixes += [f"A TA replaced `{each.old}` with `{each.new}`: {each.note}" for each in repairs]
     if ledger.decided(Repair, student) and not repairs:
         result.notes.append("A TA repaired another attempt. The repair and its deduction do not apply to this one.")

@@ -12,8 +12,10 @@ from psetkit.records.attempts import Attempt, Attempts
 from psetkit.records.book import fingerprint
 from psetkit.records.circumstances import TOO_LARGE
 from psetkit.records.decisions import AttemptDecision, Remedy
+from psetkit.records.forms import GivenForms
 from psetkit.records.ledger import Ledger
 from psetkit.workflows.collecting import laid_out
+from psetkit.workflows.their_numbers import ever_given
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class StudentWork:
     """Their other attempts that may count."""
     ledger: Ledger
     """Only the questions, the remedies, and the decisions on this student's attempts."""
+    given_forms: tuple[int, ...]
+    """Those that they, and any who share their attempt, were sent to."""
 
     @property
     def digest(self) -> str:
@@ -46,9 +50,9 @@ class StudentWork:
 class WorkReader:
     """Reads an assignment's submissions, while its lock is held."""
 
-    def __init__(self, course: Course, ledger: Ledger, attempts: Attempts) -> None:
+    def __init__(self, course: Course, ledger: Ledger, attempts: Attempts, given: GivenForms) -> None:
         self._course, self._name, self._ledger, self._attempts = course, ledger.assignment, ledger, attempts
-        self._store = AttemptFiles(course, self._name)
+        self._store, self._given = AttemptFiles(course, self._name), given
         self._remedies = [each for each in ledger.decisions if isinstance(each, Remedy)]
 
     def read(self, student: str) -> StudentWork:
@@ -58,7 +62,12 @@ class WorkReader:
             _content(partial(submitted_files, self._course, self._name, student)),
             [_content(partial(self._files_of, rival)) for rival in self.rivals(student)],
             replace(self._ledger, rubrics={}, results={}, marks={}, decisions=decisions, teams={}),
+            self.given_forms(student),
         )
+
+    def given_forms(self, student: str) -> tuple[int, ...]:
+        """In the same order for everyone who shares an attempt, so that they get the same result."""
+        return ever_given(self._given, sorted(self._ledger.teams.get(student, [student])))
 
     def rivals(self, student: str) -> list[Attempt]:
         """The attempts that may count, besides the one that is in place."""

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from psetkit.course.folder import Course
+from psetkit.notebooks.phrases import FILLED_NUMBER
 from psetkit.records.forms import EVERYONE, GivenForms
 from psetkit.records.grades import Score
 from psetkit.records.marks import Item
@@ -31,7 +32,7 @@ class TheirNumbers:
         return next((master, cell) for master in masters for cell in master.questions if master.path_of(cell) == path)
 
     def rubric(self, score: Score, items: Sequence[Item]) -> list[Item]:
-        """The items in this student's numbers. What a marker has added or reworded stays as it is."""
+        """The items in this student's numbers. What a marker has added stays as it is."""
         if not score.answer.other_numbers:
             return list(items)
         theirs = dict(enumerate(self.question(score)[1].rubric))
@@ -39,8 +40,11 @@ class TheirNumbers:
         def reworded(item: Item) -> Item:
             if item.position is None or item.position not in theirs or not item.seed:
                 return item
-            untouched = [name for name in _WORDING if getattr(item, name) == item.seed.get(name, "")]
-            return replace(item, **{name: getattr(theirs[item.position], name) for name in untouched})
+            own, seed = theirs[item.position], item.seed
+            text, missed, note = (
+                _renumbered(getattr(item, name), seed.get(name, ""), getattr(own, name)) for name in _WORDING
+            )
+            return replace(item, text=text, missed=missed, note=note)
 
         return list(map(reworded, items))
 
@@ -51,6 +55,16 @@ class TheirNumbers:
 
         release = release_stamped(self._course, self._assignment, version) if version else None
         return load_assignment(self._course, self._assignment, draw=release.draw if release else None)
+
+
+def _renumbered(text: str, masters: str, theirs: str) -> str:
+    """A rubric's words for a student. If a marker has changed the master's, each number that they kept is exchanged."""
+    if text == masters:
+        return theirs
+    old, new = FILLED_NUMBER.findall(masters), FILLED_NUMBER.findall(theirs)
+    pairs = set(zip(old, new, strict=False))
+    exchanged = dict(pairs) if len(old) == len(new) and len(pairs) == len(set(old)) else {}
+    return FILLED_NUMBER.sub(lambda number: exchanged.get(number[0], number[0]), text)
 
 
 def ever_given(given: GivenForms, students: Sequence[str]) -> tuple[int, ...]:

@@ -92,15 +92,20 @@ class StudentPages:
         mark = replace(score.mark, comment="\n".join(filter(None, [score.mark.comment, *on_code])))
         release = score.answer.other_numbers
         solution = self._solutions(release).get(path)
-        rubric = self._their_numbers.rubric(score, self._ledger.rubrics[question.id])
+        rubric = [
+            replace(each, text=self._on_any_form(each.text, path), missed=self._on_any_form(each.missed, path))
+            for each in self._ledger.rubrics[question.id]
+        ]
+        rubric = self._their_numbers.rubric(score, rubric)
         if solution and not rubric:  # Stock nbgrader graded it, and knows no rubrics.
             rubric = [Item(0, each.text, each.points, each.extra, False, None, None) for each in solution.rubric]
 
         def told(text: str) -> str:
-            lines = (self._markers_lines.get((path, line.strip()), line) for line in text.split("\n"))
             # A further form may well state a number that is an answer on the first.
-            shown = self._told("\n".join(lines), {release} if score.answer.form > 1 else {"", release}, path)
-            if shown.count(GAP) > text.count(GAP):
+            shown = self._told(
+                self._on_any_form(text, path), {release} if score.answer.form > 1 else {"", release}, path
+            )
+            if GAP in shown and not self._has_solutions:
                 self.withheld.setdefault(question, set()).add(student)
             return shown
 
@@ -109,6 +114,10 @@ class StudentPages:
         if feedback.unexplained:
             self.unexplained.setdefault(question, {})[student] = feedback.unexplained
         return replace(feedback, model_answer=solution.html) if solution else feedback
+
+    def _on_any_form(self, text: str, path: str) -> str:
+        """The text, with no form's values left in the lines that a marker wrote."""
+        return "\n".join(self._markers_lines.get((path, line.strip()), line) for line in text.split("\n"))
 
     def _told(self, text: str, releases: Iterable[str], path: str | None = None) -> str:
         """Staff's words, without the answers' values for each of these `Answer.other_numbers`."""
