@@ -14,10 +14,11 @@ from itertools import islice
 from typing import IO, Any
 
 MOST_BYTES = 8 * 2**20
-"""Of one file's text. What is longer is data, and its start shows as much."""
+"""How much of one file is read. What is longer is data, and its start shows as much."""
 MOST_MEMBERS = 500
 MOST_PAGES = 300
-DEEPEST = 3
+MOST_NUMBERS = MOST_BYTES // 32
+DEEPEST_ARCHIVE = 3
 
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -31,7 +32,7 @@ _BLOCK_END = re.compile(r"</(p|div|tr|li|h\d|w:p|a:p|row|si|text:p)>|<br ?/?>")
 def texts_in(name: str, content: bytes, depth: int = 0) -> Iterator[tuple[str, str]]:
     """The name and text of a file, and of each file that is packed in it."""
     try:
-        members = list(islice(_members(name, content), MOST_MEMBERS)) if depth < DEEPEST else []
+        members = list(islice(_members(name, content), MOST_MEMBERS)) if depth < DEEPEST_ARCHIVE else []
         text = "" if members else _text(name.lower(), content)
     except Exception:  # Each format has its own errors. What is damaged or locked is read as it is.
         members, text = [], content[:MOST_BYTES].decode(errors="replace")
@@ -41,7 +42,7 @@ def texts_in(name: str, content: bytes, depth: int = 0) -> Iterator[tuple[str, s
 
 
 def _members(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
-    """Office documents and NumPy's .npz are zips too."""
+    """The name and content of each file in an archive. Office documents and NumPy's .npz are zips too."""
     if content.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(io.BytesIO(content)) as zipped:
             for entry in zipped.infolist():
@@ -58,6 +59,7 @@ def _members(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
 
 
 def _text(name: str, content: bytes) -> str:
+    """The text of a file that is no archive, without its markup."""
     if content.startswith(_PICTURES):
         return ""
     if content.startswith(b"%PDF"):
@@ -68,7 +70,7 @@ def _text(name: str, content: bytes) -> str:
     if content.startswith(b"\x93NUMPY"):
         import numpy as np
 
-        return "\n".join(map(str, np.load(io.BytesIO(content)).ravel()[: MOST_BYTES // 32].tolist()))
+        return "\n".join(map(str, np.load(io.BytesIO(content)).ravel()[:MOST_NUMBERS].tolist()))
     if ".ipynb" in name:
         return "\n".join(map(_cell_text, json.loads(content)["cells"]))
     text = decoded(content[:MOST_BYTES])
@@ -80,6 +82,7 @@ def _text(name: str, content: bytes) -> str:
 
 
 def _cell_text(cell: dict[str, Any]) -> str:
+    """A notebook cell's source, and the text of its outputs."""
     shown = [each.get("text") or each.get("data", {}).get("text/plain", "") for each in cell.get("outputs", ())]
     return "\n".join("".join(part) for part in (cell["source"], *shown))
 

@@ -1,4 +1,4 @@
-"""Write a grade file or a report, in place of nothing but an earlier one."""
+"""Write a grade file or a report, without overwriting anything but an earlier one."""
 
 import hashlib
 from pathlib import Path
@@ -10,7 +10,10 @@ _OPENING_BYTES = 4096
 
 
 def write_output(course: Course, path: Path, content: bytes, signature: bytes | None) -> None:
-    """A file that is there must be one that this course wrote, or have the `signature` of its kind near its start."""
+    """Write a file, unless that would overwrite one that is not an earlier output.
+
+    An earlier output is one that this course wrote, or one that has the `signature` of its kind near its start.
+    """
     written = course.private("outputs")
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as old:

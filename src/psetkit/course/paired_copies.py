@@ -12,10 +12,11 @@ from typing import Any
 from psetkit.course.folder import Course
 
 EXTENSIONS = (".py", ".md", ".markdown", ".rmd", ".qmd", ".myst", ".mystnb", ".mnb")
-"""Of jupytext's formats for a Python notebook."""
+"""The endings of jupytext's formats for a Python notebook."""
 SHARED_WITH_NAMESAKE = 0.5
 """The share of a master's lines that makes a file of its name a copy, which may be out of date."""
 SHARED_WITH_ANY = 0.9
+"""The share that makes a file of any other name a copy, if the master has FEWEST_LINES."""
 FEWEST_LINES = 3
 
 _HEADER = re.compile(r"^(# )? *jupytext:\s*$|^__generated_with = ", re.MULTILINE)
@@ -71,12 +72,14 @@ def lasting_content(master: bytes) -> bytes:
 
 
 def _is_copy(path: Path, master: Path) -> bool:
-    return path.suffix.lower() in EXTENSIONS and _copies(path.name, path.read_bytes(), master.stem, master.read_bytes())
+    return path.suffix.lower() in EXTENSIONS and _holds_the_master(
+        path.name, path.read_bytes(), master.stem, master.read_bytes()
+    )
 
 
 @lru_cache(maxsize=32)
-def _copies(name: str, content: bytes, stem: str, master: bytes) -> bool:
-    """Judged by what the file holds, since jupytext can be set to change its name and to leave out its header."""
+def _holds_the_master(name: str, content: bytes, stem: str, master: bytes) -> bool:
+    """Whether a file's content is a master's. jupytext can be set to change the name and to leave out its header."""
     text = content.decode(errors="replace")
     is_namesake = name.startswith(f"{stem}.")
     if is_namesake and (_HEADER.search(text) or _NBGRADER_CELL.search(text)):
@@ -86,7 +89,8 @@ def _copies(name: str, content: bytes, stem: str, master: bytes) -> bool:
         for cell in json.loads(master)["cells"]:
             lines = _lines("".join(cell["source"]))
             everything |= lines
-            answers |= lines if cell["metadata"].get("nbgrader", {}).get("solution") else set()
+            if cell["metadata"].get("nbgrader", {}).get("solution"):
+                answers |= lines
     found, needed = _lines(text), SHARED_WITH_NAMESAKE if is_namesake else SHARED_WITH_ANY
     if len(everything) < FEWEST_LINES and not is_namesake:
         return False

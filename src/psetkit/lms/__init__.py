@@ -1,1 +1,1 @@
-"""From a learning management system's download to its grade file."""
+"""Read what a learning management system gives (class lists, downloads, times), and write the grade files it takes."""

@@ -11,6 +11,7 @@ from psetkit.lms.people import Person
 
 ANONYMOUS = "anonymous"
 """The kind of id that Canvas gives a submission while it hides who sent it."""
+ANONYMOUS_ID_LENGTH = 5
 
 _ANONYMOUS = re.compile(r"(?P<entry>(?P<late>LATE_)?anon_(?P<id>[^\W_]{5}|\d+))_(?P<serial>\d{1,18})_(?P<file>[^/]+)")
 _AFTER_NAME = re.compile(r"(?P<entry>(?P<late>(?:LATE|late)_)?(?P<id>\d+))_(?P<serial>\d{1,18})_(?P<file>[^/]+)")
@@ -19,12 +20,16 @@ _NOT_IN_A_NAME = re.compile(r"[/\sA-Z]")
 
 @dataclass(frozen=True)
 class CanvasName:
+    """One reading of a file's name."""
+
     entry: str
     """What all of one attempt's files start with."""
     sender: Person
     is_late: bool
     serial: int
+    """The attachment's number, which is higher for a later upload."""
     file: str
+    """The name that the student gave the file."""
 
 
 def read_canvas_name(text: str, fit: Callable[[Person], int]) -> CanvasName | None:
@@ -32,7 +37,7 @@ def read_canvas_name(text: str, fit: Callable[[Person], int]) -> CanvasName | No
     if match := _ANONYMOUS.fullmatch(text):
         # Older versions gave the user's own id.
         person = Person(ids={"canvas": match["id"]})
-        is_user = match["id"].isdigit() and (len(match["id"]) != 5 or fit(person) > 0)
+        is_user = match["id"].isdigit() and (len(match["id"]) != ANONYMOUS_ID_LENGTH or fit(person) > 0)
         return _name(match, person if is_user else Person(ids={ANONYMOUS: match["id"]}))
     readings = [(fit(each.sender), each) for each in _readings(text)]
     highest = max((rank for rank, _ in readings), default=-1)
@@ -43,7 +48,7 @@ def read_canvas_name(text: str, fit: Callable[[Person], int]) -> CanvasName | No
 
 
 def _readings(text: str) -> Iterator[CanvasName]:
-    """The shortest name first, and none last."""
+    """Each way to read a file's name: that with the shortest sender's name first, and that with none last."""
     for start in [*(gap.end() for gap in re.finditer("_", text)), 0]:
         name, match = text[: max(start - 1, 0)], _AFTER_NAME.fullmatch(text, start)
         if not match or _NOT_IN_A_NAME.search(name) or name.split("_")[-1] == "late":
@@ -54,6 +59,5 @@ def _readings(text: str) -> Iterator[CanvasName]:
 
 
 def _name(match: re.Match[str], sender: Person) -> CanvasName:
-    return CanvasName(
-        match.string[: match.end("entry")], sender, bool(match["late"]), int(match["serial"]), match["file"]
-    )
+    entry = match.string[: match.end("entry")]
+    return CanvasName(entry, sender, bool(match["late"]), int(match["serial"]), match["file"])

@@ -9,6 +9,10 @@ from psetkit.course.submissions import RECEIPT, TIMESTAMP_FILE, Refused, is_note
 from psetkit.lms.unpacking import DEEPEST_ZIP, read_entries, shared_start, unzip
 from psetkit.notebooks.reading import SavedNotebook, read_notebook
 
+MOST_REFUSALS_SHOWN = 3
+MOST_FILES_SHOWN = 5
+LONGEST_NAME_SHOWN = 40
+
 _NOT_WORK = (".OTTER_LOG", "__zip_filename__", TIMESTAMP_FILE)
 """otter's log is a pickle, and a student's own timestamp.txt must not set their time."""
 
@@ -21,9 +25,12 @@ class Condition:
     stray: bool = False
     """There is plainly no notebook of this assignment, as opposed to one that cannot be read."""
     blank: bool = False
+    """Its notebooks hold nothing but what was released."""
 
 
 class Contents:
+    """Lays out and examines the files of attempts at one assignment."""
+
     def __init__(self, course: Course, assignment: str) -> None:
         self.assignment = assignment
         masters = course.master_paths(assignment)
@@ -37,7 +44,7 @@ class Contents:
                 self._released |= {cell.source.strip() for cell in read_notebook(path.name, release.read_bytes()).cells}
 
     def laid_out(self, files: dict[str, bytes], left_out: list[str]) -> dict[str, bytes]:
-        """Unzipped as far as the notebook, with a lone notebook under its master's name."""
+        """The files as submitted/ should hold them: unzipped, with a lone notebook under its master's name."""
         files = _unzipped(files, left_out)
         notebooks = list(filter(is_notebook, files))
         # The notebook's own folder becomes the top, so that what lay beside it still does.
@@ -50,36 +57,42 @@ class Contents:
         return {name: content for name, content in placed.items() if name.split("/")[0] not in _NOT_WORK}
 
     def examine(self, files: dict[str, bytes], left_out: list[str]) -> Condition:
+        """Say whether the files hold work on this assignment. `left_out` notes what could not be unpacked."""
         files = _unzipped(files, left_out)
         problems: list[str] = []
-        stray, blank = True, None
+        are_blank: list[bool] = []
+        has_unreadable = False
         for name in filter(is_notebook, files):
             try:
                 notebook = read_notebook(name, files[name])
             except Refused as problem:
-                problems, stray = [*problems, str(problem)], False
+                problems.append(str(problem))
+                has_unreadable = True
                 continue
             if other := self._other_assignment(notebook):
                 problems.append(f"{name} is {other}, not {self.assignment}")
             else:
-                untouched = all(cell.source.strip() in self._released | {""} for cell in notebook.cells)
-                blank = untouched and blank is not False
-        if blank is not None:
-            return Condition(blank=blank)
+                are_blank.append({cell.source.strip() for cell in notebook.cells} - {""} <= self._released)
+        if are_blank:
+            return Condition(blank=all(are_blank))
         if problems or left_out:
-            return Condition("; ".join(problems or left_out[:3]), stray and not left_out)
+            return Condition(
+                "; ".join(problems or left_out[:MOST_REFUSALS_SHOWN]), stray=not (has_unreadable or left_out)
+            )
         kinds = [_described(name) for name in files if name not in (RECEIPT, *_NOT_WORK)]
-        return Condition(f"it has no notebook{', only ' if kinds else ''}{', '.join(kinds[:5])}", stray=True)
+        instead = f", only {', '.join(kinds[:MOST_FILES_SHOWN])}" if kinds else ""
+        return Condition(f"it has no notebook{instead}", stray=True)
 
     def _other_assignment(self, notebook: SavedNotebook) -> str:
+        """What other assignment a notebook plainly belongs to. Empty if it may be this one's."""
         if notebook.assignment not in ("", self.assignment):
-            return notebook.assignment[:40]
+            return notebook.assignment[:LONGEST_NAME_SHOWN]
         questions = {cell.grade_id for cell in notebook.cells} - {""}
         return "another assignment" if questions and self._questions and not questions & self._questions else ""
 
 
 def _unzipped(files: dict[str, bytes], left_out: list[str]) -> dict[str, bytes]:
-    """A zip beside a notebook is data, and stays as it is."""
+    """Unpack zips until there is a notebook. A zip beside a notebook is data, and stays as it is."""
     for depth in range(DEEPEST_ZIP + 1):
         zips = [name for name in files if name.lower().endswith(".zip")]
         if any(map(is_notebook, files)) or not zips:
@@ -103,7 +116,8 @@ def _merged(files: dict[str, bytes], more: dict[str, bytes]) -> dict[str, bytes]
     taken = {name.split("/")[0].casefold() for name in files}
     folder, number = "", 1
     while not taken.isdisjoint((folder + name).split("/")[0].casefold() for name in more):
-        folder = f"{(number := number + 1)}/"
+        number += 1
+        folder = f"{number}/"
     return files | {folder + name: content for name, content in more.items()}
 
 

@@ -8,6 +8,7 @@ Cell = str | float | None
 
 
 def csv_bytes(rows: Iterable[Sequence[Cell]], *, quote_all: bool = False) -> bytes:
+    """The rows as a CSV file in UTF-8."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
     writer.writerows([_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)

@@ -20,6 +20,9 @@ from psetkit.lms.times import order_shown_in, read_time
 from psetkit.lms.unpacking import PackedFile, read_entries, shared_start
 
 _GRADESCOPE_METADATA = "submission_metadata.yml"
+_DEEPEST_METADATA = 3
+"""Deeper in the folders than this, a file of that name is a student's own."""
+_LARGEST_RECEIPT = 2**20
 _Reading = TypeVar("_Reading")
 
 _WORDS = r"(?:(?! - )[^/\d])*+"
@@ -40,9 +43,11 @@ _CLOCK_AT_END = re.compile(r"(?<![\d-])(\d{1,2})(?: ?h ?|[:_.])?(\d\d)(?=\D*$)")
 class KnownClass(Protocol):
     """What is known of the class, where a name could be read in two ways."""
 
-    def is_username(self, text: str) -> bool: ...
+    def is_username(self, text: str) -> bool:
+        """Whether someone in the class has this username."""
 
-    def canvas_fit(self, sender: Person) -> int: ...
+    def canvas_fit(self, sender: Person) -> int:
+        """How well a sender fits someone in the class. 0 says nothing, and less rules it out."""
 
 
 @dataclass
@@ -50,12 +55,16 @@ class DownloadedAttempt:
     """One attempt, as a download has it."""
 
     source: str
+    """The LMS, or else "files" or "folders"."""
     entry: str
+    """What the download calls it."""
     prefix: str
+    """How a file's name must start for the LMS to take it back as feedback on this attempt."""
     submitters: list[Person]
     submitted_at: datetime | None = None
     marked_late: bool = False
     serial: int | None = None
+    """Canvas's number for its newest file, by which attempts with no time are put in order."""
     files: list[PackedFile] = field(default_factory=list)
 
 
@@ -64,8 +73,8 @@ def lms_attempts(
 ) -> tuple[list[DownloadedAttempt], list[PackedFile]]:
     """The attempts, and the files that fit no attempt. No attempts if this is no LMS's download."""
     for entry in sorted(entries, key=lambda entry: len(entry.parts)):
-        if entry.parts[-1] == _GRADESCOPE_METADATA and len(entry.parts) <= 3:
-            return _gradescope(entry, entries, zone)
+        if entry.parts[-1] == _GRADESCOPE_METADATA and len(entry.parts) <= _DEEPEST_METADATA:
+            return _gradescope_attempts(entry, entries, zone)
     # A download may have been unpacked into a folder and zipped again.
     shared = len(shared_start([entry.parts[:-1] for entry in entries]))
     for depth in range(shared + 1):
@@ -73,14 +82,15 @@ def lms_attempts(
         for source, pattern in _PATTERNS.items():
             found, rest = _split(entries, map(pattern.fullmatch, names))
             if found:
-                return _attempts(source, found, zone, known), rest
+                return _matched_attempts(source, found, zone, known), rest
         files, rest = _split(entries, (read_canvas_name(name, known.canvas_fit) for name in names))
         if files and len(files) >= sum(map(is_work, rest)) and not _share_an_id([name.sender for _, name in files]):
-            return _canvas(files), rest
+            return _canvas_attempts(files), rest
     return [], entries
 
 
 def is_work(entry: PackedFile) -> bool:
+    """Whether a file is a notebook, or a zip that may hold one."""
     return ".ipynb" in entry.parts[-1].lower() or entry.parts[-1].lower().endswith(".zip")
 
 
@@ -93,12 +103,12 @@ def _split(
 
 
 def _share_an_id(senders: list[Person]) -> bool:
-    """A class's sone_hw_3_1_final.ipynb and stwo_hw_3_1_final.ipynb are not both from Canvas's user 3."""
+    """Whether two senders have one id: sone_hw_3_1_final.ipynb and stwo_hw_3_1_final.ipynb are not from user 3."""
     pairs = {(each.name, each.ids["canvas"]) for each in senders if "_" in each.name and each.ids}
     return len(pairs) > len({number for _, number in pairs})
 
 
-def _canvas(files: list[tuple[PackedFile, CanvasName]]) -> list[DownloadedAttempt]:
+def _canvas_attempts(files: list[tuple[PackedFile, CanvasName]]) -> list[DownloadedAttempt]:
     attempts: dict[str, DownloadedAttempt] = {}
     for entry, name in files:
         prefix = entry.parts[-1].removesuffix(name.file)
@@ -111,15 +121,16 @@ def _canvas(files: list[tuple[PackedFile, CanvasName]]) -> list[DownloadedAttemp
     return list(attempts.values())
 
 
-def _attempts(
+def _matched_attempts(
     source: str, found: list[tuple[PackedFile, re.Match[str]]], zone: ZoneInfo, known: KnownClass
 ) -> list[DownloadedAttempt]:
+    """The attempts in a download whose names fit one of `_PATTERNS`."""
     attempts: dict[str, DownloadedAttempt] = {}
     day_first = order_shown_in(_written_time(source, match) for _, match in found)
     for entry, match in found:
         prefix = match.string[: match.start("file")] if match["file"] else f"{match['entry']}_"
         if match["entry"] not in attempts:
-            when = _time(_written_time(source, match), zone, day_first)
+            when = _time_or_none(_written_time(source, match), zone, day_first)
             attempts[match["entry"]] = DownloadedAttempt(source, match["entry"], prefix, [_sender(source, match)], when)
         attempt = attempts[match["entry"]]
         attempt.files.append(entry.renamed(*(match["file"] or RECEIPT).split("/")))
@@ -131,6 +142,7 @@ def _attempts(
 
 
 def _sender(source: str, match: re.Match[str]) -> Person:
+    """Who a name says sent the file. For Blackboard, `_find_usernames` takes that further."""
     name, ids = match["name"], {source: match["id"]} if match.groupdict().get("id") else {}
     if source == "moodle":
         name = "" if name == "Participant" else name.replace("_", " ")
@@ -151,11 +163,14 @@ def _written_time(source: str, match: re.Match[str]) -> str:
 
 
 def _find_usernames(attempts: list[DownloadedAttempt], is_username: Callable[[str], bool]) -> None:
-    """Blackboard joins the title and the username with an underscore, and either may hold more."""
+    """Name each Blackboard attempt's sender, by its receipt if it has one.
+
+    Blackboard joins the title and the username with an underscore, and either may hold more.
+    """
     heads = [attempt.submitters[0].name for attempt in attempts]
     people: dict[str, Person] = {}
     for attempt, head in zip(attempts, heads, strict=True):
-        receipts = [entry for entry in attempt.files if entry.name == RECEIPT and entry.size < 2**20]
+        receipts = [entry for entry in attempt.files if entry.name == RECEIPT and entry.size < _LARGEST_RECEIPT]
         text = decoded(read_entries(receipts[:1], []).get(RECEIPT, b""))
         if (match := re.match(r".*?: *(.*) \((\S+)\)", text)) and head.endswith(f"_{match[2]}"):
             people[head] = Person(match[1], {"username": match[2]})
@@ -168,9 +183,10 @@ def _find_usernames(attempts: list[DownloadedAttempt], is_username: Callable[[st
         attempt.submitters = [people.get(head, Person(ids={"username": username}))]
 
 
-def _gradescope(
+def _gradescope_attempts(
     metadata: PackedFile, entries: list[PackedFile], zone: ZoneInfo
 ) -> tuple[list[DownloadedAttempt], list[PackedFile]]:
+    """The attempts that Gradescope's metadata lists, and the files that it does not."""
     depth, folders, rest = len(metadata.parts) - 1, defaultdict(list), []
     for entry in entries:
         if len(entry.parts) > depth and entry is not metadata:
@@ -184,19 +200,20 @@ def _gradescope(
             if name not in records:
                 rest += [entry.renamed(name, *entry.parts) if entry.name != name else entry for entry in files]
                 continue
-            people = [
-                Person(each.get(":name", "").strip(), {kind: value for kind, value in ids.items() if value})
-                for each in records[name][":submitters"]
-                for ids in [{"number": each.get(":sid", "").strip(), "email": each.get(":email", "").strip()}]
-            ]
-            when = _time(records[name].get(":created_at", ""), zone)
+            people = list(map(_gradescope_submitter, records[name][":submitters"]))
+            when = _time_or_none(records[name].get(":created_at", ""), zone)
             attempts.append(DownloadedAttempt("gradescope", name, f"{name}/", people, when, files=files))
     except (yaml.YAMLError, LookupError, TypeError, AttributeError):
         raise PsetkitError(f"{metadata.name} is damaged. Export the submissions from Gradescope again.") from None
     return attempts, rest
 
 
-def _time(text: str, zone: ZoneInfo, day_first: bool | None = None) -> datetime | None:
+def _gradescope_submitter(record: dict[str, str]) -> Person:
+    ids = {"number": record.get(":sid", "").strip(), "email": record.get(":email", "").strip()}
+    return Person(record.get(":name", "").strip(), {kind: value for kind, value in ids.items() if value})
+
+
+def _time_or_none(text: str, zone: ZoneInfo, day_first: bool | None = None) -> datetime | None:
     with suppress(ValueError):
         return read_time(text, zone, day_first=day_first)
     return None

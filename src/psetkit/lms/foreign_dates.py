@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 LANGUAGES = "fr es pt de nl it ca sv da nb fi pl cs hr tr ru uk cy ar he hi ja ko zh zh-Hant"
-LONGEST = 80
+LONGEST_DATE = 80
 
 _CLOCK = re.compile(r"(?<!\d)(\d{1,2}):(\d\d)(?::(\d\d))?(?![\d:])")
 
@@ -14,7 +14,10 @@ _CLOCK = re.compile(r"(?<!\d)(\d{1,2}):(\d\d)(?::(\d\d))?(?![\d:])")
 def foreign_time(text: str) -> datetime | None:
     """The time on the clock, in no zone. The text must give the year in full, the day, the hour and the minute."""
     clock = _CLOCK.search(text)
-    if not clock or len(text) > LONGEST or max(minute := int(clock[2]), second := int(clock[3] or 0)) > 59:
+    if not clock or len(text) > LONGEST_DATE:
+        return None
+    minute, second = int(clock[2]), int(clock[3] or 0)
+    if minute >= 60 or second >= 60:
         return None
     hour = _whole_hour(text[: clock.start()], int(clock[1]), text[clock.end() :])
     return hour and hour.replace(minute=minute, second=second)
@@ -22,7 +25,7 @@ def foreign_time(text: str) -> datetime | None:
 
 @cache
 def _whole_hour(before: str, hour: int, after: str) -> datetime | None:
-    """The library is slow, so a class's times are read once for each hour."""
+    """A time with its minutes left out. The library is slow, so a class's times are read once for each hour."""
     readings = {parser.get_date_data(f"{before}{hour}:00{after}").date_obj for parser in _parsers()} - {None}
     if len(readings) != 1:  # Listopad is October in Croatian, and November in Polish.
         return None

@@ -28,11 +28,14 @@ _NO_GRADE = re.compile(r"-+|n/a|needs (grading|marking)|in progress", re.IGNOREC
 
 @dataclass(frozen=True)
 class GradeColumn:
+    """The column of a grade file that takes an assignment's grades."""
+
     title: str
     heading: str
+    """As the file to be imported must have it."""
     out_of: float | None
     place: int | None
-    """In the LMS's export."""
+    """Its place in the LMS's export. None if the import is to make it."""
 
     @property
     def is_new(self) -> bool:
@@ -60,6 +63,7 @@ def sheet_from_ids(
 
 
 def check_template(sheet: Sheet, file_name: str, lms: str, participants: Collection[str]) -> None:
+    """Refuse a sheet that is not this LMS's export, or that is another assignment's worksheet."""
     if sheet.lms != lms and (sheet.lms or lms in ("canvas", "moodle") or "username" not in sheet.roles):
         kind = f"{sheet.lms.title()}'s export" if sheet.lms else "a plain list"
         wanted = "grading worksheet" if lms == "moodle" else "gradebook export"
@@ -72,6 +76,7 @@ def check_template(sheet: Sheet, file_name: str, lms: str, participants: Collect
 
 
 def grade_column(sheet: Sheet, lms: str, assignment: str, wanted: str | None) -> GradeColumn:
+    """The column for an assignment, or the one that is `wanted`. It is a new one if none has that name."""
     if lms == "moodle":
         heading = sheet.header[sheet.roles["grade"]]
         return GradeColumn(heading, heading, _number(_moodle_maximum(sheet)), sheet.roles["grade"])
@@ -79,9 +84,9 @@ def grade_column(sheet: Sheet, lms: str, assignment: str, wanted: str | None) ->
     found = grade_columns(sheet, lms, name)
     if len(found) > 1:
         raise PsetkitError(f"{name} could be {' or '.join(each.heading for each in found)}. Say which with --column.")
-    return (
-        found[0] if found else GradeColumn(name, f"{name} Points Grade" if lms == "brightspace" else name, None, None)
-    )
+    if found:
+        return found[0]
+    return GradeColumn(name, f"{name} Points Grade" if lms == "brightspace" else name, None, None)
 
 
 def grade_columns(sheet: Sheet, lms: str, name: str) -> list[GradeColumn]:
@@ -111,7 +116,8 @@ def entered(row: list[str], column: GradeColumn, out_of: float) -> tuple[str, fl
     # Blackboard puts a grade in brackets after the state of a newer attempt.
     match = re.fullmatch(r"(?:\D+\()?(\d[\d.,\s]*)(%?)\)?", text)
     points = _number(match[1]) if match else None
-    return text, points * out_of / 100 if match and match[2] and points is not None else points
+    is_percentage = bool(match and match[2])
+    return text, points * out_of / 100 if is_percentage and points is not None else points
 
 
 def filled(
@@ -126,35 +132,36 @@ def filled(
 
     Moodle skips a row whose record has changed since the time that it is `known_at`.
     """
-    roles = sheet.roles
-    if lms == "canvas":
-        keys = [squashed(heading) for heading in sheet.header]
-        kept = [keys.index(key) for key in _CANVAS_ORDER.split() if key in keys]
-    elif lms == "brightspace":
-        kept = [roles[role] for role in ("number", "username") if role in roles]
-    else:
-        kept = sorted(place for role, place in roles.items() if role not in ("grade", "time", "maximum"))
-    end: list[Cell] = ["#"] if lms == "brightspace" else []
-    rows: list[list[Cell]] = [
-        [*(sheet.header[place] for place in kept), column.heading, *["End-of-Line Indicator"] * len(end)]
-    ]
+    kept = _kept_columns(sheet, lms)
+    last_heading, end = (["End-of-Line Indicator"], ["#"]) if lms == "brightspace" else ([], [])
+    rows: list[list[Cell]] = [[*(sheet.header[place] for place in kept), column.heading, *last_heading]]
     if lms == "canvas" and column.is_new:
-        rows.append(["Points Possible", *[""] * (len(kept) - 1), _text(out_of)])
+        rows.append(["Points Possible", *[""] * (len(kept) - 1), _points_text(out_of)])
     decimal_comma = lms == "moodle" and bool(re.search(r",\d\d$", _moodle_maximum(sheet)))
     for line, row, _ in sheet.people():
         score, cells = scores.get(line), list(row)
         if score == EXCUSED and lms == "canvas":
             text = "EX"
-        elif not isinstance(score, float):
+        elif not isinstance(score, float | int):
             continue
         elif lms == "moodle":
             # Moodle silently skips a grade above the maximum, and reads no date in its own translations.
-            text = _text(min(score, column.out_of or out_of))
-            cells[roles["graded_at"]] = known_at[line].astimezone(UTC).isoformat(timespec="seconds")
+            text = _points_text(min(score, column.out_of or out_of))
+            cells[sheet.roles["graded_at"]] = known_at[line].astimezone(UTC).isoformat(timespec="seconds")
         else:
-            text = _text(score)
+            text = _points_text(score)
         rows.append([*(cells[place] for place in kept), text.replace(".", ",") if decimal_comma else text, *end])
     return rows
+
+
+def _kept_columns(sheet: Sheet, lms: str) -> list[int]:
+    """The columns that an import needs besides the grade, in the order in which it wants them."""
+    if lms == "canvas":
+        keys = [squashed(heading) for heading in sheet.header]
+        return [keys.index(key) for key in _CANVAS_ORDER.split() if key in keys]
+    if lms == "brightspace":
+        return [sheet.roles[role] for role in ("number", "username") if role in sheet.roles]
+    return sorted(place for role, place in sheet.roles.items() if role not in ("grade", "time", "maximum"))
 
 
 def is_another_worksheet(sheet: Sheet, participants: Collection[str]) -> bool:
@@ -163,22 +170,26 @@ def is_another_worksheet(sheet: Sheet, participants: Collection[str]) -> bool:
 
 
 def _moodle_maximum(sheet: Sheet) -> str:
-    return sheet.people()[0][1][sheet.roles["maximum"]] if "maximum" in sheet.roles else ""
+    """The maximum grade as a worksheet writes it, which is the same in every row."""
+    if "maximum" not in sheet.roles:
+        return ""
+    _, first_row, _ = sheet.people()[0]
+    return first_row[sheet.roles["maximum"]]
 
 
 def _title_words(title: str) -> str:
-    """The same for "Homework #03" and "hw3"."""
+    """A title in a standard spelling, which is the same for "Homework #03" and "hw3"."""
     text = " ".join(re.findall(r"\d+|[^\d ]+", " ".join(words(title))))
     text = re.sub(r"\b(problem set|p set|pset)\b", "ps", re.sub(r"\bhome ?work\b", "hw", text))
     return re.sub(r"\b0+(?=\d)", "", text)
 
 
 def _number(text: str) -> float | None:
-    """A comma before three digits groups thousands; any other is a decimal point."""
+    """The number in a text, if any. A comma before three digits groups thousands; any other is a decimal point."""
     with suppress(ValueError):
         return float(re.sub(r",(?=\d{3}\b)|\s", "", normalize("NFKC", text)).replace(",", "."))
     return None
 
 
-def _text(points: float) -> str:
+def _points_text(points: float) -> str:
     return f"{points:.2f}".rstrip("0").rstrip(".")

@@ -11,6 +11,7 @@ class Person:
 
     name: str = ""
     ids: dict[str, str] = field(default_factory=dict)
+    """By kind, such as "email", "username" or "canvas"."""
 
     def __str__(self) -> str:
         return " ".join([self.name, *(f"({value})" for value in self.ids.values())]).strip()
@@ -24,12 +25,13 @@ class Person:
 
 
 def words(text: str) -> list[str]:
-    """Without case, accents or punctuation, which file names drop."""
+    """A text's words, without the case, accents and punctuation that file names drop."""
     plain = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
     return re.findall(r"[^\W_]+", plain.casefold())
 
 
 def squashed(text: str) -> str:
+    """A text's `words`, run together."""
     return "".join(words(text))
 
 
@@ -40,22 +42,26 @@ def name_keys(name: str) -> set[str]:
 
 
 def id_key(value: str) -> str:
-    """Spreadsheets drop leading zeros."""
-    return value.lstrip("0") or "0" if value.isdigit() else value.casefold()
+    """An id in the form in which ids are compared: without case, or the leading zeros that spreadsheets drop."""
+    if value.isdigit():
+        return value.lstrip("0") or "0"
+    return value.casefold()
 
 
 def label_key(name: str) -> str:
-    """The same for "Lab 01" and "lab-1", and for a number however a spreadsheet has written it. Symbols count."""
+    """A team's or section's name in the form in which those are compared.
+
+    It is the same for "Lab 01" and "lab-1", and for a number however a spreadsheet has written it. Symbols count.
+    """
     text = re.sub(r"^(\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", name).casefold())
     return " ".join(map(id_key, re.findall(r"\d+|[^\W\d_]+|[^\w\s.:-]", text)))
 
 
 def team_names(label: str) -> list[str]:
-    parts = re.split(r"[\s_-]+and[\s_-]+|[&+;]", label, flags=re.IGNORECASE)
-    # "One, Student" is one name, and "Student One, Student Two" is two.
-    lists = [[piece for piece in part.split(",") if words(piece)] for part in parts]
-    return [
-        name.strip(" _-")
-        for pieces in lists
-        for name in (pieces if all(len(words(piece)) > 1 for piece in pieces) else [",".join(pieces)])
-    ]
+    """The names in a label that may list several people, such as "Student One & Student Two"."""
+    names = []
+    for part in re.split(r"[\s_-]+and[\s_-]+|[&+;]", label, flags=re.IGNORECASE):
+        pieces = [piece for piece in part.split(",") if words(piece)]
+        # "One, Student" is one name, and "Student One, Student Two" is two.
+        names += pieces if all(len(words(piece)) > 1 for piece in pieces) else [",".join(pieces)]
+    return [name.strip(" _-") for name in names]

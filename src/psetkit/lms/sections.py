@@ -15,11 +15,12 @@ _BETWEEN_NAMES = re.compile(r",? (?:and|und|et|en|och|og|y) |\s*[,;]\s*")
 
 
 def section_columns(sheet: Sheet) -> list[int]:
-    """Moodle has no sections, and its list of participants has `Groups` in their place."""
+    """The columns that name sections. Moodle has none, and its list of participants has `Groups` in their place."""
     return sheet.columns(_HEADING) or sheet.columns("groups")
 
 
 def section_names(text: str) -> list[str]:
+    """The sections that one cell lists."""
     return [name for name in _BETWEEN_NAMES.split(filled_in(text)) if words(name)]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from psetkit.course.file_text import decoded
 from psetkit.errors import PsetkitError
@@ -14,10 +15,11 @@ from psetkit.lms.people import Person, squashed
 
 LARGEST_SHEET_MB = 50
 MOST_TITLE_ROWS = 20
+"""How many rows may stand above the headings."""
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_NumberedRow = tuple[int, list[str]]
-Reshape = Callable[[list[_NumberedRow]], list[_NumberedRow]]
+NumberedRow = tuple[int, list[str]]
+Reshape = Callable[[list[NumberedRow]], list[NumberedRow]]
 
 _HEADINGS = {
     "id": "id|studentid|userid",
@@ -35,24 +37,27 @@ _EMPTY = ("", "-", "n/a", "#n/a", "null", "none")
 
 @dataclass(frozen=True)
 class Sheet:
+    """A table of students, with what its headings mean. The gradebook stores it field by field."""
+
     lms: str
     """Empty for a plain list."""
     header: list[str]
     rows: list[list[str]]
     lines: list[int]
+    """Each row's line in the file."""
     roles: dict[str, int]
-    """Which column holds what."""
+    """Which column holds what, such as "email", "name" or "grade"."""
     read_at: float | None = None
     """When `roster` read it, if it did."""
     updated_at: float | None = None
     """The time of the newest template from which it has taken grades since."""
 
     def person(self, row: list[str]) -> Person | None:
-        """None for a row that is about no student, such as Canvas's Points Possible."""
+        """The student in a row. None for a row that is about no student, such as Canvas's Points Possible."""
         cells = {role: " ".join(row[column].split()) for role, column in self.roles.items()}
         first, last = cells.get("first", ""), cells.get("last", "")
         name = f"{last.replace(',', '')}, {first}" if first and last else cells.get("name") or first or last
-        ids = {kind: _id(cells.get(kind, "")) for kind in ("id", "number", "username", "email", "canvas")}
+        ids = {kind: _clean_id(cells.get(kind, "")) for kind in ("id", "number", "username", "email", "canvas")}
         ids["email"] = ids["email"] if "@" in ids["email"] else ""
         ids["moodle"] = "".join(re.findall(r"\d+$", cells.get("moodle", "")))
         ids = {kind: value for kind, value in ids.items() if value}
@@ -64,7 +69,7 @@ class Sheet:
         return None if all(_NOT_A_STUDENT.fullmatch(squashed(text)) for text in texts) else Person(name, ids)
 
     def people(self) -> list[tuple[int, list[str], Person]]:
-        """Each student's line number and row."""
+        """Each student, after their line number and row."""
         return [
             (line, row, person) for line, row in zip(self.lines, self.rows, strict=True) if (person := self.person(row))
         ]
@@ -106,6 +111,7 @@ def read_sheet(
 
 
 def _checked(sheet: Sheet | None, file_name: str) -> Sheet:
+    """The sheet, unless it has no headings or no students, or has been damaged in a way that could mix them up."""
     if sheet is None:
         raise PsetkitError(
             f"{file_name} has no row of headings that says who is who. "
@@ -131,32 +137,44 @@ def _checked(sheet: Sheet | None, file_name: str) -> Sheet:
 
 
 def _from_text(file_name: str, text: str, reshape: Reshape) -> Sheet | None:
-    """The delimiter is the one that makes the most headings recognisable."""
+    """Read CSV text, with the delimiter that makes the most headings recognisable."""
 
-    def rows(delimiter: str) -> Iterator[_NumberedRow]:
+    def rows(delimiter: str) -> Iterator[NumberedRow]:
         reader, line = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True), 1
         for cells in reader:
             yield line, cells
             line = reader.line_num + 1
 
     try:
-        best = max(",;\t|", key=lambda each: _headings(reshape(list(islice(rows(each), MOST_TITLE_ROWS + 1)))))
+        best = max(",;\t|", key=lambda each: _best_header(reshape(list(islice(rows(each), MOST_TITLE_ROWS + 1)))))
         return _from_rows(reshape(list(rows(best))))
     except csv.Error as error:
         raise PsetkitError(f"{file_name} is not a CSV file: {error}.") from None
 
 
-def _headings(rows: Iterable[_NumberedRow]) -> tuple[int, int, int]:
-    """Of the row that looks most like headings: how many are known, how many there are, and minus its position."""
-    top = enumerate(islice(rows, MOST_TITLE_ROWS + 1))
-    return max(((len(_roles(row)[1]), sum(map(bool, row)), -place) for place, (_, row) in top), default=(0, 0, 0))
+class _HeaderRank(NamedTuple):
+    """How much a row looks like the headings. The greatest is the likeliest, and of equals the first."""
+
+    known_headings: int = 0
+    filled_cells: int = 0
+    minus_position: int = 0
 
 
-def _from_rows(numbered: list[_NumberedRow]) -> Sheet | None:
-    known, _, minus_position = _headings(numbered)
-    if not known:
+def _best_header(rows: Iterable[NumberedRow]) -> _HeaderRank:
+    """The rank of the row, among the first few, that looks most like the headings."""
+    ranks = []
+    for position, (_, cells) in enumerate(islice(rows, MOST_TITLE_ROWS + 1)):
+        _, roles = _roles(cells)
+        ranks.append(_HeaderRank(len(roles), sum(map(bool, cells)), -position))
+    return max(ranks, default=_HeaderRank())
+
+
+def _from_rows(numbered: list[NumberedRow]) -> Sheet | None:
+    """The sheet in some rows, without its titles, blank rows and comments. None if no row looks like headings."""
+    best = _best_header(numbered)
+    if not best.known_headings:
         return None
-    (_, headings), *body = numbered[-minus_position:]
+    (_, headings), *body = numbered[-best.minus_position :]
     header, rows, lines = [cell.strip() for cell in headings], [], []
     for line, cells in body:
         row = [cell.strip() for cell in cells]
@@ -174,6 +192,7 @@ def _from_rows(numbered: list[_NumberedRow]) -> Sheet | None:
 
 
 def _roles(header: list[str]) -> tuple[str, dict[str, int]]:
+    """Which LMS's export has these headings, if any, and which column holds what."""
     keys = [squashed(heading) for heading in header]
     roles: dict[str, int] = {}
     for column, heading in enumerate(header):
@@ -200,7 +219,10 @@ def role_of(heading: str) -> str | None:
 
 
 def _worksheet_columns(header: list[str]) -> dict[str, int]:
-    """Moodle translates its headings, but the pair "X (submission)" and "X (grade)" keeps its shape."""
+    """The roles of the columns, if these are the headings of Moodle's grading worksheet.
+
+    Moodle translates its headings, but the pair "X (submission)" and "X (grade)" keeps its shape.
+    """
     keys = [squashed(heading) for heading in header]
     pairs = [
         (column, squashed(match[1]), squashed(match[2]))
@@ -212,19 +234,23 @@ def _worksheet_columns(header: list[str]) -> dict[str, int]:
         if subject in keys and (twins or "identifier" in keys):
             first = next(place for place, key in enumerate(keys) if key)
             grade = keys.index(subject)
-            return {
-                "moodle": keys.index("identifier") if "identifier" in keys else first,
-                "grade": grade,
-                "graded_at": column,
-                **({"time": twins[0]} if twins else {}),
-                **({"maximum": keys.index("maximumgrade")} if "maximumgrade" in keys else {}),
-                **({"maximum": grade + 1} if "identifier" not in keys and grade + 1 < len(keys) else {}),
-            }
+            is_english = "identifier" in keys
+            roles = {"moodle": keys.index("identifier") if is_english else first, "grade": grade, "graded_at": column}
+            if twins:
+                roles["time"] = twins[0]
+            if not is_english and grade + 1 < len(keys):
+                roles["maximum"] = grade + 1
+            elif "maximumgrade" in keys:
+                roles["maximum"] = keys.index("maximumgrade")
+            return roles
     return {}
 
 
 def _translated_columns(roles: dict[str, int], rows: list[list[str]]) -> dict[str, int]:
-    """A worksheet that shows email addresses is not anonymous, so its second column holds names."""
+    """A worksheet's columns of email addresses and names, whatever their headings.
+
+    One that shows addresses is not anonymous, so its second column holds names.
+    """
     for column in range(roles["moodle"] + 2, roles["grade"]):
         if any("@" in row[column] for row in rows):
             return {"email": column, "name": roles.get("name", roles["moodle"] + 1)}
@@ -232,7 +258,10 @@ def _translated_columns(roles: dict[str, int], rows: list[list[str]]) -> dict[st
 
 
 def _is_test_student(name: str, ids: dict[str, str], *, is_last: bool) -> bool:
-    """Canvas makes one for Student View. Its name may be translated, but it comes last, with a hash for a login."""
+    """Whether this is the student that Canvas makes for Student View.
+
+    Its name may be translated, but it comes last, with a hash for a login.
+    """
     has_hashed_login = is_last and bool(re.fullmatch("[0-9a-f]{40}", ids.get("username", "")))
     return "number" not in ids and (name == "Student, Test" or has_hashed_login)
 
@@ -242,8 +271,8 @@ def filled_in(cell: str) -> str:
     return "" if cell.casefold() in _EMPTY else " ".join(cell.split())
 
 
-def _id(cell: str) -> str:
-    """Without Brightspace's #, or what spreadsheets add to keep an id as text or to make it a number."""
+def _clean_id(cell: str) -> str:
+    """An id without Brightspace's #, or what spreadsheets add to keep it as text or to make it a number."""
     value = filled_in(cell).lstrip("#'=").strip('"')
     if re.fullmatch(r"\d{1,3}([, ]\d{3})+(\.0+)?", value):
         value = re.sub("[, ]", "", value)

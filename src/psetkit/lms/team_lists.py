@@ -14,7 +14,7 @@ _HEADINGS = (
     "(team|group)(number|no|code|id)",
     "(?!canvas|selfenroll).*(team|group)s?",
 )
-"""The likeliest first."""
+"""The headings of a column of teams, the likeliest first."""
 _NO_TEAM = re.compile(r"solo|alone|individual|unassigned|tb[ad]|no(team|group)s?|.*sounabletomakesubmissions")
 
 
@@ -30,7 +30,7 @@ def is_team_heading(heading: str) -> bool:
 
 def listed_teams(sheet: Sheet, file_name: str, heading: str | None = None) -> list[tuple[int, Person, str]]:
     """The line and the team's name of each student who is in a team."""
-    column = _column(sheet, file_name, heading)
+    column = _team_column(sheet, file_name, heading)
     listed: list[tuple[int, Person, str]] = []
     spellings: dict[str, str] = {}
     for line, row, person in sheet.people():
@@ -39,7 +39,11 @@ def listed_teams(sheet: Sheet, file_name: str, heading: str | None = None) -> li
             raise PsetkitError(f"{file_name}, line {line}: {person} is in several groups, {name}. Keep just the team.")
         if name and not _NO_TEAM.fullmatch(squashed(name)):
             listed.append((line, person, spellings.setdefault(label_key(name), name)))
-    blanks = [line for line, row, _ in sheet.people() if listed and line > listed[0][0] and not row[column]]
+    if not listed:
+        return []
+    # A team's name may have been written only in its first member's row.
+    first_line, _, _ = listed[0]
+    blanks = [line for line, row, _ in sheet.people() if line > first_line and not row[column]]
     if blanks and len(spellings) == len(listed):
         raise PsetkitError(
             f"{file_name}, line {blanks[0]}: the team is blank, and no team has two members. "
@@ -48,7 +52,7 @@ def listed_teams(sheet: Sheet, file_name: str, heading: str | None = None) -> li
     return listed
 
 
-def _column(sheet: Sheet, file_name: str, heading: str | None) -> int:
+def _team_column(sheet: Sheet, file_name: str, heading: str | None) -> int:
     columns = sheet.columns(re.escape(squashed(heading))) if heading else team_columns(sheet)
     if heading and not columns:
         raise PsetkitError(f"{file_name} has no column {heading}.{did_you_mean(heading, sheet.header)}")

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from psetkit.lms.people import words
-from psetkit.lms.sheets import MOST_TITLE_ROWS, filled_in, role_of
+from psetkit.lms.sheets import MOST_TITLE_ROWS, NumberedRow, filled_in, role_of
 from psetkit.lms.team_lists import is_team_heading
 
 _PLURAL = re.compile(r"(member|student|partner|teammate|name|e?mail|(net|student)? ?id|username)s")
@@ -16,12 +16,16 @@ _Members = dict[str, dict[str, int]]
 """For each member of a team, the columns of their name and ids, by role."""
 
 
-def by_student(rows: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
-    """Any other list stays as it is. A team with no name is called after its members."""
+def by_student(rows: list[NumberedRow]) -> list[NumberedRow]:
+    """Give each member of a team a row of their own. Any other list stays as it is.
+
+    A team with no name is called after its members.
+    """
     top = [_members_in(cells) for _, cells in rows[: MOST_TITLE_ROWS + 1]]
     # A title may look like a heading, but has fewer cells.
     place = max(range(len(top)), key=lambda each: (bool(top[each]), sum(map(bool, rows[each][1]))), default=0)
-    if not rows or not (len(members := top[place]) > 1 or _EVERYONE in members):
+    members = top[place] if rows else {}
+    if len(members) < 2 and _EVERYONE not in members:
         return rows
     line, header = rows[place]
     taken = {column for columns in members.values() for column in columns.values()}
@@ -57,6 +61,7 @@ def _members_in(header: list[str]) -> _Members:
 
 
 def _people_in(cells: list[str], members: _Members) -> list[dict[str, str]]:
+    """The members in a team's row, each as their name and ids by role."""
     people = []
     for which, columns in members.items():
         known = {role: text for role, column in columns.items() if (text := filled_in(cells[column].strip()))}
@@ -68,7 +73,7 @@ def _people_in(cells: list[str], members: _Members) -> list[dict[str, str]]:
 
 
 def _listed(cell: str) -> list[str]:
-    """Where semicolons or lines part the names, a comma may be within one."""
+    """The people that one cell lists. Where semicolons or lines part them, a comma may be within a name."""
     parts = re.split(r"[;\n]" if re.search(r"[;\n]", cell.strip()) else r"[,&+/]| and ", cell)
     return [part.strip() for part in parts if words(part)]
 

@@ -17,23 +17,36 @@ _TIME_HEADING = (
 )
 _COUNT_OF_DAYS = re.compile(r"[45]\d{4}[.,]\d+")
 """How a spreadsheet stores a time."""
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_SECONDS_A_DAY = 86_400
+_LIKELY_YEARS = range(1991, 2200)
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
 
 
+class AmbiguousDate(ValueError):
+    """A date, such as 02/03/2027, that could have its day or its month first."""
+
+
 def read_time(text: str, zone: ZoneInfo, *, day_first: bool | None = None, bare_day: time | None = None) -> datetime:
-    """In UTC. A ValueError says what is wrong, as the end of a sentence."""
+    """The time that a text names, in UTC. A date alone is refused, unless `bare_day` gives its time of day.
+
+    A ValueError says what is wrong, as the end of a sentence.
+    """
     if _COUNT_OF_DAYS.fullmatch(text):
-        text = str(datetime(1899, 12, 30) + timedelta(seconds=round(float(text.replace(",", ".")) * 86400)))
+        text = str(_SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * _SECONDS_A_DAY)))
     numeric = _NUMERIC_DATE.search(text)
     day_first = _order_shown_by(text) if day_first is None else day_first
     if numeric and day_first is None and int(numeric[1]) != int(numeric[3]):
-        raise ValueError("could have the day or the month first; write it like 2027-02-19 22:35")
+        raise AmbiguousDate("could have the day or the month first; write it like 2027-02-19 22:35")
     if numeric and _order_shown_by(text) not in (None, day_first):
         raise ValueError(f"does not have the {'day' if day_first else 'month'} first")
 
     def named_zone(name: str | None, offset: int | None) -> tzinfo:
-        if offset is not None or not name:
-            return zone if offset is None else timezone(timedelta(seconds=offset))
+        """The zone that the text gives. An abbreviation must be the course's own, in winter or in summer."""
+        if offset is not None:
+            return timezone(timedelta(seconds=offset))
+        if not name:
+            return zone
         for month in (1, 7):
             if (sample := datetime(datetime.now().year, month, 1, tzinfo=zone)).tzname() == name:
                 return timezone(sample.utcoffset() or timedelta())
@@ -54,7 +67,7 @@ def read_time(text: str, zone: ZoneInfo, *, day_first: bool | None = None, bare_
         if numeric or not (foreign := foreign_time(cleaned)):
             raise ValueError("is not a time like 2027-02-19 22:35") from None
         one = other = foreign.replace(tzinfo=zone)
-    if one.date() != other.date() or not 1990 < one.year < 2200:
+    if one.date() != other.date() or one.year not in _LIKELY_YEARS:
         raise ValueError("is not a full date like 2027-02-19 22:35")
     if one.hour != other.hour:
         if bare_day is None:
@@ -65,6 +78,7 @@ def read_time(text: str, zone: ZoneInfo, *, day_first: bool | None = None, bare_
 
 
 def listed_times(sheet: Sheet, file_name: str, zone: ZoneInfo, day_first: bool | None) -> list[tuple[Person, datetime]]:
+    """Each student's time of submission in a sheet. Rows that have none are left out."""
     columns = [sheet.roles["time"]] if "time" in sheet.roles else _time_columns(sheet, file_name)
     if squashed(sheet.header[columns[-1]]).endswith("utc"):
         zone = ZoneInfo("UTC")
@@ -82,7 +96,7 @@ def listed_times(sheet: Sheet, file_name: str, zone: ZoneInfo, day_first: bool |
         try:
             times.append((person, read_time(text, zone, day_first=day_first)))
         except ValueError as error:
-            option = ", or pass --day-first or --month-first" if "or the month" in str(error) else ""
+            option = ", or pass --day-first or --month-first" if isinstance(error, AmbiguousDate) else ""
             raise PsetkitError(f"{file_name}, line {line}: {text!r} {error}{option}.") from None
     return times
 
@@ -97,7 +111,7 @@ def has_times(sheet: Sheet) -> bool:
 
 
 def _time_columns(sheet: Sheet, file_name: str) -> list[int]:
-    """One column, or a date and a time of day."""
+    """The one column of times, or a column of dates and one of times of day."""
     keys, columns = [squashed(heading) for heading in sheet.header], sheet.columns(_TIME_HEADING)
     if len(columns) == 2 and {keys[column][-4:] for column in columns} == {"date", "time"}:
         return sorted(columns, key=lambda column: keys[column][-4:])

@@ -18,21 +18,28 @@ from typing import IO
 from psetkit.course.submissions import LARGEST_SUBMISSION_MB, MOST_FILES, Refused
 
 DEEPEST_ZIP = 3
-"""Zips within zips, in one submission."""
+"""How many zips may lie within each other, in one submission."""
 DEEPEST_FOLDER = 20
 LONGEST_NAME = 200
+LONGEST_PATH = 2000
+"""Both are in bytes."""
 MOST_DOWNLOAD_FILES = 200_000
 
 _CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db", ".git", ".ipynb_checkpoints", "__pycache__", ".attempts"}
+_NAMES_ARE_UTF8 = 0x800
+"""One of a zip entry's flags."""
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, OSError, ValueError)
 
 
 @dataclass(frozen=True)
 class PackedFile:
+    """A file in a folder or a zip, which has not been read yet."""
+
     parts: tuple[str, ...]
     size: int
     open: Callable[[], IO[bytes]]
     refusal: str = ""
+    """Why it must not be read, as the rest of a sentence about it."""
 
     @property
     def name(self) -> str:
@@ -55,10 +62,11 @@ def entries_of(path: Path) -> Iterator[list[PackedFile]]:
 
 
 def file_entry(path: Path) -> PackedFile:
-    return _entry(path.name, path.stat().st_size, lambda: path.open("rb"))
+    return _entry(path.name, path.stat().st_size, partial(_open_file, path))
 
 
 def unzip(name: str, content: bytes) -> list[PackedFile]:
+    """What a zip that is in memory holds."""
     return _listed(_zip_entries(_opened(io.BytesIO(content), name)), name)
 
 
@@ -71,7 +79,7 @@ def read_entries(entries: list[PackedFile], left_out: list[str], *, used: Iterab
     for entry in entries:
         too_large = f"is {entry.size / 2**20:,.0f} MB, and the limit is {LARGEST_SUBMISSION_MB} MB"
         if refusal := entry.refusal or (too_large if entry.size > room else ""):
-            left_out.append(f"{entry.name[-200:]} {refusal}")
+            left_out.append(f"{entry.name[-LONGEST_NAME:]} {refusal}")
         else:
             wanted.append(entry)
     sizes = [*map(len, used), *(entry.size for entry in wanted)]
@@ -96,11 +104,12 @@ def shared_start(paths: Iterable[Sequence[str]]) -> list[str]:
 
 
 def _free_name(parts: tuple[str, ...], taken: set[str]) -> str:
-    """A zip can hold two files of one name, or a file and a folder."""
+    """Take a name that is short enough and not yet `taken`. A zip can hold two files of one name."""
     *folders, last = (part if len(part.encode()) <= LONGEST_NAME else part[-LONGEST_NAME // 4 :] for part in parts)
     name, number = "/".join([*folders, last]), 1
     while name.casefold() in taken:
-        name = "/".join([*folders, f"{(number := number + 1)}-{last}"])
+        number += 1
+        name = "/".join([*folders, f"{number}-{last}"])
     taken.add(name.casefold())
     return name
 
@@ -113,6 +122,7 @@ def _opened(source: Path | IO[bytes], name: str) -> zipfile.ZipFile:
 
 
 def _listed(entries: Iterable[PackedFile], name: str) -> list[PackedFile]:
+    """The entries in order, without the clutter that systems add. Raises Refused if there are too many."""
     found = []
     for entry in entries:
         if entry.parts and _CLUTTER.isdisjoint(entry.parts) and not entry.parts[-1].startswith("._"):
@@ -123,11 +133,12 @@ def _listed(entries: Iterable[PackedFile], name: str) -> list[PackedFile]:
 
 
 def _entry(name: str, size: int, opener: Callable[[], IO[bytes]], refusal: str = "") -> PackedFile:
+    """A file under a name that is safe to write. One whose path is not safe is marked as refused."""
     name = re.sub(r"[\x00-\x1f]", " ", name.encode(errors="replace").decode()).replace("\\", "/")
     parts = tuple(part for part in name.split("/") if part not in ("", ".", ".."))
     if name.startswith("/") or ".." in name.split("/") or re.match(r"[A-Za-z]:/", name):
         refusal = "has a path that leaves its folder"
-    elif len(parts) > DEEPEST_FOLDER or len(name.encode()) > 2000:
+    elif len(parts) > DEEPEST_FOLDER or len(name.encode()) > LONGEST_PATH:
         refusal = f"is too deep in folders; the limit is {DEEPEST_FOLDER}"
     return PackedFile(parts, size, opener, refusal)
 
@@ -149,7 +160,7 @@ def _open_file(path: Path) -> IO[bytes]:
 def _zip_entries(archive: zipfile.ZipFile) -> Iterator[PackedFile]:
     for info in archive.infolist():
         name, refusal = info.filename, ""
-        if not info.flag_bits & 0x800:
+        if not info.flag_bits & _NAMES_ARE_UTF8:
             # Many systems write UTF-8 names without saying so.
             with suppress(UnicodeError):
                 name = name.encode("cp437").decode()

@@ -21,7 +21,7 @@ from psetkit.errors import PsetkitError
 
 LARGEST_UNPACKED_MB = 200
 MOST_CELLS = 2_000_000
-"""3,000 students with 600 columns each."""
+"""Enough for 3,000 students with 600 columns each."""
 EXACT_DIGITS = 15
 """A spreadsheet rounds a number that has more."""
 
@@ -87,6 +87,7 @@ def _merged_in_ods(content: bytes, name: str) -> Iterator[_Range]:
 
 
 def _rows(sheet: CalamineSheet, merged: list[_Range]) -> list[list[str]]:
+    """A sheet's rows as text, with the value of cells that are merged downwards in each of them."""
     rows = sheet.to_python(skip_empty_area=False)
     # A team's name is often merged down over its members' rows.
     for (top, column), (bottom, _) in merged:
@@ -97,6 +98,7 @@ def _rows(sheet: CalamineSheet, merged: list[_Range]) -> list[list[str]]:
 
 
 def _text(value: _Value, *, among_times: bool) -> str:
+    """A cell as a CSV file would have it. `among_times` says that its column holds times."""
     if isinstance(value, datetime):
         # Times are stored as fractions of a day, so 23:59 may come back as 23:58:59.999.
         return f"{value + timedelta(seconds=0.5):%Y-%m-%d %H:%M:%S}"
