@@ -16,6 +16,7 @@ DRAWS = "numbers.draws"
 
 
 def verified_data(course: Course, name: str) -> bytes:
+    """The content of a file in data/. Raises PsetkitError unless it has the hash that DATA gives."""
     path = course.root / "data" / name
     expected = course.settings.data[name]
     if not path.is_file():
@@ -64,14 +65,14 @@ def for_students(course: Course, assignment: str) -> set[str]:
 
 
 def how_to_name(course: Course, assignment: str, path: str) -> str:
-    """The advice that goes with `for_students`."""
+    """How to add a file to `for_students`, as the rest of a sentence of advice."""
     if course.is_plain:
         return f'list it in {nbgrader_settings.FILE_NAME}: c.Psetkit.for_students = {{"{assignment}": ["{path}"]}}'
     return f'list it in {settings.FILE_NAME}: ASSIGNMENTS["{assignment}"]["for_students"] = ["{path}"]'
 
 
 def is_versioned(path: str) -> bool:
-    """Data belongs to a release. A corrected helper module, like a corrected check, applies to everyone."""
+    """Whether a file belongs to one release, as data does. A corrected helper module applies to everyone."""
     return not path.endswith(".py")
 
 
@@ -93,7 +94,7 @@ def master_digest(course: Course, assignment: str) -> str:
 
 
 def data_file(name: str) -> Path:
-    """For a master that is open in Jupyter. A release carries its own version of this function."""
+    """The path of a verified data file, for a master that is open in Jupyter. A release has its own `data_file`."""
     course = course_around(Path.cwd())
     if name not in course.settings.data:
         offer = did_you_mean(name, course.settings.data)
@@ -103,6 +104,7 @@ def data_file(name: str) -> Path:
 
 
 def course_around(notebook_folder: Path) -> Course:
+    """The course whose folder holds this one."""
     for folder in (notebook_folder, *notebook_folder.parents):
         if (folder / settings.FILE_NAME).exists():
             return Course.open(folder)

@@ -19,6 +19,9 @@ from psetkit.errors import PsetkitError, did_you_mean
 LONGEST_CELL_SECONDS = 3600
 """Stands in for nbgrader's "no timeout", since one endless loop must not stop the batch."""
 
+NBGRADER_CELL_SECONDS = 30
+"""nbgrader's default timeout."""
+
 BACKUPS = "gradebook-backups"
 DRY_RUNS = "dry-run"
 STEPS = ("source", "release", "submitted", "autograded", "feedback")
@@ -28,12 +31,14 @@ _AUTHORED = (".py", ".ipynb", ".md", ".yml", ".toml", ".db", ".zip")
 
 @dataclass(frozen=True)
 class Course:
+    """A course's folder and its settings, and where each thing is in that folder."""
+
     root: Path
     settings: Settings
     config: Config
     """nbgrader's configuration."""
     is_plain: bool
-    """It is an nbgrader course with no course_config.py."""
+    """Whether it is an nbgrader course with no course_config.py."""
 
     @classmethod
     def open(cls, folder: str | Path = ".") -> Self:
@@ -82,13 +87,17 @@ class Course:
 
     @property
     def limits(self) -> Limits:
+        """What a notebook may use. A plain course has nbgrader's timeout for a cell."""
         if not self.is_plain:
             return self.settings.limits
-        timeout = self.config.Execute.get("timeout", self.config.ExecutePreprocessor.get("timeout", 30))
+        timeout = self.config.Execute.get(
+            "timeout", self.config.ExecutePreprocessor.get("timeout", NBGRADER_CELL_SECONDS)
+        )
         return Limits(cell_seconds=timeout if timeout and timeout > 0 else LONGEST_CELL_SECONDS)
 
     @property
     def follows_plain_tests(self) -> bool:
+        """Whether the author has turned on follow-through for plain `assert` tests."""
         chosen = self.config.Psetkit.get("follow_through", False)
         if not isinstance(chosen, bool):
             raise PsetkitError(f"{nbgrader_settings.FILE_NAME}: c.Psetkit.follow_through is True or False.")
@@ -104,7 +113,10 @@ class Course:
 
     @contextmanager
     def lock(self, assignment: str) -> Iterator[None]:
-        """Held while an assignment's submissions, questions or scores change. It ends with the process."""
+        """Keep other commands off an assignment while its submissions, questions or scores change.
+
+        The lock ends with the process.
+        """
         from filelock import FileLock, Timeout
 
         try:
@@ -118,6 +130,7 @@ class Course:
         return self.root / str(self._option(f"{step}_directory", step))
 
     def folder(self, step: str, assignment: str, student: str = ".") -> Path:
+        """An assignment's folder in one of the STEPS, as nbgrader is set to lay it out."""
         structure = self._option("directory_structure", "{nbgrader_step}/{student_id}/{assignment_id}")
         step_folder = self._option(f"{step}_directory", step)
         return self.root / str(structure).format(
@@ -125,10 +138,12 @@ class Course:
         )
 
     def assignments(self) -> list[str]:
+        """The names of the assignments that have a master."""
         names = self._matching(self.folder("source", "\0"))
         return [name for name in names if any(self.folder("source", name).glob("*.ipynb"))]
 
     def master_paths(self, assignment: str) -> list[Path]:
+        """An assignment's masters. Raises PsetkitError if the course has no such assignment."""
         known = self.assignments()
         if assignment not in known:
             offer = did_you_mean(assignment, known) or f" It has {', '.join(known) or 'none'}."
@@ -147,9 +162,11 @@ class Course:
         return [student for student in students if student not in excluded]
 
     def require_submitted(self, assignment: str, students: Iterable[str]) -> None:
+        """Refuse an unknown assignment, or a student who has no submission of it."""
         self.master_paths(assignment)
         submitted = self.students_who_submitted(assignment)
-        for student in sorted(set(students) - set(submitted)):
+        if absent := set(students) - set(submitted):
+            student = min(absent)
             raise PsetkitError(f"{student} has no submission of {assignment}.{did_you_mean(student, submitted)}")
 
     def files_in(self, folder: Path, *, follow_links: bool) -> dict[str, Path]:
@@ -184,6 +201,7 @@ class Course:
             write_atomically(folder / name, content)
 
     def _option(self, name: str, default: Any) -> Any:
+        """One of nbgrader's CourseDirectory settings."""
         value = self.config.CourseDirectory.get(name, default)
         # `c.CourseDirectory.ignore.append(...)` records an edit of the default.
         return value.get_value(default) if hasattr(value, "get_value") else value

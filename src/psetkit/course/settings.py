@@ -29,6 +29,8 @@ from psetkit.errors import PsetkitError, did_you_mean
 FILE_NAME = "course_config.py"
 MOST_SLIP_DAYS = 100
 MOST_FORMS = 5000
+LIKE_A_SETTING = 0.8
+"""How alike a lower-case name and an absent setting must be, for the name to count as a slip of the pen."""
 EACH: Final = "each"
 """In place of a number of forms: one for each student or team."""
 
@@ -59,12 +61,14 @@ def _form_count(value: object) -> object:
     return value
 
 
-def _moment(bare_day: time) -> BeforeValidator:
-    def parse(value: Any) -> Any:
+def _date_or_time(bare_day: time) -> BeforeValidator:
+    """A validator that reads a time from text, and gives a date alone the time of day `bare_day`."""
+
+    def parse(value: object) -> object:
         if isinstance(value, str):
             text = value.strip()
             try:
-                value = date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+                value = date.fromisoformat(text) if len(text) <= len("2027-02-19") else datetime.fromisoformat(text)
             except ValueError:
                 raise ValueError(f"{text!r} is not a date; write one like '2027-02-19 23:59'") from None
         return datetime.combine(value, bare_day) if type(value) is date else value
@@ -74,8 +78,8 @@ def _moment(bare_day: time) -> BeforeValidator:
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
 FileName = Annotated[str, Field(pattern=r"^[^/\\.][^/\\]*$")]
-Opening = Annotated[datetime, _moment(time.min), Field(strict=True)]
-DueDate = Annotated[datetime, _moment(time(23, 59, 59)), Field(strict=True)]
+Opening = Annotated[datetime, _date_or_time(time.min), Field(strict=True)]
+DueDate = Annotated[datetime, _date_or_time(time(23, 59, 59)), Field(strict=True)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 DrawNumber = Annotated[int, Field(ge=0, strict=True)]
 FormCount = Annotated[int | Literal["each"], BeforeValidator(_form_count)]
@@ -83,15 +87,19 @@ SlipDayCount = Annotated[int, Field(ge=0, le=MOST_SLIP_DAYS, strict=True)]
 
 
 def section_key(name: str) -> str:
-    """Equal for two spellings of one section's name."""
+    """A section's name in a form that is equal for two spellings of it."""
     return " ".join(name.casefold().split())
 
 
-class Section(BaseModel):
+class _SettingsGroup(BaseModel):
+    """One dict of settings, in which an unknown name is an error. docs/settings.md describes each."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class CourseSettings(Section):
+class CourseSettings(_SettingsGroup):
+    """COURSE: what the course is called, its time zone and libraries, and where it publishes."""
+
     id: str = ""
     title: str = ""
     time_zone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
@@ -108,13 +116,15 @@ class CourseSettings(Section):
         return self
 
 
-class LatePolicy(Section):
+class LatePolicy(_SettingsGroup):
+    """What lateness costs on an assignment, and which attempt counts."""
+
     grace_minutes: NonNegativeFloat = 0
     percent_per_day: Percent = 0
     percent_per_hour: Percent = 0
     zero_after_days: NonNegativeFloat | None = None
     most_slip_days: SlipDayCount = MOST_SLIP_DAYS
-    """On one assignment."""
+    """How many a student may spend on one assignment."""
     attempt: Literal["latest", "best"] = "latest"
 
     @model_validator(mode="after")
@@ -129,11 +139,15 @@ class LatePolicy(Section):
 
 
 class CourseLatePolicy(LatePolicy):
+    """LATE_POLICY: the policy of every assignment that sets no other, and the term's slip days."""
+
     slip_days: SlipDayCount = 0
-    """Each student's, for the whole term."""
+    """How many each student has for the whole term."""
 
 
-class Resubmission(Section):
+class Resubmission(_SettingsGroup):
+    """A second round after the deadline, in which students regain a share of the points that they lost."""
+
     opens: Opening
     due: DueDate
     regain_percent: Annotated[float, Field(gt=0, le=100)]
@@ -145,7 +159,9 @@ class Resubmission(Section):
         return self
 
 
-class AssignmentSettings(Section):
+class AssignmentSettings(_SettingsGroup):
+    """One entry of ASSIGNMENTS."""
+
     points: NonNegativeFloat | None = None
     extra_credit: NonNegativeFloat = 0
     weight: NonNegativeFloat = 1
@@ -164,14 +180,18 @@ class AssignmentSettings(Section):
     forms: FormCount = 1
 
 
-class Limits(Section):
+class Limits(_SettingsGroup):
+    """LIMITS: what a student's notebook may use while it is graded."""
+
     cell_seconds: PositiveFloat = 30
     memory_mb: PositiveInt = 2048
     disk_mb: PositiveInt = 256
     processes: Annotated[int, Field(ge=8)] = 64
 
 
-class Term(Section):
+class Term(_SettingsGroup):
+    """TERM: how the assignments' grades add up to one for the term."""
+
     drop_lowest: NonNegativeInt = 0
     never_drop: tuple[str, ...] = ()
     bonus: dict[str, PositiveFloat] = {}
@@ -179,7 +199,9 @@ class Term(Section):
     highest_percent: Annotated[float, Field(ge=100)] | None = None
 
 
-class Settings(Section):
+class Settings(_SettingsGroup):
+    """All that course_config.py sets."""
+
     course: CourseSettings = Field(default=CourseSettings(), alias="COURSE")
     assignments: dict[str, AssignmentSettings] = Field(default={}, alias="ASSIGNMENTS")
     data: dict[FileName, Sha256] = Field(default={}, alias="DATA")
@@ -245,14 +267,16 @@ class Settings(Section):
         return ZoneInfo(self.course.time_zone)
 
     def of(self, assignment: str) -> AssignmentSettings:
+        """An assignment's settings, or the defaults if it has no entry."""
         return self.assignments.get(assignment, AssignmentSettings())
 
     def numbers_of(self, assignment: str) -> int:
+        """Which draw of its parameters an assignment has this term."""
         own = self.of(assignment).numbers
         return self.numbers if own is None else own
 
     def zoned(self, moment: datetime) -> datetime:
-        """A time that names no zone is in the course's."""
+        """A time with its zone, which is the course's if it names none."""
         return moment if moment.tzinfo else moment.replace(tzinfo=self.zone)
 
     def local(self, moment: datetime) -> str:
@@ -260,11 +284,11 @@ class Settings(Section):
         return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M %Z}"
 
     def days_after(self, moment: datetime, days: float) -> datetime:
-        """By the course's clocks, so that the hour is kept when they change."""
+        """A time so many days later by the course's clocks, so that the hour is kept when they change."""
         return (moment.astimezone(self.zone) + timedelta(days=days)).astimezone(UTC) if days else moment
 
     def late_policy_of(self, assignment: str) -> LatePolicy:
-        """The course's, with what the assignment sets otherwise."""
+        """The course's late policy, with whatever the assignment sets otherwise."""
         own = self.of(assignment).late_policy.model_dump(exclude_unset=True)
         if "percent_per_day" in own or "percent_per_hour" in own:
             own = {"percent_per_day": 0, "percent_per_hour": 0} | own
@@ -275,36 +299,41 @@ class Settings(Section):
         return self.late_policy_of(assignment).attempt == "best" or bool(self.of(assignment).resubmission)
 
     def due_in_words(self, assignment: str) -> str:
+        """The due date as students read it, with those of the sections that differ. Empty if there is none."""
+
         def words(moment: datetime) -> str:
             return f"{moment:%A} {moment.day} {moment:%B %Y, %H:%M %Z}"
 
-        due = self.due(assignment)
+        if not (due := self.due(assignment)):
+            return ""
         others = [f"{name}: {words(own)}" for name, own in self.section_dates(assignment).items() if own != due]
-        return "" if not due else f"{words(due)} ({'; '.join(others)})" if others else words(due)
+        return f"{words(due)} ({'; '.join(others)})" if others else words(due)
 
     def section_dates(self, assignment: str) -> dict[str, datetime]:
         return {name: self.zoned(due) for name, due in self.of(assignment).sections.items()}
 
     def due_dates(self, assignment: str) -> list[datetime]:
-        """The class's and every section's."""
+        """The due date of the class, and then that of each section which has its own."""
         due = self.due(assignment)
         return [due, *self.section_dates(assignment).values()] if due else []
 
     def due(self, assignment: str) -> datetime | None:
+        """When the class's work is due, if it ever is."""
         due = self.of(assignment).due
         return self.zoned(due) if due else None
 
 
 def read_settings(path: Path, source: bytes | None = None) -> Settings:
-    """From the file, or from `source` as if the file held that."""
-    known = _names(Settings)
+    """Read and validate the settings in a file, or in `source` as if the file held that."""
+    known = _setting_names(Settings)
     names = run_config_file(path, source)
     # Lower-case names are the author's own, unless one is close to a setting that is absent.
     absent = [name for name in known if name not in names]
     given = {
         name: value
         for name, value in names.items()
-        if name.isupper() or (isinstance(value, dict) and get_close_matches(name.upper(), absent, cutoff=0.8))
+        if name.isupper()
+        or (isinstance(value, dict) and get_close_matches(name.upper(), absent, cutoff=LIKE_A_SETTING))
     }
     try:
         return Settings.model_validate(given)
@@ -313,6 +342,7 @@ def read_settings(path: Path, source: bytes | None = None) -> Settings:
 
 
 def run_config_file(path: Path, source: bytes | None = None) -> dict[str, Any]:
+    """Run a file of settings, and return the names that it sets. A key that one dict has twice is an error."""
     names: dict[str, Any] = {"__file__": str(path)}
     try:
         tree = ast.parse(source or path.read_bytes(), str(path))
@@ -328,12 +358,15 @@ def run_config_file(path: Path, source: bytes | None = None) -> dict[str, Any]:
 
 
 def config_file_error(path: Path, error: Exception) -> PsetkitError:
+    """What to tell the user of an error that a file of settings raised, with its line in that file."""
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else "?"
-    return PsetkitError(f"{path.name}, line {line}: {type(error).__name__}: {error}")
+    if isinstance(error, SyntaxError):
+        lines.append(error.lineno)
+    return PsetkitError(f"{path.name}, line {lines[-1] if lines else '?'}: {type(error).__name__}: {error}")
 
 
 def _explain(problem: dict[str, Any]) -> str:
+    """One of pydantic's errors, in the terms of course_config.py."""
     place = problem["loc"]
     message = problem["msg"].removeprefix("Value error, ")
     if not place:
@@ -341,23 +374,23 @@ def _explain(problem: dict[str, Any]) -> str:
     setting = place[0] + "".join(f'["{part}"]' for part in place[1:] if part != "[key]")
     if problem["type"] != "extra_forbidden":
         return f"{FILE_NAME}: {setting}: {message}."
-    known = _names(_holder(place))
+    known = _setting_names(_group_that_holds(place))
     offer = did_you_mean(place[-1], known) or f" The settings here are {', '.join(known)}."
     return f"{FILE_NAME}: {setting} is not a setting.{offer}"
 
 
-def _holder(place: tuple[str, ...]) -> type[Section]:
+def _group_that_holds(place: tuple[str, ...]) -> type[_SettingsGroup]:
     """The group of settings that the last part of a place is in."""
-    holder: type[Section] = Settings
+    group: type[_SettingsGroup] = Settings
     parts = iter(place[:-1])
     for part in parts:
-        annotation: Any = holder.model_fields[part.lower()].annotation
+        annotation: Any = group.model_fields[part.lower()].annotation
         if get_origin(annotation) is dict:
             next(parts)  # The assignment's name.
         kinds = get_args(annotation) or (annotation,)
-        holder = next(each for each in kinds if isinstance(each, type) and issubclass(each, Section))
-    return holder
+        group = next(each for each in kinds if isinstance(each, type) and issubclass(each, _SettingsGroup))
+    return group
 
 
-def _names(section: Any) -> list[str]:
-    return [field.alias or name for name, field in section.model_fields.items()]
+def _setting_names(group: type[_SettingsGroup]) -> list[str]:
+    return [field.alias or name for name, field in group.model_fields.items()]

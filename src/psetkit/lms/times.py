@@ -107,6 +107,7 @@ def order_shown_in(texts: Iterable[str]) -> bool | None:
 
 
 def has_times(sheet: Sheet) -> bool:
+    """Whether a sheet has a column of times of submission."""
     return "time" in sheet.roles or bool(sheet.columns(_TIME_HEADING))
 
 

@@ -62,6 +62,7 @@ def entries_of(path: Path) -> Iterator[list[PackedFile]]:
 
 
 def file_entry(path: Path) -> PackedFile:
+    """One file on disk, under its own name."""
     return _entry(path.name, path.stat().st_size, partial(_open_file, path))
 
 
