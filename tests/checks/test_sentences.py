@@ -13,6 +13,7 @@ from psetkit.checks.sentences import sentence
         ("jumps", "Your answer for jumps"),
         ("the array of simulated counts", "The array of simulated counts"),
         ("the hypothesis", "The hypothesis"),
+        ("the series of annual counts", "The series of annual counts"),
         ("the total mass", "The total mass"),
         ("How your runs share their pulls", "How your runs share their pulls"),
         ("`counts`", "`counts`"),

@@ -166,7 +166,8 @@ def test_what_is_not_a_notebook_is_reported_as_what_it_is(desk):
 
 
 def test_limits_refuse_one_file_or_one_attempt(desk, monkeypatch):
-    monkeypatch.setattr("psetkit.lms.unpacking.LARGEST_SUBMISSION_MB", 1)
+    for module in ("lms.unpacking", "course.submissions"):
+        monkeypatch.setattr(f"psetkit.{module}.LARGEST_SUBMISSION_MB", 1)
     link = zipfile.ZipInfo("link/answers.ipynb")
     link.external_attr = 0o120777 << 16
     nested = desk.work()

@@ -4,7 +4,7 @@ import re
 
 _PHRASE = re.compile(r"(?:a|[a-z]{2,})(?:-[a-z]+)*(?:'s)? ")
 _AFTER_THE_SUBJECT = re.compile(r"[,:]| \(| (?:of|in|on|at|by|to|for|from|with|under|over|among|after|per|that|which) ")
-_PLURAL = re.compile(r"(?:^| )[A-Za-z][a-z-]*[a-hj-rtv-z]s$")
+_PLURAL = re.compile(r"(?:^| )(?!series$|species$)[A-Za-z][a-z-]*[a-hj-rtv-z]s$")
 _CLAUSE = re.compile(r"(?:how|what|whether|which|where|when|why) ", re.IGNORECASE)
 
 

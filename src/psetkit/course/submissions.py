@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path, PurePosixPath
 from zoneinfo import ZoneInfo
@@ -26,18 +26,23 @@ class Refused(PsetkitError):
 
 
 def submitted_files(course: Course, assignment: str, student: str) -> dict[str, bytes]:
-    """Links are left out: one could point at a master or at another student's work."""
+    """A student's files in submitted/, by relative path. Links are left out: one could point at others' work."""
     paths = course.files_in(course.folder("submitted", assignment, student), follow_links=False)
-    if len(paths) > MOST_FILES:
-        raise Refused(f"it has {len(paths):,} files, and the limit is {MOST_FILES:,}")
-    megabytes = sum(path.stat().st_size for path in paths.values()) / 2**20
-    if megabytes > LARGEST_SUBMISSION_MB:
-        raise Refused(f"its files come to {megabytes:,.0f} MB, and the limit is {LARGEST_SUBMISSION_MB} MB")
+    require_within_limits([path.stat().st_size for path in paths.values()])
     return {name: path.read_bytes() for name, path in paths.items()}
 
 
+def require_within_limits(sizes: Sequence[int]) -> None:
+    """Refuse a submission whose files, of these sizes in bytes, are too many or too large."""
+    if len(sizes) > MOST_FILES:
+        raise Refused(f"it has {len(sizes):,} files, and the limit is {MOST_FILES:,}")
+    megabytes = sum(sizes) / 2**20
+    if megabytes > LARGEST_SUBMISSION_MB:
+        raise Refused(f"its files come to {megabytes:,.0f} MB, and the limit is {LARGEST_SUBMISSION_MB} MB")
+
+
 def digest_of(files: dict[str, bytes]) -> str:
-    """Changes when the work does. The time of submission is no part of it."""
+    """A digest of a submission's files, which changes when the work does. Its time is no part of it."""
     digest = hashlib.sha256()
     for name, content in sorted(files.items()):
         if name != TIMESTAMP_FILE:
@@ -70,7 +75,8 @@ def read_timestamp(content: bytes) -> datetime | None:
     if not text:
         return None
     # nbgrader writes the zone after a space, as a name or as an offset.
-    stamp, name, *_ = *re.split(r" (?=[A-Za-z])", text, maxsplit=1), "UTC"
+    stamp, *named = re.split(r" (?=[A-Za-z])", text, maxsplit=1)
+    name = named[0] if named else "UTC"
     try:
         moment = datetime.fromisoformat(re.sub(r" (?=[-+])", "", stamp))
         if len(stamp) <= len("2027-02-19"):
@@ -82,6 +88,6 @@ def read_timestamp(content: bytes) -> datetime | None:
 
 
 def is_notebook(path: str) -> bool:
-    """By its name, which a browser or an LMS may have added to: "hw3.ipynb.txt"."""
+    """Whether a file is a notebook, going by its name, which a browser or an LMS may add to: "hw3.ipynb.txt"."""
     name = PurePosixPath(path).name.lower()
     return ".ipynb" in name and not name.endswith((".pdf", ".html", ".py", ".zip"))

@@ -15,7 +15,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
-from psetkit.course.submissions import LARGEST_SUBMISSION_MB, MOST_FILES, Refused
+from psetkit.course.submissions import LARGEST_SUBMISSION_MB, Refused, require_within_limits
 
 DEEPEST_ZIP = 3
 """How many zips may lie within each other, in one submission."""
@@ -83,11 +83,7 @@ def read_entries(entries: list[PackedFile], left_out: list[str], *, used: Iterab
             left_out.append(f"{entry.name[-LONGEST_NAME:]} {refusal}")
         else:
             wanted.append(entry)
-    sizes = [*map(len, used), *(entry.size for entry in wanted)]
-    if len(sizes) > MOST_FILES:
-        raise Refused(f"it has {len(sizes):,} files, and the limit is {MOST_FILES:,}")
-    if sum(sizes) > room:
-        raise Refused(f"its files come to {sum(sizes) / 2**20:,.0f} MB, and the limit is {LARGEST_SUBMISSION_MB} MB")
+    require_within_limits([*map(len, used), *(entry.size for entry in wanted)])
     files: dict[str, bytes] = {}
     taken = {"/".join(entry.parts[:depth]).casefold() for entry in wanted for depth in range(1, len(entry.parts))}
     for entry in wanted:
