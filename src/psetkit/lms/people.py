@@ -59,7 +59,7 @@ def label_key(name: str) -> str:
 
 def team_names(label: str) -> list[str]:
     """The names in a label that may list several people, such as "Student One & Student Two"."""
-    names = []
+    names: list[str] = []
     for part in re.split(r"[\s_-]+and[\s_-]+|[&+;]", label, flags=re.IGNORECASE):
         pieces = [piece for piece in part.split(",") if words(piece)]
         # "One, Student" is one name, and "Student One, Student Two" is two.

@@ -152,10 +152,10 @@ class FormulaComparison:
             change = expected[:1] - expected[1:]
             # The student's own constant brings rounding error, even where the target is near zero.
             floor = TOLERANCE * np.median(abs(change[:, target.usable]))
-            errors = (found[:1] - found[1:] - change) / (allowed.sum(axis=0) + floor)
-        else:
-            errors = (found - expected) / allowed
-        return errors
+            errors_of_change: Array = (found[:1] - found[1:] - change) / (allowed.sum(axis=0) + floor)
+            return errors_of_change
+        errors_of_value: Array = (found - expected) / allowed
+        return errors_of_value
 
     def fingerprint(self, tree: Tree, target: FormulaTarget) -> str:
         """A short text that is the same for formulas that agree with each other."""
