@@ -51,6 +51,7 @@ GIVEN = Given("given", plain(VALUES), frozenset({"rate"}))
             r"${{rate:fraction}}$, ${{rate:fraction}}\lambda$, $1/{{rate:fraction}}$",
             r"$11/3$, $(11/3)\lambda$, $1/(11/3)$",
         ),
+        (r"$x = \begin{cases} {{n}} & y \end{cases}$", r"$x = \begin{cases} 12 & y \end{cases}$"),
         ("{{whole:fraction}} {{sqrt(2):fraction}}", "2 1.414"),
         (
             r"{{points}} ${{\rm d}}x$ $\frac{1}{{2}}$ $e^{a^{2}}$",

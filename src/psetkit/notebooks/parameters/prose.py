@@ -79,7 +79,7 @@ def _in_mathematics(shown: str, before: str, after: str, *, is_number: bool) -> 
         needs_brackets = is_number and "times" in shown and (is_raised or before.endswith("/"))
     shown = f"({shown})" if needs_brackets else shown
     # Where LaTeX reads one argument, as in x^{{n}} and \frac{{a}}{{b}}, the placeholder's braces were its braces.
-    is_argument = re.search(r"([\^_}\]\d]|\\[a-zA-Z]+)$", before) and not _is_operator(before)
+    is_argument = re.search(r"([\^_}\]\d]|\\[a-zA-Z]+)$", before) and not _takes_no_argument(before)
     return f"{{{shown}}}" if is_argument and (is_number or not re.search("[&,]", shown)) else shown
 
 
@@ -87,8 +87,9 @@ def _token(text: str) -> str:
     return "".join(re.findall(r"^\s*(\\[a-zA-Z]+|.)", text))
 
 
-def _is_operator(before: str) -> bool:
-    return bool(re.search(r"\\([lg]eq?|neq?|approx|sim|propto|to|in|mid|cdot|times|pm|q?quad)$", before))
+def _takes_no_argument(before: str) -> bool:
+    operator = r"\\([lg]eq?|neq?|approx|sim|propto|to|in|mid|cdot|times|pm|q?quad)"
+    return bool(re.search(rf"({operator}|\\begin\{{(\w*cases|\w?matrix|aligned)\}})$", before))
 
 
 def _is_placeholder(expression: str, given: Given) -> bool:
