@@ -298,3 +298,13 @@ def test_a_long_setup_cell_is_recognised_without_its_id(tmp_path):
     master = load_assignment(Course.open(Scratch(tmp_path, [setup]).root), "ps").masters[0]
     handed_in = json.dumps(notebook([cell("code", "y = 2"), cell("code", setup["source"])]))
     assert match(master, read_notebook("ps.ipynb", handed_in.encode()).cells).places[0] == 1
+
+
+def test_a_working_outside_the_solution_is_no_part_of_what_was_handed_out(tmp_path):
+    def self_check_cell(working):
+        drawing = f"{working}### BEGIN SOLUTION\nplt.plot([1, 2])\n### END SOLUTION"
+        Scratch(tmp_path, [MASTER[0], cell("code", drawing, "plot", solution=True), judged("t", 1, "check.figure()")])
+        cells = load_assignment(Course.open(tmp_path), "ps").masters[0].cells
+        return next(each.released for each in cells if each.id == "psetkit-self-check")
+
+    assert self_check_cell("### BEGIN WORKING\nsecret = 2\n### END WORKING\n") == self_check_cell("")

@@ -10,7 +10,7 @@ from nbgrader import utils
 from psetkit.checks.base import Check
 from psetkit.checks.selfcheck.cell_history import code_digest
 from psetkit.notebooks.code import analyse
-from psetkit.notebooks.regions import RUBRIC, VARIANTS, Markers, Region
+from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, Region
 
 
 def layout_of(cells: Sequence[NotebookNode], markers: Markers, checks: Sequence[Check]) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def layout_of(cells: Sequence[NotebookNode], markers: Markers, checks: Sequence[
 
 def _stub(cell: NotebookNode, solution: Region) -> str:
     """An answer cell as it is handed out, with `pass` in place of each solution."""
-    source = VARIANTS.outside(RUBRIC.outside(cell.source))
+    source = WORKING.outside(VARIANTS.outside(RUBRIC.outside(cell.source)))
     lines = []
     for line, inside in solution.walk(source) if solution.begin in source else ():
         if solution.begin in line:
