@@ -14,6 +14,7 @@ from psetkit.notebooks.parameters.declaring import Parameters, declared_by
 from psetkit.notebooks.parameters.draws import Draw
 from psetkit.notebooks.parameters.filling import fill_in
 from psetkit.notebooks.parameters.prose import fill_prose
+from psetkit.notebooks.parameters.typed import typed_in
 from psetkit.notebooks.parameters.values import ParameterError, plain
 from psetkit.notebooks.regions import Markers, read_variants
 
@@ -160,3 +161,8 @@ def test_a_hidden_value_may_be_wherever_students_do_not_look():
         text("Take 3.\n<!-- fixed: 3 -->"),
     )
     assert all("3.66" in each for each in sources[:3]) and "Gets 3.7." in sources[2] and sources[3:] == ["Take 3."]
+
+
+def test_an_index_in_a_comment_is_not_a_typed_number():
+    found = typed_in("# Between offsets[1] and offsets[0], in [4] days.", is_code=True)
+    assert [each.value for each in found] == [4]

@@ -151,11 +151,14 @@ def test_verify_names_what_is_typed_and_what_is_wrong_for_the_ranges(tmp_path):
     cells = master(story="### 1.3 Asthma (3 points)\n3 die among 200,000, as in question 3.", key="2")
     cells[3]["source"] = cells[3]["source"].replace("### END V", "# right: typed\n# - deaths + seen\n# + 80\n### END V")
     cells.append(text("There were 3 authors. <!-- fixed: 3 -->"))
-    problems = course_with(tmp_path, cells).run("verify", succeeds=False)
+    cells.insert(1, text("The total is {{points}}."))
+    Scratch(tmp_path, cells, settings=SETTINGS + "ASSIGNMENTS['ps']['points'] = 3\n")
+    write(tmp_path / "data/d.csv", "77")
+    problems = Scratch(tmp_path).run("verify", succeeds=False)
     assert "wrong for numbers that it allows. With deaths = " in problems and "“typed” loses points" in problems
     assert "it types 200,000 (`population`)" in problems and "3 (`deaths`) in “3 die among" in problems
     assert "cell a: it types 2 (`population` in units of 100,000)" in problems
-    assert "authors" not in problems and problems.count("(`deaths`)") == 1
+    assert "authors" not in problems and "total is" not in problems and problems.count("(`deaths`)") == 1
     problems = Scratch(tmp_path, cells, settings=SETTINGS).run("release", succeeds=False)
     assert "cell a: it types 2 (`population` in units of 100,000)" in problems and "“typed” loses" not in problems
 

@@ -16,6 +16,7 @@ from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.parameters.declarations import Declarations, Numbers
 from psetkit.notebooks.parameters.draws import Draw, latest_draw
 from psetkit.notebooks.parameters.filling import TEMPLATE
+from psetkit.notebooks.preprocessors import BEFORE_SETTINGS
 from psetkit.notebooks.preprocessors import naming
 from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, read_rubric, read_variants
 from psetkit.notebooks.titles import with_titles
@@ -66,8 +67,13 @@ def _load_master(
 ) -> Master:
     full, release = generate(course, assignment, path, faults, numbers)
     master = master_from(path.stem, release, {cell.id: cell.source for cell in full.cells}, Markers.of(course.config))
-    templates = {cell.id: cell.metadata[TEMPLATE] for cell in full.cells if TEMPLATE in cell.metadata}
-    return replace(master, templates=templates, follows_plain_tests=course.follows_plain_tests)
+    templates, before_settings = (
+        {cell.id: cell.metadata[key] for cell in full.cells if key in cell.metadata}
+        for key in (TEMPLATE, BEFORE_SETTINGS)
+    )
+    return replace(
+        master, templates=templates, before_settings=before_settings, follows_plain_tests=course.follows_plain_tests
+    )
 
 
 def master_from(name: str, release: NotebookNode, sources: dict[str, str], markers: Markers) -> Master:

@@ -101,6 +101,8 @@ class Master:
     """Whether its plain `assert` tests get follow-through, as judged checks always do."""
     templates: dict[str, str] = field(default_factory=dict)
     """By id, the text as its author wrote it of each cell that parameters were filled into."""
+    before_settings: dict[str, str] = field(default_factory=dict)
+    """By id, the text of each cell that settings such as the due date were filled into, as it was before."""
 
     @property
     def version(self) -> str:

@@ -32,6 +32,8 @@ FORM_CELL = "psetkit-form"
 EMPTY_TEST = "# This cell holds hidden tests. Please leave it in place."
 KEPT_CELL_METADATA = {"nbgrader", "deletable", "editable", "cellView", "jupyter", "slideshow"}
 KEPT_TAGS = {"raises-exception"}
+BEFORE_SETTINGS = "psetkit_before_settings"
+"""The key, in a cell's metadata, of its text before settings were filled in. A release keeps no such key."""
 SIMULATED = "psetkit_simulated"
 """The key, among nbgrader's resources, of the data files that a draw has simulated."""
 FORM = "psetkit_form"
@@ -102,7 +104,8 @@ class PrepareMaster(NbGraderPreprocessor):  # type: ignore[misc]
         for position, cell in enumerate(nb.cells):
             with naming(cell, position, notebook):
                 if cell.cell_type == "markdown" and not course.is_plain:
-                    cell.source = _fill_in(cell.source, course, assignment)
+                    if (filled := _fill_in(cell.source, course, assignment)) != cell.source:
+                        cell.metadata[BEFORE_SETTINGS], cell.source = cell.source, filled
                 elif cell.cell_type == "code":
                     cell.source = DATA_IMPORT.sub("", cell.source)
                     supplied |= analyse(cell.source).binds if utils.is_locked(cell) else set()

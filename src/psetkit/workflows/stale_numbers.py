@@ -129,7 +129,7 @@ def _typed(
     used = set().union(*(near[each] for each in moved if each.origin is Origin.GIVEN))
     near |= {each: used for each in moved if each.origin is Origin.COMPUTED and not each.cells}
     for cell in (each for each in master.cells if not each.is_generated):
-        source = master.templates.get(cell.id, cell.source)
+        source = master.templates.get(cell.id) or master.before_settings.get(cell.id, cell.source)
         source = source.partition("\n# Self-check: ")[0] if cell.role is Role.TEST else source
         excused, found = fixed | fixed_in(source), []
         for typed in typed_in(source, is_code=cell.is_code):

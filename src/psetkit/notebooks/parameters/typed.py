@@ -24,7 +24,7 @@ _SCALES = {"%": -2, "percent": -2, "thousand": 3, "million": 6}
 _NOT_A_QUANTITY = re.compile(
     r"^#+ *\d+(\.\d+)*|^[ \t#]*(\d+[.)] |[-*] \((extra )?[\d.]+\))|\([\d.]+ (extra )?points?\b|https?://\S+|\]\([^)]*\)"
     r"|\b(problem|question|exercise|part|section|step|homework|figure|table|chapter)s? \d+(\.\d+)*( and \d+(\.\d+)*)?"
-    r"|\b(four|\d) significant",
+    r"|\b(four|\d) significant|(?<=[a-z_]{3})\[\d\]",
     re.IGNORECASE | re.MULTILINE,
 )
 _LOOKS = re.compile(r"\b(figsize|linewidth|lw|markersize|ms|fontsize|dpi|color|alpha(?==0?\.))=(\([^)]*\)|[^,)]+)")
