@@ -5,10 +5,12 @@ import pytest
 import sympy
 from building import PROJECT
 from numpy.testing import assert_allclose
+from scipy import stats
 
 from psetkit.course.folder import Course
 from psetkit.grading.judge import judge
 from psetkit.grading.reference import Reference
+from psetkit.notebooks.parameters.declarations import Declarations
 from psetkit.sandbox.start import Confinement, course_runner
 
 MEANINGS = {"ceil": sympy.ceiling, "max": sympy.Max, "N": sympy.Symbol("N"), "S": sympy.Symbol("S")}
@@ -131,3 +133,28 @@ def test_a_slip_in_the_annual_counts_costs_that_step_only(shipped):
         verdicts = judge(reference.excerpt({each.section for each in master.cells}, {cell: slip.source}), reference)
     lost = [(each.label, each.points) for parts in verdicts.values() for each in parts if not each.passed]
     assert lost == [("`annual_counts`", 1)]
+
+
+@pytest.mark.parametrize("candidate", range(3))
+def test_a_draw_quotes_what_scipy_and_a_simulation_give(candidate):
+    declarations = Declarations(Course.open(PROJECT), "hw3")
+    given = declarations.numbers(declarations.new_draw("test", candidate)).given["hw3"].values
+    assert len({1, given["sensor_tau_0"], given["sensor_sigma"]}) == 3
+    shape, rate = np.array(given["prior_shape"]), np.array(given["prior_rate"])
+    priors = stats.gamma(shape, scale=1 / rate)
+    assert priors.mean()[0] == pytest.approx(priors.mean()[1]) and priors.mean()[2] < priors.mean()[0]
+    assert_allclose(priors.cdf(np.transpose(given["prior_interval"])), [[0.05] * 3, [0.95] * 3])
+
+    shape, rate, years = shape + 18, rate + 126, given["long_horizon"]
+    exact = stats.nbinom.sf(0, shape, rate / (rate + years))
+    assert_allclose(np.array(given["exact_probability"])[:, 1], exact)
+    assert list(exact >= given["action_threshold"]) == [True, True, False]
+    assert stats.poisson.sf(0, years * shape[2] / rate[2]) > given["action_threshold"]
+
+    rng = np.random.default_rng(candidate)
+    counts = rng.poisson(rng.gamma(shape[0], 1 / rate[0], (30_000, 1)), (30_000, 126))
+    counts = counts[counts.any(axis=1)]
+    index = counts.var(axis=1, ddof=1) / counts.mean(axis=1)
+    assert given["tail_with_ties"] == pytest.approx(np.mean(index > 0.8639), abs=0.006)
+    assert given["tail_without_ties"] == pytest.approx(np.mean(index > 0.8641), abs=0.006)
+    assert_allclose(given["exact_interval"], np.quantile(index, [0.025, 0.975]), atol=0.015)

@@ -3,7 +3,12 @@
 import numpy as np
 import pytest
 import sympy
+from building import PROJECT
 from pytest import approx
+from scipy import integrate, stats
+
+from psetkit.course.folder import Course
+from psetkit.notebooks.parameters.declarations import Declarations
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +75,31 @@ def test_credible_region_has_its_level_only_away_from_zero(hw4, theta, exact):
     datasets = theta + np.random.default_rng(0).exponential(size=(4000, 3))
     covered = [hw4["credible_limits"](row, 0.95)[0] <= theta for row in datasets]
     assert np.mean(covered) == approx(exact, abs=0.02)
+
+
+@pytest.mark.parametrize("candidate", range(6))
+def test_a_draw_quotes_what_the_density_gives_on_a_grid(candidate):
+    declarations = Declarations(Course.open(PROJECT), "hw4")
+    given = declarations.numbers(declarations.new_draw("test", candidate)).given["hw4"].values
+    times, wait = np.array(given["failure_times"]), stats.expon(scale=given["mean_wait"])
+    assert wait.mean() != wait.var()
+    assert given["estimator_interval"] == approx(times.mean() - wait.mean() + np.array([-2, 2]) * wait.std() / 3**0.5)
+    assert given["theta_true"] < times.min() < given["estimator_interval"][0]
+
+    thetas = np.arange(0.00025, times.max(), 0.0005)
+    likelihood = wait.pdf(times[:, None] - thetas).prod(axis=0)
+    kept = thetas[likelihood >= likelihood.max() * np.exp(-2)]
+    assert given["likelihood_interval"] == approx([kept.min(), kept.max()], abs=0.001)
+    highest_first = np.argsort(-likelihood)
+    kept = thetas[highest_first][likelihood[highest_first].cumsum() <= 0.95 * likelihood.sum()]
+    assert given["credible_region"] == approx((kept.min(), kept.max()), abs=0.001)
+    assert given["plot_from"] < kept.min() < kept.max() < given["plot_to"]
+
+    def coverage(theta):
+        """The region holds theta until the first failure is so late that 5% of the posterior lies below theta."""
+        rate = 3 / wait.mean()
+        latest = np.log1p(np.expm1(rate * theta) / 0.05) / rate
+        return -np.expm1(-rate * (latest - theta))
+
+    assert coverage(given["theta_true"]) == approx(0.95, abs=1e-4)
+    assert given["prior_coverage"] == approx(integrate.quad(coverage, 0, given["theta_max"])[0] / given["theta_max"])
