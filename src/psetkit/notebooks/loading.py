@@ -16,8 +16,7 @@ from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.parameters.declarations import Declarations, Numbers
 from psetkit.notebooks.parameters.draws import Draw, latest_draw
 from psetkit.notebooks.parameters.filling import TEMPLATE
-from psetkit.notebooks.preprocessors import BEFORE_SETTINGS
-from psetkit.notebooks.preprocessors import naming
+from psetkit.notebooks.preprocessors import BEFORE_SETTINGS, naming
 from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, read_rubric, read_variants
 from psetkit.notebooks.titles import with_titles
 
