@@ -1,7 +1,8 @@
 """The check of a figure: which of the things asked for it shows. docs/figures.md describes the options."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -11,12 +12,15 @@ from .plots.label_meanings import Vocabulary
 from .plots.series import Demands
 from .plots.targets import note_natural_heights, target_of
 from .reading import Form
+from .remembering import remembering
 from .verdicts import FaultKind, Miss, Verdict
 
 LEGEND = "the legend"
 LABELLED_KINDS = ("scatters", "bars", "boxes", "heatmaps")
 """The options whose data may be tables, with labels, dates and missing values."""
 KINDS = ("curves", "discrete", "histograms", *LABELLED_KINDS, "marks")
+MOST_EXAMINERS_KEPT = 8
+"""One is the key's. Follow-through works out other keys."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,7 +152,12 @@ class Figure(Check):
             return False
         return examiner.resembles(found, slipped, right)
 
-    def _examiner(self, key: list[Evidence]) -> Examiner:
+    @cached_property
+    def _examiner(self) -> Callable[[list[Evidence]], Examiner]:
+        """The examiner for a key. Making one takes longer than examining a figure."""
+        return remembering(self._new_examiner, MOST_EXAMINERS_KEPT)
+
+    def _new_examiner(self, key: list[Evidence]) -> Examiner:
         """An examiner for the reference's data. The key holds its figures, those data, then the legend's phrases."""
         options = [each.name for each in fields(Demands) if hasattr(self, each.name)]
         demands = Demands(**{option: getattr(self, option) for option in options})

@@ -12,7 +12,8 @@ from psetkit.notebooks.masters import Role
 
 def needed_by(cells: list[Cell], sections: Collection[int]) -> set[str]:
     """The ids of those sections' cells, and of the earlier cells whose values they use."""
-    flow = Flow(cells)
+    last = max((place for place, cell in enumerate(cells) if cell.section in sections), default=len(cells))
+    flow = Flow(cells[: last + 1])
     needed = {cell.id for cell in cells if cell.section in sections or cell.id == SELF_CHECK_CELL}
     while True:
         # A cell runs whole, so all that any of its statements reads is needed too.

@@ -1,12 +1,12 @@
 """The answer key as plain data, and comparing an answer with it."""
 
 import hashlib
-import marshal
 from typing import Any
 
 from pydantic import BaseModel
 
 from psetkit.checks.base import Check, Evidence
+from psetkit.checks.remembering import as_bytes
 from psetkit.checks.verdicts import Verdict
 
 
@@ -60,4 +60,4 @@ class Comparer:
 
 
 def _digest(*data: Any) -> bytes:
-    return hashlib.sha256(marshal.dumps(data, 2)).digest()
+    return hashlib.sha256(as_bytes(data)).digest()

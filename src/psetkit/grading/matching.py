@@ -112,6 +112,8 @@ def _by_id(master: Master, matching: Matching) -> None:
 
 
 def _by_text(master: Master, matching: Matching) -> None:
+    if len(matching.places) in (len(master.cells), len(matching.cells)):
+        return
     copies = Counter(squeezed(cell.released[:COMPARED_CHARACTERS]) for cell in master.cells)
     free = {place: squeezed(matching.cells[place].source[:COMPARED_CHARACTERS]) for place in matching.unclaimed()}
     scored = []

@@ -15,6 +15,8 @@ UPLOAD = "files.upload"
 
 def missing_libraries(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     """Each unmet import that no ModuleNotFoundError in a cell shows, with the cells that it may have spoilt."""
+    if not any(step and step.unmet_imports for step in (*execution.results.values(), *execution.replies.values())):
+        return
     optional = _imported_only_by_the_course(execution)
     shown: set[str] = set()
     for cell, result in execution.results.items():

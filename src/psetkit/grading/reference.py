@@ -1,7 +1,7 @@
 """Run the reference solution: as written, with its working, and with each named slip."""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from psetkit.checks.base import CheckError
@@ -38,6 +38,8 @@ class Reference:
         self.comparer = Comparer(self.key)
         self.reworker, self.lender = Reworker(self), Lender(self)
         self._slips: dict[int, list[NamedSlip]] = {}
+        self._solution_needs = cache(partial(needed_by, self.execution.cells))
+        self._working_needs = cache(partial(needed_by, working_cells(master)))
         self._is_enough = cache(self._passes_with_only)
         self.faults = list(self._faults())
         """Each test cell whose checks the solution does not fit, with the reason."""
@@ -66,13 +68,13 @@ class Reference:
 
     def cells_for(self, sections: Collection[int], changes: dict[MasterCell, str] | None = None) -> list[Cell]:
         cells = reference_cells(self.master, changes)
-        needed = needed_by(cells, sections) | needed_by(self.execution.cells, sections)
+        needed = needed_by(cells, sections) | self._solution_needs(frozenset(sections))
         return self._shortened(cells, needed, sections, with_working=False)
 
     def run_working(self, section: int, bindings: Sequence[tuple[Line, Binding]] = ()) -> Execution:
         """Derive one section's answers from the earlier ones, each of which may be bound to other data."""
-        cells = working_cells(self.master)
-        pieces = cut_for(self._shortened(cells, needed_by(cells, [section]), [section], with_working=True), bindings)
+        cells, needed = working_cells(self.master), self._working_needs((section,))
+        pieces = cut_for(self._shortened(cells, needed, [section], with_working=True), bindings)
         return execute(self.runner, list(pieces), self.supplied, for_key=True, bindings=pieces)
 
     def _shortened(

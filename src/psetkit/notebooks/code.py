@@ -21,6 +21,9 @@ _IPYTHON_LINE = re.compile(r"^([ \t]*+)(?:([\w, ]++= *+)[!%]|%time |[!%?])(.*)$"
 _BUILTINS = frozenset(dir(builtins))
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_WITH_OWN_SCOPE = (*_FUNCTIONS, *_COMPREHENSIONS, ast.ClassDef)
+_WITH_BODIES = (ast.For, ast.While, ast.With, ast.If)
+_WITHOUT_PARTS_IN_SCOPE = (ast.Name, ast.Constant, ast.expr_context, ast.operator, *_WITH_OWN_SCOPE)
 
 # Parsing a student's "\\sigma" would otherwise warn on the TA's terminal.
 warnings.filterwarnings("ignore", module="<cell>")
@@ -115,9 +118,10 @@ def _statements(tree: ast.Module, source: str, python: str) -> Iterator[Statemen
 def _names_in(node: ast.stmt) -> Iterator[frozenset[str]]:
     """A statement's sets of names, in the order of its fields."""
     binds, reads, later = _scope([node])
+    fresh = _set_afresh([node]) if isinstance(node, _WITH_BODIES) else binds - reads
     if not isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):
         reads -= binds  # A loop's own variables, say.
-    return map(frozenset, (binds, reads, later - _BUILTINS, _altered(node), binds - _set_afresh([node])))
+    return map(frozenset, (binds, reads, later - _BUILTINS, _altered(node), binds - fresh))
 
 
 def _altered(statement: ast.stmt) -> set[str]:
@@ -170,7 +174,7 @@ def _scope(nodes: list[ast.AST]) -> tuple[set[str], set[str], set[str]]:
             binds.add(node.asname or node.name.partition(".")[0])
         elif isinstance(node, ast.arg):
             binds.add(node.arg)
-        elif isinstance(node, (*_FUNCTIONS, *_COMPREHENSIONS, ast.ClassDef)):
+        elif isinstance(node, _WITH_OWN_SCOPE):
             own, inner_reads, inner_later = _scope(list(ast.iter_child_nodes(node)))
             (later if isinstance(node, _FUNCTIONS) else reads).update(inner_reads - own)
             later |= inner_later - own
@@ -185,7 +189,7 @@ def _in_scope(nodes: list[ast.AST]) -> Iterator[ast.AST]:
     pending = list(nodes)
     while pending:
         yield (node := pending.pop())
-        if not isinstance(node, (*_FUNCTIONS, *_COMPREHENSIONS, ast.ClassDef)):
+        if not isinstance(node, _WITHOUT_PARTS_IN_SCOPE):
             pending.extend(ast.iter_child_nodes(node))
 
 

@@ -1,13 +1,15 @@
 """Find each thing that a question asks for among the panels that a student showed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from ..base import Evidence
 from ..reading import Array
+from ..remembering import remembering
 from ..verdicts import Miss
 from .charts import Bars, Boxes, HeatMap
 from .clouds import Cloud
@@ -23,6 +25,9 @@ from .targets import Shape, Target
 
 SAME_VALUES = 1e-3
 """Two charts show the same data if their values differ by less than this share."""
+
+MOST_EXAMINATIONS_KEPT = 12
+"""Enough for the reference's figure, its slips', and those of the students who are being judged."""
 
 Matches = dict[str, dict[Series, Match]]
 """How well each series shows each thing that was asked for."""
@@ -50,7 +55,12 @@ class Examiner:
     in_legend: list[str]
     vocabulary: Vocabulary | None
 
-    def examine(self, evidence: Evidence) -> Examination:
+    @cached_property
+    def examine(self) -> Callable[[Evidence], Examination]:
+        """Examine a figure once, for its verdicts, its misses and its likeness to each slip."""
+        return remembering(self._examine, MOST_EXAMINATIONS_KEPT)
+
+    def _examine(self, evidence: Evidence) -> Examination:
         """Judge the question's own figures, or else those shown elsewhere, if they are right and do better."""
         targets = self.targets
         try:
