@@ -11,7 +11,6 @@ from psetkit.grading.cells import Cell, capitalised
 from psetkit.grading.execution import NOT_REACHED, Execution, describe_limit
 from psetkit.grading.follow_through import follow_through
 from psetkit.grading.key import Comparer, Key, NamedSlip
-from psetkit.grading.misses import with_misses
 from psetkit.grading.ordering import names_tested_by
 from psetkit.grading.plain_tests import judge_plain_test
 from psetkit.grading.reference import Reference
@@ -36,7 +35,7 @@ def judge(execution: Execution, source: Reference | Key, accepted: Accepted | No
     checks = [check for test in execution.tests.values() if test.master for check in test.master.checks]
     by_check = against_key(execution, comparer)
     if reference and accepted is not None:
-        by_check = with_misses(execution, reference.key, by_check)
+        by_check = reference.misses.added_to(by_check, execution)
     if reference and accepted and any(accepted.values()):
         by_check = Carrier(execution, reference, by_check, accepted).verdicts()
     elif reference:

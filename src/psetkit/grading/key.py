@@ -1,12 +1,11 @@
 """The answer key as plain data, and comparing an answer with it."""
 
-import hashlib
 from typing import Any
 
 from pydantic import BaseModel
 
 from psetkit.checks.base import Check, Evidence
-from psetkit.checks.remembering import as_bytes
+from psetkit.checks.remembering import content_key
 from psetkit.checks.verdicts import Verdict
 
 
@@ -42,22 +41,18 @@ class Comparer:
 
     def judge(self, check: Check, evidence: list[Evidence], reworked: list[Evidence] | None = None) -> list[Verdict]:
         """Judge by the key, or by what follow-through has `reworked` in its place."""
-        if (case := _digest(check.id, evidence, reworked)) not in self._verdicts:
+        if (case := content_key(check.id, evidence, reworked)) not in self._verdicts:
             self._verdicts[case] = check.judge(evidence, reworked or self.key.of(check))
         return list(self._verdicts[case])
 
     def workable(self, check: Check, evidence: list[Evidence] | None = None) -> Any:
         """An answer, or else the key's, as data that can be worked from; None if it is not such data."""
-        if (case := _digest(check.id, evidence)) not in self._workable:
+        if (case := content_key(check.id, evidence)) not in self._workable:
             right = self.key.of(check)
             self._workable[case] = check.workable(evidence or right, right)
         return self._workable[case]
 
     def resembles(self, check: Check, evidence: list[Evidence], slip: NamedSlip) -> bool:
-        if (case := _digest(check.id, evidence, slip.id)) not in self._resemblances:
+        if (case := content_key(check.id, evidence, slip.id)) not in self._resemblances:
             self._resemblances[case] = check.resembles(evidence, slip.evidence[check.id], self.key.of(check))
         return self._resemblances[case]
-
-
-def _digest(*data: Any) -> bytes:
-    return hashlib.sha256(as_bytes(data)).digest()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from psetkit.checks.base import Check, Evidence
 from psetkit.checks.behaviours import Raises
 from psetkit.checks.calls import WithCases
+from psetkit.checks.remembering import content_key
 from psetkit.checks.verdicts import Miss, Outcome, Verdict
 from psetkit.grading.execution import Execution
 from psetkit.grading.key import Key
@@ -15,18 +16,30 @@ _UNANSWERED = ("NotImplementedError", "NameError")
 _UNKNOWN = Miss("", "", is_known=False)
 
 
-def with_misses(execution: Execution, key: Key, verdicts: dict[str, list[Verdict]]) -> dict[str, list[Verdict]]:
-    """The same verdicts, by criterion. Those of answers that are missing or unfinished get no miss."""
-    noted = dict(verdicts)
-    for test in execution.tests.values():
-        assert test.master
-        for check in test.master.checks:
-            if any(map(_fails, verdicts[check.id])):
-                noted[check.id] = misses_noted(check, verdicts[check.id], execution.evidence(check), key.of(check))
-        if not test.master.checks:
-            miss = _of_plain_test(execution.results[test])
-            noted[test.id] = [replace(each, miss=miss) if _fails(each) else each for each in verdicts[test.id]]
-    return noted
+class Misses:
+    """Describes each distinct wrong answer once. Much of a class makes the same few mistakes."""
+
+    def __init__(self, key: Key) -> None:
+        self._key = key
+        self._noted: dict[bytes, list[Verdict]] = {}
+
+    def added_to(self, verdicts: dict[str, list[Verdict]], execution: Execution) -> dict[str, list[Verdict]]:
+        """The key's own verdicts, by criterion, with their misses. An answer that is missing or unfinished has none."""
+        noted = dict(verdicts)
+        for test in execution.tests.values():
+            assert test.master
+            for check in test.master.checks:
+                if any(map(_fails, verdicts[check.id])):
+                    noted[check.id] = self._of_check(check, verdicts[check.id], execution.evidence(check))
+            if not test.master.checks:
+                miss = _of_plain_test(execution.results[test])
+                noted[test.id] = [replace(each, miss=miss) if _fails(each) else each for each in verdicts[test.id]]
+        return noted
+
+    def _of_check(self, check: Check, verdicts: list[Verdict], evidence: list[Evidence]) -> list[Verdict]:
+        if (case := content_key(check.id, evidence)) not in self._noted:
+            self._noted[case] = misses_noted(check, verdicts, evidence, self._key.of(check))
+        return list(self._noted[case])
 
 
 def misses_noted(check: Check, verdicts: list[Verdict], evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:

@@ -14,6 +14,7 @@ from psetkit.grading.flow import Line
 from psetkit.grading.key import Comparer, Key, NamedSlip
 from psetkit.grading.key_values import key_values
 from psetkit.grading.lending import Lender
+from psetkit.grading.misses import Misses
 from psetkit.grading.plain_tests import judge_plain_test
 from psetkit.grading.result import KeyValue
 from psetkit.grading.reworking import Reworker
@@ -35,7 +36,7 @@ class Reference:
             for check in master.checks
         }
         self.key = Key(evidence=evidence, failed_plain_tests=tuple(sorted(self.failed_plain_tests)))
-        self.comparer = Comparer(self.key)
+        self.comparer, self.misses = Comparer(self.key), Misses(self.key)
         self.reworker, self.lender = Reworker(self), Lender(self)
         self._slips: dict[int, list[NamedSlip]] = {}
         self._solution_needs = cache(partial(needed_by, self.execution.cells))
