@@ -118,8 +118,7 @@ def test_a_line_that_otter_would_drop_is_refused(tmp_path, marker):
     Scratch(tmp_path, [code(f"size = 3  {marker}\nother = 4")], plain=True)
     (master,) = load_assignment(Course.open(tmp_path), "ps").masters
     with pytest.raises(PsetkitError, match=marker):
-        student, _ = building._assign("ps", otter_master(master, {}, []), {"__init__.py": b""})
-        building._require_whole(master, student)
+        building._assign(master, otter_master(master, {}, [], generate=False), {})
 
 
 def test_without_otter_the_message_names_the_extra(tmp_path):

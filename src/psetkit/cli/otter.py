@@ -6,7 +6,7 @@ import click
 
 from psetkit import workflows
 from psetkit.cli import open_course
-from psetkit.cli._verification import show_soundness
+from psetkit.cli._verification import progress_of_forms, show_soundness
 from psetkit.errors import PsetkitError
 
 
@@ -36,15 +36,23 @@ def otter(assignment: str, output: Path | None, feedback: bool) -> None:
 
     course = open_course()
     folder = output_folder(course, assignment, output)
-    sound = workflows.verify(course, assignment, on_verified=show_soundness)[0].assignment
+    with progress_of_forms() as progress:
+        [verified] = workflows.verify(course, assignment, on_verified=show_soundness, on_progress=progress)
+    sound, student = verified.assignment, folder / "student"
+    if course.settings.of(assignment).forms != 1:
+        student /= "form-*"
     with course_runner(course, [assignment], confinement=Confinement.IF_POSSIBLE) as runner:
-        build(course, sound, runner, folder, feedback=feedback)
+        notes = build(course, sound, runner, folder, feedback=feedback, further_forms=verified.further_forms)
     for master in sound.masters:
         points = sum(cell.points for cell in master.questions if cell.role is Role.TEST)
-        click.echo(f"For students: {os.path.relpath(folder / 'student' / f'{master.name}.ipynb')}")
+        click.echo(f"For students: {os.path.relpath(student / f'{master.name}.ipynb')}")
         click.echo(f"For Gradescope, {points:g} points: {os.path.relpath(folder / f'{master.name}-autograder.zip')}")
         if lines := summary(master):
             click.echo(f"To mark by hand, with {os.path.relpath(folder / GUIDE)}:")
             click.echo("\n".join(f"  {line}" for line in lines))
+    if verified.further_forms:
+        click.echo(f"The model answers of forms 2 and up are in {os.path.relpath(folder / 'forms')}.")
+    for note in notes:
+        click.echo(note)
     if len(sound.masters) > 1:
         click.echo("otter grades one notebook at a time: make a Gradescope assignment for each.")

@@ -14,6 +14,7 @@ from psetkit.notebooks.reading import SavedNotebook, read_notebook
 MOST_SPARE_NOTEBOOKS = 20
 LEAST_SHARED = 0.8
 """A notebook with another assignment's stamp is this one's if it has this share of the master's cells."""
+_STAMP = re.compile(r"^<sub>.*, release (\w+)</sub>\Z", re.MULTILINE)
 _NUMBER = re.compile(r"[-−]?\d+(?:(?:[.,_]|\{,\})\d+)*")
 
 
@@ -75,6 +76,12 @@ def _likelihood(own_name: str, copy: NotebookCopy) -> tuple[int, bool, int]:
     """A draft often has more added cells than the finished notebook, so they count for less than its name."""
     answers = sum(cell.role in (Role.ANSWER, Role.WRITTEN) and not cell.untouched for cell in copy.reconciled.cells)
     return answers, copy.file == own_name and copy.reconciled.answered > 0, copy.reconciled.answered
+
+
+def stamp_of(notebook: SavedNotebook) -> str:
+    """The release that a notebook names, in its metadata or else in its text."""
+    stamps = (match[1] for cell in notebook.cells if (match := _STAMP.search(cell.source[-500:])))
+    return notebook.version or next(stamps, "")
 
 
 def with_other_numbers(notebook: SavedNotebook, release: Master, varied: set[str]) -> set[str]:

@@ -1,6 +1,5 @@
 """Judge one notebook by the form and the release that it started from, and doubt where that is not clear."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,15 +10,13 @@ from psetkit.grading.carrying import Accepted
 from psetkit.grading.earlier_release import EarlierRelease, Solved, likely_versions
 from psetkit.grading.execution import Execution, execute
 from psetkit.grading.forms import Form, Forms
-from psetkit.grading.identifying import NotebookCopy, with_other_numbers
+from psetkit.grading.identifying import NotebookCopy, stamp_of, with_other_numbers
 from psetkit.grading.origins import Origin
 from psetkit.grading.reconcile import Reconciled, reconcile
 from psetkit.grading.reference import Reference
 from psetkit.grading.result import NO_ANSWER, Doubt, DoubtKind
 from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.reading import SavedNotebook
-
-_STAMP = re.compile(r"<sub>.*, release (\w+)</sub>")
 
 
 @dataclass
@@ -46,8 +43,7 @@ class NotebookJudge:
         origin = self.forms.origin(master, copy.notebook, self.given)
         tried, *others = (self._as_releases(master, self._form(each), copy) for each in (origin.form, *origin.rivals))
         best, rivals = _best(master, tried), [_best(master, each) for each in others]
-        stamps = (match[1] for cell in copy.notebook.cells if (match := _STAMP.fullmatch(cell.source)))
-        stamp = copy.notebook.version or next(stamps, "")
+        stamp = stamp_of(copy.notebook)
         known = self.forms.versions | {each.master.version for each in tried}
         is_unknown = bool(stamp) and stamp not in known
         strange = (with_other_numbers(copy.notebook, each[0].master, {*master.templates}) for each in (tried, *others))
@@ -185,7 +181,7 @@ def _doubt_form(master: Master, origin: Origin, judged: Judged, rivals: Sequence
     unsure, otherwise = set(), []
     for rival in rivals:
         gains = {each: rival.earned(each) - judged.earned(each) for each in master.questions}
-        differing = [each for each, gain in gains.items() if gain > 0 or (gain and not origin.is_outweighed)]
+        differing = [each for each, gain in gains.items() if origin.leaves_in_doubt(gain)]
         unsure.update(differing)
         if differing:
             earned = ", ".join(f"{rival.earned(each):g} in {each.title}" for each in differing)

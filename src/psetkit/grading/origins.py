@@ -15,8 +15,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from psetkit.notebooks.code import squeezed
-from psetkit.notebooks.generated_cells import DATA_CELL, SELF_CHECK_CELL
-from psetkit.notebooks.preprocessors import FORM_CELL, STAMP_CELL
+from psetkit.notebooks.generated_cells import DATA_CELL, FORM_CELL, SELF_CHECK_CELL, STAMP_CELL
 from psetkit.notebooks.reading import SavedNotebook
 
 MOST_RIVALS = 2
@@ -45,6 +44,10 @@ class Origin:
     @property
     def is_certain(self) -> bool:
         return not (self.rivals or self.is_open)
+
+    def leaves_in_doubt(self, gain: float) -> bool:
+        """Whether a person must decide a question on which a rival would give so many more points."""
+        return gain > 0 or (gain < 0 and not self.is_outweighed)
 
 
 class Indexed(BaseModel, frozen=True):

@@ -12,12 +12,14 @@ from urllib.parse import quote
 
 from psetkit.checks.base import Check
 from psetkit.checks.selfcheck.embedding import modules_needed
-from psetkit.course.data import assignment_data
+from psetkit.course.data import assignment_data, public_data_path
 from psetkit.course.folder import Course
 
 DATA_CELL = "psetkit-data"
 SELF_CHECK_CELL = "psetkit-self-check"
 CHECKLIST_CELL = "psetkit-checklist"
+FORM_CELL = "psetkit-form"
+STAMP_CELL = "psetkit-release"
 
 LARGEST_EMBEDDED_BYTES = 200_000
 
@@ -42,7 +44,7 @@ def data_cell(course: Course, assignment: str, simulated: dict[str, bytes] | Non
         if len(content) <= LARGEST_EMBEDDED_BYTES:
             entry["embedded"] = base64.b64encode(content).decode()
         if url := course.settings.course.data_url:
-            entry["url"] = f"{url.rstrip('/')}/{quote(name)}"
+            entry["url"] = f"{url.rstrip('/')}/{quote(public_data_path(course, name, content))}"
         entries.append(f"    {name!r}: {entry!r},\n")
     ending = (
         f"files = {{\n{''.join(entries)}}}\n"

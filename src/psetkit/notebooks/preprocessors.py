@@ -27,8 +27,6 @@ from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, Region
 Resources = dict[str, Any]
 
 DATA_IMPORT = re.compile(r"^from psetkit import data_file[ \t]*\n*", re.MULTILINE)
-STAMP_CELL = "psetkit-release"
-FORM_CELL = "psetkit-form"
 EMPTY_TEST = "# This cell holds hidden tests. Please leave it in place."
 KEPT_CELL_METADATA = {"nbgrader", "deletable", "editable", "cellView", "jupyter", "slideshow"}
 KEPT_TAGS = {"raises-exception"}
@@ -149,7 +147,7 @@ class SealRelease(NbGraderPreprocessor):  # type: ignore[misc]
             steady_cells.take_released_texts(nb, releases)
         form = resources.get(FORM)
         if form and form > 1:  # Form 1 must stay what went out before there were forms.
-            nb.cells.insert(0, v4.new_markdown_cell(f"**Form {form}**", id=FORM_CELL))
+            nb.cells.insert(0, v4.new_markdown_cell(f"**Form {form}**", id=generated.FORM_CELL))
         # An upgrade of psetkit changes the self-check's code, but not the homework.
         sources = [cell.source for cell in nb.cells if cell.id != generated.SELF_CHECK_CELL]
         for name, path in support_files(course, assignment).items():
@@ -164,7 +162,7 @@ class SealRelease(NbGraderPreprocessor):  # type: ignore[misc]
             # In the text as well, because a student's copy can lose its metadata.
             name = f"{assignment}, form {form}" if form else assignment
             stamp = f"<sub>{name}, release {version}</sub>"
-            nb.cells.append(v4.new_markdown_cell(stamp, id=STAMP_CELL))
+            nb.cells.append(v4.new_markdown_cell(stamp, id=generated.STAMP_CELL))
         return nb, resources
 
 

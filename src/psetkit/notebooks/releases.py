@@ -5,8 +5,9 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from psetkit.course.submissions import Refused
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.generated_cells import DATA_CELL
 from psetkit.notebooks.masters import Assignment, Master
+from psetkit.notebooks.packed_snapshots import SHARED, SharedText, unpacked
 from psetkit.notebooks.parameters.draws import Draw
 from psetkit.notebooks.reading import read_notebook
 
@@ -142,32 +144,67 @@ def snapshot_path(course: Course, assignment: str, release: Release) -> Path:
     return course.versions_folder(assignment) / f"{release.notebook}.{release.version}.json"
 
 
-def write_snapshot(course: Course, assignment: str, release: Release) -> None:
-    path = snapshot_path(course, assignment, release)
-    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in release.files.items()}
-    for name, sha256 in hashes.items():
-        write_atomically(path.parent / "files" / sha256, release.files[name])
-    write_atomically(path.parents[1] / ".gitattributes", b"* -text\n")
-    if release.new_problems:
-        write_atomically(path.with_suffix(NEW_PROBLEMS), "\n".join(sorted(release.new_problems)).encode())
-    else:
-        path.with_suffix(NEW_PROBLEMS).unlink(missing_ok=True)
+def write_snapshots(course: Course, assignment: str, releases: Iterable[Release]) -> None:
+    folder = course.versions_folder(assignment)
+    write_atomically(folder.parent / ".gitattributes", b"* -text\n")
+    stored: dict[bytes, str] = {}
+    shared: dict[tuple[str, bool], SharedText] = {}
+    for release in releases:
+        for content in (each for each in release.files.values() if each not in stored):
+            stored[content] = hashlib.sha256(content).hexdigest()
+            write_atomically(folder / "files" / stored[content], content)
+        path = snapshot_path(course, assignment, release)
+        if release.new_problems:
+            write_atomically(path.with_suffix(NEW_PROBLEMS), "\n".join(sorted(release.new_problems)).encode())
+        else:
+            path.with_suffix(NEW_PROBLEMS).unlink(missing_ok=True)
+        text = _as_json(release, {name: stored[content] for name, content in release.files.items()})
+        kind = (release.notebook, bool(release.corrections))
+        if release.form > 1 and kind not in shared:
+            shared[kind] = SharedText(text)
+            write_atomically(folder / SHARED / shared[kind].sha256, text.encode())
+        write_atomically(path, shared[kind].pack(text) if release.form > 1 else text.encode())
+    if shared:
+        in_use = {json.loads(path.read_bytes()).get(SHARED) for path in snapshot_paths(course, assignment)}
+        for unused in (path for path in (folder / SHARED).iterdir() if path.name not in in_use):
+            unused.unlink()
+
+
+def keep_new_snapshots(course: Course, forms: Sequence[Assignment]) -> None:
+    """For what goes out without `psetkit release`, since nothing else would tell which numbers a student had."""
+    name, releases = forms[0].name, (release_of(master, form) for form in forms for master in form.masters)
+    write_snapshots(course, name, [each for each in releases if not snapshot_path(course, name, each).exists()])
+
+
+def _as_json(release: Release, hashes: dict[str, str]) -> str:
     record = vars(release) | {"files": hashes, "format": FORMAT_VERSION}
     del record["new_problems"]
     if not release.numbers:
         del record["numbers"]
     if release.form == 1:
         del record["form"]
-    write_atomically(path, json.dumps(record, indent=1, sort_keys=True).encode())
+    return json.dumps(record, indent=1, sort_keys=True)
+
+
+def _stored(folder: Path, sha256: str) -> bytes:
+    """A file that is named by its hash. Forms share theirs, so it is read again only once it has been written again."""
+    status = (folder / sha256).stat()
+    return _verified(folder / sha256, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=32)
+def _verified(path: Path, modified: int, size: int) -> bytes:
+    if hashlib.sha256(content := path.read_bytes()).hexdigest() != path.name:
+        raise ValueError(f"{path} is damaged")
+    return content
 
 
 def read_snapshot(path: Path) -> Release:
     try:
-        record = json.loads(path.read_bytes())
-        files = {name: (path.parent / "files" / sha256).read_bytes() for name, sha256 in record["files"].items()}
-        intact = all(hashlib.sha256(files[name]).hexdigest() == record["files"][name] for name in files)
+        record = unpacked(path.read_bytes(), partial(_stored, path.parent / SHARED))
+        files = {name: _stored(path.parent / "files", sha256) for name, sha256 in record["files"].items()}
         release = TypeAdapter(Release).validate_python(record | {"files": files})
-        if intact and record["format"] <= FORMAT_VERSION and release.version and release.document["cells"]:
+        if record["format"] <= FORMAT_VERSION and release.version and release.document["cells"]:
             listing = path.with_suffix(NEW_PROBLEMS)
             return replace(release, new_problems=frozenset(listing.read_text().split() if listing.exists() else ()))
     except (ValueError, LookupError, TypeError, AttributeError, OSError):

@@ -23,28 +23,74 @@ from psetkit.grading.derivation import MasterDerivation
 from psetkit.grading.execution import Execution, describe_limit, execute
 from psetkit.grading.failures import OWN_MACHINE, suspect_failures
 from psetkit.grading.helper_notebooks import helper_notebooks
-from psetkit.grading.identifying import find_notebooks
+from psetkit.grading.identifying import find_notebooks, stamp_of, with_other_numbers
 from psetkit.grading.judge import against_key, judge, title_for_students
 from psetkit.grading.key import Comparer, Key
 from psetkit.grading.missing_libraries import UPLOAD
 from psetkit.grading.mistakes import Mistakes
+from psetkit.grading.origins import Origin
+from psetkit.grading.reconcile import reconcile
 from psetkit.grading.result import DoubtKind
 from psetkit.notebooks.masters import Assignment, Master, Role
-from psetkit.otter.plan import Plan, master_of
+from psetkit.notebooks.reading import SavedNotebook
+from psetkit.otter.plan import INDEX, Index, Plan, master_of, plan_file, stored_file
 from psetkit.sandbox.backend import digests
 from psetkit.sandbox.kernels import Kernels
 from psetkit.sandbox.runner import Runner
 
+_START_AGAIN = "Copy your answers into a fresh copy of your notebook, or tell your instructor"
+
 
 def grade(bundle: Path) -> dict[str, Any]:
-    plan = json.loads((bundle / "plan.json").read_bytes())
-    supplied = _verified_files(plan, bundle)
-    master = master_of(plan)
+    plan = _plan(bundle, 0)
     notebooks = {path.name: path.read_bytes() for path in bundle.parent.glob("*.ipynb")}
-    assignment = Assignment(plan["assignment"], (master,), supplied)
+    assignment = Assignment(plan["assignment"], (master_of(plan),), _verified_files(bundle, 0, plan))
     uploaded, helpers = helper_notebooks(assignment, _uploaded_files(bundle) | notebooks)
     found = find_notebooks(assignment, {name: notebooks[name] for name in notebooks if name not in helpers})
-    reconciled = found.copies[master][0].reconciled
+    notebook = found.copies[assignment.masters[0]][0].notebook
+    if not (bundle / INDEX).exists():
+        return _report(bundle, 0, notebook, uploaded)
+    index = Index.model_validate_json((bundle / INDEX).read_bytes())
+    origin = index.origins.of(notebook)
+    places = (origin.form, *origin.rivals)
+    plans = [_plan(bundle, place) for place in places]
+    stamp = stamp_of(notebook)
+    strange = (with_other_numbers(notebook, master_of(each), set(each["varied"])) for each in plans)
+    if stamp not in index.versions if stamp else set.intersection(*strange):
+        raise PsetkitError(f"it has numbers that were not handed out this term. {_START_AGAIN}")
+    report, *rivals = (_report(bundle, place, notebook, uploaded) for place in places)
+    if _is_in_doubt(origin, report, rivals):
+        would_earn = [
+            f"As form {each['form']}: "
+            + ", ".join(f"{own['earned']:g} in {name}" for name, own in tried["questions"].items())
+            for each, tried in zip(plans, (report, *rivals), strict=True)
+        ]
+        return {
+            "problem": f"it is not clear which form it started from. {_START_AGAIN}",
+            "detail": "\n".join(would_earn),
+        }
+    return report
+
+
+def _is_in_doubt(origin: Origin, report: dict[str, Any], rivals: list[dict[str, Any]]) -> bool:
+    """Whether another form that the notebook may have started from could score it otherwise."""
+    questions = report["questions"]
+    gains = [rival["questions"][name]["earned"] - own["earned"] for rival in rivals for name, own in questions.items()]
+    has_lost = any(
+        part["outcome"] != "passed" and not own["unfinished"] for own in questions.values() for part in own["parts"]
+    )
+    return any(map(origin.leaves_in_doubt, gains)) or (origin.is_open and has_lost)
+
+
+def _plan(bundle: Path, place: int) -> Plan:
+    return dict(json.loads((bundle / plan_file(place)).read_bytes()))
+
+
+def _report(bundle: Path, place: int, notebook: SavedNotebook, uploaded: dict[str, bytes]) -> dict[str, Any]:
+    """Judge the notebook by one of the bundle's plans."""
+    plan = _plan(bundle, place)
+    supplied, master = _verified_files(bundle, place, plan), master_of(plan)
+    reconciled = reconcile(master, notebook.cells)
     supplied = {name: content for name, content in supplied.items() if name not in uploaded.keys() & plan["editable"]}
     own_files = {name: content for name, content in uploaded.items() if name not in supplied}
     with tempfile.TemporaryDirectory() as store:
@@ -71,8 +117,8 @@ def grade(bundle: Path) -> dict[str, Any]:
     }
 
 
-def _verified_files(plan: Plan, bundle: Path) -> dict[str, bytes]:
-    files = {name: (bundle / "supplied" / name).read_bytes() for name in plan["files"]}
+def _verified_files(bundle: Path, place: int, plan: Plan) -> dict[str, bytes]:
+    files = {name: (bundle / stored_file(place, plan, name)).read_bytes() for name in plan["files"]}
     for name, digest in digests(files).items():
         if digest != plan["files"][name]:
             raise PsetkitError(f"the autograder's copy of {name} has the wrong SHA-256. Tell your instructor")
@@ -81,7 +127,7 @@ def _verified_files(plan: Plan, bundle: Path) -> dict[str, bytes]:
 
 def _uploaded_files(bundle: Path) -> dict[str, bytes]:
     """What came with the notebook. Files newer than the bundle were written by otter's run of it."""
-    folder, unpacked = bundle.parent, (bundle / "plan.json").stat().st_ctime_ns
+    folder, unpacked = bundle.parent, (bundle / plan_file(0)).stat().st_ctime_ns
     paths = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
     return {
         name.as_posix(): path.read_bytes()

@@ -24,7 +24,7 @@ def otter_master(master: Master, parts: dict[str, list[float]], uploads: list[st
     """Convert a master, given the points of each test cell's `parts` and the files that students must upload."""
     # With no otter calls in the notebook, students need no install. otter cannot export on Colab anyway.
     settings |= {"init_cell": False, "export_cell": False, "tests": {"files": True, "ok_format": False}}
-    cells = [_marker("ASSIGNMENT CONFIG", settings | {"autograder_files": [BUNDLE]}), _note(uploads)]
+    cells = [_marker("ASSIGNMENT CONFIG", settings), _note(uploads)]
     after_text = False
     for cell in master.cells:
         node = _unmistakable(cell)

@@ -4,7 +4,10 @@ import ast
 from dataclasses import replace
 from typing import Any
 
+from pydantic import BaseModel
+
 from psetkit.grading.judge import judge
+from psetkit.grading.origins import Origins
 from psetkit.grading.reference import Reference
 from psetkit.notebooks.code import Statement, analyse
 from psetkit.notebooks.declared_checks import declared_checks
@@ -13,6 +16,25 @@ from psetkit.notebooks.regions import Region
 from psetkit.sandbox.backend import digests
 
 Plan = dict[str, Any]
+INDEX = "index.json"
+
+
+class Index(BaseModel):
+    """Tells which plan a notebook is to be judged by. Only an assignment with parameters has one."""
+
+    origins: Origins
+    """With each plan's place for the number of its form."""
+    versions: list[str]
+    """Every stamp of which there is a record."""
+
+
+def plan_file(place: int) -> str:
+    return f"plans/{place}.json" if place else "plan.json"
+
+
+def stored_file(place: int, plan: Plan, name: str) -> str:
+    """Where the bundle holds a supplied file. Only simulated data differs between plans."""
+    return f"simulated/{place}/{name}" if name in plan["simulated"] else f"supplied/{name}"
 
 
 def make_plan(reference: Reference, hidden_tests: Region, assignment: Assignment, editable: list[str]) -> Plan:
@@ -29,6 +51,9 @@ def make_plan(reference: Reference, hidden_tests: Region, assignment: Assignment
         "limits": reference.execution.limits.model_dump(),
         "files": digests(assignment.files),
         "editable": editable,
+        "form": assignment.form,
+        "varied": sorted(reference.master.templates),
+        "simulated": [f"data/{name}" for name in assignment.numbers.draw.files] if assignment.numbers else [],
     }
 
 

@@ -65,11 +65,13 @@ def wanted_count(course: Course, assignment: str) -> int:
 
 def record_given(course: Course, assignment: str, students: Sequence[Recipient], *, was_out_before: bool) -> None:
     """Note who was sent to which form. If no form is on record of what `was_out_before`, everyone had the first."""
+    forms, wanted = {each.id: each.form for each in students}, course.settings.of(assignment).forms
+    out_of = max(forms.values()) if wanted == settings.EACH else wanted
     with Gradebook(course) as gradebook, gradebook.writing() as connection:
         given = given_forms(connection, assignment)
         if was_out_before and not given.history:
             given = given.after({EVERYONE: 1})
-        write_given_forms(connection, assignment, given.after({each.id: each.form for each in students}))
+        write_given_forms(connection, assignment, given.after(forms, out_of))
 
 
 def record_first_form_for_all(course: Course, assignment: str) -> None:

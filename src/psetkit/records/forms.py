@@ -32,6 +32,8 @@ class GivenForms:
 
     history: dict[str, list[int]] = field(default_factory=dict)
     """By student, with their present form last."""
+    out_of: int = 0
+    """How many forms there were at the last publishing."""
 
     def of(self, student: str) -> int | None:
         """The form that a student was last given; None if they were given none."""
@@ -43,24 +45,24 @@ class GivenForms:
             return False
         return all(form not in self.history.get(each, ()) for each in (*students, EVERYONE))
 
-    def after(self, forms: dict[str, int]) -> "GivenForms":
-        """The record once these have been given. The page sent anyone whom it did not yet know to form 1."""
-        unknown = [1] if self.history else []
-        earlier = {student: self.history.get(student, unknown) for student in forms}
-        added = {
-            student: [*(each for each in earlier[student] if each != form), form] for student, form in forms.items()
-        }
-        return GivenForms(self.history | added)
+    def after(self, forms: dict[str, int], out_of: int = 0) -> "GivenForms":
+        """The record once these have been given. The page sends to form 1 anyone whom it does not list."""
+        history = {student: each if 1 in each else [1, *each] for student, each in self.history.items()}
+        for student, form in forms.items():
+            earlier = self.history.get(student, [1] if self.history else [])
+            history[student] = [*(each for each in earlier if each != form), form]
+        return GivenForms(history, out_of or self.out_of)
 
 
 def given_forms(connection: Connection, assignment: str) -> GivenForms:
-    rows = connection.execute(schema.forms_given.select().filter_by(assignment=assignment))
-    return GivenForms({row.student_id: row.forms for row in rows})
+    rows = connection.execute(schema.forms_given.select().filter_by(assignment=assignment)).all()
+    return GivenForms({row.student_id: row.forms for row in rows}, rows[0].out_of if rows else 0)
 
 
 def write_given_forms(connection: Connection, assignment: str, given: GivenForms) -> None:
     connection.execute(schema.forms_given.delete().filter_by(assignment=assignment))
-    rows = [{"assignment": assignment, "student_id": each, "forms": forms} for each, forms in given.history.items()]
+    common = {"assignment": assignment, "out_of": given.out_of}
+    rows = [common | {"student_id": each, "forms": forms} for each, forms in given.history.items()]
     schema.insert(connection, schema.forms_given, rows)
 
 
@@ -86,11 +88,11 @@ def allot(settings: Settings, assignment: str, groups: Sequence[Group], given: G
     in_order = sorted(groups, key=lot)
     forms = _kept(in_order, given, wanted)
     held = {each[-1] for student, each in given.history.items() if student != EVERYONE}
-    unused, highest = (form for form in count(1) if form not in held), max(held, default=0)
+    unused = (form for form in count(1) if form not in held)
     for group in in_order:
         if wanted == EACH:
             forms[group] = forms.get(group) or next(unused)
-        elif (drawn := _drawn(lot(group), wanted)) > highest or group not in forms:
+        elif (drawn := _drawn(lot(group), wanted)) > given.out_of or group not in forms:
             forms[group] = drawn
     return {student: forms[group] for group in groups for student in group.members}
 

@@ -209,6 +209,7 @@ forms_given = Table(
     Column("assignment", String(128), primary_key=True),
     Column("student_id", String(128), primary_key=True),  # Empty for everyone, if it went out without forms.
     Column("forms", JSON, nullable=False),  # All that they were sent to, with the present one last.
+    Column("out_of", Integer, nullable=False),  # How many forms there were at the last publishing.
 )
 
 sheet = Table(

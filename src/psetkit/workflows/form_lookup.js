@@ -14,7 +14,7 @@ function codeOf(key, { salt, size }) {
 
 function formOf(typed, table) {
   const key = spelling(typed);
-  const keys = key.includes("@") ? [key, key.slice(0, key.indexOf("@") + 1)] : [key];
+  const keys = key.includes("@") ? [key, `${spelling(key.split("@")[0])}@`] : [key];
   return keys.map((each) => table.forms[codeOf(each, table)]).find(Boolean);
 }
 

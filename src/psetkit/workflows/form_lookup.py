@@ -24,5 +24,5 @@ def code_of(key: str, salt: str, size: int) -> str:
 def form_of(typed: str, forms: dict[str, int], salt: str, size: int) -> int | None:
     """A student whose email is not known is listed under their ID with an @, which fits any domain."""
     key = spelling(typed)
-    keys = [key, key[: key.index("@") + 1]] if "@" in key else [key]
+    keys = [key, spelling(key.partition("@")[0]) + "@"] if "@" in key else [key]
     return next((forms[code] for each in keys if (code := code_of(each, salt, size)) in forms), None)

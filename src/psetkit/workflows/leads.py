@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from psetkit.course.submissions import Refused, is_notebook
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.own_work import BEFORE_ANSWERS, Answers, Supplied, own_answers
+from psetkit.notebooks.packed_snapshots import SHARED, unpacked
 from psetkit.notebooks.reading import SavedCell, cells_in, read_notebook
 from psetkit.notebooks.releases import each_release
 from psetkit.records.book import ClassGrades
@@ -143,11 +145,15 @@ class _EarlierTerm:
         released = self._inside(self.course.folder("release", self.assignment))
         snapshots = self._inside(self.course.versions_folder(self.assignment))
         with opened(self.path) as (archive, manifest):
+
+            def shared(snapshot: str, sha256: str) -> bytes:
+                return _read(archive, manifest, f"{snapshot.rpartition('/')[0]}/{SHARED}/{sha256}")
+
             for name in manifest.files:
                 if re.fullmatch(rf"{released}/[^/]+\.ipynb", name):
                     yield json.loads(_read(archive, manifest, name))
                 elif re.fullmatch(rf"{snapshots}/[^/]+\.json", name):
-                    yield json.loads(_read(archive, manifest, name))["document"]
+                    yield unpacked(_read(archive, manifest, name), partial(shared, name))["document"]
 
     def works(self, supplied: Supplied) -> list[Work]:
         """Each student's as it was graded, or else as it was handed in. Equal work, such as a team's, comes once."""

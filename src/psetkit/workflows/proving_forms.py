@@ -16,11 +16,11 @@ from psetkit.grading.answer_values import AnswerValues
 from psetkit.grading.key import Key
 from psetkit.grading.reference import Reference
 from psetkit.grading.solution_files import SolutionFinder, references_of
+from psetkit.notebooks.generated_cells import FORM_CELL, STAMP_CELL
 from psetkit.notebooks.loading import sharing_files
 from psetkit.notebooks.masters import Assignment, Master
 from psetkit.notebooks.parameters.declarations import Declarations
 from psetkit.notebooks.parameters.draws import Draw, form_label, recorded_draws
-from psetkit.notebooks.preprocessors import FORM_CELL, STAMP_CELL
 from psetkit.records.class_forms import wanted_count
 from psetkit.sandbox.runner import Runner
 from psetkit.workflows.draw_trials import references_to_changes, try_references
@@ -76,7 +76,7 @@ class _FormMaker:
         self._draws, self._answers = [draw], [typed_answers(self._references)]
         self._texts = {_shown(first)}
         # The master's own numbers may have public solutions, which is why a term has others.
-        self._used = {_identity(draw), _identity(self._declarations.numbers(Draw()).draw)}
+        self._used = {draw.identity, self._declarations.numbers(Draw()).draw.identity}
         self._unlucky: list[tuple[int, str]] = []
         self._require_enough_draws()
 
@@ -92,7 +92,7 @@ class _FormMaker:
         self._draws.append(form.draw)
         self._answers.append(form.answers)
         self._texts.add(_shown(form.assignment))
-        self._used.add(_identity(form.draw))
+        self._used.add(form.draw.identity)
 
     def notes(self) -> list[str]:
         notes = [
@@ -109,13 +109,13 @@ class _FormMaker:
     def _require_enough_draws(self) -> None:
         """Refuse at once, and not after hours of proofs."""
         labels = [form_label(self._term, number) for number in range(2, self.wanted + 1)]
-        found = self._used | {_identity(self._recorded[label]) for label in labels if label in self._recorded}
+        found = self._used | {self._recorded[label].identity for label in labels if label in self._recorded}
         missing = sum(label not in self._recorded for label in labels)
         enough = len(found) + missing
         for candidate in range(DRAWS_PER_FORM * max(self.wanted, SPARE_DRAWS)):
             if len(found) >= enough:
                 return
-            found.add(_identity(self._declarations.new_draw("forms", candidate)))
+            found.add(self._declarations.new_draw("forms", candidate).identity)
         raise self._too_narrow(self.wanted - (enough - len(found)), "")
 
     def _new_form(self, number: int) -> _Form:
@@ -162,9 +162,9 @@ class _FormMaker:
         seen, fruitless = set(self._used), 0
         for candidate in count():
             draw = self._declarations.new_draw(form_label(self._term, number), candidate, number)
-            fruitless = fruitless + 1 if _identity(draw) in seen else 0
+            fruitless = fruitless + 1 if draw.identity in seen else 0
             if not fruitless:
-                seen.add(_identity(draw))
+                seen.add(draw.identity)
                 yield draw
             elif fruitless > DRAWS_PER_FORM * max(number, SPARE_DRAWS):
                 return
@@ -198,10 +198,6 @@ class _FormMaker:
 
     def _solutions_in_files(self, form: _Form) -> list[str]:
         return SolutionFinder(self._course, form.assignment, form.references).problems()
-
-
-def _identity(draw: Draw) -> tuple[str, str]:
-    return repr(sorted(draw.values.items())), digest_of(draw.files)
 
 
 def _shown(form: Assignment) -> str:

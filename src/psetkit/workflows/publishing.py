@@ -158,7 +158,8 @@ def _data(course: Course, form: Assignment, names: Iterable[str]) -> dict[str, b
 def _of_each_form(
     course: Course, forms: list[Assignment], make: Callable[[Assignment], dict[str, bytes]]
 ) -> dict[str, bytes]:
-    files, name = {}, forms[0].name
+    name = forms[0].name
+    files: dict[str, bytes] = {}
     for form in forms:
         files |= in_form_folder(form.form, make(form)) if _has_forms(course, name) else make(form)
     return _under(name, files)

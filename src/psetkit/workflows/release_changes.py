@@ -19,7 +19,7 @@ from psetkit.notebooks.releases import (
     current_versions,
     record_current_forms,
     release_of,
-    write_snapshot,
+    write_snapshots,
 )
 from psetkit.records.questions import question_called
 from psetkit.sandbox.runner import Runner
@@ -92,8 +92,8 @@ class Revision:
                 f"  {command} --new-problem {first}   students who have the old text are judged by the old answer"
             )
         forms = (self._assignment, *self._further_forms)
-        for release in (*self._snapshots, *(release_of(master, form) for form in forms for master in form.masters)):
-            write_snapshot(self._course, self._assignment.name, release)
+        current = [release_of(master, form) for form in forms for master in form.masters]
+        write_snapshots(self._course, self._assignment.name, [*self._snapshots, *current])
         if numbers := self._assignment.numbers:
             draws = [form.numbers.draw for form in self._further_forms if form.numbers]
             record_draw(self._course, self._assignment.name, numbers.draw, draws)

@@ -14,7 +14,7 @@ from psetkit.notebooks.parameters.draws import Draw, record_draw, recorded_draw,
 from psetkit.notebooks.parameters.filling import fill_in
 from psetkit.notebooks.preprocessors import course_of
 from psetkit.notebooks.regions import Markers
-from psetkit.notebooks.releases import release_of, snapshot_path, write_snapshot
+from psetkit.notebooks.releases import keep_new_snapshots
 from psetkit.sandbox.start import Confinement, course_runner
 from psetkit.workflows.proving_draws import prove
 
@@ -27,9 +27,7 @@ class FillParameters(NbGraderPreprocessor):  # type: ignore[misc]
         if Declarations(course, name).sources:
             assignment = load_assignment(course, name, guarded=True, draw=_wanted_draw(course, name))
             assert assignment.numbers
-            for release in (release_of(master, assignment) for master in assignment.masters):
-                if not snapshot_path(course, name, release).exists():
-                    write_snapshot(course, name, release)
+            keep_new_snapshots(course, [assignment])
             record_draw(course, name, assignment.numbers.draw)
             if course.settings.of(name).forms != 1:
                 self.log.warning(

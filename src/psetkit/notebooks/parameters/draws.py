@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from psetkit.course.data import DRAWS
 from psetkit.course.folder import Course, write_atomically
+from psetkit.course.submissions import digest_of
 from psetkit.errors import PsetkitError
 
 
@@ -22,6 +23,11 @@ class Draw:
     files: dict[str, bytes] = field(default_factory=dict)
     """Simulated data, by its name in data/."""
     form: int = 1
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """Equal for two draws that have the same numbers and data."""
+        return repr(sorted(self.values.items())), digest_of(self.files)
 
 
 class _Recorded(BaseModel):
