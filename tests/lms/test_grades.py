@@ -194,4 +194,3 @@ def test_a_plain_course_that_stock_nbgrader_graded(plain):
     plain.sql("UPDATE submitted_assignment SET extension = '1970-01-03 00:00:00.000000'")
     assert plain.scores() == {"sone": 9}
     assert stock_export(plain)[1][9] == "9.0"
-    assert "earlier work: sone" in plain.collect({"1-7 - sone Student One - Feb 21, 2027 1005 AM/ps.ipynb": work})

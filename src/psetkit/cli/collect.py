@@ -33,7 +33,7 @@ def collect(assignment: str, paths: tuple[Path, ...], **options: Any) -> None:
 
     Every attempt is kept, and the latest is graded. It is safe to stop, and to run again with a newer download.
     """
-    from psetkit.cli._wording import attempt_lines, ids, lateness_notes, naming, sections
+    from psetkit.cli._wording import attempt_lines, lateness_notes, naming, sections
     from psetkit.lms.canvas_names import ANONYMOUS
     from psetkit.workflows.obstacles import obstacles
 
@@ -71,10 +71,6 @@ def collect(assignment: str, paths: tuple[Path, ...], **options: Any) -> None:
                 f"  This download has {attempt} again, but the later attempt {graded.id} is graded. If the "
                 f"student went back to it: psetkit collect {assignment} --choose {attempt.id}"
             )
-    # Grades that nbgrader made don't record which files they were for, so export can't tell.
-    outdated = ids(
-        each for each in grades if each.result and not each.result.digest and each.student.id in done.changed
-    )
     if unknown := sorted({each.group_name for each in attempts.unknown_groups}):
         look.append(
             f"  These seem to be groups, of which only one member is known: {', '.join(unknown)}. "
@@ -85,8 +81,6 @@ def collect(assignment: str, paths: tuple[Path, ...], **options: Any) -> None:
         look.append("  Canvas has hidden the names. A download that shows them will match the same files.")
     if any(each.source == "moodle" for each in unmatched) and not options["times"]:
         look.append("  Moodle's grading worksheet says who its participants and groups are. Pass it with --times.")
-    look += attempt_lines(grades, grades) + naming(
-        {"  Grade again, as nbgrader's scores for them may be for earlier work": outdated}
-    )
+    look += attempt_lines(grades, grades)
     lines += lateness_notes(course, grades, grades) + sections({"Needs a look": look + obstacles(grades, [])})
     say(*lines, "", f"Next: psetkit grade {assignment}")

@@ -15,6 +15,7 @@ from psetkit.course.settings import LatePolicy, Resubmission, Settings
 from psetkit.course.submissions import Refused, digest_of, submitted_at, submitted_files
 from psetkit.lms.sections import is_among
 from psetkit.records import nbgrader_tables as stock
+from psetkit.records import schema
 from psetkit.records.attempts import Attempts
 from psetkit.records.decisions import WHOLE_TERM, ExtraSlipDays, SectionChange, StandingDecision, read_decisions
 from psetkit.records.given_out import GivenOut, read_given_out
@@ -28,7 +29,9 @@ from psetkit.records.ledger import (
     read_students,
     read_submissions,
 )
+from psetkit.records.mirror_rows import answer_cells
 from psetkit.records.people import People
+from psetkit.records.stock_copies import is_outdated
 
 TOO_LARGE = "too large"
 """In place of the digest of files that are past the limits, and so are not read."""
@@ -42,6 +45,8 @@ class SubmittedFolder:
     submitted_at: datetime | None = None
     problem: str | None = None
     """Why its time cannot be read."""
+    is_new_to_stock: bool = False
+    """Stock nbgrader has graded this student, but not these files."""
 
 
 @dataclass(frozen=True)
@@ -169,9 +174,9 @@ def read_circumstances(
             continue
         other = _read_times(connection, course, name, only, students, dict(standing))
         late = [student for student in other.folders if only in (None, student) and other.may_be_late(student)]
-        earlier.append((read_ledger(connection, name, students=late), _with_digests(other, course, late)))
+        earlier.append((read_ledger(connection, name, students=late), _with_digests(connection, other, course, late)))
     found = replace(found, given_out=read_given_out(connection, assignment), earlier=earlier)
-    return _with_digests(found, course, [student for student in found.folders if only in (None, student)])
+    return _with_digests(connection, found, course, [student for student in found.folders if only in (None, student)])
 
 
 def _read_times(
@@ -261,13 +266,18 @@ def _read_time(course: Course, assignment: str, student: str) -> SubmittedFolder
         return SubmittedFolder(problem=str(problem))
 
 
-def _with_digests(circumstances: Circumstances, course: Course, students: Collection[str]) -> Circumstances:
-    """Add the digests of these students' submitted files."""
-    folders = dict(circumstances.folders)
+def _with_digests(
+    connection: Connection, circumstances: Circumstances, course: Course, students: Collection[str]
+) -> Circumstances:
+    """Add the digests of these students' submitted files, and whether those are the files that nbgrader graded."""
+    assignment, folders = circumstances.assignment, dict(circumstances.folders)
+    of_stock = sql.select(schema.result.c.student_id).filter_by(assignment=assignment, digest="")
+    stock_graded, answers = set(connection.scalars(of_stock)), answer_cells(connection, assignment)
     for student in students:
         try:
-            digest = digest_of(submitted_files(course, circumstances.assignment, student))
+            digest = digest_of(submitted_files(course, assignment, student))
         except Refused:
             digest = TOO_LARGE
-        folders[student] = replace(folders[student], digest=digest)
+        is_new = student in stock_graded and is_outdated(course, assignment, student, answers)
+        folders[student] = replace(folders[student], digest=digest, is_new_to_stock=is_new)
     return replace(circumstances, folders=folders)

@@ -92,6 +92,8 @@ def _in_place(student: str, attempt: Attempt | None, ledger: Ledger, circumstanc
         time = time or circumstances.submissions.get(student, StockSubmission()).timestamp
     if result and result.digest and (not folder or folder.digest != result.digest):
         result = None
+    if result and not result.digest and folder and folder.is_new_to_stock:
+        result = None
     return _bounded(student, attempt, True, time, result, ledger, circumstances)
 
 

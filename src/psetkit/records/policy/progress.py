@@ -16,7 +16,9 @@ def progress(student: str, ledger: Ledger, circumstances: Circumstances) -> tupl
         return State.UNGRADED, f"its attempt is not in place; run `psetkit collect {ledger.assignment}`"
     if not result:
         return State.UNGRADED, "it has not been graded"
-    if not result.digest:  # Stock nbgrader does not record which files it graded.
+    if not result.digest:  # Stock nbgrader graded it.
+        if folder and folder.is_new_to_stock:
+            return State.STALE, "its files are not those that nbgrader graded"
         return State.FINAL, ""
     if not folder:
         return State.STALE, "the files that were graded are gone from submitted/"

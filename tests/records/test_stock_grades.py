@@ -1,0 +1,63 @@
+"""A grade that `nbgrader autograde` made does not go out for work that it has not seen."""
+
+import os
+import shutil
+
+import pytest
+from building import Scratch, answer, code, plain_test, write
+
+from psetkit.records.grades import State
+
+MASTER = [answer("a", "x = 1"), plain_test("t", 2, "assert x == 1")]
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory):
+    course = Scratch(tmp_path_factory.mktemp("stock"), MASTER, plain=True)
+    write(course.root / "source/ps/data.txt", "ours")
+    course.command("nbgrader", "generate_assignment", "ps")
+    work = course.filled(a="x = 2", t="tampered = True")
+    work["cells"] += [code("first = 1") | {"id": "first"}, code("second = 2") | {"id": "second"}]
+    course.submit("s", work)
+    for name, content in {"data.txt": "theirs", "mine.py": "y = 1"}.items():
+        course.submit("s", content, name)
+    course.command("nbgrader", "autograde", "ps")
+    return course, work
+
+
+def copied(graded, folder):
+    """All of its submitted files are then newer than nbgrader's copy, although their times of writing are not."""
+    return Scratch(shutil.copytree(graded[0].root, folder / "course"))
+
+
+def test_the_same_work_stays_final_in_a_copy_of_the_course_and_with_a_new_time(graded, tmp_path):
+    course = copied(graded, tmp_path)
+    course.submit("s", "2027-02-19 22:35:00 UTC", "timestamp.txt")
+    assert course.grades()["s"].state is State.FINAL
+
+
+@pytest.mark.parametrize("change", ["order", "deleted cell", "module", "new file", "renamed", "failed"])
+def test_other_work_is_stale(graded, tmp_path, change):
+    course, work = copied(graded, tmp_path), graded[1]
+    cells, folder = work["cells"], course.root / "submitted/s/ps"
+    {
+        "order": lambda: course.submit("s", work | {"cells": cells[::-1]}),
+        "deleted cell": lambda: course.submit("s", work | {"cells": cells[:-1]}),
+        "module": lambda: course.submit("s", "y = 2", "mine.py"),
+        "new file": lambda: course.submit("s", "A scan", "scan.txt"),
+        "renamed": lambda: (folder / "ps.ipynb").rename(folder / "other.ipynb"),
+        "failed": lambda: shutil.rmtree(course.root / "autograded/s/ps"),
+    }[change]()
+    assert course.grades()["s"].state is State.STALE
+
+
+def test_a_new_attempt_is_stale_until_nbgrader_has_graded_it(graded, tmp_path):
+    course = copied(graded, tmp_path)
+    work = course.filled(a="x = 1")
+    os.utime(course.submit("s", work), (1, 1))  # `nbgrader collect` keeps the time at which the student saved it.
+    assert course.grades()["s"].state is State.STALE
+    course.run("collect", "ps", write(tmp_path / "later.ipynb", work), "--student", "s")
+    assert "not those that nbgrader graded" in course.run("export", "ps", succeeds=False)
+    course.command("nbgrader", "autograde", "ps", "--force")
+    grade = course.grades()["s"]
+    assert (grade.state, grade.points) == (State.FINAL, 2)
