@@ -238,5 +238,10 @@ def test_older_moodles_copies_of_the_default_groups_work_are_in_doubt(desk):
     desk.collect(files, "--times", desk.file("worksheet.csv", worksheet))
     desk.grade()
     assert doubts(desk) == {"sthree": ["which-team"], "sfour": ["which-team"]}
+    edited = desk.root / "submitted/sthree/ps/ps.ipynb"
+    edited.write_bytes(edited.read_bytes() + b"\n")
+    desk.do("collect", "ps")
+    desk.grade()
+    assert doubts(desk) == {"sthree": ["which-team"], "sfour": ["which-team"]}, "an edit does not say whose it is"
     desk.do("collect", "ps", "--ignore", re.search(r"--ignore (\d)", desk.grades()["sfour"].doubts[0].text)[1])
     assert desk.scores() == {"sone": 0, "stwo": 0, "sthree": 9, "sfour": 0}

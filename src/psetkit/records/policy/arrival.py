@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from psetkit.grading.result import Doubt, DoubtKind
-from psetkit.records.attempts import BY_HAND, Attempt
+from psetkit.records.attempts import BY_HAND, Attempt, latest
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.ledger import Student
 from psetkit.records.policy.hand_ins import HandIn
@@ -43,7 +43,8 @@ def unshared_work(student: str, circumstances: Circumstances) -> Iterator[Doubt]
 
 def strangers_work(ranking: Ranking, circumstances: Circumstances) -> Iterator[Doubt]:
     """Doubt work that counts for several students only because none of them is in a group."""
-    for attempt in (each.attempt for each in ranking.leader.parts):
+    theirs = circumstances.attempts.of(ranking.allowance.student)
+    for attempt in (_before_edits(each.attempt, theirs) for each in ranking.leader.parts):
         if attempt and attempt.is_default_groups and attempt.group_name and len(attempt.students) > 1:
             text = f"Attempt {attempt.id} is from Moodle's {attempt.group_name}, so from anyone who is in no group."
             yield Doubt(DoubtKind.TEAM, text)
@@ -53,6 +54,14 @@ def strangers_work(ranking: Ranking, circumstances: Circumstances) -> Iterator[D
                 f"If it is not theirs, run `psetkit collect {attempt.assignment} --ignore {attempt.id}`."
             )
             yield Doubt(DoubtKind.TEAM, text)
+
+
+def _before_edits(attempt: Attempt | None, theirs: list[Attempt]) -> Attempt | None:
+    """The collected attempt that work in submitted/ may be an edit of. To edit it says nothing of whose it is."""
+    if attempt is None or attempt.source != BY_HAND:
+        return attempt
+    collected = [each for each in theirs if each.id < attempt.id and each.source != BY_HAND]
+    return latest(collected) if collected else attempt
 
 
 def possible_teams(student: Student, circumstances: Circumstances) -> Iterator[Doubt]:
