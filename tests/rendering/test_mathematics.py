@@ -27,6 +27,10 @@ def test_students_formulas_keep_their_structure():
     assert {tex: reading(markdown_html(f"$${tex}\n$$")) for tex in expected} == expected
 
 
+def test_a_macro_after_a_roots_index_is_all_under_the_root():
+    assert found_in(r"$\def\s{a+b} \sqrt[3]\s \sqrt [\s] \s \s$") == found_in(r"$\sqrt[3]{a+b} \sqrt[a+b]{a+b} a+b$")
+
+
 def test_the_sanitiser_keeps_all_that_a_formula_needs():
     def marks(html):
         return sorted(re.findall(r'<m\w+| [a-z]+="[^"]*"', re.sub("<span[^>]*>", "", html)))
@@ -59,6 +63,8 @@ def test_the_sanitiser_keeps_all_that_a_formula_needs():
             ["x", "2", "2x"],
             "From $5 to $10, or $3, so @ and @ and @.",
         ),
+        ("$2x$5, $3(n)$2 and $2N$1", ["2x", "3(n)", "2N"], "@5, @2 and @1"),
+        ("$5-$10, $5k/$7k, US$5 or A$8", [], "$5-$10, $5k/$7k, US$5 or A$8"),
         ("It costs $5.\n\nThat costs $6.", [], "It costs $5. That costs $6."),
         (r"\$a\$ in \[0, 1\]", [], "$a$ in [0, 1]"),
         ("`df$a` and <code>df$b</code> and $c$", ["c"], "df$a and df$b and @"),

@@ -16,7 +16,9 @@ _OPENER = re.compile(
 )
 _PARAGRAPH_END = r"(?P<blank>\n[ \t]*\n)"
 _NOT_A_FORMULA = re.compile(
-    r"\$\d[^$\\^_{]*+(?:\$\d|(?<=\s)\$[\w\\$])"  # A price, with no LaTeX before the next dollar: "$5 to $10".
+    # A price, with no LaTeX before the next dollar, which does not follow a term as it does in "$2x$5".
+    r"\$\d[^$\\^_{]*+(?:(?<![\w)\]])\$\d|(?<=\s)\$[\w\\$])"  # "$5-$10", "$5 to $10"
+    r"|\$\d[^$\\^_{]*[\s/–-][A-Z]{1,3}\$\d"  # "US$5 or A$8"
     r"|\\\[[^\\^_{=<>+/]*+\\\]"  # Brackets that are escaped for Markdown's sake: "\[0, 1\]".
 )
 

@@ -35,6 +35,13 @@ class Macro:
     """Of the first argument, if that is optional."""
 
 
+@dataclass
+class _Brackets:
+    closer: str
+    awaited: int = 0
+    """How many arguments are still to come in it."""
+
+
 Macros = frozenset[Macro]
 NO_MACROS: Macros = frozenset()
 
@@ -58,7 +65,7 @@ def expanded(tex: str, macros: dict[str, Macro]) -> list[str]:
     tokens = tokenised(tex)
     reader, result = TokenReader(tokens), []
     allowance = min(ALWAYS_ALLOWED_TOKENS + MOST_GROWTH * len(tokens), MOST_TOKENS)
-    awaited = [0]  # How many arguments are still to come, at each depth of braces.
+    groups = [_Brackets("")]
     while reader:
         token = reader.take()
         if _DEFINITION.match(token):
@@ -67,22 +74,25 @@ def expanded(tex: str, macros: dict[str, Macro]) -> list[str]:
         elif token in macros:
             expansion = _expansion(macros[token], reader, allowance)
             allowance -= max(len(expansion), len(macros[token].body), 1)
-            is_one_argument = awaited[-1] and not macros[token].arity and len(expansion) > 1
+            is_one_argument = groups[-1].awaited and not macros[token].arity and len(expansion) > 1
             reader.put_back(["{", *expansion, "}"] if is_one_argument else expansion)
         else:
             result.append(token)
-            _count_arguments(token, awaited)
+            _count_arguments(token, groups)
+            if token == r"\sqrt" and reader.take_if("["):  # The root's index comes before its argument.
+                result.append("[")
+                groups.append(_Brackets("]"))
     return result
 
 
-def _count_arguments(token: str, awaited: list[int]) -> None:
-    if token == "}" and len(awaited) > 1:
-        awaited.pop()
+def _count_arguments(token: str, groups: list[_Brackets]) -> None:
+    if token == groups[-1].closer:
+        groups.pop()
     elif not token.isspace():
         takes = _TAKES_ARGUMENTS.fullmatch(token)
-        awaited[-1] = (2 if takes["two"] else 1) if takes else max(0, awaited[-1] - 1)
+        groups[-1].awaited = (2 if takes["two"] else 1) if takes else max(0, groups[-1].awaited - 1)
         if token == "{":
-            awaited.append(0)
+            groups.append(_Brackets("}"))
 
 
 def _definition(command: str, reader: TokenReader) -> Macro:
