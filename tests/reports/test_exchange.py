@@ -3,7 +3,7 @@
 import shutil
 from contextlib import chdir
 
-from building import answer, named, notebook, plain_test, read, write
+from building import answer, named, notebook, plain_test, read, write, written
 from nbgrader.auth import Authenticator
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange import default
@@ -16,6 +16,7 @@ def test_students_fetch_a_page_for_each_notebook_that_they_submitted(blank, tmp_
     exchange.mkdir()
     for name in ("first", "second"):
         cells = [answer(f"{name}_code", f"{name} = 1"), plain_test(name, 1, f"assert {name} == 1")]
+        cells.append(written(f"{name}_why", 1, "Any reason."))  # Left blank, so it is not for a marker.
         write(course.root / f"source/ps/{name}.ipynb", notebook(cells))
     course.run("release", "ps")
 

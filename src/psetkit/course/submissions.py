@@ -11,6 +11,9 @@ from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
 
 TIMESTAMP_FILE = "timestamp.txt"
+SECRET_FILE = "submission_secret.txt"
+EXCHANGE_FILES = (TIMESTAMP_FILE, SECRET_FILE)
+"""What nbgrader's exchange adds to a submission."""
 RECEIPT = "blackboard-receipt.txt"
 
 LARGEST_SUBMISSION_MB = 250
@@ -57,7 +60,7 @@ def attachments(files: dict[str, bytes], handed_out: Container[bytes]) -> dict[s
         for path, content in files.items()
         if content
         and content not in handed_out
-        and path not in (TIMESTAMP_FILE, RECEIPT)
+        and path not in (*EXCHANGE_FILES, RECEIPT)
         and not is_notebook(path)
         and not PurePosixPath(path).name.startswith(".")
     }

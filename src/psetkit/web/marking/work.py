@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
 from psetkit.course.folder import Course
-from psetkit.course.submissions import LARGEST_SUBMISSION_MB, MOST_FILES, TIMESTAMP_FILE, is_notebook
+from psetkit.course.submissions import EXCHANGE_FILES, LARGEST_SUBMISSION_MB, MOST_FILES, is_notebook
 from psetkit.notebooks.masters import Assignment
 from psetkit.notebooks.reading import SavedCell, cells_in
 from psetkit.records.ledger import Student
@@ -34,7 +34,7 @@ class StudentWork:
         self.files = {
             name: path
             for name, path in islice(files.items(), MOST_FILES)
-            if name != TIMESTAMP_FILE and not _is_unchanged(path, assignment.files.get(name))
+            if name not in EXCHANGE_FILES and not _is_unchanged(path, assignment.files.get(name))
         }
         self.has_spare_notebooks = sum(map(is_notebook, self.files)) > len(assignment.masters)
         self.has_other_files = len(self.files) > len(assignment.masters)

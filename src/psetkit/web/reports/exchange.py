@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from psetkit.course.folder import Course, write_atomically
-from psetkit.course.submissions import TIMESTAMP_FILE
+from psetkit.course.submissions import SECRET_FILE, TIMESTAMP_FILE
 from psetkit.records.attempt_files import attempts_folder
 from psetkit.records.attempts import Attempt
-
-SECRET_FILE = "submission_secret.txt"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from psetkit.checks.reasons import error_name
 from psetkit.course.folder import Course
-from psetkit.course.submissions import LARGEST_SUBMISSION_MB, MOST_FILES, TIMESTAMP_FILE, is_notebook
+from psetkit.course.submissions import EXCHANGE_FILES, LARGEST_SUBMISSION_MB, MOST_FILES, is_notebook
 from psetkit.notebooks.generated_cells import SELF_CHECK_CALL
 from psetkit.notebooks.reading import SavedCell, cells_in, read_notebook
 from psetkit.web.rendering.cells import cell_html, saved_html
@@ -68,7 +68,7 @@ class OwnWork:
         if len(files) > MOST_FILES or sum(path.stat().st_size for path in files.values()) > LARGEST_SUBMISSION_MB << 20:
             files = {}
         self.other_files = [
-            name for name in files if name != TIMESTAMP_FILE and not is_notebook(name) and name not in handout.files
+            name for name in files if name not in EXCHANGE_FILES and not is_notebook(name) and name not in handout.files
         ]
         self._saved = saved_outputs(path for name, path in files.items() if is_notebook(name))
         self._folder = course.folder("autograded", handout.assignment, student)
