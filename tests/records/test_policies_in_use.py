@@ -167,6 +167,26 @@ def test_a_new_mark_reaches_a_member_who_has_that_answer_in_another_attempt(term
             assert scores() == left
 
 
+def test_a_members_mark_that_a_correction_cannot_reach_waits_for_another_look(term):
+    def after(student, points):
+        with StockGradebook(f"sqlite:///{term.root}/gradebook.db") as stock:
+            stock.find_grade("why", "ps", "ps", student).manual_score = points
+            stock.db.commit()
+        grades = workflows.status(term.course, "ps").grades
+        return grades["sone"].score, grades["stwo"].score, grades["stwo"].scores[-1].review
+
+    workflows.teams(term.course, write(term.root.parent / "teams.csv", "id,team\nsone,Pair\nstwo,Pair"))
+    workflows.accommodate(term.course, "sone", days=6)
+    term.hand_in("sone", term.work(y=0, why="The reason."))
+    term.hand_in("sone", term.work(why="The reason."), days_late=6)
+    term.regrade()
+    term.mark("sone", [0])
+    assert after("sone", 2) == (17, None, Review.TEAMMATE)
+    assert after("stwo", 2) == (17, 12, None)
+    assert after("sone", 3) == (18, None, Review.TEAMMATE)
+    assert after("sone", 2) == (17, 12, None)
+
+
 def test_a_correction_in_the_formgrader_reaches_a_team_that_has_several_attempts(term):
     workflows.teams(term.course, write(term.root.parent / "teams.csv", "id,team\nsone,Pair\nstwo,Pair"))
     term.hand_in("sone", term.work(y=0), days_late=-2)

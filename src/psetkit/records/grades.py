@@ -20,6 +20,7 @@ class Review(StrEnum):
     ANSWER = "This answer has changed since it was marked."
     AUTOMATIC_SCORE = "A regrade has changed the automatic score since it was overridden."
     POINTS = "The question's points have changed since this score was typed in."
+    TEAMMATE = "A teammate's mark for this answer, in another attempt, was the same and has been changed."
     UNFINISHED = "This mark was begun and not finished."
 
 

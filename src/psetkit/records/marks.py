@@ -66,6 +66,8 @@ class Mark:
     """The question's points, if the score was typed in and so cannot follow a change in them."""
     unfinished_by: str = ""
     """The marker who is entering it. Until they finish it is not final, since it may be half of what they mean."""
+    teammates_differs: bool = False
+    """A teammate's mark for this answer in another attempt was the same, and has been changed."""
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> Self:

@@ -8,12 +8,14 @@ from sqlalchemy import Connection
 
 from psetkit.grading.result import Answer, Result
 from psetkit.records import policy
+from psetkit.records.attempts import Attempts
 from psetkit.records.ledger import read_ledger
 from psetkit.records.marks import Mark, StoredMark, write_marks
 from psetkit.records.mirror import write_scores
 from psetkit.records.mirror_rows import Entry, mirror_rows, stock_questions
 from psetkit.records.questions import Question, write_questions
 from psetkit.records.results import write_results
+from psetkit.records.teammates import query_marks_left_behind, teammates_in
 
 
 def has_edits(connection: Connection, assignment: str, question: Question | None = None) -> bool:
@@ -47,17 +49,22 @@ def read_back(
     scores = {
         (student, each.question.path): each for student in ledger.results for each in policy.scores(student, ledger)
     }
-    marks = defaultdict(list)
+    changes = defaultdict(list)
     for row in rows:
         if (score := scores.get((row.student, row.path))) is None:
             continue
         written = row.written or Entry()
         blank = Mark(digest=score.answer.digest, auto=score.auto, out_of=score.question.points)
         if (mark := with_edits(score.mark, written, row.found, blank)) != score.mark:
-            marks[score.question].append(StoredMark(row.student, mark))
-    for marked, own in marks.items():
-        write_marks(connection, marked, own)
+            changes[score.question].append((row.student, score.mark, mark))
+    for marked, own in changes.items():
+        write_marks(connection, marked, [StoredMark(student, mark) for student, _, mark in own])
     write_scores(connection, read_ledger(connection, assignment, students=edited))
+    teammates = teammates_in(Attempts(connection, assignment)) if changes else {}
+    for marked, own in changes.items():
+        if others := {member for student, _, _ in own for member in teammates.get(student, ())}:
+            read_back(connection, assignment, marked, others)  # Their own edits must not be written over.
+            query_marks_left_behind(connection, assignment, marked, own, teammates)
 
 
 def with_edits(mark: Mark, written: Entry, found: Entry, blank: Mark) -> Mark:

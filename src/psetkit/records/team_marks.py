@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from psetkit.grading.result import Answer
-from psetkit.records import mirror, stock_edits
+from psetkit.records import stock_edits
 from psetkit.records.attempts import Attempts
 from psetkit.records.book import changing
 from psetkit.records.gradebook import Gradebook
@@ -14,12 +14,13 @@ from psetkit.records.grades import Score
 from psetkit.records.ledger import Ledger, read_ledger
 from psetkit.records.marks import Mark, StoredMark, remove_marks, write_marks
 from psetkit.records.questions import Question
+from psetkit.records.teammates import query_marks_left_behind, teammates_in
 
 
 def share_marks(gradebook: Gradebook, assignment: str) -> None:
     """Give each member the marks that teammates have for answers of theirs, so that none is marked twice."""
     with gradebook.reading() as connection:
-        teammates = _teammates(Attempts(connection, assignment))
+        teammates = teammates_in(Attempts(connection, assignment))
     if not teammates:
         return
     with changing(gradebook, assignment, students=teammates) as connection:
@@ -34,9 +35,9 @@ def pass_on_marks(
 ) -> dict[str, str]:
     """Make a marker's changes, each a score as it was and its new mark, for teammates who have that answer too.
 
-    Returns, for each of those teammates, whose change they got.
+    Returns, for each of those teammates, whose change they got. A mark that cannot follow goes back in the queue.
     """
-    teammates, marked = _teammates(Attempts(connection, assignment)), {score.student for score, _ in changes}
+    teammates, marked = teammates_in(Attempts(connection, assignment)), {score.student for score, _ in changes}
     if not (others := {member for student in marked for member in teammates.get(student, ())} - marked):
         return {}
     stock_edits.read_back(connection, assignment, question, others)
@@ -45,21 +46,9 @@ def pass_on_marks(
         for member in teammates.get(score.student, set()) - marked:
             if _follow(connection, member, score, mark, ledger):
                 sources[member] = score.student
-    mirror.write_scores(
-        connection, read_ledger(connection, assignment, question_id=question.id, students=others), question
-    )
+    left = [(score.student, score.mark, mark) for score, mark in changes]
+    query_marks_left_behind(connection, assignment, question, left, teammates)
     return sources
-
-
-def _teammates(attempts: Attempts) -> dict[str, set[str]]:
-    """By student, those with whom they own an attempt, where either of the two has another."""
-    by_student = attempts.by_student()
-    return {
-        student: others
-        for student, own in by_student.items()
-        for owners in [{member for each in own for member in attempts.owners(each)} - {student}]
-        if (others := {member for member in owners if len(own) > 1 or len(by_student[member]) > 1})
-    }
 
 
 def _answers(student: str, question: Question, ledger: Ledger) -> list[Answer]:

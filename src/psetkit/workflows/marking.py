@@ -312,7 +312,8 @@ def _mark(score: Score, rubric: list[Item], request: MarkRequest) -> Mark:
             raise PsetkitError(
                 f"{question.title} is now out of {question.points:g}, so {old.adjustment:g} cannot stay."
             )
-        return replace(old, comment=request.comment, digest=digest, auto=auto, out_of=question.points)
+        kept = replace(old, digest=digest, auto=auto, out_of=question.points, teammates_differs=False)
+        return replace(kept, comment=request.comment)
     if not {item.id for item in rubric}.issuperset(request.items):
         raise PsetkitError(f"{question.title} has no such rubric item. Reload the page.")
     lowest = 0 if question.automatic and not request.full else -question.points

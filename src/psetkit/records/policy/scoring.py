@@ -68,6 +68,8 @@ def _score(
             return Review.AUTOMATIC_SCORE
         if mark.out_of not in (None, question.points):
             return Review.POINTS
+        if mark.teammates_differs:
+            return Review.TEAMMATE
         return Review.UNFINISHED if mark.unfinished_by else None
 
     def fitness(stored: StoredMark) -> tuple[bool, bool, bool, datetime]:
