@@ -7,6 +7,7 @@ from psetkit.grading.cells import Cell, capitalised
 from psetkit.grading.consequences import affected_by
 from psetkit.grading.execution import Execution, describe_limit
 from psetkit.grading.missing_libraries import guessed_uploads, missing_libraries
+from psetkit.grading.only_on_colab import NETWORK, NETWORK_ERRORS, caught_failures, what_was_lacking
 from psetkit.grading.refused_sockets import refused_sockets
 from psetkit.grading.result import Doubt, DoubtKind
 from psetkit.notebooks.code import analyse
@@ -28,6 +29,7 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     """Each failure that the student may not have had on Colab, with the cells that it may have spoilt."""
     yield from refused_sockets(execution)
     yield from guessed_uploads(execution)
+    yield from caught_failures(execution)
     spoilt: set[Cell] = set()
     for doubt, affected in missing_libraries(execution):
         spoilt |= affected
@@ -54,6 +56,8 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
             lost = lost[next((place for place, each in enumerate(lost) if library in each.text), 0) :]
         elif _is_about_a_file(name, message) and (looks_elsewhere or _PATH_ELSEWHERE.search(message)):
             doubt = _own_machine_doubt(title)
+        elif result.error and not cell.untouched and (need := what_was_lacking(result.error, execution)):
+            doubt = Doubt(DoubtKind.FAILS_HERE, f"{title} needs {need}. It raised {name}: {message}.", need)
         elif cell.is_students and not cell.untouched and _ASKS_IF_ON_COLAB.search(cell.source):
             text = f"{title} asks whether it is on Colab, and may have taken another branch. It raised {name}."
             doubt = Doubt(DoubtKind.FAILS_HERE, text, "a test for Colab")
@@ -74,6 +78,8 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
         if test not in spoilt and errors & {_NO_LIBRARY, "ImportError"}:
             text = f"The code that {test.title} calls needs a library that is not installed here."
             yield Doubt(DoubtKind.LIBRARY, text), {test}
+        elif test not in spoilt and errors & NETWORK_ERRORS:
+            yield Doubt(DoubtKind.FAILS_HERE, f"The code that {test.title} calls needs {NETWORK}.", NETWORK), {test}
         elif test not in spoilt and looks_elsewhere and errors & _FILE_ERRORS:
             yield _own_machine_doubt(f"The code that {test.title} calls"), {test}
         elif test not in spoilt and ran_cleanly and errors & _OTHER_VERSION:

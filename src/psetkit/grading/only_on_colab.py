@@ -1,0 +1,70 @@
+"""Find the points that may have been lost for want of the network or of a program, both of which Colab has."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from psetkit.grading.cells import Cell, capitalised
+from psetkit.grading.consequences import affected_by
+from psetkit.grading.execution import Execution
+from psetkit.grading.result import Doubt, DoubtKind
+from psetkit.notebooks.code import Statement, analyse
+from psetkit.sandbox.results import Error
+
+NETWORK = "the network, which grading does not have"
+PROGRAM = "a program that may not be installed here"
+NETWORK_ERRORS = {"URLError", "gaierror", "ConnectionError", "ConnectError", "MaxRetryError", "ClientConnectorError"}
+
+_NO_NETWORK = re.compile(r"Network is unreachable|name resolution|Name or service not known")
+_NO_PROGRAM = re.compile(
+    r"\b(\w*latex|dvipng|ffmpeg|imagemagick|graphviz|pandoc|tesseract|MovieWriter)\b"
+    r"|unknown file extension: \.(mp4|mov|avi|webm)"  # Without FFmpeg, Matplotlib hands a film to Pillow.
+    r"|non-zero exit status 127",
+    re.IGNORECASE,
+)
+_MAY_QUOTE_CODE = {"NameError", "AttributeError", "TypeError", "KeyError", "SyntaxError"}
+"""Errors in whose messages a word such as `latex` is the student's own."""
+_FETCHES = re.compile(
+    r"""["']https?://|\b(urlopen|urlretrieve|requests\.get|load_dataset|fetch_openml|get_rdataset)\("""
+)
+_STARTS_A_PROGRAM = re.compile(r"""\b(subprocess\.|Popen\(|check_output\(|to_html5_video\()|ffmpeg|\.mp4["']""")
+_SHELL_DOWNLOAD = re.compile(r"^\s*!\s*(wget|curl|gdown|git clone)\b", re.MULTILINE)
+_SHELL_PROGRAM = re.compile(r"^\s*!\s*(ffmpeg|dot|convert|\w*latex|pandoc)\b", re.MULTILINE)
+_CATCHES = re.compile(r"^\s*except\b|\bsuppress\(", re.MULTILINE)
+
+
+def what_was_lacking(error: Error, execution: Execution) -> str:
+    """`NETWORK` or `PROGRAM`, if an error may come from the lack of one; otherwise empty."""
+    if error.name in NETWORK_ERRORS or _NO_NETWORK.search(error.message):
+        return NETWORK
+    if error.name not in _MAY_QUOTE_CODE and _NO_PROGRAM.search(error.message):
+        return PROGRAM
+    # A shell command fails without an error, and the file that it would have made is missed later.
+    code = "\n".join(execution.students_code) if error.name == "FileNotFoundError" else ""
+    if _SHELL_DOWNLOAD.search(code):
+        return NETWORK
+    return PROGRAM if _SHELL_PROGRAM.search(code) or _STARTS_A_PROGRAM.search(code) else ""
+
+
+def caught_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
+    """Each statement that catches errors where it needs either, with the cells that it may have spoilt."""
+    needs: dict[str, str] = {}  # By name: what an address, or a function that uses one, needs.
+    for cell in (each for each in execution.cells if each.is_code and each.is_students):
+        for statement in analyse(cell.source).statements:
+            through_names = (needs[name] for name in sorted(needs.keys() & _names_used_by(statement)))
+            if not (need := _need_in(statement.python) or next(through_names, "")):
+                continue
+            if not _CATCHES.search(statement.python):
+                is_lazy = statement.kind is ast.FunctionDef or "(" not in statement.python
+                needs |= dict.fromkeys(statement.binds if is_lazy else (), need)
+            elif not (cell.master and statement.python in cell.master.released):
+                text = f"{capitalised(cell.title)} catches errors in code that needs {need}."
+                yield Doubt(DoubtKind.FAILS_HERE, text, need), affected_by(cell, [statement], execution)
+
+
+def _names_used_by(statement: Statement) -> frozenset[str]:
+    return statement.reads | statement.reads_when_called
+
+
+def _need_in(code: str) -> str:
+    return NETWORK if _FETCHES.search(code) else PROGRAM if _STARTS_A_PROGRAM.search(code) else ""
