@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import re
+import shutil
 from types import SimpleNamespace
 
 import pytest
@@ -66,6 +67,12 @@ def test_forms_differ_say_which_they_are_and_leave_the_first_as_it_was(term):
     assert len(set(boxes)) == len(set(pears)) == 3 and 1 not in pears
     sizes = sorted(path.stat().st_size for path in snapshot_paths(Course.open(term.root), "ps"))
     assert sizes[1] < sizes[2] / 10
+
+
+def test_a_clone_without_the_class_list_keeps_one_form_each(term, tmp_path):
+    shutil.copytree(term.root, clone := tmp_path / "clone", ignore=shutil.ignore_patterns("gradebook*"))
+    workflows.release(with_forms(clone, "each"))
+    assert files_in(clone / "release") == files_in(term.root / "release")
 
 
 def test_nothing_public_lists_the_class(term):

@@ -21,7 +21,8 @@ from psetkit.notebooks.loading import sharing_files
 from psetkit.notebooks.masters import Assignment, Master
 from psetkit.notebooks.parameters.declarations import Declarations
 from psetkit.notebooks.parameters.draws import Draw, form_label, recorded_draws
-from psetkit.records.class_forms import wanted_count
+from psetkit.notebooks.releases import current_versions
+from psetkit.records.class_forms import NoClassList, wanted_count
 from psetkit.sandbox.runner import Runner
 from psetkit.workflows.draw_trials import references_to_changes, try_references
 from psetkit.workflows.leaks import leaks, values_told
@@ -65,11 +66,21 @@ def further_forms(
     return maker.forms, maker.notes()
 
 
+def _count(course: Course, name: str) -> int:
+    """In a clone, which has no class list, one form each means the forms that have been released."""
+    try:
+        return wanted_count(course, name)
+    except NoClassList:
+        if (released := len(current_versions(course, name))) == 1:
+            raise
+        return released
+
+
 class _FormMaker:
     def __init__(self, course: Course, first: Assignment, draw: Draw, runner: Runner) -> None:
         self._course, self._first, self._runner, self._term = course, first, runner, draw.label
         self._declarations = Declarations(course, first.name)
-        self.wanted = wanted_count(course, first.name)
+        self.wanted = _count(course, first.name)
         self.forms: list[Assignment] = []
         self._recorded = recorded_draws(course, first.name)
         self._references = references_of(first, runner)
