@@ -9,7 +9,6 @@ Each student makes the same choices among the master's right ways and slips, wha
 
 import json
 import random
-import resource
 import sys
 import tempfile
 from itertools import groupby
@@ -60,10 +59,8 @@ def hand_in(course: Course, assignment: str) -> dict[str, int]:
 
 def measured(course: Course, *command: str) -> tuple[float, str]:
     """A command's seconds, and a cell of the table."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     timing = timed(course.root, ["psetkit", *command])
-    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    return timing.seconds, f"{timing.seconds:.1f} s, {cpu:.1f} s of CPU, {timing.megabytes:.0f} MB"
+    return timing.seconds, f"{timing.seconds:.1f} s, {timing.megabytes:.0f} MB"
 
 
 @click.command(help=__doc__)
