@@ -4,7 +4,7 @@ import random
 from dataclasses import replace
 
 from psetkit.checks.verdicts import Miss, Outcome, Verdict
-from psetkit.grading.result import Answer, KeyValue
+from psetkit.grading.result import Answer, KeyRecord
 from psetkit.notebooks.own_work import Kind, Supplied
 from psetkit.records.decisions import ConfirmedKey
 from psetkit.records.form_leads import FormKeys
@@ -28,7 +28,7 @@ def score(student, form, given=None, *, key=None, hint="", question=FIRST):
     if given is not None:
         miss = Miss(f"{key:.4g}", f"{given:.4g}", (given,), (given / 1000,))
         verdict = Verdict("`x`", 1, Outcome.FAILED, hint=hint, given=miss.answer, miss=miss)
-    keys = (KeyValue(1, numbers=(key,), slack=(key / 10_000,)),)
+    keys = (KeyRecord(1, numbers=(key,), slack=(key / 10_000,)),)
     answer = Answer(verdict.earned, (verdict,), other_numbers=f"v{form}", form=form, key_values=keys)
     return Score(f"s{student}", question, answer, (verdict,), verdict.earned, None, Mark(), None, None, None, ())
 

@@ -16,7 +16,7 @@ from psetkit.grading.key_values import key_values
 from psetkit.grading.lending import Lender
 from psetkit.grading.misses import Misses
 from psetkit.grading.plain_tests import judge_plain_test
-from psetkit.grading.result import KeyValue
+from psetkit.grading.result import KeyRecord
 from psetkit.grading.reworking import Reworker
 from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.regions import Variant
@@ -54,7 +54,7 @@ class Reference:
         return self.key.model_copy(update={"slips": {section: self.slips(section) for section in sections}})
 
     @cached_property
-    def key_values(self) -> dict[str, tuple[KeyValue, ...]]:
+    def key_values(self) -> dict[str, tuple[KeyRecord, ...]]:
         """By the question's name."""
         return {test.name: tuple(key_values(test, self.comparer)) for test in self.master.questions}
 

@@ -49,7 +49,7 @@ class Doubt:
 
 
 @dataclass(frozen=True)
-class KeyValue:
+class KeyRecord:
     """For staff alone: one part's key, in the terms in which a wrong answer is recorded."""
 
     part: int
@@ -80,7 +80,7 @@ class Answer:
     """A release with the numbers that it started from, unless those are the first form's of today."""
     form: int = 0
     """The form that it was judged by. 0 if the assignment has no forms."""
-    key_values: tuple[KeyValue, ...] = field(default=(), compare=False, repr=False)
+    key_values: tuple[KeyRecord, ...] = field(default=(), compare=False, repr=False)
     """Where there are forms, what is right on this one. Leads look for it among the others' wrong answers."""
     is_general: bool = False
     """It is a written answer without a digit, to a question whose prompt, model answer and rubric have no parameter."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from psetkit.checks.verdicts import Outcome, Verdict
-from psetkit.grading.result import KeyValue
+from psetkit.grading.result import KeyRecord
 from psetkit.records.grades import Score
 
 FEW_FORMS = 10
@@ -49,7 +49,7 @@ class FormKeys:
     """The keys of every form that was handed in."""
 
     def __init__(self, scores: Iterable[Score]) -> None:
-        holders: dict[tuple[str, int], dict[KeyValue, set[int]]] = defaultdict(lambda: defaultdict(set))
+        holders: dict[tuple[str, int], dict[KeyRecord, set[int]]] = defaultdict(lambda: defaultdict(set))
         for score in scores:
             for key in score.answer.key_values:
                 holders[score.question.id, key.part][key].add(score.answer.form)
@@ -79,7 +79,7 @@ class FormKeys:
 class _PartKeys:
     """One part's keys, laid out so that an answer is compared with thousands at once."""
 
-    def __init__(self, holders: dict[KeyValue, set[int]]) -> None:
+    def __init__(self, holders: dict[KeyRecord, set[int]]) -> None:
         self._formulas = {key.given: forms for key, forms in holders.items() if key.given}
         by_size = defaultdict(list)
         for key in (each for each in holders if each.numbers):
