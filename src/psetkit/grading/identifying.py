@@ -9,13 +9,13 @@ from psetkit.course.submissions import TIMESTAMP_FILE, Refused, is_notebook
 from psetkit.grading.reconcile import Reconciled, reconcile
 from psetkit.notebooks.code import squeezed
 from psetkit.notebooks.masters import Assignment, Master, Role
+from psetkit.notebooks.phrases import FILLED_NUMBER
 from psetkit.notebooks.reading import SavedNotebook, read_notebook
 
 MOST_SPARE_NOTEBOOKS = 20
 LEAST_SHARED = 0.8
 """A notebook with another assignment's stamp is this one's if it has this share of the master's cells."""
 _STAMP = re.compile(r"^<sub>.*, release (\w+)</sub>\Z", re.MULTILINE)
-_NUMBER = re.compile(r"[-−]?\d+(?:(?:[.,_]|\{,\})\d+)*")
 
 
 @dataclass(frozen=True)
@@ -89,10 +89,10 @@ def with_other_numbers(notebook: SavedNotebook, release: Master, varied: set[str
     if not varied:
         return set()
     saved = {squeezed(cell.source[:50_000]) for cell in notebook.cells}
-    wordings = {_NUMBER.sub("0", text) for text in saved}
+    wordings = {FILLED_NUMBER.sub("0", text) for text in saved}
     given = [cell for cell in release.cells if cell.id in varied and cell.role in (Role.TEXT, Role.SUPPLIED)]
     texts = {cell.id: squeezed(cell.released) for cell in given}
-    return {id_ for id_, text in texts.items() if text not in saved and _NUMBER.sub("0", text) in wordings}
+    return {id_ for id_, text in texts.items() if text not in saved and FILLED_NUMBER.sub("0", text) in wordings}
 
 
 def _identify(assignment: Assignment, name: str, notebook: SavedNotebook) -> Master:

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from itertools import chain
 from typing import Any, Self
 
@@ -72,8 +73,8 @@ class Origins(BaseModel, frozen=True):
         holders: dict[tuple[Witness, str], int] = defaultdict(int)  # A bit for each release.
         for place, (form, document) in enumerate(documents):
             forms.append(form)
-            for line in _released_lines(document):
-                holders[line] |= 1 << place
+            for heard in _released_lines(document):
+                holders[heard] |= 1 << place
         lines: list[dict[Witness, set[str]]] = [{each: set() for each in Witness} for _ in forms]
         everyone = (1 << len(forms)) - 1
         for (witness, line), bits in holders.items():
@@ -85,6 +86,24 @@ class Origins(BaseModel, frozen=True):
     def of(self, notebook: SavedNotebook, given: Sequence[int] = ()) -> Origin:
         """`given` are the forms that its owners were sent to, the likeliest first. They settle what it leaves open."""
         saved = set(map(_digest, _saved_lines(notebook)))
+        telling = saved & self._holders.keys()
+        # Most notebooks have one release's stamp, and no line of another. That spares going through every form.
+        for line in (each for each in telling if len(self._holders[each]) == 1):
+            [release] = self._holders[line]
+            if line in release.lines[Witness.STAMP] and not telling.difference(*release.lines.values()):
+                return Origin(release.form)
+        return self._weighed(saved, given)
+
+    @cached_property
+    def _holders(self) -> dict[str, list[Indexed]]:
+        """The releases that have each line."""
+        holders = defaultdict(list)
+        for release in self.releases:
+            for line in chain.from_iterable(release.lines.values()):
+                holders[line].append(release)
+        return dict(holders)
+
+    def _weighed(self, saved: set[str], given: Sequence[int]) -> Origin:
         found = {witness: [each.lines[witness] & saved for each in self.releases] for witness in Witness}
         named = {witness: self._forms_with_most(found[witness]) for witness in Witness}
         votes = Counter(chain.from_iterable(named.values()))

@@ -39,6 +39,10 @@ class GivenForms:
         """The form that a student was last given; None if they were given none."""
         return self.history[student][-1] if student in self.history else None
 
+    def ever(self, students: Sequence[str]) -> tuple[int, ...]:
+        """Every form that any of a submission's owners was sent to, each one's latest first."""
+        return tuple(dict.fromkeys(form for each in (*students, EVERYONE) for form in self.history.get(each, [])[::-1]))
+
     def is_anothers(self, form: int, students: Sequence[str]) -> bool:
         """Whether none of a submission's owners was ever sent to this form. Never so for one who was given none."""
         if not all(student in self.history for student in students):

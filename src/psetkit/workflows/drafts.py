@@ -23,7 +23,6 @@ from psetkit.records.gradebook import Gradebook
 from psetkit.records.ledger import Student, read_ledger, read_students
 from psetkit.sandbox.backend import CannotConfine
 from psetkit.workflows.collecting import laid_out, rehearse
-from psetkit.workflows.their_numbers import ever_given
 
 TAKE_DRAFTS = ("brightspace", "canvas", "moodle")
 """The LMSs that take a zip of pages back."""
@@ -137,7 +136,7 @@ def check_drafts(
         given = given_forms(connection, grader.assignment.name)
 
     def forms_of(draft: Draft) -> tuple[int, ...]:
-        return ever_given(given, [each.id for each in draft.owners])
+        return given.ever([each.id for each in draft.owners])
 
     def check(draft: Draft) -> None:
         try:

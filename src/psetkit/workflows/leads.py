@@ -32,7 +32,6 @@ from psetkit.records.key_alerts import up_to_date
 from psetkit.records.leads import Leads, Work, WrongValue, find_leads
 from psetkit.records.teams import teams_for
 from psetkit.workflows.term.archiving import Manifest, opened, read_member
-from psetkit.workflows.their_numbers import ever_given
 
 
 @dataclass(frozen=True)
@@ -105,10 +104,8 @@ def _this_term(course: Course, grades: ClassGrades, supplied: Supplied, not_comp
         answers = _answers(notebooks.values(), supplied)
         team = {other for each in students for other in (*teams.with_student(each), *grades.ledger.teams.get(each, ()))}
         teammates = sorted(team.difference(students))
-        own_forms, judged_by = (
-            ever_given(given, [*students, *teammates]),
-            {score.answer.form for score in grade.scores} - {0},
-        )
+        own_forms = given.ever([*students, *teammates])
+        judged_by = {score.answer.form for score in grade.scores} - {0}
         anothers = [form for form in sorted(judged_by) if form not in own_forms and given.is_anothers(form, students)]
         foreign = keys.foreign_numbers(grade.scores)
         yield Work(

@@ -15,7 +15,6 @@ from psetkit.records.decisions import AttemptDecision, Remedy
 from psetkit.records.forms import GivenForms
 from psetkit.records.ledger import Ledger
 from psetkit.workflows.collecting import laid_out
-from psetkit.workflows.their_numbers import ever_given
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class WorkReader:
 
     def given_forms(self, student: str) -> tuple[int, ...]:
         """In the same order for everyone who shares an attempt, so that they get the same result."""
-        return ever_given(self._given, sorted(self._ledger.teams.get(student, [student])))
+        return self._given.ever(sorted(self._ledger.teams.get(student, [student])))
 
     def rivals(self, student: str) -> list[Attempt]:
         """The attempts that may count, besides the one that is in place."""

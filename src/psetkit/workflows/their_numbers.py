@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from psetkit.course.folder import Course
 from psetkit.notebooks.phrases import FILLED_NUMBER
-from psetkit.records.forms import EVERYONE, GivenForms
 from psetkit.records.grades import Score
 from psetkit.records.marks import Item
 
@@ -65,8 +64,3 @@ def _renumbered(text: str, masters: str, theirs: str) -> str:
     pairs = set(zip(old, new, strict=False))
     exchanged = dict(pairs) if len(old) == len(new) and len(pairs) == len(set(old)) else {}
     return FILLED_NUMBER.sub(lambda number: exchanged.get(number[0], number[0]), text)
-
-
-def ever_given(given: GivenForms, students: Sequence[str]) -> tuple[int, ...]:
-    """Every form that any of a submission's owners was sent to, the latest first."""
-    return tuple(dict.fromkeys(form for each in (*students, EVERYONE) for form in given.history.get(each, [])[::-1]))
