@@ -14,6 +14,7 @@ from psetkit.sandbox.protocol import Job
 from psetkit.sandbox.results import Run, StepResult
 
 MOST_REPLAYS = 10
+"""How often a job is started again without a step that ended its process."""
 TRIES_WHEN_STARVED = 2
 
 REPEATABLE = {
@@ -21,6 +22,7 @@ REPEATABLE = {
     "PYTHONHASHSEED": "0",
     "NBGRADER_EXECUTION": "autograde",
 }
+"""Environment variables under which code gives the same results on every run."""
 
 IMPORT_PSETKIT = f"""\
 import importlib.util, sys
@@ -31,14 +33,16 @@ spec.loader.exec_module(sys.modules["psetkit"])"""
 
 
 class CannotConfine(PsetkitError):
-    pass
+    """No tier of the sandbox works on this machine."""
 
 
 class GraderFailed(PsetkitError):
-    """The fault is ours or the machine's, never the student's."""
+    """A job could not be run. The fault is ours or the machine's, never the student's."""
 
 
 class Backend(ABC):
+    """A way of running jobs. It need only make one attempt at a job; retries are made here."""
+
     limits: Limits
     kind: str
     """How it runs jobs. No other kind uses its stored runs."""
@@ -92,4 +96,5 @@ class Backend(ABC):
 
 
 def digests(files: dict[str, bytes]) -> dict[str, str]:
+    """The name under which each supplied file is kept, by its path."""
     return {path: hashlib.sha256(content).hexdigest() for path, content in files.items()}

@@ -14,8 +14,12 @@ from psetkit.checks.table_reading import column_name
 from psetkit.sandbox import open_figures
 from psetkit.sandbox.protocol import Binding
 
+_LARGEST_EXACT = 2**53
+"""Up to here, a float holds every integer."""
+
 
 def bind(binding: Binding, namespace: dict[str, Any]) -> None:
+    """Set the binding's name in the notebook's variables."""
     name = binding.name
     if binding.solution:
         namespace[name] = _lent(namespace.get(name), _variables_of(binding.solution)[name])
@@ -25,6 +29,7 @@ def bind(binding: Binding, namespace: dict[str, Any]) -> None:
 
 @functools.cache
 def _variables_of(solution: str) -> dict[str, Any]:
+    """Run a solution apart from the notebook, once, and return its variables."""
     variables: dict[str, Any] = {"__name__": "__main__"}
     # `counts, edges, _ = plt.hist(x)` would otherwise draw the student's figure for them.
     with open_figures.set_aside():
@@ -52,7 +57,7 @@ def _lent(theirs: Any, ours: Any) -> Any:
 
 def _lent_function(theirs: Callable[..., Any], ours: Callable[..., Any]) -> Callable[..., Any]:
     """Our function, returning its results in the kind of container that theirs does."""
-    example: list[Any] = []
+    example: list[Any] = []  # What theirs returned for the first call, once that has been made.
 
     @functools.wraps(ours)
     def lent(*arguments: Any, **options: Any) -> Any:
@@ -99,9 +104,14 @@ def _held_like(model: Any, values: Any) -> Any:
     return array.reshape(np.shape(model))[()]
 
 
-def _number_type(model: Any, numbers: Any) -> Any:
-    """Integers only where the model has them: NumPy refuses an integer to a negative power, and a float as an index."""
+def _number_type(model: Any, numbers: Any) -> type:
+    """The type to give the numbers: bool or int only where the model has them and they fit, and otherwise float.
+
+    NumPy refuses an integer to a negative power, and a float as an index.
+    """
     kind = np.asarray(list(model.values()) if isinstance(model, Mapping) else model).dtype.kind
     if kind == "b" and np.isin(numbers, (0, 1)).all():
         return bool
-    return int if kind in "iu" and np.all((numbers == np.round(numbers)) & (np.abs(numbers) < 2**53)) else float
+    if kind in "iu" and np.all((numbers == np.round(numbers)) & (np.abs(numbers) < _LARGEST_EXACT)):
+        return int
+    return float

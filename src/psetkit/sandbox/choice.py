@@ -16,10 +16,14 @@ _FORK_TRIAL = Job((Step("import numpy as np\nsolved = np.linalg.inv(np.eye(300) 
 
 
 class Confinement(Enum):
+    """How much a command needs its jobs to be confined."""
+
     REQUIRED = auto()
+    """For students' code."""
     IF_POSSIBLE = auto()
     """For the instructor's own code."""
     NONE = auto()
+    """Ordinary kernels, for those who ask for them."""
 
 
 @contextmanager
@@ -52,10 +56,9 @@ def open_backend(
             try:
                 forks = stack.enter_context(Forks(limits, [], preload, python))
                 (trial,) = forks.run(_FORK_TRIAL).steps
-                works = trial is not None and not (trial.error or trial.limit)
             except (CannotConfine, GraderFailed):
-                works = False
-            if works:
+                trial = None
+            if trial and not (trial.error or trial.limit):
                 yield forks
                 return
             stack.close()

@@ -14,17 +14,30 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, cast
 
 from psetkit.course.settings import Limits
 from psetkit.sandbox.backend import IMPORT_PSETKIT, REPEATABLE, Backend, CannotConfine, GraderFailed
 from psetkit.sandbox.clock import JobClock, StepClock
-from psetkit.sandbox.protocol import LARGEST_REPLY_BYTES, Job, Setup, Tier, hear, receive, send, tell
+from psetkit.sandbox.protocol import (
+    LARGEST_REPLY_BYTES,
+    PLACE_BYTES,
+    Job,
+    LimitFields,
+    Notice,
+    Setup,
+    Tier,
+    hear,
+    receive,
+    send,
+    tell,
+)
 from psetkit.sandbox.results import StepResult
 
 START_SECONDS = 300.0
 STOP_SECONDS = 10.0
 LARGEST_RUN_BYTES = 192 * 2**20
+"""All the replies of one attempt."""
 
 _START = f"{IMPORT_PSETKIT}\nfrom psetkit.sandbox.parent import main\nmain()"
 _CANNOT_CONFINE = (
@@ -57,16 +70,18 @@ class Forks(Backend):
                 self.close()
                 raise
             if "environment" in greeting:
-                self.kind, self._digest = tier, str(greeting["environment"])
+                self.kind, self._digest = tier, greeting["environment"]
                 return
             self.close()
             obstacles.append(f"{tier}: {greeting['obstacle']}")
         raise CannotConfine(_CANNOT_CONFINE.format("; ".join(obstacles) or "it is not Linux"))
 
     def _tiers(self) -> list[Tier]:
+        """The tiers to try, the best first."""
         return [Tier.UNCONFINED]
 
     def _start(self, tier: Tier, python: str, private: Sequence[Path], readable: Sequence[Path]) -> None:
+        """Launch a warm parent, without waiting for it."""
         self._folder = Path(tempfile.mkdtemp(prefix="psetkit-")).resolve()
         (self._folder / "supplied").mkdir()
         (self._folder / "supplied").chmod(0o755)
@@ -80,7 +95,7 @@ class Forks(Backend):
             private=[*map(str, private), str(Path.home())],
             readable=[os.path.abspath(folder) for folder in readable],
             preload=self.preload,
-            limits=self.limits.model_dump(),
+            limits=cast(LimitFields, self.limits.model_dump()),
         )
         with requests, lifeline, (self._folder / "log").open("wb") as log:
             self._parent = subprocess.Popen(
@@ -128,19 +143,20 @@ class Forks(Backend):
             copy.chmod(0o644)
 
     def has(self, supplied_name: str) -> bool:
+        """Whether a supplied file is kept here already."""
         return (self._folder / "supplied" / supplied_name).exists()
 
     def supplied_file(self, name: str) -> bytes:
         return (self._folder / "supplied" / name).read_bytes()
 
     def _attempt(self, job: Job, clock: JobClock) -> Generator[StepResult, None, None]:
-        room = LARGEST_RUN_BYTES
-        with self._child(job) as child:
+        bytes_left = LARGEST_RUN_BYTES
+        with self._start_child(job) as child:
             for place in range(len(job.steps)):
                 step_clock = StepClock(clock, child.lost_in_last, partial(child.interrupt, place))
                 try:
-                    reply = receive(child.channel, min(room, LARGEST_REPLY_BYTES), step_clock.patience)
-                    room -= len(reply)
+                    reply = receive(child.channel, min(bytes_left, LARGEST_REPLY_BYTES), step_clock.patience)
+                    bytes_left -= len(reply)
                     yield StepResult.model_validate_json(reply)
                 except TimeoutError:
                     yield StepResult(limit="time", fatal=True)
@@ -150,7 +166,8 @@ class Forks(Backend):
                     yield self._cause_of_death(child, step_clock)
 
     @contextmanager
-    def _child(self, job: Job) -> Iterator["_Child"]:
+    def _start_child(self, job: Job) -> Iterator["_Child"]:
+        """Have the parent fork a child, send it the job, and wait until it is ready. Leaving the block ends it."""
         channel, their_channel = socket.socketpair()
         control, their_control = socket.socketpair()
         fields = vars(job) | {"own_files": list(job.own_files)}
@@ -164,11 +181,11 @@ class Forks(Backend):
                     socket.send_fds(self._requests, [b"\0"], [their_channel.fileno(), their_control.fileno()])
                 if control not in _readable([control, self._requests], START_SECONDS):
                     raise self._failure("could not start a child")
-            hear(control)
+            hear(control)  # That it has started.
             with suppress(OSError):  # The child or its supervisor will say why.
                 for message in (json.dumps(fields, default=vars).encode(), *job.own_files.values()):
                     send(channel, message)
-            greeting = {}
+            greeting: Notice = {}
             with suppress(TimeoutError):
                 greeting = hear(channel)
             if "ready" not in greeting:
@@ -178,6 +195,7 @@ class Forks(Backend):
             yield child
 
     def _cause_of_death(self, child: "_Child", step_clock: StepClock) -> StepResult:
+        """The result of a step whose child stopped answering. Raises `GraderFailed` unless the step is to blame."""
         report = child.report(step_clock)
         if "limit" in report:
             return StepResult(limit=report["limit"], fatal=True)
@@ -211,24 +229,29 @@ class _Child:
 
     def __init__(self, channel: socket.socket, control: socket.socket) -> None:
         self.channel, self._control = channel, control
-        self._report: dict[str, Any] | None = None
+        self._report: Notice | None = None
 
     def lost_in_last(self, seconds: float) -> float:
+        """Ask the supervisor how many of these last seconds the job lost to a busy machine."""
         if self._report is None:
             with suppress(OSError):
                 tell(self._control, lost_in_last=seconds)
             if "lost" in (answer := self._next_message()):
-                return float(answer["lost"])
+                return answer["lost"]
             self._report = answer
         return seconds  # The child has ended, perhaps with its reply still on the way. It must not seem late.
 
     def interrupt(self, place: int) -> None:
+        """Stop a step, if it is still running: name it to the child, and have the supervisor send the signal."""
         with suppress(OSError):
-            self.channel.send(place.to_bytes(4))
+            self.channel.send(place.to_bytes(PLACE_BYTES))
             tell(self._control, interrupt=True)
 
-    def report(self, step_clock: StepClock | None = None) -> dict[str, Any]:
-        """The supervisor's account of how the child ended. One that only closed its socket has the step's time."""
+    def report(self, step_clock: StepClock | None = None) -> Notice:
+        """Wait for the supervisor's account of how the child ended.
+
+        A child that only closed its socket may run on, for as long as the `step_clock` allows.
+        """
         try:
             while step_clock and self._report is None and not _readable([self._control], step_clock.patience()):
                 pass
@@ -236,7 +259,7 @@ class _Child:
             return {"still_running": True}
         return self._next_message() if self._report is None else self._report
 
-    def _next_message(self) -> dict[str, Any]:
+    def _next_message(self) -> Notice:
         try:
             return hear(self._control)
         except TimeoutError:
@@ -244,6 +267,7 @@ class _Child:
 
 
 def _readable(sockets: list[socket.socket], seconds: float) -> list[socket.socket]:
+    """Wait until any of the sockets can be read, and return those that can."""
     with selectors.DefaultSelector() as selector:
         for each in sockets:
             selector.register(each, selectors.EVENT_READ)

@@ -37,6 +37,7 @@ class StepClock:
         self._start(job.cell_seconds)
 
     def _start(self, seconds: float) -> None:
+        """Begin a stretch of time: the step's own, or its grace once it has been interrupted."""
         self._began, self._allowed, self._lost = time.monotonic(), seconds, 0.0
 
     def patience(self) -> float:

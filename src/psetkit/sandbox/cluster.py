@@ -15,7 +15,9 @@ from psetkit.sandbox.environments.pinned import PinnedEnvironment, Recipe, versi
 from psetkit.sandbox.protocol import Job
 from psetkit.sandbox.results import Run
 
+CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 120
+RETRIES = 2
 
 _sandboxes: dict[str, tuple[Sandbox, PinnedEnvironment | None]] = {}
 """On a worker: one for each grader that is connected."""
@@ -23,7 +25,7 @@ _starting = threading.Lock()
 
 
 @dataclass(frozen=True)
-class _Setup:
+class _SandboxPlan:
     """What a worker needs to start a sandbox like the grader's."""
 
     limits: Limits
@@ -33,21 +35,26 @@ class _Setup:
 
 
 class Cluster(AbstractContextManager["Cluster"]):
+    """A connection to a Dask scheduler, whose workers each start a sandbox like the `local` one."""
+
     def __init__(self, address: str, local: Sandbox, *, python: str | None, pinned: PinnedEnvironment | None) -> None:
         try:
             from distributed import Client
         except ImportError:
             raise PsetkitError('--scheduler needs Dask. Install psetkit with its extra: ".[cluster]".') from None
-        self._local, self._files, self._lock = local, dict[str, Any](), threading.Lock()
+        self._local, self._lock = local, threading.Lock()
+        self._files: dict[str, object] = {}
+        """Dask's future of each supplied file, by its name."""
         recipe = replace(pinned.recipe, python=pinned.python_version) if pinned else None
-        self._setup = _Setup(local.limits, local.preload, python, recipe)
+        self._plan = _SandboxPlan(local.limits, local.preload, python, recipe)
         try:
-            self._client: Any = Client(address, timeout=10, set_as_default=False)
+            self._client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise PsetkitError(f"No Dask scheduler answers at {address}: {error}") from None
         try:
             self._client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
         except TimeoutError:
+            self._client.close()
             raise PsetkitError(f"The scheduler at {address} has no workers. Start some, and grade again.") from None
         self.jobs: int = sum(self._client.nthreads().values())
 
@@ -56,20 +63,21 @@ class Cluster(AbstractContextManager["Cluster"]):
         self._client.close()
 
     def run(self, job: Job) -> Run:
+        """Run a job on some worker. Each supplied file is sent to the cluster once."""
         with self._lock:
             for name in set(job.supplied.values()) - self._files.keys():
                 # As a task, so that the scheduler can make it again if the worker that holds it dies.
                 self._files[name] = self._client.submit(bytes, self._local.supplied_file(name), key=f"psetkit-{name}")
         files = {path: self._files[name] for path, name in job.supplied.items()}
-        task = _Task(self._client.id, self._setup, self._local.environment, job)
-        return Run.model_validate_json(self._client.submit(task, files, pure=False, retries=2).result())
+        task = _RemoteJob(self._client.id, self._plan, self._local.environment, job)
+        return Run.model_validate_json(self._client.submit(task, files, pure=False, retries=RETRIES).result())
 
 
-class _Task:
-    """An object of our own, which Dask hands on without looking inside."""
+class _RemoteJob:
+    """A job, as the function that a worker calls. Dask hands an object of our own on without looking inside."""
 
-    def __init__(self, grader: str, setup: _Setup, environment: str, job: Job) -> None:
-        self._grader, self._setup, self._environment, self._job = grader, setup, environment, job
+    def __init__(self, grader: str, plan: _SandboxPlan, environment: str, job: Job) -> None:
+        self._grader, self._plan, self._environment, self._job = grader, plan, environment, job
         self._libraries = {
             PinnedEnvironment.library_in(folder): versions_installed(Path(folder)) for folder in job.library_folders
         }
@@ -77,7 +85,7 @@ class _Task:
     def __call__(self, files: dict[str, bytes]) -> str:
         with _starting:
             if self._grader not in _sandboxes:
-                _sandboxes[self._grader] = _start_sandbox(self._setup)
+                _sandboxes[self._grader] = _start_sandbox(self._plan)
                 atexit.register(_stop_sandbox, self._grader)
             sandbox, pinned = _sandboxes[self._grader]
             if sandbox.environment != self._environment:
@@ -99,14 +107,15 @@ class _Task:
         return tuple(folders)
 
 
-def _start_sandbox(setup: _Setup) -> tuple[Sandbox, PinnedEnvironment | None]:
-    if not setup.recipe:
-        return Sandbox(setup.limits, [Path.cwd()], setup.preload, setup.python), None
+def _start_sandbox(plan: _SandboxPlan) -> tuple[Sandbox, PinnedEnvironment | None]:
+    """Start a worker's sandbox, after building its environment if the course pins one."""
+    if not plan.recipe:
+        return Sandbox(plan.limits, [Path.cwd()], plan.preload, plan.python), None
     try:
-        pinned = PinnedEnvironment(setup.recipe)
+        pinned = PinnedEnvironment(plan.recipe)
     except PsetkitError as error:
         raise CannotConfine(f"On a Dask worker: {error}") from None  # It stops the batch, as every job would fail.
-    return Sandbox(setup.limits, [Path.cwd()], setup.preload, str(pinned.python), [pinned.added]), pinned
+    return Sandbox(plan.limits, [Path.cwd()], plan.preload, str(pinned.python), [pinned.added]), pinned
 
 
 def _stop_sandbox(grader: str) -> None:

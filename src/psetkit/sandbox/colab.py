@@ -20,10 +20,11 @@ _NOTHING_INSTALLED = "Nothing is installed while grading. The libraries of the c
 
 
 class InputNotAvailable(EOFError):
-    pass
+    """A cell called `input`."""
 
 
 def install() -> None:
+    """Make the running shell put up with Colab's habits, and with those from a student's own computer."""
     from IPython.core.getipython import get_ipython
 
     sys.path.append(str(Path(__file__).with_name("stand_ins")))
@@ -56,7 +57,7 @@ def _pass_for_colab(shell: Any) -> None:
 
 
 def _ignore_idle_magics(shell: Any) -> None:
-    """They serve a person who edits files and restarts the kernel."""
+    """Turn off the magics that serve only a person who edits files and restarts the kernel."""
     magics, extensions = ["autosave", "store"], ["storemagic"]
     # Colab's IPython cannot load autoreload on Python 3.12 or newer.
     if sys.modules["IPython"].version_info < (8,) and sys.version_info >= (3, 12):
@@ -74,6 +75,7 @@ def _ignore_idle_magics(shell: Any) -> None:
 
 
 def _only_import(shell: Any, line: str) -> None:
+    """Do the one part of `%aimport` that matters here."""
     for module in line.replace(",", " ").split():
         if not module.startswith("-"):
             shell.user_ns[module.partition(".")[0]] = __import__(module)

@@ -7,11 +7,14 @@ from dataclasses import replace
 from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.results import Run
 
+_LARGEST_TERM = 10**9
+
 
 def run_with_control(run: Callable[[Job], Run], job: Job) -> Run:
     """Run the job. Unless the added test fails just as it should, every step is marked as in doubt."""
-    first, second = secrets.randbelow(10**9), secrets.randbelow(10**9)
-    *steps, control = run(replace(job, steps=(*job.steps, Step(f"assert {first} < 0, {first} + {second}")))).steps
+    first, second = secrets.randbelow(_LARGEST_TERM), secrets.randbelow(_LARGEST_TERM)
+    must_fail = Step(f"assert {first} < 0, {first} + {second}")
+    *steps, control = run(replace(job, steps=(*job.steps, must_fail))).steps
     error = control.error if control else None
     if error and (error.name, error.message) == ("AssertionError", str(first + second)):
         return Run(steps=steps)

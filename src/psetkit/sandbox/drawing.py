@@ -26,7 +26,9 @@ def install(will_render: Callable[[], bool]) -> None:
 
 def _skip_refresh(will_render: Callable[[], bool], pyplot: Any) -> None:
     """Stop pyplot from drawing the open figures at the end of a cell, just before they are drawn to be shown."""
-    refresh = pyplot._draw_all_if_interactive
+    # The name is private. If it goes, that must cost only time, and not the notebook's import of pyplot.
+    if not (refresh := getattr(pyplot, "_draw_all_if_interactive", None)):
+        return
 
     @functools.wraps(refresh)
     def refresh_unless_shown() -> None:

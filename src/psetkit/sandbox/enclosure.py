@@ -9,12 +9,12 @@ from contextlib import AbstractContextManager, contextmanager
 
 from psetkit.sandbox.filesystem import SCRATCH
 from psetkit.sandbox.limits import Allowance
-from psetkit.sandbox.protocol import Job, Setup
+from psetkit.sandbox.protocol import Job, Limit, Setup
 from psetkit.sandbox.starvation import Task
 
 
 class Enclosure(ABC):
-    """Made once, in the warm parent, before any library is imported. Each job works on a forked copy."""
+    """A tier's confinement. The warm parent makes it before importing any library; each job has a forked copy."""
 
     questions: socket.socket | None = None
     """Where the supervisor must listen for its child, and then call `answer`."""
@@ -36,14 +36,14 @@ class Enclosure(ABC):
     def fork(self) -> int:
         """Start the child. Like `os.fork`, this returns in both processes."""
         self.allowance = Allowance(**self.setup.limits)
-        self._prepare()
+        self._before_fork()
         self.child = os.fork()
         if self.child == 0:
             os.setsid()
         return self.child
 
     @abstractmethod
-    def _prepare(self) -> None:
+    def _before_fork(self) -> None:
         """Make what the child will inherit."""
 
     def exit_code(self) -> int | None:
@@ -52,6 +52,7 @@ class Enclosure(ABC):
         return os.waitstatus_to_exitcode(status) if ended else None
 
     def answer(self) -> None:
+        """Answer what the child has asked on `questions`."""
         raise NotImplementedError("this tier's child asks no questions")
 
     @abstractmethod
@@ -62,8 +63,8 @@ class Enclosure(ABC):
         """Any other threads that the job has to wait for."""
         return []
 
-    def police(self, tasks: list[Task]) -> str | None:
-        """The limit for which the job must be killed."""
+    def police(self, tasks: list[Task]) -> Limit | None:
+        """Check the job from outside, and return the limit for which it must be killed, if any."""
         return self.allowance.police(tasks)
 
     @abstractmethod
@@ -77,7 +78,7 @@ class Enclosure(ABC):
         """Lay out the job's files, and give up everything else."""
 
     @abstractmethod
-    def used_up(self) -> str | None:
+    def used_up(self) -> Limit | None:
         """The resource of which a cell has left too little for the cells after it."""
 
     @abstractmethod
@@ -96,6 +97,7 @@ def move_scratch(folder: str) -> None:
 
 @contextmanager
 def _scratch_in(folder: str) -> Iterator[None]:
+    """Use a real folder for `/scratch` meanwhile, and then put the variables back."""
     before = dict(os.environ)
     move_scratch(folder)
     moved = {name for name, value in os.environ.items() if before.get(name) != value}

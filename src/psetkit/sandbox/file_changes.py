@@ -9,13 +9,14 @@ import stat
 from collections.abc import Callable
 
 from psetkit.sandbox import linux
-from psetkit.sandbox.ptrace import WORKING_FOLDER, Call
+from psetkit.sandbox.ptrace import Call
 
 _NO_FOLLOW = 0x100
 _TWO_TIMES_BYTES = 32
 
 
 def change_file(call: Call, outer: Callable[[str, str], str], may_change: Callable[[str], bool], largest: int) -> None:
+    """Do what the call asks, or raise `OSError`. `outer` translates a path, and `largest` limits a file's length."""
     handle = _open_subject(call, outer)
     try:
         pinned, mode = f"/proc/self/fd/{handle}", os.fstat(handle).st_mode
@@ -25,14 +26,15 @@ def change_file(call: Call, outer: Callable[[str, str], str], may_change: Callab
             return  # A link's own times matter to nobody, and following it could lead out.
         if call.name == "utimensat":
             times = call.read(2, _TWO_TIMES_BYTES).ljust(_TWO_TIMES_BYTES) if call.arguments[2] else None
-            linux.call("utimensat", WORKING_FOLDER, pinned, times, 0)
+            linux.call("utimensat", linux.WORKING_FOLDER, pinned, times, 0)
         elif call.name == "truncate":
             if call.arguments[1] > largest:
                 raise OSError(errno.EFBIG, "over the disk limit")
             os.truncate(pinned, call.arguments[1])
         else:
             wanted = call.integer(2 if call.name == "fchmodat" else 1) & 0o777
-            os.chmod(pinned, (wanted | 0o500) if stat.S_ISDIR(mode) else wanted)  # Its files must still be counted.
+            # A folder stays open to its owner, since its files must still be counted.
+            os.chmod(pinned, (wanted | stat.S_IRUSR | stat.S_IXUSR) if stat.S_ISDIR(mode) else wanted)
     finally:
         os.close(handle)
 

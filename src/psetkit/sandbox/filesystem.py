@@ -13,18 +13,18 @@ SCRATCH = "/scratch"
 WRITABLE = (SCRATCH, WORK_FOLDER, "/tmp", "/dev/shm")
 MOST_FILES = 20_000
 LARGEST_COPIED_BYTES = 16 * 2**20
-"""A notebook may overwrite its own copy of a smaller file. Larger ones are shared, read-only."""
+"""Supplied files up to this size are copied, so that a notebook may overwrite them. Larger ones are read-only."""
 
 _PACKAGE = Path(__file__).parents[1]
 _SYSTEM = ["/bin", "/sbin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives", "/etc/mime.types"]
 DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"]
 _IN_A_PREFIX = ["bin", "sbin", "lib", "lib64", "libexec", "share", "pyvenv.cfg"]
 _NO_FONTS = '<fontconfig><cachedir prefix="xdg">fontconfig</cachedir></fontconfig>\n'
-"""Without any settings, Fontconfig prints an error when matplotlib asks it for fonts."""
+"""Settings that name no fonts. Without any, Fontconfig prints an error when matplotlib asks it for fonts."""
 
 
-def plan(private_folders: list[str], readable: list[str]) -> tuple[dict[str, str], set[str]]:
-    """The paths to show, each with its real place, and the folders within them to cover up."""
+def shown_and_hidden(private_folders: list[str], readable: list[str]) -> tuple[dict[str, str], set[str]]:
+    """The paths to show a job, each with its real place, and the folders within them to cover up."""
     private = [Path(path).resolve() for path in private_folders]
     prefixes = {"/usr", "/usr/local", sys.prefix, sys.base_prefix}
     libraries = [path for path in sys.path if not any(each.is_relative_to(path) for each in private)]

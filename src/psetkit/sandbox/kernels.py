@@ -18,17 +18,21 @@ from jupyter_client.manager import KernelManager
 from psetkit.course.settings import Limits
 from psetkit.sandbox.backend import IMPORT_PSETKIT, REPEATABLE, Backend, GraderFailed
 from psetkit.sandbox.clock import JobClock, StepClock
-from psetkit.sandbox.protocol import Job, Step
+from psetkit.sandbox.protocol import LONGEST_ERROR_NAME, LONGEST_MESSAGE, Job, Reply, Step
 from psetkit.sandbox.recorder import Recorder
 from psetkit.sandbox.results import StepResult
 from psetkit.sandbox.starvation import Meter, tasks_in_session
 
 START_SECONDS = 120
 POLL_SECONDS = 0.1
-_OURS = "__import__('importlib').import_module('psetkit.sandbox.in_kernel')"
+_ERROR_CHARACTERS = 300
+_IN_KERNEL = "__import__('importlib').import_module('psetkit.sandbox.in_kernel')"
+"""An expression for our module in the kernel, which leaves no name in the notebook."""
 
 
 class Kernels(Backend):
+    """Runs each job in a new kernel, in a temporary folder."""
+
     kind = "kernels"
 
     def __init__(self, limits: Limits, python: str) -> None:
@@ -40,7 +44,7 @@ class Kernels(Backend):
         code = f"{IMPORT_PSETKIT}\nfrom psetkit.sandbox.environment import *\nprint(environment_digest())"
         done = subprocess.run([self._python, "-P", "-c", code], capture_output=True, text=True)
         if done.returncode:
-            raise GraderFailed(f"{self._python} did not start: {done.stderr.strip()[-300:]}")
+            raise GraderFailed(f"{self._python} did not start: {done.stderr.strip()[-_ERROR_CHARACTERS:]}")
         return f"unconfined {done.stdout.strip()}"
 
     def _keep(self, name: str, content: bytes) -> None:
@@ -73,6 +77,8 @@ class _Manager(KernelManager):
 
 
 class _Kernel:
+    """One job's kernel."""
+
     def __init__(self, python: str, folder: str) -> None:
         self._recorder, self._meter = Recorder(), Meter()
         self._manager = _Manager()
@@ -83,11 +89,14 @@ class _Kernel:
         self._client.start_channels()
 
     def prepare(self, job: Job) -> None:
+        """Wait for the kernel to start, and set up our part in it."""
         try:
             self._client.wait_for_ready(START_SECONDS)
         except RuntimeError as error:
             raise GraderFailed(f"the kernel did not start ({error}); is ipykernel installed?") from None
-        code = f"exec({IMPORT_PSETKIT!r}, {{}})\n{_OURS}.prepare({job.describe_figures}, {list(job.library_folders)})"
+        code = (
+            f"exec({IMPORT_PSETKIT!r}, {{}})\n{_IN_KERNEL}.prepare({job.describe_figures}, {list(job.library_folders)})"
+        )
         if (reply := self._execute(code, JobClock(START_SECONDS), silent=True)).keys() & {"limit", "error"}:
             raise GraderFailed(f"the kernel could not be prepared: {reply}")
         self._recorder.take()
@@ -99,7 +108,7 @@ class _Kernel:
 
     def run(self, step: Step, clock: JobClock) -> StepResult:
         if step.probe or step.binding:
-            reply = self._execute(f"{_OURS}.probe_or_bind({json.dumps(step, default=vars)!r})", clock, silent=True)
+            reply = self._execute(f"{_IN_KERNEL}.probe_or_bind({json.dumps(step, default=vars)!r})", clock, silent=True)
         else:
             reply = self._execute(step.source, clock, silent=False)
         outputs, _ = self._recorder.take()
@@ -110,6 +119,7 @@ class _Kernel:
         return StepResult.model_validate(reply | {"outputs": outputs})
 
     def _sample(self) -> None:
+        """Note how long the kernel's threads have run and waited."""
         self._meter.sample(tasks_in_session(getattr(self._manager.provisioner, "pid", 0)))
 
     def _step_clock(self, clock: JobClock) -> StepClock:
@@ -119,8 +129,9 @@ class _Kernel:
 
         return StepClock(clock, lost_in_last, self._manager.interrupt_kernel)
 
-    def _after_step(self, clock: JobClock) -> dict[str, Any]:
-        request = self._client.execute("", silent=True, user_expressions={"reply": f"{_OURS}.after_step()"})
+    def _after_step(self, clock: JobClock) -> Reply:
+        """Ask our part in the kernel for what the last step left."""
+        request = self._client.execute("", silent=True, user_expressions={"reply": f"{_IN_KERNEL}.after_step()"})
         step_clock = self._step_clock(clock)
         message: dict[str, Any] = {"parent_header": {}}
         try:
@@ -128,13 +139,15 @@ class _Kernel:
                 with suppress(queue.Empty):
                     message = self._client.get_shell_msg(timeout=step_clock.patience())
             text = message["content"]["user_expressions"]["reply"]["data"]["text/plain"]
-            return dict(json.loads(ast.literal_eval(text)))
+            reply: Reply = json.loads(ast.literal_eval(text))
         except (TimeoutError, KeyError, ValueError, SyntaxError):
             return {"limit": "crash", "fatal": True}
+        return reply
 
-    def _execute(self, code: str, clock: JobClock, *, silent: bool) -> dict[str, Any]:
+    def _execute(self, code: str, clock: JobClock, *, silent: bool) -> Reply:
+        """Run code until it ends, is out of time or kills the kernel. Its outputs go to the recorder."""
         request = self._client.execute(code, silent=silent, allow_stdin=False, stop_on_error=False)
-        reply: dict[str, Any] = {}
+        reply: Reply = {}
         step_clock = self._step_clock(clock)
         while True:
             try:
@@ -148,7 +161,7 @@ class _Kernel:
             except queue.Empty:
                 self._sample()
                 if not self._manager.is_alive():
-                    return {"limit": "crash"} | reply | {"fatal": True}
+                    return reply | {"limit": reply.get("limit", "crash"), "fatal": True}
                 continue
             kind, content = message["msg_type"], message["content"]
             if message["parent_header"].get("msg_id") != request:
@@ -156,10 +169,14 @@ class _Kernel:
             if kind == "status" and content["execution_state"] == "idle":
                 return reply
             if kind == "error":
-                reply["error"] = {"name": content["ename"][:200], "message": content["evalue"][:2000]}
+                reply["error"] = {
+                    "name": content["ename"][:LONGEST_ERROR_NAME],
+                    "message": content["evalue"][:LONGEST_MESSAGE],
+                }
             self._record(kind, content)
 
     def _record(self, kind: str, content: dict[str, Any]) -> None:
+        """Pass one of the kernel's messages to the recorder, if it is an output."""
         if kind == "stream":
             self._recorder.write(content["name"], content["text"])
         elif kind == "clear_output":

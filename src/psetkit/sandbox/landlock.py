@@ -25,6 +25,7 @@ READ_AND_WRITE = READ | _WRITE_FILE
 OWN = _ALL & ~_MAKE_DEVICES
 
 _ASK_VERSION, _PATH_BENEATH = 1, 1
+_FIRST_WITH_MOVES = 2
 
 Grant = tuple[str, int]
 """A path without links, and the rights to all that lies beneath it."""
@@ -33,8 +34,9 @@ Grant = tuple[str, int]
 def restrict(grants: Iterable[Grant]) -> None:
     """Take every right that is not granted from this process and all that it starts, for good."""
     version = linux.call("landlock_create_ruleset", None, 0, _ASK_VERSION)
-    handled = _ALL if version >= 2 else _ALL & ~_MOVE
-    ruleset = linux.call("landlock_create_ruleset", struct.pack("Q", handled), 8, 0)
+    handled = _ALL if version >= _FIRST_WITH_MOVES else _ALL & ~_MOVE
+    attributes = struct.pack("Q", handled)
+    ruleset = linux.call("landlock_create_ruleset", attributes, len(attributes), 0)
     for path, rights in grants:
         with suppress(FileNotFoundError, PermissionError):
             _grant(ruleset, path, rights & handled)

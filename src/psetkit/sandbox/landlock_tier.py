@@ -17,20 +17,21 @@ from psetkit.sandbox.enclosure import Enclosure
 from psetkit.sandbox.filesystem import DEVICES, LARGEST_COPIED_BYTES, MOST_FILES
 from psetkit.sandbox.limits import MEGABYTE
 from psetkit.sandbox.private_root import MACHINE_FACTS, PrivateRoot
-from psetkit.sandbox.protocol import WORK_FOLDER, Job, Setup
+from psetkit.sandbox.protocol import WORK_FOLDER, Job, Limit, Setup
 from psetkit.sandbox.starvation import Task
 from psetkit.sandbox.tracer import Tracer
 
 _USED_UP, _STOP_OTHERS = b"u", b"s"
-_RESOURCES = (None, "disk", "processes")
+"""The child's two questions. Each answer is two bytes: a place in `_RESOURCES`, and whether a socket was refused."""
+_RESOURCES: tuple[Limit | None, ...] = (None, "disk", "processes")
 
 
 class Landlocked(Enclosure):
-    """The supervisor traces the child and all that it starts, which the kernel kills if the supervisor dies."""
+    """Confines a job with no privilege. The supervisor traces all its processes, which die if the supervisor does."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._shown, self._hidden = filesystem.plan([*setup.private, setup.folder], setup.readable)
+        self._shown, self._hidden = filesystem.shown_and_hidden([*setup.private, setup.folder], setup.readable)
         hidden = {Path(folder).resolve() for folder in self._hidden if os.path.exists(folder)}
         self._filter = seccomp.compile_filter(FILTER, otherwise=seccomp.refuse())
         # A job's rules add to the parent's, which hide the rest already. So they need only go around the other jobs.
@@ -44,7 +45,7 @@ class Landlocked(Enclosure):
         grants = [grant for path in set(self._shown.values()) for grant in landlock.reading(Path(path), hidden)]
         return grants + [(device, landlock.READ_AND_WRITE) for device in DEVICES]
 
-    def _prepare(self) -> None:
+    def _before_fork(self) -> None:
         # A full disk would look like a job that went over its limit.
         if shutil.disk_usage(self.setup.folder).free < self.allowance.disk_mb * MEGABYTE:
             where = os.path.dirname(self.setup.folder)
@@ -52,6 +53,7 @@ class Landlocked(Enclosure):
         self._root = PrivateRoot(self.setup.folder, self.supplied, self.warm_scratch, self._shown, self._hidden)
         self._largest_file = self.allowance.disk_mb * MEGABYTE + LARGEST_COPIED_BYTES
         self._given: tuple[int, int] | None = None
+        """The bytes and the files that the job started with."""
         self._to_child, self._to_supervisor = socket.socketpair()
         self._worth_asking = mmap.mmap(-1, 1)
         """A byte that both processes share. While it is 0, the child need not ask what it has used up."""
@@ -86,7 +88,7 @@ class Landlocked(Enclosure):
         # The first question comes before any cell has run.
         self._given = self._given or self._root.usage([])
         tasks = self.tasks()
-        used_up = self.allowance.used_up(*self._room(tasks), len(tasks))
+        used_up = self.allowance.used_up(*self._disk_left(tasks), len(tasks))
         with suppress(OSError):
             self._to_child.send(bytes([_RESOURCES.index(used_up), self._tracer.refused_socket]))
         self._tracer.refused_socket = False
@@ -97,10 +99,10 @@ class Landlocked(Enclosure):
     def helpers(self) -> list[Task]:
         return [Task(os.getpid(), os.getpid())]
 
-    def police(self, tasks: list[Task]) -> str | None:
-        return "disk" if min(self._room(tasks)) < 0 else super().police(tasks)
+    def police(self, tasks: list[Task]) -> Limit | None:
+        return "disk" if min(self._disk_left(tasks)) < 0 else super().police(tasks)
 
-    def _room(self, tasks: list[Task]) -> tuple[int, int]:
+    def _disk_left(self, tasks: list[Task]) -> tuple[int, int]:
         """How many more bytes and files the job may write."""
         most_bytes = self.allowance.disk_mb * MEGABYTE
         if self._given is None or self._tracer.has_only_read:
@@ -126,13 +128,14 @@ class Landlocked(Enclosure):
         _require_tracing()
         socket.has_ipv6 = False  # Or importing urllib3 would try a socket, and put the job's lost points in doubt.
 
-    def used_up(self) -> str | None:
+    def used_up(self) -> Limit | None:
         return self._ask(_USED_UP) if self._worth_asking[0] else None
 
     def stop_others(self) -> None:
         self._ask(_STOP_OTHERS)
 
-    def _ask(self, question: bytes) -> str | None:
+    def _ask(self, question: bytes) -> Limit | None:
+        """Put a question to the supervisor, and return the resource that the job has used up."""
         self._to_supervisor.send(question)
         resource_place, refused_socket = self._to_supervisor.recv(2)
         self.refused_socket = bool(refused_socket)

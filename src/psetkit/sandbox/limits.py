@@ -3,7 +3,9 @@
 import resource
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from psetkit.sandbox.protocol import Limit
 from psetkit.sandbox.starvation import Task
 
 MEGABYTE = 2**20
@@ -17,6 +19,14 @@ _MEMORY_LEEWAY = 1.1
 """Lets the kernel's limit come first where it applies, since a `MemoryError` spares the process."""
 
 
+class _Memory(NamedTuple):
+    """What a process holds, in bytes."""
+
+    resident: int
+    data: int
+    """Its private, writable memory, whether or not it has been touched."""
+
+
 @dataclass
 class Allowance:
     """What a child may use on top of what it inherits from the warm parent. The fields are the course's limits."""
@@ -27,12 +37,12 @@ class Allowance:
     processes: int
 
     def __post_init__(self) -> None:
-        self._inherited_resident, self._inherited_data = _memory("self")
+        self._inherited = _memory("self")
 
     def impose(self, *more: tuple[int, int]) -> None:
         """Set the limits that the kernel keeps for each process, and `more` that only one tier can use."""
         for kind, most in (
-            (resource.RLIMIT_DATA, self._inherited_data + self.memory_mb * MEGABYTE),
+            (resource.RLIMIT_DATA, self._inherited.data + self.memory_mb * MEGABYTE),
             (resource.RLIMIT_NOFILE, MOST_OPEN_FILES),
             (resource.RLIMIT_CORE, 0),
             *more,
@@ -41,7 +51,7 @@ class Allowance:
             allowed = most if ceiling == resource.RLIM_INFINITY else min(most, ceiling)
             resource.setrlimit(kind, (allowed, allowed))
 
-    def used_up(self, free_bytes: int, free_files: int, tasks: int) -> str | None:
+    def used_up(self, free_bytes: int, free_files: int, tasks: int) -> Limit | None:
         """The resource of which a cell has left too little for the cells after it."""
         if free_bytes < _SPARE_BYTES or free_files < _SPARE_FILES:
             return "disk"
@@ -52,29 +62,30 @@ class Allowance:
         return self.processes - tasks < _SPARE_TASKS
 
     def holds_much_memory(self) -> bool:
-        return _memory("self")[1] - self._inherited_data > _MUCH_MEMORY * self.memory_mb * MEGABYTE
+        """Whether this process holds so much that later cells could run short."""
+        return _memory("self").data - self._inherited.data > _MUCH_MEMORY * self.memory_mb * MEGABYTE
 
-    def police(self, tasks: list[Task]) -> str | None:
-        """Watch the child from outside, since the kernel limits each process's memory but not that of all together."""
-        most = self._inherited_resident + _MEMORY_LEEWAY * self.memory_mb * MEGABYTE
+    def police(self, tasks: list[Task]) -> Limit | None:
+        """Return the limit that the processes are over together, if any. The kernel limits only each one's memory."""
+        most = self._inherited.resident + _MEMORY_LEEWAY * self.memory_mb * MEGABYTE
         processes = {task.process for task in tasks}
-        if sum(_memory(process)[0] for process in processes) > most and sum(map(_share, processes)) > most:
-            return "memory"
-        return None
+        if sum(_memory(process).resident for process in processes) <= most:
+            return None
+        return "memory" if sum(map(_proportional_bytes, processes)) > most else None
 
 
-def _memory(process: int | str) -> tuple[int, int]:
-    """Resident bytes, and bytes of private data."""
+def _memory(process: int | str) -> _Memory:
     try:
-        pages = Path(f"/proc/{process}/statm").read_text().split()
+        _, resident, _, _, _, data, _ = map(int, Path(f"/proc/{process}/statm").read_bytes().split())
     except OSError:
-        return 0, 0
-    return int(pages[1]) * resource.getpagesize(), int(pages[5]) * resource.getpagesize()
+        return _Memory(0, 0)
+    return _Memory(resident * resource.getpagesize(), data * resource.getpagesize())
 
 
-def _share(process: int) -> int:
+def _proportional_bytes(process: int) -> int:
     """Resident bytes, with each shared page split among its users. Slower to find than the plain count."""
     try:
-        return 1024 * int(Path(f"/proc/{process}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+        kilobytes = Path(f"/proc/{process}/smaps_rollup").read_text().partition("Pss:")[2].split()[0]
+        return 1024 * int(kilobytes)
     except (OSError, IndexError):
-        return _memory(process)[0]
+        return _memory(process).resident

@@ -3,6 +3,7 @@
 import ctypes
 import fcntl
 import os
+import signal
 import socket
 import struct
 from contextlib import suppress
@@ -13,10 +14,14 @@ from psetkit.sandbox import system_calls
 NEW_MOUNTS, NEW_HOSTNAME, NEW_IPC = 0x00020000, 0x04000000, 0x08000000
 NEW_USERS, NEW_PROCESSES, NEW_NETWORK = 0x10000000, 0x20000000, 0x40000000
 INNER_USER = 1000
+WORKING_FOLDER = -100
+"""Stands for the working folder, where a call wants an open one."""
 
 _NO_SETUID, _NO_DEVICES, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 2, 4, 8, 1 << 12, 1 << 14, 1 << 18
 _PARENT_DEATH_SIGNAL, _DUMPABLE, _SUBREAPER, _NO_NEW_PRIVILEGES = 1, 4, 36, 38
 _SET_INTERFACE_FLAGS, _INTERFACE_UP = 0x8914, 1
+_MOUNT_READ_ONLY, _MOUNT_NO_SETUID, _WHOLE_TREE, _DETACH = 1, 2, 0x8000, 2
+_CAPABILITIES_VERSION, _CAPABILITIES_BYTES = 0x20080522, 24
 _COLLAPSE = 25
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -24,14 +29,16 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 def call(name: str, *arguments: int | str | bytes | None) -> int:
     """Make a system call, by number, since an older C library may not know it."""
-    converted = [
-        os.fsencode(each) if isinstance(each, str) else ctypes.c_long(each) if isinstance(each, int) else each
-        for each in (system_calls.numbers()[name], *arguments)
-    ]
-    result: int = _libc.syscall(*converted)
+    result: int = _libc.syscall(*map(_for_c, (system_calls.numbers()[name], *arguments)))
     if result < 0:
         raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
     return result
+
+
+def _for_c(argument: int | str | bytes | None) -> ctypes.c_long | bytes | None:
+    if isinstance(argument, int):
+        return ctypes.c_long(argument)
+    return os.fsencode(argument) if isinstance(argument, str) else argument
 
 
 def unshare(namespaces: int) -> None:
@@ -47,6 +54,7 @@ def unshare(namespaces: int) -> None:
 
 
 def mount_memory(target: str, options: str = "mode=755") -> None:
+    """Cover a folder with an empty one that lives in memory."""
     call("mount", "tmpfs", target, "tmpfs", _NO_SETUID | _NO_DEVICES, options)
 
 
@@ -55,6 +63,7 @@ def mount_proc() -> None:
 
 
 def bind(source: str, target: str) -> None:
+    """Show a file or folder at another path too, which is made if need be."""
     if os.path.isdir(source):
         os.makedirs(target, exist_ok=True)
     elif not os.path.exists(target):
@@ -64,8 +73,8 @@ def bind(source: str, target: str) -> None:
 
 
 def make_read_only(target: str, *, recursive: bool) -> None:
-    read_only_and_no_setuid = struct.pack("4Q", 1 | 2, 0, 0, 0)
-    call("mount_setattr", -100, target, 0x8000 if recursive else 0, read_only_and_no_setuid, 32)
+    attributes = struct.pack("4Q", _MOUNT_READ_ONLY | _MOUNT_NO_SETUID, 0, 0, 0)
+    call("mount_setattr", WORKING_FOLDER, target, _WHOLE_TREE if recursive else 0, attributes, len(attributes))
 
 
 def pivot_root(new_root: str, old_root: str) -> None:
@@ -74,14 +83,16 @@ def pivot_root(new_root: str, old_root: str) -> None:
 
 
 def detach(target: str) -> None:
-    call("umount2", target, 2)
+    """Unmount a folder, even if it is in use."""
+    call("umount2", target, _DETACH)
 
 
 def die_with_parent() -> None:
-    call("prctl", _PARENT_DEATH_SIGNAL, 9, 0, 0, 0)
+    call("prctl", _PARENT_DEATH_SIGNAL, signal.SIGKILL, 0, 0, 0)
 
 
 def adopt_orphans() -> None:
+    """Become the parent of any descendant whose own parent ends."""
     call("prctl", _SUBREAPER, 1, 0, 0, 0)
 
 
@@ -107,10 +118,11 @@ def start_loopback() -> None:
 
 
 def forbid_new_privileges() -> None:
+    """Stop any program that this process starts from gaining privileges."""
     call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
 
 
 def give_up_privileges() -> None:
     """Drop all capabilities for good. Not even root regains them by starting a program."""
     forbid_new_privileges()
-    call("capset", struct.pack("Ii", 0x20080522, 0), bytes(24))
+    call("capset", struct.pack("Ii", _CAPABILITIES_VERSION, 0), bytes(_CAPABILITIES_BYTES))

@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+import socket
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
@@ -10,37 +11,40 @@ from psetkit.sandbox import filesystem, linux, seccomp
 from psetkit.sandbox.enclosure import Enclosure
 from psetkit.sandbox.filesystem import MOST_FILES, SCRATCH, WRITABLE
 from psetkit.sandbox.limits import MEGABYTE
-from psetkit.sandbox.protocol import SUPPLIED_FOLDER, WORK_FOLDER, Job, Setup
+from psetkit.sandbox.protocol import SUPPLIED_FOLDER, WORK_FOLDER, Job, Limit, Setup
 from psetkit.sandbox.seccomp import ALLOW, Argument, Rule, refuse
 from psetkit.sandbox.starvation import Task, all_processes, tasks_of
 
 NOBODY = 65534
 _OLD_ROOT = "/.old"
 
+# What each file that a job is given may take on top of its size: a part of a page, and the folders above it.
+_PAGE_BYTES, _FILES_PER_ENTRY = 4096, 8
+
 _FILTER = (
     # Namespaces do not cover these: they reach the user's keyring, or take memory that no limit counts.
     Rule("add_key request_key keyctl memfd_create memfd_secret shmget msgget semget", refuse()),
     Rule("io_uring_setup bpf perf_event_open userfaultfd syslog", refuse()),
     # Unix, IPv4, IPv6 and netlink stay inside the network namespace. Others, such as vsock, need not.
-    Rule("socket", ALLOW, (Argument(0, (1, 2, 10, 16)),)),
+    Rule("socket", ALLOW, (Argument(0, (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK)),)),
     Rule("socket", refuse()),
 )
 
 
 class Namespaces(Enclosure):
-    """The child is process 1 of its namespace, so all that it starts dies with it."""
+    """Confines a job in namespaces. The child is process 1 of its own, so all that it starts dies with it."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._filter = seccomp.compile_filter(_FILTER, otherwise=ALLOW)
-        shown, hidden = filesystem.plan(setup.private, setup.readable)
+        shown, hidden = filesystem.shown_and_hidden(setup.private, setup.readable)
         os.mkdir(empty := f"{setup.folder}/empty")
         _enter_bare_root(empty, shown | {SUPPLIED_FOLDER: self.supplied}, hidden)
 
     def warming_up(self) -> AbstractContextManager[None]:
         return nullcontext()  # The parent has a `/scratch` of its own.
 
-    def _prepare(self) -> None:
+    def _before_fork(self) -> None:
         linux.unshare(
             linux.NEW_USERS
             | linux.NEW_MOUNTS
@@ -71,7 +75,7 @@ class Namespaces(Enclosure):
         linux.give_up_privileges()
         seccomp.install(self._filter)
 
-    def used_up(self) -> str | None:
+    def used_up(self) -> Limit | None:
         disk = os.statvfs(SCRATCH)
         # Counting is slow, and few jobs have ever started enough threads to need it.
         tasks = linux.newest_task_id()
@@ -85,7 +89,7 @@ class Namespaces(Enclosure):
 
 
 def _enter_bare_root(empty_folder: str, shown: dict[str, str], hidden: set[str]) -> None:
-    """Leave the machine's files behind."""
+    """Leave the machine's files for a read-only root that has only the `shown` paths, less the `hidden` ones."""
     as_root = os.geteuid() == 0
     linux.unshare(linux.NEW_MOUNTS | (0 if as_root else linux.NEW_USERS))
     os.umask(0o022)
@@ -120,8 +124,8 @@ def _enter_bare_root(empty_folder: str, shown: dict[str, str], hidden: set[str])
 def _mount_scratch(job: Job, disk_mb: int) -> None:
     """Give one child its own work folder, /tmp and home, which share one limit and vanish with it."""
     entries = len(job.own_files) + len(job.supplied) + len(job.links)
-    size = disk_mb * MEGABYTE + filesystem.copied_bytes(job, SUPPLIED_FOLDER) + 4096 * entries
-    linux.mount_memory(SCRATCH, f"size={size},nr_inodes={MOST_FILES + 8 * entries}")
+    size = disk_mb * MEGABYTE + filesystem.copied_bytes(job, SUPPLIED_FOLDER) + _PAGE_BYTES * entries
+    linux.mount_memory(SCRATCH, f"size={size},nr_inodes={MOST_FILES + _FILES_PER_ENTRY * entries}")
     os.mkdir(f"{SCRATCH}/home")
     for target in WRITABLE:
         if target != SCRATCH:

@@ -4,7 +4,6 @@ import numbers
 import random
 import sys
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from psetkit.checks.plots.matplotlib_reading import describe_figure
 SEED = 20_270_101
 
 
-def seed() -> None:
+def seed_generators() -> None:
     """Seed every generator, so that a submission draws the same numbers on every run, even if it sets no seed."""
     random.seed(SEED)
     np.random.seed(SEED)
@@ -21,8 +20,8 @@ def seed() -> None:
     vars(np.random.bit_generator)["randbits"] = random.Random(SEED + 1).getrandbits
 
 
-def number(value: Any) -> bool | float | None:
-    """A plain test cell's last value, which may be partial credit."""
+def as_number(value: object) -> bool | float | None:
+    """A cell's last value, if it is a number. That of a plain test may be partial credit."""
     if isinstance(value, bool | np.bool_):
         return bool(value)
     with suppress(OverflowError):
@@ -30,11 +29,13 @@ def number(value: Any) -> bool | float | None:
     return None
 
 
-def is_figure(shown: Any) -> bool:
+def is_figure(shown: object) -> bool:
+    """Whether this is a Matplotlib figure. Asking never imports Matplotlib."""
     return isinstance(shown, getattr(sys.modules.get("matplotlib.figure"), "Figure", ()))
 
 
-def description(figure: Any) -> Any:
+def figure_description(figure: object) -> object:
+    """Describe a figure for the checks; None if that fails."""
     try:
         return describe_figure(figure)
     except Exception:

@@ -19,13 +19,14 @@ def hold() -> None:
 
 
 def let_go() -> None:
+    """Undo `hold`."""
     while _held:
         _events().register("post_execute", _held.pop())
 
 
 @contextmanager
 def set_aside() -> Iterator[None]:
-    """Whatever is drawn meanwhile goes on other figures, which are thrown away."""
+    """Send whatever is drawn meanwhile to other figures, and then throw those away."""
     pyplot = sys.modules.get("matplotlib.pyplot")
     theirs = pyplot.get_fignums() if pyplot else []
     if pyplot and theirs:

@@ -31,11 +31,12 @@ class Detours:
         self._is_guessing = False
 
     def add(self, theirs: str, ours: Path) -> None:
+        """Lead paths below their folder to ours."""
         self._folders[theirs.replace("\\", "/").rstrip("/") + "/"] = ours
         self._install()
 
     def note_change_of_folder(self, *, is_a_guess: bool) -> None:
-        """While the current folder is only a guess, a file that it lacks is looked for in the work folder."""
+        """Note whether the new current folder is a guess. If so, a file that it lacks is sought in the work folder."""
         self._is_guessing = is_a_guess
         if is_a_guess:
             self._install()
@@ -72,6 +73,8 @@ class Detours:
             self._shell.user_ns["open"] = self._following(own_open)
 
     def _following(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap a file function, so that its path takes the detours."""
+
         @functools.wraps(function)
         def following(*arguments: Any, **options: Any) -> Any:
             if arguments and options.get("dir_fd") is None:
@@ -105,12 +108,15 @@ class FolderChanges:
         shell.events.register("pre_run_cell", lambda *_: self._note_start(shell))
 
     def _note_start(self, shell: Any) -> None:
+        """Note the work folder and the time, before a job's first cell."""
         # The shell is made in the warm parent, long before there is a work folder.
         if os.getpid() != self._process:
             self._process, self._work, self._started = os.getpid(), Path.cwd(), time.time() - CLOCK_SECONDS
             self._detours = Detours(shell, self._work)
 
     def _pretending(self, make: Callable[..., None]) -> Callable[..., None]:
+        """Wrap a function that makes folders, so that one of another machine gets a stand-in here."""
+
         @functools.wraps(make)
         def make_folder(*arguments: Any, **options: Any) -> None:
             if arguments and os.getpid() == self._process and self._is_foreign(text := os.fsdecode(arguments[0])):
@@ -124,11 +130,13 @@ class FolderChanges:
         return make_folder
 
     def _is_foreign(self, path: str) -> bool:
+        """Whether a path lies in a personal folder of some other machine."""
         if not _PERSONAL.match(path):
             return False
         return not any(Path(path).is_relative_to(ours) for ours in (self._work, Path.home(), tempfile.gettempdir()))
 
     def _go_to(self, path: Any) -> None:
+        """Change to the folder if it is the job's, and otherwise to the best guess at what was meant."""
         text = os.fsdecode(path)
         try:
             self._change(path)
@@ -145,6 +153,7 @@ class FolderChanges:
         self._detours.note_change_of_folder(is_a_guess=True)
 
     def _belongs_to_the_job(self, folder: Path) -> bool:
+        """Whether a notebook could really mean this folder, and not one of the same name on its own machine."""
         if folder.is_relative_to(self._work):
             return True
         if folder == Path.home().resolve():

@@ -17,13 +17,14 @@ from psetkit.sandbox import linux
 from psetkit.sandbox.enclosure import Enclosure
 from psetkit.sandbox.environment import environment_digest
 from psetkit.sandbox.protocol import Job, Setup, Tier, hear, tell
-from psetkit.sandbox.supervisor import cause, supervise
+from psetkit.sandbox.supervisor import describe_failure, supervise
 
 _JOBS_BEFORE_HUGE_PAGES = 10
 """Moving to huge pages takes as long as it saves in dozens of jobs, so a short command is spared it."""
 
 
 def main() -> None:
+    """Enter the tier, greet the grader, warm up, and start a supervisor for each pair of sockets that arrives."""
     setup = Setup(**json.loads(sys.argv[1]))
     requests = socket.socket(fileno=setup.requests)
     os.set_inheritable(setup.requests, False)
@@ -32,7 +33,7 @@ def main() -> None:
         enclosure = _enclosure(setup)
         obstacle = _try_a_job(enclosure, requests)
     except OSError as error:
-        obstacle = cause(error)
+        obstacle = describe_failure(error)
     if obstacle:
         tell(requests, obstacle=obstacle)
         return
@@ -49,16 +50,16 @@ def main() -> None:
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     jobs_started = 0
-    while descriptors := socket.recv_fds(requests, 1, 2)[1]:
+    while descriptors := socket.recv_fds(requests, bufsize=1, maxfds=2)[1]:
         channel, control = (socket.socket(fileno=descriptor) for descriptor in descriptors)
-        _start(enclosure, requests, channel, control, lambda channel: work(shell, enclosure, channel))
+        _fork_supervisor(enclosure, requests, channel, control, lambda channel: work(shell, enclosure, channel))
         jobs_started += 1
         if jobs_started == _JOBS_BEFORE_HUGE_PAGES and setup.tier != Tier.UNCONFINED:
             linux.move_heap_to_huge_pages()
 
 
 def _enclosure(setup: Setup) -> Enclosure:
-    """Import only the tier that is wanted: the others may need what this system lacks."""
+    """Enter the tier's enclosure. Only that tier is imported: the others may need what this system lacks."""
     if setup.tier == Tier.NAMESPACES:
         from psetkit.sandbox.namespace_tier import Namespaces
 
@@ -72,13 +73,14 @@ def _enclosure(setup: Setup) -> Enclosure:
     return Unconfined(setup)
 
 
-def _start(
+def _fork_supervisor(
     enclosure: Enclosure,
     requests: socket.socket,
     channel: socket.socket,
     control: socket.socket,
     work: Callable[[socket.socket], None],
 ) -> int:
+    """Fork a supervisor, whose child calls `work`. Returns its process id."""
     with channel, control:
         if (supervisor := os.fork()) == 0:
             requests.close()
@@ -101,11 +103,11 @@ def _try_a_job(enclosure: Enclosure, requests: socket.socket) -> str | None:
     channel, their_channel = socket.socketpair()
     control, their_control = socket.socketpair()
     with channel, control:
-        supervisor = _start(enclosure, requests, their_channel, their_control, trial)
+        supervisor = _fork_supervisor(enclosure, requests, their_channel, their_control, trial)
         outcome = hear(channel)
         hear(control)  # That it has started.
         report = hear(control)
         os.waitpid(supervisor, 0)
     if failure := report.get("failed") or outcome.get("failed"):
-        return str(failure)
+        return failure
     return None if outcome else f"a trial job ended with {report}"

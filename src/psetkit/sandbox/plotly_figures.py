@@ -17,7 +17,9 @@ OUTLETS = {
 
 
 class PlotlyFigures:
-    def __init__(self, is_wanted: Callable[[], bool], keep: Callable[[Any], None]) -> None:
+    """Hands the description of each Plotly figure to `keep`, for as long as `is_wanted` says so."""
+
+    def __init__(self, is_wanted: Callable[[], bool], keep: Callable[[object], None]) -> None:
         self._is_wanted, self._keep = is_wanted, keep
         self._showing = False
 
@@ -37,6 +39,8 @@ class PlotlyFigures:
         formatter.format = self._noting(formatter.format, lambda shown: isinstance(shown, widget))
 
     def _noting(self, show: Callable[..., Any], is_figure: Callable[[Any], bool]) -> Callable[..., Any]:
+        """Wrap a function that shows a figure, so that the figure is described first."""
+
         @functools.wraps(show)
         def noted(*arguments: Any, **options: Any) -> Any:
             figure = arguments[0] if arguments else options.get("fig")
@@ -52,7 +56,7 @@ class PlotlyFigures:
         return noted
 
 
-def _description(figure: Any) -> Any:
+def _description(figure: Any) -> object:
     from psetkit.checks.plots.plotly_reading import describe_plotly
 
     try:

@@ -19,10 +19,13 @@ MACHINE_FACTS = ("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/loadavg"
 _OWN_FOLDERS = {"/", "/etc", "/dev", "/proc", *WRITABLE}
 _PROCESS_FACTS = {"stat", "statm", "status", "cmdline"}
 _MOST_COPIES, _COPY_BYTES = 1024, 4096
+"""Bounds on the copies of files in `/proc`, which the disk limit does not count."""
 _BLOCK_BYTES = 512
 
 
 class PrivateRoot:
+    """One job's folder, and the translation between the job's paths and the machine's."""
+
     def __init__(
         self, parent_folder: str, supplied: str, warm_scratch: str, shown: Iterable[str], hidden: Iterable[str]
     ) -> None:
@@ -34,6 +37,7 @@ class PrivateRoot:
         os.symlink(supplied, self.path + SUPPLIED_FOLDER)
         real = [*shown, *MACHINE_FACTS, supplied, self.path]
         self._is_real = dict.fromkeys(real, True) | dict.fromkeys(hidden, False)
+        """Whether paths below each folder are the machine's own. The innermost folder decides."""
         self._leading_there = {folder for path in real for folder in _folders_above(path)} - _OWN_FOLDERS
 
     def outer(self, path: str, start: str | None, caller: int, is_ours: Callable[[int], bool]) -> str:
@@ -52,12 +56,14 @@ class PrivateRoot:
         return self._translate("/" if path and parts == [""] else "/".join(parts), caller, is_ours)
 
     def _is_top(self, folder: str) -> bool:
+        """Whether a folder is what the job takes for `/`."""
         try:
             return os.path.samefile(folder, self.path) or os.path.samefile(folder, "/")
         except OSError:
             return False
 
     def _translate(self, path: str, caller: int, is_ours: Callable[[int], bool]) -> str:
+        """Move an absolute path below the root, unless it is one that the job shares with the machine."""
         if not path.startswith("/"):
             return path
         if path.startswith(self._warm_scratch):  # The libraries remember where they kept files while warming up.
@@ -88,6 +94,7 @@ class PrivateRoot:
         return str(copy)
 
     def may_change(self, real_path: str) -> bool:
+        """Whether a path of the machine is among the job's own files."""
         return real_path.startswith(tuple(f"{folder}/" for folder in self.writable)) or real_path in self.writable
 
     def usage(self, processes: Iterable[int]) -> tuple[int, int]:

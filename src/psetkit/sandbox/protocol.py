@@ -1,13 +1,15 @@
 """What the grader sends into a sandbox, and how bytes travel either way."""
 
 import json
+import math
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
-from psetkit.checks.base import Probe
+if TYPE_CHECKING:  # It needs NumPy, and the grader should start the warm parent before it imports that.
+    from psetkit.checks.base import Evidence, Probe
 
 WORK_FOLDER = "/content"
 """Where the cells run. Colab's is the same, so paths that a student copied from there work."""
@@ -17,6 +19,63 @@ MODULE_NAME = r"[A-Za-z0-9_.]{1,100}"
 MOST_UNMET_IMPORTS = 50
 LONGEST_ERROR_NAME, LONGEST_MESSAGE = 200, 2000
 """In characters."""
+PLACE_BYTES = 4
+"""The size of a step's number, by which the grader says which step it interrupts."""
+
+_SIZE_BYTES = 4
+_PIECE_BYTES = 2**20
+
+
+Limit = Literal["time", "memory", "disk", "processes", "crash"]
+"""Why a step was stopped."""
+Output = dict[str, Any]
+"""One of a cell's outputs, with the fields that it has in a notebook."""
+
+
+class LimitFields(TypedDict):
+    """The course's limits."""
+
+    cell_seconds: float
+    memory_mb: int
+    disk_mb: int
+    processes: int
+
+
+class Reply(TypedDict, total=False):
+    """What a step gave, as its process sends it. The grader validates it as a `StepResult`, which explains it."""
+
+    outputs: list[Output]
+    figures: list[object]
+    evidence: "Evidence"
+    value: bool | float | None
+    error: dict[str, str] | None
+    limit: Limit
+    fatal: bool
+    tampered: bool
+    refused_socket: bool
+    unmet_imports: list[str]
+    guessed_upload: bool
+
+
+class Notice(TypedDict, total=False):
+    """A short message about a warm parent or a job. Each has one of these fields, as a rule."""
+
+    # From the warm parent, once: the digest of its environment, or why its tier does not work here.
+    environment: str
+    obstacle: str
+    # From a supervisor and from its child, as they begin.
+    started: bool
+    ready: bool
+    # From the grader to a supervisor, which answers the second with `lost`, in seconds.
+    interrupt: bool
+    lost_in_last: float
+    lost: float
+    # How a child ended: by itself, at a limit, or through a fault of ours.
+    exit: int
+    limit: Limit
+    failed: str
+    fatal: bool
+    still_running: bool
 
 
 class Tier(StrEnum):
@@ -39,9 +98,12 @@ class Setup:
     folder: str
     """A temporary folder of its own, with the course's files in `supplied`."""
     private: list[str]
+    """Folders that no job may see."""
     readable: list[str]
+    """Folders that every job may read, besides the Python installation."""
     preload: list[str]
-    limits: dict[str, Any]
+    """The modules to import once, for all jobs."""
+    limits: "LimitFields"
 
 
 @dataclass(frozen=True)
@@ -61,66 +123,77 @@ class Step:
     """A cell to run, a probe to evaluate, or a name to bind."""
 
     source: str = ""
-    probe: Probe | None = None
+    probe: "Probe | None" = None
     binding: Binding | None = None
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> "Step":
+        """Rebuild a step from its JSON."""
+        from psetkit.checks.base import Probe
+
         probe, binding = fields["probe"], fields["binding"]
         return cls(fields["source"], probe and Probe(**probe), binding and Binding(**binding))
 
 
 @dataclass(frozen=True)
 class Job:
+    """Steps to run in one fresh process, and the files that it starts with."""
+
     steps: tuple[Step, ...]
     supplied: dict[str, str] = field(default_factory=dict)
     """The course's files: path in the work folder, and the name that `Backend.supply` gave."""
     own_files: dict[str, bytes] = field(default_factory=dict)
+    """The student's files, by their paths in the work folder."""
     links: dict[str, str] = field(default_factory=dict)
     """Other paths at which those files appear."""
     describe_figures: bool = False
+    """Describe each figure that is shown, for the checks."""
     render_figures: bool = True
+    """Turn each into a picture, for people."""
     library_folders: tuple[str, ...] = ()
     """Folders, inside the backend's readable ones, that end this job's `sys.path`. A run is stored under their
     paths and not their contents, so other libraries need another path."""
 
     @property
     def lent_code(self) -> set[str]:
+        """The author's solutions that the job runs."""
         return {step.binding.solution for step in self.steps if step.binding and step.binding.solution}
 
 
 def send(channel: socket.socket, message: bytes) -> None:
-    channel.sendall(len(message).to_bytes(4) + message)
+    """Send one message, with its size in front."""
+    channel.sendall(len(message).to_bytes(_SIZE_BYTES) + message)
 
 
-def tell(channel: socket.socket, **fields: Any) -> None:
-    """Send a few named values, which `hear` returns."""
+def tell(channel: socket.socket, **fields: Unpack[Notice]) -> None:
+    """Send a notice, which `hear` returns."""
     send(channel, json.dumps(fields).encode())
 
 
-def hear(channel: socket.socket) -> dict[str, Any]:
-    """The next named values; none if the other end has gone."""
+def hear(channel: socket.socket) -> Notice:
+    """Read the next notice. It is empty if the other end has gone."""
     try:
-        return dict(json.loads(receive(channel)))
+        notice: Notice = json.loads(receive(channel))
     except (EOFError, ConnectionError):
         return {}
+    return notice
 
 
-def receive(channel: socket.socket, largest: int = 2**32, patience: Callable[[], float] | None = None) -> bytes:
+def receive(channel: socket.socket, largest: float = math.inf, patience: Callable[[], float] | None = None) -> bytes:
     """Read one message. `patience` says how many seconds to wait before it is asked again, or raises."""
-    size = int.from_bytes(_exactly(channel, 4, patience))
+    size = int.from_bytes(_read_exactly(channel, _SIZE_BYTES, patience))
     if size > largest:
         raise ValueError("the message is too large")
-    return _exactly(channel, size, patience)
+    return _read_exactly(channel, size, patience)
 
 
-def _exactly(channel: socket.socket, size: int, patience: Callable[[], float] | None) -> bytes:
+def _read_exactly(channel: socket.socket, size: int, patience: Callable[[], float] | None) -> bytes:
     received = bytearray()
     while len(received) < size:
         if patience:
             channel.settimeout(patience())
         try:
-            piece = channel.recv(min(size - len(received), 2**20))
+            piece = channel.recv(min(size - len(received), _PIECE_BYTES))
         except TimeoutError:
             if patience:
                 continue

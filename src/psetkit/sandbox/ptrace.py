@@ -14,7 +14,6 @@ RETURN_STOP = 0x85
 """The signal that is reported when a call returns."""
 ANY_TASK = 0x40000000
 """The flag with which `waitpid` also reports threads."""
-WORKING_FOLDER = -100
 
 _CONTINUE, _CONTINUE_TO_RETURN = 7, 24
 _GET_EVENT, _GET_REGISTERS, _SET_REGISTERS, _SEIZE = 0x4201, 0x4204, 0x4205, 0x4206
@@ -25,7 +24,7 @@ _RED_ZONE_BYTES, _LONGEST_PATH_BYTES = 128, 4096
 
 
 class _Layout(NamedTuple):
-    """Places among the general registers."""
+    """How many general registers a processor has, and the places among them of the parts of a call."""
 
     registers: int
     number: int
@@ -35,7 +34,9 @@ class _Layout(NamedTuple):
 
 
 _IS_ARM = platform.machine() == "aarch64"
-_LAYOUT = _Layout(34, 8, (0, 1, 2, 3, 4, 5), 0, 31) if _IS_ARM else _Layout(27, 15, (14, 13, 12, 7, 9, 8), 10, 19)
+_ARM = _Layout(registers=34, number=8, arguments=(0, 1, 2, 3, 4, 5), result=0, stack=31)
+_X86 = _Layout(registers=27, number=15, arguments=(14, 13, 12, 7, 9, 8), result=10, stack=19)
+_LAYOUT = _ARM if _IS_ARM else _X86
 
 
 def seize(process: int) -> None:
@@ -44,6 +45,7 @@ def seize(process: int) -> None:
 
 
 def resume(thread: int, signal: int = 0, *, until_return: bool = False) -> None:
+    """Let a stopped thread go on, with a signal if one is given, and perhaps stop again when its call returns."""
     linux.call("ptrace", _CONTINUE_TO_RETURN if until_return else _CONTINUE, thread, 0, signal)
 
 
@@ -70,12 +72,13 @@ class Call:
         return ctypes.c_int(self.arguments[place]).value
 
     def path(self, place: int) -> str:
+        """The path that an argument points to."""
         return os.fsdecode(self.read(place, _LONGEST_PATH_BYTES).partition(b"\0")[0])
 
     def folder(self, place: int | None = None) -> str:
         """Where a relative path starts: the open folder that an argument names, or else the working folder."""
-        number = WORKING_FOLDER if place is None else self.integer(place)
-        return f"/proc/{self.thread}/" + ("cwd" if number == WORKING_FOLDER else f"fd/{number}")
+        number = linux.WORKING_FOLDER if place is None else self.integer(place)
+        return f"/proc/{self.thread}/" + ("cwd" if number == linux.WORKING_FOLDER else f"fd/{number}")
 
     def read(self, place: int, size: int) -> bytes:
         """Up to `size` of the bytes that an argument points to."""
@@ -86,6 +89,7 @@ class Call:
             os.close(memory)
 
     def write(self, address: int, content: bytes) -> None:
+        """Write into the thread's memory."""
         memory = self._memory(address)
         try:
             os.write(memory, content)
@@ -93,6 +97,7 @@ class Call:
             os.close(memory)
 
     def _memory(self, address: int) -> int:
+        """Open the thread's memory at an address."""
         if address <= 0:
             raise OSError(errno.EFAULT, "bad address")
         memory = os.open(f"/proc/{self.thread}/mem", os.O_RDWR)
@@ -134,5 +139,6 @@ class Call:
         self.set_result(result)
 
     def _transfer(self, request: int, kind: int, buffer: "ctypes.Array[ctypes.c_long] | ctypes.c_int") -> None:
+        """Read or write a set of registers."""
         span = ctypes.create_string_buffer(struct.pack("PN", ctypes.addressof(buffer), ctypes.sizeof(buffer)))
         linux.call("ptrace", request, self.thread, kind, ctypes.addressof(span))

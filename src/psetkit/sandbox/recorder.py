@@ -9,16 +9,21 @@ import select
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
-from typing import Any
 
+from psetkit.sandbox.protocol import Output
+
+# The most that is kept of one cell, and of a whole notebook.
 CELL_CHARACTERS = 100_000
 CELL_OUTPUTS = 500
 NOTEBOOK_BYTES = 48 * 2**20
 NOTEBOOK_FIGURES = 200
 CUT = {"output_type": "stream", "name": "stdout", "text": "\n[The rest of this cell's output was cut.]\n"}
+_PIECE_BYTES = 2**20
 
 
 class Recorder:
+    """Holds the running cell's outputs and the descriptions of its figures, until they are taken."""
+
     def __init__(self) -> None:
         self.describe_figures = False
         self.render_figures = True
@@ -29,34 +34,40 @@ class Recorder:
         self.reset()
 
     def reset(self) -> None:
+        """Start a new notebook."""
         self._bytes_left, self.figures_left = NOTEBOOK_BYTES, NOTEBOOK_FIGURES
-        self.figures: list[Any] = []
+        self.figures: list[object] = []
         self.clear()
 
     def wants_figure(self) -> bool:
+        """Whether the next figure should be described."""
         return self.describe_figures and self.figures_left > 0
 
-    def add_figure(self, description: Any) -> None:
+    def add_figure(self, description: object) -> None:
         self.figures_left -= 1
         self.figures.append(description)
 
     def clear(self) -> None:
-        self._outputs: list[dict[str, Any]] = []
-        self._displays: dict[str, dict[str, Any]] = {}
+        """Forget the cell's outputs so far, as `clear_output` does."""
+        self._outputs: list[Output] = []
+        self._displays: dict[str, Output] = {}
         self._characters_left, self._cut = CELL_CHARACTERS, False
 
-    def take(self) -> tuple[list[dict[str, Any]], list[Any]]:
-        """The cell's outputs and figures. The next cell starts with none."""
+    def take(self) -> tuple[list[Output], list[object]]:
+        """Return the cell's outputs and figures, and start the next cell with none."""
         self.drain()
-        outputs, figures = self._outputs + ([CUT] if self._cut else []), self.figures
-        self.figures = []
+        outputs = [each | {"text": "".join(each["text"])} if "text" in each else each for each in self._outputs]
+        if self._cut:
+            outputs.append(CUT)
+        figures, self.figures = self.figures, []
         self.clear()
-        return [each | {"text": "".join(each["text"])} if "text" in each else each for each in outputs], figures
+        return outputs, figures
 
     def write(self, name: str, text: str) -> None:
-        room = min(self._characters_left, self._bytes_left)
-        if len(text) > room or len(self._outputs) >= CELL_OUTPUTS:
-            self._cut, text = True, text[: room if len(self._outputs) < CELL_OUTPUTS else 0]
+        """Add text to the stream of this name, stdout or stderr."""
+        room = min(self._characters_left, self._bytes_left) if len(self._outputs) < CELL_OUTPUTS else 0
+        if len(text) > room:
+            self._cut, text = True, text[:room]
         if text:
             self._characters_left -= len(text)
             self._bytes_left -= len(text)
@@ -65,7 +76,8 @@ class Recorder:
             else:
                 self._outputs.append({"output_type": "stream", "name": name, "text": [text]})
 
-    def show(self, output: dict[str, Any], display_id: str | None = None, *, update: bool = False) -> None:
+    def show(self, output: Output, display_id: str | None = None, *, update: bool = False) -> None:
+        """Add an output that is not a stream, or `update` the one that has this `display_id`."""
         encoded = json.dumps(output, default=_as_text, skipkeys=True)
         is_error = output["output_type"] == "error"
         if len(encoded) > self._bytes_left or (len(self._outputs) >= CELL_OUTPUTS and not is_error):
@@ -81,6 +93,7 @@ class Recorder:
 
     @contextmanager
     def as_standard_streams(self) -> Iterator[None]:
+        """Collect what Python code prints meanwhile."""
         with redirect_stdout(_Stream(self, "stdout", 1)), redirect_stderr(_Stream(self, "stderr", 2)):
             yield
 
@@ -96,12 +109,14 @@ class Recorder:
         threading.Thread(target=self._keep_draining, daemon=True).start()
 
     def drain(self) -> None:
+        """Take in what is waiting in the pipes."""
         with self._reading:
             for pipe, (name, decoder) in self._pipes.items():
                 with suppress(OSError):
-                    self.write(name, decoder.decode(os.read(pipe, 2**20)))
+                    self.write(name, decoder.decode(os.read(pipe, _PIECE_BYTES)))
 
     def _keep_draining(self) -> None:
+        """Drain the pipes whenever they fill, so that nothing blocks on writing to them."""
         with suppress(OSError, MemoryError):
             while True:
                 select.select(list(self._pipes), [], [])
@@ -109,6 +124,8 @@ class Recorder:
 
 
 class _Stream(io.TextIOBase):
+    """Stands in for `sys.stdout` or `sys.stderr`."""
+
     encoding = "utf-8"
 
     def __init__(self, recorder: Recorder, name: str, descriptor: int) -> None:
@@ -133,5 +150,6 @@ class _Stream(io.TextIOBase):
         """Do nothing: a cell that closes its output must not silence the later ones."""
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
+    """Turn what JSON cannot hold into text, as a notebook does."""
     return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from psetkit.sandbox.protocol import MODULE_NAME, MOST_UNMET_IMPORTS
+from psetkit.sandbox.protocol import LONGEST_ERROR_NAME, LONGEST_MESSAGE, MODULE_NAME, MOST_UNMET_IMPORTS, Limit
 
 _Module = Annotated[str, Field(pattern=f"^{MODULE_NAME}$")]
 
@@ -14,12 +14,16 @@ class _Record(BaseModel):
 
 
 class Stream(_Record):
+    """Printed text."""
+
     output_type: Literal["stream"]
     name: Literal["stdout", "stderr"]
     text: str
 
 
 class Display(_Record):
+    """Something displayed, or a cell's last value, in each of its media types."""
+
     output_type: Literal["display_data", "execute_result"]
     data: dict[str, Any]
     metadata: dict[str, Any]
@@ -27,6 +31,7 @@ class Display(_Record):
     @field_validator("data")
     @classmethod
     def _as_a_notebook_requires(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """Drop what would make the notebook invalid: only JSON types may hold anything but text."""
         return {
             kind: content
             for kind, content in data.items()
@@ -35,6 +40,8 @@ class Display(_Record):
 
 
 class Traceback(_Record):
+    """An error, as the notebook shows it."""
+
     output_type: Literal["error"]
     ename: str
     evalue: str
@@ -42,18 +49,24 @@ class Traceback(_Record):
 
 
 class Error(_Record):
-    name: Annotated[str, Field(max_length=200)]
-    message: Annotated[str, Field(max_length=2000)]
+    """The exception that ended a step."""
+
+    name: Annotated[str, Field(max_length=LONGEST_ERROR_NAME)]
+    message: Annotated[str, Field(max_length=LONGEST_MESSAGE)]
 
 
 class StepResult(_Record):
+    """What one step gave."""
+
     outputs: list[Annotated[Stream | Display | Traceback, Field(discriminator="output_type")]] = []
     figures: list[Any] = []
+    """The description of each figure that it showed; None for one that could not be read."""
     evidence: dict[str, Any] | None = None
+    """What a probe found."""
     value: bool | float | None = None
     """The cell's last value, if it is a number."""
     error: Error | None = None
-    limit: Literal["time", "memory", "disk", "processes", "crash"] | None = None
+    limit: Limit | None = None
     fatal: bool = False
     """The step ended the child, and the other steps were run again without it."""
     tampered: bool = False
@@ -69,5 +82,7 @@ class StepResult(_Record):
 
 
 class Run(_Record):
+    """What a job gave, step by step."""
+
     steps: list[StepResult | None]
     """None for a step that was never reached, because too many before it ran away."""

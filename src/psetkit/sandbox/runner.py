@@ -3,7 +3,6 @@
 import hashlib
 import json
 import threading
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -29,31 +28,42 @@ class Runner:
         self._slots = threading.Semaphore(jobs)
         self._locks: dict[str, threading.Lock] = {}
         self.fresh: set[str] = set()
-        """The jobs that were really run."""
+        """The digests of the jobs that were really run."""
 
     def run(self, job: Job, *, of_a_student: bool = False) -> Run:
         """Run a job, or return its stored run. None that holds a solution goes to the cluster."""
-        description = vars(job) | {"own_files": digest_of(job.own_files)}
-        identity = [description, self.backend.limits, self.backend.kind, self.backend.environment]
-        name = hashlib.sha256(json.dumps(identity, default=vars).encode()).hexdigest()
-        path = self._store / f"{name}.json"
+        name = self._digest_of(job)
         with self._locks.setdefault(name, threading.Lock()):
-            if name in self.fresh or not self._force:
-                # A stored run that is damaged in any way is run again.
-                with suppress(FileNotFoundError, ValidationError):
-                    stored = Run.model_validate_json(path.read_bytes())
-                    # The author's code gets another try at the time limit, since no command lets them ask for one.
-                    stands = of_a_student or name in self.fresh or not _timed_out(stored)
-                    if len(stored.steps) == len(job.steps) and stands:
-                        return stored
+            if stored := self._stored(name, job, of_a_student=of_a_student):
+                return stored
             if self._cluster and of_a_student and not job.lent_code:
                 run = run_with_control(self._cluster.run, job)
             else:
                 with self._slots:
                     run = run_with_control(self.backend.run, job) if of_a_student else self.backend.run(job)
-            write_atomically(path, run.model_dump_json(exclude_defaults=True).encode())
+            write_atomically(self._store / f"{name}.json", run.model_dump_json(exclude_defaults=True).encode())
             self.fresh.add(name)
             return run
+
+    def _digest_of(self, job: Job) -> str:
+        """A digest of the job, and of all else that could change its run."""
+        description = vars(job) | {"own_files": digest_of(job.own_files)}
+        identity = [description, self.backend.limits, self.backend.kind, self.backend.environment]
+        return hashlib.sha256(json.dumps(identity, default=vars).encode()).hexdigest()
+
+    def _stored(self, name: str, job: Job, *, of_a_student: bool) -> Run | None:
+        """The job's stored run, unless there is none, it is damaged, or it is to be run again."""
+        is_from_earlier_command = name not in self.fresh
+        if self._force and is_from_earlier_command:
+            return None
+        try:
+            stored = Run.model_validate_json((self._store / f"{name}.json").read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+        # The author's code gets another try at the time limit, since no command lets them ask for one.
+        if is_from_earlier_command and not of_a_student and _timed_out(stored):
+            return None
+        return stored if len(stored.steps) == len(job.steps) else None
 
 
 def _timed_out(run: Run) -> bool:

@@ -12,6 +12,7 @@ ALLOW = 0x7FFF0000
 TRACE = 0x7FF00000
 """Stop, and let the tracer decide. With no tracer, the call fails."""
 
+_FAIL = 0x00050000
 _SET_FILTER, _FILTER_MODE = 22, 2
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _NUMBER_AT, _ARCHITECTURE_AT, _ARGUMENTS_AT = 0, 4, 16
@@ -21,7 +22,7 @@ _INSTRUCTION = struct.Struct("HBBI")
 
 def refuse(code: int = errno.ENOSYS) -> int:
     """The action that fails a call. By default the kernel seems to lack it, so libraries fall back on another."""
-    return 0x00050000 | code
+    return _FAIL | code
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def compile_filter(rules: Iterable[Rule], otherwise: int) -> bytes:
 
 
 def _body(rule: Rule) -> list[bytes]:
-    """Return the rule's action, or else go on with the call's number loaded again."""
+    """The instructions that return the rule's action, or else go on with the call's number loaded again."""
     body = [_instruction(_RETURN, rule.action)]
     for condition in rule.conditions:
         test = [_instruction(_LOAD, _ARGUMENTS_AT + 8 * condition.place), _instruction(_AND, condition.mask)]

@@ -11,14 +11,22 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from psetkit.sandbox import colab, drawing, shell_assignment, tracebacks
-from psetkit.sandbox.observing import description, is_figure
+from psetkit.sandbox.observing import figure_description, is_figure
 from psetkit.sandbox.plotly_figures import PlotlyFigures
+from psetkit.sandbox.protocol import LONGEST_MESSAGE
 from psetkit.sandbox.recorder import Recorder
+
+_LONGEST_FRAME = 5000
+"""In characters."""
+_FRAMES_AT_EACH_END = 30
+"""Of a longer traceback, the middle is left out."""
 
 _recorder = Recorder()
 
 
-class _Results(DisplayHook):
+class _LastValueHook(DisplayHook):
+    """Records a cell's last value."""
+
     def write_output_prompt(self) -> None:
         pass
 
@@ -27,7 +35,9 @@ class _Results(DisplayHook):
         _recorder.show(output)
 
 
-class _Displays(DisplayPublisher):
+class _Publisher(DisplayPublisher):
+    """Records what a cell displays."""
+
     def publish(self, data: Any, metadata: Any = None, source: Any = None, **options: Any) -> None:
         output = {"output_type": "display_data", "data": data, "metadata": metadata or {}}
         display_id = (options.get("transient") or {}).get("display_id")
@@ -38,16 +48,20 @@ class _Displays(DisplayPublisher):
 
 
 class _Formatter(DisplayFormatter):
+    """Describes each figure that is shown, and draws it, as far as the job asks for either."""
+
     def format(self, obj: Any, include: Any = None, exclude: Any = None) -> Any:
         if is_figure(obj):
             if _recorder.wants_figure():
-                _recorder.add_figure(description(obj))
+                _recorder.add_figure(figure_description(obj))
             if not _recorder.render_figures:
                 return {}, {}
         return super().format(obj, include, exclude)  # type: ignore[no-untyped-call]
 
 
 class NotebookShell(InteractiveShell):
+    """A shell whose outputs go to a recorder, and which can open no window and cannot be ended."""
+
     recorder = _recorder
     kernel = None
     """pandas formats tables for a notebook, not a terminal, when the shell has this attribute."""
@@ -57,7 +71,7 @@ class NotebookShell(InteractiveShell):
         self.configurables.append(self.display_formatter)  # type: ignore[arg-type]
 
     def init_virtualenv(self) -> None:
-        pass
+        """Do nothing: IPython would add the libraries of the instructor's active environment."""
 
     def showtraceback(self, *arguments: Any, **options: Any) -> None:
         with tracebacks.shortcuts():
@@ -67,18 +81,20 @@ class NotebookShell(InteractiveShell):
         """Name an error for the shell's history, for which IPython 9 would format its traceback a second time."""
         return {"ename": type(exception).__name__, "evalue": message_of(exception), "traceback": []}
 
-    def _showtraceback(self, etype: Any, evalue: Any, stb: Any) -> None:
-        lines = [line[:5000] for line in (stb if len(stb) <= 60 else [*stb[:30], "...", *stb[-30:]])]
+    def _showtraceback(self, etype: type, evalue: BaseException, stb: list[str]) -> None:
+        if len(stb) > 2 * _FRAMES_AT_EACH_END:
+            stb = [*stb[:_FRAMES_AT_EACH_END], "...", *stb[-_FRAMES_AT_EACH_END:]]
         _recorder.show(
             {
                 "output_type": "error",
                 "ename": etype.__name__,
                 "evalue": message_of(evalue),
-                "traceback": lines,
+                "traceback": [frame[:_LONGEST_FRAME] for frame in stb],
             }
         )
 
     def system(self, cmd: str) -> None:
+        """Run a `!command`, unless it would need the network."""
         command = self.var_expand(cmd, depth=1)
         if reply := colab.reply_to(command):
             print(reply)
@@ -99,16 +115,18 @@ class NotebookShell(InteractiveShell):
 
 
 def message_of(error: BaseException) -> str:
+    """An error's message, cut short; empty if making it fails too."""
     try:
-        return str(error)[:2000]
+        return str(error)[:LONGEST_MESSAGE]
     except Exception:
         return ""
 
 
 def start_shell() -> NotebookShell:
+    """Make this process's one shell, with Colab's habits."""
     config = Config(HistoryManager={"enabled": False})
     shell: NotebookShell = NotebookShell.instance(
-        config=config, displayhook_class=_Results, display_pub_class=_Displays
+        config=config, displayhook_class=_LastValueHook, display_pub_class=_Publisher
     )
     colab.install()
     drawing.install(lambda: _recorder.render_figures)

@@ -8,6 +8,8 @@ from IPython.core.inputtransformer2 import SystemAssign
 
 
 class _ShellAssignment(SystemAssign):
+    """Finds `= !` outside brackets, however the `!` was tokenised."""
+
     @classmethod
     def find(cls, tokens_by_line: list[list[TokenInfo]]) -> "_ShellAssignment | None":
         for line in tokens_by_line:

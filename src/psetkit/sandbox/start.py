@@ -15,6 +15,7 @@ from psetkit.sandbox.environments.on_demand import OnDemandRunner
 from psetkit.sandbox.environments.pinned import PinnedEnvironment, Recipe
 from psetkit.sandbox.environments.pins import list_in_use, read_pins
 from psetkit.sandbox.runner import Runner
+from psetkit.sandbox.starvation import cores as cores
 
 FORK_SAFE = {
     "numpy",
@@ -44,9 +45,14 @@ def course_runner(
     force: bool = False,
     scheduler: str | None = None,
 ) -> Iterator[Runner]:
+    """Start a backend for these assignments, and give a runner that keeps its runs in the course.
+
+    `timeout` replaces the course's time limit for a cell, `force` ignores stored runs, and `scheduler` is a Dask
+    cluster's address.
+    """
     limits = course.limits.model_copy(update={"cell_seconds": timeout} if timeout else {})
     masters = [path for name in assignments for path in course.master_paths(name)]
-    preload = _libraries("\n".join(path.read_text("utf-8", "replace") for path in masters))
+    preload = _modules_to_preload("\n".join(path.read_text("utf-8", "replace") for path in masters))
     private = [course.root, *map(course.step, ("source", "submitted", "autograded", "feedback"))]
     environment = pinned_environment(course)
     python = str(environment.python) if environment else named_python(course)
@@ -81,6 +87,7 @@ def pinned_environment(course: Course) -> PinnedEnvironment | None:
 
 
 def _scripts(course: Course, assignments: Sequence[str]) -> dict[str, bytes]:
+    """The Python files that are supplied with the assignments, by their paths."""
     folders = [course.folder("source", name) for name in assignments]
     paths = [path for folder in folders for path in course.files_in(folder, follow_links=True).values()]
     return {str(path): path.read_bytes() for path in paths if path.suffix == ".py"}
@@ -97,11 +104,8 @@ def named_python(course: Course) -> str | None:
     return path
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _libraries(masters: str) -> list[str]:
+def _modules_to_preload(masters: str) -> list[str]:
+    """The modules that the masters import, and that are safe to fork. Some names may turn out to be functions."""
     modules = {"sympy"} if re.search(r"(?<![.\w])formula\(", masters) else set()
     for package, names in _IMPORT.findall(masters):
         imported = [name.split()[0] for name in names.split(",") if name.strip()]

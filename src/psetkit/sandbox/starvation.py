@@ -10,11 +10,15 @@ from typing import NamedTuple
 
 
 class Task(NamedTuple):
+    """A thread, and the process that it belongs to."""
+
     process: int
     thread: int
 
 
 class _Sample(NamedTuple):
+    """The seconds that all threads had run, and had waited to, by some moment."""
+
     when: float
     ran: float
     waited: float
@@ -24,12 +28,13 @@ class Meter:
     """Adds up how long a job's threads have run, and waited to. Sample it often: a thread's counts die with it."""
 
     def __init__(self) -> None:
-        self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._cores = cores()
         self._kernel_counts = _counts(Task(os.getpid(), os.getpid())) is not None
         self._samples = [_Sample(time.monotonic(), 0, 0)]
         self._last: dict[Task, tuple[float, float]] = {}
 
     def sample(self, tasks: Iterable[Task]) -> None:
+        """Add what these threads have run and waited since the last sample."""
         now, (then, ran, waited) = time.monotonic(), self._samples[-1]
         if self._kernel_counts:
             counts = {task: found for task in tasks if (found := _counts(task))}
@@ -64,12 +69,18 @@ def lost_seconds(elapsed: float, ran: float, waited: float, cores: int) -> float
     return max(busy - ran / cores_wanted, 0)
 
 
+def cores() -> int:
+    """How many processors this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def all_processes() -> list[int]:
     """The processes that `/proc` shows; none on a system without it."""
     return [int(name) for name in os.listdir("/proc") if name.isdigit()] if os.path.isdir("/proc") else []
 
 
 def tasks_of(processes: Iterable[int]) -> list[Task]:
+    """The threads of these processes."""
     tasks = []
     for process in processes:
         with suppress(OSError):
@@ -78,6 +89,7 @@ def tasks_of(processes: Iterable[int]) -> list[Task]:
 
 
 def tasks_in_session(leader: int) -> list[Task]:
+    """The threads of a process and of all others in its session."""
     members = []
     for process in all_processes():
         with suppress(OSError):
@@ -96,6 +108,7 @@ def _counts(task: Task) -> tuple[float, float] | None:
 
 
 def _is_runnable(task: Task) -> bool:
+    """Whether a thread is running or waiting for a processor."""
     try:
         status = Path(f"/proc/{task.process}/task/{task.thread}/stat").read_bytes()
     except OSError:

@@ -7,22 +7,23 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from psetkit.sandbox.enclosure import Enclosure
-from psetkit.sandbox.protocol import hear, tell
+from psetkit.sandbox.protocol import Notice, hear, tell
 from psetkit.sandbox.starvation import Meter
 
 POLICE_SECONDS = 0.05
 _REST_PER_ROUND = 5
 """After a slow round of policing, it rests this many times as long."""
+_MOST_SIGNALS = 4096
 
 
 def supervise(
     enclosure: Enclosure, channel: socket.socket, control: socket.socket, work: Callable[[socket.socket], None]
 ) -> NoReturn:
     """Call `work` in a new child. It talks to the grader on `channel`, and this process does on `control`."""
-    report: dict[str, Any] = {}
+    report: Notice = {}
     try:
         tell(control, started=True)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -38,33 +39,36 @@ def supervise(
         finally:
             enclosure.end()
     except Exception as error:
-        report = {"failed": cause(error)}
+        report = {"failed": describe_failure(error)}
     finally:
         with suppress(OSError):
             tell(control, **report)
         os._exit(0)
 
 
-def cause(error: BaseException) -> str:
+def describe_failure(error: BaseException) -> str:
+    """Word a fault of ours for the grader."""
     return str(error) if isinstance(error, OSError) else f"{type(error).__name__}: {error}"
 
 
 def _run_child(channel: socket.socket, work: Callable[[socket.socket], None]) -> NoReturn:
+    """Call `work`, and end the process without returning to the code that forked it."""
     try:
         work(channel)
     except BaseException as error:
         # In place of "ready", the grader reads the cause. In place of a step's reply, it reads a crash.
-        tell(channel, failed=cause(error), limit="crash", fatal=True)
+        tell(channel, failed=describe_failure(error), limit="crash", fatal=True)
     finally:
         os._exit(0)
 
 
-def _watch(enclosure: Enclosure, control: socket.socket, signals: socket.socket, meter: Meter) -> dict[str, Any]:
+def _watch(enclosure: Enclosure, control: socket.socket, signals: socket.socket, meter: Meter) -> Notice:
+    """Police the job and answer requests, until it ends or must be ended. Returns the report for the grader."""
     next_round = time.monotonic() + POLICE_SECONDS
     while (code := enclosure.exit_code()) is None:
-        sources = [signals, control, *filter(None, [enclosure.questions])]
-        ready = select.select(sources, [], [], max(next_round - time.monotonic(), 0))[0]
-        if signals in ready and signal.SIGTERM in signals.recv(4096):
+        sources = [signals, control, enclosure.questions] if enclosure.questions else [signals, control]
+        ready, _, _ = select.select(sources, [], [], max(next_round - time.monotonic(), 0))
+        if signals in ready and signal.SIGTERM in signals.recv(_MOST_SIGNALS):
             return {}
         if enclosure.questions in ready:
             enclosure.answer()

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from types import ModuleType
 
 import IPython
-from pygments import lexers
-from pygments.formatters.terminal256 import Terminal256Formatter
-from pygments.lexers.python import PythonLexer
+from pygments import lexers  # type: ignore[import-untyped]
+from pygments.formatters.terminal256 import Terminal256Formatter  # type: ignore[import-untyped]
+from pygments.lexers.python import PythonLexer  # type: ignore[import-untyped]
 
 _search_all_modules = inspect.getmodule
 _search_all_lexers = lexers.get_lexer_by_name
@@ -26,7 +26,7 @@ def install() -> None:
     if IPython.version_info >= (8,):
         import stack_data
 
-        stack_data.style_with_executing_node = functools.cache(stack_data.style_with_executing_node)
+        vars(stack_data)["style_with_executing_node"] = functools.cache(stack_data.core.style_with_executing_node)
         Terminal256Formatter._setup_styles = _look_up_colours
 
 
@@ -34,7 +34,7 @@ def install() -> None:
 def shortcuts() -> Iterator[None]:
     """Replace two slow searches while a traceback is formatted. The notebook's own code keeps the real ones."""
     before = inspect.getmodule, lexers.get_lexer_by_name
-    inspect.getmodule, lexers.get_lexer_by_name = _module_of, _lexer_named
+    inspect.getmodule, lexers.get_lexer_by_name = _module_of, _lexer_named  # type: ignore[assignment]
     try:
         yield
     finally:
@@ -49,15 +49,15 @@ def _look_up_colours(formatter: Terminal256Formatter) -> None:
     formatter.style_string = _colours[look]
 
 
-def _module_of(subject: object, filename: str | None = None) -> ModuleType | None:
+def _module_of(subject: object, /, _filename: str | None = None) -> ModuleType | None:
     """Find a frame's module by its name. For a cell, which has none, `inspect` would go through every one in vain."""
     if not inspect.isframe(subject):
-        return _search_all_modules(subject, filename)
+        return _search_all_modules(subject, _filename)
     is_in_a_module = subject.f_globals.get("__file__") == subject.f_code.co_filename
     return sys.modules.get(str(subject.f_globals.get("__name__"))) if is_in_a_module else None
 
 
-class _CompiledLexer(PythonLexer):
+class _CompiledLexer(PythonLexer):  # type: ignore[misc]
     """Hands its compiled patterns down to its subclasses, of which each frame of a traceback makes one."""
 
     def __init_subclass__(cls) -> None:

@@ -16,7 +16,7 @@ from psetkit.sandbox.ptrace import Call
 from psetkit.sandbox.starvation import Task
 
 _STOPS_IN_A_TURN = 100
-"""So that a job that keeps the tracer busy is still policed."""
+"""How many stops are dealt with at once, so that a job that keeps the tracer busy is still policed."""
 _OPEN_FLAGS = {"open": 1, "openat": 2}
 """The place of each call's flags among its arguments."""
 _LINK_BUFFERS = {"readlink": 1, "readlinkat": 2}
@@ -24,7 +24,9 @@ _LINK_BUFFERS = {"readlink": 1, "readlinkat": 2}
 _USE_NOTHING = {*LOOKS, *SIGNALS, "chdir", "getcwd"}
 _NAME_CACHE = b"/run/nscd/socket"
 """The C library tries this socket whenever it looks up a user, as every shell does, and then reads the files."""
-_FAMILY_BYTES = 2
+_FAMILY_BYTES, _ADDRESS_BYTES = 2, 128
+_EVENT_SHIFT = 16
+"""Where a stopped thread's status holds its event."""
 
 
 class Tracer:
@@ -39,12 +41,14 @@ class Tracer:
         self._processes = {child: child}
         """Each thread's process. One that has ended counts until its parent has waited for it."""
         self._to_restore: dict[int, dict[int, int]] = {}
+        """For each thread in the middle of a call, the arguments that were replaced."""
         self.refused_socket = False
         self.has_only_read = True
         """Whether the job has done nothing yet that counts towards a limit, so that there is nothing to measure."""
         ptrace.seize(child)
 
     def tasks(self) -> list[Task]:
+        """The job's threads."""
         self._processes = {each: owner for each, owner in self._processes.items() if os.path.exists(f"/proc/{each}")}
         return [Task(process, thread) for thread, process in self._processes.items()]
 
@@ -56,7 +60,7 @@ class Tracer:
                 return None
             if os.WIFSTOPPED(status):
                 with suppress(ProcessLookupError):  # It was killed meanwhile.
-                    self._resume(thread, os.WSTOPSIG(status), status >> 16)
+                    self._resume(thread, os.WSTOPSIG(status), status >> _EVENT_SHIFT)
             elif thread == self._child:
                 return os.waitstatus_to_exitcode(status)
         signal.raise_signal(signal.SIGCHLD)  # More may be waiting.
@@ -70,6 +74,7 @@ class Tracer:
                     os.kill(process, number)
 
     def kill_all(self) -> None:
+        """Kill every process of the job, and wait until all have gone."""
         self.signal_others(signal.SIGKILL)
         if _is_traced(self._child):
             os.kill(self._child, signal.SIGKILL)
@@ -80,6 +85,7 @@ class Tracer:
                     os.kill(thread, signal.SIGKILL)
 
     def _resume(self, thread: int, stop_signal: int, event: int) -> None:
+        """Deal with one stop of a thread, and let it go on."""
         changed = self._to_restore.pop(thread, None)
         if thread not in self._processes:
             self._note(thread)
@@ -103,6 +109,7 @@ class Tracer:
                 call.set_result(len(target))
 
     def _note(self, thread: int) -> None:
+        """Remember a new thread."""
         if process := _status(thread, b"Tgid"):
             self._processes[thread] = process
 
@@ -116,6 +123,7 @@ class Tracer:
             call.skip(result)
 
     def _result_of(self, call: Call) -> int | None:
+        """Translate, refuse or make a call for the job. Returns its result, or None if the kernel is to make it."""
         outer = partial(self._root.outer, caller=self._processes.get(call.thread, call.thread), is_ours=_is_traced)
         if self.has_only_read and not self._uses_nothing(call):
             self.has_only_read = False
@@ -154,6 +162,7 @@ class Tracer:
         return call.name in _USE_NOTHING
 
     def _signal(self, call: Call) -> int | None:
+        """Keep a signal inside the job. Returns the result, or None if the kernel may send it."""
         target, number = call.integer(0), call.integer(2 if call.name == "tgkill" else 1)
         if call.name == "kill" and target == -1:
             self.signal_others(number, self._processes.get(call.thread, call.thread))
@@ -167,6 +176,7 @@ class Tracer:
         return 0
 
     def _working_folder(self, call: Call) -> int:
+        """Answer `getcwd` with the job's name for its folder."""
         link = f"/proc/{call.thread}/cwd"
         if os.stat(link).st_nlink == 0:
             return -errno.ENOENT
@@ -185,7 +195,7 @@ def _start_of(call: Call, place: int) -> str | None:
 
 
 def _socket_path(call: Call) -> bytes:
-    return call.read(1, 128)[_FAMILY_BYTES:].partition(b"\0")[0]
+    return call.read(1, _ADDRESS_BYTES)[_FAMILY_BYTES:].partition(b"\0")[0]
 
 
 def _truncates_without_writing(flags: int) -> bool:
@@ -199,6 +209,7 @@ def _is_traced(thread: int) -> bool:
 
 
 def _status(thread: int, field: bytes) -> int:
+    """A number from a thread's `status` in `/proc`; 0 if it has gone."""
     try:
         return int(Path(f"/proc/{thread}/status").read_bytes().partition(b"\n" + field + b":")[2].split()[0])
     except (OSError, IndexError):

@@ -7,18 +7,20 @@ from contextlib import suppress
 
 from psetkit.sandbox import filesystem
 from psetkit.sandbox.enclosure import Enclosure, move_scratch
-from psetkit.sandbox.protocol import WORK_FOLDER, Job
+from psetkit.sandbox.protocol import WORK_FOLDER, Job, Limit
 from psetkit.sandbox.starvation import Task, tasks_in_session
 
 
 class Unconfined(Enclosure):
-    def _prepare(self) -> None:
+    """Gives a job a temporary folder and a process group of its own, and nothing more."""
+
+    def _before_fork(self) -> None:
         self._folder = tempfile.mkdtemp(dir=self.setup.folder)
 
     def tasks(self) -> list[Task]:
         return tasks_in_session(self.child)
 
-    def police(self, tasks: list[Task]) -> str | None:
+    def police(self, tasks: list[Task]) -> Limit | None:
         return None
 
     def end(self) -> None:
@@ -35,7 +37,7 @@ class Unconfined(Enclosure):
         os.mkdir(self._folder + WORK_FOLDER)
         filesystem.lay_out(job, self._folder + WORK_FOLDER, self.supplied)
 
-    def used_up(self) -> str | None:
+    def used_up(self) -> Limit | None:
         return None
 
     def stop_others(self) -> None:

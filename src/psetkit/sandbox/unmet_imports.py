@@ -16,6 +16,7 @@ from types import FrameType
 from psetkit.sandbox.protocol import LONGEST_MESSAGE, MODULE_NAME, MOST_UNMET_IMPORTS
 
 _LONGEST_CHAIN = 10
+"""How many errors are looked at, of those that led to one another."""
 _MODULE_NAME = re.compile(MODULE_NAME)
 _DOTTED_NAME = re.compile(r"\w+(?:\.\w+)*")
 
@@ -27,16 +28,18 @@ class UnmetImports:
         """Make it in the work folder. The `supplied` files there are the course's, and count as libraries."""
         self._work = os.path.join(os.getcwd(), "")
         self._supplied = {os.path.abspath(path) for path in supplied}
-        self._ever: set[str] = set()
+        self._ever_missed: set[str] = set()
         self._needed: set[str] = set()
         self._last_while_loading: dict[str, str] = {}
+        """For each library that this step began to load, the last import that it missed."""
         sys.meta_path.append(self)
 
     def find_spec(self, name: str, *_: object) -> None:
+        """Note an import that nothing could meet, and find nothing either."""
         is_library = "." not in name or name.startswith("google.")
         if not is_library or name in sys.stdlib_module_names or not _MODULE_NAME.fullmatch(name):
             return
-        self._ever.add(name)
+        self._ever_missed.add(name)
         between = list(self._frames_of_libraries(sys._getframe(1)))
         if not between:
             self._needed.add(name)
@@ -59,7 +62,7 @@ class UnmetImports:
             if error is None or isinstance(error, NameError):  # That follows from an import that is already counted.
                 return
             with suppress(Exception):
-                self._needed |= self._ever.intersection(_DOTTED_NAME.findall(str(error)[:LONGEST_MESSAGE]))
+                self._needed |= self._ever_missed.intersection(_DOTTED_NAME.findall(str(error)[:LONGEST_MESSAGE]))
                 if isinstance(error, PackageNotFoundError):
                     name = error.name.replace("-", "_")
                     if _MODULE_NAME.fullmatch(name):
@@ -67,7 +70,7 @@ class UnmetImports:
             error = error.__cause__ or error.__context__
 
     def take(self) -> list[str]:
-        """The modules that the last step needed and did not get. The next starts with none."""
+        """Return the modules that the last step needed and did not get, and start the next with none."""
         needed, self._needed = self._needed, set()
         loading, self._last_while_loading = self._last_while_loading, {}
         needed |= {name for module, name in loading.copy().items() if module not in sys.modules}

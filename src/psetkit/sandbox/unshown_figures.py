@@ -11,13 +11,15 @@ from weakref import WeakSet
 from psetkit.sandbox.import_hooks import after_import
 
 MOST_IN_A_CELL = 20
-"""An animation saves hundreds of frames, and drawing each twice could cost the cell its time limit."""
+"""The most that are shown for one cell. An animation saves hundreds of frames, which could cost it its time."""
 
 _NEEDS_A_SCREEN = re.compile(r"(tk|qt|gtk|wx|macosx|nbagg|notebook|webagg|widget|(module://)?ipympl)", re.IGNORECASE)
 _LOOKS_AT_OPEN_FIGURE = re.compile(r"assert|\bgc[af]\b|get_fignums")
 
 
 class UnshownFigures:
+    """Notes the figures that a cell makes, and displays any that it has not shown when it ends or clears them."""
+
     def __init__(self, shell: Any) -> None:
         self._shell = shell
         self._waiting: dict[Any, None] = {}
@@ -49,6 +51,7 @@ class UnshownFigures:
         after_import("matplotlib.pyplot", lambda pyplot: _Windows(self._shell, pyplot))
 
     def _watch(self, module: Any) -> None:
+        """Wrap the methods of `matplotlib.figure` that save, show or clear a figure."""
         from matplotlib.backend_bases import FigureCanvasBase, FigureManagerBase
 
         _before(module.Figure, "savefig", self._waiting.setdefault)
@@ -60,6 +63,7 @@ class UnshownFigures:
         FigureManagerBase.show = lambda manager: self._waiting.setdefault(manager.canvas.figure)  # type: ignore[method-assign,assignment]
 
     def _note_saves(self, canvas_class: type, method: str) -> None:
+        """Wrap a canvas's method, so that a figure that it saves waits to be shown."""
         save = getattr(canvas_class, method)
 
         @functools.wraps(save)
@@ -75,6 +79,7 @@ class UnshownFigures:
         self._left = MOST_IN_A_CELL
 
     def _note_open_figures(self) -> None:
+        """Have each open figure wait to be shown, unless it has been and is unchanged."""
         helpers = sys.modules.get("matplotlib._pylab_helpers")
         for manager in helpers.Gcf.get_all_fig_managers() if helpers else ():
             if (figure := manager.canvas.figure).stale or figure not in self._shown:
@@ -86,6 +91,7 @@ class UnshownFigures:
             self._show(figure)
 
     def _show(self, figure: Any) -> None:
+        """Display a figure, if it is waiting and the cell may show more."""
         if figure not in self._waiting:
             return
         del self._waiting[figure]
@@ -97,7 +103,7 @@ class UnshownFigures:
             display(figure)
 
     def _draw_as_pictures(self, kind: type) -> None:
-        """Only the inline backend tells IPython how to draw a figure, and it may never have been loaded."""
+        """Tell IPython how to draw a figure. Only the inline backend does, and it may never have been loaded."""
         from IPython.core.pylabtools import select_figure_formats
 
         with suppress(KeyError):
@@ -110,7 +116,8 @@ class _Windows:
     """Stands in for a screen, so that a plot after `plt.show()` starts a new figure."""
 
     def __init__(self, shell: Any, pyplot: Any) -> None:
-        self._pyplot, self._has_windows, self._shown = pyplot, False, list[Any]()
+        self._pyplot, self._has_windows = pyplot, False
+        self._shown: list[object] = []
         switch, show_open_figures = pyplot.switch_backend, pyplot.show
 
         @functools.wraps(switch)
@@ -140,6 +147,7 @@ class _Windows:
 
 
 def _before(owner: type, method: str, note: Callable[[Any], object]) -> None:
+    """Wrap a method, so that `note` is first called with its object."""
     original = getattr(owner, method)
 
     @functools.wraps(original)

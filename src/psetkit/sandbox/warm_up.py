@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from psetkit.sandbox.shell import NotebookShell, start_shell
 
 _ALWAYS = ["numpy", "numpy.random", "psetkit.checks.probing", "subprocess", "getpass"]
+"""Modules that every job needs."""
 
 _FIRST_USES = {
     "numpy": "import numpy.testing\ndef fail(x):\n    assert x == 0, 'text'\nfail(1)",
@@ -28,9 +29,11 @@ _FIRST_USES = {
     ),
     "sympy": "from psetkit import formula\nstr(formula('exp(2*x^2)/sqrt(pi*y) + 1').diff(formula('x')).expand())",
 }
+"""For each library, a cell that fills its caches. It is run if the library is loaded."""
 
 
 def warm_shell(modules: list[str]) -> NotebookShell:
+    """Start the shell, import the modules, use them once, and then clear the shell as if no cell had run."""
     shell = start_shell()
     # Colab's ipywidgets, which seaborn and tqdm import, registers with the shell's kernel as it loads.
     vars(shell)["kernel"] = SimpleNamespace(comm_manager=SimpleNamespace(register_target=lambda *_: None))

@@ -9,30 +9,38 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from psetkit.checks.probing import take_evidence
 from psetkit.sandbox import colab
 from psetkit.sandbox.binding import bind
 from psetkit.sandbox.enclosure import Enclosure
 from psetkit.sandbox.libraries import add_library_folders
-from psetkit.sandbox.observing import number, seed
-from psetkit.sandbox.protocol import Job, Step, receive, send, tell
+from psetkit.sandbox.observing import as_number, seed_generators
+from psetkit.sandbox.protocol import LONGEST_ERROR_NAME, PLACE_BYTES, Job, Limit, Reply, Step, receive, send, tell
 from psetkit.sandbox.shell import NotebookShell, message_of
 from psetkit.sandbox.tampering import watch
 from psetkit.sandbox.unmet_imports import UnmetImports
 
+_LIMITS_BY_ERRNO: dict[int | None, Limit] = {
+    errno.ENOSPC: "disk",
+    errno.EFBIG: "disk",
+    errno.EAGAIN: "processes",
+    errno.ENOMEM: "memory",
+}
+_MOST_INTERRUPTS = 1024
+
 
 class CellTimeout(KeyboardInterrupt):
-    pass
+    """Raised in a cell that is out of time. `except Exception` does not catch it."""
 
 
 def work(shell: NotebookShell, enclosure: Enclosure, channel: socket.socket) -> None:
+    """Take one job from the grader, enter its enclosure, and run its steps."""
     channel.set_inheritable(False)
     job = _receive_job(channel)
     enclosure.enter(job)
     job.own_files.clear()
-    seed()
+    seed_generators()
     sys.path.insert(0, "")
     add_library_folders(job.library_folders)
     shell.recorder.describe_figures, shell.recorder.render_figures = job.describe_figures, job.render_figures
@@ -55,6 +63,7 @@ def work(shell: NotebookShell, enclosure: Enclosure, channel: socket.socket) -> 
 
 
 def _receive_job(channel: socket.socket) -> Job:
+    """Read a job: its fields as JSON, and then each of the student's files."""
     fields = json.loads(receive(channel))
     steps = tuple(map(Step.from_fields, fields["steps"]))
     own_files = {path: receive(channel) for path in fields["own_files"]}
@@ -64,15 +73,16 @@ def _receive_job(channel: socket.socket) -> Job:
 def _is_out_of_time(channel: socket.socket, place: int) -> bool:
     """Whether the grader's interrupt is for this step. It names the step, since one may end as the signal is sent."""
     with suppress(BlockingIOError):
-        return channel.recv(4096, socket.MSG_DONTWAIT).endswith(place.to_bytes(4))
+        return channel.recv(_MOST_INTERRUPTS * PLACE_BYTES, socket.MSG_DONTWAIT).endswith(place.to_bytes(PLACE_BYTES))
     return False
 
 
 def _run(
     step: Step, shell: NotebookShell, enclosure: Enclosure, unmet: UnmetImports, is_out_of_time: Callable[[], bool]
-) -> dict[str, Any]:
+) -> Reply:
+    """Run one step, and note what it showed, how it failed and which limit it met."""
     allowance = enclosure.allowance
-    reply: dict[str, Any] = {}
+    reply: Reply = {}
     error: BaseException | None = None
 
     def interrupt(*_: object) -> None:
@@ -91,7 +101,7 @@ def _run(
                 result = shell.run_cell(step.source, store_history=True)
                 error = result.error_before_exec if result.error_in_exec is None else result.error_in_exec
                 unmet.note_error(error)
-                reply["value"] = number(result.result)
+                reply["value"] = as_number(result.result)
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)  # An alarm that the cell set must not reach the next.
             signal.signal(signal.SIGALRM, signal.SIG_IGN)
@@ -105,7 +115,10 @@ def _run(
     if not step.probe:  # What a probe prints could show its hidden inputs.
         reply |= {"outputs": outputs, "figures": figures}
     if error is not None:
-        reply["error"] = {"name": type(error).__name__, "message": "" if step.probe else message_of(error)}
+        reply["error"] = {
+            "name": type(error).__name__[:LONGEST_ERROR_NAME],
+            "message": "" if step.probe else message_of(error),
+        }
     if limit := enclosure.used_up():
         reply |= {"limit": limit, "fatal": True}
     elif isinstance(error, MemoryError) and allowance.holds_much_memory():
@@ -117,10 +130,8 @@ def _run(
     return reply | {"unmet_imports": unmet.take(), "guessed_upload": colab.take_guessed_upload()}
 
 
-def _limit_behind(error: BaseException | None) -> str | None:
+def _limit_behind(error: BaseException | None) -> Limit | None:
+    """The limit that an error points to, if any."""
     if isinstance(error, MemoryError):
         return "memory"
-    if isinstance(error, OSError):
-        limits = {errno.ENOSPC: "disk", errno.EFBIG: "disk", errno.EAGAIN: "processes", errno.ENOMEM: "memory"}
-        return limits.get(error.errno or 0)
-    return None
+    return _LIMITS_BY_ERRNO.get(error.errno) if isinstance(error, OSError) else None

@@ -54,6 +54,7 @@ def found_missing(run: Run) -> set[str]:
 
 
 def _code_in(path: str, content: bytes) -> Iterator[str]:
+    """The code in a file: all of a script, or each cell of a notebook."""
     if path.endswith((".py", ".ipy")):
         yield content.decode("utf-8-sig", "replace")
     elif path.endswith(".ipynb"):

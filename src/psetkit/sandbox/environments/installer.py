@@ -11,8 +11,12 @@ from pathlib import Path
 
 from psetkit.sandbox.environments.pins import OLDEST_PYTHON, as_requirements, versions_in
 
+_LONGEST_REASON = 500
+
 
 class InstallFailed(Exception):
+    """uv could not do what it was asked."""
+
     @property
     def is_unsolvable(self) -> bool:
         """Whether uv found no wheels that fit, so that another Python may do better."""
@@ -21,6 +25,8 @@ class InstallFailed(Exception):
 
 @dataclass(frozen=True)
 class Interpreter:
+    """A Python 3 on this machine."""
+
     path: str
     minor: int
 
@@ -87,6 +93,7 @@ def install(python: Path, versions: dict[str, str], target: Path | None = None) 
 
 
 def _wheels_for(python: Path, names: Collection[str]) -> list[str]:
+    """uv's options for taking only ready-made wheels that fit this Python."""
     # To build from source is to run the package's code, unconfined. PyTorch's usual wheel needs gigabytes of CUDA.
     return [
         "--python",
@@ -98,13 +105,14 @@ def _wheels_for(python: Path, names: Collection[str]) -> list[str]:
 
 
 def compile_bytecode(python: Path, folder: Path, *, all_cores: bool) -> None:
-    """Compile now, since a sandbox cannot store bytecode. A file that does not compile fails when it is imported."""
+    """Compile a folder now, since a sandbox cannot store bytecode. A file that does not compile fails on import."""
     options = ["-qq", "-j", "0" if all_cores else "1", "-x", r"[/\\]tests[/\\]"]
     # With -S, no .pth file of a library runs here.
     subprocess.run([python, "-I", "-S", "-m", "compileall", *options, "."], cwd=folder, capture_output=True)
 
 
 def _uv(*arguments: str | Path, cwd: str | None = None, variables: dict[str, str] | None = None) -> str:
+    """Run uv, and return what it printed."""
     from uv import find_uv_bin
 
     # In an empty folder, so that uv takes the user's settings and no project's.
@@ -120,5 +128,7 @@ def _uv(*arguments: str | Path, cwd: str | None = None, variables: dict[str, str
         )
     if done.returncode:
         lines = [line for line in done.stderr.split("\n") if not line.startswith(("Using ", "warning:"))]
-        raise InstallFailed(" ".join(" ".join(lines).split())[:500] or f"uv ended with status {done.returncode}")
+        raise InstallFailed(
+            " ".join(" ".join(lines).split())[:_LONGEST_REASON] or f"uv ended with status {done.returncode}"
+        )
     return done.stdout

@@ -12,11 +12,14 @@ from psetkit.sandbox.results import Run
 from psetkit.sandbox.runner import Runner
 
 MOST_LIBRARIES = 25
-"""For one job. Colab's whole list would fill a disk."""
+"""The most that are added for one job. Colab's whole list would fill a disk."""
 MOST_RUNS = 5
+"""How often a job is run, each time with the libraries that the last run lacked."""
 
 
 class OnDemandRunner(Runner):
+    """A runner that adds libraries to the pinned environment for the jobs that import them."""
+
     def __init__(
         self,
         backend: Backend,
@@ -44,17 +47,17 @@ class OnDemandRunner(Runner):
             *map(imported_by, job.lent_code),
             *(self._imports_of_supplied.get(digest, ()) for digest in job.supplied.values()),
         )
-        folders = self._with((), modules - modules_among([*job.own_files, *job.supplied]))
+        folders = self._with_libraries_for((), modules - modules_among([*job.own_files, *job.supplied]))
         for _ in range(MOST_RUNS):
             run = super().run(replace(job, library_folders=folders), of_a_student=of_a_student)
-            if (more := self._with(folders, found_missing(run))) == folders:
+            if (more := self._with_libraries_for(folders, found_missing(run))) == folders:
                 break
             folders = more
         if not of_a_student:
             self.added_for_the_author.update(map(self.environment.library_in, folders))
         return run
 
-    def _with(self, folders: tuple[str, ...], modules: set[str]) -> tuple[str, ...]:
+    def _with_libraries_for(self, folders: tuple[str, ...], modules: set[str]) -> tuple[str, ...]:
         """The folders, followed by those of any of the modules that can be added."""
         found = dict.fromkeys(folders)
         for name in sorted(filter(None, map(self.environment.provider_of, modules))):

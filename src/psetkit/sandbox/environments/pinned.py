@@ -26,7 +26,7 @@ from psetkit.sandbox.environments.pins import FILE_NAME, Pins, canonical
 from psetkit.sandbox.environments.store import VARIABLE, build_once, progress, short_digest, store_folder
 
 LAYOUT = 1
-"""Raise it when the same list would be built otherwise, so that older environments are left alone."""
+"""The version of the way in which environments are built. Raise it when that changes, to leave older ones alone."""
 
 _ADDED = "added"
 _CHOSEN = "chosen"
@@ -45,7 +45,7 @@ class Recipe:
 
 
 class PinnedEnvironment:
-    """Built on first use, and never changed: each added library has a folder of its own."""
+    """A Python environment with the list's versions. It is built on first use; added libraries get folders in it."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -60,6 +60,7 @@ class PinnedEnvironment:
 
     @cached_property
     def installed(self) -> dict[str, str]:
+        """The version of each library in the environment itself."""
         return versions_installed(_site_packages(self.folder))
 
     def provider_of(self, module: str) -> str | None:
@@ -73,7 +74,7 @@ class PinnedEnvironment:
         return None
 
     def add(self, name: str) -> Path | None:
-        """The folder that holds a library and what it needs. None if there is no call for one, or it cannot be had."""
+        """Install a library and what it needs, and return their folder. None if it is not needed, or cannot be had."""
         if name in self.installed or name not in self.allowed.keys() | self.recipe.pins.versions.keys():
             return None
         with self._locks.setdefault(name, threading.Lock()):
@@ -118,6 +119,7 @@ class PinnedEnvironment:
 
 
 def versions_installed(folder: Path) -> dict[str, str]:
+    """The version of each library in a folder."""
     names = (path.stem.partition("-") for path in folder.glob("*.dist-info"))
     return {canonical(name): version for name, _, version in names}
 
@@ -130,6 +132,7 @@ def _modules_of(name: str, folder: Path) -> set[str]:
 
 
 def _exactly(versions: dict[str, str], names: Sequence[str]) -> list[str]:
+    """Requirements for those of the names that have a version."""
     return [f"{name}=={versions[name]}" for name in names if name in versions]
 
 
@@ -138,6 +141,7 @@ def _site_packages(environment: Path) -> Path:
 
 
 def _allowed(pins: Pins, asked: Sequence[str]) -> dict[str, str]:
+    """The version of each library that may be installed: the list's but for the very large, and the course's own."""
     allowed = {name: version for name, version in pins.versions.items() if name not in VERY_LARGE}
     for entry in asked:
         written, _, version = entry.partition("==")
@@ -154,6 +158,7 @@ def _allowed(pins: Pins, asked: Sequence[str]) -> dict[str, str]:
 
 
 def _find_or_build(recipe: Recipe) -> Path:
+    """The folder of the recipe's environment, built if need be with the nearest Python that has the wheels."""
     pins, wanted = recipe.pins, recipe.python or recipe.pins.python
     stem = store_folder() / short_digest(LAYOUT, pins.versions, EVERYDAY, _STARTUP.read_text())
     if _is_whole(best := Path(f"{stem}-{wanted}")):
@@ -179,11 +184,12 @@ def _find_or_build(recipe: Recipe) -> Path:
 
 
 def _is_whole(folder: Path) -> bool:
-    """False too once the Python that an environment links to has been removed."""
+    """Whether an environment was finished, and the Python that it links to is still there."""
     return python_in(folder).exists() and (folder / _ADDED).is_dir()
 
 
 def _build(pins: Pins, interpreter: Interpreter, folder: Path) -> None:
+    """Make an environment with the everyday libraries."""
     installer.make_environment(folder, interpreter)
     python = python_in(folder)
     wanted = _exactly(pins.versions, EVERYDAY) + [name for name in TOOLS if name in pins.versions]
@@ -202,6 +208,7 @@ def _build(pins: Pins, interpreter: Interpreter, folder: Path) -> None:
 
 
 def _advice(failures: list[Exception], python: str) -> str:
+    """Say why no environment could be built, and what to do."""
     if not failures:
         return f"This machine has no Python {python}. Install it, for instance with `uv python install {python}`."
     if isinstance(failures[0], OSError):

@@ -22,12 +22,15 @@ _PYTHON_TAG = re.compile(r"-cp3(\d\d)-cp3\1-")
 
 @dataclass(frozen=True)
 class Pins:
+    """A Python version, and a version for each library."""
+
     python: str
     """Such as "3.13"."""
     versions: dict[str, str]
     """By the library's canonical name."""
 
     def as_text(self, origin: str) -> str:
+        """The list as its file holds it."""
         return (
             "# The versions that students' code and the solutions run with. "
             "`psetkit environment --refresh` rewrites this file.\n"
@@ -36,6 +39,7 @@ class Pins:
 
 
 def canonical(name: str) -> str:
+    """A library's name as package indexes compare it."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
@@ -57,6 +61,7 @@ def list_in_use(course_root: Path) -> Path:
 
 
 def read_pins(path: Path) -> Pins:
+    """Read a pinned list, and refuse any line that is not name==version."""
     text = path.read_text("utf-8-sig", "replace")
     lines = [line.partition("#")[0].strip() for line in text.split("\n")]
     for number, line in enumerate(lines, 1):
@@ -83,6 +88,7 @@ def python_of_freeze(text: str) -> str | None:
 
 
 def _checked(python: str, versions: dict[str, str], origin: str) -> Pins:
+    """Make a list, unless it lacks an essential library or its Python is too old."""
     if lacking := [name for name in ESSENTIAL if name not in versions]:
         raise PsetkitError(
             f"{origin} is not a list of Colab's libraries: it has no line such as {lacking[0]}==1.0. "

@@ -18,6 +18,7 @@ progress = logging.getLogger("psetkit.environments")
 
 
 def store_folder() -> Path:
+    """The folder that holds this user's environments."""
     from platformdirs import user_cache_path
 
     named = os.environ.get(VARIABLE)
