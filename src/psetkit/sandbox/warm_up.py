@@ -1,5 +1,6 @@
 """Do once, in the warm parent, the slow first-time work that every child would otherwise repeat."""
 
+import gc
 import importlib
 import inspect
 import sys
@@ -43,6 +44,7 @@ def warm_shell(modules: list[str]) -> NotebookShell:
     if "pandas" in sys.modules and "matplotlib.pyplot" in sys.modules:
         with suppress(ImportError):
             importlib.import_module("pandas.plotting._matplotlib")  # As a table's first `.plot` would.
+    gc.freeze()  # Clearing the shell collects garbage, and need not look through the libraries for it.
     shell.recorder.describe_figures = True
     with shell.recorder.as_standard_streams():
         for module, source in _FIRST_USES.items():
