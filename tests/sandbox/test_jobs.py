@@ -79,3 +79,12 @@ def test_a_damaged_stored_run_is_run_again(backend, tmp_path, damaged):
         runner = Runner(backend, tmp_path, 1)
         assert runner.run(doubled(1)) == first
         assert len(runner.fresh) == runs
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+def test_a_figure_is_described_alike_whether_or_not_it_is_rendered(backend):
+    """Only students' figures are rendered, and these limits are settled only by drawing."""
+    steps = (Step("import matplotlib.pyplot as plt\nplt.plot([0, 1])\nplt.gca().set_aspect('equal', 'datalim')"),)
+    runs = [backend.run(Job(steps, describe_figures=True, render_figures=render)) for render in (True, False)]
+    (rendered,), (unrendered,) = (run.steps[0].figures for run in runs)
+    assert rendered["panels"] == unrendered["panels"]

@@ -1,14 +1,11 @@
-"""Draw an inline figure once and crop it. A notebook draws it up to three times: to refresh, measure and show it."""
+"""Draw an inline figure once and crop it. IPython draws it twice: first to measure it, and then for real."""
 
-import functools
 import io
 from base64 import b64encode
 from collections.abc import Callable
 from typing import Any
 
 from IPython.core import pylabtools
-
-from psetkit.sandbox.import_hooks import after_import
 
 MARGIN_INCHES = 0.5
 """How far beyond the figure's edge to draw. Labels often stick out a little, and a notebook shows them whole."""
@@ -18,24 +15,8 @@ PNG_COMPRESSION = 3
 _draw_twice: Callable[..., bytes | str | None] = pylabtools.print_figure
 
 
-def install(will_render: Callable[[], bool]) -> None:
-    """Change how IPython draws figures. `will_render` says whether the job turns them into pictures."""
+def install() -> None:
     pylabtools.print_figure = _print_figure
-    after_import("matplotlib.pyplot", functools.partial(_skip_refresh, will_render))
-
-
-def _skip_refresh(will_render: Callable[[], bool], pyplot: Any) -> None:
-    """Stop pyplot from drawing the open figures at the end of a cell, just before they are drawn to be shown."""
-    # The name is private. If it goes, that must cost only time, and not the notebook's import of pyplot.
-    if not (refresh := getattr(pyplot, "_draw_all_if_interactive", None)):
-        return
-
-    @functools.wraps(refresh)
-    def refresh_unless_shown() -> None:
-        if not (will_render() and pyplot.get_fignums() and "inline" in pyplot.get_backend()):
-            refresh()
-
-    pyplot._draw_all_if_interactive = refresh_unless_shown
 
 
 def _print_figure(

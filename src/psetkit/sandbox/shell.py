@@ -129,7 +129,7 @@ def start_shell() -> NotebookShell:
         config=config, displayhook_class=_LastValueHook, display_pub_class=_Publisher
     )
     colab.install()
-    drawing.install(lambda: _recorder.render_figures)
+    drawing.install()
     tracebacks.install()
     PlotlyFigures(_recorder.wants_figure, _recorder.add_figure).install(shell)
     shell_assignment.install(shell)
