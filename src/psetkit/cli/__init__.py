@@ -1,5 +1,6 @@
 """The command line. Each module here is one command, which parses, calls a workflow and prints."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -66,4 +67,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Notebooks and evidence make millions of small objects, and hardly any cycles.
     gc.set_threshold(50_000, 20, 100)
+    # Or Python would search them all for cycles as it ends, which is a tenth of a short command's time.
+    atexit.register(gc.freeze)
     psetkit()
