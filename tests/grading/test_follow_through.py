@@ -284,6 +284,7 @@ def test_a_loan_never_holds_the_answer_that_it_judges(graded, monkeypatch):
         return run(self, job, **options)
 
     monkeypatch.setattr(Runner, "run", watched)
+    (graded[0].root / "autograded/function/ps/ps.ipynb").unlink()  # Or a regrade would pass over them.
     workflows.grade(Course.open(graded[0].root), "ps", ["function"])
     assert lent
     assert all("ddof=1" in code and "root" not in code and "margin" not in code for code in lent)

@@ -24,7 +24,7 @@ from psetkit.sandbox.runner import Runner
 from psetkit.workflows.grading_inputs import files_below, state_of
 from psetkit.workflows.last_grading import GradedStudent, LastGrading
 from psetkit.workflows.leftovers import Leftovers
-from psetkit.workflows.student_work import WorkReader
+from psetkit.workflows.student_inputs import InputsReader
 
 if TYPE_CHECKING:
     from psetkit.workflows.student_grading import StudentGrader
@@ -79,7 +79,7 @@ class _Batch:
         with gradebook.reading() as connection:
             self.ledger = read_ledger(connection, name, students=())
             self._attempts = Attempts(connection, name)
-            self._reader = WorkReader(self._course, self.ledger, self._attempts, given_forms(connection, name))
+            self._reader = InputsReader(self._course, self.ledger, self._attempts, given_forms(connection, name))
 
     def changed_among(self, students: Sequence[str]) -> list[str]:
         """Those whose work, decisions, stored results or folder in autograded/ are not as grading left them."""

@@ -26,7 +26,7 @@ from psetkit.sandbox.backend import CannotConfine
 from psetkit.sandbox.protocol import Job
 from psetkit.sandbox.results import Run
 from psetkit.sandbox.runner import Runner
-from psetkit.workflows.student_work import AttemptContent, StudentWork
+from psetkit.workflows.student_inputs import AttemptContent, StudentInputs
 
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg")
 
@@ -60,7 +60,7 @@ class StudentGrader:
         """False once a run of the author's code could go otherwise. Any student's result may rest on it."""
         return not self._runner.author_was_hindered
 
-    def grade(self, work: StudentWork, to_compare: Collection[str]) -> StudentResults:
+    def grade(self, work: StudentInputs, to_compare: Collection[str]) -> StudentResults:
         """`to_compare` holds the paths of plain tests for which the student's values are wanted."""
         self._runner.hindered_threads.discard(threading.get_ident())
         self._grader.accepted = accepted_answers(work.ledger)  # They are the same for every student.
@@ -75,7 +75,7 @@ class StudentGrader:
         is_repeatable = not was_hindered and not any(each.grader_failed for each in attempts)
         return StudentResults([each.result for each in attempts], plain_outcomes(result), is_repeatable)
 
-    def _grade_attempt(self, work: StudentWork, content: AttemptContent) -> _GradedAttempt:
+    def _grade_attempt(self, work: StudentInputs, content: AttemptContent) -> _GradedAttempt:
         judged: list[Judged] = []
         try:
             if content.error:
@@ -97,7 +97,7 @@ class StudentGrader:
         result = replace(result, digest=content.digest, master_digest=self._master_digest, decisions=decisions)
         return _GradedAttempt(result, judged, has_failed)
 
-    def _write_autograded(self, work: StudentWork, judged: list[Judged]) -> None:
+    def _write_autograded(self, work: StudentInputs, judged: list[Judged]) -> None:
         # The files that lay beside the notebook go along with it, since its Markdown may show them.
         assignment = self.assignment
         files = {path: content for path, content in work.in_place.files.items() if ".ipynb" not in path}

@@ -29,7 +29,7 @@ class AttemptContent:
 
 
 @dataclass(frozen=True)
-class StudentWork:
+class StudentInputs:
     """All that grading learns of a student. It has no other way to the gradebook, so `digest` can miss nothing."""
 
     student: str
@@ -46,7 +46,7 @@ class StudentWork:
         return fingerprint(self)
 
 
-class WorkReader:
+class InputsReader:
     """Reads an assignment's submissions, while its lock is held."""
 
     def __init__(self, course: Course, ledger: Ledger, attempts: Attempts, given: GivenForms) -> None:
@@ -54,9 +54,9 @@ class WorkReader:
         self._store, self._given = AttemptFiles(course, self._name), given
         self._remedies = [each for each in ledger.decisions if isinstance(each, Remedy)]
 
-    def read(self, student: str) -> StudentWork:
+    def read(self, student: str) -> StudentInputs:
         decisions = [*self._remedies, *self._ledger.decided(AttemptDecision, student)]
-        return StudentWork(
+        return StudentInputs(
             student,
             _content(partial(submitted_files, self._course, self._name, student)),
             [_content(partial(self._files_of, rival)) for rival in self.rivals(student)],
