@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from psetkit.grading.cells import Cell
+from psetkit.notebooks.changing_calls import ChangingFunction, changed_by_calls, changing_function
 from psetkit.notebooks.code import EVERYTHING, Statement, analyse, through_calls
 from psetkit.notebooks.masters import Role
 
@@ -18,6 +19,8 @@ class Line:
     place: int
     sources: frozenset["Line"]
     """The statements that last set or altered what it reads."""
+    alters: frozenset[str]
+    """The names whose values it may change in place, by itself or through a function that it calls."""
 
     @property
     def is_import(self) -> bool:
@@ -35,7 +38,7 @@ class Names:
 
     set_by: dict[str, Line]
     touched_by: dict[str, Line]
-    """The same, unless a later `name.method(...)` may have altered it."""
+    """The same, unless a later `name.method(...)` or `tidy(name)` may have altered it."""
     calls_need: dict[str, frozenset[str]]
 
     def sources(self, names: Iterable[str]) -> frozenset[Line]:
@@ -54,13 +57,13 @@ class Names:
         # Calling plt.plot changes no value, but np.random.seed does.
         altered = {
             name
-            for name in statement.alters
+            for name in line.alters
             if name in self.set_by and (not self.set_by[name].is_import or ".seed(" in statement.python)
         }
         self.touched_by |= dict.fromkeys(statement.binds | altered, line)
         self.set_by |= dict.fromkeys(statement.binds, line)
         if statement.kind is not ast.Expr:
-            self.set_by |= {name: line for name in altered if not self.set_by[name].is_import}
+            self.set_by |= {name: line for name in altered & statement.alters if not self.set_by[name].is_import}
         self.calls_need |= dict.fromkeys(statement.binds, statement.reads_when_called)
 
 
@@ -70,7 +73,7 @@ class Flow:
         self.lines: list[Line] = []
         self.at_test: dict[str, Names] = {}
         """By the test cell's id."""
-        names = Names({}, {}, {})
+        names, functions = Names({}, {}, {}), dict[str, ChangingFunction]()
         for cell in cells:
             if cell.role is Role.TEST:
                 self.at_test[cell.id] = Names(dict(names.set_by), dict(names.touched_by), dict(names.calls_need))
@@ -78,9 +81,11 @@ class Flow:
                 for place, statement in enumerate(analyse(cell.source).statements):
                     sources = names.sources(statement.reads | statement.carries)
                     sources |= {self.lines[-1]} if place and cell in broken else set()
-                    line = Line(cell, statement, len(self.lines), sources)
+                    alters = statement.alters | changed_by_calls(statement, functions)
+                    line = Line(cell, statement, len(self.lines), sources, alters)
                     self.lines.append(line)
                     names.note(line)
+                    _note_function(statement, functions)
 
     def in_section(self, section: int) -> list[Line]:
         return [line for line in self.lines if line.cell.section == section]
@@ -88,7 +93,17 @@ class Flow:
     def building(self, name: str, setter: Line) -> list[Line]:
         """A name's setter, and what goes on with it in that section, as `x.append(1)` does after `x = []`."""
         later = [line for line in self.in_section(setter.cell.section) if line.place > setter.place]
-        return [setter, *(line for line in later if name in line.statement.alters)]
+        return [setter, *(line for line in later if name in line.alters)]
+
+
+def _note_function(statement: Statement, functions: dict[str, ChangingFunction]) -> None:
+    """Keep, by name, the functions that change something in place, for as long as they have those names."""
+    function = changing_function(statement, functions)
+    for name in statement.binds:
+        if function:
+            functions[name] = function
+        else:
+            functions.pop(name, None)
 
 
 def behind(lines: Iterable[Line], stops: Collection[Line] = ()) -> set[Line]:

@@ -35,6 +35,7 @@ class _Trial:
         return any(each.outcome is Outcome.FAILED for each in self.verdicts)
 
     def take(self, outcomes: list[Outcome], earlier: set[Variable]) -> None:
+        """Keep what a second judging gains. With no `earlier` mistake to name, it was right but for rounding."""
         pairs = list(zip(self.verdicts, outcomes, strict=True))
         gains = any(verdict.outcome is Outcome.FAILED and outcome is Outcome.PASSED for verdict, outcome in pairs)
         for place, (verdict, outcome) in enumerate(pairs):
@@ -46,8 +47,8 @@ class _Trial:
             elif verdict.outcome is not Outcome.FAILED or outcome is Outcome.FAILED:
                 continue
             elif outcome is Outcome.PASSED:
-                reason = follows_from(verdict.label, earlier)
-                self.verdicts[place] = Verdict(verdict.label, verdict.points, outcome, reason, followed=True)
+                reason = follows_from(verdict.label, earlier) if earlier else ""
+                self.verdicts[place] = Verdict(verdict.label, verdict.points, outcome, reason, followed=bool(earlier))
             else:
                 self.unsure.add(place)
 
@@ -69,7 +70,7 @@ class Follower:
         self, student: Execution, reference: Reference, verdicts: dict[str, list[Verdict]], mistakes: Mistakes
     ) -> None:
         self._student, self._reference, self._first = student, reference, verdicts
-        self._mistakes = mistakes
+        self._mistakes, self._verdicts = mistakes, dict(verdicts)
         self._loans: dict[frozenset[Variable], dict[Criterion, list[Outcome] | None]] = {}
         self._runs_left = MOST_LOANS
         self._right_code: set[Variable] = set()
@@ -77,9 +78,8 @@ class Follower:
         self._followed: set[Criterion] = set()
 
     def verdicts(self) -> dict[str, list[Verdict]]:
-        verdicts = dict(self._first)
         for criterion in self._mistakes.to_follow:
-            trial = _Trial(criterion.check, list(verdicts[criterion.id]))
+            trial = _Trial(criterion.check, list(self._first[criterion.id]))
             self._rework(criterion, trial)
             if trial.fails:
                 self._lend(criterion, trial)
@@ -87,8 +87,8 @@ class Follower:
                 self._leave_to_a_person(criterion, trial)
             else:
                 self._followed.add(criterion)
-            verdicts[criterion.id] = trial.verdicts
-        return verdicts
+            self._verdicts[criterion.id] = trial.verdicts
+        return self._verdicts
 
     def _rework(self, criterion: Criterion, trial: _Trial) -> None:
         """Put their answers in our solution."""
@@ -123,7 +123,7 @@ class Follower:
         if len(second) != len(trial.verdicts):
             return False
         outcomes = [Outcome.NEEDS_PERSON if each.passed and key.is_trivial else each.outcome for each in second]
-        trial.take(outcomes, own & self._reference.derivation.working.basis(criterion).nearest or own)
+        trial.take(outcomes, self._to_name(own, self._reference.derivation.working.basis(criterion).nearest))
         return True
 
     def _lend(self, criterion: Criterion, trial: _Trial) -> None:
@@ -166,7 +166,7 @@ class Follower:
             outcomes = outcomes * len(trial.verdicts)
         if len(outcomes) != len(trial.verdicts):
             return False
-        trial.take(outcomes, named & mistakes.student.basis(criterion).nearest or named)
+        trial.take(outcomes, self._to_name(named, mistakes.student.basis(criterion).nearest))
         return not trial.fails or all(map(lender.is_faithful, sorted(loan)))
 
     def _leave_to_a_person(self, criterion: Criterion, trial: _Trial) -> None:
@@ -190,6 +190,21 @@ class Follower:
                     earlier="; ".join(map(self._in_brief, sorted(earlier))),
                     earlier_names=tuple(sorted({each.name for each in earlier})),
                 )
+
+    def _to_name(self, earlier: set[Variable], nearest: frozenset[Variable]) -> set[Variable]:
+        """Those of these answers that a later one is said to follow from. Rounding is no mistake."""
+        judges = self._reference.derivation.judges
+        mistaken = {
+            variable
+            for variable in earlier
+            if variable not in judges
+            or any(
+                each.followed or not each.passed
+                for criterion in judges[variable]
+                for each in self._verdicts.get(criterion.id, ())
+            )
+        }
+        return mistaken & nearest or mistaken
 
     def _in_brief(self, variable: Variable) -> str:
         """An earlier answer in a form that is equal for students who made the same mistake."""

@@ -34,20 +34,22 @@ def judge(execution: Execution, source: Reference | Key, accepted: Accepted | No
     comparer = source.comparer if isinstance(source, Reference) else Comparer(source)
     checks = [check for test in execution.tests.values() if test.master for check in test.master.checks]
     by_check = against_key(execution, comparer)
+    # A slip is known by all that it spoils, of which follow-through may give some back.
+    spoilt = {check.id: check for check in checks if _fails(by_check[check.id])}
     if reference and accepted is not None:
         by_check = reference.misses.added_to(by_check, execution)
     if reference and accepted and any(accepted.values()):
         by_check = Carrier(execution, reference, by_check, accepted).verdicts()
     elif reference:
         by_check = follow_through(execution, reference, by_check)
-    failed = {check.id: check for check in checks if any(each.outcome is Outcome.FAILED for each in by_check[check.id])}
+    failed = {check.id: check for check in checks if _fails(by_check[check.id])}
     attempted = {cell.section for cell in execution.cells if cell.is_students and cell.is_code and not cell.untouched}
     for section in attempted & {execution.tests[check.test_id].section for check in failed.values()}:
         slips = reference.slips(section) if reference else comparer.key.slips.get(section, [])
-        for slip in slips_made(slips, failed, execution, comparer):
-            verdicts = by_check[next(iter(slip.evidence))]
-            place = next(place for place, verdict in enumerate(verdicts) if verdict.outcome is Outcome.FAILED)
-            verdicts[place] = replace(verdicts[place], hint=verdicts[place].hint or slip.hint)
+        for slip in slips_made(slips, spoilt | failed, execution, comparer):
+            if verdicts := next((by_check[each] for each in slip.evidence if each in failed), None):
+                place = next(place for place, verdict in enumerate(verdicts) if verdict.outcome is Outcome.FAILED)
+                verdicts[place] = replace(verdicts[place], hint=verdicts[place].hint or slip.hint)
     results = {}
     for test in execution.tests.values():
         assert test.master
@@ -71,6 +73,10 @@ def against_key(execution: Execution, comparer: Comparer) -> dict[str, list[Verd
         if not test.master.checks:
             verdicts[test.id] = _judge_plain(test, execution, comparer.key)
     return verdicts
+
+
+def _fails(verdicts: list[Verdict]) -> bool:
+    return any(each.outcome is Outcome.FAILED for each in verdicts)
 
 
 def _judge_check(check: Check, execution: Execution, comparer: Comparer) -> list[Verdict]:

@@ -8,7 +8,7 @@ from typing import Any
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.derivation import Criterion, Derivation, MasterDerivation, Variable
 from psetkit.grading.execution import Execution
-from psetkit.grading.flow import Line
+from psetkit.grading.flow import Line, behind
 from psetkit.grading.key import Comparer
 from psetkit.grading.placeholders import is_all, is_impossible, is_stub, is_typed, mentions, numbers_in
 from psetkit.grading.reworking import Earlier, is_same
@@ -82,33 +82,27 @@ class Mistakes:
         return earlier
 
     def shared_working(self, criterion: Criterion, followed: Collection[Criterion]) -> dict[Variable, Line]:
-        """The student's unchecked names that it shares with an earlier question's wrong answer."""
-        suspect: set[Line] = set()
-        for earlier in self._failed:
-            is_earlier = earlier.test.section < criterion.test.section
-            if is_earlier and earlier not in followed and self._is_wrong_in_value(earlier):
-                suspect |= self.student.basis(earlier).working
-        lines = self.student.basis(criterion).working & suspect
+        """The student's unchecked names that it shares with an earlier wrong answer."""
+        charged = [each for each in self._failed_before(criterion) if each not in followed]
+        lines = {line for each in filter(self._is_wrong_in_value, charged) for line in self._shared(each, criterion)}
         return {
             Variable(line.cell.section, name): line
             for line in sorted(lines, key=lambda line: line.place)
             if line.is_work
-            for name in line.statement.binds or line.statement.alters
+            for name in line.statement.binds or line.alters
         }
 
     def sharing_its_working(self, criterion: Criterion) -> set[Variable]:
-        """The earlier questions' wrong answers that are worked from one of the same unchecked names as it is."""
-        lines = set(self.shared_working(criterion, ()).values())
-        earlier = [each for each in self._failed if each.test.section < criterion.test.section]
-        return {name for each in earlier if lines & self.student.basis(each).working for name in each.subjects}
+        """The earlier wrong answers that are worked from one of the same unchecked names as it is."""
+        lines, earlier = set(self.shared_working(criterion, ()).values()), self._failed_before(criterion)
+        return {name for each in earlier if lines & self._shared(each, criterion) for name in each.subjects}
 
     def in_the_same_loop(self, criterion: Criterion, followed: Collection[Criterion]) -> set[Variable]:
         """Earlier wrong answers that come out of the loop that gives its own. No value can be put in between them."""
         line_of = self.student.line_of
         lines = [line_of[each] for each in criterion.subjects if each in line_of]
         loops = {line for line in lines if line.statement.kind in (ast.For, ast.While)}
-        before = self.student.criteria[: self.student.criteria.index(criterion)]
-        earlier = [each for each in before if each in self._failed and each not in followed]
+        earlier = [each for each in self._failed_before(criterion) if each not in followed]
         charged = {subject for each in earlier if self._is_wrong_in_value(each) for subject in each.subjects}
         # A second check of the same names judges the same answer, not a later one.
         return {
@@ -139,6 +133,30 @@ class Mistakes:
             for subject in criterion.subjects
             if subject in self.student.line_of and not is_stub(self.student.line_of[subject])
         }
+
+    def _failed_before(self, criterion: Criterion) -> list[Criterion]:
+        return [
+            each for each in self.student.criteria[: self.student.criteria.index(criterion)] if each in self._failed
+        ]
+
+    def _shared(self, earlier: Criterion, later: Criterion) -> frozenset[Line]:
+        """The statements from which both are worked, and in which one mistake would spoil two answers."""
+        lines = self.student.basis(earlier).working & self.student.basis(later).working
+        if earlier.test.section < later.test.section:
+            return lines
+        is_one_answer = (earlier.is_figure and later.is_figure) or not set(earlier.subjects).isdisjoint(later.subjects)
+        if is_one_answer or not (earlier.check and later.check):
+            return frozenset()
+        answers = set(self.student.line_of.values())
+        if earlier.is_figure or later.is_figure:
+            # A figure's working is its whole section, of which only some is drawn.
+            figure = earlier if earlier.is_figure else later
+            lines &= behind(self.student.basis(figure).working - behind(answers), answers)
+        last_set = {name: line for line in sorted(lines, key=lambda line: line.place) for name in line.statement.binds}
+        is_filled_in = any(line.alters for line in lines)
+        if not is_filled_in and any(line.is_work and is_stub(line) for line in last_set.values()):
+            return frozenset()  # Nothing follows from a placeholder.
+        return lines - answers
 
     def _is_disputed(self, criterion: Criterion) -> bool:
         if not self._disputed:
