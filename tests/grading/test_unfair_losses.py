@@ -53,6 +53,13 @@ CLASS = {
         {"mean": 0},
         ["mean"],
     ),
+    "library_caught": (
+        {
+            "a_mean": "def read():\n    return pd.read_html('x')\ntry:\n    mean = read()\nexcept Exception:\n    mean = 1.5"
+        },
+        {"mean": 0},
+        ["mean"],
+    ),
     "download": ({"a_mean": "!wget rows.txt\nmean = float(open('rows.txt').read())"}, {"mean": 0}, ["mean"]),
     "latex": (
         {"a_mean": f"{NO_PROGRAMS}plt.title('x', usetex=True)\nplt.tight_layout()\n{RIGHT['a_mean']}"},

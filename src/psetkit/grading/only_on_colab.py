@@ -1,4 +1,4 @@
-"""Find the points that may have been lost for want of the network or of a program, both of which Colab has."""
+"""Find the points that may have been lost for want of what Colab has: the network, a program or a library."""
 
 import ast
 import re
@@ -13,6 +13,7 @@ from psetkit.sandbox.results import Error
 
 NETWORK = "the network, which grading does not have"
 PROGRAM = "a program that may not be installed here"
+LIBRARY = "a library that may not be installed here"
 NETWORK_ERRORS = {"URLError", "gaierror", "ConnectionError", "ConnectError", "MaxRetryError", "ClientConnectorError"}
 
 _NO_NETWORK = re.compile(r"Network is unreachable|name resolution|Name or service not known")
@@ -28,6 +29,9 @@ _FETCHES = re.compile(
     r"""["']https?://|\b(urlopen|urlretrieve|requests\.get|load_dataset|fetch_openml|get_rdataset)\("""
 )
 _STARTS_A_PROGRAM = re.compile(r"""\b(subprocess\.|Popen\(|check_output\(|to_html5_video\()|ffmpeg|\.mp4["']""")
+_WANTS_A_LIBRARY = re.compile(
+    r"""\b(read_(html|xml|hdf|spss)|to_(xml|hdf)|(to|write)_image)\(|\b(backend|engine) ?= ?["']"""
+)
 _SHELL_DOWNLOAD = re.compile(r"^\s*!\s*(wget|curl|gdown|git clone)\b", re.MULTILINE)
 _SHELL_PROGRAM = re.compile(r"^\s*!\s*(ffmpeg|dot|convert|\w*latex|pandoc)\b", re.MULTILINE)
 _CATCHES = re.compile(r"^\s*except\b|\bsuppress\(", re.MULTILINE)
@@ -47,7 +51,7 @@ def what_was_lacking(error: Error, execution: Execution) -> str:
 
 
 def caught_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
-    """Each statement that catches errors where it needs either, with the cells that it may have spoilt."""
+    """Each statement that catches errors where it needs one of the three, with the cells that it may have spoilt."""
     needs: dict[str, str] = {}  # By name: what an address, or a function that uses one, needs.
     for cell in (each for each in execution.cells if each.is_code and each.is_students):
         for statement in analyse(cell.source).statements:
@@ -67,4 +71,5 @@ def _names_used_by(statement: Statement) -> frozenset[str]:
 
 
 def _need_in(code: str) -> str:
-    return NETWORK if _FETCHES.search(code) else PROGRAM if _STARTS_A_PROGRAM.search(code) else ""
+    signs = {NETWORK: _FETCHES, PROGRAM: _STARTS_A_PROGRAM, LIBRARY: _WANTS_A_LIBRARY}
+    return next((need for need, sign in signs.items() if sign.search(code)), "")
