@@ -54,9 +54,7 @@ CLASS = {
         ["mean"],
     ),
     "library_caught": (
-        {
-            "a_mean": "def read():\n    return pd.read_html('x')\ntry:\n    mean = read()\nexcept Exception:\n    mean = 1.5"
-        },
+        {"a_mean": "def f():\n    return pd.read_html('')\ntry:\n    mean = f()\nexcept Exception:\n    mean = 1.5"},
         {"mean": 0},
         ["mean"],
     ),

@@ -1,7 +1,9 @@
 """A busy machine costs no points, and a slow cell still runs out of time."""
 
 import os
+import resource
 import subprocess
+import threading
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -85,8 +87,33 @@ def test_without_the_kernels_counts_the_load_decides(monkeypatch, load_per_core,
 def test_a_thread_that_gets_no_turn_is_told_from_one_that_sleeps(monkeypatch, runnable, lost):
     monkeypatch.setattr(starvation, "_counts", lambda task: (1, 0))
     monkeypatch.setattr(starvation, "_is_runnable", lambda task: runnable)
+    monkeypatch.setattr(starvation, "_major_faults", lambda task: 0)
+    monkeypatch.setattr(starvation, "_machine_ticks", starvation._Ticks)
     monkeypatch.setattr(starvation, "time", type("Clock", (), {"monotonic": iter([0, 1, 11]).__next__}))
     meter = starvation.Meter()
     for _ in range(2):
         meter.sample([starvation.Task(1, 1)])
     assert meter.lost_in_last(9.9) == pytest.approx(lost)
+
+
+@pytest.mark.parametrize(
+    ("ran", "faults", "stolen", "lost"),
+    [(4, 0, 0, 0), (4, 50, 0, 6), (4, 0, 600, 6), (10, 0, 600, 6), (0.001, 0, 600, 0)],
+    ids=["asleep", "swapping", "stolen", "stolen and counted as run", "asleep while others are robbed"],
+)
+def test_time_is_lost_to_swapping_and_to_a_host(monkeypatch, ran, faults, stolen, lost):
+    monkeypatch.setattr(starvation, "time", type("Clock", (), {"monotonic": iter([0, 1, 11]).__next__}))
+    meter = starvation.Meter()
+    for counts, read_in, ticks in [((0.5, 0), 7, (100, 100)), ((0.5 + ran, 0), 7 + faults, (500, 100 + stolen))]:
+        monkeypatch.setattr(starvation, "_counts", lambda task, counts=counts: counts)
+        monkeypatch.setattr(starvation, "_major_faults", lambda task, read_in=read_in: read_in)
+        monkeypatch.setattr(starvation, "_machine_ticks", lambda ticks=ticks: starvation._Ticks(*ticks))
+        meter.sample([starvation.Task(1, 1)])
+    assert meter.lost_in_last(9.9) == pytest.approx(lost, abs=0.01)
+
+
+def test_major_faults_are_read_as_the_system_counts_them():
+    before = resource.getrusage(resource.RUSAGE_THREAD).ru_majflt
+    read = starvation._major_faults(starvation.Task(os.getpid(), threading.get_native_id()))
+    assert before <= read <= resource.getrusage(resource.RUSAGE_THREAD).ru_majflt
+    assert starvation._machine_ticks().worked > 0
