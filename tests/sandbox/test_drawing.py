@@ -37,6 +37,11 @@ DRAWINGS = {
     "colour_bar": with_colour_bar,
     "inset": lambda figure: line(figure, aspect="equal").inset_axes((0.5, 0.1, 0.4, 0.4)),
     "three_dimensions": lambda figure: line(figure, projection="3d"),
+    "legend_of_the_figure": lambda figure: line(figure).figure.legend(),
+    "note_on_the_figure": lambda figure: line(figure).annotate("A NOTE", (0.02, 0.95), xycoords="figure fraction"),
+    "label_on_the_figure": lambda figure: line(figure).annotate("A NOTE", (0, 0), (2, 2), textcoords="figure points"),
+    "text_in_inches": lambda figure: line(figure).figure.text(0, 0, "A NOTE", transform=figure.dpi_scale_trans),
+    "text_in_pixels": lambda figure: line(figure).text(2, 2, "A NOTE", transform=None),
 }
 
 

@@ -58,13 +58,34 @@ def _cropped(figure: Any) -> bytes | None:
 
 def _draw(figure: Any) -> int:
     """Draw the figure on its canvas. Returns the width in pixels of the margin that was drawn around it."""
-    # A layout keeps the labels inside, and would cost a second drawing. A `figimage` would not move with the rest.
-    if figure.get_layout_engine() or figure.images:
+    # A layout keeps the labels inside, and would cost a second drawing.
+    if figure.get_layout_engine() or _has_parts_tied_to_canvas(figure):
         figure.canvas.draw()
         return 0
     margin: int = round(MARGIN_INCHES * figure.dpi)
     _save(figure, io.BytesIO(), "raw", figure.bbox_inches.padded(margin / figure.dpi))
     return margin
+
+
+def _has_parts_tied_to_canvas(figure: Any) -> bool:
+    """Whether anything may be placed from the canvas's edge. A margin would move it out, and the crop would lose it."""
+    if figure.legends or figure.images or figure.artists or figure.subfigs:
+        return True
+    parts = (part for owner in (figure, *figure.axes) for part in (*owner.texts, *owner.lines, *owner.patches))
+    return any(axes.artists for axes in figure.axes) or any(_is_tied_to_canvas(part, figure) for part in parts)
+
+
+def _is_tied_to_canvas(part: Any, figure: Any) -> bool:
+    """Whether a text or shape is placed in pixels or inches, or is an annotation in the figure's coordinates."""
+    from matplotlib.artist import Artist
+    from matplotlib.text import Annotation
+    from matplotlib.transforms import IdentityTransform
+
+    if isinstance(part, Annotation):
+        systems = (part.xycoords, part.anncoords)
+        return not all(isinstance(system, str) and "figure" not in system for system in systems)
+    transform = Artist.get_transform(part)  # A patch's own method would add the transform of its shape.
+    return transform is figure.dpi_scale_trans or isinstance(transform, IdentityTransform)
 
 
 def _save(figure: Any, file: io.BytesIO, file_format: str, area_in_inches: object) -> None:
