@@ -88,3 +88,10 @@ def test_a_figure_is_described_alike_whether_or_not_it_is_rendered(backend):
     runs = [backend.run(Job(steps, describe_figures=True, render_figures=render)) for render in (True, False)]
     (rendered,), (unrendered,) = (run.steps[0].figures for run in runs)
     assert rendered["panels"] == unrendered["panels"]
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+def test_a_notebook_may_leave_a_mock_in_place_of_open(backend):
+    mocking = "from unittest import mock\nmock.patch('builtins.open', mock.mock_open(read_data='a,b')).start()"
+    run = backend.run(Job((Step(mocking), Step("import builtins\nlen(builtins.open('table.csv').read())"))))
+    assert [(step.limit, step.value) for step in run.steps] == [(None, None), (None, 3)]

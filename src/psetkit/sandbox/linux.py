@@ -23,6 +23,7 @@ _SET_INTERFACE_FLAGS, _INTERFACE_UP = 0x8914, 1
 _MOUNT_READ_ONLY, _MOUNT_NO_SETUID, _WHOLE_TREE, _DETACH = 1, 2, 0x8000, 2
 _CAPABILITIES_VERSION, _CAPABILITIES_BYTES = 0x20080522, 24
 _COLLAPSE = 25
+_LOAD_LINE_BYTES = 256
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -98,8 +99,11 @@ def adopt_orphans() -> None:
 
 def newest_task_id() -> int:
     """The id of the last process or thread to start in this namespace. They are numbered from 1."""
-    with open("/proc/loadavg", "rb", buffering=0) as file:
-        return int(file.read().split()[-1])
+    handle = os.open("/proc/loadavg", os.O_RDONLY)  # A notebook may have put a mock in place of `open`.
+    try:
+        return int(os.read(handle, _LOAD_LINE_BYTES).split()[-1])
+    finally:
+        os.close(handle)
 
 
 def move_heap_to_huge_pages() -> None:
