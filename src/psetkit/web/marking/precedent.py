@@ -8,7 +8,7 @@ from psetkit.records.marks import Item
 from psetkit.web.marking.queue import waits
 from psetkit.web.marking.session import MarkingSession
 from psetkit.web.marking.work import StudentWork
-from psetkit.web.rendering.differences import Run, differences, differences_html
+from psetkit.web.rendering.differences import Segment, differences, differences_html
 from psetkit.workflows.marking import QuestionScores
 
 
@@ -18,18 +18,18 @@ class Precedent:
     work: StudentWork
     ticked: list[Item]
     is_identical: bool
-    runs: list[Run]
+    segments: list[Segment]
     """From its text to that of the answer on the screen."""
     not_compared: list[str]
     """What else the two may differ in."""
 
     @property
-    def changes(self) -> list[Run]:
-        return [run for run in self.runs if run.differs]
+    def changes(self) -> list[Segment]:
+        return [segment for segment in self.segments if segment.differs]
 
     @property
     def html(self) -> str:
-        return differences_html(self.runs)
+        return differences_html(self.segments)
 
 
 def precedent_for(marking: MarkingSession, scores: QuestionScores, score: Score, work: StudentWork) -> Precedent | None:
@@ -47,7 +47,7 @@ def precedent_for(marking: MarkingSession, scores: QuestionScores, score: Score,
         return None
     theirs, ticked = marking.work(marking.id_of(other.student), named=work.named), other.mark.ticked(scores.rubric)
     if twin:
-        return Precedent(other, theirs, ticked, is_identical=True, runs=[], not_compared=[])
+        return Precedent(other, theirs, ticked, is_identical=True, segments=[], not_compared=[])
     is_code = any(passage.is_code for passage in score.answer.written)
     unseen = {
         "the numbers in their question, which are not this student’s": other.answer.numbers_that_matter != numbers,
@@ -55,9 +55,9 @@ def precedent_for(marking: MarkingSession, scores: QuestionScores, score: Score,
         "outputs": is_code or marking.views[score.question.id].rests_on_output,
         "other files": work.has_other_files or theirs.has_other_files,
     }
-    runs = differences(_text(other, theirs), _text(score, work), is_code=is_code)
+    segments = differences(_text(other, theirs), _text(score, work), is_code=is_code)
     not_compared = [name for name, is_there in unseen.items() if is_there]
-    return Precedent(other, theirs, ticked, is_identical=False, runs=runs, not_compared=not_compared)
+    return Precedent(other, theirs, ticked, is_identical=False, segments=segments, not_compared=not_compared)
 
 
 def _text(score: Score, work: StudentWork) -> str:

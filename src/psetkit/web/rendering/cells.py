@@ -12,12 +12,14 @@ from psetkit.web.rendering.maths.macros import NO_MACROS, Macros
 from psetkit.web.rendering.pictures import Pictures, bundled, joined, name_meant, no_pictures
 
 Node = Mapping[str, Any]
+"""A cell or an output, as a notebook's JSON has it."""
 
 # Some editors insert a file's name as it is, though a space or bracket in it ends a Markdown link.
 _SPACED_ATTACHMENT = re.compile(r"\]\(attachment:([^\n\"\]]{1,255}?\.(?:png|jpe?g|gif|webp|svg))\)", re.IGNORECASE)
 
 
 def cell_html(cell: Node, pictures: Pictures = no_pictures, macros: Macros = NO_MACROS) -> str:
+    """A cell and its outputs. `macros` are those that the rest of the notebook defines."""
     source = joined(cell.get("source"))
     if cell["cell_type"] == "markdown":
         attachments = {f"attachment:{name}": bundle for name, bundle in cell.get("attachments", {}).items()}
@@ -33,10 +35,12 @@ def cell_html(cell: Node, pictures: Pictures = no_pictures, macros: Macros = NO_
 
 
 def saved_html(cell: SavedCell, pictures: Pictures = no_pictures, macros: Macros = NO_MACROS) -> str:
+    """`cell_html` of a cell that was read from a file."""
     return cell_html(vars(cell), pictures, macros)
 
 
 def output_html(output: Node, pictures: Pictures = no_pictures) -> str:
+    """An output, in the richest of its forms that is safe to show."""
     kind, data = "output", output.get("data", {})
     if output["output_type"] == "stream":
         html = plain_html(joined(output.get("text")))

@@ -8,7 +8,7 @@ from pygments.lexers.python import PythonLexer  # type: ignore[import-untyped]
 from pygments.token import Token  # type: ignore[import-untyped]
 
 LONGEST_COLOURED = 8000
-"""Some of the lexer's patterns take quadratic time."""
+"""Characters. Longer code is shown plain, since some of the lexer's patterns take quadratic time."""
 LONGEST_TEXT = 200_000
 
 _LEXER = PythonLexer(stripnl=False, ensurenl=False)
@@ -17,12 +17,16 @@ _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 
 
 def code_html(source: str) -> str:
+    """Python, with its syntax coloured."""
     return f"<pre>{_coloured(source)}</pre>" if len(source) <= LONGEST_COLOURED else plain_html(source)
 
 
 def plain_html(text: str) -> str:
-    more = f'<p class="absent">{len(text) - LONGEST_TEXT:,} more characters are left out.</p>'
-    return f"<pre>{escape(_TERMINAL_CODE.sub('', text[:LONGEST_TEXT]))}</pre>{more if len(text) > LONGEST_TEXT else ''}"
+    """Text as it was printed, without a terminal's colours, and cut short if it is very long."""
+    html = f"<pre>{escape(_TERMINAL_CODE.sub('', text[:LONGEST_TEXT]))}</pre>"
+    if len(text) > LONGEST_TEXT:
+        html += f'<p class="absent">{len(text) - LONGEST_TEXT:,} more characters are left out.</p>'
+    return html
 
 
 @lru_cache(maxsize=2048)

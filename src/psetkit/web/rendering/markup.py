@@ -8,7 +8,7 @@ from html import escape
 
 from markdown_it import MarkdownIt
 
-from psetkit.notebooks.delimiters import formulas_and_code
+from psetkit.notebooks.delimiters import Stretch, formulas_and_code
 from psetkit.web.rendering.code import plain_html
 from psetkit.web.rendering.maths.macros import NO_MACROS, Macros
 from psetkit.web.rendering.maths.mathml import formula_html
@@ -19,6 +19,8 @@ LONGEST_MARKUP = 50_000
 """Not counting pasted pictures. Anything longer is shown as it was typed."""
 MOST_MATHML = 1_000_000
 """Characters, for one cell. Macros can make a short formula long."""
+MOST_ADDRESS_CHARACTERS = 10 * LONGEST_MARKUP
+"""In one cell's links and pictures. A link that is defined once can be used any number of times."""
 
 _MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _SECRET = f"z{secrets.token_hex(8)}"  # Starts the stand-ins for formulas and pictures, so that none can be typed.
@@ -26,7 +28,7 @@ _STAND_IN = re.compile(rf"{_SECRET}f(\d+)z")
 
 
 def markdown_html(text: str, pictures: Pictures = no_pictures, macros: Macros = NO_MACROS) -> str:
-    """`macros` are those that the rest of the notebook defines."""
+    """Markdown and its formulas as safe HTML. `macros` are those that the rest of the notebook defines."""
     return _safely(lambda short: _from_markdown(short, macros), text, pictures)
 
 
@@ -51,10 +53,15 @@ def line_html(text: str) -> str:
 
 
 def safe_html(html: str, pictures: Pictures = no_pictures) -> str:
+    """Someone else's HTML, with all that could run or fetch anything taken out."""
     return _safely(_from_html, html, pictures)
 
 
 def _safely(convert: Callable[[str], str | None], text: str, pictures: Pictures) -> str:
+    """Convert a text, with its pasted pictures set aside meanwhile.
+
+    If it is too long, or `convert` gives None, it is shown as typed.
+    """
     pasted: dict[str, str] = {}
 
     def set_aside(found: re.Match[str]) -> str:
@@ -88,15 +95,18 @@ def _from_markdown(text: str, macros: Macros) -> str | None:
         pieces += [text[copied : formula.start], f"{_SECRET}f{number}z"]
         copied = formula.end
     tokens = _MARKDOWN.parse("".join([*pieces, text[copied:]]))
-    # A link that is defined once can be used any number of times.
     attributes = (value for token in tokens for child in token.children or () for value in child.attrs.values())
-    if sum(len(str(value)) for value in attributes) > 10 * LONGEST_MARKUP:
+    if sum(len(str(value)) for value in attributes) > MOST_ADDRESS_CHARACTERS:
         return None
     html = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
     if is_too_tangled(html):
         return None
-    unused, defined = dict(enumerate(formulas)), {macro.name: macro for macro in macros}
+    return _with_formulas(html, text, formulas, macros)
 
+
+def _with_formulas(html: str, text: str, formulas: list[Stretch], macros: Macros) -> str | None:
+    """The sanitised HTML, with each formula of the `text` in place of its stand-in. None if they come to too much."""
+    unused, defined = dict(enumerate(formulas)), {macro.name: macro for macro in macros}
     room = MOST_MATHML
 
     def as_typed(stand_in: re.Match[str]) -> str:

@@ -11,7 +11,7 @@ from psetkit.web.rendering.pictures import data_uri
 
 @cache
 def stylesheet(*, with_maths_font: bool = True) -> str:
-    """Colours, type, and the look of what this package renders. Without a maths font, no bracket or root stretches."""
+    """The CSS for what this package renders. Without the maths font, no bracket or root stretches."""
     files = resources.files(__package__)
     css = files.joinpath("notebook.css").read_text("utf-8")
     if not with_maths_font:
@@ -21,7 +21,10 @@ def stylesheet(*, with_maths_font: bool = True) -> str:
 
 
 def static_page(title: str, body: str, css: str = "") -> str:
-    """Wrap a trusted `body` and `css`. The policy forbids `style` attributes, so use classes or SVG attributes."""
+    """A whole page, from a trusted `body` and `css`.
+
+    Its policy forbids `style` attributes, so use classes or SVG attributes.
+    """
     style = stylesheet(with_maths_font="<math" in body) + css
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = (

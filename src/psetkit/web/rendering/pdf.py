@@ -27,6 +27,7 @@ def pdf_pages(path: Path) -> tuple[list[str], int]:
 
 
 def _draw() -> None:
+    """Read a PDF from standard input, and print its number of pages and then a data: URI of each."""
     import pypdfium2  # type: ignore[import-untyped]
 
     if sys.platform == "linux":

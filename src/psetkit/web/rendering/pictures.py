@@ -23,10 +23,12 @@ DATA_URI = re.compile(r"data:image/(?:png|jpe?g|gif|webp|svg\+xml);base64,[A-Za-
 
 
 def no_pictures(path: str) -> None:
-    return None
+    """The `Pictures` of a text that has no files beside it."""
+    return
 
 
 def picture_type(name: str) -> str | None:
+    """A file's media type, by its name. None unless it is a picture that browsers show."""
     return PICTURE_TYPES.get(PurePosixPath(name).suffix.lower())
 
 
@@ -49,7 +51,7 @@ def data_uri(kind: str, content: bytes) -> str:
 
 
 def inlined(files: Mapping[str, Path | bytes]) -> Pictures:
-    """For a self-contained page: the pictures among these files, as data: URIs."""
+    """The pictures among these files, as the data: URIs that a self-contained page needs."""
 
     def source(path: str) -> str | None:
         name = name_meant(path, files)
@@ -62,7 +64,7 @@ def inlined(files: Mapping[str, Path | bytes]) -> Pictures:
 
 
 def bundled(bundle: Mapping[str, object]) -> str | None:
-    """The picture in an output's data or in an attachment."""
+    """The picture in an output's data or in an attachment, as a data: URI."""
     for kind in PICTURE_TYPES.values():
         if content := joined(bundle.get(kind)):
             is_markup = kind == "image/svg+xml" and "<" in content

@@ -1,4 +1,4 @@
-"""The one gate for markup that someone else wrote."""
+"""Make markup that someone else wrote harmless. All such markup passes through here."""
 
 import posixpath
 import re
@@ -12,6 +12,7 @@ from psetkit.web.rendering.pictures import Pictures
 
 MOST_TAGS = 5000
 MOST_REOPENED_TAGS = 200_000
+LONGEST_ADDRESS_SHOWN = 300
 
 _HTML_TAGS = """a abbr b blockquote br caption center cite code dd del div dl dt em h1 h2 h3 h4 h5 h6 hr i img ins kbd
     li mark ol p pre q s samp small span strike strong sub sup table tbody td tfoot th thead tr tt u ul var wbr"""
@@ -31,6 +32,7 @@ _ADDRESSED = re.compile(r'<(img|a)((?: \w+="[\w%.~-]*")*)>|</a>')
 
 
 def _attribute(tag: str, name: str, value: str) -> str | None:
+    """The value that an allowed attribute keeps, or None to drop it."""
     if name in ("href", "src", "alt"):
         return quote(value, safe="")  # Harmless, and easy for `with_addresses` to find.
     return value if name == "class" or re.fullmatch(r"[\w .-]{0,40}", value) else None
@@ -75,7 +77,8 @@ def with_addresses(html: str, pictures: Pictures) -> str:
             link = attributes.get("href", "")
             return '<span class="link">'
         if found[1] is None:
-            return f'</span> <span class="address">({escape(link[:300])})</span>' if link else "</span>"
+            address = escape(link[:LONGEST_ADDRESS_SHOWN])
+            return f'</span> <span class="address">({address})</span>' if link else "</span>"
         path, description = posixpath.normpath(unquote(attributes.get("src", ""))), attributes.get("alt", "")
         # A large picture that was shown any number of times would make a page of any size.
         if path in shown:
@@ -83,7 +86,7 @@ def with_addresses(html: str, pictures: Pictures) -> str:
         if source := pictures(path):
             shown.add(path)
             return f'<img src="{escape(source)}" alt="{escape(description or "A picture")}">'
-        address = escape(attributes.get("src", description)[:300])
+        address = escape(attributes.get("src", description)[:LONGEST_ADDRESS_SHOWN])
         return f'<span class="absent">A picture that is not in the submission: {address}</span>'
 
     return _ADDRESSED.sub(rewrite, html)

@@ -8,6 +8,7 @@ from typing import Any
 from psetkit.notebooks.reading import cells_in
 
 Outputs = list[dict[str, Any]]
+"""One cell's outputs, as a notebook's JSON has them."""
 
 
 def saved_outputs(notebooks: Iterable[Path]) -> dict[str, list[Outputs]]:

@@ -1,7 +1,6 @@
 """Build an ordinary master from an otter master."""
 
 import re
-from typing import Any
 
 from nbformat import NotebookNode, v4
 from traitlets.config import Config
@@ -9,8 +8,15 @@ from traitlets.config import Config
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.regions import Markers
 from psetkit.workflows.from_otter import lines
-from psetkit.workflows.from_otter.cases import as_points, read_cases, runner_source, test_source, total_points
-from psetkit.workflows.from_otter.reading import OtterCell, OtterError, OtterMaster, Question
+from psetkit.workflows.from_otter.cases import (
+    POINTS_DECIMALS,
+    as_points,
+    read_cases,
+    runner_source,
+    source_of_test_cell,
+    total_points,
+)
+from psetkit.workflows.from_otter.reading import OtterCell, OtterError, OtterMaster, OtterQuestion, cells_of
 from psetkit.workflows.from_otter.settings import Seed, used_numpy_1
 
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
@@ -32,11 +38,11 @@ class Conversion:
         self._ids = {question.name: self._unique(question.name) for question in master.questions}
         are_functions = not master.section("tests").get("ok_format", True)
         self._cases = {each.name: read_cases(each, are_functions=are_functions) for each in master.questions}
-        self._waiting: dict[str, NotebookNode] = {}
+        self._unplaced_tests: dict[str, NotebookNode] = {}
         """Test cells that otter runs later than the end of their question."""
         self.notes = [f"Question {old} is now called {new}." for old, new in self._ids.items() if old != new]
         for place, part in enumerate(master.parts):
-            if isinstance(part, Question):
+            if isinstance(part, OtterQuestion):
                 self._add_question(part)
             else:
                 self._add(part, f"cell_{part.number}")
@@ -45,9 +51,10 @@ class Conversion:
         for place, cell in enumerate(self._cells):
             cell.id = f"cell-{place + 1}"
         self.notebook = v4.new_notebook(cells=self._cells, metadata={"kernelspec": _KERNEL})
-        self.points = round(sum(cell.metadata.get("nbgrader", {}).get("points", 0) for cell in self._cells), 5)
+        points = sum(cell.metadata.get("nbgrader", {}).get("points", 0) for cell in self._cells)
+        self.points = round(points, POINTS_DECIMALS)
 
-    def _add_question(self, question: Question) -> None:
+    def _add_question(self, question: OtterQuestion) -> None:
         name, is_manual = self._ids[question.name], bool(question.config.get("manual"))
         cases = self._cases[question.name]
         if len(cases) < sum(cell.block == "test" and bool(cell.source.strip()) for cell in question.cells):
@@ -58,18 +65,21 @@ class Conversion:
         if is_manual:
             self._mark_by_hand(start, self._unique(f"{name}_by_hand") if cases else name, by_hand)
         if cases:
-            source = test_source(cases, all_or_nothing=bool(question.config.get("all_or_nothing")))
+            source = source_of_test_cell(cases, all_or_nothing=bool(question.config.get("all_or_nothing")))
             _refuse_markers(source, f"question {question.name}")
             test = _tracked(v4.new_code_cell(source), name, grade=True, locked=True, points=total_points(cases))
-            self._waiting[question.name] = test
+            self._unplaced_tests[question.name] = test
         elif not is_manual:
             self.notes.append(f"{name} has no tests and is not manual, so it is worth nothing, as in `otter run`.")
 
-    def _add_body(self, question: Question, name: str, points: float) -> None:
+    def _add_body(self, question: OtterQuestion, name: str, points: float) -> None:
+        """Add a question's cells, but for its tests. A prompt and its model answer become one cell."""
         cells = [cell for cell in question.cells if cell.block != "test"]
         texts = [cell for cell in cells if not cell.block and cell.saved.cell_type == "markdown"]
         if texts and self._master.config.get("show_question_points"):
-            cells[cells.index(texts[-1])] = texts[-1].holding("markdown", f"{texts[-1].source}\n\n_Points:_ {points:g}")
+            cells[cells.index(texts[-1])] = texts[-1].with_content(
+                "markdown", f"{texts[-1].source}\n\n_Points:_ {points:g}"
+            )
         model = list(filter(_is_model_answer, cells)) if question.config.get("manual") else []
         prompts = [cell for cell in cells if cell.block == "prompt" and not cell.is_code]
         # In otter, a prompt is the cell in which the student writes.
@@ -79,9 +89,10 @@ class Conversion:
             if cell not in written:
                 self._add(cell, f"{name}_answer", in_question=True, may_be_unmarked=not is_marked)
             elif cell is written[0]:
-                self._cells.append(self._written(prompts[-1:], model, name))
+                self._cells.append(self._written_answer(prompts[-1:], model, name))
 
     def _add(self, cell: OtterCell, name: str, *, in_question: bool = False, may_be_unmarked: bool = False) -> None:
+        """Add one cell. With `may_be_unmarked`, a solution in which no line is marked is hidden whole."""
         if _is_model_answer(cell):
             self.notes.append(f"Cell {cell.number} is left out: it is a solution in words, but to no manual question.")
         elif not cell.is_code:
@@ -112,6 +123,7 @@ class Conversion:
         self._cells.append(made)
 
     def _code(self, cell: OtterCell) -> str:
+        """A code cell's source, without otter's calls and with nbgrader's markers."""
         try:
             source = self._seed.for_students(lines.without_otter(lines.without_ignored(cell.source)))
             if lines.has_seed_line(source) and cell.block == "solution" and self._seed.value is None:
@@ -123,6 +135,7 @@ class Conversion:
         return source
 
     def _text(self, cell: OtterCell) -> str:
+        """A Markdown or raw cell's source, without the lines that otter ignores."""
         try:
             text = lines.without_ignored(cell.source)
         except OtterError as error:
@@ -130,8 +143,9 @@ class Conversion:
         _refuse_markers(text.replace("### ", ""), f"cell {cell.number}")
         return text
 
-    def _written(self, prompts: list[OtterCell], model: list[OtterCell], name: str) -> NotebookNode:
-        unmarked = [cell.holding("markdown", _SOLUTION_MARKER_LINE.sub("", cell.source)) for cell in model]
+    def _written_answer(self, prompts: list[OtterCell], model: list[OtterCell], name: str) -> NotebookNode:
+        """The Markdown cell in which a student answers: the prompt, and then the model answer as its solution."""
+        unmarked = [cell.with_content("markdown", _SOLUTION_MARKER_LINE.sub("", cell.source)) for cell in model]
         answer = "\n\n".join(map(self._text, unmarked))
         source = "\n\n".join([*map(self._text, prompts), f"=== BEGIN SOLUTION ===\n{answer}\n=== END SOLUTION ==="])
         made = _with_attachments(v4.new_markdown_cell(source), [*model, *prompts])
@@ -153,15 +167,15 @@ class Conversion:
                 f"{name} is marked by hand, and otter has no points for that. Give it some, and a rubric."
             )
 
-    def _add_tests(self, later: list[OtterCell | Question]) -> None:
+    def _add_tests(self, later: list[OtterCell | OtterQuestion]) -> None:
         """Add each test where otter last runs it: at its `grader.check`, or else at the notebook's end."""
-        cells = [cell for part in later for cell in (part.cells if isinstance(part, Question) else [part])]
+        cells = cells_of(later)
         checked_later = {name for cell in cells if cell.is_code for name in _CHECK_CALL.findall(cell.source)}
-        for question in [each for each in self._master.questions if each.name in self._waiting]:
+        for question in [each for each in self._master.questions if each.name in self._unplaced_tests]:
             if not later or not (question.name in checked_later or self._has_no_grader(question)):
-                self._cells.append(self._waiting.pop(question.name))
+                self._cells.append(self._unplaced_tests.pop(question.name))
 
-    def _has_no_grader(self, question: Question) -> bool:
+    def _has_no_grader(self, question: OtterQuestion) -> bool:
         """Whether the question's `grader.check` cell would fail, as nothing sets `grader`."""
         if self._master.config.get("init_cell", True) or not question.config.get("check_cell", True):
             return False
@@ -171,6 +185,7 @@ class Conversion:
         return bool(has_check_cell and not is_set)
 
     def _add_setup(self) -> None:
+        """Before the first code cell, add those that define the runner of the cases and seed the later cells."""
         setup = []
         if any(self._cases.values()):
             runner = v4.new_code_cell(runner_source(numpy_1_printing=used_numpy_1(self._master)))
@@ -199,7 +214,8 @@ def _is_model_answer(cell: OtterCell) -> bool:
     return cell.block == "solution" or bool(_MODEL_ANSWER.match(cell.first_line))
 
 
-def _tracked(cell: NotebookNode, name: str, **flags: Any) -> NotebookNode:
+def _tracked(cell: NotebookNode, name: str, **flags: float) -> NotebookNode:
+    """Give a cell nbgrader's metadata, under this `grade_id`, and return it."""
     defaults = {"grade": False, "locked": False, "solution": False, "task": False, "schema_version": 3}
     cell.metadata.nbgrader = defaults | {"grade_id": name} | flags
     return cell
@@ -212,7 +228,10 @@ def _with_attachments(made: NotebookNode, originals: list[OtterCell]) -> Noteboo
 
 
 def _refuse_markers(source: str, where: str) -> None:
-    """nbgrader finds a marker anywhere in a line, so one in the author's own text could end a hidden region early."""
+    """Refuse text that holds one of nbgrader's markers.
+
+    It finds one anywhere in a line, which could end a hidden region early.
+    """
     own_text = _OUR_MARKER_LINE.sub("", source)
     if marker := next((marker for marker in _MARKERS if marker in own_text), None):
         raise OtterError(f"{where}: nbgrader would take its words {marker} for a marker. Reword them")

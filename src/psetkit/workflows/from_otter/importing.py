@@ -26,6 +26,7 @@ class Imported:
     """What could not be carried over as it was. Cells are numbered as in the otter master."""
     notebook: nbformat.NotebookNode
     files: dict[str, Path]
+    """What goes to students with the notebook, by its path beside it."""
 
 
 def course_from_otter(into: str | Path, masters: Sequence[str | Path]) -> list[Imported]:
@@ -50,8 +51,8 @@ def _imported(path: Path) -> Imported:
     try:
         master = read_master(path)
         conversion = Conversion(master)
-        notes = [*conversion.notes, *not_carried(master)]
-        files = support_files(master, path.parent, notes)
+        files, notes_on_files = support_files(master, path.parent)
+        notes = [*conversion.notes, *not_carried(master), *notes_on_files]
     except OtterError as error:
         raise PsetkitError(f"{path.name} cannot be carried over: {error}.") from None
     name = re.sub(r"[^\w-]+", "-", path.stem).strip("-") or "homework"

@@ -26,6 +26,8 @@ _OTTERS_NAMES = {"otter", "grader"}
 
 @dataclass(frozen=True)
 class _Line:
+    """A line of a code cell, and whether students see it."""
+
     text: str
     is_hidden: bool = False
     hint: str = ""
@@ -33,7 +35,7 @@ class _Line:
 
 
 def without_ignored(source: str) -> str:
-    """Less the lines that otter leaves out of every notebook, and its plugins' blocks."""
+    """The source without the lines that otter leaves out of every notebook, or its plugins' blocks."""
     kept, open_block = [], ""
     for line in source.split("\n"):
         if begins := re.match(r"\s*#\s*BEGIN\s*(IGNORE|PLUGIN)", line, re.IGNORECASE):
@@ -48,7 +50,7 @@ def without_ignored(source: str) -> str:
 
 
 def without_otter(source: str) -> str:
-    """Less the statements that only install, import or call otter."""
+    """The source without the statements that only install, import or call otter."""
     lines = ["" if _INSTALLS_OTTER.match(line) else line for line in source.split("\n")]
     statements = analyse("\n".join(lines)).statements
     ours = {place for each in statements if not _is_otters(each) for place in _places(each)}
@@ -60,6 +62,7 @@ def without_otter(source: str) -> str:
 
 
 def uses_otter(source: str) -> bool:
+    """Whether the code imports otter, or calls it or its `grader`."""
     return bool(re.search(r"^[^#\n]*(\b(import|from) [\w, ]*\botter\b|\b(otter|grader)\.\w+\()", source, re.MULTILINE))
 
 
@@ -68,6 +71,7 @@ def _is_otters(statement: Statement) -> bool:
 
 
 def _places(statement: Statement) -> range:
+    """The places of a statement's lines in its cell, from 0."""
     return range(statement.last_line - len(statement.text.split("\n")), statement.last_line)
 
 
@@ -99,10 +103,12 @@ def with_solution_regions(source: str, *, keeps_seeds: bool) -> str:
 
 
 def whole_region(source: str) -> str:
+    """The code as one solution region."""
     return "\n".join([BEGIN, source.strip("\n"), END])
 
 
 def _classified(source: str, keeps_seeds: bool) -> Iterator[_Line]:
+    """Read otter's marks, and give each line of code with whether it is hidden."""
     in_solution = in_quoted_prompt = False
     for line in source.split("\n"):
         text = line.rstrip()
@@ -155,7 +161,7 @@ def _with_scaffolding_shown(lines: list[_Line]) -> Iterator[_Line]:
 
 
 def _continued_statements(lines: list[str]) -> Iterator[slice]:
-    """Where a statement, or the header of a block, takes several lines."""
+    """The lines of each statement, or header of a block, that takes several."""
     between = (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT)
     first = None
     with suppress(tokenize.TokenError, SyntaxError):
@@ -186,10 +192,12 @@ def _hidden_together(statement: list[_Line]) -> list[_Line]:
 
 
 def _placeholder(line: str) -> str:
+    """What otter shows in place of a line of a solution, such as `total = ...`."""
     return f"{targets[0]} ..." if (targets := _TARGETS.match(line)) else f"{_indent(line)}..."
 
 
 def _region(lines: list[str]) -> list[str]:
+    """The lines between nbgrader's markers, which are indented as the code is."""
     code = [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
     indent = _indent(code[0] if code else "".join(lines[:1]))
     return [indent + BEGIN, *lines, indent + END]

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -19,6 +18,10 @@ _FENCED = re.compile(r"^[ \t]*```otter[ \t]*\n(.*?)^[ \t]*```[ \t]*$", re.MULTIL
 _OLD_FORMAT = re.compile(r"^[ \t]*```\s*BEGIN (QUESTION|ASSIGNMENT)\b", re.MULTILINE)
 _STARTS_AS_A_TEST = re.compile(r"#+ *HIDDEN( TEST)?[ #]*$|.*#\s*BEGIN\s*TEST\s*CONFIG")
 _ONLY_PYTHON = "and psetkit runs only Python. Keep otter for this assignment"
+_LONGEST_YAML_ERROR = 200
+
+OtterConfig = dict[str, object]
+"""Settings as the master's YAML gives them. Any of them may be of the wrong type."""
 
 
 class OtterError(ValueError):
@@ -27,6 +30,8 @@ class OtterError(ValueError):
 
 @dataclass(frozen=True)
 class OtterCell:
+    """A cell of an otter master."""
+
     number: int
     """Its place in the file, from 1."""
     saved: SavedCell
@@ -46,39 +51,49 @@ class OtterCell:
     def is_code(self) -> bool:
         return self.saved.cell_type == "code"
 
-    def holding(self, cell_type: str, source: str) -> "OtterCell":
+    def with_content(self, cell_type: str, source: str) -> "OtterCell":
         return replace(self, saved=replace(self.saved, cell_type=cell_type, source=source))
 
 
 @dataclass
-class Question:
+class OtterQuestion:
+    """What stands between `# BEGIN QUESTION` and `# END QUESTION`."""
+
     name: str
-    config: dict[str, Any]
+    config: OtterConfig
     cells: list[OtterCell] = field(default_factory=list)
 
 
 @dataclass
 class OtterMaster:
+    """A master's settings, its questions and other cells in order, and the cells that otter leaves out."""
+
     python_version: str
     """Of the kernel that last ran it; empty if unknown."""
-    config: dict[str, Any] = field(default_factory=dict)
-    parts: list[OtterCell | Question] = field(default_factory=list)
+    config: OtterConfig = field(default_factory=dict)
+    parts: list[OtterCell | OtterQuestion] = field(default_factory=list)
     ignored: list[OtterCell] = field(default_factory=list)
 
     @property
-    def questions(self) -> list[Question]:
-        return [part for part in self.parts if isinstance(part, Question)]
+    def questions(self) -> list[OtterQuestion]:
+        return [part for part in self.parts if isinstance(part, OtterQuestion)]
 
     @property
     def cells(self) -> list[OtterCell]:
-        return [cell for part in self.parts for cell in (part.cells if isinstance(part, Question) else [part])]
+        return cells_of(self.parts)
 
-    def section(self, name: str) -> dict[str, Any]:
+    def section(self, name: str) -> OtterConfig:
         """A group of settings. otter also takes true or false for one."""
         return group if isinstance(group := self.config.get(name), dict) else {}
 
 
+def cells_of(parts: list[OtterCell | OtterQuestion]) -> list[OtterCell]:
+    """The cells of some parts of a master, in order, whether in a question or between two."""
+    return [cell for part in parts for cell in (part.cells if isinstance(part, OtterQuestion) else [part])]
+
+
 def read_master(path: Path) -> OtterMaster:
+    """Read an otter master, or raise `OtterError` if it is not one that can be carried over."""
     if path.suffix.lower() in (".rmd", ".qmd"):
         raise OtterError(f"it is an R Markdown or Quarto document, {_ONLY_PYTHON}")
     content = path.read_bytes()
@@ -101,7 +116,7 @@ def read_master(path: Path) -> OtterMaster:
         for piece in _unfenced(OtterCell(number, cell, _tags(node)))
     ]
     master = OtterMaster(str(_field(metadata, "language_info", "version") or ""))
-    _gather(master, cells, path.parent)
+    _sort_into_parts(master, cells, path.parent)
     if not master.questions:
         raise OtterError(
             "it has no raw cell that starts `# BEGIN QUESTION`. Name the master, not what otter made of it"
@@ -109,30 +124,33 @@ def read_master(path: Path) -> OtterMaster:
     return master
 
 
-def read_config(text: str, where: str) -> dict[str, Any]:
+def read_config(text: str, where: str) -> OtterConfig:
+    """Read settings that are written in YAML. `where` names their place, for an error."""
     try:
         config = yaml.safe_load(text)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise OtterError(f"{where}: the settings are not valid YAML: {' '.join(str(error).split())[:200]}") from None
+        reason = " ".join(str(error).split())[:_LONGEST_YAML_ERROR]
+        raise OtterError(f"{where}: the settings are not valid YAML: {reason}") from None
     if not isinstance(config, dict | None):
         raise OtterError(f"{where}: the settings should be lines such as `name: value`")
     return config or {}
 
 
-def _field(value: Any, *keys: str) -> Any:
+def _field(value: object, *keys: str) -> object:
+    """What nested mappings hold under these keys, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
-def _tags(node: dict[str, Any]) -> tuple[str, ...]:
+def _tags(node: object) -> tuple[str, ...]:
     tags = _field(node, "metadata", "tags")
     own = tuple(map(str, tags)) if isinstance(tags, list) else ()
     return (*own, "otter_ignore") if _field(node, "metadata", "otter", "ignore") else own
 
 
 def _unfenced(cell: OtterCell) -> Iterator[OtterCell]:
-    """Colab has no raw cells, so otter also takes its markers from ```otter blocks in Markdown."""
+    """Split a cell into its Markdown and its ```otter blocks, which stand for the raw cells that Colab lacks."""
     if not re.search(r"^[ \t]*```otter[ \t]*$", cell.source, re.MULTILINE):
         yield cell
         return
@@ -140,10 +158,11 @@ def _unfenced(cell: OtterCell) -> Iterator[OtterCell]:
         if "```otter" in text:
             raise OtterError(f"cell {cell.number}: a ```otter block is never closed")
         if text.strip():
-            yield cell.holding("raw" if place % 2 else "markdown", text.strip("\n"))
+            yield cell.with_content("raw" if place % 2 else "markdown", text.strip("\n"))
 
 
-def _gather(master: OtterMaster, cells: list[OtterCell], folder: Path) -> None:
+def _sort_into_parts(master: OtterMaster, cells: list[OtterCell], folder: Path) -> None:
+    """Add each cell to the master's settings, to the question that is open, or between questions."""
     open_blocks: list[str] = []
     for cell in cells:
         where, is_raw = f"cell {cell.number}", cell.saved.cell_type == "raw"
@@ -154,7 +173,7 @@ def _gather(master: OtterMaster, cells: list[OtterCell], folder: Path) -> None:
             master.config |= _with_config_file(read_config(cell.source, where), folder)
         elif is_raw and boundary:
             kind = boundary[2].lower()
-            _cross(open_blocks, kind, cell, begins=boundary[1].lower() == "begin")
+            _open_or_close(open_blocks, kind, cell, begins=boundary[1].lower() == "begin")
             if open_blocks == [kind]:
                 master.parts.append(_question(cell, master))
         else:
@@ -167,7 +186,8 @@ def _gather(master: OtterMaster, cells: list[OtterCell], folder: Path) -> None:
         raise OtterError(f"question {master.questions[-1].name}: its {open_blocks[-1]} block is never ended")
 
 
-def _cross(open_blocks: list[str], kind: str, cell: OtterCell, *, begins: bool) -> None:
+def _open_or_close(open_blocks: list[str], kind: str, cell: OtterCell, *, begins: bool) -> None:
+    """Apply a `# BEGIN` or `# END` cell to the blocks that are open, or refuse one that is out of place."""
     if begins and open_blocks == ([] if kind == "question" else ["question"]):
         open_blocks.append(kind)
     elif not begins and open_blocks[-1:] == [kind]:
@@ -178,7 +198,7 @@ def _cross(open_blocks: list[str], kind: str, cell: OtterCell, *, begins: bool) 
 
 
 def _refuse_stray_markers(cell: OtterCell, open_blocks: list[str]) -> None:
-    """otter would pass these cells on to students, and with them what they were meant to hide."""
+    """Refuse a marker or test that is misplaced. otter would pass it on to students, and what it was to hide."""
     boundary = _BOUNDARY.fullmatch(cell.first_line)
     is_within_code = cell.is_code and boundary and boundary[2].lower() != "question" and "\n" in cell.source.strip()
     is_marker = (boundary or _ASSIGNMENT_CONFIG.fullmatch(cell.first_line)) and cell.first_line.isupper()
@@ -191,17 +211,18 @@ def _refuse_stray_markers(cell: OtterCell, open_blocks: list[str]) -> None:
         raise OtterError(f"cell {cell.number}: it starts as a test does, but no `# BEGIN TESTS` comes before it")
 
 
-def _question(cell: OtterCell, master: OtterMaster) -> Question:
+def _question(cell: OtterCell, master: OtterMaster) -> OtterQuestion:
     config = read_config(cell.source, f"cell {cell.number}")
     if config.get("name") in (None, ""):
         raise OtterError(f"cell {cell.number}: the question has no name")
     name = str(config["name"])
     if any(question.name == name for question in master.questions):
         raise OtterError(f"cell {cell.number}: an earlier question is called {name} too")
-    return Question(name, config)
+    return OtterQuestion(name, config)
 
 
-def _with_config_file(config: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _with_config_file(config: OtterConfig, folder: Path) -> OtterConfig:
+    """The settings, laid over those of the `config_file` that they name."""
     if not (name := config.get("config_file")):
         return config
     path = folder / str(name)
@@ -209,6 +230,6 @@ def _with_config_file(config: dict[str, Any], folder: Path) -> dict[str, Any]:
         raise PsetkitError(f"{path} is missing, and the master names it as its config_file.")
     merged = read_config(path.read_text(encoding="utf-8-sig", errors="replace"), path.name)
     for key, value in config.items():
-        both_are_groups = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = merged[key] | value if both_are_groups else value
+        in_file = merged.get(key)
+        merged[key] = in_file | value if isinstance(in_file, dict) and isinstance(value, dict) else value
     return merged

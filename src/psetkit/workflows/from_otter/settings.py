@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from psetkit.workflows.from_otter.reading import OtterError, OtterMaster
 
@@ -24,28 +24,34 @@ _INSTEAD = {
     "generate.points_possible": "the total is the sum of the questions. `weight` sets its share of the term",
     "generate.score_threshold": "the total is the sum of the questions, not pass or fail",
 }
+_LITTER = {"__pycache__", ".ipynb_checkpoints", ".git"}
+_LONGEST_QUOTE = 40
 
 
 @dataclass(frozen=True)
 class Seed:
+    """How otter makes random numbers repeat while it grades."""
+
     value: int | None
     """What otter seeds each cell with while it grades."""
     variable: str
     """The name that it sets to the value. With none, it seeds NumPy and `random`."""
     student_line: str
+    """The statement that sets the variable in the students' notebook, if it is to differ."""
 
     @classmethod
     def of(cls, master: OtterMaster) -> Self:
         own, generate = master.section("seed"), master.section("generate")
         if variable := own.get("variable"):
-            seed = cls(own.get("autograder_value"), str(variable), f"{variable} = {own.get('student_value')}")
+            value, student_line = own.get("autograder_value"), f"{variable} = {own.get('student_value')}"
         else:
-            seed = cls(generate.get("seed"), str(generate.get("seed_variable") or ""), "")
-        if not isinstance(seed.value, int | None) or (seed.variable and not seed.variable.isidentifier()):
+            value, variable, student_line = generate.get("seed"), generate.get("seed_variable") or "", ""
+        if not isinstance(value, int | None) or (variable and not str(variable).isidentifier()):
             raise OtterError("the seed should be a whole number, and its variable a Python name")
-        return seed
+        return cls(value, str(variable), student_line)
 
     def for_students(self, source: str) -> str:
+        """The code with the seed's variable set to the students' value."""
         if not self.student_line:
             return source
         setting = rf"^([ \t]*){self.variable}[ \t]*=(?!=).*$"
@@ -79,9 +85,10 @@ def used_numpy_1(master: OtterMaster) -> bool:
     return bool(is_pinned or re.match(r"3\.[0-8]\b", master.python_version))
 
 
-def support_files(master: OtterMaster, folder: Path, notes: list[str]) -> dict[str, Path]:
-    """The files that otter gives students, by their path beside the notebook. Adds `notes` of those left out."""
+def support_files(master: OtterMaster, folder: Path) -> tuple[dict[str, Path], list[str]]:
+    """The files that otter gives students, by their path beside the notebook, and notes of those left out."""
     files: dict[str, Path] = {}
+    notes = []
     for entry in _entries(master, "files"):
         path = folder / entry
         if path.is_dir():
@@ -95,16 +102,17 @@ def support_files(master: OtterMaster, folder: Path, notes: list[str]) -> dict[s
         else:
             files[Path(entry).as_posix()] = path
     for name in list(files):
-        is_litter = {"__pycache__", ".ipynb_checkpoints", ".git"} & set(Path(name).parts)
-        if is_litter or name.endswith(".ipynb"):
+        if _LITTER.intersection(Path(name).parts):
             del files[name]
-            notes += [] if is_litter else [f"{name} is left out, as a notebook beside a master is taken for another."]
+        elif name.endswith(".ipynb"):
+            del files[name]
+            notes.append(f"{name} is left out, as a notebook beside a master is taken for another.")
     if secret := _entries(master, "autograder_files"):
         notes.append(
             f"autograder_files are left out, as every file beside a master goes to students: {', '.join(secret)}. "
             "Write what the tests need of them into the hidden tests."
         )
-    return files
+    return files, notes
 
 
 def _entries(master: OtterMaster, setting: str) -> list[str]:
@@ -116,7 +124,7 @@ def _entries(master: OtterMaster, setting: str) -> list[str]:
 
 def not_carried(master: OtterMaster) -> Iterator[str]:
     """A note for each setting, and each kind of cell, that is dropped."""
-    settings: dict[str, Any] = {str(key): value for key, value in master.config.items() if key not in _CARRIED}
+    settings = {str(key): value for key, value in master.config.items() if key not in _CARRIED}
     generate = master.section("generate")
     settings |= {f"generate.{key}": value for key, value in generate.items() if key not in ("seed", "seed_variable")}
     for question in master.questions:
@@ -131,4 +139,5 @@ def not_carried(master: OtterMaster) -> Iterator[str]:
             yield f"Cell {cell.number} loses its call of a plugin."
     for cell in master.ignored:
         if cell.first_line.strip("# ").lower() != "ignore":
-            yield f"Cell {cell.number} is left out, as otter leaves out a cell that starts `{cell.first_line[:40]}`."
+            start = cell.first_line[:_LONGEST_QUOTE]
+            yield f"Cell {cell.number} is left out, as otter leaves out a cell that starts `{start}`."

@@ -20,12 +20,15 @@ _SIZES_A_BRACKET = re.compile(r"\\(?:left|[bB]igg?[lrm]?)")
 
 
 @dataclass
-class _Group:
+class _Braces:
+    """What has been read so far within one pair of braces."""
+
     open_brackets: int = 0
     awaited_arguments: int = 0
 
 
 def converted(tex: str, is_displayed: bool) -> str:
+    """Strict LaTeX as MathML. Raises `UnreadableFormula` if math-core might crash or hang on it."""
     tokens = [token for token in tokenised(tex) if not token.isspace()]
     if sum(token.startswith("\\") for token in tokens) > MOST_COMMANDS or _has_too_many_open_brackets(tokens):
         raise UnreadableFormula
@@ -33,27 +36,30 @@ def converted(tex: str, is_displayed: bool) -> str:
 
 
 def _has_too_many_open_brackets(tokens: list[str]) -> bool:
-    """A bracket is closed only from within the same braces, and not by a command's argument."""
-    groups = [_Group()]
+    """Whether more than MOST_OPEN_BRACKETS are ever open at once.
+
+    A bracket is closed only from within the same braces, and not by a command's argument.
+    """
+    levels = [_Braces()]
     for before, token in zip(["", *tokens], tokens, strict=False):
-        group = groups[-1]
-        is_argument = group.awaited_arguments > 0
-        group.awaited_arguments -= is_argument
+        level = levels[-1]
+        is_argument = level.awaited_arguments > 0
+        level.awaited_arguments -= is_argument
         if token == "{":
-            groups.append(_Group())
-        elif token == "}" and len(groups) > 1:
-            groups.pop()
-            groups[-1].open_brackets += group.open_brackets
+            levels.append(_Braces())
+        elif token == "}" and len(levels) > 1:
+            levels.pop()
+            levels[-1].open_brackets += level.open_brackets
         elif _opens(token) and not _SIZES_A_BRACKET.fullmatch(before):
-            group.open_brackets += 1
+            level.open_brackets += 1
             if is_argument and token == "[":
-                group.open_brackets += 1  # After `\sqrt[3]` the argument is still to come, and may be a bracket.
-            if sum(each.open_brackets for each in groups) > MOST_OPEN_BRACKETS:
+                level.open_brackets += 1  # After `\sqrt[3]` the argument is still to come, and may be a bracket.
+            if sum(each.open_brackets for each in levels) > MOST_OPEN_BRACKETS:
                 return True
         elif _closes(token) and not is_argument:
-            group.open_brackets = max(0, group.open_brackets - 1)
+            level.open_brackets = max(0, level.open_brackets - 1)
         else:
-            group.awaited_arguments += _arity(token)
+            level.awaited_arguments += _arity(token)
     return False
 
 
@@ -77,6 +83,7 @@ def _sign(token: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _arity(token: str) -> int:
+    """How many arguments a command takes, found by trying it on math-core."""
     for arguments in range(3):
         with suppress(LatexError):
             _CONVERTER.convert_with_local_state(token + " x" * arguments, displaystyle=False)

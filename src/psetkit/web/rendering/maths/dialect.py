@@ -37,12 +37,15 @@ _ONLY_FOR_LOOKS = re.compile(
     r"\\(?:nonumber|notag|tiny|scriptsize|footnotesize|small|normalsize|[lL]arge|LARGE|[hH]uge|hfill?|strut)"
 )
 _LENGTH = re.compile(r"\s*[-+]?[\d.,]+\s*(?:pt|em|ex|mm|cm|in|px|mu|pc)\s*")
+_LONGEST_LENGTH = 16
 _TEXT_OR_COMMENT = re.compile(
     rf"{_TEXT.pattern}\s*\{{(?:[^{{}}]|\{{[^{{}}]*+\}})*+\}}|\\.|(?P<number>\d ?)?(?P<comment>%.*)"
 )
 
 
 def without_comments(tex: str) -> str:
+    """The formula without its `%` comments. Within `\\text`, a `%` is no comment."""
+
     def kept(found: re.Match[str]) -> str:
         if found["number"]:
             raise UnreadableFormula  # "95% of it" is no comment, and the marker should see the rest.
@@ -52,10 +55,12 @@ def without_comments(tex: str) -> str:
 
 
 def strict_tex(tokens: list[str]) -> str:
+    """A formula's tokens as LaTeX that math-core reads as MathJax would."""
     return _group(TokenReader([*tokens, ""]), "")
 
 
 def _group(reader: TokenReader, closer: str) -> str:
+    """Translate up to the `closer`. Several rows become a table."""
     rows = [row for row in _rows(reader, closer) if row.strip()]
     return _table("gathered", rows) if len(rows) > 1 else "".join(rows)
 
@@ -65,6 +70,7 @@ def _table(name: str, rows: list[str], columns: str = "") -> str:
 
 
 def _rows(reader: TokenReader, closer: str) -> list[str]:
+    """Translate up to the `closer`, row by row."""
     rows: list[str] = []
     row = cell = tag = ""
     while (token := reader.take()) != closer:
@@ -85,10 +91,10 @@ def _rows(reader: TokenReader, closer: str) -> list[str]:
 
 
 def _skip_length(reader: TokenReader) -> None:
-    """A line break may say how much room to leave. Any other bracket after it starts the next line."""
+    """Pass over the `[6pt]` after a line break. Any other bracket there starts the next line."""
     if reader.take_if("["):
         ahead: list[str] = []
-        while reader and len(ahead) < 16 and "]" not in ahead:
+        while reader and len(ahead) < _LONGEST_LENGTH and "]" not in ahead:
             ahead.append(reader.take())
         if not (ahead[-1] == "]" and _LENGTH.fullmatch("".join(ahead[:-1]))):
             reader.put_back(["[", *ahead])
@@ -142,6 +148,7 @@ def _delimiter(reader: TokenReader) -> str:
 
 
 def _environment(reader: TokenReader) -> str:
+    """Translate an environment, from its name to its end."""
     typed = reader.argument()
     name, columns = as_tex(typed).removesuffix("*"), ""
     if name in ("aligned", "gathered", "alignedat", "array") and (option := reader.option()) is not None:
@@ -160,7 +167,7 @@ def _environment(reader: TokenReader) -> str:
 
 
 def _text(command: str, tokens: list[str]) -> str:
-    """Words, in which formulas may stand between dollars, and signs such as `_` mean themselves."""
+    """Translate words, in which formulas may stand between dollars, and signs such as `_` mean themselves."""
     if command == r"\fbox":
         return r"{\boxed" + _text(r"\text", tokens) + "}"
     reader, pieces, words = TokenReader(tokens), [], ""

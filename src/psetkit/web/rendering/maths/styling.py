@@ -18,6 +18,7 @@ _CLASS_BY_STYLE = {
 _SIDES = ("left", "right", "top", "bottom")
 _ENCLOSURES = ("box", "updiagonalstrike", "downdiagonalstrike", "horizontalstrike")
 _COLOUR_UP_TO_HUE = {15: "red", 70: "orange", 170: "green", 260: "blue", 330: "purple", 360: "red"}
+_MOST_SATURATED_GREY = 0.2
 _LINE = "\N{COMBINING LOW LINE}"
 _NEGATION = "\N{COMBINING LONG SOLIDUS OVERLAY}"
 
@@ -32,6 +33,7 @@ CLASSES = {
 
 
 def restyle(root: Element) -> None:
+    """Replace every element's style by classes, in place."""
     for element in list(root.iter()):
         if classes := [*_from_style(element), *_redrawn(element)]:
             element.set("class", " ".join(classes))
@@ -55,11 +57,16 @@ def _from_style(element: Element) -> list[str]:
 
 
 def _colour(code: str) -> list[str]:
-    """The nearest that can be read on a light page and on a dark one. Black, white and grey are plain ink."""
+    """The class of the nearest colour that can be read on a light page and on a dark one.
+
+    Black, white and grey have none.
+    """
     if not re.fullmatch("#[0-9A-Fa-f]{6}", code):
         return []
     hue, saturation, _ = colorsys.rgb_to_hsv(*bytes.fromhex(code[1:]))
-    return [next(name for limit, name in _COLOUR_UP_TO_HUE.items() if hue * 360 <= limit)] if saturation > 0.2 else []
+    if saturation <= _MOST_SATURATED_GREY:
+        return []
+    return [next(name for limit, name in _COLOUR_UP_TO_HUE.items() if hue * 360 <= limit)]
 
 
 def _redrawn(element: Element) -> list[str]:

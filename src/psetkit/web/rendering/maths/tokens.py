@@ -11,15 +11,18 @@ class UnreadableFormula(Exception):
 
 
 def tokenised(tex: str) -> list[str]:
+    """Cut LaTeX into its commands and single characters."""
     return _TOKEN.findall(tex)
 
 
 def as_tex(tokens: Iterable[str]) -> str:
-    """A space follows each command word, or the next letter would become part of its name."""
+    """Join tokens into LaTeX. A space follows each command word, or the next letter would become part of its name."""
     return "".join(f"{token} " if token.startswith("\\") and token[1:].isalpha() else token for token in tokens)
 
 
 class TokenReader:
+    """Tokens that are taken from the front. It is true while any are left."""
+
     def __init__(self, tokens: Iterable[str]) -> None:
         self._reversed = list(tokens)[::-1]
 
@@ -30,6 +33,7 @@ class TokenReader:
         self._reversed += tokens[::-1]
 
     def take(self) -> str:
+        """Take the next token. A formula that has none left is unreadable."""
         if not self._reversed:
             raise UnreadableFormula
         return self._reversed.pop()
