@@ -17,3 +17,8 @@ def listed(names: Iterable[str]) -> str:
     """Names as a sentence has them: "a, b and c"."""
     *most, last = [*names] or [""]
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def quantity(number: float, noun: str) -> str:
+    """A number with its noun, as in "1 day" or "2 days"."""
+    return f"{number:g} {noun}{'' if number == 1 else 's'}"

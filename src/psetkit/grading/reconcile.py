@@ -13,7 +13,7 @@ from psetkit.grading.result import Doubt, DoubtKind
 from psetkit.notebooks import generated_cells
 from psetkit.notebooks.code import analyse, squeezed
 from psetkit.notebooks.masters import Master, MasterCell, Role
-from psetkit.notebooks.reading import SavedCell
+from psetkit.notebooks.reading import ADDED_CELL, SavedCell
 
 
 @dataclass
@@ -49,7 +49,7 @@ def reconcile(master: Master, submitted: list[SavedCell]) -> Reconciled:
     _note_matches(master, matching, in_order, result.fixes)
     result.cells = _rejoined(result.cells, result.fixes)
     for number, cell in enumerate(cell for cell in result.cells if cell.master is None):
-        cell.id = f"psetkit-added-{number + 1}"
+        cell.id = f"{ADDED_CELL}{number + 1}"
     ordered, moved = runnable_order(result.cells, result.fixes)
     assign_added_answers(master, result.cells, moved)
     for cell in result.cells:

@@ -10,6 +10,8 @@ from psetkit.course.submissions import Refused
 
 MOST_CELLS = 2000
 MOST_CODE_CHARACTERS = 2_000_000
+ADDED_CELL = "psetkit-added-"
+"""In a graded notebook, how the id starts of a cell that the student added."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +26,14 @@ class SavedCell:
     outputs: list[dict[str, Any]] = field(default_factory=list)
 
     @property
+    def is_added(self) -> bool:
+        """Whether it is a cell of a graded notebook that the student added."""
+        return self.id.startswith(ADDED_CELL)
+
+    @property
     def is_scaffolding(self) -> bool:
         """Whether psetkit put it in the release. In a graded notebook, a student's own cells have ids of ours too."""
-        return (self.grade_id or self.id).startswith("psetkit-") and not self.id.startswith("psetkit-added")
+        return (self.grade_id or self.id).startswith("psetkit-") and not self.is_added
 
     @property
     def can_be_repaired(self) -> bool:

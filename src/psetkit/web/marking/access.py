@@ -18,19 +18,26 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_TOKEN_BYTES = 24
 
 
 class Tokens:
+    """The secrets that admit a browser: one that all markers share, and some that work once."""
+
     def __init__(self) -> None:
-        self.shared = secrets.token_urlsafe(24)
+        self.shared = secrets.token_urlsafe(_TOKEN_BYTES)
         self._single_use: set[str] = set()
 
     def single_use(self) -> str:
-        """For a browser's command line, which other users of the machine can read."""
-        self._single_use.add(token := secrets.token_urlsafe(24))
+        """A new token that works once.
+
+        It is for a browser's command line, which other users of the machine can read.
+        """
+        self._single_use.add(token := secrets.token_urlsafe(_TOKEN_BYTES))
         return token
 
     def admit(self, token: str) -> bool:
+        """Whether a token is good. One for a single use is then spent."""
         if token in self._single_use:
             self._single_use.discard(token)
             return True
@@ -38,6 +45,7 @@ class Tokens:
 
 
 def guard(app: Flask, tokens: Tokens) -> None:
+    """Make the app refuse other hosts, other sites and browsers without a token, and ask each marker's name."""
     app.secret_key = secrets.token_bytes(32)
     # Cookies take no account of ports, and one browser may have two assignments open.
     app.config.update(SESSION_COOKIE_NAME=f"psetkit-{secrets.token_hex(4)}", SESSION_COOKIE_SAMESITE="Lax")

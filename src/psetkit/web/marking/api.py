@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
-from typing import Any
 
 from flask import Blueprint, Response, get_template_attribute, jsonify, render_template, request
 
@@ -18,10 +17,13 @@ from psetkit.workflows.marking import Comment, CommentRequest, ItemRequest, Mark
 api = Blueprint("api", __name__, url_prefix="/api/<question_id>")
 _background = ThreadPoolExecutor(1)
 
-State = dict[str, Any]
+State = dict[str, object]
+"""A reply, which static/view.js holds and the page is drawn from."""
 
 
 class Place(Request):
+    """A request that says where the marker is."""
+
     ids: tuple[str, ...] = ()
     """The submissions whose answers the page has open."""
 
@@ -41,7 +43,7 @@ class UndoRequest(Place):
 
 
 class ItemAndPlace(ItemRequest, Place):
-    pass
+    """A change to the rubric, with the answers whose panel is to be drawn again."""
 
 
 class PreviewRequest(Place):
@@ -65,6 +67,7 @@ def _in_turn(route: Callable[[Marking], State]) -> Callable[[str], Response]:
 @api.post("/open")
 @_in_turn
 def open_answer(marks: Marking) -> State:
+    """Move to another answer, after making final the marks of those that are left."""
     move = MoveRequest.model_validate_json(request.data)
     if move.finish:
         marks.finish(who(), _by_student(move.finish))
@@ -90,7 +93,9 @@ def save_comment(marks: Marking) -> State:
 @api.post("/finish")
 @_in_turn
 def finish(marks: Marking) -> State:
-    return _saved(marks, marks.finish(who(), _by_student(FinishRequest.model_validate_json(request.data).versions)))
+    """Make marks final without leaving their answers."""
+    versions = _by_student(FinishRequest.model_validate_json(request.data).versions)
+    return _saved(marks, marks.finish(who(), versions))
 
 
 @api.post("/item")
@@ -113,6 +118,7 @@ def undo(marks: Marking) -> State:
 
 @api.post("/stay")
 def stay(question_id: str) -> State:
+    """Note that the marker still has these answers open, and give the progress and who else has."""
     keys = [(question_id, submission) for submission in Place.model_validate_json(request.data).ids]
     marking().presence.note(who(), keys)
     scores = marking().of(question_at(question_id)).scores()
@@ -122,12 +128,14 @@ def stay(question_id: str) -> State:
 
 @api.post("/preview")
 def preview(question_id: str) -> State:
+    """Give a marker's words as the student will read them."""
     wanted, question = PreviewRequest.model_validate_json(request.data), question_at(question_id)
     score = marking().score_at(question, wanted.ids[0]) if wanted.ids else None
     return {"html": marking().previewer.html(wanted.text, question, score.answer.other_numbers if score else "")}
 
 
 def _opened(marks: Marking, move: Move, ids: Sequence[str]) -> State:
+    """Make a move, and give the panel and the HTML of the answer that it leads to."""
     scores = marks.scores()
     own = own_students(scores)
     group, following = marking().choose(scores, who(), move, ids, own)
@@ -157,7 +165,10 @@ def _opened(marks: Marking, move: Move, ids: Sequence[str]) -> State:
 
 
 def _offer(precedent: Precedent) -> State:
-    """What the page copies from. It is what the marker is shown, whatever becomes of that answer's mark meanwhile."""
+    """The mark that the page offers to copy.
+
+    It stays as the marker is shown it, whatever becomes of that mark meanwhile.
+    """
     return {
         "html": str(get_template_attribute("precedent.html", "offer")(precedent)),
         "mark": vars(precedent.score.mark),
@@ -167,7 +178,10 @@ def _offer(precedent: Precedent) -> State:
 
 
 def _saved(marks: Marking, versions: dict[str, str]) -> State:
-    """The versions are those that the change left. If a colleague's change has come since, the next is refused."""
+    """The panel after a change, with the versions that the change left.
+
+    If a colleague's change has come since, the next is refused.
+    """
     return _panel(marks, list(versions)) | {"versions": {marking().id_of(each): versions[each] for each in versions}}
 
 
@@ -178,4 +192,5 @@ def _panel(marks: Marking, students: list[str]) -> State:
 
 
 def _by_student(versions: dict[str, str]) -> dict[str, str]:
+    """Versions by student, from those by submission that the page sends."""
     return {marking().student_at(submission).id: seen for submission, seen in versions.items()}

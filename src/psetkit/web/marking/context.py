@@ -5,7 +5,7 @@ from werkzeug.wrappers import Response
 
 from psetkit.records.questions import Question
 from psetkit.web.marking.session import MarkingSession
-from psetkit.web.marking.work import StudentWork
+from psetkit.web.marking.work import SubmittedWork
 from psetkit.workflows.marking import QuestionScores
 
 
@@ -15,10 +15,12 @@ def marking() -> MarkingSession:
 
 
 def who() -> str:
+    """The name that this marker gave."""
     return str(session["who"])
 
 
 def named() -> bool:
+    """Whether this marker has chosen to see students' names."""
     return bool(session.get("named"))
 
 
@@ -26,12 +28,12 @@ def question_at(question_id: str) -> Question:
     return marking().questions.get(question_id) or abort(404, "There is no such question.")
 
 
-def work_at(submission: str) -> StudentWork:
+def work_at(submission: str) -> SubmittedWork:
     return marking().work(submission, named=named())
 
 
 def own_students(scores: QuestionScores) -> set[str]:
-    """Those in this marker's queue: all, for one who has no share or is helping the others."""
+    """The students in this marker's queue: all, for one who has no share or is helping the others."""
     shares = marking().shares()
     marker = shares.marker_called(who())
     if marker is None or session.get("helping"):

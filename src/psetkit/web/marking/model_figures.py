@@ -16,7 +16,7 @@ _running = threading.Lock()
 
 
 def model_figures(course: Course, assignment: Assignment, view: QuestionView) -> list[str]:
-    """As data: URIs, those that match the figures shown with a student's answer to this question."""
+    """The solution's figures that match those shown with a student's answer to this question, as data: URIs."""
     outputs = _outputs(course, assignment, view)
     cells = [
         SavedCell(cell.cell_type, "", id=cell.id, grade_id=cell.name, outputs=outputs.get(cell.id, []))
@@ -27,7 +27,7 @@ def model_figures(course: Course, assignment: Assignment, view: QuestionView) ->
 
 
 def _outputs(course: Course, assignment: Assignment, view: QuestionView) -> Outputs:
-    """The solution is run when its figures are first wanted, and again only when the master changes."""
+    """What the solution's cells show. It is run when they are first wanted, and again only when the master changes."""
     name = fingerprint(
         [(cell.id, cell.source) for cell in view.master.cells if cell.is_code], digest_of(assignment.files)
     )

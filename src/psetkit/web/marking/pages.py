@@ -1,6 +1,7 @@
 """The pages, and the files that students handed in."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 from flask import Blueprint, abort, redirect, render_template, request, send_file, session, url_for
 from werkzeug.wrappers import Response
@@ -9,14 +10,16 @@ from psetkit.records import policy
 from psetkit.records.book import class_grades, fingerprint
 from psetkit.records.grades import Score, State
 from psetkit.records.key_alerts import key_alerts
-from psetkit.records.ledger import Student
+from psetkit.records.ledger import Ledger, Student
+from psetkit.records.questions import Question
+from psetkit.records.shares import Shares
 from psetkit.records.unequal_marks import unequal_marks
 from psetkit.web.marking.answer_view import document_html, files_of
 from psetkit.web.marking.context import back, marking, named, own_students, question_at, who, work_at
 from psetkit.web.marking.model_figures import model_figures
-from psetkit.web.marking.queue import progress, waits
+from psetkit.web.marking.queue import Progress, progress, waits
 from psetkit.web.marking.session import remarks_on
-from psetkit.web.marking.work import StudentWork, label
+from psetkit.web.marking.work import SubmittedWork, label
 from psetkit.web.rendering.pictures import picture_type
 from psetkit.workflows.amending import settle
 from psetkit.workflows.marking import OutOfDate, set_settled
@@ -26,8 +29,35 @@ from psetkit.workflows.sharing import LONGEST_NAME, marker_name
 pages = Blueprint("pages", __name__)
 
 
+@dataclass(frozen=True)
+class QuestionRow:
+    """One question's row in the overview."""
+
+    question: Question
+    progress: Progress
+    by_marker: dict[str, Progress]
+    mean: float | None
+    """Of the scores that are final."""
+    doubted: int
+
+
+def _row(question: Question, scores: list[Score], ledger: Ledger, shares: Shares) -> QuestionRow:
+    shared_out: defaultdict[str | None, list[Score]] = defaultdict(list)
+    for score in scores:
+        shared_out[marking().marker_of(score, ledger, shares)].append(score)
+    final = [score.points for score in scores if not score.pending]
+    return QuestionRow(
+        question,
+        progress(scores),
+        by_marker={marker: progress(shared_out[marker]) for marker in shares.markers},
+        mean=sum(final) / len(final) if final else None,
+        doubted=sum(bool(score.doubts) for score in scores),
+    )
+
+
 @pages.route("/name", methods=["GET", "POST"])
 def name() -> str | Response:
+    """Ask for the marker's name, or take it."""
     if typed := marker_name(request.form.get("who", "")):
         marking().presence.note(session.get("who", ""), [])
         session["who"] = marking().shares().marker_called(typed) or typed
@@ -43,26 +73,20 @@ def toggle_names() -> Response:
 
 @pages.get("/")
 def overview() -> str:
+    """The front page: each question's progress, and all else that keeps a grade from being final."""
     marking().presence.note(who(), [])
     # Marks change penalties, and the marking ends on this page.
-    grades, rows = class_grades(marking().gradebook, marking().assignment.name, to_mirror=True), []
+    grades = class_grades(marking().gradebook, marking().assignment.name, to_mirror=True)
     graded, shares = [grade for grade in grades if grade.scores], marking().shares()
-    shared: list[dict[str, dict[str, int]]] = []
+    rows = []
     for place, question in enumerate(marking().questions.values()):
         scores = [score for grade in graded for score in grade.scores[place : place + 1]]
-        final = [score.points for score in scores if not score.pending]
-        mean, doubted = sum(final) / len(final) if final else None, sum(bool(score.doubts) for score in scores)
-        shared_out: defaultdict[str | None, list[Score]] = defaultdict(list)
-        for score in scores:
-            shared_out[marking().marker_of(score, grades.ledger, shares)].append(score)
-        by_marker = {marker: progress(shared_out[marker]) for marker in shares.markers}
-        shared.append(by_marker)
-        rows.append({"question": question, "mean": mean, "doubted": doubted, "by_marker": by_marker} | progress(scores))
+        rows.append(_row(question, scores, grades.ledger, shares))
     doubts = [(group, DOUBTS[group.kind], fingerprint(group.students)) for group in grades.doubt_groups()]
     return render_template(
         "overview.html",
         rows=rows,
-        by_marker={marker: [each[marker] for each in shared] for marker in shares.markers},
+        by_marker={marker: [row.by_marker[marker] for row in rows] for marker in shares.markers},
         graded=graded,
         doubts=doubts,
         unequal=unequal_marks(marking().course, grades),
@@ -78,6 +102,7 @@ def overview() -> str:
 
 @pages.post("/settle/<name>")
 def settle_group(name: str) -> Response:
+    """Settle a group of doubts, unless its students have changed since the page was shown."""
     assignment = marking().assignment.name
     for group in class_grades(marking().gradebook, assignment).doubt_groups():
         if (group.name, fingerprint(group.students)) == (name, request.form["version"]):
@@ -93,7 +118,7 @@ def question(question_id: str) -> str:
 
 @pages.get("/question/<question_id>/figures")
 def figures(question_id: str) -> dict[str, str]:
-    """With the numbers of the `answer` that is named, if one is."""
+    """The model answer's figures, with the numbers of the `answer` that is named, if one is."""
     question, submission = question_at(question_id), request.args.get("answer")
     assignment, view = marking().assignment, marking().views[question.id]
     if submission and (score := marking().score_at(question, submission)) and (own := marking().own_view(score)):
@@ -131,6 +156,7 @@ def students() -> str:
 
 @pages.get("/student/<submission>")
 def student(submission: str) -> str:
+    """One student's whole submission, with each mark beside its answer."""
     work, masters = work_at(submission), marking().assignment.masters
     grades = class_grades(marking().gradebook, marking().assignment.name, work.student.id)
     grade, ledger = grades.grades[work.student.id], grades.ledger
@@ -141,7 +167,7 @@ def student(submission: str) -> str:
     parts = [
         {
             "html": work.html(cell),
-            "is_own": cell.id in answer_cells or cell.id.startswith("psetkit-added"),
+            "is_own": cell.id in answer_cells or cell.is_added,
             "score": unplaced.pop(f"{master.name}/{cell.grade_id}", None),
         }
         for master in masters
@@ -163,6 +189,7 @@ def student(submission: str) -> str:
 
 @pages.post("/student/<submission>/remark")
 def toggle_remark(submission: str) -> Response:
+    """Settle a doubt or dismiss a note, or else take that back."""
     gradebook, assignment, student = marking().gradebook, marking().assignment.name, marking().student_at(submission).id
     for remark in remarks_on(student, class_grades(gradebook, assignment, student).ledger):
         if remark.key == request.form["remark"]:
@@ -173,6 +200,7 @@ def toggle_remark(submission: str) -> Response:
 
 @pages.get("/file/<submission>/<int:number>")
 def file(submission: str, number: int) -> Response:
+    """A file as it was handed in."""
     work, name = _file_at(submission, number)
     kind, shown = picture_type(name) or "application/octet-stream", work.shown_names[name]
     safe_name = "".join(character if character.isprintable() else "_" for character in shown.rpartition("/")[2])
@@ -185,16 +213,20 @@ def file(submission: str, number: int) -> Response:
 
 @pages.get("/file/<submission>/<int:number>/shown")
 def document(submission: str, number: int) -> dict[str, str]:
+    """A PDF, notebook or text file, as HTML to show in the page."""
     return {"html": document_html(*_file_at(submission, number))}
 
 
-def _file_at(submission: str, number: int) -> tuple[StudentWork, str]:
+def _file_at(submission: str, number: int) -> tuple[SubmittedWork, str]:
     work = work_at(submission)
-    return (work, list(work.files)[number]) if number < len(work.files) else abort(404, "There is no such file.")
+    if number >= len(work.files):
+        abort(404, "There is no such file.")
+    return work, list(work.files)[number]
 
 
 @pages.app_template_global()
 def label_of(student: str) -> str:
+    """What this marker sees a student called."""
     submission = marking().id_of(student)
     return label(marking().student_at(submission), submission, named=named())
 

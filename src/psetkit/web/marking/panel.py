@@ -1,13 +1,12 @@
 """What the panel beside an answer shows, as the data from which the page's script draws it."""
 
 from collections import Counter
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 from psetkit.records import policy
 from psetkit.records.book import fingerprint
 from psetkit.records.grades import Review, Score
-from psetkit.records.marks import HistoryEntry, Mark
+from psetkit.records.marks import HistoryEntry, Item, Mark
 from psetkit.records.reasons import reasons, unexplained
 from psetkit.web.marking.queue import Group, own_progress
 from psetkit.web.marking.session import MarkingSession
@@ -19,25 +18,15 @@ MOST_COMMENTS = 200
 
 def panel_state(
     marking: MarkingSession, scores: QuestionScores, group: Group, who: str, own: Collection[str]
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """The question's rubric and progress, and the mark of a group of answers unless that is empty."""
     everyone, question = list(scores.by_student.values()), marking.of(scores.question)
     given = Counter(score.mark for score in everyone)
-    uses: Counter[int] = Counter()
-    for mark, count in given.items():
-        uses.update({item.id: count for item in mark.ticked(scores.rubric)})
-    parts = _parts_of_full_marks(scores)
     worded = marking.their_numbers.rubric(group[0], scores.rubric) if group else scores.rubric
-    state: dict[str, Any] = {
+    state: dict[str, object] = {
         "progress": own_progress(everyone, own),
         "rubric_version": fingerprint(scores.rubric),
-        "rubric": [
-            vars(item)
-            | {"html": {name: line_html(getattr(shown, name)) for name in ("text", "missed", "note")}}
-            | {"uses": uses[item.id], "in_full": item.in_full_marks, "is_part": item.id in parts}
-            for item, shown in zip(scores.rubric, worded, strict=True)
-            if not item.removed
-        ],
+        "rubric": list(_rubric_rows(scores, worded, given)),
         "comments": _earlier_comments(given, group[0].mark if group else Mark()),
         "versions": {marking.id_of(score.student): version(score) for score in group},
         "latest_change": question.latest_change(who),
@@ -68,6 +57,26 @@ def panel_state(
             if each.student_id in (None, score.student)
         ],
     }
+
+
+def _rubric_rows(scores: QuestionScores, worded: Sequence[Item], given: Counter[Mark]) -> Iterator[dict[str, object]]:
+    """Each item, with its HTML as it is `worded` for this student, and how many of the `given` marks have it."""
+    uses: Counter[int] = Counter()
+    for mark, count in given.items():
+        uses.update({item.id: count for item in mark.ticked(scores.rubric)})
+    parts = _parts_of_full_marks(scores)
+    for item, shown in zip(scores.rubric, worded, strict=True):
+        if not item.removed:
+            yield vars(item) | {
+                "html": {
+                    "text": line_html(shown.text),
+                    "missed": line_html(shown.missed),
+                    "note": line_html(shown.note),
+                },
+                "uses": uses[item.id],
+                "in_full": item.in_full_marks,
+                "is_part": item.id in parts,
+            }
 
 
 def _earlier_comments(given: Counter[Mark], current: Mark) -> list[str]:

@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass
 
-from psetkit.notebooks.reading import SavedCell
 from psetkit.records.grades import Score
 from psetkit.records.marks import Item
 from psetkit.web.marking.queue import waits
 from psetkit.web.marking.session import MarkingSession
-from psetkit.web.marking.work import StudentWork
+from psetkit.web.marking.work import SubmittedWork
 from psetkit.web.rendering.differences import Segment, differences, differences_html
 from psetkit.workflows.marking import QuestionScores
 
 
 @dataclass(frozen=True)
 class Precedent:
+    """A marked answer, and how it differs from the one on the screen."""
+
     score: Score
-    work: StudentWork
+    work: SubmittedWork
     ticked: list[Item]
     is_identical: bool
     segments: list[Segment]
@@ -32,8 +33,10 @@ class Precedent:
         return differences_html(self.segments)
 
 
-def precedent_for(marking: MarkingSession, scores: QuestionScores, score: Score, work: StudentWork) -> Precedent | None:
-    """Only an answer that waits for a mark has one."""
+def precedent_for(
+    marking: MarkingSession, scores: QuestionScores, score: Score, work: SubmittedWork
+) -> Precedent | None:
+    """The marked answer that is most like this one. None unless this waits for a mark, and one is alike."""
     if not waits(score) or score.mark.unfinished_by:
         return None
     marked = [
@@ -55,11 +58,6 @@ def precedent_for(marking: MarkingSession, scores: QuestionScores, score: Score,
         "outputs": is_code or marking.views[score.question.id].rests_on_output,
         "other files": work.has_other_files or theirs.has_other_files,
     }
-    segments = differences(_text(other, theirs), _text(score, work), is_code=is_code)
+    segments = differences(theirs.typed(other.answer), work.typed(score.answer), is_code=is_code)
     not_compared = [name for name, is_there in unseen.items() if is_there]
     return Precedent(other, theirs, ticked, is_identical=False, segments=segments, not_compared=not_compared)
-
-
-def _text(score: Score, work: StudentWork) -> str:
-    cells = [SavedCell("code" if each.is_code else "markdown", each.text) for each in score.answer.written]
-    return "\n\n".join(work.discreet_cell(cell).source for cell in cells)

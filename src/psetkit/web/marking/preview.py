@@ -12,6 +12,8 @@ _WHY_A_GAP = '<p class="quiet">An answer’s value is left out, unless the feedb
 
 
 class Previewer:
+    """Renders a marker's words without the answers' values, and says so where one was taken out."""
+
     def __init__(self, course: Course, assignment: str, their_numbers: TheirNumbers) -> None:
         self._withholders, self._preparing = Withholders(course, assignment, their_numbers), threading.Lock()
 

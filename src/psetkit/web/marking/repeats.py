@@ -22,13 +22,14 @@ class _Latest:
 
 
 class Replies:
-    """A page numbers its requests, and sends one again if it hears nothing. It then gets the reply that it missed."""
+    """Keeps the last reply to each page, which numbers its requests and sends one again if it hears nothing."""
 
     def __init__(self) -> None:
         self._latest_of: Callable[[str], _Latest] = lru_cache(MOST_PAGES)(lambda page: _Latest())
         self._finding = threading.Lock()
 
     def once(self, page: str, number: int, carry_out: Callable[[], Response]) -> Response:
+        """Carry out a request, or give its reply again if that has been done. One that was overtaken is refused."""
         with self._finding:
             latest = self._latest_of(page)
         with latest.lock:

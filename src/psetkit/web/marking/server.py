@@ -22,10 +22,12 @@ from psetkit.web.marking.session import MarkingSession
 from psetkit.web.marking.sharing import sharing
 from psetkit.web.marking.unequal import unequal
 from psetkit.web.rendering import pages as rendered
-from psetkit.web.rendering.markup import line_html
+from psetkit.web.rendering.filters import FILTERS
 from psetkit.workflows.marking import OutOfDate, version
 
 LARGEST_REQUEST_BYTES = 2**21
+THREADS = 8
+MOST_FAULTS_NAMED = 3
 USUAL_PORTS = range(20_000, 30_000)
 """Below those that the system hands out by itself."""
 
@@ -33,8 +35,8 @@ USUAL_PORTS = range(20_000, 30_000)
 def create_app(marking: MarkingSession, tokens: Tokens) -> Flask:
     app = Flask(__name__)
     app.extensions["marking"] = marking
-    app.jinja_env.globals.update(marking=marking, line_html=line_html, version=version)
-    app.jinja_env.filters["points"] = lambda points: f"{round(points, 2):g}"
+    app.jinja_env.globals.update(marking=marking, version=version)
+    app.jinja_env.filters |= FILTERS
     guard(app, tokens)
     app.register_blueprint(pages)
     app.register_blueprint(api)
@@ -50,14 +52,13 @@ def create_app(marking: MarkingSession, tokens: Tokens) -> Flask:
     return app
 
 
-def _refusal(error: Exception) -> tuple[Any, int]:
+def _refusal(error: Exception) -> tuple[str | dict[str, str | None], int]:
+    """The reply to a request that failed: JSON for the page's script, and otherwise a page."""
     if isinstance(error, HTTPException):
         message, status = error.description, error.code or 500
     elif isinstance(error, ValidationError):
-        message, status = (
-            " ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors()[:3]),
-            400,
-        )
+        faults = error.errors()[:MOST_FAULTS_NAMED]
+        message, status = " ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in faults), 400
     else:
         message, status = str(error), 409 if isinstance(error, OutOfDate) else 400
     if request.accept_mimetypes.best == "application/json":
@@ -66,13 +67,13 @@ def _refusal(error: Exception) -> tuple[Any, int]:
 
 
 def serve(marking: MarkingSession, port: int | None, announce: Callable[[int, Tokens], None]) -> None:
-    """Until the process is interrupted."""
+    """Serve the marking page until the process is interrupted. `announce` is given the port and the tokens."""
     tokens = Tokens()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     server: Any = create_server(
         create_app(marking, tokens),
         sockets=[_listen(marking, port)],
-        threads=8,
+        threads=THREADS,
         max_request_body_size=LARGEST_REQUEST_BYTES,
     )
     gc.freeze()  # Or each full collection, through all that nbgrader imported, holds up a keystroke.

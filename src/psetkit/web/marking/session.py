@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.masters import Assignment
+from psetkit.notebooks.reading import ADDED_CELL
 from psetkit.records import book, mirror_rows, policy
 from psetkit.records.decisions import Settlement
 from psetkit.records.gradebook import Gradebook
@@ -18,7 +19,7 @@ from psetkit.web.marking.likeness import Likenesses
 from psetkit.web.marking.preview import Previewer
 from psetkit.web.marking.queue import Group, Move, Presence, waiting_after, waits
 from psetkit.web.marking.repeats import Replies
-from psetkit.web.marking.work import StudentWork
+from psetkit.web.marking.work import SubmittedWork
 from psetkit.web.rendering.pictures import inlined
 from psetkit.workflows.following_masters import follow_masters, questions_of
 from psetkit.workflows.marking import Marking, QuestionScores
@@ -35,11 +36,15 @@ class Remark:
 
     @property
     def key(self) -> str:
+        """What a form sends to name the remark, in the state in which it was shown."""
         return book.fingerprint(self.text, self.settlement is not None)
 
 
 class MarkingSession:
-    """In the browser a student is known by the random id of their submission, which hides their name."""
+    """What the server keeps of an assignment while it is marked.
+
+    In the browser a student is known by the random id of their submission, which hides their name.
+    """
 
     def __init__(self, gradebook: Gradebook, assignment: Assignment) -> None:
         self.gradebook, self.assignment, self.course = gradebook, assignment, gradebook.course
@@ -50,14 +55,7 @@ class MarkingSession:
         self._ids: dict[str, str] = {}
         self._students: dict[str, Student] = {}
         self._has_files: dict[tuple[str, str], bool] = {}
-        graded = self._ledger()
-        if {(each.path, each.points) for each in graded.questions} != {
-            (each.path, each.points) for each in questions_of(assignment)
-        }:
-            fault = (
-                "has other questions or points than when it was graded" if graded.questions else "has not been graded"
-            )
-            raise PsetkitError(f"{assignment.name} {fault}. Run `psetkit grade {assignment.name}` first.")
+        _require_graded(assignment, self._ledger())
         self.leftovers = follow_masters(gradebook, assignment, tests_too=False)
         ledger, source = self._ledger(), self.course.folder("source", assignment.name)
         self.questions = {each.id: policy.counted(each, ledger) for each in ledger.questions}
@@ -68,6 +66,7 @@ class MarkingSession:
         }
 
     def of(self, question: Question) -> Marking:
+        """What reads and changes one question's marks."""
         return Marking(self.gradebook, self.assignment.name, question)
 
     def own_view(self, score: Score) -> QuestionView | None:
@@ -82,6 +81,7 @@ class MarkingSession:
         return self.of(question).scores([student]).by_student.get(student)
 
     def id_of(self, student: str) -> str:
+        """The id of a student's submission."""
         if student not in self._ids:
             self._read_ids()
         return self._ids[student]
@@ -93,8 +93,8 @@ class MarkingSession:
             raise PsetkitError("There is no such submission.")
         return self._students[submission]
 
-    def work(self, submission: str, *, named: bool) -> StudentWork:
-        return StudentWork(self.course, self.assignment, self.student_at(submission), submission, named=named)
+    def work(self, submission: str, *, named: bool) -> SubmittedWork:
+        return SubmittedWork(self.course, self.assignment, self.student_at(submission), submission, named=named)
 
     def groups(self, scores: QuestionScores) -> list[Group]:
         """The answers that are marked together, with like ones next to each other."""
@@ -122,11 +122,12 @@ class MarkingSession:
             if move in ("next", "resume"):
                 chosen = next(waiting, [])
             elif move in ("after", "before"):
-                chosen = groups[(place + 1 if move == "after" else max(place, 0) - 1) % len(groups)] if groups else []
+                beside = place + 1 if move == "after" else max(place, 0) - 1
+                chosen = groups[beside % len(groups)] if groups else []
+            elif place >= 0:
+                chosen = [each for each in groups[place] if move == "group" or each.student in wanted]
             else:
-                chosen = (
-                    [each for each in groups[place] if move == "group" or each.student in wanted] if place >= 0 else []
-                )
+                chosen = []
             self.presence.note(who, self._keys(chosen))
             return chosen, next(waiting, [])
 
@@ -154,7 +155,10 @@ class MarkingSession:
         return sorted({section for student in students if not student.has_left for section in student.sections})
 
     def comments_on_code(self, score: Score) -> list[str]:
-        """The formgrader keeps a comment on automatic work with the answer's cell, not with its tests."""
+        """The formgrader's comments on an automatic question.
+
+        It keeps them with the answer's cell, not with its tests.
+        """
         if not score.question.automatic:
             return []
         with self.gradebook.reading() as connection:
@@ -176,7 +180,10 @@ class MarkingSession:
         return [(score.question.id, self.id_of(score.student)) for score in group]
 
     def _identity(self, score: Score, ledger: Ledger) -> Hashable:
-        """Equal only for answers that must get the same mark. The digest covers what was typed, and nothing else."""
+        """A value that is equal only for answers that must get the same mark.
+
+        The digest covers what was typed, and nothing else.
+        """
         answer, result, own = score.answer, ledger.results[score.student][-1], ledger.team(score.student)[0]
         if not answer.digest or result.problem:
             return own
@@ -187,7 +194,7 @@ class MarkingSession:
             is_known = all(verdict.given for verdict in undecided)
             return score.verdicts, "" if is_known else answer.digest, answer.other_numbers
         # Code, and a cell that the student added, may show output of its own.
-        has_own_cells = len(answer.cells) != 1 or answer.cells[0].startswith("psetkit-added")
+        has_own_cells = len(answer.cells) != 1 or answer.cells[0].startswith(ADDED_CELL)
         if not answer.is_blank and (self.views[score.question.id].rests_on_output or has_own_cells):
             return own
         if (score.student, result.digest) not in self._has_files:
@@ -197,7 +204,16 @@ class MarkingSession:
         return own if has_files else (answer.digest, answer.score, answer.numbers_that_matter)
 
 
+def _require_graded(assignment: Assignment, ledger: Ledger) -> None:
+    """Refuse an assignment unless the gradebook has the masters' questions, with their points."""
+    graded = {(each.path, each.points) for each in ledger.questions}
+    if graded != {(each.path, each.points) for each in questions_of(assignment)}:
+        fault = "has other questions or points than when it was graded" if graded else "has not been graded"
+        raise PsetkitError(f"{assignment.name} {fault}. Run `psetkit grade {assignment.name}` first.")
+
+
 def remarks_on(student: str, ledger: Ledger) -> list[Remark]:
+    """The doubts and notes of a student's newest result, each with who settled it."""
     result = ledger.results[student][-1]
     settled = {each.text: each for each in ledger.decided(Settlement, student, result.digest)}
     doubts = [Remark(doubt.text, True, settled.get(doubt.text)) for doubt in result.doubts]

@@ -20,6 +20,7 @@ def shares() -> str:
 
 @sharing.post("/shares")
 def save_shares() -> Response:
+    """Share out the marking in the `way` of the button that was pressed."""
     form, way = request.form, request.form["way"]
     names = [] if way == "none" else [line for line in form["markers"].splitlines() if line.strip()]
     by_question, by_section = {}, {}

@@ -4,7 +4,6 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from markupsafe import Markup
 from werkzeug.wrappers import Response
 
-from psetkit.notebooks.reading import SavedCell
 from psetkit.records.book import class_grades
 from psetkit.records.grades import Score
 from psetkit.records.unequal_marks import unequal_marks
@@ -38,6 +37,7 @@ def page() -> str:
 
 @unequal.post("/unequal/<version>")
 def decide(version: str) -> Response:
+    """Record that a group's different marks are meant, or take that back."""
     set_meant(marking().gradebook, marking().assignment.name, version, who(), meant=request.form["meant"] == "yes")
     return redirect(url_for(".page"))
 
@@ -50,20 +50,18 @@ def _cells_of(score: Score) -> list[str]:
 def _differences(score: Score, other: Score) -> list[Markup]:
     """Each place where one answer differs from another as typed, with a few words on either side."""
     is_code = any(passage.is_code for passage in score.answer.written)
-    runs = differences(_typed(other), _typed(score), is_code=is_code)
-    texts = ["", *(run.new for run in runs), ""]
+    segments = differences(_typed(other), _typed(score), is_code=is_code)
+    texts = ["", *(each.new for each in segments), ""]
     return [
         Markup("{} <mark>{}</mark> {}").format(
-            " ".join(texts[place].split()[-CONTEXT_WORDS:]),
-            run.new.strip() or "‸",
-            " ".join(texts[place + 2].split()[:CONTEXT_WORDS]),
+            " ".join(before.split()[-CONTEXT_WORDS:]),
+            segment.new.strip() or "‸",
+            " ".join(after.split()[:CONTEXT_WORDS]),
         )
-        for place, run in enumerate(runs)
-        if run.differs
+        for before, segment, after in zip(texts, segments, texts[2:], strict=False)
+        if segment.differs
     ]
 
 
 def _typed(score: Score) -> str:
-    work = work_at(marking().id_of(score.student))
-    cells = (SavedCell("code" if each.is_code else "markdown", each.text) for each in score.answer.written)
-    return "\n".join(work.discreet_cell(cell).source for cell in cells)
+    return work_at(marking().id_of(score.student)).typed(score.answer)

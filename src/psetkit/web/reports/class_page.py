@@ -24,12 +24,15 @@ from psetkit.web.reports.wrong_answers import SharedValue, SlipMade, accepted_pa
 
 @dataclass(frozen=True)
 class Distribution:
+    """The class's scores on the whole assignment, or on part of it."""
+
     title: str
     scores: list[float]
     possible: float
 
     @property
     def bins(self) -> tuple[float, list[int]]:
+        """The width of the histogram's bins, and their counts."""
         return measures.histogram(self.scores, self.possible)
 
     @property
@@ -45,6 +48,8 @@ class Distribution:
 
 @dataclass(frozen=True)
 class Report:
+    """What `write_report` wrote and found."""
+
     path: Path
     alerts: list[KeyAlert]
     """The questions whose key may be wrong."""
@@ -71,7 +76,7 @@ def write_report(
         slips += slips_made(scores)
         groups += shared_values(course, assignment, name, scores, alerts)
     groups.sort(key=lambda group: -len(group.students))
-    columns = [[measures.without_extra(score) for score in scores] for scores in by_question]
+    points = [[measures.without_extra(score) for score in scores] for scores in by_question]
     states = Counter("excused" if grade.extension.excused else grade.state.value for grade in everyone)
     about = "Grades: " + ", ".join(f"{states[name]} {name}" for name in [*reversed(State), "excused"] if states[name])
     leads, not_compared = find_and_render(course, everyone, earlier)
@@ -83,19 +88,20 @@ def write_report(
         accepted=[part for scores in by_question for part in accepted_parts(scores)],
         students=len(grades),
         distributions=_distributions(grades, questions),
-        questions=list(zip(questions, measures.measures(columns), strict=True)),
+        questions=list(zip(questions, measures.measures(points), strict=True)),
         slips=sorted(slips, key=lambda slip: -len(slip.students)),
         groups=groups,
         forms=compare_forms(scores_by_question(everyone)),
         fewest_on_a_form=FEWEST_ON_A_FORM,
         leads=leads,
-        fewest=measures.FEWEST_TO_CORRELATE,
+        fewest_to_correlate=measures.FEWEST_TO_CORRELATE,
     )
     write_output(course, path, page(title, body), b"<title>Report on ")
     return Report(path, alerts, not_compared)
 
 
 def _distributions(grades: list[Grade], questions: list[Question]) -> list[Distribution]:
+    """The final scores and, while some are not final, those of the automatic questions."""
     final = [grade.score for grade in grades if grade.score is not None]
     found = [Distribution("Final scores, after late penalties", final, grades[0].possible)]
     possible = sum(question.points for question in questions if question.automatic)

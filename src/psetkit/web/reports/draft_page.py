@@ -15,8 +15,11 @@ from psetkit.workflows.drafts import Draft
 
 @dataclass(frozen=True)
 class Wording:
+    """How a page shows and explains one status."""
+
     sign: str
     look: str
+    """The sign's class in the stylesheet."""
     word: str
     meaning: str = ""
 
@@ -57,22 +60,27 @@ WORDING = {
 
 @dataclass(frozen=True)
 class QuestionFindings:
+    """What a dry run found in each part of one question."""
+
     title: str
     findings: list[Finding]
 
     @property
     def right(self) -> list[str]:
+        """The labels of the parts that are right."""
         return [each.label for each in self.findings if each.status is Status.RIGHT]
 
     @property
     def others(self) -> list[Finding]:
-        """An unanswered question gets one line."""
+        """The findings of the other parts. An unanswered question gets one line."""
         if all(each.status is Status.MISSING for each in self.findings):
             return [Finding("", Status.MISSING)]
         return [each for each in self.findings if each.status is not Status.RIGHT]
 
 
 class DraftPages:
+    """Makes the page of each draft of an assignment."""
+
     def __init__(self, settings: Settings, assignment: Assignment) -> None:
         self._settings, self._title = settings, f"Dry run of {assignment.name}"
         self._titles = titles(assignment.masters)
@@ -86,6 +94,7 @@ class DraftPages:
         return page(f"{self._title}: {names}", heading + self._render("dry_run.html", draft))
 
     def notebook(self, draft: Draft) -> bytes:
+        """The page as a notebook of one Markdown cell, for an LMS that takes back only notebooks."""
         text = self._render("dry_run.md", draft)
         cell = {"cell_type": "markdown", "metadata": {}, "source": text}
         return json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}, indent=1).encode()

@@ -23,6 +23,8 @@ LONGEST_NAME = 100
 
 @dataclass
 class DryRun:
+    """What `write_dry_run` wrote."""
+
     folder: Path
     drafts: list[Draft]
     archives: dict[str, Path] = field(default_factory=dict)
@@ -54,20 +56,21 @@ def write_dry_run(
             # One thread more than there are sandboxes, so that none waits while a draft is judged.
             check_drafts(gradebook, DraftGrader(course, loaded, runner), drafts, runner.jobs + 1, on_progress)
         done = DryRun(course.root / DRY_RUNS / assignment, drafts)
-        _without_values(course, assignment, drafts)
+        _withhold_values(course, assignment, drafts)
         _write(done, DraftPages(course.settings, loaded))
     return done
 
 
-def _without_values(course: Course, assignment: str, drafts: list[Draft]) -> None:
+def _withhold_values(course: Course, assignment: str, drafts: list[Draft]) -> None:
     """Blank any answer that a hint quotes, taking one form after another."""
-    told = Withholders(course, assignment).without_values
+    without_values = Withholders(course, assignment).without_values
     for draft in sorted(drafts, key=_numbers_of):
         for path, findings in draft.findings.items():
-            findings[:] = [replace(each, hint=told(each.hint, path, each.other_numbers)) for each in findings]
+            findings[:] = [replace(each, hint=without_values(each.hint, path, each.other_numbers)) for each in findings]
 
 
 def _numbers_of(draft: Draft) -> str:
+    """The release whose numbers a draft has. Empty for the first form of today."""
     return max((each.other_numbers for findings in draft.findings.values() for each in findings), default="")
 
 
@@ -90,7 +93,7 @@ def _write(done: DryRun, pages: DraftPages) -> None:
                 by_lms[route.source][route.prefix] = draft
             else:
                 done.not_packed.append(name)
-    for lms in filter(by_lms.__contains__, TAKE_DRAFTS):
+    for lms in (each for each in TAKE_DRAFTS if each in by_lms):
         done.archives[lms] = _archive(done, lms)
         with new_zip(done.archives[lms]) as archive:
             for prefix, draft in by_lms[lms].items():

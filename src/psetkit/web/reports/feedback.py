@@ -80,10 +80,8 @@ def write_feedback(
             require_closed(course, everyone, despite_late_work=despite_late_work)
         # A zip for a few students must not replace the class's.
         archive = course.root / f"{assignment}-feedback-{lms}{'-chosen' if students else ''}.zip"
-        done, pages = (
-            Feedback(everyone, ready, skipped, early, lms, archive),
-            StudentPages(gradebook, everyone.ledger, solutions=solutions),
-        )
+        done = Feedback(everyone, ready, skipped, early, lms, archive)
+        pages = StudentPages(gradebook, everyone.ledger, solutions=solutions)
         # Recorded first, since a run that is stopped leaves pages that can be sent.
         with gradebook.writing() as connection:
             given = {each.student.id: each.recorded_as(each.score) for each in ready if each.score is not None}
@@ -105,8 +103,8 @@ def page_path(course: Course, assignment: str, student: str) -> Path:
 def _ready(everyone: ClassGrades, students: Sequence[str], *, partial: bool) -> tuple[list[Grade], list[Grade]]:
     """The grades that get a page, and the others."""
     assignment, submitted = everyone.assignment, [grade.student.id for grade in everyone if grade.handed_in]
-    for student in sorted(set(students) - set(submitted)):
-        raise PsetkitError(f"{student} has no submission of {assignment}.{did_you_mean(student, submitted)}")
+    if (unknown := min(set(students) - set(submitted), default=None)) is not None:
+        raise PsetkitError(f"{unknown} has no submission of {assignment}.{did_you_mean(unknown, submitted)}")
     grades = [grade for grade in everyone if not students or grade.student.id in students]
     lines = by_reason(grade for grade in grades if grade.unfinished) if students else obstacles(everyone, grades)
     if lines and not partial:
@@ -119,16 +117,24 @@ def _ready(everyone: ClassGrades, students: Sequence[str], *, partial: bool) -> 
 
 
 def _usual_lms(everyone: ClassGrades, grades: list[Grade]) -> str | None:
+    """The LMS that most of this work came from, of those that take feedback back as a zip."""
     attempts = everyone.circumstances.attempts
     routes = {lms: attempts.routes(lms) for lms in TAKE_ZIPS}
-    chosen = {student: attempt for grade in grades if (attempt := attempts.chosen(student := grade.student.id))}
-    sources = Counter(each.source for student, each in chosen.items() if student in routes.get(each.source, ()))
-    return max(sources, key=sources.__getitem__, default=None)
+    sources = Counter(
+        attempt.source
+        for student in (grade.student.id for grade in grades)
+        if (attempt := attempts.chosen(student)) and student in routes.get(attempt.source, ())
+    )
+    return max(sources, key=lambda lms: sources[lms], default=None)
 
 
 def _write(
     done: Feedback, pages: StudentPages, course: Course, prefixes: dict[str, str], packed: zipfile.ZipFile | None
 ) -> None:
+    """Write each student's page, and add it to the zip.
+
+    A place that a team shares gets a page only if it suits all of them.
+    """
     assignment, attempts = done.grades.assignment, done.grades.circumstances.attempts
     handed_in = [grade.student.id for grade in done.grades if grade.handed_in]
     receipts = {student: receipt_of(course, assignment, student, attempts.chosen(student)) for student in handed_in}
@@ -141,7 +147,8 @@ def _write(
 
     for (prefix, secret), sharing in groupby(sorted(done.ready, key=place_of), key=place_of):
         grades = list(sharing)
-        for team in [grades] if prefix or secret else [[grade] for grade in grades]:
+        teams = [grades] if prefix or secret else [[grade] for grade in grades]
+        for team in teams:
             bodies = {grade.student.id: pages.body(grade, team) for grade in team}
             are_alike = len(set(bodies.values())) == 1
             is_fetched = are_alike and len(team) == sharers[secret]
@@ -150,16 +157,22 @@ def _write(
                 body = bodies[student] if is_fetched or len(team) == 1 else pages.body(grade)
                 page = pages.page(team if is_fetched else [grade], body)
                 write_page(page_path(course, assignment, student), page, receipts[student] if is_fetched else None)
-            done.through_exchange += bodies if is_fetched else ()
+            if is_fetched:
+                done.through_exchange.extend(bodies)
             if packed and prefix and are_alike:
                 packed.writestr(f"{prefix}feedback.html", pages.page(team, bodies[team[0].student.id]))
+            elif packed and prefix:
+                done.unlike_teammates.extend(bodies)
             elif packed:
-                (done.unlike_teammates if prefix else done.from_elsewhere).extend(bodies)
+                done.from_elsewhere.extend(bodies)
 
 
 @contextmanager
 def new_zip(path: Path) -> Iterator[zipfile.ZipFile]:
-    """Written as it goes, since a class's pages need not fit in memory, and put in place only when whole."""
+    """Open a zip that is put in place only when it is whole.
+
+    It is written as it goes, since a class's pages need not fit in memory.
+    """
     partial = path.with_name(f".partial-{path.name}")
     try:
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

@@ -14,10 +14,14 @@ FEWEST_ON_A_FORM = 5
 SHUFFLES = 2000
 BY_CHANCE = 0.05
 """The share of classes with equally hard forms in which anything at all is named."""
+_DECIMALS = 9
+"""Any difference in later decimals is only rounding."""
 
 
 @dataclass(frozen=True)
 class Difference:
+    """How much better one form's students did on a question than the others."""
+
     question: str
     """Its title. Empty for the total."""
     points: float
@@ -26,6 +30,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class FormScores:
+    """How one form's students scored, against everyone else."""
+
     form: int
     hand_ins: int
     mean: float
@@ -35,16 +41,18 @@ class FormScores:
 
 @dataclass(frozen=True)
 class FormComparison:
+    """How an assignment's forms compare."""
+
     compared: list[FormScores]
     too_small: int
     """How many forms have too few hand-ins to say anything of."""
     possible: float
     unmarked: int
-    """How many questions are left out for that reason."""
+    """How many questions are left out, as they are still being marked."""
 
 
 def compare_forms(by_question: Sequence[Sequence[Score]]) -> FormComparison | None:
-    """From each question's scores, with a team's once. None if all the work is of one form."""
+    """Compare the forms by each question's scores, with a team's once. None if all the work is of one form."""
     forms = np.array([max(score.answer.form for score in own) for own in zip(*by_question, strict=True)])
     counts = Counter(forms.tolist())
     if len(counts.keys() - {0}) < 2:
@@ -74,11 +82,12 @@ def _beyond_chance(members: NDArray[np.bool_], points: NDArray[np.float64]) -> N
 
     This is a permutation test of the largest difference, so it holds however many forms and questions there are.
     """
-    deviations = np.round(points - points.mean(axis=0), 9)
-    standard = deviations / np.where((spread := deviations.std(axis=0)) > 0, spread, np.inf)
+    deviations = np.round(points - points.mean(axis=0), _DECIMALS)
+    spread = deviations.std(axis=0)
+    standard = deviations / np.where(spread > 0, spread, np.inf)
     sizes = members.sum(axis=1, keepdims=True)
     weights = members / np.sqrt(sizes * (len(points) - sizes))
     rng = np.random.default_rng(0)
     largest = [np.abs(weights @ rng.permutation(standard)).max() for _ in range(SHUFFLES)]
-    found: NDArray[np.bool_] = np.abs(weights @ standard) > np.quantile(largest, 1 - BY_CHANCE) + 1e-9
+    found: NDArray[np.bool_] = np.abs(weights @ standard) > np.quantile(largest, 1 - BY_CHANCE) + 10**-_DECIMALS
     return found

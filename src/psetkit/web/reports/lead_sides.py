@@ -32,11 +32,16 @@ def marked_sides(sides: Sequence[tuple[Sequence[Passage], Set[str]]]) -> list[li
 
 
 def _pieces(passage: Passage, names: Set[str]) -> list[Piece]:
+    """What a passage may share with another.
+
+    These are its lines of code, and the runs of words in its prose, strings and comments.
+    """
     text = passage.text
     if not passage.is_code:
         return _runs(text, 0, len(text))
-    prose = [found for found in STRING_OR_COMMENT.finditer(text) if found[0].startswith(("#", '"""', "'''"))]
-    pieces = [piece for found in STRING_OR_COMMENT.finditer(text) for piece in _runs(text, *found.span())]
+    quoted = list(STRING_OR_COMMENT.finditer(text))
+    prose = [found for found in quoted if found[0].startswith(("#", '"""', "'''"))]
+    pieces = [piece for found in quoted for piece in _runs(text, *found.span())]
     code = list(text)
     for found in prose:
         code[found.start() : found.end()] = re.sub(r"[^\n]", " ", found[0])
@@ -45,20 +50,27 @@ def _pieces(passage: Passage, names: Set[str]) -> list[Piece]:
 
 
 def _plain(line: str, names: Set[str]) -> str:
+    """A line of code without its spacing, its kind of quotes, or the names that its writer chose."""
     return "".join(without_names(line, names).replace("'", '"').split())
 
 
 def _runs(text: str, start: int, end: int) -> list[Piece]:
-    said = [(word, found.span()) for found in _SPAN.finditer(text, start, end) for word in words(found[0])]
-    runs = (said[at : at + RUN_OF_WORDS] for at in range(len(said) - RUN_OF_WORDS + 1))
-    return [(tuple(word for word, _ in run), (run[0][1][0], run[-1][1][1])) for run in runs]
+    """Each run of RUN_OF_WORDS words in this part of the text."""
+    said = [(word, found) for found in _SPAN.finditer(text, start, end) for word in words(found[0])]
+    pieces = []
+    for at in range(len(said) - RUN_OF_WORDS + 1):
+        run, places = zip(*said[at : at + RUN_OF_WORDS], strict=True)
+        pieces.append((run, (places[0].start(), places[-1].end())))
+    return pieces
 
 
 def _marked(text: str, spans: list[Span]) -> Markup:
+    """The text as HTML, with these spans marked. Those that overlap are joined."""
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start <= joined[-1][1]:
-            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+            last_start, last_end = joined.pop()
+            joined.append((last_start, max(end, last_end)))
         else:
             joined.append((start, end))
     parts, done = [], 0

@@ -24,6 +24,8 @@ _NOT_TEXT = (Kind.WRONG_VALUE, Kind.FORM)
 
 @dataclass(frozen=True)
 class SharedAnswer:
+    """A question in which a pair's answers are alike, with both answers as `marked_sides` gives them."""
+
     title: str
     evidence: list[Evidence]
     sides: list[list[tuple[Markup, bool]]]
@@ -41,6 +43,8 @@ def find_and_render(course: Course, grades: ClassGrades, earlier: Sequence[str |
 
 
 def leads_section(found: ClassLeads, students: Mapping[str, Student]) -> Markup:
+    """The section's HTML, from the leads that were found."""
+
     def name(work: Work) -> str:
         if work.archive:
             return f"{' + '.join(work.students)} in {work.archive}"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 
 from psetkit.checks.verdicts import Outcome
@@ -12,10 +12,12 @@ from psetkit.records.marks import Item
 from psetkit.records.policy import ROUNDING
 from psetkit.records.reasons import Cause, Reason, reasons, unexplained
 
-_CASE = re.compile(r"(.* hidden (?:input|scenario)) (\d+)(.*)", re.DOTALL)
+_CASE = re.compile(r"(?P<before>.* hidden (?:input|scenario)) (?P<number>\d+)(?P<after>.*)", re.DOTALL)
 
 
-class Kind(StrEnum):
+class LineKind(StrEnum):
+    """What a line of feedback reports. The value is its class in the stylesheet."""
+
     LOST = "lost"
     EARNED = "earned"
     FOLLOWED = "followed"
@@ -24,8 +26,10 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Line:
-    kind: Kind
+class FeedbackLine:
+    """One thing that a student got right or wrong."""
+
+    kind: LineKind
     text: str
     points: float | None = None
     """Negative for a loss. None where a tick or a cross says enough."""
@@ -34,19 +38,22 @@ class Line:
 
 @dataclass(frozen=True)
 class QuestionFeedback:
+    """All that a student is told of one question."""
+
     number: int
     """Its place in the assignment, which the page's links use."""
     score: Score
-    lines: list[Line]
+    lines: list[FeedbackLine]
     """The lost points first."""
     remarks: list[str]
     """The marker's own words."""
     unexplained: float
+    """The lost points for which the student is given no reason."""
     model_answer: str = ""
 
     @property
     def has_lost(self) -> bool:
-        return any(line.kind is Kind.LOST for line in self.lines)
+        return any(line.kind is LineKind.LOST for line in self.lines)
 
     @property
     def is_routine(self) -> bool:
@@ -58,6 +65,7 @@ class QuestionFeedback:
 
     @property
     def look(self) -> str:
+        """The class that colours the score: full marks, some, or none."""
         if self.score.points > self.score.question.points - ROUNDING:
             return "good"
         return "warn" if self.score.points else "bad"
@@ -65,6 +73,8 @@ class QuestionFeedback:
 
 @dataclass(frozen=True)
 class Problem:
+    """The questions under one heading of the notebook."""
+
     title: str
     questions: list[QuestionFeedback]
     """Those that lost points first."""
@@ -79,7 +89,10 @@ class Problem:
 
 
 def by_problem(questions: Iterable[QuestionFeedback]) -> list[Problem]:
-    """In the notebook's order, except that what lost points comes first, among problems and within each."""
+    """Group questions by problem, in the notebook's order.
+
+    What lost points comes first, among problems and within each.
+    """
     grouped: dict[str, list[QuestionFeedback]] = {}
     for each in questions:
         grouped.setdefault(each.score.question.problem, []).append(each)
@@ -90,7 +103,7 @@ def by_problem(questions: Iterable[QuestionFeedback]) -> list[Problem]:
 def question_feedback(
     number: int, score: Score, rubric: Sequence[Item], told: Callable[[str], str], *, whole_rubric: bool = False
 ) -> QuestionFeedback:
-    """`told` gives staff's words as the student may read them."""
+    """Put one score into words. `told` gives staff's words as the student may read them."""
     found = reasons(score, rubric)
     is_unanswered = any(reason.cause is Cause.UNANSWERED for reason in found)
     remarks = [score.mark.reason if score.manual is not None else "", score.mark.comment]
@@ -98,7 +111,7 @@ def question_feedback(
     lines = list(_losses(found, told, has_remarks=bool(remarks), whole_rubric=whole_rubric))
     if not (found or score.question.points or score.manual is not None):  # A test that is worth nothing still tells.
         failed = (each for each in score.verdicts if each.outcome is Outcome.FAILED)
-        lines += dict.fromkeys(Line(Kind.LOST, each.reason, hint=told(each.hint)) for each in failed)
+        lines += dict.fromkeys(FeedbackLine(LineKind.LOST, each.reason, hint=told(each.hint)) for each in failed)
     if not is_unanswered:
         lines += _earned_by_checks(score)
     shown = [reason.item for reason in found]
@@ -108,73 +121,87 @@ def question_feedback(
 
 def _losses(
     found: Sequence[Reason], told: Callable[[str], str], *, has_remarks: bool, whole_rubric: bool
-) -> Iterator[Line]:
+) -> Iterator[FeedbackLine]:
+    """A line for each reason for lost points, and one for all that a marker took off without any."""
     by_marker = 0.0
     for reason in found:
         if reason.cause is Cause.MISSED and whole_rubric and reason.item:
-            yield Line(Kind.LOST, f"Not earned: {reason.item.text}", -reason.points, reason.text)
+            yield FeedbackLine(LineKind.LOST, f"Not earned: {reason.item.text}", -reason.points, reason.text)
         elif reason.text:
             text = told(reason.text) if reason.item else reason.text
-            yield Line(Kind.LOST, text, -reason.points or None, told(reason.hint))
+            yield FeedbackLine(LineKind.LOST, text, -reason.points or None, told(reason.hint))
         else:
             by_marker += reason.points
     if by_marker > ROUNDING:
         why = "See the marker's comment." if has_remarks else "Taken off by the marker. You may ask why."
-        yield Line(Kind.LOST, why, -by_marker)
+        yield FeedbackLine(LineKind.LOST, why, -by_marker)
     elif by_marker < -ROUNDING:
-        yield Line(Kind.EARNED, "The marker gave part of this back.", -by_marker)
+        yield FeedbackLine(LineKind.EARNED, "The marker gave part of this back.", -by_marker)
 
 
-def _earned_by_checks(score: Score) -> Iterator[Line]:
+def _earned_by_checks(score: Score) -> Iterator[FeedbackLine]:
+    """The parts that passed: one line for all that are plainly right, and one for each remark on a pass."""
     passed = [verdict for verdict in score.verdicts if verdict.passed]
     # A plain test that gave part of its points has a verdict of each kind.
     failed = {verdict.label for verdict in score.verdicts if not verdict.passed}
-    right = [Line(Kind.EARNED, each.label) for each in passed if not each.reason and each.label not in failed]
+    right = [
+        FeedbackLine(LineKind.EARNED, each.label) for each in passed if not each.reason and each.label not in failed
+    ]
     if right:
-        yield Line(Kind.EARNED, f"Right: {', '.join(line.text for line in _cases_together(right))}.")
+        yield FeedbackLine(LineKind.EARNED, f"Right: {', '.join(line.text for line in _cases_together(right))}.")
     yield from dict.fromkeys(
-        Line(Kind.FOLLOWED if each.followed else Kind.EARNED, each.reason) for each in passed if each.reason
+        FeedbackLine(LineKind.FOLLOWED if each.followed else LineKind.EARNED, each.reason)
+        for each in passed
+        if each.reason
     )
-    if not score.question.automatic:
-        return
+    if score.question.automatic:
+        yield from _earned_otherwise(score)
+
+
+def _earned_otherwise(score: Score) -> Iterator[FeedbackLine]:
+    """A line for the points of an automatic question that no verdict accounts for."""
     if score.manual is None:
         if not score.verdicts and score.auto:  # Stock nbgrader graded it.
-            yield Line(Kind.EARNED, "Scored by its tests.")
+            yield FeedbackLine(LineKind.EARNED, "Scored by its tests.")
         return
     left = list(dict.fromkeys(each.label for each in score.verdicts if each.undecided and each.points))
     awarded = score.manual - (score.auto or 0.0)
     if left and awarded > score.undecided - ROUNDING:
-        yield Line(Kind.EARNED, f"A marker accepted {listed(left)}.")
+        yield FeedbackLine(LineKind.EARNED, f"A marker accepted {listed(left)}.")
     elif not left and awarded > ROUNDING and score.manual > score.question.points - ROUNDING:
-        yield Line(Kind.EARNED, "A marker gave full marks, in place of the automatic score.")
+        yield FeedbackLine(LineKind.EARNED, "A marker gave full marks, in place of the automatic score.")
 
 
 def _from_rubric(
     score: Score, items: Sequence[Item], told: Callable[[str], str], *, whole_rubric: bool
-) -> Iterator[Line]:
-    """The items that are no reason for a loss."""
+) -> Iterator[FeedbackLine]:
+    """A line for each of these items that is ticked, and with `whole_rubric` for the others too."""
     ticked = [item for item in score.mark.ticked(items) if not score.remedy or (item.extra and score.extra)]
     for item in items:
         text = told(item.text) + (" (extra credit)" if item.extra else "")
         if item in ticked:
-            yield Line(Kind.EARNED if item.points >= 0 else Kind.LOST, text, item.points if item.extra else None)
+            yield FeedbackLine(
+                LineKind.EARNED if item.points >= 0 else LineKind.LOST, text, item.points if item.extra else None
+            )
         elif whole_rubric and not item.removed:
-            yield Line(Kind.UNEARNED, f"In the rubric, for {item.points:g}: {text}")
+            yield FeedbackLine(LineKind.UNEARNED, f"In the rubric, for {item.points:g}: {text}")
 
 
-def _cases_together(lines: Iterable[Line]) -> list[Line]:
+def _cases_together(lines: Iterable[FeedbackLine]) -> list[FeedbackLine]:
     """Make one line of those that differ only in which hidden input they are about."""
-    groups: dict[object, list[tuple[Line, re.Match[str] | None]]] = {}
+    groups: dict[object, list[FeedbackLine]] = {}
     for place, line in enumerate(lines):
         case = _CASE.fullmatch(line.text)
-        groups.setdefault((line.kind, case[1], case[3]) if case else place, []).append((line, case))
-    merged = []
-    for (first, case), *others in groups.values():
-        if case and others:
-            numbers = listed([case[2], *(each[2] for _, each in others if each)])
-            alike = [first, *(line for line, _ in others)]
-            points = sum(line.points or 0.0 for line in alike) or None
-            hint = " ".join(dict.fromkeys(line.hint for line in alike if line.hint))
-            first = replace(first, text=f"{case[1]}s {numbers}{case[3]}", points=points, hint=hint)
-        merged.append(first)
-    return merged
+        groups.setdefault((line.kind, case["before"], case["after"]) if case else place, []).append(line)
+    return [_as_one_line(alike) if len(alike) > 1 else alike[0] for alike in groups.values()]
+
+
+def _as_one_line(alike: list[FeedbackLine]) -> FeedbackLine:
+    cases = [case for line in alike if (case := _CASE.fullmatch(line.text))]
+    numbers = listed(case["number"] for case in cases)
+    return FeedbackLine(
+        alike[0].kind,
+        text=f"{cases[0]['before']}s {numbers}{cases[0]['after']}",
+        points=sum(line.points or 0.0 for line in alike) or None,
+        hint=" ".join(dict.fromkeys(line.hint for line in alike if line.hint)),
+    )

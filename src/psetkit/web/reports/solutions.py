@@ -11,13 +11,15 @@ from psetkit.web.rendering.pictures import inlined
 
 @dataclass(frozen=True)
 class Solution:
+    """One question's model answer and rubric."""
+
     html: str
     rubric: tuple[RubricItem, ...]
     """The master's. The gradebook has none until `psetkit mark` has been run."""
 
 
 def read_solutions(course: Course, assignment: Assignment) -> dict[str, Solution]:
-    """By the question's path."""
+    """Each question's model answer and rubric, by its path."""
     hidden = Markers.of(course.config).hidden_tests
     solutions = {}
     for master, path in zip(assignment.masters, course.master_paths(assignment.name), strict=True):

@@ -1,4 +1,4 @@
-"""The step that lets stock `nbgrader generate_feedback` show only what `psetkit feedback` would."""
+"""The steps that let stock `nbgrader generate_feedback` show only what `psetkit feedback` would."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -31,13 +31,15 @@ _FIELDS = {
 }
 
 
-class KeepOnlyOwnWork(NbGraderPreprocessor):  # type: ignore[misc]
-    """Replace the graded notebook with the student's work as they handed it in, and the reasons for their scores."""
-
+class _FeedbackStep(NbGraderPreprocessor):  # type: ignore[misc]
     # nbgrader's `generate_feedback` sets this on every step, and warns of one that lacks it.
     display_data_priority: List[str] = List().tag(config=True)
 
-    def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+
+class KeepOnlyOwnWork(_FeedbackStep):
+    """Replace the graded notebook with the student's work as they handed it in, and the reasons for their scores."""
+
+    def preprocess(self, nb: NotebookNode, resources: dict[str, Any]) -> tuple[NotebookNode, dict[str, Any]]:
         assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
         course = course_of(self.config, resources)
         everyone = workflows.status(course, assignment, student)
@@ -59,12 +61,10 @@ class KeepOnlyOwnWork(NbGraderPreprocessor):  # type: ignore[misc]
         return nb, resources
 
 
-class ExplainLostPoints(NbGraderPreprocessor):  # type: ignore[misc]
+class ExplainLostPoints(_FeedbackStep):
     """Add the wording of missed rubric items and overrides' reasons, and take answers' values out of staff's words."""
 
-    display_data_priority: List[str] = List().tag(config=True)
-
-    def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    def preprocess(self, nb: NotebookNode, resources: dict[str, Any]) -> tuple[NotebookNode, dict[str, Any]]:
         assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
         course = course_of(self.config, resources)
         everyone = workflows.status(course, assignment, student)
@@ -91,7 +91,7 @@ class ExplainLostPoints(NbGraderPreprocessor):  # type: ignore[misc]
 
 
 def _what_the_marker_said(score: Score, rubric: Sequence[Item]) -> list[str]:
-    """Beyond the ticked items and the comment, which nbgrader's comment box holds."""
+    """A marker's reasons, other than the ticked items and the comment that nbgrader's comment box holds."""
     if score.manual is None:
         return []
     found = [each for each in reasons(score, rubric) if each.cause in (Cause.MISSED, Cause.REJECTED) and each.text]
@@ -100,6 +100,7 @@ def _what_the_marker_said(score: Score, rubric: Sequence[Item]) -> list[str]:
 
 
 def _node(returned: ReturnedCell, graded: NotebookNode | None, told: str) -> NotebookNode:
+    """A returned cell as nbconvert wants it, with the graded cell's metadata, and what is `told` as its last output."""
     cell, cell_type = returned.cell, graded.cell_type if graded else returned.cell.cell_type
     make = {"code": v4.new_code_cell, "markdown": v4.new_markdown_cell}.get(cell_type, v4.new_raw_cell)
     node = make(cell.source)
@@ -112,13 +113,16 @@ def _node(returned: ReturnedCell, graded: NotebookNode | None, told: str) -> Not
         # A handed-in file need not fit the schema, and nbconvert refuses a notebook that does not.
         with suppress(KeyError, TypeError, ValueError, nbformat.ValidationError):
             node.outputs.append(_output(output))
-    told += f"When it was graded, this cell {returned.trouble}.\n" if returned.trouble else ""
+    if returned.trouble:
+        told += f"When it was graded, this cell {returned.trouble}.\n"
     if told:
         node.outputs.append(v4.new_output("stream", text=told))
     return node
 
 
 def _output(saved: dict[str, Any]) -> NotebookNode:
+    """A saved output with only the fields that nbformat's schema asks for."""
+
     def joined(value: Any) -> Any:
         return "".join(value) if isinstance(value, list) else value
 

@@ -48,6 +48,7 @@ class StudentPages:
         """In those pages: the students from whose feedback on a question a value was taken out."""
 
     def page(self, grades: Sequence[Grade], body: str) -> bytes:
+        """The whole file for these students, who share the `body`."""
         title = f"Feedback on {self._ledger.assignment}"
         names = ", ".join(grade.student.name or grade.student.id for grade in grades)
         heading = render("heading.html", course=self._settings.course.title, title=title, about=names)
@@ -85,6 +86,7 @@ class StudentPages:
         )
 
     def _feedback(self, number: int, score: Score) -> QuestionFeedback:
+        """What a student is told of one question, with their own numbers. It notes what was unexplained or withheld."""
         path, student = score.question.path, score.student
         question = replace(self._titled[path], points=score.question.points)
         # The formgrader has no comment box for a test, so what a marker says of one is on the answer cell.
@@ -102,9 +104,8 @@ class StudentPages:
 
         def told(text: str) -> str:
             # A further form may well state a number that is an answer on the first.
-            shown = self._told(
-                self._on_any_form(text, path), {release} if score.answer.form > 1 else {"", release}, path
-            )
+            releases = {release} if score.answer.form > 1 else {"", release}
+            shown = self._told(self._on_any_form(text, path), releases, path)
             if GAP in shown and not self._has_solutions:
                 self.withheld.setdefault(question, set()).add(student)
             return shown
@@ -126,7 +127,7 @@ class StudentPages:
         return text
 
     def _read_solutions(self, release: str) -> Mapping[str, "Solution"]:
-        """With this release's numbers, or with today's if none is named."""
+        """The solutions by question, with this release's numbers, or with today's if none is named."""
         if not self._has_solutions:
             return {}
         from psetkit.web.reports.solutions import read_solutions
@@ -154,7 +155,8 @@ def _questions_after(cells: Iterable[str], questions: Sequence[Question]) -> dic
     automatic, found = {each.path for each in questions if each.automatic}, {}
     following = ""
     for path in reversed(list(cells)):
-        following = path if path in automatic else following
+        if path in automatic:
+            following = path
         if following.partition("/")[0] == path.partition("/")[0]:
             found[path] = following
     return found

@@ -8,38 +8,41 @@ from dataclasses import dataclass
 
 from psetkit.course.folder import Course
 from psetkit.notebooks.masters import Master, MasterCell, Role
-from psetkit.notebooks.reading import cells_in
 from psetkit.records.grades import Score
 from psetkit.records.key_alerts import Agreement, KeyAlert
 from psetkit.records.questions import Question, short_names
 from psetkit.web.rendering.cells import cell_html, figures_in
 from psetkit.web.rendering.pictures import bundled
-from psetkit.web.reports.wrong_answers import accept_command
+from psetkit.web.reports.wrong_answers import accept_command, graded_cells
 from psetkit.workflows.their_numbers import TheirNumbers
 
 MOST_FIGURES = 2
 
 
 @dataclass(frozen=True)
-class Work:
+class CodeAndFigures:
+    """An answer's code, and its last figures as data: URIs."""
+
     html: str
     figures: list[str]
 
 
 @dataclass(frozen=True)
 class SuspectKey:
+    """The report's section on one key that may be wrong."""
+
     alert: KeyAlert
     name: str
     """The question, as commands know it."""
     master_path: str
     answer_cells: list[str]
     """The names of the master's cells that hold the solution."""
-    solution: Work
+    solution: CodeAndFigures
     student: str
     """One who answered as most did."""
     form: int
     """Theirs, in which the solution is given too. 0 without forms."""
-    their_work: Work
+    their_work: CodeAndFigures
     accept_commands: list[str]
     """Empty where `psetkit remedy` cannot accept such an answer."""
 
@@ -51,6 +54,7 @@ class SuspectKey:
 def suspect_keys(
     course: Course, assignment: str, alerts: Sequence[KeyAlert], questions: Sequence[Question]
 ) -> list[SuspectKey]:
+    """Gather what the report shows of each alert."""
     if not alerts:
         return []
     # This imports nbgrader and the sandbox, which a report with no alert does without.
@@ -71,7 +75,7 @@ def suspect_keys(
                 names[alert.question],
                 os.path.relpath(course.folder("source", assignment) / f"{master.name}.ipynb", course.root),
                 [cell.name for cell in answers],
-                Work(_code(sources), [each for each in figures if each][-MOST_FIGURES:]),
+                CodeAndFigures(_code(sources), [each for each in figures if each][-MOST_FIGURES:]),
                 score.student,
                 score.answer.form,
                 their_work,
@@ -82,7 +86,7 @@ def suspect_keys(
 
 
 def _typical(alert: KeyAlert) -> Score:
-    """Someone who is in as many of the groups as anyone, and has as few other faults."""
+    """The score of a student who is in as many of the groups as anyone, and has as few other faults."""
     cases = [case for each in alert.agreements for case in each.cases if case.loses_points]
     groups = Counter(case.score.student for case in cases)
     return min(cases, key=lambda case: (-groups[case.score.student], -case.score.points)).score
@@ -103,11 +107,10 @@ def _answer_cells(master: Master, test: MasterCell) -> list[MasterCell]:
     return [cell for cell in master.cells if cell.section == test.section and cell.role is Role.ANSWER]
 
 
-def _work_of(course: Course, assignment: str, score: Score) -> Work:
-    path = course.folder("autograded", assignment, score.student) / f"{score.question.notebook}.ipynb"
-    cells = [cell for cell in cells_in(path) if cell.id in score.answer.cells]
+def _work_of(course: Course, assignment: str, score: Score) -> CodeAndFigures:
+    cells = graded_cells(course, assignment, score)
     figures = [figure for cell in cells for figure in figures_in(cell)]
-    return Work(_code([cell.source for cell in cells]), figures[-MOST_FIGURES:])
+    return CodeAndFigures(_code([cell.source for cell in cells]), figures[-MOST_FIGURES:])
 
 
 def _code(sources: Sequence[str]) -> str:

@@ -1,13 +1,11 @@
-"""The templates of both pages. Whatever they are given is escaped, unless it is marked safe."""
+"""Fill in the templates of the reports. Whatever they are given is escaped, unless it is marked safe."""
 
-from functools import cache, lru_cache
+from functools import cache
 from importlib import resources
-from typing import Any
 
 import jinja2
-from markupsafe import Markup
 
-from psetkit.web.rendering.markup import line_html
+from psetkit.web.rendering.filters import FILTERS
 from psetkit.web.rendering.pages import static_page
 
 _TEMPLATES = jinja2.Environment(
@@ -18,18 +16,15 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters |= {
-    "line": lru_cache(maxsize=4096)(lambda text: Markup(line_html(text))),
-    "points": lambda value: f"{round(value, 2) + 0.0:g}",
-    "counted": lambda count, noun: f"{count} {noun}{'' if count == 1 else 's'}",
-}
+_TEMPLATES.filters |= FILTERS
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     return _TEMPLATES.get_template(template).render(values)
 
 
 def page(title: str, body: str) -> bytes:
+    """The whole file of a page that has this trusted `body`."""
     return static_page(title, body, _css()).encode(errors="replace")
 
 

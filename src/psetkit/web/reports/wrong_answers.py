@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from psetkit.checks.verdicts import Outcome
 from psetkit.course.folder import Course
-from psetkit.notebooks.reading import cells_in
+from psetkit.notebooks.reading import SavedCell, cells_in
 from psetkit.records.grades import Score
 from psetkit.records.key_alerts import Case, KeyAlert, by_key, slip_of
 
@@ -17,6 +17,8 @@ LONGEST_EXAMPLE = 600
 
 @dataclass(frozen=True)
 class SlipMade:
+    """A slip that the author named, and who made it."""
+
     question: str
     hint: str
     students: list[str]
@@ -24,6 +26,8 @@ class SlipMade:
 
 @dataclass(frozen=True)
 class SharedValue:
+    """A wrong value that several students gave for one part, and that is no named slip."""
+
     question: str
     label: str
     given: str
@@ -43,12 +47,17 @@ class SharedValue:
 
     @property
     def explained(self) -> bool:
-        """A slip's hint goes on the first part that it spoils, and it may spoil several."""
+        """Whether all of them made a slip elsewhere in the question.
+
+        A slip's hint goes on the first part that it spoils, and it may spoil several.
+        """
         return self.hinted == len(self.students)
 
 
 @dataclass(frozen=True)
 class AcceptedPart:
+    """A part of a question that some students have right by `psetkit remedy --accept`."""
+
     question: str
     label: str
     students: list[str]
@@ -56,9 +65,18 @@ class AcceptedPart:
 
 
 def accept_command(assignment: str, name: str, student: str, part: int | None = None) -> str:
-    """`name` is the one by which `psetkit remedy` knows the question."""
+    """The command that accepts a student's answer from everyone.
+
+    `name` is the one by which `psetkit remedy` knows the question.
+    """
     words = ["psetkit", "remedy", assignment, name, "--accept", student]
     return shlex.join([*words, "--part", str(part)] if part else words)
+
+
+def graded_cells(course: Course, assignment: str, score: Score) -> list[SavedCell]:
+    """The cells of a student's graded notebook that hold this answer."""
+    path = course.folder("autograded", assignment, score.student) / f"{score.question.notebook}.ipynb"
+    return [cell for cell in cells_in(path) if cell.id in score.answer.cells]
 
 
 def accepted_parts(scores: Sequence[Score]) -> list[AcceptedPart]:
@@ -70,7 +88,10 @@ def accepted_parts(scores: Sequence[Score]) -> list[AcceptedPart]:
 
 
 def slips_made(scores: Sequence[Score]) -> list[SlipMade]:
-    """Across forms, each in the words of the lowest form on which it was made."""
+    """The named slips that were made in one question.
+
+    Across forms, each in the words of the lowest form on which it was made.
+    """
     students, hints = defaultdict(set), dict[str, str]()
     for score in sorted(scores, key=lambda each: each.answer.form):
         for verdict in (each for each in score.verdicts if each.hint):
@@ -81,7 +102,10 @@ def slips_made(scores: Sequence[Score]) -> list[SlipMade]:
 def shared_values(
     course: Course, assignment: str, name: str, scores: Sequence[Score], alerts: Sequence[KeyAlert]
 ) -> Iterator[SharedValue]:
-    """Leaves out the groups that an alert shows already. `name` is the question's, as commands know it."""
+    """The wrong values that several students gave in one question, but for those that an alert shows.
+
+    `name` is the question's, as commands know it.
+    """
     agreements = (each for alert in alerts if alert.question == scores[0].question for each in alert.agreements)
     shown = {_value_of(case) for each in agreements if not each.across_forms for case in each.cases}
     parts: dict[str, list[Case]] = defaultdict(list)
@@ -96,16 +120,16 @@ def shared_values(
                     first, verdict = cases[0], cases[0].verdict
                     command = accept_command(assignment, name, first.score.student, first.part)
                     yield SharedValue(
-                        first.score.question.title,
-                        verdict.label,
-                        first.miss.answer or verdict.given,
-                        first.miss.key,
-                        [case.score.student for case in cases],
-                        passed,
-                        sum(any(each.hint for each in case.score.verdicts) for case in cases),
-                        command if verdict.can_be_accepted else "",
-                        _example(course, assignment, first.score, verdict.label),
-                        first.score.answer.form if len(pools) > 1 else 0,
+                        question=first.score.question.title,
+                        label=verdict.label,
+                        given=first.miss.answer or verdict.given,
+                        key=first.miss.key,
+                        students=[case.score.student for case in cases],
+                        passed=passed,
+                        hinted=sum(any(each.hint for each in case.score.verdicts) for case in cases),
+                        command=command if verdict.can_be_accepted else "",
+                        example=_example(course, assignment, first.score, verdict.label),
+                        form=first.score.answer.form if len(pools) > 1 else 0,
                     )
 
 
@@ -124,8 +148,7 @@ def _equal_and_wrong(cases: list[Case]) -> list[list[Case]]:
 
 def _example(course: Course, assignment: str, score: Score, label: str) -> str:
     """The last statement that sets the name in the label, or else the student's code for the question."""
-    path = course.folder("autograded", assignment, score.student) / f"{score.question.notebook}.ipynb"
-    code = "\n".join(cell.source for cell in cells_in(path) if cell.id in score.answer.cells)
+    code = "\n".join(cell.source for cell in graded_cells(course, assignment, score))
     names = label.split("`")[1::2]
     try:
         setting = [each for each in ast.parse(code).body if _sets(each, names)]

@@ -30,10 +30,12 @@ export const unsaved = (field) => (view.mark ? draft(answerOwner(), field)?.text
 export const hasUnsaved = () => FIELDS.some((field) => unsaved(field) !== undefined);
 export const discard = (field) => forget(ownerOf(field), field);
 
+/** A field's text as the gradebook has it. */
 export function saved(field) {
   const { mark, score } = view;
   if (field !== "adjustment") return mark?.[field] ?? "";
-  return String((question.automatic ? score : !mark?.outside && mark?.adjustment ? mark.adjustment : null) ?? "");
+  if (question.automatic) return String(score ?? "");
+  return mark?.adjustment && !mark.outside ? String(mark.adjustment) : "";
 }
 
 /** Drops the draft that the server now has, unless more has been typed since. */
@@ -52,6 +54,7 @@ export function setAside(field) {
   keep({ ...typed, owner: `ahead/${crypto.randomUUID()}` });
 }
 
+/** Keeps a field's text as a draft, with the saved text that it began from as its `base`. */
 export function type(field, text, owner = ownerOf(field)) {
   const isHere = owner === answerOwner() && view.mark;
   const base = draft(owner, field)?.base ?? (isHere ? saved(field) : "");
@@ -78,6 +81,7 @@ export function receiveDrafts(destination) {
   for (const field of FIELDS) if (writing?.field !== field) confirmSaved(field, saved(field));
 }
 
+/** Moves a draft to the answer on the screen. A comment goes below the one that is there. */
 function adopt(typed) {
   if (!typed) return;
   const { field, text } = typed;
@@ -103,6 +107,7 @@ export function drawFields() {
   listDrafts(({ owner }) => owners.has(owner), buttonFor);
 }
 
+/** What the list of unsaved text offers to do with a draft, if anything. */
 function buttonFor(typed) {
   if (typed.owner.startsWith(`item/${question.id}/`)) return make("span", { className: "quiet" }, "N, or its pencil, opens it.");
   if (!typed.owner.startsWith("ahead/") || !view.mark || !FIELDS.includes(typed.field)) return null;
@@ -130,7 +135,7 @@ export function reuse(line) {
   type("comment", [...lines.filter(Boolean), line].join("\n"));
 }
 
-/** The server renders the marker's words as it will for the student. One request is out at a time. */
+/** Shows the marker's words as the server will render them for the student. One request is out at a time. */
 async function drawPreview() {
   const words = () => [$("reason")?.value, $("comment").value].filter(Boolean).join("\n");
   if (!words()) {

@@ -39,11 +39,13 @@ function leave(key, action, kind = "move") {
   attempt();
 }
 
+/** Queues a change to the mark on the screen. */
 function mark(key, action) {
   stopAsking();
   turns.takeOnThisAnswer(key, action);
 }
 
+/** A number key ticks a rubric item. On an automatic question, 1 accepts the undecided parts and 2 rejects them. */
 function choose(number) {
   if (question.automatic) return number <= 2 && mark(String(number), () => saving.decide(number === 1));
   const seen = view.rubric[number - 1];
@@ -51,6 +53,7 @@ function choose(number) {
   mark(String(number), () => saving.toggle((seen ?? view.rubric[number - 1])?.id));
 }
 
+/** Gives full marks or zero. Over an automatic score, it first asks for the reason. */
 function give(full) {
   if (!question.automatic || view.auto === null) return mark(full ? "F" : "0", full ? saving.giveFull : saving.giveZero);
   $("reason").focus();
@@ -70,6 +73,7 @@ function keep() {
   leave("", saving.finish, "finish");
 }
 
+/** Goes on after a stop, and lets the marker change a colleague's mark that they have now seen. */
 function escape() {
   stopAsking();
   const wasInDoubt = turns.isStopped() && isInDoubt;
@@ -84,12 +88,18 @@ function escape() {
   drawPanel();
 }
 
+/** Makes the mark final, or goes to the next question if this one's queue is empty. */
+function finishOrGoOn() {
+  if (!$("finished").hidden) $("onward").click();
+  else if (!turns.destinations().length) leave("Enter", saving.finish, "finish");
+}
+
 const KEYS = {
   ArrowRight: () => leave("→", moving.next),
   ArrowLeft: () => leave("←", moving.back),
   ShiftArrowRight: () => leave("Shift+→", moving.after),
   ShiftArrowLeft: () => leave("Shift+←", moving.before),
-  Enter: () => ($("finished").hidden ? turns.destinations().length || leave("Enter", saving.finish, "finish") : $("onward").click()),
+  Enter: finishOrGoOn,
   Escape: escape,
   0: () => give(false),
   f: () => give(true),
@@ -105,7 +115,7 @@ const KEYS = {
   "?": () => ($("keys").open = !$("keys").open),
 };
 
-/** Returns whether the key means anything. */
+/** Does what a key stands for. Returns whether it means anything. */
 function press(key) {
   if (Object.hasOwn(KEYS, key)) KEYS[key]();
   else if (/^[1-9]$/.test(key)) choose(Number(key));
@@ -113,7 +123,7 @@ function press(key) {
   return true;
 }
 
-/** The marker says that what they typed in a field is complete. */
+/** Saves what was typed in a field, now that the marker says it is complete. */
 function enter(field) {
   const [held, score, reason] = [resume, $("adjustment").value, $("reason")?.value];
   const isOverride = question.automatic && field !== "comment";
@@ -123,6 +133,7 @@ function enter(field) {
   held?.();
 }
 
+/** Handles a key that is pressed in a field, or in the list of earlier comments. */
 function typing(event, field) {
   const { key, target } = event;
   const stops = [$("comment"), ...$("comments").querySelectorAll("button")];
@@ -152,6 +163,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+/** Follows a link, once the mark on the screen is saved and final. */
 function navigate(address) {
   leave("the link", async (options) => {
     await saving.finish(options);

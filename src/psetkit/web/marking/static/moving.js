@@ -15,6 +15,7 @@ const ahead = [];
 const SUSPENDED = "psetkit/suspended";
 const here = () => JSON.stringify([location.href, view.versions]);
 
+/** Draws the answer that a move led to, and puts it in the page's address. */
 function show(reply, move) {
   const isSame = Object.keys(reply.versions)[0] === ids()[0];
   visit.isEntering = false;

@@ -4,14 +4,17 @@ import { $, make, say } from "./dom.js";
 import { isTicked } from "./ticks.js";
 import { isBeingEntered, isGuarded, precedent, question, view } from "./view.js";
 
-export const figure = (value) => String(Math.round(value * 100) / 100);
-const signed = (value) => `${value < 0 ? "−" : "+"}${figure(Math.abs(value))}`;
+export const pointsText = (value) => String(Math.round(value * 100) / 100);
+const ROUNDING = 1e-6;
+const LAST_NUMBER_KEY = 9;
+const signed = (value) => `${value < 0 ? "−" : "+"}${pointsText(Math.abs(value))}`;
 
+/** Draws the question's progress, and who else has this answer open. */
 export function drawCompany({ progress, others = [] }) {
   Object.assign($("progress"), { max: progress.total || 1, value: progress.total ? progress.done : 1 });
   const count = progress.total ? `${progress.done} of ${progress.total} marked` : "None to check";
   $("count").textContent = progress.elsewhere ? `${count} in your share` : count;
-  say("others", others.length ? `${others.join(" and ")} also has this answer open.` : "");
+  say("others", others.length ? `${others.join(" and ")} also ${others.length > 1 ? "have" : "has"} this answer open.` : "");
 }
 
 export function drawPanel() {
@@ -23,8 +26,8 @@ export function drawPanel() {
   const left = progress.total - progress.done;
   const empty = progress.elsewhere ? `Your share is marked. Still to mark in other shares: ${progress.elsewhere}` : "This question’s queue is empty";
   $("finished-title").textContent = left ? `No other answer is free. Still to mark: ${left}` : empty;
-  const outOf = ` / ${figure(question.points)}${view.extra ? ` + ${figure(view.extra)} extra` : ""}`;
-  $("score").replaceChildren(view.score == null ? "–" : figure(view.score), make("small", {}, outOf));
+  const outOf = ` / ${pointsText(question.points)}${view.extra ? ` + ${pointsText(view.extra)} extra` : ""}`;
+  $("score").replaceChildren(view.score == null ? "–" : pointsText(view.score), make("small", {}, outOf));
   const [text, look] = mark ? status() : ["", ""];
   say("status", text);
   $("status").className = `tag ${look}`;
@@ -41,20 +44,22 @@ function drawNote(id, text) {
   $(id).firstChild.textContent = text ?? "";
 }
 
+/** The words and the colour of the tag beside the score. */
 function status() {
   const { mark, pending, auto } = view;
   if (isBeingEntered()) return ["Saved; final on → or Enter", "accent"];
   if (pending) return ["To mark", "warn"];
   if (mark.outside) return ["Marked in the formgrader", "good"];
-  if (mark.marked) return [question.automatic && auto !== null ? `Final; automatic was ${figure(auto)}` : "Final", "good"];
+  if (mark.marked) return [question.automatic && auto !== null ? `Final; automatic was ${pointsText(auto)}` : "Final", "good"];
   return [question.automatic ? "Automatic" : "Left blank", ""];
 }
 
+/** The button that a number key presses: a rubric item, or a decision on undecided parts. */
 function choice(key, html, value, pressed) {
   const button = make(
     "button",
     { className: "choice", ariaPressed: String(pressed) },
-    make("kbd", {}, key <= 9 ? String(key) : "·"),
+    make("kbd", {}, key <= LAST_NUMBER_KEY ? String(key) : "·"),
     make("span", { innerHTML: html }),
     make("b", {}, value),
   );
@@ -64,9 +69,9 @@ function choice(key, html, value, pressed) {
 
 function undecidedRows() {
   const { mark, auto, undecided } = view;
-  const given = (score) => mark.marked && Math.abs(mark.adjustment - score) < 1e-6;
+  const given = (score) => mark.marked && Math.abs(mark.adjustment - score) < ROUNDING;
   const options = undecided ? [["Accept the undecided parts", auto + undecided], ["Reject them", auto]] : [];
-  return options.map(([text, score], at) => make("li", {}, choice(at + 1, text, figure(score), given(score))));
+  return options.map(([text, score], at) => make("li", {}, choice(at + 1, text, pointsText(score), given(score))));
 }
 
 function itemRow(item, at) {

@@ -5,7 +5,7 @@
 
 import { $, say } from "./dom.js";
 import { confirmSaved, drawFields, saved, setAside, unsaved, withLines } from "./fields.js";
-import { drawPanel } from "./panel.js";
+import { drawPanel, pointsText } from "./panel.js";
 import { numberedRequest } from "./requests.js";
 import { amended, BLANK, fullMarks, toggled } from "./ticks.js";
 import { Hold, Stop } from "./turns.js";
@@ -20,7 +20,7 @@ $("desk").addEventListener("pointerdown", ({ button, target }) => {
   clickEnded = new Promise((resolve) => ends.forEach((name) => addEventListener(name, () => setTimeout(resolve), { once: true })));
 });
 
-/** A reply waits for a click to end, since a click is lost if its button is redrawn or moves. */
+/** Sends a numbered request. Its reply waits for a click to end, since a click is lost if its button is redrawn or moves. */
 export async function send(action, body) {
   const reply = await numberedRequest(api(action), body);
   await clickEnded;
@@ -52,7 +52,7 @@ function hold(message, field) {
   });
 }
 
-/** `texts` are the drafts that this saves, by field. */
+/** Sends a change, and draws the reply. `texts` are the drafts that this saves, by field. */
 async function change(action, body, { texts = {}, isEntering = true } = {}) {
   const { rubric, versions } = view;
   const reply = await send(action, { versions, ...body });
@@ -63,6 +63,7 @@ async function change(action, body, { texts = {}, isEntering = true } = {}) {
   requireSameRubric(rubric);
 }
 
+/** Stops the marker from changing a colleague's mark that they have not looked at. */
 function requireUnguarded() {
   if (isGuarded()) throw new Stop(`This answer was marked by ${view.colleagues.join(" and ")}. Look at their mark before you change it.`);
 }
@@ -86,6 +87,7 @@ export async function toggle(id) {
   await saveMark(toggled(view.mark, view.rubric, item, question.points));
 }
 
+/** Accepts or rejects the parts that the checks left undecided. */
 export async function decide(accepts) {
   if (!view.undecided) return;
   const adjustment = Math.min(question.points, view.auto + (accepts ? view.undecided : 0));
@@ -140,7 +142,7 @@ export async function saveAdjustment(text) {
   await saveMark(amended(view.mark, view.rubric, { adjustment }), { adjustment: text });
 }
 
-/** `score` and `reason` are as they were typed. With its reason an override is whole, and so is final at once. */
+/** Saves an override, from the `score` and `reason` as typed. With its reason it is whole, and so is final at once. */
 export async function saveOverride(score, reason) {
   if (!view.mark) return;
   if (!score.trim()) throw hold("Give the score that goes with this reason.", "adjustment");
@@ -165,7 +167,7 @@ export async function saveFields() {
 export async function readyToLeave({ withoutReason = false } = {}) {
   await saveFields();
   if (visit.isEntering && view.unexplained > 0 && !withoutReason) {
-    const lost = `${Math.round(view.unexplained * 100) / 100} point${view.unexplained === 1 ? "" : "s"}`;
+    const lost = `${pointsText(view.unexplained)} point${view.unexplained === 1 ? "" : "s"}`;
     throw hold(`Tell the student why they lost ${lost}. ↓ picks an earlier reason, and Enter goes on.`, "comment");
   }
   return isBeingEntered() ? view.versions : null;

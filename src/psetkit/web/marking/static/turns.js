@@ -16,6 +16,9 @@ export class Hold extends Error {
   }
 }
 
+const MOST_KEYS_NAMED = 20;
+
+/** The turns that wait, with the one that is running first. */
 const line = [];
 let stopped = false;
 let unapplied = [];
@@ -51,6 +54,7 @@ export function arrive() {
   return destination;
 }
 
+/** Lets a marker who was stopped go on. */
 export function acknowledge() {
   stopped = false;
   unapplied = [];
@@ -73,6 +77,7 @@ async function run() {
   $("desk").ariaBusy = "false";
 }
 
+/** Drops the turns behind one that failed. It then stops the marker, or only asks for what a `Hold` wants. */
 async function fail(error, turn) {
   const dropped = line.splice(1);
   const hasArrived = turn.kind === "move" && !turn.destination;
@@ -88,7 +93,8 @@ async function fail(error, turn) {
   await listeners.stop(error);
 }
 
+/** Adds to the list of keys that were not applied. */
 function report(keys) {
   unapplied.push(...keys.filter(Boolean));
-  say("unapplied", unapplied.length ? `Not applied: ${unapplied.slice(0, 20).join(", ")}.` : "");
+  say("unapplied", unapplied.length ? `Not applied: ${unapplied.slice(0, MOST_KEYS_NAMED).join(", ")}.` : "");
 }

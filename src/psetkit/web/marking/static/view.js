@@ -26,9 +26,11 @@ export const visit = {
   precedent: null,
 };
 
-/** A precedent's ticks and score were worked out by one rubric, and mean nothing by another. */
+/** The mark on offer to copy. There is none once the rubric has changed, since its ticks and score went by the old one. */
 export const precedent = () => (visit.precedent?.rubric_version === view.rubric_version ? visit.precedent : null);
 
+/** Whether the mark on the screen is this marker's, and becomes final when they leave. */
 export const isBeingEntered = () => visit.isEntering && view.own_unfinished;
 
+/** Whether it is a colleague's mark, which this marker has not yet asked to change. */
 export const isGuarded = () => view.colleagues?.length > 0 && visit.acknowledged !== view.versions[ids()[0]];
