@@ -109,7 +109,7 @@ def test_a_flaw_is_found_and_stops_the_release(outcome, name):
 
 def test_sound_assignments_are_released_and_idle_questions_reported(outcome):
     course, lines = outcome
-    assert "sound is sound: 1 automatic and 0 hand-marked points, 1 slips caught, 1 other right ways accepted." in lines
+    assert "sound is sound: 1 automatic and 0 hand-marked points, 1 slip caught, 1 other right way accepted." in lines
     assert [line for line in lines if "No slip" in line and line.split(":")[0] in SOUND] == [
         "idle: No slip exercises t."
     ]
@@ -135,7 +135,7 @@ def test_one_run_reports_every_problem_and_one_question_only_its_own(tmp_path):
     expected = ["cell a1: a variant replaces", "shap", "valeu", "cell t2: in the reference", "cell a3: the right way"]
     assert [each for each in (*expected, "cell why: the rubric line") if each not in printed] == []
     assert printed.count("ps.ipynb") == 5, printed
-    assert "a4 is sound: 1 slips caught" in course.run("verify", "ps", "--question", "a4")
+    assert "a4 is sound: 1 slip caught" in course.run("verify", "ps", "--question", "a4")
     one = course.run("verify", "ps", "--question", "t3", succeeds=False)
     assert [each for each in expected if each in one] == ["cell a3: the right way"]
 

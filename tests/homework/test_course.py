@@ -55,7 +55,7 @@ def test_every_slip_is_caught_and_every_right_way_accepted_as_the_docs_say(name)
     printed = Scratch(PROJECT).run("verify", name)
     assert "No slip exercises" not in printed
     figures = re.search(
-        r"sound: ([\d.]+) automatic and ([\d.]+) hand-marked points, (\d+) slips caught, (\d+) other", printed
+        r"sound: ([\d.]+) automatic and ([\d.]+) hand-marked points, (\d+) slips? caught, (\d+) other", printed
     )
     assert int(figures[3]) >= 20
     assert int(figures[4]) >= 8

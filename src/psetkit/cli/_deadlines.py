@@ -3,21 +3,22 @@
 from collections.abc import Iterable, Sequence
 
 from psetkit.course.folder import Course
-from psetkit.errors import did_you_mean
+from psetkit.errors import did_you_mean, quantity
 from psetkit.records.book import ClassGrades
 from psetkit.records.decisions import Accommodation, ExtraSlipDays
 from psetkit.records.grades import Grade
-from psetkit.records.policy import counted_in, slip_days_in_words
+from psetkit.records.policy import slip_days_in_words
 
 
 def allowance_words(course: Course, allowances: Sequence[Accommodation | ExtraSlipDays]) -> str:
+    """One student's accommodations and extra slip days, in a line."""
     parts = []
     for each in allowances:
         if isinstance(each, ExtraSlipDays):
-            words = counted_in("more slip day", each.days)
+            words = quantity(each.days, "more slip day")
         else:
             since = f" that is due from {course.settings.local(each.since)}" if each.since else ""
-            words = f"{counted_in('more day', each.days)} on everything{since}"
+            words = f"{quantity(each.days, 'more day')} on everything{since}"
         parts.append(f'{words}, "{each.note}"' if each.note else words)
     return "; ".join(parts) or "nothing recorded"
 
@@ -48,9 +49,9 @@ def date_notes(course: Course, everyone: ClassGrades, grades: Iterable[Grade]) -
         lines.append(
             f'ASSIGNMENTS["{everyone.assignment}"]["sections"] gives {name} a date, but nobody is in it.{offer}'
         )
-    if len(circumstances.section_dates) > len(circumstances.unknown_sections) and (
-        loose := [each.student.id for each in grades if not (each.student.sections or each.student.has_left)]
-    ):
+    has_section_dates = len(circumstances.section_dates) > len(circumstances.unknown_sections)
+    loose = [each.student.id for each in grades if not (each.student.sections or each.student.has_left)]
+    if has_section_dates and loose:
         lines.append(f"In no section, so held to the class's due date: {', '.join(loose)}")
     if (rule := circumstances.resubmission) and (due := course.settings.zoned(rule.due)) > circumstances.now:
         lines.append(f"Resubmissions can raise these grades until {course.settings.local(due)}.")
@@ -58,7 +59,7 @@ def date_notes(course: Course, everyone: ClassGrades, grades: Iterable[Grade]) -
 
 
 def slip_day_lines(grades: Iterable[Grade]) -> list[str]:
-    """A line for each student who has spent any, here or earlier."""
+    """A line for each student who has spent slip days, here or earlier."""
     return [
         f"  {grade.student.id}: {slip_days_in_words(grade.slip_days, grade.lateness.slip_days)}"
         for grade in grades

@@ -12,6 +12,7 @@ from psetkit.workflows.term.exporting import LEFT, UNLISTED, ExportedTerm
 
 
 def assignment_notes(course: Course, exported: Exported) -> list[str]:
+    """The lines to print after one assignment's grade file is written."""
     everyone, lms_file = exported.grades, exported.lms_file
     lines = lateness_notes(course, everyone, everyone) + attempt_lines(everyone, everyone)
     excused = "left blank"
@@ -24,6 +25,7 @@ def assignment_notes(course: Course, exported: Exported) -> list[str]:
 
 
 def term_notes(course: Course, exported: ExportedTerm) -> list[str]:
+    """The lines to print after the term's grade file is written."""
     term, staying = course.settings.term, [total for total in exported.totals if total.status != LEFT]
     parts = [
         f"{name} (bonus {term.bonus[name]:g})"
@@ -38,11 +40,10 @@ def term_notes(course: Course, exported: ExportedTerm) -> list[str]:
     ]
     for name, everyone in exported.counted.items():
         grades = [grade for grade in everyone if not grade.student.has_left]
-        if (
-            own := lateness_notes(course, everyone, grades)
-            + _special_cases(grades, "left out")
-            + given_out_lines(grades, [])
-        ):
+        own = (
+            lateness_notes(course, everyone, grades) + _special_cases(grades, "left out") + given_out_lines(grades, [])
+        )
+        if own:
             lines += [f"{name}:", *(f"  {line}" for line in own)]
     groups = {
         "No total, as a grade is blank or none counts": [each for each in staying if each.percent is None],
@@ -58,6 +59,7 @@ def term_notes(course: Course, exported: ExportedTerm) -> list[str]:
 
 
 def _special_cases(grades: Sequence[Grade], excused: str) -> list[str]:
+    """Who got 0 for no work, who is excused, and who is left blank. `excused` says how the file shows that."""
     zeros = ids(grade for grade in grades if not grade.handed_in and grade.score is not None)
     lines = naming(
         {
@@ -70,6 +72,7 @@ def _special_cases(grades: Sequence[Grade], excused: str) -> list[str]:
 
 
 def _lms_notes(lms_file: LmsFile, scores: Mapping[str, float | None]) -> list[str]:
+    """What uploading the file will do in the LMS, and whom it leaves out."""
     title, column = lms_file.lms.title(), lms_file.column
     if column.is_new:
         lines = [f'{title} will offer to add "{column.title}". To fill a column that it has, pass --column.']
@@ -94,6 +97,6 @@ def _lms_notes(lms_file: LmsFile, scores: Mapping[str, float | None]) -> list[st
         lines.append(f"The file replaces anything entered by hand in {title}, unless its export is the --template.")
     effect = {"moodle": "cut to the maximum, as Moodle requires", "brightspace": 'so the item needs "Can Exceed"'}
     above = [student for student, score in scores.items() if (score or 0) > lms_file.possible and student not in absent]
-    return lines + (
-        naming({f"Above {lms_file.out_of:g}, {effect[lms_file.lms]}": above}) if lms_file.lms in effect else []
-    )
+    if lms_file.lms in effect:
+        lines += naming({f"Above {lms_file.out_of:g}, {effect[lms_file.lms]}": above})
+    return lines

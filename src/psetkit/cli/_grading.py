@@ -24,6 +24,7 @@ unconfined_option = click.option(
 
 
 def grade_and_show(course: "Course", assignment: str, students: Sequence[str] = (), **options: Any) -> None:
+    """Grade with a progress bar, and print the scores and what waits. `options` are those of `workflows.grade`."""
     with progress_bar(f"Grading {assignment}") as on_progress:
         graded = workflows.grade(course, assignment, students, on_progress=on_progress, **options)
 
@@ -44,6 +45,7 @@ def grade_and_show(course: "Course", assignment: str, students: Sequence[str] = 
 
 
 def leftover_lines(leftovers: "Leftovers") -> list[str]:
+    """A line for each question and rubric item that has marks, but has left the master."""
     return [
         f"{each.title} is no longer in {each.notebook}.ipynb. "
         "Its marks and comments are kept, and count again if it returns."
@@ -61,18 +63,22 @@ def _table(grades: Sequence["Grade"]) -> list[str]:
         automatic = [score for score in grade.scores if score.question.automatic]
         earned, possible = sum(each.points for each in automatic), sum(each.question.points for each in automatic)
         points, to_mark = f"{round(earned, 2):g} / {possible:g}", str(sum(score.needs_mark for score in grade.scores))
-        first, *more = [
-            *dict.fromkeys(f"{'HELD' if each.kind.is_fall else 'IN DOUBT'}: {each.kind}" for each in grade.doubts),
-            *grade.notes,
-        ] or [""]
-        notes = f"{first} (and {len(more)} more)" if more else first
+        notes = _first_note(grade)
         if grade.result and grade.result.problem:
             points, to_mark, notes = "-", "-", f"NOT GRADED: {grade.result.problem}"
         lines.append(f"{grade.student.id:<{width}}  {points:>13}  {to_mark:>7}  {notes}".rstrip())
     return lines
 
 
+def _first_note(grade: "Grade") -> str:
+    """A grade's first doubt or note, with how many more it has."""
+    doubts = dict.fromkeys(f"{'HELD' if each.kind.is_fall else 'IN DOUBT'}: {each.kind}" for each in grade.doubts)
+    first, *more = [*doubts, *grade.notes] or [""]
+    return f"{first} (and {len(more)} more)" if more else first
+
+
 def _remedies_behind(score: "Score", everyone: "ClassGrades") -> list["Remedy"]:
+    """The remedies that may have changed a score."""
     is_carried = any(verdict.accepted for verdict in score.verdicts)
     return everyone.ledger.remedies(score.question) + (everyone.ledger.acceptances if is_carried else [])
 
@@ -80,13 +86,14 @@ def _remedies_behind(score: "Score", everyone: "ClassGrades") -> list["Remedy"]:
 def _changes(everyone: "ClassGrades", grade: "Grade") -> list[str]:
     """Each of a student's scores that has changed since their grade was given out, with the likely cause."""
     from psetkit.records.marks import Mark
+    from psetkit.records.policy import ROUNDING
 
     given, result, lines = everyone.circumstances.given_out.get(grade.student.id), grade.result, []
     if not given or not result or result.problem:
         return []
     for score in grade.scores:
         before = given.points.get(score.question.id, score.points)
-        if round(before - score.points, 6) == 0:
+        if abs(before - score.points) < ROUNDING:
             continue
         if given.digest not in ("", result.digest):
             cause = "the submission changed"

@@ -10,7 +10,7 @@ import click
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function that takes how many are done, and of how many."""
+    """Show a progress bar. The function that it gives takes how many are done, and of how many."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

@@ -21,12 +21,12 @@ LONGEST_VALUE = 120
 
 
 def second_look(course: Course, grades: ClassGrades) -> dict[str, list[str]]:
-    """Lines by their heading."""
+    """The lines on keys that may be wrong and on unequal marks, by their heading."""
     return {KEYS: key_lines(grades), MARKS: _mark_lines(course, grades)}
 
 
 def before_giving_out(course: Course, assignments: Sequence[str], *, partial: bool) -> None:
-    """Show it, and let someone at a terminal stop there. A script goes on.
+    """Show what deserves a second look, and let someone at a terminal stop there. A script goes on.
 
     The command then reads the grades afresh, so that what is mended while the question waits is what goes out.
     """
@@ -46,12 +46,14 @@ def before_giving_out(course: Course, assignments: Sequence[str], *, partial: bo
 
 
 def key_lines(grades: ClassGrades) -> list[str]:
+    """The lines on each key that may be wrong, and what to do next."""
     lines = [line for alert in key_alerts(grades) for line in alert_lines(alert)]
     advice = f"  `psetkit report {grades.assignment}` shows both side by side, and how to correct the master."
     return [*lines, advice] if lines else []
 
 
 def alert_lines(alert: KeyAlert) -> list[str]:
+    """The largest group that agrees against a key, with its value and the key's."""
     largest = alert.largest
     miss, lines = largest.example.miss, [f"  {alert.question.title}, {largest.label}: {largest.in_words}."]
     if miss.key and miss.answer and not largest.across_forms:
@@ -60,9 +62,7 @@ def alert_lines(alert: KeyAlert) -> list[str]:
 
 
 def _short(value: str) -> str:
-    """On one line, and without a student's control characters."""
-    text = "".join(each if each.isprintable() else " " for each in value)
-    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}…"
+    return value if len(value) <= LONGEST_VALUE else f"{value[:LONGEST_VALUE]}…"
 
 
 def _mark_lines(course: Course, grades: ClassGrades) -> list[str]:
@@ -79,5 +79,6 @@ def _mark_lines(course: Course, grades: ClassGrades) -> list[str]:
 
 
 def _some(students: list[str]) -> str:
+    """The first few students, and how many more there are."""
     rest = len(students) - MOST_STUDENTS
     return ", ".join(students[:MOST_STUDENTS]) + (f" and {rest} more" if rest > 0 else "")

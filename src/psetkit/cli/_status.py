@@ -15,6 +15,7 @@ from psetkit.workflows.obstacles import obstacles
 
 
 def summary(grades: ClassGrades) -> str:
+    """One line that counts an assignment's grades by their state."""
     counts = Counter("excused" if grade.extension.excused else grade.state.value for grade in grades)
     counts["late"] = sum(bool(grade.lateness.days) for grade in grades)
     counts["kept from falling"] = sum(bool(grade.kept) for grade in grades)
@@ -35,6 +36,7 @@ def summary(grades: ClassGrades) -> str:
 
 
 def overview(course: Course, grades: ClassGrades) -> list[str]:
+    """All that is still open in an assignment, and the command to run next."""
     active = [grade for grade in grades if not grade.extension.excused]
     missing = ids(grade for grade in active if not grade.handed_in)
     extensions = {grade.student.id: extension_words(course, grade) for grade in grades}
@@ -53,6 +55,7 @@ def overview(course: Course, grades: ClassGrades) -> list[str]:
 
 
 def student_detail(course: Course, grades: ClassGrades, grade: Grade) -> list[str]:
+    """One student's grade, how it is reached, and their attempts."""
     who, lateness, attempts = grade.student, grade.lateness, grades.circumstances.attempts
     state = f"{grade.state} ({grade.reason})" if grade.reason else grade.state
     lines = [f"{grades.assignment}, {who.id}{f' ({who.name})' if who.name else ''}: {state}"]
@@ -73,7 +76,7 @@ def student_detail(course: Course, grades: ClassGrades, grade: Grade) -> list[st
         lines.append(f"Recorded: {recorded}")
     steps = policy.account(grade, course.settings).steps if grade.score is not None else []
     body = {
-        "How the grade is reached": [f"  {step.label}: {step.points + 0:g}" for step in steps if steps[1:]],
+        "How the grade is reached": [f"  {step.label}: {step.points + 0:g}" for step in steps if len(steps) > 1],
         "Questions": [
             f"  {score.question.title_and_name}: {_points(score)} / {score.question.points:g}" for score in grade.scores
         ],
@@ -86,6 +89,7 @@ def student_detail(course: Course, grades: ClassGrades, grade: Grade) -> list[st
 
 
 def _next_step(grades: ClassGrades, states: set[State]) -> str:
+    """The command that the assignment needs next."""
     choices = grades.circumstances.attempts.choices.values()
     if grades.circumstances.unmatched or states <= {State.MISSING} or not all(each.placed for each in choices):
         return "collect"
@@ -110,7 +114,8 @@ def _lateness(grade: Grade) -> str:
     cost = "waived" if grade.extension.waived else f"penalty {grade.penalty:g}{' so far' if grade.unfinished else ''}"
     lateness = grade.lateness
     how_late = f"hour {lateness.hours}" if lateness.hours else f"day {lateness.days}"
-    how_late += " after slip days" if lateness.slip_days else ""
+    if lateness.slip_days:
+        how_late += " after slip days"
     return f"{'marked late' if lateness.marked_late else how_late}, {cost}"
 
 

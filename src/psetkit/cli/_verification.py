@@ -10,6 +10,7 @@ import click
 
 from psetkit.cli import say
 from psetkit.cli._running import progress_bar
+from psetkit.errors import quantity
 
 if TYPE_CHECKING:
     from psetkit.workflows.release_changes import NotebookChange
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from psetkit.workflows.verifying import Findings
 
 MOST_LINES = 6
+"""Of the difference in one cell."""
+LONGEST_LINE = 110
 
 draws_option = partial(
     click.option,
@@ -46,6 +49,7 @@ def progress_of_forms() -> Iterator[Callable[[int, int], None]]:
 
 
 def show_soundness(verified: "Verified") -> None:
+    """Print what was proved of an assignment: its points, its slips, its numbers and its forms."""
     from psetkit.notebooks.masters import Role
 
     assignment, findings = verified.assignment, verified.findings
@@ -64,20 +68,23 @@ def show_soundness(verified: "Verified") -> None:
     if verified.further_forms:
         say(f"Each of its {len(verified.further_forms) + 1} forms is proved.")
     if findings.draws:
-        say(f"It holds for {findings.draws} further draw{'s' * (findings.draws != 1)} too.")
+        say(f"It holds for {quantity(findings.draws, 'further draw')} too.")
 
 
 def soundness(findings: "Findings") -> str:
+    """The words that follow a name, to say whether any check is too lax."""
     if not findings.lax_checks:
         return "is sound"
     return f"can be released, but a wrong answer passes {findings.lax_checks} of its checks"
 
 
 def trials(findings: "Findings") -> str:
-    return f"{findings.slips} slips caught, {findings.right_ways} other right ways accepted"
+    """How many slips and other right ways were tried."""
+    return f"{quantity(findings.slips, 'slip')} caught, {quantity(findings.right_ways, 'other right way')} accepted"
 
 
 def show_changes(verified: "Verified") -> None:
+    """Print what was proved of an assignment, and how it differs from its last release."""
     show_soundness(verified)
     revision = verified.revision
     lines = [f"{name}.ipynb is no longer released." for name in revision.withdrawn]
@@ -111,7 +118,7 @@ def _change_lines(change: "NotebookChange", files: dict[str, bytes]) -> Iterator
 
 
 def _changed_cells(change: "NotebookChange") -> Iterator[str]:
-    """Apart from the values of parameters."""
+    """Lines on each cell that is new, removed or changed, apart from the values of parameters."""
     successors = change.latest.counterparts
     for old in (cell for cell in change.latest.master.cells if not cell.is_generated):
         if (new := successors.get(old.id)) is None:
@@ -122,7 +129,7 @@ def _changed_cells(change: "NotebookChange") -> Iterator[str]:
         if new.released != old.released:
             yield f"Cell {new.name or new.id} changes:"
             lines = list(unified_diff(old.released.split("\n"), new.released.split("\n"), n=0, lineterm=""))[2:]
-            yield from [f"  {line[:110]}" for line in lines if not line.startswith("@@")][:MOST_LINES]
+            yield from [f"  {line[:LONGEST_LINE]}" for line in lines if not line.startswith("@@")][:MOST_LINES]
     for cell in change.latest.refilled.cells:
         if cell not in successors.values() and not cell.is_generated:
             yield f"Cell {cell.name or cell.id} is new."

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from psetkit.cli._deadlines import date_notes
 from psetkit.course.folder import Course
+from psetkit.errors import quantity
 from psetkit.grading.result import DoubtKind
 from psetkit.records.attempts import Attempt, latest
 from psetkit.records.book import ClassGrades
 from psetkit.records.given_out import GradeChange
 from psetkit.records.grades import Fate, Grade, State
-from psetkit.records.policy import counted_in
 from psetkit.workflows.obstacles import DOUBTS
 
 
@@ -29,16 +29,14 @@ def ids(grades: Iterable[Grade]) -> list[str]:
 
 
 def doubt_lines(grades: ClassGrades) -> list[str]:
+    """Each group of doubts: what it means, whom it holds, and how to settle it."""
     lines, titles = [], {each.path: each.title for each in grades.ledger.questions}
     for group in grades.doubt_groups():
         meaning, advice = DOUBTS[group.kind]
         lines.append(f"  {group.name}: {meaning}{f' ({group.subject})' if group.subject else ''}.")
         for grade, doubt in group.cases:
-            stake = (
-                f" In doubt: {'; '.join(titles.get(path, path) for path in doubt.questions)}."
-                if doubt.questions
-                else ""
-            )
+            in_doubt = "; ".join(titles.get(path, path) for path in doubt.questions)
+            stake = f" In doubt: {in_doubt}." if doubt.questions else ""
             kept = f" It stays at {grade.score:g} until that is accepted." if grade.kept else ""
             lines.append(f"    {grade.student.id}: {doubt.text}{stake}{kept}")
         outcome = "accept the lower grades" if group.kind.is_fall else "let the scores stand"
@@ -63,6 +61,7 @@ def lateness_notes(course: Course, everyone: ClassGrades, grades: Iterable[Grade
 
 
 def _time_notes(course: Course, everyone: ClassGrades, grades: list[Grade]) -> list[str]:
+    """Who has no known time of handing in, by what is assumed instead."""
     policy, handed_in = everyone.circumstances.late_policy, [grade for grade in grades if grade.handed_in]
     if (
         policy is None
@@ -74,25 +73,8 @@ def _time_notes(course: Course, everyone: ClassGrades, grades: list[Grade]) -> l
         return []
     groups: dict[str, list[str]] = {}
     for grade in handed_in:
-        lateness, attempt = grade.lateness, everyone.circumstances.attempts.chosen(grade.student.id)
-        if lateness.submitted_at or (attempt and attempt.time) or grade.extension.waived or grade.extension.excused:
-            continue
-        is_ungraded = grade.state in (State.UNGRADED, State.STALE)
-        if (is_ungraded and lateness.marked_late) or any(each.kind is DoubtKind.TIME for each in grade.doubts):
-            heading = "No time is known, and the grade may wait for one"
-        elif lateness.marked_late and lateness.extended:
-            heading = "Marked late with no time, and counted as within their extension"
-        elif lateness.marked_late and lateness.slip_days:
-            heading = "Marked late with no time, so counted as one slip day"
-        elif lateness.marked_late and lateness.hours:
-            heading = "Marked late with no time, so counted as one hour late"
-        elif lateness.marked_late:
-            heading = "Marked late with no time, so counted as one day late"
-        elif lateness.due and not (attempt and attempt.serial):  # Canvas would have marked it.
-            heading = "No time is known, so counted as on time"
-        else:
-            continue
-        groups.setdefault(heading, []).append(grade.student.id)
+        if heading := _assumed_time(grade, everyone.circumstances.attempts.chosen(grade.student.id)):
+            groups.setdefault(heading, []).append(grade.student.id)
     advice = f"`psetkit collect {everyone.assignment} --times FILE` takes the times."
     return [
         f"{heading}: {'everyone' if len(group) == len(handed_in) > 1 else ', '.join(group)}. {advice}"
@@ -100,11 +82,30 @@ def _time_notes(course: Course, everyone: ClassGrades, grades: list[Grade]) -> l
     ]
 
 
+def _assumed_time(grade: Grade, attempt: Attempt | None) -> str:
+    """What is assumed of work that has no time. Empty if it has one, or if that does not matter."""
+    lateness = grade.lateness
+    if lateness.submitted_at or (attempt and attempt.time) or grade.extension.waived or grade.extension.excused:
+        return ""
+    is_ungraded = grade.state in (State.UNGRADED, State.STALE)
+    if (is_ungraded and lateness.marked_late) or any(each.kind is DoubtKind.TIME for each in grade.doubts):
+        return "No time is known, and the grade may wait for one"
+    if not lateness.marked_late:
+        is_from_canvas = attempt and attempt.serial  # Canvas would have marked it.
+        return "No time is known, so counted as on time" if lateness.due and not is_from_canvas else ""
+    if lateness.extended:
+        return "Marked late with no time, and counted as within their extension"
+    if lateness.slip_days:
+        return "Marked late with no time, so counted as one slip day"
+    return f"Marked late with no time, so counted as one {'hour' if lateness.hours else 'day'} late"
+
+
 def extension_words(course: Course, grade: Grade) -> str:
+    """What is recorded for a student: their own due date, an excusal, a waiver and its note."""
     extension, lateness = grade.extension, grade.lateness
     parts = {
         f"due {lateness.due and course.settings.local(lateness.due)}": lateness.extended,
-        f"{counted_in('day', lateness.accommodation)} of it by accommodation": lateness.accommodation,
+        f"{quantity(lateness.accommodation, 'day')} of it by accommodation": lateness.accommodation,
         "excused": extension.excused,
         "late penalty waived": extension.waived,
         f'"{extension.note}"': extension.note,
@@ -125,12 +126,8 @@ def _attempt_remarks(grade: Grade, everyone: ClassGrades) -> list[str]:
     remarks = [f"Left out of attempt {chosen.id}: {text}." for text in chosen.left_out if not chosen.problem]
     choice, fates = attempts.choices[grade.student.id], {each.number: each.fate for each in grade.passed_over}
     if choice.pinned:
-        newer = [each.id for each in theirs if each.id > (choice.chosen_after or 0)]
-        if ignored := [
-            str(number)
-            for number in newer
-            if fates.get(number, Fate.NOT_CHOSEN) is Fate.NOT_CHOSEN and number != chosen.id
-        ]:
+        newer = [each.id for each in theirs if each.id > (choice.chosen_after or 0) and each.id != chosen.id]
+        if ignored := [str(number) for number in newer if fates.get(number, Fate.NOT_CHOSEN) is Fate.NOT_CHOSEN]:
             remarks.append(f"Attempt {choice.pinned} was chosen before {' and '.join(ignored)} arrived.")
         return remarks
     newest = latest(theirs)

@@ -5,6 +5,7 @@ import click
 
 from psetkit import workflows
 from psetkit.cli import open_course, say
+from psetkit.errors import quantity
 
 
 @click.command()
@@ -61,7 +62,7 @@ def archive(
         say(f"An earlier run was stopped. Keep its archive too, for what it removed: {begun.stopped_run}")
     say("Removed the student records, and the old term's releases.")
     if start:
-        by = f" by {begun.weeks} weeks" if begun.weeks else ""
+        by = f" by {quantity(begun.weeks, 'week')}" if begun.weeks else ""
         say(f"Moved the dates in course_config.py{by}. Check them for holidays.")
     elif course.is_plain:
         say("The due dates were in the gradebook. Set new ones with `nbgrader db assignment add`.")

@@ -8,7 +8,7 @@ from psetkit import web
 from psetkit.cli import open_course, say
 from psetkit.cli._grading import unconfined_option
 from psetkit.cli._running import progress_bar, stop_as_on_ctrl_c
-from psetkit.errors import PsetkitError
+from psetkit.errors import PsetkitError, quantity
 
 
 @click.command("dry-run")
@@ -36,7 +36,7 @@ def dry_run(assignment: str, paths: tuple[Path, ...], **options: Any) -> None:
     say(
         *(f"{name} is told that it could not be checked: {draft.problem}." for name, draft in drafts if draft.problem),
         *naming(groups),
-        f"Wrote {count} page{'s' if count != 1 else ''} in {os.path.relpath(done.folder)}. No grade was recorded.",
+        f"Wrote {quantity(count, 'page')} in {os.path.relpath(done.folder)}. No grade was recorded.",
         *(f"Wrote {os.path.relpath(path)}, to upload to {lms.title()}." for lms, path in done.archives.items()),
     )
     if paths:

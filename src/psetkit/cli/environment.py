@@ -34,6 +34,7 @@ def environment(source: str | None, python: str | None) -> None:
 
 
 def _show(status: "EnvironmentStatus") -> None:
+    """Print the Python and the libraries that students' code gets."""
     if not status.pinned_list:
         say(f"Students' code runs in the course's own environment: {status.interpreter}")
         return
@@ -51,6 +52,7 @@ def _show(status: "EnvironmentStatus") -> None:
 
 
 def _show_changes(refreshed: "Refreshed", status: "EnvironmentStatus") -> None:
+    """Print what a refresh changed, naming only the everyday libraries."""
     before, after = refreshed.before, refreshed.after
     if before == after:
         say("No version changed.")

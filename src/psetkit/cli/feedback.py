@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from psetkit.cli import open_course, say
+from psetkit.errors import quantity
 
 if TYPE_CHECKING:
     from psetkit.web.reports.feedback import Feedback
@@ -57,7 +58,7 @@ def feedback(
         "NOT IN THE ZIP, as no name in it is sure to reach them, or their work came another way": done.from_elsewhere,
         "NOT IN THE ZIP, as teammates share one folder there and their pages differ": done.unlike_teammates,
     }
-    count = f"{len(done.ready)} pages" if len(done.ready) > 1 else "1 page"
+    count = quantity(len(done.ready), "page")
     where = os.path.relpath(
         page_path(course, assignment, "STUDENT" if len(done.ready) > 1 else done.ready[0].student.id)
     )

@@ -4,6 +4,7 @@ import click
 
 from psetkit import workflows
 from psetkit.cli import say
+from psetkit.errors import quantity
 
 
 @click.command()
@@ -25,7 +26,8 @@ def init(folder: Path | None, blank: bool, masters: tuple[Path, ...]) -> None:
         folder = folder or Path(f"{masters[0].stem}-course")
         for assignment in workflows.course_from_otter(folder, masters):
             heading = "Not carried over as it was:" if assignment.notes else "All of it was carried over."
-            say(f"{assignment.name}: {assignment.points:g} points. {heading}", *(f"  {n}" for n in assignment.notes))
+            notes = (f"  {note}" for note in assignment.notes)
+            say(f"{assignment.name}: {quantity(assignment.points, 'point')}. {heading}", *notes)
     elif folder:
         workflows.new_course(folder, blank=blank)
     else:

@@ -50,10 +50,8 @@ def release(
         if released.further_forms:
             others = os.path.relpath(forms_folder(course, name))
             lines.append(f"Forms 2 and up are in {others}. `psetkit publish` gives each student theirs.")
-        folder, snapshots = (
-            os.path.relpath(course.folder("release", name)),
-            os.path.relpath(course.versions_folder(name)),
-        )
+        folder = os.path.relpath(course.folder("release", name))
+        snapshots = os.path.relpath(course.versions_folder(name))
         say(
             *lines, f"Released {name} to {folder}. Commit {snapshots} too: students are judged by the release they had."
         )

@@ -37,12 +37,13 @@ def remedy(
         say(f"The key of {question} stands. Its alert returns if the key changes, or after --undo.")
         return
 
-    course, action = open_course(), "accept" if accept else "full marks" if full_marks else "drop" if drop else "undo"
+    course = open_course()
+    options = {"accept": accept, "full marks": full_marks, "drop": drop, "undo": undo}
+    [action] = (name for name, is_given in options.items() if is_given)
     has_forms = course.settings.of(assignment).forms != 1
-    for each in workflows.remedy(
-        course, assignment, question, action, student=accept, part=part, unconfined=unconfined
-    ):
-        if accept:
+    remedies = workflows.remedy(course, assignment, question, action, student=accept, part=part, unconfined=unconfined)
+    if accept:
+        for each in remedies:
             where = f", on form {each.form} and any other with the very same key" if has_forms else ""
             say(f"Accepting {each.given} for {each.label}{where}.")
     grade_and_show(course, assignment, unconfined=unconfined)

@@ -6,6 +6,9 @@ import click
 
 from psetkit import workflows
 from psetkit.cli import open_course, say
+from psetkit.errors import quantity
+
+MOST_IDS_SHOWN = 3
 
 
 @click.command()
@@ -23,8 +26,7 @@ def roster(file: Path | None, **options: Any) -> None:
     done, lines = workflows.roster(open_course(), file, **options), []
     if file:
         kind = f"{done.lms.title()}'s export" if done.lms else "a class list"
-        count, ids = len(done.listed), ", ".join(done.listed[:3])
-        students = f"{count} student{'' if count == 1 else 's'}"
+        students, ids = quantity(len(done.listed), "student"), ", ".join(done.listed[:MOST_IDS_SHOWN])
         lines.append(f"Read {kind}: {students}, {len(done.added)} new, with ids such as {ids}.")
     sizes = Counter(name for names in done.sections.values() for name in set(names))
     lines += naming(

@@ -6,6 +6,7 @@ import click
 
 from psetkit import workflows
 from psetkit.cli import open_course, say
+from psetkit.errors import quantity
 
 
 @click.command()
@@ -30,8 +31,8 @@ def teams(file: Path | None, **options: Any) -> None:
         alike[repr(each.members)].append(assignment)
     for assignments in alike.values():
         each = done.teams[assignments[0]]
-        count = len(each.members)
-        lines.append(f"{', '.join(assignments)}: {count or 'no'} team{'' if count == 1 else 's'}")
+        count = quantity(len(each.members), "team") if each.members else "no teams"
+        lines.append(f"{', '.join(assignments)}: {count}")
         if each.members and not set(assignments) <= set(done.kept):
             lines += naming({f"  {name}": members for name, members in each.members.items()})
             lines += naming({"  In no team": [student for student in done.students if not each.name_of(student)]})

@@ -43,7 +43,10 @@ def set_up(folder: Path) -> None:
 
 
 def _write_download(path: Path, master: Master, due: datetime) -> None:
-    """Student 3 is late, student 4 hands in two copies that differ, and student 6 hands in nothing."""
+    """Write the class's hand-ins.
+
+    Student 3 is late, student 4 hands in two copies that differ, and student 6 hands in nothing.
+    """
     early, late = due - timedelta(hours=5), due + timedelta(hours=3)
     pretend_tosses = "The prior is like having seen 2 heads and 2 tails already, which drags the mean towards $1/2$."
     files = [

@@ -8,6 +8,10 @@ from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.regions import Region
 from psetkit.workflows.reference_outputs import Outputs
 
+_CHANCE_OF_BLANK = 0.25
+"""That an answer which is not right is left blank."""
+_MISHAPS_RECUR_AFTER = 15
+
 
 def simulated_notebook(
     master: Master, solution: Region, name: str, rng: random.Random, skill: float, outputs: Outputs
@@ -27,7 +31,8 @@ def simulated_notebook(
 
 
 def _answer(cell: MasterCell, solution: Region, name: str, rng: random.Random, right: bool) -> str:
-    if not right and rng.random() < 0.25:
+    """One answer: the model answer or another right way, or else a slip, half of the words, or nothing."""
+    if not right and rng.random() < _CHANCE_OF_BLANK:
         return cell.released
     if not cell.is_code:
         paragraphs = cell.model_answer.split("\n\n")
@@ -40,7 +45,7 @@ def _answer(cell: MasterCell, solution: Region, name: str, rng: random.Random, r
 
 
 def add_mishap(notebook: dict[str, Any], number: int) -> None:
-    """Now and then, one of the things that real students do to a notebook."""
+    """Do one of the things that real students do to a notebook, if this student's number has one."""
     cells = notebook["cells"]
     answers = [
         cell for cell in cells if cell["cell_type"] == "code" and cell["metadata"].get("nbgrader", {}).get("solution")
@@ -50,7 +55,7 @@ def add_mishap(notebook: dict[str, Any], number: int) -> None:
         added = {"cell_type": "code", "id": "added", "metadata": {}, "source": source, "outputs": []}
         cells.insert(cells.index(before), added | {"execution_count": None})
 
-    match number % 15:
+    match number % _MISHAPS_RECUR_AFTER:
         case 2:
             add("from google.colab import drive\ndrive.mount('/content/drive')\n!pip install scipy", answers[0])
         case 5:

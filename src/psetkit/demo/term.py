@@ -18,6 +18,11 @@ from psetkit.workflows.marking import Marking, MarkRequest, version
 from psetkit.workflows.reference_outputs import reference_outputs
 
 SEED = 3
+_SKILLS = (0.55, 1.1)
+"""The range from which a student's chance of a right answer is drawn. Those above 1 get everything right."""
+_LATE_ONE_IN = 10
+_RENAMED_ONE_IN = 7
+_CHANCE_OF_TICK = 0.85
 
 
 def student_id(number: int) -> str:
@@ -42,11 +47,11 @@ def write_download(path: Path, course: Course, assignment: str, size: int) -> No
     due = course.settings.due(assignment) or datetime.now()
     with zipfile.ZipFile(path, "w") as download:
         for number in range(1, size + 1):
-            name, skill = f"Simulated Student {number:02}", min(1.0, rng.uniform(0.55, 1.1))
+            name, skill = f"Simulated Student {number:02}", min(1.0, rng.uniform(*_SKILLS))
             notebook = simulated_notebook(master, Markers.of(course.config).solution, name, rng, skill, outputs)
             add_mishap(notebook, number)
-            handed_in = due + timedelta(hours=3 if number % 10 == 0 else -rng.uniform(1, 72))
-            file_name = f"{'Copy of ' * (number % 7 == 0)}{master.name}.ipynb"
+            handed_in = due + timedelta(hours=3 if number % _LATE_ONE_IN == 0 else -rng.uniform(1, 72))
+            file_name = f"Copy of {master.name}.ipynb" if number % _RENAMED_ONE_IN == 0 else f"{master.name}.ipynb"
             download.writestr(f"{download_folder(number, handed_in)}/{file_name}", json.dumps(notebook))
 
 
@@ -72,7 +77,7 @@ def mark_by_chance(course: Course, assignment: str, students: set[str]) -> None:
                         rubric_version=fingerprint(now.rubric),
                         versions={student: version(each)},
                         marked=True,
-                        items=[item.id for item in now.rubric if rng.random() < 0.85],
+                        items=[item.id for item in now.rubric if rng.random() < _CHANCE_OF_TICK],
                         adjustment=each.auto or 0,
                         reason="A simulated marker decided this by chance." if each.question.automatic else "",
                     )

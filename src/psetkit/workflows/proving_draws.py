@@ -6,7 +6,7 @@ from itertools import count
 
 from psetkit.course import settings
 from psetkit.course.folder import Course
-from psetkit.errors import PsetkitError
+from psetkit.errors import PsetkitError, quantity
 from psetkit.grading.reference import Reference
 from psetkit.notebooks.cell_faults import CellFault
 from psetkit.notebooks.loading import load_assignment, load_sound_cells
@@ -89,7 +89,7 @@ class Prover:
 
     def notes(self) -> list[str]:
         number = len(self._passed_over)
-        return [f"Passed over {number} unlucky draw{'s' * (number > 1)}, as {self._passed_over[0]}"] if number else []
+        return [f"Passed over {quantity(number, 'unlucky draw')}, as {self._passed_over[0]}"] if number else []
 
     def sound_draw(self, label: str) -> tuple[Assignment, Findings]:
         """The first draw for this label that passes all of `verify`, and that has not the master's own numbers."""

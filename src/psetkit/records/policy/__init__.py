@@ -3,7 +3,7 @@
 Nothing else says what is pending, stale, doubtful, late, shared, remedied or held, or which attempt counts.
 """
 
-from psetkit.records.policy.account import Account, AccountStep, account, counted_in, slip_day_notes, slip_days_in_words
+from psetkit.records.policy.account import Account, AccountStep, account, slip_day_notes, slip_days_in_words
 from psetkit.records.policy.grading import grade
 from psetkit.records.policy.lateness import late_penalty
 from psetkit.records.policy.ranking import resubmission_due
@@ -15,7 +15,6 @@ __all__ = [
     "AccountStep",
     "account",
     "counted",
-    "counted_in",
     "edits",
     "grade",
     "late_penalty",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from psetkit.course.settings import Settings
+from psetkit.errors import quantity
 from psetkit.records.grades import Grade, SlipDays
 
 
@@ -31,11 +32,6 @@ def account(grade: Grade, settings: Settings) -> Account:
     return Account(_steps(grade), [*_dates(grade, settings), *_attempts(grade, settings), *slip_day_notes(grade)])
 
 
-def counted_in(unit: str, number: float) -> str:
-    """A number with its unit, as in "1 day" or "2 days"."""
-    return f"{number:g} {unit}{'' if number == 1 else 's'}"
-
-
 def slip_days_in_words(slip_days: SlipDays, spent: int) -> str:
     proviso = f", as far as is known of {' and '.join(slip_days.unknown)}" if slip_days.unknown else ""
     return f"{spent} spent here, which leaves {slip_days.before - spent} of {slip_days.budget}{proviso}"
@@ -58,7 +54,7 @@ def _steps(grade: Grade) -> list[AccountStep]:
     elif grade.deduction:
         steps.append(AccountStep("Repairs to the code", -grade.deduction))
     if lateness.days or grade.penalty:
-        how_late = counted_in("hour", lateness.hours) if lateness.hours else counted_in("day", lateness.days)
+        how_late = quantity(lateness.hours, "hour") if lateness.hours else quantity(lateness.days, "day")
         label = f"Late penalty, {how_late}" if lateness.days and not lateness.marked_late else "Late penalty"
         if lateness.slip_days:
             label += " after slip days"
