@@ -10,13 +10,12 @@ from click.testing import CliRunner
 
 from psetkit import workflows
 from psetkit.cli import psetkit
-from psetkit.cli._second_look import MARKS, second_look
 from psetkit.course.folder import Course
 from psetkit.grading.result import Answer
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.phrases import Passage
 from psetkit.records.gradebook import Gradebook
-from psetkit.records.unequal_marks import groups_of
+from psetkit.records.unequal_marks import groups_of, unequal_marks
 from psetkit.web.marking.access import Tokens
 from psetkit.web.marking.server import create_app
 from psetkit.web.marking.session import MarkingSession
@@ -64,7 +63,8 @@ def client(course):
 
 
 def listed(course):
-    return second_look(course, workflows.status(course, "ps"))[MARKS][:-1]
+    """The students by their points, in each group whose difference is not meant."""
+    return [each.students for each in unequal_marks(course, workflows.status(course, "ps")) if not each.meant]
 
 
 def page(client, path="/unequal"):
@@ -96,7 +96,7 @@ def test_a_meant_difference_stays_meant_until_a_mark_changes(course, client):
     assert len(listed(course)) == 1
     client.post(action, data={"meant": "yes"}, headers=HEADERS)
     give_mark(course, "ps", "typo", "why", [1], comment="Other words.")
-    assert "1 for typo" in listed(course)[0]
+    assert listed(course) == [{3: ["first", "twin"], 1: ["typo"]}]
     assert client.post(action, data={"meant": "yes"}, headers=HEADERS).status_code == 409
     give_mark(course, "ps", "typo", "why", [0, 1])
     assert not listed(course)

@@ -6,6 +6,9 @@ from contextlib import closing
 
 from building import answer, cell, code, named, notebook, plain_test, read, write
 
+from psetkit import web
+from psetkit.course.folder import Course
+
 SECRETS = ["424242", "848484", "313131", "626262", "616161", "HIDDEN TESTS", "check.value", "Marker One", "Be generous"]
 SOLUTIONS = ["model working", "The prior acts as tosses", "Says which way it pulls"]
 
@@ -14,6 +17,14 @@ def found_in_pages(course, texts):
     pages = [path.read_text() for path in course.root.glob("feedback/*/ps/ps.html")]
     assert pages
     return [text for text in texts if any(text in page for page in pages)]
+
+
+def written_feedback(course, *students, **options):
+    return web.write_feedback(Course.open(course.root), "ps", students, **options)
+
+
+def by_name(by_question):
+    return {question.name: value for question, value in by_question.items()}
 
 
 def test_a_page_gives_the_total_then_each_question_then_the_work(course):
@@ -41,11 +52,13 @@ def test_a_page_gives_the_total_then_each_question_then_the_work(course):
 
 def test_it_says_where_a_reason_is_lacking_and_blanks_a_value_until_the_solutions(course):
     course.mark("right", "why", [1], comment="The mean is 62.5%, not 0.9.")
-    with closing(sqlite3.connect(course.root / "gradebook.db")) as database, database:
-        database.execute("UPDATE comment SET manual_comment = NULL WHERE manual_comment LIKE '%further%'")
+    for student in (unexplained := ("alike-two", "keeper", "late")):
+        course.mark(student, "why", [0])
+    done = written_feedback(course)
+    assert by_name(done.unexplained) == {"why": dict.fromkeys(unexplained, 1)}
+    assert by_name(done.withheld) == {"why": {"right"}}
     printed = course.do("feedback", "ps")
-    assert "LOST POINTS WITH NO REASON: 5\n  why: alike-two, keeper, late, slipper, typo\n" in printed
-    assert "until you add --solutions:\n  why: right\n" in printed
+    assert all(words in printed for words in ("NO REASON: 3", "why: alike-two, keeper, late\n", "why: right\n"))
     assert course.results("right")["why"] == (
         "1 / 3 −2 Count what the prior adds to […]. ✓ Says which way it pulls. Marker: The mean is […], not 0.9."
     )
@@ -114,7 +127,8 @@ def test_unfinished_work_stops_it_and_a_stale_page_goes_nowhere(course):
     course.mark("late", "why", marked=False)
     assert "unmarked: late (1 to mark)" in course.do("feedback", "ps", succeeds=False)
     assert "final grade" in course.do("feedback", "ps", "--student", "late", "--partial", succeeds=False)
-    assert "unmarked: late" in course.do("feedback", "ps", "--partial")
+    done = written_feedback(course, partial=True)
+    assert {grade.student.id for grade in done.skipped} == {"absent", "late"} and done.removed == ["late"]
     assert not course.page_path("late").exists()
     assert len(course.packed()) == 7 and f"{course.entry('late')}feedback.html" not in course.packed()
 
@@ -125,7 +139,8 @@ def test_one_students_page_and_a_grade_that_has_changed(course):
     course.do("feedback", "ps")
     course.mark("right", "why", full=True)
     course.mark("late", "why", marked=False)
-    assert "right: ps was last given out as 9, and is now 10." in course.do("feedback", "ps", "--student", "right")
+    [change] = written_feedback(course, "right").changes
+    assert (change.student, change.before, change.after) == ("right", 9, 10)
     assert len(course.packed()) == 8 and course.page_path("late").exists()
     assert list(course.packed("ps-feedback-brightspace-chosen.zip")) == [f"{course.entry('right')}feedback.html"]
 
@@ -148,7 +163,7 @@ def test_a_team_shares_its_marks_but_never_differing_grades(course):
     course.do("accommodate", "absent", "--slip-days", "1")
     course.grade()
     course.mark("absent", "why", [1], comment="Well done, both.")
-    assert "came another way: alike-two, hostile" in course.do("feedback", "ps", "--zip", "moodle")
+    assert written_feedback(course, lms="moodle").from_elsewhere[:2] == ["alike-two", "hostile"]
     assert course.results("alike-one")["why"].endswith("✓ Says which way it pulls. Marker: Well done, both.")
     shared = course.packed("ps-feedback-moodle.zip")[f"{prefix}feedback.html"]
     assert b"Student Absent, Student Alike-One" in shared and b"Slip days" not in shared
@@ -158,7 +173,7 @@ def test_a_team_shares_its_marks_but_never_differing_grades(course):
     assert course.results("absent")["why"] == course.results("alike-one")["why"]
     assert course.results("absent")["why"].startswith("2 / 3")
     course.do("extend", "ps", "absent", "--excuse")
-    assert "their pages differ: absent, alike-one" in course.do("feedback", "ps", "--zip", "moodle")
+    assert written_feedback(course, lms="moodle").unlike_teammates == ["absent", "alike-one"]
     assert course.packed("ps-feedback-moodle.zip") == {}
 
 

@@ -6,7 +6,6 @@ import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
@@ -34,6 +33,8 @@ from psetkit.workflows.releasing import has_gone_out, in_form_folder
 
 GUIDE = "marking.md"
 TABLE = "forms.csv"
+_LONGEST_ERROR = 300
+_LONGEST_QUOTE = 60
 BUNDLED = (
     "*.py",
     "checks/**/*.py",
@@ -47,6 +48,7 @@ BUNDLED = (
 
 
 def output_folder(course: Course, assignment: str, chosen: Path | None) -> Path:
+    """The folder to write. One that holds anything but an earlier run's files is refused."""
     folder = (chosen or course.root / "otter" / assignment).resolve()
     course.require_outside(folder)
     if folder.exists() and any(folder.iterdir()) and not (folder / GUIDE).exists():
@@ -78,7 +80,7 @@ def build(
             raise PsetkitError(f"{master.name}.ipynb: the autograder needs the name {BY_HAND}. Rename that cell.")
         bundle = _bundle(course, editions, master.name, runner)
         parts[master.name] = json.loads(bundle[plan_file(0)])["parts"]
-        settings: dict[str, Any] = {
+        settings: dict[str, object] = {
             "python_version": python,
             "requirements": requirements,
             "autograder_files": [BUNDLE],
@@ -124,6 +126,7 @@ def _files_of_form(
 
 
 def _give_forms(course: Course, assignment: Assignment, folder: Path, *, was_out_before: bool) -> list[str]:
+    """Record who gets which form, write the staff's table of that, and return notes."""
     try:
         students = recipients(course, assignment.name)
     except NoClassList:
@@ -146,6 +149,7 @@ def _files_to_upload(course: Course, assignment: Assignment) -> dict[str, bytes]
 
 
 def _bundle(course: Course, editions: Editions, notebook: str, runner: Runner) -> dict[str, bytes]:
+    """The files that the autograder holds for one notebook: our code, the plans and the supplied files."""
     package, first = Path(psetkit.__file__).parent, editions.assignments[0]
     code = {path.relative_to(package.parent).as_posix(): path for pattern in BUNDLED for path in package.glob(pattern)}
     files = {name: path.read_bytes() for name, path in code.items()}
@@ -173,7 +177,7 @@ def _assign(master: Master, notebook: NotebookNode, bundle: dict[str, bytes]) ->
             otter_assign(str(folder / f"{name}.ipynb"), str(folder / "dist"), no_pdfs=True, no_run_tests=True)
         except Exception as error:
             raise PsetkitError(
-                f"otter assign cannot use {name}.ipynb: {str(error)[:300]}. "
+                f"otter assign cannot use {name}.ipynb: {str(error)[:_LONGEST_ERROR]}. "
                 "Look for a comment that otter takes for one of its markers, such as # SEED."
             ) from error
         student = nbformat.read(folder / "dist" / "student" / f"{name}.ipynb", as_version=4)
@@ -189,13 +193,15 @@ def _require_whole(master: Master, student: NotebookNode) -> None:
     for cell in master.cells:
         kept = sources.get(cell.id, "").splitlines()
         if lost := [line for line in cell.released.splitlines() if line.strip() and line not in kept]:
+            quote = lost[0].strip()[:_LONGEST_QUOTE]
             raise PsetkitError(
-                f"{master.name}.ipynb: otter takes `{lost[0].strip()[:60]}` for one of its markers, and leaves it out "
+                f"{master.name}.ipynb: otter takes `{quote}` for one of its markers, and leaves it out "
                 "of the student notebook. Reword it."
             )
 
 
 def _solved(master: Master, student: NotebookNode) -> NotebookNode:
+    """The student notebook with the model answers filled in."""
     answers = {cell.id: cell.model_answer for cell in master.cells if cell.is_answer}
     solved = copy.deepcopy(student)
     for cell in solved.cells:

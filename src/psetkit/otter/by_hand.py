@@ -10,6 +10,8 @@ from psetkit.otter.otter_master import BY_HAND
 
 
 def summary(master: Master) -> list[str]:
+    """A line for each kind of thing that a person must mark, with its questions and points."""
+
     def among_checks(wanted: Callable[[Check], bool]) -> dict[str, float]:
         points = {cell.title: sum(check.points or 0 for check in cell.checks if wanted(check)) for cell in master.cells}
         return {name: worth for name, worth in points.items() if worth}
@@ -42,6 +44,7 @@ def summary(master: Master) -> list[str]:
 
 
 def marking_guide(assignment: Assignment) -> str:
+    """A Markdown page for staff, with the model answer and rubric of each question that is marked by hand."""
     paragraphs = [f"# Marking {assignment.name} by hand", "For staff only: this page holds model answers."]
     for master in assignment.masters:
         paragraphs += [f"## {master.name}.ipynb", "\n".join(f"- {line}" for line in summary(master))]

@@ -14,7 +14,7 @@ from psetkit.sandbox.runner import Runner
 
 
 class Editions:
-    """An edition is today's masters with one set of numbers. The autograder has a plan for each."""
+    """Today's masters with each set of numbers that students may hold. The autograder has a plan for each edition."""
 
     def __init__(self, course: Course, forms: Sequence[Assignment], runner: Runner) -> None:
         first, declarations = forms[0], Declarations(course, forms[0].name)
@@ -34,11 +34,13 @@ class Editions:
             self._documents.append((release.notebook, places[key], release.document))
 
     def index(self, notebook: str) -> Index:
+        """What tells the autograder which edition a copy of this notebook started from."""
         documents = ((place, document) for name, place, document in self._documents if name == notebook)
         own = {document["metadata"]["psetkit"]["version"]: (place, document) for place, document in documents}
         return Index(origins=Origins.index(own.values()), versions=sorted(own))
 
 
 def _is_sound(edition: Assignment, runner: Runner) -> bool:
+    """Whether today's solution passes its own checks with these numbers."""
     supplied = runner.backend.supply(edition.files)
     return not any(Reference(master, runner, supplied, must_be_sound=False).faults for master in edition.masters)

@@ -8,10 +8,8 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import asdict
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 from psetkit.checks.base import FIGURES, names_in
 from psetkit.checks.reasons import error_name
@@ -34,6 +32,7 @@ from psetkit.grading.result import DoubtKind
 from psetkit.notebooks.masters import Assignment, Master, Role
 from psetkit.notebooks.reading import SavedNotebook
 from psetkit.otter.plan import INDEX, Index, Plan, master_of, plan_file, stored_file
+from psetkit.otter.report import GradedReport, UngradedReport
 from psetkit.sandbox.backend import digests
 from psetkit.sandbox.kernels import Kernels
 from psetkit.sandbox.runner import Runner
@@ -41,7 +40,8 @@ from psetkit.sandbox.runner import Runner
 _START_AGAIN = "Copy your answers into a fresh copy of your notebook, or tell your instructor"
 
 
-def grade(bundle: Path) -> dict[str, Any]:
+def grade(bundle: Path) -> GradedReport | UngradedReport:
+    """Judge the notebook beside the bundle, by the plan of the form that it started from."""
     plan = _plan(bundle, 0)
     notebooks = {path.name: path.read_bytes() for path in bundle.parent.glob("*.ipynb")}
     assignment = Assignment(plan["assignment"], (master_of(plan),), _verified_files(bundle, 0, plan))
@@ -54,9 +54,7 @@ def grade(bundle: Path) -> dict[str, Any]:
     origin = index.origins.of(notebook)
     places = (origin.form, *origin.rivals)
     plans = [_plan(bundle, place) for place in places]
-    stamp = stamp_of(notebook)
-    strange = (with_other_numbers(notebook, master_of(each), set(each["varied"])) for each in plans)
-    if stamp not in index.versions if stamp else set.intersection(*strange):
+    if _has_unknown_numbers(notebook, index, plans):
         raise PsetkitError(f"it has numbers that were not handed out this term. {_START_AGAIN}")
     report, *rivals = (_report(bundle, place, notebook, uploaded) for place in places)
     if _is_in_doubt(origin, report, rivals):
@@ -72,21 +70,28 @@ def grade(bundle: Path) -> dict[str, Any]:
     return report
 
 
-def _is_in_doubt(origin: Origin, report: dict[str, Any], rivals: list[dict[str, Any]]) -> bool:
+def _has_unknown_numbers(notebook: SavedNotebook, index: Index, plans: list[Plan]) -> bool:
+    """Whether its stamp is on no record or, without a stamp, some cell has the numbers of none of these plans."""
+    if stamp := stamp_of(notebook):
+        return stamp not in index.versions
+    unlike = [with_other_numbers(notebook, master_of(plan), set(plan["varied"])) for plan in plans]
+    return bool(set.intersection(*unlike))
+
+
+def _is_in_doubt(origin: Origin, report: GradedReport, rivals: list[GradedReport]) -> bool:
     """Whether another form that the notebook may have started from could score it otherwise."""
     questions = report["questions"]
     gains = [rival["questions"][name]["earned"] - own["earned"] for rival in rivals for name, own in questions.items()]
-    has_lost = any(
-        part["outcome"] != "passed" and not own["unfinished"] for own in questions.values() for part in own["parts"]
-    )
+    has_lost = any(not part["passed"] and not own["unfinished"] for own in questions.values() for part in own["parts"])
     return any(map(origin.leaves_in_doubt, gains)) or (origin.is_open and has_lost)
 
 
 def _plan(bundle: Path, place: int) -> Plan:
-    return dict(json.loads((bundle / plan_file(place)).read_bytes()))
+    plan: Plan = json.loads((bundle / plan_file(place)).read_bytes())
+    return plan
 
 
-def _report(bundle: Path, place: int, notebook: SavedNotebook, uploaded: dict[str, bytes]) -> dict[str, Any]:
+def _report(bundle: Path, place: int, notebook: SavedNotebook, uploaded: dict[str, bytes]) -> GradedReport:
     """Judge the notebook by one of the bundle's plans."""
     plan = _plan(bundle, place)
     supplied, master = _verified_files(bundle, place, plan), master_of(plan)
@@ -94,7 +99,7 @@ def _report(bundle: Path, place: int, notebook: SavedNotebook, uploaded: dict[st
     supplied = {name: content for name, content in supplied.items() if name not in uploaded.keys() & plan["editable"]}
     own_files = {name: content for name, content in uploaded.items() if name not in supplied}
     with tempfile.TemporaryDirectory() as store:
-        runner = Runner(Kernels(Limits(**plan["limits"]), sys.executable), Path(store), jobs=1)
+        runner = Runner(Kernels(Limits.model_validate(plan["limits"]), sys.executable), Path(store), jobs=1)
         execution = execute(runner, reconciled.cells, runner.backend.supply(supplied), own_files)
     key = Key.model_validate(plan["key"])
     verdicts = judge(execution, key)
@@ -104,7 +109,10 @@ def _report(bundle: Path, place: int, notebook: SavedNotebook, uploaded: dict[st
             name: {
                 "title": test.master.question_title if test.master else "",
                 "unfinished": _unfinished(test, execution),
-                "parts": [asdict(each) for each in by_part(plan["parts"][name], verdicts[name])],
+                "parts": [
+                    {"passed": each.passed, "reason": each.reason, "hint": each.hint}
+                    for each in by_part(plan["parts"][name], verdicts[name])
+                ],
                 "earned": sum(each.earned for each in verdicts[name]),
             }
             for name, test in tests.items()
@@ -118,6 +126,7 @@ def _report(bundle: Path, place: int, notebook: SavedNotebook, uploaded: dict[st
 
 
 def _verified_files(bundle: Path, place: int, plan: Plan) -> dict[str, bytes]:
+    """A plan's supplied files. Any that has changed is refused, since otter's run of the notebook could reach them."""
     files = {name: (bundle / stored_file(place, plan, name)).read_bytes() for name in plan["files"]}
     for name, digest in digests(files).items():
         if digest != plan["files"][name]:
@@ -150,7 +159,10 @@ def by_part(points: list[float], verdicts: list[Verdict]) -> list[Verdict]:
 
 
 def _unfinished(test: Cell, execution: Execution) -> str:
-    """What a student may be told at once. It says nothing of whether an answer is right."""
+    """Why a question is not ready, if it is not.
+
+    A student is told this at once, so it says nothing of whether an answer is right.
+    """
     assert test.master
     own = [cell for cell in execution.cells if cell.section == test.section and cell.is_code and cell.is_students]
     work = [cell for cell in own if not cell.untouched and cell.role is not Role.OPEN]

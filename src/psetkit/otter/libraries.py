@@ -32,7 +32,7 @@ print(json.dumps(["%d.%d" % sys.version_info[:2], {{name: installed.get(name) fo
 
 
 def environment(assignment: Assignment, runner: Runner) -> tuple[str, list[str]]:
-    """Python's version and pip's requirements."""
+    """The version of Python, and pip's requirements, that the autograder must install."""
     sources = [cell.source for master in assignment.masters for cell in master.cells if cell.is_code]
     imported = imported_by_files(assignment.files).union(*map(imported_by, sources)) - modules_among(assignment.files)
     if isinstance(runner, OnDemandRunner):
@@ -45,7 +45,10 @@ def environment(assignment: Assignment, runner: Runner) -> tuple[str, list[str]]
 
 
 def _from_the_list(pinned: PinnedEnvironment, used: set[str]) -> list[str]:
-    """Nothing can be added on demand there, so what students often import is installed too."""
+    """Requirements at Colab's versions.
+
+    Nothing can be added on demand there, so what students often import is included.
+    """
     asked = {canonical(entry.partition("==")[0]) for entry in pinned.recipe.asked}
     versions = {name: pinned.installed[name] for name in {*EVERYDAY, *BEHIND_THEM} & pinned.installed.keys()}
     for name in sorted(used):
@@ -64,7 +67,7 @@ def _from_the_list(pinned: PinnedEnvironment, used: set[str]) -> list[str]:
 
 
 def _as_installed(runner: Runner, imported: set[str]) -> tuple[str, list[str]]:
-    """Ask the sandbox, since a course can name another Python."""
+    """The versions in a course's own environment. The sandbox is asked, since a course can name another Python."""
     code = _ASK.format(modules=sorted((imported | FOR_STUDENTS) - {"psetkit"}), needed=sorted(FOR_THE_GRADER))
     result = runner.run(Job((Step(code),))).steps[0]
     if result is None or result.error or result.limit:

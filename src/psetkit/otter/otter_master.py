@@ -4,7 +4,6 @@ import copy
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import yaml
 from nbformat import NotebookNode, from_dict, v4
@@ -20,7 +19,7 @@ ONLY_READY = "This says only that your code ran and set the names asked for. Whe
 NOT_MARKED = "This says only that your notebook could be read. A person marks any written answers later."
 
 
-def otter_master(master: Master, parts: dict[str, list[float]], uploads: list[str], **settings: Any) -> NotebookNode:
+def otter_master(master: Master, parts: dict[str, list[float]], uploads: list[str], **settings: object) -> NotebookNode:
     """Convert a master, given the points of each test cell's `parts` and the files that students must upload."""
     # With no otter calls in the notebook, students need no install. otter cannot export on Colab anyway.
     settings |= {"init_cell": False, "export_cell": False, "tests": {"files": True, "ok_format": False}}
@@ -64,6 +63,7 @@ def _note(uploads: list[str]) -> NotebookNode:
 
 
 def _unmistakable(cell: MasterCell) -> NotebookNode:
+    """A copy of the released cell that otter will not leave out."""
     node = from_dict(copy.deepcopy(cell.node))
     if re.match(r"##?\s*ignore", node.source, re.IGNORECASE):
         node.source = f"\n{node.source}"  # otter drops a cell whose first line is, say, "# Ignore warnings".
@@ -71,6 +71,7 @@ def _unmistakable(cell: MasterCell) -> NotebookNode:
 
 
 def _cases(test: MasterCell, points: list[float]) -> Iterator[NotebookNode]:
+    """A question's public case, and a hidden one for each of its parts."""
     question, message = test.name, "\n".join(filter(None, [test.question_title, ONLY_READY]))
     ready = json.dumps(message, ensure_ascii=False)[1:-1]  # otter pastes it between quotes in Python source, as it is.
     # Without a public case, otter tells even a blank notebook "All test cases passed!"
@@ -79,18 +80,19 @@ def _cases(test: MasterCell, points: list[float]) -> Iterator[NotebookNode]:
         yield _case(f"part_{part + 1}", f"require_part({question!r}, {part})", points=float(worth), hidden=True)
 
 
-def _case(name: str, call: str, **settings: Any) -> NotebookNode:
+def _case(name: str, call: str, **settings: object) -> NotebookNode:
+    """A test cell whose function makes this call of `cases`."""
     header = f'""" # BEGIN TEST CONFIG\n{yaml.safe_dump(settings)}""" # END TEST CONFIG'
     return v4.new_code_cell(f"{header}\ndef {name}():\n    import {BUNDLE}\n    {BUNDLE}.{call}")
 
 
-def _question(name: str, cells: list[NotebookNode], **settings: Any) -> list[NotebookNode]:
+def _question(name: str, cells: list[NotebookNode], **settings: object) -> list[NotebookNode]:
     return _block("QUESTION", cells, {"name": name, "check_cell": False, **settings})
 
 
-def _block(kind: str, cells: list[NotebookNode], settings: dict[str, Any] | None = None) -> list[NotebookNode]:
+def _block(kind: str, cells: list[NotebookNode], settings: dict[str, object] | None = None) -> list[NotebookNode]:
     return [_marker(f"BEGIN {kind}", settings), *cells, _marker(f"END {kind}")]
 
 
-def _marker(text: str, settings: dict[str, Any] | None = None) -> NotebookNode:
+def _marker(text: str, settings: dict[str, object] | None = None) -> NotebookNode:
     return v4.new_raw_cell(f"# {text}\n{yaml.safe_dump(settings) if settings else ''}")

@@ -2,7 +2,7 @@
 
 import ast
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 from pydantic import BaseModel
 
@@ -15,8 +15,43 @@ from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.regions import Region
 from psetkit.sandbox.backend import digests
 
-Plan = dict[str, Any]
 INDEX = "index.json"
+
+
+class PlannedCell(TypedDict):
+    """The fields of a `MasterCell`, with only an outline of its solution."""
+
+    role: str
+    node: dict[str, Any]
+    source: str
+    section: int
+    question_title: str
+    model_answer: str
+
+
+class Plan(TypedDict):
+    """All that the autograder needs to judge one notebook, with one set of numbers."""
+
+    assignment: str
+    metadata: dict[str, object]
+    name: str
+    cells: list[PlannedCell]
+    hidden_tests: list[str]
+    """The markers that begin and end them."""
+    follows_plain_tests: bool
+    key: dict[str, object]
+    parts: dict[str, list[float]]
+    """By test cell, the points of each of otter's hidden cases."""
+    limits: dict[str, object]
+    files: dict[str, str]
+    """The digest of each supplied file."""
+    editable: list[str]
+    """The supplied files that a student's upload may replace."""
+    form: int
+    varied: list[str]
+    """The cells that have parameters."""
+    simulated: list[str]
+    """The supplied files that are drawn with the numbers."""
 
 
 class Index(BaseModel):
@@ -29,6 +64,7 @@ class Index(BaseModel):
 
 
 def plan_file(place: int) -> str:
+    """Where the bundle holds the plan at this place. The first is for form 1 of today's release."""
     return f"plans/{place}.json" if place else "plan.json"
 
 
@@ -38,6 +74,7 @@ def stored_file(place: int, plan: Plan, name: str) -> str:
 
 
 def make_plan(reference: Reference, hidden_tests: Region, assignment: Assignment, editable: list[str]) -> Plan:
+    """The plan of the reference's notebook. It runs each slip, so that the key has its hints."""
     verdicts = judge(reference.execution, reference)
     return {
         "assignment": assignment.name,
@@ -57,7 +94,7 @@ def make_plan(reference: Reference, hidden_tests: Region, assignment: Assignment
     }
 
 
-def _without_solution(cell: MasterCell) -> dict[str, Any]:
+def _without_solution(cell: MasterCell) -> PlannedCell:
     statements = analyse(cell.working or cell.model_answer).statements if cell.is_code else ()
     return {
         "role": cell.role.name,
@@ -82,9 +119,17 @@ def _outline(statement: Statement) -> str:
 
 
 def master_of(plan: Plan) -> Master:
+    """The master, without its solutions, that a plan stands for."""
     cells = []
     for fields in plan["cells"]:
-        cell = MasterCell(**fields | {"role": Role[fields["role"]]})
+        cell = MasterCell(
+            role=Role[fields["role"]],
+            node=fields["node"],
+            source=fields["source"],
+            section=fields["section"],
+            question_title=fields["question_title"],
+            model_answer=fields["model_answer"],
+        )
         if cell.role is Role.TEST:
             checks = declared_checks(cell.source, Region(*plan["hidden_tests"]), cell.points, cell.id)
             cell = replace(cell, checks=checks)
