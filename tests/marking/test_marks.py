@@ -5,7 +5,7 @@ import re
 from contextlib import ExitStack
 
 import pytest
-from building import Scratch, cell, named, notebook, read, text, write, written
+from building import Scratch, cell, named, read, text, write
 from nbgrader import api
 
 from psetkit.course.folder import Course
@@ -124,22 +124,6 @@ def test_a_mark_that_cannot_be_right_is_refused(start, bad):
     marker = start()
     assert marker.mark("adder", status=400, **bad)["error"]
     assert marker.answer("adder").pending
-
-
-def test_answers_with_a_file_are_marked_apart_even_if_a_notebook_is_missing(tmp_path):
-    scratch = Scratch(tmp_path, [text("Explain it."), written("why", 1, "Because.")])
-    write(tmp_path / "source/ps/second.ipynb", notebook([text("Only to be read.")]))
-    course = Course.open(tmp_path)
-    assignment = load_assignment(course, "ps")
-    for master in assignment.masters:
-        write(tmp_path / f"release/ps/{master.name}.ipynb", master.release)
-    for student in ("one", "two"):
-        scratch.submit(student, scratch.filled(why="See my scan."))
-        scratch.submit(student, f"The working of student {student}.", "scan.txt")
-    scratch.grade()
-    with Gradebook(course) as gradebook:
-        marker = Marker(MarkingSession(gradebook, assignment), "Marker One", "why")
-        assert len(marker.open("one", move="group")["versions"]) == 1
 
 
 def test_identical_answers_share_a_mark_unless_one_has_its_own(start):

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path, PurePosixPath
 from zoneinfo import ZoneInfo
@@ -42,6 +42,15 @@ def require_within_limits(sizes: Sequence[int]) -> None:
     megabytes = sum(sizes) / 2**20
     if megabytes > LARGEST_SUBMISSION_MB:
         raise Refused(f"its files come to {megabytes:,.0f} MB, and the limit is {LARGEST_SUBMISSION_MB} MB")
+
+
+def are_within_limits(paths: Iterable[Path]) -> bool:
+    """Whether these files are few and small enough for one submission, and so may be read."""
+    try:
+        require_within_limits([path.stat().st_size for path in paths])
+    except Refused:
+        return False
+    return True
 
 
 def digest_of(files: dict[str, bytes]) -> str:

@@ -182,7 +182,7 @@ class MarkingSession:
     def _identity(self, score: Score, ledger: Ledger) -> Hashable:
         """A value that is equal only for answers that must get the same mark.
 
-        The digest covers what was typed, and nothing else.
+        The digest covers what was typed and attached, but not outputs or spare notebooks.
         """
         answer, result, own = score.answer, ledger.results[score.student][-1], ledger.team(score.student)[0]
         if not answer.digest or result.problem:

@@ -8,7 +8,8 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
 from psetkit.course.folder import Course
-from psetkit.course.submissions import EXCHANGE_FILES, LARGEST_SUBMISSION_MB, MOST_FILES, is_notebook
+from psetkit.course.submissions import EXCHANGE_FILES, MOST_FILES, are_within_limits, is_notebook
+from psetkit.grading.result import Answer
 from psetkit.notebooks.masters import Assignment
 from psetkit.notebooks.reading import SavedCell, cells_in
 from psetkit.records.ledger import Student
@@ -21,10 +22,17 @@ _NAME_VARIABLES = r"student_(?:name|email|id)|NAME|COLLABORATORS"
 _NAME_LINE = re.compile(rf"^([ \t\"]*(?:{_NAME_VARIABLES}))\b[^=\n]{{0,80}}=(?!=).*", re.MULTILINE)
 _NAME_USE = re.compile(rf"\b(?:{_NAME_VARIABLES})\b")
 _NAME_CELL = re.compile(r"student[-_](name|email|id|details)")
+_FAMILIAR_SUFFIXES = {
+    *(".pdf", ".ipynb", ".heic", ".tif", ".tiff", ".doc", ".docx", ".odt"),
+    *(".txt", ".md", ".tex", ".py", ".csv", ".html", ".zip", ".json"),
+}
+_LABEL_CHARACTERS = 6
 _SAVED_LABEL = '<p class="absent">Saved in the student’s file. The run here did not draw this.</p>'
 
 
-class StudentWork:
+class SubmittedWork:
+    """One student's work as a marker is shown it. Unless it is `named`, what would name them is hidden."""
+
     def __init__(
         self, course: Course, assignment: Assignment, student: Student, submission: str, *, named: bool
     ) -> None:
@@ -52,9 +60,15 @@ class StudentWork:
         return _cells(path, path.stat().st_mtime_ns) if path.exists() else []
 
     def html(self, cell: SavedCell) -> str:
+        """A graded cell, with any pictures that only the student's own file has."""
         html = saved_html(self.discreet_cell(cell), self._picture, self._macros)
         saved = "".join(output_html(output, self._picture) for output in self.saved_pictures(cell))
         return f'{html}<div class="cell saved">{_SAVED_LABEL}{saved}</div>' if saved else html
+
+    def typed(self, answer: Answer) -> str:
+        """The text of one of their answers, without what names them unless names are shown."""
+        cells = (SavedCell("code" if each.is_code else "markdown", each.text) for each in answer.written)
+        return "\n\n".join(self.discreet_cell(cell).source for cell in cells)
 
     def saved_pictures(self, cell: SavedCell) -> Outputs:
         """The pictures that a graded cell showed the student, if it showed fewer here: a file on Colab is gone, say."""
@@ -74,13 +88,14 @@ class StudentWork:
     @cached_property
     def _saved(self) -> dict[str, list[Outputs]]:
         paths = [self.files[name] for name in self.notebooks]
-        return saved_outputs(paths) if sum(path.stat().st_size for path in paths) <= LARGEST_SUBMISSION_MB << 20 else {}
+        return saved_outputs(paths) if are_within_limits(paths) else {}
 
     @cached_property
     def _macros(self) -> Macros:
         return macros_in(cell for master in self._assignment.masters for cell in self.cells(master.name))
 
     def discreet_cell(self, cell: SavedCell) -> SavedCell:
+        """The cell without the lines and outputs that name the student, unless names are shown."""
         if self.named:
             return cell
         source = _NAME_LINE.sub(r'\1 = "(hidden)"', cell.source)
@@ -103,6 +118,7 @@ class StudentWork:
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
+        """Each text that names the student, with what is shown in its place."""
         person, usual = self.student, {f"{master.name}.ipynb" for master in self._assignment.masters}
         full_name = person.first_name and person.last_name and person.name
         aliases = {text: "(hidden)" for text in (full_name, person.email) if text}
@@ -118,8 +134,9 @@ class StudentWork:
 
 
 def label(student: Student, submission: str, *, named: bool) -> str:
+    """What a page calls a student: their name, or else the start of their submission's random id."""
     if not named:
-        return f"Student {submission[:6].upper()}"
+        return f"Student {submission[:_LABEL_CHARACTERS].upper()}"
     return f"{student.name} ({student.id})" if student.name else student.id
 
 
@@ -132,12 +149,12 @@ def _is_unchanged(path: Path, supplied: bytes | None) -> bool:
 
 
 def _suffix(name: str) -> str:
-    """Only a familiar one: the end of "answers.Smith" is a name."""
+    """A file's suffix, if it is a familiar one: the end of "answers.Smith" is a name."""
     suffix = PurePosixPath(name).suffix.lower()
-    familiar = ".pdf .ipynb .heic .tif .tiff .doc .docx .odt .txt .md .tex .py .csv .html .zip .json"
-    return suffix if picture_type(name) or suffix in familiar.split() else ""
+    return suffix if picture_type(name) or suffix in _FAMILIAR_SUFFIXES else ""
 
 
 @lru_cache(maxsize=8)
 def _cells(path: Path, modified: int) -> list[SavedCell]:
+    """A notebook's cells. `modified` only keeps the cache fresh."""
     return cells_in(path)

@@ -20,7 +20,7 @@ class Receipt:
 
 
 def receipt_of(course: Course, assignment: str, student: str, attempt: Attempt | None) -> Receipt | None:
-    """None unless the work came through the exchange."""
+    """How a student can fetch their page. None unless their work came through the exchange."""
     folder = course.folder("submitted", assignment, student)
     secret, timestamp = (_read(folder / name) for name in (SECRET_FILE, TIMESTAMP_FILE))
     if not secret:
@@ -32,6 +32,7 @@ def receipt_of(course: Course, assignment: str, student: str, attempt: Attempt |
 
 
 def write_page(path: Path, page: bytes, receipt: Receipt | None) -> None:
+    """Write a student's page, with the files and copies that let them fetch it if there is a `receipt`."""
     remove_page(path)
     # nbgrader stops at the first page with no secret, so one that cannot be fetched gets a secret that nobody has.
     receipt = receipt or Receipt(hashlib.sha256(page).hexdigest().encode(), b"", frozenset())

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from psetkit.checks.reasons import error_name
 from psetkit.course.folder import Course
-from psetkit.course.submissions import EXCHANGE_FILES, LARGEST_SUBMISSION_MB, MOST_FILES, is_notebook
+from psetkit.course.submissions import EXCHANGE_FILES, are_within_limits, is_notebook
 from psetkit.notebooks.generated_cells import SELF_CHECK_CALL
 from psetkit.notebooks.reading import SavedCell, cells_in, read_notebook
 from psetkit.web.rendering.cells import cell_html, saved_html
@@ -21,17 +21,20 @@ from psetkit.web.rendering.pictures import inlined
 from psetkit.web.rendering.saved_outputs import saved_outputs
 
 MOST_SHOWINGS = 3
-"""Of one picture file. Each is another copy of it in the page."""
+"""How often a page may show one picture file. Each is another copy of it in the page."""
 
 
 @dataclass(frozen=True)
 class ReturnedCell:
+    """A cell of a student's notebook, as their feedback shows it."""
+
     name: str
     """nbgrader's grade_id, if it has one."""
     cell: SavedCell
     """With only such text and outputs as may go back."""
     is_answer: bool = False
     trouble: str = ""
+    """What went wrong when it was graded, such as "raised NameError"."""
     html: str = ""
 
 
@@ -61,11 +64,13 @@ class Handout:
 
 
 class OwnWork:
+    """One student's notebooks and files, as their feedback shows them."""
+
     def __init__(self, handout: Handout, student: str, numbers: Mapping[str, str]) -> None:
         """`numbers` are the `Answer.other_numbers` of each of the student's notebooks."""
         course, self._handout, self._numbers = handout.course, handout, numbers
         files = course.files_in(course.folder("submitted", handout.assignment, student), follow_links=False)
-        if len(files) > MOST_FILES or sum(path.stat().st_size for path in files.values()) > LARGEST_SUBMISSION_MB << 20:
+        if not are_within_limits(files.values()):
             files = {}
         self.other_files = [
             name for name in files if name not in EXCHANGE_FILES and not is_notebook(name) and name not in handout.files
@@ -75,20 +80,20 @@ class OwnWork:
         self._pictures, self._showings = inlined(handout.files | files), Counter[str]()
 
     def parts(self, notebook: str, questions: Collection[str]) -> list[ReturnedCell]:
-        """The cells, each with its HTML."""
+        """The same as `cells`, each with its HTML."""
         cells = list(self.cells(notebook, questions))
         macros = macros_in(each.cell for each in cells)
         return [replace(each, html=self._html(each.cell, macros)) for each in cells]
 
     def cells(self, notebook: str, questions: Collection[str]) -> Iterator[ReturnedCell]:
-        """`questions` are the names of the notebook's graded cells."""
+        """The cells of a graded notebook that may go back. `questions` are the names of the notebook's graded cells."""
         is_after_a_test = False
         handed_out = self._handout.cells_with(self._numbers.get(notebook, ""), notebook)
         for cell in cells_in(self._folder / f"{notebook}.ipynb"):
             if cell.is_scaffolding:
                 continue
-            name, path, is_added = cell.grade_id, f"{notebook}/{cell.grade_id}", cell.id.startswith("psetkit-added-")
-            is_answer = path in self._handout.answer_cells or is_added
+            name, path = cell.grade_id, f"{notebook}/{cell.grade_id}"
+            is_answer = path in self._handout.answer_cells or cell.is_added
             # Grading puts hidden tests and mark schemes back into the cells that nbgrader tracks.
             is_test = name in questions and not is_answer
             shown = cell
@@ -102,7 +107,7 @@ class OwnWork:
             else:
                 saved = self._saved.get(shown.source.strip())
                 # Which of a row of added cells fail could spell out a hidden input.
-                trouble = "" if is_added and is_after_a_test else _trouble(cell)
+                trouble = "" if cell.is_added and is_after_a_test else _trouble(cell)
                 yield ReturnedCell(name, replace(shown, outputs=saved.pop(0) if saved else []), is_answer, trouble)
 
     def _html(self, cell: SavedCell, macros: Macros) -> str:
@@ -120,7 +125,7 @@ class OwnWork:
 
 @lru_cache(maxsize=1024)
 def _text_html(cell_type: str, source: str, macros: Macros) -> str:
-    """A cell with no output and no picture. Most are the same for everyone."""
+    """The HTML of a cell with no output and no picture. It is cached, as most are the same for everyone."""
     return cell_html({"cell_type": cell_type, "source": source}, macros=macros)
 
 

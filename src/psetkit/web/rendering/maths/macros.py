@@ -28,6 +28,8 @@ _TAKES_ARGUMENTS = re.compile(
 
 @dataclass(frozen=True)
 class Macro:
+    """A command that a notebook defines, with the tokens that it stands for."""
+
     name: str
     body: tuple[str, ...]
     arity: int = 0
@@ -47,7 +49,7 @@ NO_MACROS: Macros = frozenset()
 
 
 def macros_in(cells: Iterable[SavedCell]) -> Macros:
-    """Those that hold throughout a notebook of these cells. A name with two meanings is left out."""
+    """The macros that hold throughout a notebook of these cells. A name with two meanings is left out."""
     meanings: dict[str, set[Macro]] = defaultdict(set)
     for text in filter(_DEFINITION.search, (cell.source for cell in cells if cell.cell_type == "markdown")):
         for stretch in formulas_and_code(text):
@@ -86,6 +88,7 @@ def expanded(tex: str, macros: dict[str, Macro]) -> list[str]:
 
 
 def _count_arguments(token: str, groups: list[_Brackets]) -> None:
+    """Note how many arguments are still awaited after this token, and which brackets are open."""
     if token == groups[-1].closer:
         groups.pop()
     elif not token.isspace():
@@ -96,6 +99,7 @@ def _count_arguments(token: str, groups: list[_Brackets]) -> None:
 
 
 def _definition(command: str, reader: TokenReader) -> Macro:
+    """Read the macro that this command goes on to define."""
     star = ["*"] if reader.take_if("*") else []
     name = "".join(reader.argument()).strip()
     if not re.fullmatch(r"\\[a-zA-Z]+|\\.", name):
@@ -117,6 +121,7 @@ def _definition(command: str, reader: TokenReader) -> Macro:
 
 
 def _expansion(macro: Macro, reader: TokenReader, most_tokens: int) -> list[str]:
+    """Read a macro's arguments, and give its body with those filled in."""
     arguments = []
     if macro.default is not None:
         given = reader.option()
