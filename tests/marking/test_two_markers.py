@@ -275,9 +275,10 @@ class SimulatedMarker:
             self.meant[each].add(frozenset(ticks))
         yield from keys
         if chance.random() < 0.3:
-            self.comments.append(comment := f"for{chance.randrange(10**6)}")
+            comment = f"for{chance.randrange(10**6)}"
             yield "c"
             page.keyboard.type(f" {comment}")
+            self.comments.append(comment)  # Only now, since the test may end on any key.
             yield "Enter"
         yield chance.choice(["Shift+ArrowRight", "Shift+ArrowLeft", "ArrowRight"])
 

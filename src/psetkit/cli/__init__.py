@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Commands(click.Group):
+    """Finds each command in the module of its name, and imports only the one that is run."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         modules = [module.name for module in pkgutil.iter_modules(__path__)]
         return [name.replace("_", "-") for name in modules if not name.startswith("_")]
@@ -52,6 +54,7 @@ def open_course() -> "Course":
 
 
 def say(*lines: str) -> None:
+    """Print lines, without any control codes."""
     click.echo(_printable(lines))
 
 
@@ -61,6 +64,7 @@ def _printable(lines: Iterable[str]) -> str:
 
 
 def main() -> None:
+    """Run the command line, with the process set up for speed."""
     # jsonschema spends over half a second compiling this optional grammar, which no notebook schema uses.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     # The grader's arrays are small, and idle threads would spin on the sandboxes' cores.
