@@ -1,14 +1,16 @@
 """A grade that `nbgrader autograde` made does not go out for work that it has not seen."""
 
+import copy
 import os
 import shutil
 
 import pytest
-from building import Scratch, answer, code, plain_test, write
+from building import Scratch, answer, code, named, plain_test, write, written
+from nbgrader.api import Gradebook as StockGradebook
 
-from psetkit.records.grades import State
+from psetkit.records.grades import Review, State
 
-MASTER = [answer("a", "x = 1"), plain_test("t", 2, "assert x == 1")]
+MASTER = [answer("a", "x = 1"), plain_test("t", 2, "assert x == 1"), written("w", 3, "A reason.")]
 
 
 @pytest.fixture(scope="module")
@@ -16,12 +18,15 @@ def graded(tmp_path_factory):
     course = Scratch(tmp_path_factory.mktemp("stock"), MASTER, plain=True)
     write(course.root / "source/ps/data.txt", "ours")
     course.command("nbgrader", "generate_assignment", "ps")
-    work = course.filled(a="x = 2", t="tampered = True")
+    work = course.filled(a="x = 2", t="tampered = True", w="My reason.")
     work["cells"] += [code("first = 1") | {"id": "first"}, code("second = 2") | {"id": "second"}]
     course.submit("s", work)
     for name, content in {"data.txt": "theirs", "mine.py": "y = 1"}.items():
         course.submit("s", content, name)
     course.command("nbgrader", "autograde", "ps")
+    with StockGradebook(f"sqlite:///{course.root}/gradebook.db") as stock:
+        stock.find_grade("w", "ps", "ps", "s").manual_score = 3
+        stock.db.commit()
     return course, work
 
 
@@ -60,4 +65,13 @@ def test_a_new_attempt_is_stale_until_nbgrader_has_graded_it(graded, tmp_path):
     assert "not those that nbgrader graded" in course.run("export", "ps", succeeds=False)
     course.command("nbgrader", "autograde", "ps", "--force")
     grade = course.grades()["s"]
-    assert (grade.state, grade.points) == (State.FINAL, 2)
+    assert (grade.state, grade.points) == (State.FINAL, 5)
+
+
+@pytest.mark.parametrize(("reason", "review"), [("My reason.", None), ("Another.", Review.ANSWER)])
+def test_the_earlier_works_mark_does_not_pass_to_a_new_answer(graded, tmp_path, reason, review):
+    course, work = copied(graded, tmp_path), copy.deepcopy(graded[1])
+    named(work, "w")["source"] = reason
+    course.submit("s", work)
+    [score] = (each for each in course.grade()["s"].scores if each.question.name == "w")
+    assert (score.manual, score.review) == (3, review)

@@ -15,7 +15,6 @@ from psetkit.course.settings import LatePolicy, Resubmission, Settings
 from psetkit.course.submissions import Refused, digest_of, submitted_at, submitted_files
 from psetkit.lms.sections import is_among
 from psetkit.records import nbgrader_tables as stock
-from psetkit.records import schema
 from psetkit.records.attempts import Attempts
 from psetkit.records.decisions import WHOLE_TERM, ExtraSlipDays, SectionChange, StandingDecision, read_decisions
 from psetkit.records.given_out import GivenOut, read_given_out
@@ -29,9 +28,8 @@ from psetkit.records.ledger import (
     read_students,
     read_submissions,
 )
-from psetkit.records.mirror_rows import answer_cells
 from psetkit.records.people import People
-from psetkit.records.stock_copies import is_outdated
+from psetkit.records.stock_copies import outdated_among
 
 TOO_LARGE = "too large"
 """In place of the digest of files that are past the limits, and so are not read."""
@@ -271,13 +269,11 @@ def _with_digests(
 ) -> Circumstances:
     """Add the digests of these students' submitted files, and whether those are the files that nbgrader graded."""
     assignment, folders = circumstances.assignment, dict(circumstances.folders)
-    of_stock = sql.select(schema.result.c.student_id).filter_by(assignment=assignment, digest="")
-    stock_graded, answers = set(connection.scalars(of_stock)), answer_cells(connection, assignment)
+    outdated = outdated_among(connection, course, assignment, students)
     for student in students:
         try:
             digest = digest_of(submitted_files(course, assignment, student))
         except Refused:
             digest = TOO_LARGE
-        is_new = student in stock_graded and is_outdated(course, assignment, student, answers)
-        folders[student] = replace(folders[student], digest=digest, is_new_to_stock=is_new)
+        folders[student] = replace(folders[student], digest=digest, is_new_to_stock=student in outdated)
     return replace(circumstances, folders=folders)

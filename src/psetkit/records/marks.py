@@ -169,13 +169,26 @@ def remove_marks(connection: Connection, question: Question, marks: Sequence[Sto
 
 def tie_loose_marks(connection: Connection, questions: Sequence[Question], results: Mapping[str, Result]) -> None:
     """Tie marks that were made on stock nbgrader's results, and so name no answer, to these students' answers."""
+    for question, stored in loose_marks(connection, questions, results.keys()):
+        tie_mark(connection, question, stored, results[stored.student].answers[question.path].digest)
+
+
+def loose_marks(
+    connection: Connection, questions: Sequence[Question], students: Collection[str]
+) -> list[tuple[Question, StoredMark]]:
+    """Read these students' marks that name no answer."""
     table, by_id = schema.mark, {each.id: each for each in questions}
-    loose = table.select().where(table.c.digest == "", table.c.question_id.in_(by_id), table.c.student_id.in_(results))
-    for row in connection.execute(loose).all():
-        question, stored = by_id[row.question_id], StoredMark(row.student_id, Mark.of(row.fields), row.at)
-        digest = results[row.student_id].answers[question.path].digest
-        remove_marks(connection, question, [stored])
-        write_marks(connection, question, [replace(stored, mark=replace(stored.mark, digest=digest))])
+    loose = table.select().where(table.c.digest == "", table.c.question_id.in_(by_id), table.c.student_id.in_(students))
+    return [
+        (by_id[row.question_id], StoredMark(row.student_id, Mark.of(row.fields), row.at))
+        for row in connection.execute(loose)
+    ]
+
+
+def tie_mark(connection: Connection, question: Question, stored: StoredMark, digest: str) -> None:
+    """Make a mark one of the answer with this digest."""
+    remove_marks(connection, question, [stored])
+    write_marks(connection, question, [replace(stored, mark=replace(stored.mark, digest=digest))])
 
 
 def is_marked(connection: Connection, question: Question) -> bool:
