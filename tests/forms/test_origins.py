@@ -2,6 +2,7 @@
 
 import json
 import random
+import textwrap
 
 import pytest
 
@@ -34,10 +35,12 @@ def origin(form, given=(), added="", index=FORMS, **taken_from):
     """A form with no ids, some of whose parts are another form's, or are gone if that is None."""
     forms = dict.fromkeys(PARTS, form) | {name.replace("stamp", "psetkit-release"): n for name, n in taken_from.items()}
     sources = [cell["source"] for name, n in forms.items() if n for cell in release(n)["cells"] if cell["id"] == name]
-    document = {
-        "metadata": release(forms["metadata"])["metadata"] if forms["metadata"] else {},
-        "cells": [{"cell_type": "code", "source": each} for each in (*sources, f"rate = 1\n{added}")],
-    }
+    metadata = release(forms["metadata"])["metadata"] if forms["metadata"] else {}
+    cells = [{"cell_type": "code", "source": each} for each in (*sources, f"rate = 1\n{added}")]
+    return origin_of({"metadata": metadata, "cells": cells}, given, index)
+
+
+def origin_of(document, given=(), index=FORMS):
     return index.of(read_notebook("ps.ipynb", json.dumps(document).encode()), given)
 
 
@@ -66,6 +69,19 @@ def test_supplied_numbers_alone_cannot_choose_another_form():
 
 def test_a_students_own_line_is_no_sign_of_another_form():
     assert origin(5, added="deaths = 108\nyears = 1") == Origin(5)
+
+
+def test_another_forms_whole_cell_beside_their_own_is_a_sign_of_it():
+    document = release(5)
+    document["cells"].insert(2, release(8)["cells"][1] | {"id": "pasted"})
+    assert origin_of(document) == origin_of(document, given=[8]) == Origin(5, rivals=(8,))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_text_that_an_editor_has_wrapped_tells_the_form(line_end):
+    question = release(5)["cells"][2]
+    source = f"My notes.\n\n{textwrap.fill(question['source'], 12)}".replace("\n", line_end)
+    assert origin_of({"metadata": {}, "cells": [question | {"source": source}]}, given=[2]) == Origin(5)
 
 
 def test_text_of_two_forms_is_a_mix():

@@ -1,10 +1,12 @@
 """Which form of an assignment a notebook started from. This is pure, so that an autograder can carry it.
 
 There are three witnesses: the stamps, the text, and the supplied code. Each names the releases that hold most of the
-lines that it finds. docs/forms.md says how they are weighed.
+lines that it finds. A paragraph of text counts as a line too, since editors wrap it anew. docs/forms.md says how the
+witnesses are weighed.
 """
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +23,7 @@ from psetkit.notebooks.reading import SavedNotebook
 
 MOST_RIVALS = 2
 """Each costs a run of the notebook."""
+_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 
 
 class Witness(StrEnum):
@@ -56,6 +59,8 @@ class Indexed(BaseModel, frozen=True):
 
     form: int
     lines: dict[Witness, frozenset[str]]
+    code_cells: frozenset[str]
+    """The digests of its whole cells of supplied code, likewise."""
 
     def shows_the_same_as(self, other: "Indexed") -> bool:
         return all(self.lines[each] == other.lines[each] for each in (Witness.TEXT, Witness.CODE))
@@ -70,9 +75,11 @@ class Origins(BaseModel, frozen=True):
     def index(cls, documents: Iterable[tuple[int, Mapping[str, Any]]]) -> Self:
         """From each student version, as JSON, with its form's number. Only one is held at a time."""
         forms: list[int] = []
+        cells: list[set[str]] = []
         holders: dict[tuple[Witness, str], int] = defaultdict(int)  # A bit for each release.
         for place, (form, document) in enumerate(documents):
             forms.append(form)
+            cells.append({_cell_digest(source) for witness, _, source in _heard(document) if witness is Witness.CODE})
             for heard in _released_lines(document):
                 holders[heard] |= 1 << place
         lines: list[dict[Witness, set[str]]] = [{each: set() for each in Witness} for _ in forms]
@@ -81,7 +88,11 @@ class Origins(BaseModel, frozen=True):
             for place in _places(bits) if bits != everyone else ():
                 lines[place][witness].add(_digest(line))
         frozen = ({witness: frozenset(own[witness]) for witness in Witness} for own in lines)
-        return cls(releases=[Indexed(form=form, lines=own) for form, own in zip(forms, frozen, strict=True)])
+        common = set.intersection(*cells)
+        parts = zip(forms, frozen, cells, strict=True)
+        return cls(
+            releases=[Indexed(form=form, lines=own, code_cells=frozenset(code - common)) for form, own, code in parts]
+        )
 
     def of(self, notebook: SavedNotebook, given: Sequence[int] = ()) -> Origin:
         """`given` are the forms that its owners were sent to, the likeliest first. They settle what it leaves open."""
@@ -92,7 +103,7 @@ class Origins(BaseModel, frozen=True):
             [release] = self._holders[line]
             if line in release.lines[Witness.STAMP] and not telling.difference(*release.lines.values()):
                 return Origin(release.form)
-        return self._weighed(saved, given)
+        return self._weighed(saved, {_cell_digest(cell.source) for cell in notebook.cells}, given)
 
     @cached_property
     def _holders(self) -> dict[str, list[Indexed]]:
@@ -103,7 +114,7 @@ class Origins(BaseModel, frozen=True):
                 holders[line].append(release)
         return dict(holders)
 
-    def _weighed(self, saved: set[str], given: Sequence[int]) -> Origin:
+    def _weighed(self, saved: set[str], saved_cells: set[str], given: Sequence[int]) -> Origin:
         found = {witness: [each.lines[witness] & saved for each in self.releases] for witness in Witness}
         named = {witness: self._forms_with_most(found[witness]) for witness in Witness}
         votes = Counter(chain.from_iterable(named.values()))
@@ -118,10 +129,11 @@ class Origins(BaseModel, frozen=True):
 
         best = max(range(len(self.releases)), key=rank)
         release = self.releases[best]
-        # What a student adds beside all of their own supplied code is their own work.
-        is_intact = found[Witness.CODE][best] == release.lines[Witness.CODE]
-        heard = [each for each in Witness if not (each is Witness.CODE and is_intact)]
-        foreign = self._foreign(release.form, {each: found[each] for each in heard})
+        heard = dict(found)
+        if found[Witness.CODE][best] == release.lines[Witness.CODE]:
+            # Lines that a student adds beside all of their own supplied code are their own work. Whole cells are not.
+            heard[Witness.CODE] = [each.code_cells & saved_cells for each in self.releases]
+        foreign = self._foreign(release.form, heard)
         rivals = self._accounting_for(foreign, given)
         is_backed = release.form in named[Witness.STAMP] | named[Witness.TEXT]
         if not is_backed and release.form not in given:
@@ -168,16 +180,23 @@ class Origins(BaseModel, frozen=True):
 
 def _released_lines(document: Mapping[str, Any]) -> Iterator[tuple[Witness, str]]:
     yield Witness.STAMP, _in_metadata(document["metadata"]["psetkit"]["version"])
+    for witness, is_code, source in _heard(document):
+        yield from ((witness, line) for line in _lines(source, is_code=is_code))
+
+
+def _heard(document: Mapping[str, Any]) -> Iterator[tuple[Witness, bool, str]]:
+    """Of each cell of a release: its witness, whether it is code, and its source."""
     for cell in (each for each in document["cells"] if each["id"] != SELF_CHECK_CELL):
-        witness = Witness.CODE if cell["cell_type"] == "code" and cell["id"] != DATA_CELL else Witness.TEXT
+        is_code = cell["cell_type"] == "code"
+        witness = Witness.CODE if is_code and cell["id"] != DATA_CELL else Witness.TEXT
         witness = Witness.STAMP if cell["id"] in (STAMP_CELL, FORM_CELL) else witness
-        yield from ((witness, line) for line in _lines("".join(cell["source"])))
+        yield witness, is_code, "".join(cell["source"])
 
 
 def _saved_lines(notebook: SavedNotebook) -> Iterator[str]:
     yield _in_metadata(notebook.version)
     for cell in (each for each in notebook.cells if each.id != SELF_CHECK_CELL):
-        yield from _lines(cell.source)
+        yield from _lines(cell.source, is_code=cell.cell_type == "code")
 
 
 def _in_metadata(version: str) -> str:
@@ -185,8 +204,13 @@ def _in_metadata(version: str) -> str:
     return f"\n{version}"
 
 
-def _lines(source: str) -> Iterator[str]:
-    return filter(None, map(squeezed, source.split("\n")))
+def _lines(source: str, *, is_code: bool) -> Iterator[str]:
+    paragraphs = [] if is_code else _BLANK_LINE.split(source)
+    return filter(None, map(squeezed, (*source.split("\n"), *paragraphs)))
+
+
+def _cell_digest(source: str) -> str:
+    return _digest(squeezed(source))
 
 
 def _digest(line: str) -> str:
