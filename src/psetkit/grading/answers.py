@@ -54,13 +54,21 @@ def answers_of(master: Master, judged: Judged, attached: dict[str, bytes]) -> di
     for question in master.questions:
         answer = answer_of(question, cells, verdicts.get(question.name, []), attached)
         answers[master.path_of(question)] = replace(
-            answer,
+            _tied_to_form(answer, judged.form),
             other_numbers=judged.other_numbers,
             form=judged.form,
             key_values=key_values.get(question.name, ()),
             is_general=bool(judged.other_numbers) and _is_general(master, question, answer),
         )
     return answers
+
+
+def _tied_to_form(answer: Answer, form: int) -> Answer:
+    """A mark is found by the digest, and the same words in an attempt on another form may deserve another."""
+    if form <= 1:
+        return answer
+    digest = hashlib.sha256(f"{answer.digest} on form {form}".encode()).hexdigest()
+    return replace(answer, digest=digest, digest_on_first_form=answer.digest)
 
 
 def _is_general(master: Master, question: MasterCell, answer: Answer) -> bool:

@@ -70,7 +70,7 @@ class Answer:
     cells: tuple[str, ...] = ()
     """The ids of the cells, in the graded notebook, that hold it."""
     digest: str = ""
-    """Of what the student wrote for it. Empty if stock nbgrader graded it."""
+    """Of what the student wrote for it, and of any form but the first. Empty if stock nbgrader graded it."""
     is_blank: bool = False
     written: tuple[Passage, ...] = field(default=(), compare=False, repr=False)
     """Of an answer that a person marks, the student's own lines, by which it is compared with others."""
@@ -84,6 +84,13 @@ class Answer:
     """Where there are forms, what is right on this one. Leads look for it among the others' wrong answers."""
     is_general: bool = False
     """It is a written answer without a digit, to a question whose prompt, model answer and rubric have no parameter."""
+    digest_on_first_form: str = ""
+    """What `digest` would be there, if this is a further form."""
+
+    @property
+    def text_digest(self) -> str:
+        """Of what the student wrote, on whichever form."""
+        return self.digest_on_first_form or self.digest
 
     @property
     def numbers_that_matter(self) -> str:

@@ -69,7 +69,7 @@ def _marked_by_hand(scores: Sequence[Score]) -> dict[str, Twins]:
 def _identity(score: Score) -> str:
     """It changes with the answer, its points or its ticks, but not with a comment."""
     numbers = filter(None, [score.answer.numbers_that_matter])
-    return fingerprint(score.answer.digest, score.points, score.mark.full, score.mark.items, *numbers)
+    return fingerprint(score.answer.text_digest, score.points, score.mark.full, score.mark.items, *numbers)
 
 
 def _remembered_groups(course: Course, question: Question, marked: Mapping[str, Twins]) -> list[list[str]]:
@@ -100,13 +100,13 @@ def groups_of(answers: Mapping[str, Answer], points: Mapping[str, float]) -> lis
     similarity = Similarity({id_: () if each.has_pictures else each.written for id_, each in answers.items()})
     by_digest = defaultdict(list)
     for id_, answer in answers.items():
-        by_digest[answer.digest].append(id_)
+        by_digest[answer.text_digest].append(id_)
     joined = DisjointSet(answers)
     for one, near in similarity.neighbours(NEARLY_IDENTICAL):
         numbers = answers[one].numbers_that_matter
         differing = {
             other
-            for other in (*near, *by_digest[answers[one].digest])
+            for other in (*near, *by_digest[answers[one].text_digest])
             if points[other] != points[one] and answers[other].numbers_that_matter == numbers
         }
         for other in differing - joined.subset(one) if differing else ():

@@ -138,7 +138,7 @@ class MarkingSession:
     def identical(self, score: Score, among: Iterable[Score], ledger: Ledger) -> Score | None:
         """One of some other answers that must get the same mark."""
         key = self._identity(score, ledger)
-        twins = (each for each in among if each.answer.digest == score.answer.digest)
+        twins = (each for each in among if each.answer.text_digest == score.answer.text_digest)
         return next((each for each in twins if self._identity(each, ledger) == key), None)
 
     def shares(self) -> Shares:
@@ -201,7 +201,7 @@ class MarkingSession:
             work = self.work(self.id_of(score.student), named=False)
             self._has_files[score.student, result.digest] = work.has_other_files
         has_files = self._has_files[score.student, result.digest]
-        return own if has_files else (answer.digest, answer.score, answer.numbers_that_matter)
+        return own if has_files else (answer.text_digest, answer.score, answer.numbers_that_matter)
 
 
 def _require_graded(assignment: Assignment, ledger: Ledger) -> None:
