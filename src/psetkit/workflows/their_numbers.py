@@ -1,7 +1,10 @@
 """Today's model answers and rubrics, with the numbers of the form or release that a student started from."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 MOST_KEPT = 16
 """Of the filled-in assignments. A class may have one form each."""
 _WORDING = ("text", "missed", "note")
+_PIECE = re.compile(rf"{FILLED_NUMBER.pattern}|[^\W\d]+|.", re.DOTALL)
 
 
 class TheirNumbers:
@@ -57,10 +61,29 @@ class TheirNumbers:
 
 
 def _renumbered(text: str, masters: str, theirs: str) -> str:
-    """A rubric's words for a student. If a marker has changed the master's, each number that they kept is exchanged."""
+    """A rubric's words for a student. If a marker has changed the master's, each value that they kept is exchanged."""
     if text == masters:
         return theirs
-    old, new = FILLED_NUMBER.findall(masters), FILLED_NUMBER.findall(theirs)
-    pairs = set(zip(old, new, strict=False))
-    exchanged = dict(pairs) if len(old) == len(new) and len(pairs) == len(set(old)) else {}
-    return FILLED_NUMBER.sub(lambda number: exchanged.get(number[0], number[0]), text)
+    old, edited = _PIECE.findall(masters), _PIECE.findall(text)
+    new = _in_places_of(old, _PIECE.findall(theirs))
+    meanings = defaultdict(set)
+    for piece, own in zip(old, new, strict=True):
+        meanings[piece].add(own)
+    # A number may have been moved. A word, or a number that stands for two things, is known only by its place.
+    numbers = {piece: own.pop() for piece, own in meanings.items() if FILLED_NUMBER.fullmatch(piece) and len(own) == 1}
+    told = [numbers.get(piece, piece) for piece in edited]
+    for start, place, size in SequenceMatcher(None, old, edited, autojunk=False).get_matching_blocks():
+        told[place : place + size] = new[start : start + size]
+    return "".join(told)
+
+
+def _in_places_of(old: list[str], new: list[str]) -> list[str]:
+    """What one form's text has in the place of each of the pieces of another's."""
+    shapes = [[FILLED_NUMBER.sub("0", piece) for piece in each] for each in (old, new)]
+    found = [""] * len(old)
+    for _, start, end, first, last in SequenceMatcher(None, *shapes, autojunk=False).get_opcodes():
+        if end - start == last - first:
+            found[start:end] = new[first:last]
+        elif found:
+            found[start if start < end else max(start - 1, 0)] += "".join(new[first:last])
+    return found
