@@ -35,7 +35,7 @@ from psetkit.records.unequal_marks import unequal_marks
 from psetkit.web.marking.access import Tokens
 from psetkit.web.marking.server import create_app
 from psetkit.web.marking.session import MarkingSession
-from psetkit.workflows.their_numbers import TheirNumbers
+from psetkit.workflows.their_numbers import TheirNumbers, _renumbered
 
 DECLARATION = """from psetkit import Parameters
 given = Parameters()
@@ -73,7 +73,9 @@ def master(asked="Find the rate."):
         ),
         answer("e", "sides = 2 * 3"),
         judged("sides", 16, "check.value('sides')"),
-        written("why", 1, "It is {{rate}} a year.", "- (1) Says why.\n  Missed: Count all {{deaths}}."),
+        written(
+            "why", 1, "It is {{rate}} a year.", "- (1) Says why, for {{years}} years.\n  Missed: Count all {{deaths}}."
+        ),
         text("What does a Poisson model take for granted?"),
         written("general", 1, "Independence."),
     ]
@@ -219,6 +221,13 @@ def test_marks_and_feedback_go_by_form(course):
     assert "Not […] or […] or […]." in page
 
 
+def test_stock_feedback_has_their_own_rubric_and_no_forms_values(course):
+    give_mark(Course.open(course.root), "ps", "three", "why", [0], comment=f"Not {course.rate(2):.2f}.")
+    course.command("nbgrader", "generate_feedback", "ps", "--student", "three")
+    page = (course.root / "feedback/three/ps/ps.html").read_text()
+    assert f"(+1) Says why, for {course.numbers(3)[1]} years." in page and "Not […]." in page
+
+
 def test_a_reworded_rubric_item_keeps_each_forms_numbers(course):
     opened = Course.open(course.root)
     grades = workflows.status(opened, "ps")
@@ -227,6 +236,24 @@ def test_a_reworded_rubric_item_keeps_each_forms_numbers(course):
     assert (
         TheirNumbers(opened, "ps").rubric(score, [item])[0].missed == f"Do count the {course.numbers(2)[0]}, as in 2.5."
     )
+
+
+@pytest.mark.parametrize(
+    ("masters", "theirs", "edited", "told"),
+    [
+        ("Has 3 of 3, or 0.5.", "Has 4 of 7, or 0.6.", "Finds 3 of 3 (0.5).", "Finds 4 of 7 (0.6)."),
+        ("Has 3 of 5.", "Has 5 of 7.", "Of 5, has 3. See 2.3.", "Of 7, has 5. See 2.3."),
+        (
+            "Is lower, by three.",
+            "Is much higher, by two.",
+            "Is lower, by three in all.",
+            "Is much higher, by two in all.",
+        ),
+        ("Sums 1, 2 to 30.", "Sums 4, 5, 6 to 70.", "Gets 30.", "Gets 70."),
+    ],
+)
+def test_a_reworded_item_exchanges_words_and_numbers_that_stand_twice(masters, theirs, edited, told):
+    assert _renumbered(edited, masters, theirs) == told
 
 
 def test_the_report_has_leads_and_pools_no_value_across_keys(course):
@@ -259,3 +286,10 @@ def test_corrections_and_accepted_answers_reach_each_form_with_its_own_numbers(c
         "from which it started" in json.dumps(grades["three_too"].result.fixes) and not grades["borrower"].result.fixes
     )
     assert len({grades[each].scores[0].answer.other_numbers for each in ("three_too", "borrower")}) == 1
+
+
+def test_a_mark_does_not_pass_to_the_same_words_on_another_form(course):
+    give_mark(Course.open(course.root), "ps", "slipped", "why", [0])
+    course.submit("slipped", course.solved(3))
+    why = next(each for each in course.grade("--student", "slipped")["slipped"].scores if each.question.name == "why")
+    assert why.answer.form == 3 and why.pending

@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from psetkit.course.folder import Course
+from psetkit.grading.result import Answer
 from psetkit.records.decisions import Repair
 from psetkit.records.ledger import Ledger
 from psetkit.records.marks import Item
@@ -65,6 +67,23 @@ class Withholder:
         return "".join([*pieces, text[done:]])
 
 
+@dataclass(frozen=True)
+class MarkersLines:
+    """The lines that markers wrote, without any form's values."""
+
+    told: dict[tuple[str, str], str] = field(default_factory=dict)
+    """By the question's path and the line as it was written."""
+
+    def in_text(self, text: str, path: str) -> str:
+        """The text, with those lines in place of the markers' own."""
+        return "\n".join(self.told.get((path, line.strip()), line) for line in text.split("\n"))
+
+    def in_rubric(self, items: Sequence[Item], path: str) -> list[Item]:
+        return [
+            replace(each, text=self.in_text(each.text, path), missed=self.in_text(each.missed, path)) for each in items
+        ]
+
+
 class Withholders:
     """A `Withholder` for each form's or release's numbers, as `Answer.other_numbers` names them. Few are kept."""
 
@@ -81,8 +100,8 @@ class Withholders:
         withholder.prepare_for([text])
         return withholder.without_values(text, path)
 
-    def markers_lines(self, ledger: Ledger) -> dict[tuple[str, str], str]:
-        """By a question's path and a line that a marker wrote on it, that line without any form's values.
+    def markers_lines(self, ledger: Ledger, only: Collection[str] | None = None) -> MarkersLines:
+        """Take every form's values out of the lines that markers wrote. Of the comments, `only` these are wanted.
 
         A comment is used again for others, and a marker's rubric item is everyone's. Among many forms some value would
         fit any number, so there a comment loses only the values of the forms on which it was used.
@@ -97,6 +116,9 @@ class Withholders:
                 for line in (line for each in marks for line in f"{each.mark.comment}\n{each.mark.reason}".split("\n")):
                     used_on[path, line.strip()] |= {"", answer.other_numbers}
         everywhere = {each.other_numbers for own in ledger.results.values() for each in own[-1].answers.values()}
+        if only is not None:
+            wanted = {line.strip() for text in only for line in text.split("\n")}
+            used_on = defaultdict(set, {place: numbers for place, numbers in used_on.items() if place[1] in wanted})
         for numbers in used_on.values() if len(everywhere) <= MOST_KEPT else ():
             numbers.update(everywhere)
         for question, items in ledger.rubrics.items():
@@ -110,7 +132,12 @@ class Withholders:
         for each, places in sorted(by_numbers.items()):
             for path, line in places:
                 told[path, line] = self.without_values(told.get((path, line), line), path, each)
-        return told
+        return MarkersLines(told)
+
+
+def numbers_to_withhold(answer: Answer) -> set[str]:
+    """Whose values to take out of feedback on an answer. A further form may state what is an answer on the first."""
+    return {answer.other_numbers} if answer.form > 1 else {"", answer.other_numbers}
 
 
 def _reworded(item: Item) -> list[str]:

@@ -1,6 +1,6 @@
 """The steps that let stock `nbgrader generate_feedback` show only what `psetkit feedback` would."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,17 +11,19 @@ from nbgrader.preprocessors import NbGraderPreprocessor
 from traitlets import List
 
 from psetkit import workflows
+from psetkit.course.folder import Course
 from psetkit.grading.graded_notebook import verdict_lines
 from psetkit.notebooks.preprocessors import course_of
 from psetkit.records import mirror_rows
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Score
+from psetkit.records.ledger import read_ledger
 from psetkit.records.marks import Item
 from psetkit.records.reasons import Cause, reasons
 from psetkit.web.reports.own_work import Handout, OwnWork, ReturnedCell
 from psetkit.workflows.early_feedback import require_due
 from psetkit.workflows.their_numbers import TheirNumbers
-from psetkit.workflows.withholding import Withholders
+from psetkit.workflows.withholding import MarkersLines, Withholders, numbers_to_withhold
 
 _FIELDS = {
     "stream": ("name", "text"),
@@ -71,16 +73,18 @@ class ExplainLostPoints(_FeedbackStep):
         scores = {each.question.path: each for each in everyone.grades[student].scores}
         their_numbers = TheirNumbers(course, assignment)
         withholders = Withholders(course, assignment, their_numbers)
-        numbers = {"", *(each.answer.other_numbers for each in scores.values())}
+        markers_lines = _markers_lines(course, assignment, withholders, scores.values())
         for cell in (each for each in nb.cells if "nbgrader" in each.metadata):
             path = f"{notebook}/{cell.metadata.nbgrader.get('grade_id')}"
             lines = [cell.metadata.nbgrader.get("comment")]
+            numbers = {"", *(each.answer.other_numbers for each in scores.values())}
             if score := scores.get(path):
-                lines += _what_the_marker_said(
-                    score, their_numbers.rubric(score, everyone.ledger.rubrics[score.question.id])
-                )
+                rubric = markers_lines.in_rubric(everyone.ledger.rubrics[score.question.id], path)
+                rubric, numbers = their_numbers.rubric(score, rubric), numbers_to_withhold(score.answer)
+                # nbgrader's comment box has the ticked items in the first form's words.
+                lines = [lines[0] and score.mark.text(rubric), *_what_the_marker_said(score, rubric)]
                 lines += [f"Hint: {each.hint}" for each in score.verdicts if each.hint and not each.undecided]
-            shown = "\n".join(filter(None, lines))
+            shown = markers_lines.in_text("\n".join(filter(None, lines)), path)
             for release in sorted(numbers):
                 shown = withholders.without_values(shown, path, release)
             if shown and path in scores and scores[path].question.automatic:  # A test has no comment box.
@@ -88,6 +92,19 @@ class ExplainLostPoints(_FeedbackStep):
             elif shown:
                 cell.metadata.nbgrader.comment = shown
         return nb, resources
+
+
+def _markers_lines(
+    course: Course, assignment: str, withholders: Withholders, scores: Collection[Score]
+) -> MarkersLines:
+    """Those on one student's page. It takes the whole class to tell which forms were handed in."""
+    if not any(each.answer.form for each in scores):
+        return MarkersLines()
+    with Gradebook(course) as gradebook, gradebook.reading() as connection:
+        ledger = read_ledger(connection, assignment)
+    return withholders.markers_lines(
+        ledger, [text for each in scores for text in (each.mark.comment, each.mark.reason)]
+    )
 
 
 def _what_the_marker_said(score: Score, rubric: Sequence[Item]) -> list[str]:

@@ -18,7 +18,7 @@ from psetkit.web.reports.own_work import Handout, OwnWork
 from psetkit.web.reports.question_feedback import QuestionFeedback, by_problem, question_feedback
 from psetkit.web.reports.templating import page, render
 from psetkit.workflows.their_numbers import MOST_KEPT, TheirNumbers
-from psetkit.workflows.withholding import GAP, Withholders, staffs_words
+from psetkit.workflows.withholding import GAP, MarkersLines, Withholders, numbers_to_withhold, staffs_words
 
 if TYPE_CHECKING:
     from psetkit.web.reports.solutions import Solution
@@ -39,7 +39,7 @@ class StudentPages:
         self._titled = _titled(course, ledger)
         self._answered_by = _questions_after(self._handout.cells, ledger.questions)
         self._withholders = Withholders(course, name, self._their_numbers)
-        self._markers_lines = {} if solutions else self._withholders.markers_lines(ledger)
+        self._markers_lines = MarkersLines() if solutions else self._withholders.markers_lines(ledger)
         comments = (text for own in self._comments.values() for text in own.values())
         self._withholders.prepare_for(() if solutions else {*staffs_words(ledger), *comments})
         self.unexplained: dict[Question, dict[str, float]] = {}
@@ -94,18 +94,13 @@ class StudentPages:
         mark = replace(score.mark, comment="\n".join(filter(None, [score.mark.comment, *on_code])))
         release = score.answer.other_numbers
         solution = self._solutions(release).get(path)
-        rubric = [
-            replace(each, text=self._on_any_form(each.text, path), missed=self._on_any_form(each.missed, path))
-            for each in self._ledger.rubrics[question.id]
-        ]
+        rubric = self._markers_lines.in_rubric(self._ledger.rubrics[question.id], path)
         rubric = self._their_numbers.rubric(score, rubric)
         if solution and not rubric:  # Stock nbgrader graded it, and knows no rubrics.
             rubric = [Item(0, each.text, each.points, each.extra, False, None, None) for each in solution.rubric]
 
         def told(text: str) -> str:
-            # A further form may well state a number that is an answer on the first.
-            releases = {release} if score.answer.form > 1 else {"", release}
-            shown = self._told(self._on_any_form(text, path), releases, path)
+            shown = self._told(self._markers_lines.in_text(text, path), numbers_to_withhold(score.answer), path)
             if GAP in shown and not self._has_solutions:
                 self.withheld.setdefault(question, set()).add(student)
             return shown
@@ -115,10 +110,6 @@ class StudentPages:
         if feedback.unexplained:
             self.unexplained.setdefault(question, {})[student] = feedback.unexplained
         return replace(feedback, model_answer=solution.html) if solution else feedback
-
-    def _on_any_form(self, text: str, path: str) -> str:
-        """The text, with no form's values left in the lines that a marker wrote."""
-        return "\n".join(self._markers_lines.get((path, line.strip()), line) for line in text.split("\n"))
 
     def _told(self, text: str, releases: Iterable[str], path: str | None = None) -> str:
         """Staff's words, without the answers' values for each of these `Answer.other_numbers`."""
