@@ -77,19 +77,32 @@ def test_another_students_form_is_known_as_such():
 def test_an_id_is_found_however_it_is_typed():
     students = [student("AbC12", 2, "Student.One@example.edu"), student("00123456", 3), student("xy", 4)]
     students += [student("one", 5, "xy@example.edu"), student("Twin", 6), student("twin", 7)]
-    table = public_table("ps", students).model_dump()
+    students += [student("zeros", 8, "0456@example.edu")]
+    table = public_table(students).model_dump()
     typed = {" abc 12\u00a0": 2, "ＡＢＣ１２": 2, "STUDENT.ONE@example.edu": 2, "student.one": 2, "123-456": 3}
     typed |= {"00123456@example.edu": 3, "xy": 4, "xy@example.edu": 5, "xy@other.example": 4}
-    typed |= {"abc13": None, "student.one@other.example": None, "twin": None, "": None}
+    typed |= {"student.one@alias.example": 2, "456": 8}
+    typed |= {"abc13": None, "twin": None, "": None}
     assert {each: form_of(each, **table) for each in typed} == typed
     assert "Twin, twin" in notes_on_lookup("ps", students)[0]
 
 
 def test_a_large_class_is_found_and_typos_are_not():
     students = [student(f"s{number}", number + 1, f"m{number}@example.edu") for number in range(1500)]
-    table = public_table("ps", students).model_dump()
+    table = public_table(students).model_dump()
     assert all(form_of(each.id, **table) == form_of(each.email, **table) == each.form for each in students)
     assert sum(bool(form_of(f"s{number}x", **table)) for number in range(5000)) < 10
+
+
+def test_trying_every_id_does_not_list_the_class_even_with_several_tables():
+    """Each key that a table confirms independently would leave a two-thousandth of the strangers."""
+    ids = [str(number) for number in range(100_000, 100_020)]
+    strangers = map(str, range(200_000, 210_000))
+    first = public_table([student(each, 1 + place % 3) for place, each in enumerate(ids)]).forms
+    later = public_table([student(each, 1 + place % 5, f"{each}@example.edu") for place, each in enumerate(ids)]).forms
+    passing = [each for each in strangers if form_of(each, first)]
+    assert len(first) == len(later) == len(ids) and 0 < len(passing) < 10
+    assert all(form_of(each, later) and form_of(f"{each}@example.edu", later) for each in passing)
 
 
 def test_the_staffs_table_is_safe_in_a_spreadsheet():

@@ -2,52 +2,52 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import count
 
 from pydantic import BaseModel
 
 from psetkit.lms.csv_file import Cell, csv_bytes
 from psetkit.records.class_forms import Recipient
-from psetkit.workflows.form_lookup import code_of, spelling
+from psetkit.workflows.form_lookup import before_at, codes_of, spelling
 
 CODES_PER_KEY = 2000
-"""One in so many unknown IDs passes for a student's. With fewer, typos would; with more, guessing finds the class."""
+"""At most one in so many unknown IDs passes. With fewer, typos would; with many more, guessing finds the class."""
 HEADINGS = ("student", "name", "email", "team", "form")
 MOST_NAMED = 10
 
 
 class PublicTable(BaseModel):
-    """Forms by a short code of each ID and email."""
+    """Forms by a short code of each ID."""
 
-    forms: dict[str, int]
-    salt: str
-    size: int
+    forms: dict[int, int]
 
 
-def public_table(assignment: str, students: Sequence[Recipient]) -> PublicTable:
-    keys = _forms_by_key(students)
-    size = CODES_PER_KEY * max(len(keys), 1)
-    for attempt in count():
-        forms: dict[str, int] = {}
-        salt = f"{assignment} {attempt}"
-        if all(forms.setdefault(code_of(key, salt, size), form) == form for key, form in keys.items()):
-            break
-        size += size // 20  # In a very large class, no salt would keep every two students apart.
-    return PublicTable(forms=dict(sorted(forms.items())), salt=salt, size=size)
+def public_table(students: Sequence[Recipient]) -> PublicTable:
+    """One code for each ID, which is longer only where it would also fit an ID with another form.
+
+    Countless strangers' IDs have each code. A second, independent code of the same ID would sift them out and list
+    the class. So an email shares the code of its part before the @, and every table cuts its codes from one hash.
+    """
+    known = _forms_by_key(students)
+    listed = {key: form for key, form in known.items() if form and ("@" not in key or known[before_at(key)] != form)}
+    fewest_bits = (CODES_PER_KEY * len(listed)).bit_length()
+    codes = {key: codes_of(key)[fewest_bits:] for key in known}
+    fitting: dict[int, set[int | None]] = defaultdict(set)
+    for key, form in known.items():
+        for code in codes[key]:
+            fitting[code].add(form)
+    forms = {next(code for code in codes[key] if fitting[code] == {form}): form for key, form in listed.items()}
+    return PublicTable(forms=dict(sorted(forms.items())))
 
 
-def _forms_by_key(students: Sequence[Recipient]) -> dict[str, int]:
-    """What students may type. An ID outranks half of an email, and whatever could mean two forms is left out."""
+def _forms_by_key(students: Sequence[Recipient]) -> dict[str, int | None]:
+    """What students may type, with None for whatever could mean two forms. An ID outranks half of an email."""
     whole: dict[str, set[int]] = defaultdict(set)
     halves: dict[str, set[int]] = defaultdict(set)
     for student in students:
         for key in _keys(student):
             whole[key].add(student.form)
-            if "@" in key:
-                halves[key.partition("@")[0]].add(student.form)
-            elif not student.email:
-                halves[f"{key}@"].add(student.form)
-    return {key: min(forms) for key, forms in (halves | whole).items() if key and len(forms) == 1}
+            halves[before_at(key)].add(student.form)
+    return {key: min(forms) if key and len(forms) == 1 else None for key, forms in (halves | whole).items()}
 
 
 def _keys(student: Recipient) -> list[str]:
@@ -71,7 +71,7 @@ def notes_on_moves(assignment: str, students: Sequence[Recipient]) -> list[str]:
 
 def notes_on_lookup(assignment: str, students: Sequence[Recipient]) -> list[str]:
     known = _forms_by_key(students)
-    if lost := [each.id for each in students if not any(key in known for key in _keys(each))]:
+    if lost := [each.id for each in students if not any(known[key] for key in _keys(each))]:
         return [
             f"The page cannot tell these students' IDs apart, so send them their forms of {assignment}: {_some(lost)}."
         ]

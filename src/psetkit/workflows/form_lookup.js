@@ -4,18 +4,17 @@ function spelling(typed) {
   return /^[0-9-]+$/.test(text) ? text.replaceAll("-", "").replace(/^0+/, "") : text;
 }
 
-function codeOf(key, { salt, size }) {
+function codesOf(key) {
   let number = 0xcbf29ce484222325n;
-  for (const byte of new TextEncoder().encode(`${key} ${salt}`)) {
+  for (const byte of new TextEncoder().encode(`${key} has which form?`)) {
     number = BigInt.asUintN(64, (number ^ BigInt(byte)) * 0x100000001b3n);
   }
-  return String((number >> 16n) % BigInt(size));
+  return Array.from({ length: 65 }, (_, bits) => String((2n ** 64n + number) >> BigInt(64 - bits)));
 }
 
-function formOf(typed, table) {
+function formOf(typed, { forms }) {
   const key = spelling(typed);
-  const keys = key.includes("@") ? [key, `${spelling(key.split("@")[0])}@`] : [key];
-  return keys.map((each) => table.forms[codeOf(each, table)]).find(Boolean);
+  return [...codesOf(key), ...codesOf(spelling(key.split("@")[0]))].map((code) => forms[code]).find(Boolean);
 }
 
 for (const finder of document.querySelectorAll("form[data-table]")) {

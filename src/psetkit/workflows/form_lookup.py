@@ -13,16 +13,19 @@ def spelling(typed: str) -> str:
     return text.replace("-", "").lstrip("0") if re.fullmatch("[0-9-]+", text) else text
 
 
-def code_of(key: str, salt: str, size: int) -> str:
-    """FNV-1a, cut down so far that countless IDs have each code."""
+def before_at(key: str) -> str:
+    return spelling(key.partition("@")[0])
+
+
+def codes_of(key: str) -> list[int]:
+    """The first 0, 1, 2, ... bits of its FNV-1a hash, each with a 1 before them that keeps the lengths apart."""
     number = 0xCBF29CE484222325
-    for byte in f"{key} {salt}".encode():
+    for byte in f"{key} has which form?".encode():  # Without more to follow, the last letter would move few bits.
         number = (number ^ byte) * 0x100000001B3 % 2**64
-    return str((number >> 16) % size)
+    return [(2**64 + number) >> dropped for dropped in range(64, -1, -1)]
 
 
-def form_of(typed: str, forms: dict[str, int], salt: str, size: int) -> int | None:
-    """A student whose email is not known is listed under their ID with an @, which fits any domain."""
+def form_of(typed: str, forms: dict[int, int]) -> int | None:
+    """An email is listed whole only if its part before the @ could mean another form."""
     key = spelling(typed)
-    keys = [key, spelling(key.partition("@")[0]) + "@"] if "@" in key else [key]
-    return next((forms[code] for each in keys if (code := code_of(each, salt, size)) in forms), None)
+    return next((forms[code] for code in codes_of(key) + codes_of(before_at(key)) if code in forms), None)

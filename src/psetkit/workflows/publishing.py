@@ -48,7 +48,7 @@ def publish(
     for name, forms in assignments.items():
         require_released(course, forms)
         files |= _student_files(course, forms, folder, notes)
-        folder.entries[name].table = public_table(name, students[name]) if name in students else None
+        folder.entries[name].table = public_table(students[name]) if name in students else None
     solved = (
         _closed(course, names, notes, were_named=bool(named), despite_late_work=despite_late_work) if solutions else []
     )
