@@ -142,6 +142,7 @@ def course(tmp_path_factory):
         "retyped": with_cell_of(solved(3), "numbers", solved(2, typed=3)),
         "chooser": stripped(with_cell_of(solved(3), "numbers", solved(2, typed=3)), "years", "psetkit-data"),
         "slipped": solved(2, a="rate = deaths / 2", b="total = rate * seen"),
+        "moved": with_cell_of(solved(1), "c", solved(3, e="sides = 5")),
     }
     for student, document in submissions.items():
         course.submit(student, document)
@@ -149,7 +150,8 @@ def course(tmp_path_factory):
     write(course.root / "class.csv", "id\n" + "\n".join(submissions))
     workflows.roster(opened, course.root / "class.csv")
     with Gradebook(opened) as gradebook, gradebook.writing() as connection:
-        write_given_forms(connection, "ps", GivenForms({each: [GIVEN.get(each, 3)] for each in submissions}))
+        history = {each: [GIVEN.get(each, 3)] for each in submissions} | {"moved": [1, 3]}
+        write_given_forms(connection, "ps", GivenForms(history))
     course.first_grades = course.grade()
     return course
 
@@ -176,6 +178,8 @@ def test_a_person_decides_where_another_form_could_change_a_score(course):
     assert "Graded as form 2. As form 3 it would earn 1 in " in grades["retyped"].doubts[0].text
     assert doubts(grades["chooser"]) == all_four
     assert doubts(grades["bare_and_wrong"]) == [(DoubtKind.FORM, ["mean"])]
+    assert doubts(grades["moved"]) == [(DoubtKind.FORM, ["mean"])]
+    assert "also given form 1. As form 1 it would earn 4" in grades["moved"].doubts[0].text
 
 
 def test_a_further_form_has_hints_and_follow_through(course):
@@ -263,7 +267,7 @@ def test_the_report_has_leads_and_pools_no_value_across_keys(course):
     assert "borrower started from form 3, and was given form 1." in leads
     assert "copier has form 2, and gave what is right on form 3" in leads and f"{course.numbers(3)[1]}*lambda" in leads
     assert not re.search("slipped|stripped|three", leads)
-    assert "2 students on form 3 gave 5.432" in words and "4 students gave 5 " in words
+    assert "2 students on form 3 gave 5.432" in words and "5 students gave 5 " in words
 
 
 def test_corrections_and_accepted_answers_reach_each_form_with_its_own_numbers(course):

@@ -61,6 +61,9 @@ class Forms:
     def are_several(self) -> bool:
         return bool(self._further)
 
+    def __contains__(self, number: int) -> bool:
+        return number == 1 or number in self._further
+
     def numbered(self, number: int) -> "Form":
         with self._lock:
             return self.first if number == 1 else self._kept(number)

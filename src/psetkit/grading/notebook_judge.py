@@ -11,7 +11,7 @@ from psetkit.grading.earlier_release import EarlierRelease, Solved, likely_versi
 from psetkit.grading.execution import Execution, execute
 from psetkit.grading.forms import Form, Forms
 from psetkit.grading.identifying import NotebookCopy, stamp_of, with_other_numbers
-from psetkit.grading.origins import Origin
+from psetkit.grading.origins import MOST_RIVALS, Origin
 from psetkit.grading.reconcile import Reconciled, reconcile
 from psetkit.grading.reference import Reference
 from psetkit.grading.result import NO_ANSWER, Doubt, DoubtKind
@@ -71,7 +71,18 @@ class NotebookJudge:
             text = f"It mixes releases {names}. Graded as {best.master.version}, its best."
             _doubt(best, DoubtKind.RELEASE, text, "a mix of releases", unsure)
         _doubt_form(master, origin, best, rivals)
+        self._doubt_their_other_forms(master, copy, origin, best)
         return best
+
+    def _doubt_their_other_forms(self, master: Master, copy: NotebookCopy, origin: Origin, judged: Judged) -> None:
+        """Doubt what is right on another form that its owners were given: a teammate may have worked it from theirs."""
+        untried = [each for each in self.given if each in self.forms and each not in (origin.form, *origin.rivals)]
+        lost = _short_of_points(master, judged) if untried else []
+        for form in untried[: MOST_RIVALS - len(origin.rivals)] if lost else ():
+            rival = _best(master, self._as_releases(master, self._form(form), copy))
+            if unsure := [each for each in lost if rival.earned(each) > judged.earned(each)]:
+                text = f"Graded as form {judged.form}, but its students were also given form {form}."
+                _doubt(judged, DoubtKind.FORM, text + _would_earn(rival, unsure), "given more than one form", unsure)
 
     def _form(self, number: int) -> Form:
         """Held until the attempt is graded, however many other forms are loaded meanwhile."""
@@ -112,7 +123,7 @@ class NotebookJudge:
             other = self._as_solved(master, earlier, as_new, copy)
             unsure = [each for each in master.questions if judged.earned(each) != other.earned(each)]
             if as_new.reference is None:
-                unsure = [each for each in attempted(master, judged) if judged.earned(each) < each.points]
+                unsure = _short_of_points(master, judged)
             names = ", ".join(earlier.successors[each.id].title for each in tests)
             subject = f"both the text and the answer of {names} have changed"
             text = f"It started from release {version}, and both the text and the answer of {names} have changed since."
@@ -174,6 +185,16 @@ def _best(master: Master, tried: Sequence[Judged]) -> Judged:
     return max(tried, key=lambda judged: sum(map(judged.earned, master.questions)))
 
 
+def _short_of_points(master: Master, judged: Judged) -> list[MasterCell]:
+    """The automatic questions that were attempted, and lost points."""
+    return [each for each in attempted(master, judged) if judged.earned(each) < each.points]
+
+
+def _would_earn(rival: Judged, questions: Sequence[MasterCell]) -> str:
+    earned = ", ".join(f"{rival.earned(each):g} in {each.title}" for each in questions)
+    return f" As form {rival.form} it would earn {earned}."
+
+
 def _doubt_form(master: Master, origin: Origin, judged: Judged, rivals: Sequence[Judged]) -> None:
     """Doubt the questions that another form could score otherwise. With none, the doubt is a note for the marker."""
     if origin.is_certain:
@@ -184,11 +205,10 @@ def _doubt_form(master: Master, origin: Origin, judged: Judged, rivals: Sequence
         differing = [each for each, gain in gains.items() if origin.leaves_in_doubt(gain)]
         unsure.update(differing)
         if differing:
-            earned = ", ".join(f"{rival.earned(each):g} in {each.title}" for each in differing)
-            otherwise.append(f" As form {rival.form} it would earn {earned}.")
+            otherwise.append(_would_earn(rival, differing))
     if origin.is_open:
         # To try every form would take too long, and some form would fit a wrong answer by chance.
-        unsure.update(each for each in attempted(master, judged) if judged.earned(each) < each.points)
+        unsure.update(_short_of_points(master, judged))
         text, subject = "Too little is left of what was handed out to tell its form.", "too little left to tell"
     if rivals:
         forms = " and ".join(f"form {each.form}" for each in (judged, *rivals))
