@@ -216,6 +216,21 @@ def test_only_those_for_whom_something_changed_are_graded(course):
     assert course.regrade(force=True) == EVERYONE
 
 
+def test_nbgrader_stops_showing_the_mark_of_a_teammate_who_has_left(course):
+    path = write(course.root.parent / "ps.ipynb", course.filled(why="Our reason."))
+    (attempt,) = workflows.collect(course.course, "ps", path, student="sfive").received
+    workflows.collect(course.course, "ps", assign={attempt.id: ["sfive", "ssix"]})
+    course.regrade()
+    with StockGradebook(f"sqlite:///{course.root}/gradebook.db") as stock:
+        stock.find_grade("why", "ps", "ps", "ssix").manual_score = 3
+        stock.db.commit()
+    course.regrade()
+    assert course.sql("SELECT count(manual_score) FROM grade") == [(2,)]
+    workflows.collect(course.course, "ps", assign={attempt.id: ["sfive"]})
+    course.regrade()
+    assert course.sql("SELECT count(manual_score) FROM grade") == [(1,)]
+
+
 def test_another_sandbox_grades_everyone_again(course):
     backend = course.runner.backend
     same = {"kind": backend.kind, "environment": backend.environment, "limits": backend.limits}

@@ -37,7 +37,7 @@ class StudentInputs:
     rivals: list[AttemptContent]
     """Their other attempts that may count."""
     ledger: Ledger
-    """Only the questions, the remedies, and the decisions on this student's attempts."""
+    """Only the questions, the remedies, the decisions on their attempts, and the team whose marks they share."""
     given_forms: tuple[int, ...]
     """Those that they, and any who share their attempt, were sent to."""
 
@@ -56,11 +56,12 @@ class InputsReader:
 
     def read(self, student: str) -> StudentInputs:
         decisions = [*self._remedies, *self._ledger.decided(AttemptDecision, student)]
+        teams = {student: self._ledger.teams[student]} if student in self._ledger.teams else {}
         return StudentInputs(
             student,
             _content(partial(submitted_files, self._course, self._name, student)),
             [_content(partial(self._files_of, rival)) for rival in self.rivals(student)],
-            replace(self._ledger, rubrics={}, results={}, marks={}, decisions=decisions, teams={}),
+            replace(self._ledger, rubrics={}, results={}, marks={}, decisions=decisions, teams=teams),
             self.given_forms(student),
         )
 
