@@ -15,7 +15,7 @@ MASTER = [
     supplied("given", "import matplotlib.pyplot as plt, numpy as np\nxs = np.linspace(0, 1, 50)"),
     supplied(
         "more",
-        "data, rows = [1.5, 2.5, 4.0], [2.0, 5.5, 8.0, 99.0]",
+        "data, rows = [1.5, 2.5, 4.0], [2.0, 5.5, 8.0, 99.0]\nADDRESS = 'https://data.invalid/rows.txt'",
     ),
     answer("a_size", RIGHT["a_size"]),
     judged("size", 1, "check.value('size')"),
@@ -34,6 +34,9 @@ FULL = {"size": 1, "power": 2, "moments": 2, "plot": 2, "tidy": 1, "mean": 1}
 CUBES = RIGHT["a_moments"].replace("**2", "**3")
 # Nothing here opens a connection, and no program is found, whatever the machine has.
 OFFLINE = "from urllib.error import URLError\ndef urlopen(address):\n    raise URLError('offline')\n"
+CATCHING = (
+    "def load(path):\n    try:\n        return float(open(path).read())\n    except OSError:\n        return 1.5\n"
+)
 NO_PROGRAMS = "import os\nos.environ['PATH'] = ''\n"
 
 # What differs from the right answers; the scores that differ from full marks; the questions that go to a person.
@@ -52,6 +55,14 @@ CLASS = {
         {"a_mean": f"{OFFLINE}try:\n    mean = urlopen('x')\nexcept OSError:\n    mean = 1.5"},
         {"mean": 0},
         ["mean"],
+    ),
+    "address_passed_in": ({"a_mean": f"{CATCHING}mean = load('https://data.invalid')"}, {"mean": 0}, ["mean"]),
+    "address_supplied": ({"a_mean": f"{CATCHING}mean = load(ADDRESS)"}, {"mean": 0}, ["mean"]),
+    "no_address": ({"a_mean": f"{CATCHING}mean = load('rows.txt')"}, {"mean": 0}, []),
+    "pandas_own_engine": (
+        {"a_mean": "try:\n    mean = pd.read_csv('x', engine='python')\nexcept Exception:\n    mean = 1.5"},
+        {"mean": 0},
+        [],
     ),
     "library_caught": (
         {"a_mean": "def f():\n    return pd.read_html('')\ntry:\n    mean = f()\nexcept Exception:\n    mean = 1.5"},

@@ -30,7 +30,7 @@ _FETCHES = re.compile(
 )
 _STARTS_A_PROGRAM = re.compile(r"""\b(subprocess\.|Popen\(|check_output\(|to_html5_video\()|ffmpeg|\.mp4["']""")
 _WANTS_A_LIBRARY = re.compile(
-    r"""\b(read_(html|xml|hdf|spss)|to_(xml|hdf)|(to|write)_image)\(|\b(backend|engine) ?= ?["']"""
+    r"""\b(read_(html|xml|hdf|spss)|to_(xml|hdf)|(to|write)_image)\(|\b(backend|engine) ?= ?["'](?!(python|c)["'])"""
 )
 _SHELL_DOWNLOAD = re.compile(r"^\s*!\s*(wget|curl|gdown|git clone)\b", re.MULTILINE)
 _SHELL_PROGRAM = re.compile(r"^\s*!\s*(ffmpeg|dot|convert|\w*latex|pandoc)\b", re.MULTILINE)
@@ -53,17 +53,21 @@ def what_was_lacking(error: Error, execution: Execution) -> str:
 def caught_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
     """Each statement that catches errors where it needs one of the three, with the cells that it may have spoilt."""
     needs: dict[str, str] = {}  # By name: what an address, or a function that uses one, needs.
-    for cell in (each for each in execution.cells if each.is_code and each.is_students):
+    catching: set[str] = set()  # The student's functions that catch errors.
+    for cell in (each for each in execution.cells if each.is_code and not (each.master and each.master.is_generated)):
         for statement in analyse(cell.source).statements:
-            through_names = (needs[name] for name in sorted(needs.keys() & _names_used_by(statement)))
-            if not (need := _need_in(statement.python) or next(through_names, "")):
+            names, is_function = _names_used_by(statement), statement.kind is ast.FunctionDef
+            need = _need_in(statement.python) or next((needs[name] for name in sorted(needs.keys() & names)), "")
+            if not _CATCHES.search(statement.python) and catching.isdisjoint(names):
+                if need and (is_function or "(" not in statement.python):
+                    needs |= dict.fromkeys(statement.binds, need)
+            elif not cell.is_students or (cell.master and statement.python in cell.master.released):
                 continue
-            if not _CATCHES.search(statement.python):
-                is_lazy = statement.kind is ast.FunctionDef or "(" not in statement.python
-                needs |= dict.fromkeys(statement.binds if is_lazy else (), need)
-            elif not (cell.master and statement.python in cell.master.released):
+            elif need:
                 text = f"{capitalised(cell.title)} catches errors in code that needs {need}."
                 yield Doubt(DoubtKind.FAILS_HERE, text, need), affected_by(cell, [statement], execution)
+            elif is_function:
+                catching |= statement.binds
 
 
 def _names_used_by(statement: Statement) -> frozenset[str]:
