@@ -3,14 +3,18 @@
 import copy
 import os
 import shutil
+import time
 
 import pytest
 from building import Scratch, answer, code, named, plain_test, write, written
 from nbgrader.api import Gradebook as StockGradebook
 
+from psetkit import Course, workflows
 from psetkit.records.grades import Review, State
+from psetkit.workflows import batch
 
 MASTER = [answer("a", "x = 1"), plain_test("t", 2, "assert x == 1"), written("w", 3, "A reason.")]
+FILES = {"data.txt": "theirs", "mine.py": "y = 1", "out.txt": "as written at home", "timestamp.txt": "2027-02-18 10:00"}
 
 
 @pytest.fixture(scope="module")
@@ -19,9 +23,9 @@ def graded(tmp_path_factory):
     write(course.root / "source/ps/data.txt", "ours")
     course.command("nbgrader", "generate_assignment", "ps")
     work = course.filled(a="x = 2", t="tampered = True", w="My reason.")
-    work["cells"] += [code("first = 1") | {"id": "first"}, code("second = 2") | {"id": "second"}]
+    work["cells"] += [code("first = 1") | {"id": "first"}, code("open('out.txt', 'w').close()") | {"id": "out"}]
     course.submit("s", work)
-    for name, content in {"data.txt": "theirs", "mine.py": "y = 1"}.items():
+    for name, content in FILES.items():
         course.submit("s", content, name)
     course.command("nbgrader", "autograde", "ps")
     with StockGradebook(f"sqlite:///{course.root}/gradebook.db") as stock:
@@ -37,8 +41,40 @@ def copied(graded, folder):
 
 def test_the_same_work_stays_final_in_a_copy_of_the_course_and_with_a_new_time(graded, tmp_path):
     course = copied(graded, tmp_path)
+    assert course.grades()["s"].state is State.FINAL  # Although its code has written out.txt anew in the copy.
+    course.submit("s", "", "out.txt")
     course.submit("s", "2027-02-19 22:35:00 UTC", "timestamp.txt")
     assert course.grades()["s"].state is State.FINAL
+
+
+@pytest.mark.parametrize("has_times", [True, False])
+def test_other_work_is_stale_although_autograded_was_copied_later(graded, tmp_path, has_times):
+    course = copied(graded, tmp_path)
+    course.submit("s", course.filled(a="x = 1"))
+    course.submit("s", "2027-02-19 22:35:00 UTC", "timestamp.txt")
+    for path in [] if has_times else list(course.root.glob("*/s/ps/timestamp.txt")):
+        path.unlink()
+    for path in (course.root / "autograded/s/ps").iterdir():
+        os.utime(path, (time.time() + 1,) * 2)
+    assert course.grades()["s"].state is State.STALE
+
+
+def test_grades_whose_copies_were_not_kept_stay_final_when_another_assignment_is_graded(graded, tmp_path):
+    course = copied(graded, tmp_path)
+    (course.root / "autograded/s/ps").rename(course.root / "autograded/s/another")
+    assert course.grades()["s"].state is State.FINAL
+
+
+def test_new_work_stays_stale_if_grading_stops_before_its_scores_are_stored(graded, tmp_path, monkeypatch):
+    def stop(*arguments):
+        raise KeyboardInterrupt
+
+    course = copied(graded, tmp_path)
+    course.submit("s", course.filled(a="x = 1"))
+    monkeypatch.setattr(batch._Batch, "_store", stop)
+    with pytest.raises(KeyboardInterrupt):
+        workflows.grade(Course.open(course.root), "ps")
+    assert course.grades()["s"].state is State.STALE
 
 
 @pytest.mark.parametrize("change", ["order", "deleted cell", "module", "new file", "renamed", "failed"])

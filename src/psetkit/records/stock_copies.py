@@ -4,6 +4,7 @@ It records no digest, but its copy in autograded/ keeps what the student wrote.
 """
 
 from collections.abc import Collection, Container
+from dataclasses import replace
 from pathlib import Path
 
 import sqlalchemy as sql
@@ -13,26 +14,36 @@ from psetkit.course.folder import Course
 from psetkit.course.submissions import TIMESTAMP_FILE
 from psetkit.notebooks.reading import SavedCell, cells_in
 from psetkit.records import schema
+from psetkit.records.ledger import read_ledger
 from psetkit.records.marks import loose_marks, tie_mark
 from psetkit.records.mirror_rows import answer_cells
-from psetkit.records.questions import read_questions
+from psetkit.records.results import write_results
 
 EARLIER_WORK = "earlier work"
-"""In place of the digest of an answer that only nbgrader saw."""
+"""In place of the digest of files, or of an answer, that only nbgrader saw."""
 
 
 def outdated_among(connection: Connection, course: Course, assignment: str, students: Collection[str]) -> set[str]:
     """Those of these students whom nbgrader alone has graded, and whose work has changed since."""
     query = sql.select(schema.result.c.student_id).filter_by(assignment=assignment)
     by_stock, by_us = query.where(schema.result.c.digest == ""), query.where(schema.result.c.digest != "")
-    graded = set(connection.scalars(by_stock.except_(by_us))).intersection(students)
-    answers = answer_cells(connection, assignment) if graded else set()
-    return {student for student in graded if _is_outdated(course, assignment, student, answers)}
+    graded = set(connection.scalars(by_stock.except_(by_us)))
+    if not (asked := graded.intersection(students)):
+        return set()
+    copies = {student: course.folder("autograded", assignment, student) for student in graded}
+    if not any(map(_has_notebooks, copies.values())):
+        # The copies were not kept, unless nbgrader has failed on someone's work and so emptied their folder.
+        return {each for each in asked if copies[each].parent.is_dir() and not any(copies[each].parent.iterdir())}
+    answers = answer_cells(connection, assignment)
+    return {student for student in asked if _is_outdated(course, assignment, student, answers)}
 
 
-def tie_marks_to_earlier_work(connection: Connection, assignment: str, students: Collection[str]) -> None:
-    """Keep the marks that were given to these students' earlier work from passing for marks of their new answers."""
-    for question, stored in loose_marks(connection, read_questions(connection, assignment), students):
+def tie_to_earlier_work(connection: Connection, assignment: str, students: Collection[str]) -> None:
+    """Keep these students' scores and marks, which are for their earlier work, from passing for those of the new."""
+    ledger = read_ledger(connection, assignment, students=students)
+    earlier = [(student, replace(ledger.results[student][-1], digest=EARLIER_WORK)) for student in students]
+    write_results(connection, assignment, ledger.questions, earlier)
+    for question, stored in loose_marks(connection, ledger.questions, students):
         tie_mark(connection, question, stored, EARLIER_WORK)
 
 
@@ -42,22 +53,42 @@ def _is_outdated(course: Course, assignment: str, student: str, answers: Contain
     graded = course.files_in(course.folder("autograded", assignment, student), follow_links=False)
     notebooks = {name for name in graded if name.endswith(".ipynb") and "/" not in name}
     if not notebooks:
-        # nbgrader removes the copy when it fails on new work, and leaves the old scores.
-        return course.step("autograded").is_dir()
-    # A course's own preprocessors may change the copy, so one that is newer than the work is believed.
+        return True  # nbgrader removes the copy when it fails on new work, and leaves the old scores.
     graded_at = min(graded[name].stat().st_mtime for name in notebooks)
-    if submitted and all(_arrived_at(path) < graded_at for path in submitted.values()):
+    stamps = [each[TIMESTAMP_FILE].read_bytes() if TIMESTAMP_FILE in each else None for each in (submitted, graded)]
+    is_same_hand_in = stamps[0] is not None and stamps[0] == stamps[1]
+    # The files' times alone prove nothing: whoever copies a course may copy autograded/ last.
+    is_copy_newer = bool(submitted) and all(_arrived_at(path) < graded_at for path in submitted.values())
+    if is_copy_newer and (is_same_hand_in or _may_rewrite_cells(course)):
         return False
     supplied = course.files_in(course.folder("source", assignment), follow_links=True)
 
+    def may_be_output(name: str) -> bool:
+        """Whether the file was there at grading, so that the student's code may have written it anew in the copy."""
+        was_there = submitted[name].stat().st_mtime < graded_at if is_same_hand_in else is_copy_newer
+        return was_there and stamps[0] == stamps[1] and not name.endswith(".py")
+
     def has_changed(name: str) -> bool:
         if name.endswith(".ipynb"):
-            return name in supplied and _notebook_differs(submitted.get(name), graded.get(name), answers)
+            is_a_master = name in supplied and "/" not in name
+            return is_a_master and _notebook_differs(submitted.get(name), graded.get(name), answers)
+        if may_be_output(name):
+            return False
         # nbgrader puts the course's own file in place of the student's.
         copies = [each[name] for each in (submitted, supplied) if name in each]
         return name not in graded or all(each.read_bytes() != graded[name].read_bytes() for each in copies)
 
     return any(map(has_changed, (submitted.keys() | notebooks) - {TIMESTAMP_FILE}))
+
+
+def _has_notebooks(folder: Path) -> bool:
+    return any(folder.glob("*.ipynb"))
+
+
+def _may_rewrite_cells(course: Course) -> bool:
+    """Whether the course has nbgrader change the answers in its copy, which then cannot be compared."""
+    has_own_steps = any(option.endswith("preprocessors") for option in course.config.Autograde)
+    return has_own_steps or bool(course.config.OverwriteCells.get("add_missing_cells"))
 
 
 def _arrived_at(path: Path) -> float:

@@ -20,7 +20,7 @@ from psetkit.records.gradebook import Gradebook
 from psetkit.records.ledger import read_ledger
 from psetkit.records.marks import tie_loose_marks
 from psetkit.records.results import write_results
-from psetkit.records.stock_copies import outdated_among, tie_marks_to_earlier_work
+from psetkit.records.stock_copies import outdated_among, tie_to_earlier_work
 from psetkit.sandbox.runner import Runner
 from psetkit.workflows.grading_inputs import files_below, state_of
 from psetkit.workflows.last_grading import GradedStudent, LastGrading
@@ -100,7 +100,7 @@ class _Batch:
             outdated = outdated_among(connection, self._course, self._name, students)
         if outdated:
             with changing(self._gradebook, self._name, students=outdated) as connection:
-                tie_marks_to_earlier_work(connection, self._name, outdated)
+                tie_to_earlier_work(connection, self._name, outdated)
         # One thread more than there are sandboxes, so that none waits while a result is judged.
         pool = ThreadPoolExecutor(self._runner.jobs + 1)
         try:
