@@ -30,17 +30,19 @@ from psetkit.grading.origins import Origin
 from psetkit.grading.reconcile import reconcile
 from psetkit.grading.result import DoubtKind
 from psetkit.notebooks.masters import Assignment, Master, Role
+from psetkit.notebooks.phrases import FILLED_NUMBER
 from psetkit.notebooks.reading import SavedNotebook
 from psetkit.otter.plan import INDEX, Index, Plan, master_of, plan_file, stored_file
-from psetkit.otter.report import GradedReport, UngradedReport
+from psetkit.otter.report import GradedReport
 from psetkit.sandbox.backend import digests
 from psetkit.sandbox.kernels import Kernels
 from psetkit.sandbox.runner import Runner
 
 _START_AGAIN = "Copy your answers into a fresh copy of your notebook, or tell your instructor"
+_LONGEST_STAMP = 16
 
 
-def grade(bundle: Path) -> GradedReport | UngradedReport:
+def grade(bundle: Path) -> GradedReport:
     """Judge the notebook beside the bundle, by the plan of the form that it started from."""
     plan = _plan(bundle, 0)
     notebooks = {path.name: path.read_bytes() for path in bundle.parent.glob("*.ipynb")}
@@ -54,36 +56,54 @@ def grade(bundle: Path) -> GradedReport | UngradedReport:
     origin = index.origins.of(notebook)
     places = (origin.form, *origin.rivals)
     plans = [_plan(bundle, place) for place in places]
-    if _has_unknown_numbers(notebook, index, plans):
-        raise PsetkitError(f"it has numbers that were not handed out this term. {_START_AGAIN}")
-    report, *rivals = (_report(bundle, place, notebook, uploaded) for place in places)
-    if _is_in_doubt(origin, report, rivals):
-        would_earn = [
-            f"As form {each['form']}: "
-            + ", ".join(f"{own['earned']:g} in {name}" for name, own in tried["questions"].items())
-            for each, tried in zip(plans, (report, *rivals), strict=True)
-        ]
-        return {
-            "problem": f"it is not clear which form it started from. {_START_AGAIN}",
-            "detail": "\n".join(would_earn),
-        }
+    stamp = stamp_of(notebook)
+    if stamp not in index.versions and not _has_known_numbers(notebook, plans):
+        raise PsetkitError(f"it has numbers that this autograder does not know. {_START_AGAIN}")
+    reports = [_report(bundle, place, notebook, uploaded) for place in places]
+    report = _less_what_is_in_doubt(origin, plans, reports)
+    if stamp and stamp not in index.versions:
+        report["by_hand"].append(
+            f"Any question: release {stamp[:_LONGEST_STAMP]} is newer than this autograder, or another term's. It was "
+            "graded by its numbers, which are this term's. If it is newer, build the autograder again and regrade."
+        )
     return report
 
 
-def _has_unknown_numbers(notebook: SavedNotebook, index: Index, plans: list[Plan]) -> bool:
-    """Whether its stamp is on no record or, without a stamp, some cell has the numbers of none of these plans."""
-    if stamp := stamp_of(notebook):
-        return stamp not in index.versions
+def _has_known_numbers(notebook: SavedNotebook, plans: list[Plan]) -> bool:
+    """For a notebook whose stamp is gone, or on no record. With an unknown stamp, it must show every number."""
+    if stamp_of(notebook):
+        return _shows_every_number(notebook, plans[0])
     unlike = [with_other_numbers(notebook, master_of(plan), set(plan["varied"])) for plan in plans]
-    return bool(set.intersection(*unlike))
+    return not set.intersection(*unlike)
 
 
-def _is_in_doubt(origin: Origin, report: GradedReport, rivals: list[GradedReport]) -> bool:
-    """Whether another form that the notebook may have started from could score it otherwise."""
-    questions = report["questions"]
-    gains = [rival["questions"][name]["earned"] - own["earned"] for rival in rivals for name, own in questions.items()]
-    has_lost = any(not part["passed"] and not own["unfinished"] for own in questions.values() for part in own["parts"])
-    return any(map(origin.leaves_in_doubt, gains)) or (origin.is_open and has_lost)
+def _shows_every_number(notebook: SavedNotebook, plan: Plan) -> bool:
+    """Whether it has the plan's simulated data, and the numbers of each cell that varies, in whatever words."""
+    saved = [cell.source for cell in notebook.cells]
+    numbers = [FILLED_NUMBER.findall(source) for source in saved]
+    varied = [each for each in master_of(plan).cells if each.id in plan["varied"]]
+    given = [each.released for each in varied if each.role in (Role.TEXT, Role.SUPPLIED)]
+    has_data = all(any(plan["files"][name] in source for source in saved) for name in plan["simulated"])
+    return has_data and all(FILLED_NUMBER.findall(text) in numbers for text in given)
+
+
+def _less_what_is_in_doubt(origin: Origin, plans: list[Plan], reports: list[GradedReport]) -> GradedReport:
+    """The likeliest form's report. A question that another could score otherwise gets the least, and is listed."""
+    questions, by_hand = dict(reports[0]["questions"]), list(reports[0]["by_hand"])
+    for name, own in reports[0]["questions"].items():
+        tried = [report["questions"][name] for report in reports]
+        may_fit_untried = origin.is_open and not own["unfinished"] and not all(each["passed"] for each in own["parts"])
+        if may_fit_untried or any(origin.leaves_in_doubt(each["earned"] - own["earned"]) for each in tried):
+            least = min(tried, key=lambda each: each["earned"])
+            # What the student is told at once must not show whether an answer is right.
+            questions[name] = {**least, "unfinished": own["unfinished"]}
+            most = sum(plans[0]["parts"][name]) if origin.is_open else max(each["earned"] for each in tried)
+            scores = (f"{each['earned']:g} as form {plan['form']}" for plan, each in zip(plans, tried, strict=True))
+            by_hand.append(
+                f"{_with_id(own['title'], name)}, up to {most - least['earned']:g} more points: it is not clear "
+                f"which numbers the notebook started from. It earns {', '.join(scores)}."
+            )
+    return {"questions": questions, "by_hand": by_hand}
 
 
 def _plan(bundle: Path, place: int) -> Plan:
@@ -182,8 +202,11 @@ def _unfinished(test: Cell, execution: Execution) -> str:
 
 
 def _called(master: Master, name: str) -> str:
+    return _with_id(master.cells[master.position_by_name[name]].question_title, name)
+
+
+def _with_id(title: str, name: str) -> str:
     """A question's title, with the id under which Gradescope lists its score."""
-    title = master.cells[master.position_by_name[name]].question_title
     return f"{title} [{name}]" if title else name
 
 
