@@ -44,7 +44,7 @@ class NewTerm:
     weeks: int
     has_new_numbers: bool
     left_in_place: list[str]
-    """Files at the top of the course folder that may hold student records."""
+    """Files that may hold student records: at the top of the course folder, and the tables of forms in otter/."""
 
 
 def start_new_term(
@@ -88,7 +88,8 @@ def start_new_term(
         note.unlink()
 
     others = [each for each in course.root.glob("[!.]*") if each.suffix in (".csv", ".html", ".zip") and each.is_file()]
-    left_in_place = sorted(each.name for each in others if not is_archive(each))
+    others += course.root.glob("otter/*/forms.csv")
+    left_in_place = sorted(each.relative_to(course.root).as_posix() for each in others if not is_archive(each))
     return NewTerm(Archive(path, manifest), begun.archive if begun else None, weeks, has_new_numbers, left_in_place)
 
 
