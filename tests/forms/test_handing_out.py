@@ -128,6 +128,15 @@ def test_a_correction_reaches_every_form_and_solutions_have_each_forms_numbers(t
     assert not list(term.public.rglob("*solutions*")) and "Solutions" not in (term.public / "index.html").read_text()
 
 
+def test_a_parameter_that_stops_varying_is_named_although_the_first_form_is_as_it_was(term, tmp_path):
+    shutil.copytree(term.root, root := tmp_path / "course")
+    master = root / "source/ps/ps.ipynb"
+    master.write_text(re.sub(r'vary\(\\"boxes[^)]*\)\)', "show(boxes=13)", master.read_text()))
+    assert "`boxes` no longer varies" in Scratch(root).run("release", "ps", succeeds=False)
+    said = Scratch(root).run("release", "ps", "--new-problem", "t", "--new-problem", "why")
+    assert "ps.ipynb is unchanged for students.\nApart from form 1, what students see changes in 2 forms." in said
+
+
 def test_fewer_forms_then_a_new_term(term, tmp_path):
     before = files_in(term.root / "release")
     with pytest.raises(PsetkitError, match="ps needs 12 forms, and its release has 3"):
@@ -142,7 +151,9 @@ def test_fewer_forms_then_a_new_term(term, tmp_path):
     assert files_in(term.public).keys() == {"README.md", "index.html", ".gitattributes", ".psetkit-published.json"}
 
     releases = [each.document for each in all_releases(course, "ps")]
-    workflows.start_new_term(course, None, archive := tmp_path / "old.zip", despite_unfinished=True)
+    write(term.root / "otter/ps/forms.csv", "student,name\n")
+    new = workflows.start_new_term(course, None, archive := tmp_path / "old.zip", despite_unfinished=True)
+    assert new.left_in_place == ["class.csv", "otter/ps/forms.csv"]
     assert not (term.root / "ps-forms.csv").exists() and not (term.root / "release").exists()
     archived = list(_EarlierTerm(course, "ps", archive).releases())
     assert len(releases) == 3 and all(each in archived for each in releases)

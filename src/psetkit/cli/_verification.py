@@ -89,6 +89,8 @@ def show_changes(verified: "Verified") -> None:
     revision = verified.revision
     lines = [f"{name}.ipynb is no longer released." for name in revision.withdrawn]
     lines += [line for change in revision.changes for line in _change_lines(change, verified.assignment.files)]
+    if forms := revision.changed_forms:
+        lines.append(f"Apart from form 1, what students see changes in {quantity(len(forms), 'form')}.")
     if revision.undeclared:
         lines.append(f"Both the text and the answer have changed in {', '.join(sorted(revision.undeclared))}.")
         if revision.may_be_out:

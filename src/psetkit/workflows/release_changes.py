@@ -61,10 +61,17 @@ class Revision:
         self.undeclared: set[str] = set()
         """The questions whose text and answer have both changed, of which the author has said nothing."""
         self.changes: list[NotebookChange] = []
+        self._no_longer_varied: set[str] = set()
         self._snapshots: list[Release] = []
         self._replaced: set[str] = set()
         grader, latest = Grader(course, assignment, runner), current_versions(course, assignment.name)
         self.withdrawn = sorted(latest[1].keys() - {master.name for master in assignment.masters})
+        self.changed_forms = [
+            form.form
+            for form in further_forms
+            if latest.get(form.form) not in (None, {master.name: master.version for master in form.masters})
+        ]
+        """The further forms that students would see otherwise than in their last release."""
         renewed = {(master.name, master.version) for form in further_forms for master in form.masters}
         releases = [
             each for each in all_releases(course, assignment.name) if (each.notebook, each.version) not in renewed
@@ -85,8 +92,13 @@ class Revision:
         if self.undeclared and self.may_be_out:
             names, first = ", ".join(sorted(self.undeclared)), min(self.undeclared)
             command = f"psetkit release {self._assignment.name}"
+            causes = "".join(
+                f"`{name}` no longer varies, and students may have another value of it, by which a --correction would "
+                "not judge them. To change nothing for them, declare it with `vary` again.\n"
+                for name in sorted(self._no_longer_varied)
+            )
             raise PsetkitError(
-                f"Both the text and the answer have changed in {names}, and students may have the old release. "
+                f"{causes}Both the text and the answer have changed in {names}, and students may have the old release. "
                 f"Nothing was released. Say of each which it is:\n"
                 f"  {command} --correction {first}    the old answer was wrong, and the new one counts for everyone\n"
                 f"  {command} --new-problem {first}   students who have the old text are judged by the old answer"
@@ -112,9 +124,18 @@ class Revision:
             self._snapshots.append(self._with_every_number(earlier.brought_up_to_date(frozenset(kept))))
         elif not release.is_draft:
             self._snapshots.append(replace(release, is_draft=True))
+            self._no_longer_varied |= self._dropped_from(release)
             several = len(self._assignment.masters) > 1
             self.undeclared |= {paths[each.id] if several else earlier.successors[each.id].name for each in undeclared}
         return frozenset(kept)
+
+    def _dropped_from(self, release: Release) -> set[str]:
+        """The release's parameters that today's masters do not vary, under their own names or new ones."""
+        if not self._assignment.numbers:
+            return set(release.numbers)
+        today = Declarations(self._course, self._assignment.name).numbers(release.draw).draw.values
+        renamed = {value for name, value in today.items() if name not in release.numbers}
+        return {name for name, value in release.numbers.items() if name not in today and value not in renamed}
 
     def _with_every_number(self, release: Release) -> Release:
         """A parameter that is newer than a release has the master's own value there, even once that has changed."""
