@@ -145,7 +145,8 @@ def test_fewer_forms_then_a_new_term(term, tmp_path):
     assert before.items() - files_in(term.root / "release").items() == {
         (path := "ps.forms/form-3/ps.ipynb", before[path])
     }
-    assert any("may hand in either" in note for note in workflows.publish(course, term.public, "ps"))
+    said = " ".join(workflows.publish(course, term.public, "ps"))
+    assert "may hand in either" in said and "2 forms, for a class list of 12 students" in said
     assert {row["form"] for row in table_of(term.root).values()} == {"1", "2"}
     workflows.withdraw(course, term.public, "ps")
     assert files_in(term.public).keys() == {"README.md", "index.html", ".gitattributes", ".psetkit-published.json"}

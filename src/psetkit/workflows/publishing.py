@@ -9,7 +9,7 @@ from psetkit.course import settings
 from psetkit.course.data import public_data_path, support_files
 from psetkit.course.folder import Course
 from psetkit.course.outputs import write_output
-from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.errors import PsetkitError, did_you_mean, quantity
 from psetkit.grading.reference import Reference
 from psetkit.grading.solution_files import SolutionFinder, references_of
 from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES
@@ -184,7 +184,8 @@ def _record_forms(
     return [
         *notes_on_moves(name, students),
         *notes_on_lookup(name, students),
-        f"{name} has {len(entry.forms)} forms. {path.name}, in the course's folder, lists each student's for the LMS.",
+        f"{name} has {quantity(len(entry.forms), 'form')}, for a class list of {quantity(len(students), 'student')}. "
+        f"{path.name}, in the course's folder, lists each student's for the LMS.",
     ]
 
 
