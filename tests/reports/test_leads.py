@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 from browser import HOSTILE
 from bs4 import BeautifulSoup
-from building import PROJECT, cell, notebook, read, text, write
+from building import PROJECT, Scratch, cell, notebook, read, text, write, written
 
 from psetkit import Course, workflows
 from psetkit.checks.comparison.evidence import summary
@@ -238,3 +238,12 @@ def test_an_archive_of_format_1_is_read(blank):
     alone, both = (section(blank, *options, assignment="hw1") for options in ((), ("--earlier", archive)))
     assert int(both.p.text.split()[0]) > int(alone.p.text.split()[0]) > 20
     assert "with those in course.zip" in both.text and not alone.select(".lead")
+
+
+def test_a_notebook_that_was_not_handed_in_is_not_called_damaged(tmp_path):
+    cells = [written("why", 1, "Because.")]
+    course = Scratch(tmp_path, cells)
+    write(tmp_path / "source/ps/second.ipynb", notebook([written("how", 1, "Thus.")]))
+    course.submit("one", notebook([cells[0] | {"source": "It is so."}]))
+    assert "second.ipynb was not submitted" in course.grade()["one"].result.notes[0]
+    assert "missing or damaged" not in course.run("report", "ps")

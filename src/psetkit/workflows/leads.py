@@ -94,10 +94,12 @@ def _this_term(course: Course, grades: ClassGrades, supplied: Supplied, not_comp
         folder = course.folder("autograded", grades.assignment, grade.student.id)
         names = dict.fromkeys(score.question.notebook for score in grade.scores)
         notebooks = {path: cells_in(path) for path in (folder / f"{name}.ipynb" for name in names)}
+        # A notebook that was not handed in has no graded copy. Stock nbgrader's results do not say which were.
+        with_work = {each.question.notebook for each in grade.scores if each.answer.cells or not each.answer.digest}
         not_compared += [
             f"{os.path.relpath(path, course.root)} is missing or damaged. Run `psetkit grade {grades.assignment}`."
             for path, cells in notebooks.items()
-            if not cells
+            if not cells and path.stem in with_work
         ]
         if not any(notebooks.values()):
             continue
@@ -116,7 +118,7 @@ def _this_term(course: Course, grades: ClassGrades, supplied: Supplied, not_comp
             form=anothers[0] if anothers else max(judged_by, default=0),
             given_forms=own_forms,
             is_anothers_form=bool(anothers),
-            foreign_numbers=foreign if foreign and set(own_forms).isdisjoint(foreign.forms) else None,
+            foreign_numbers=foreign if foreign and {*own_forms, *judged_by}.isdisjoint(foreign.forms) else None,
         )
 
 
