@@ -79,9 +79,9 @@ def _renumbered(text: str, masters: str, theirs: str) -> str:
 
 def _in_places_of(old: list[str], new: list[str]) -> list[str]:
     """What one form's text has in the place of each of the pieces of another's."""
-    shapes = [[FILLED_NUMBER.sub("0", piece) for piece in each] for each in (old, new)]
+    old_shapes, new_shapes = ([FILLED_NUMBER.sub("0", piece) for piece in each] for each in (old, new))
     found = [""] * len(old)
-    for _, start, end, first, last in SequenceMatcher(None, *shapes, autojunk=False).get_opcodes():
+    for _, start, end, first, last in SequenceMatcher(None, old_shapes, new_shapes, autojunk=False).get_opcodes():
         if end - start == last - first:
             found[start:end] = new[first:last]
         elif found:
