@@ -294,7 +294,7 @@ def test_a_table_is_a_hidden_input_with_its_dtypes_and_index(table):
         *(ZONED[1], pd.Period("2024Q1"), pd.Timedelta("1h"), pd.NA, pd.NaT, np.datetime64("2024-01-02")),
         *(np.uint8([[1, 2]]), np.array(["2024-01-02", "NaT"], dtype="datetime64[D]"), np.empty((0, 3))),
     ],
-    ids=repr,
+    ids=lambda value: type(value).__name__,
 )
 def test_other_hidden_inputs_keep_their_type(value):
     made = eval(source_of(value))
