@@ -5,11 +5,10 @@ import json
 import sys
 
 import pytest
-from building import PROJECT, Scratch, answer, cell, judged, notebook, supplied
+from building import Scratch, answer, cell, judged, notebook, supplied
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
-from psetkit import workflows
 from psetkit.course.folder import Course
 from psetkit.grading.matching import COMPARED_CHARACTERS, match
 from psetkit.notebooks.loading import load_assignment
@@ -102,13 +101,13 @@ def cells(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def kernels():
+def kernels(colab_python):
     managers, clients = [], {}
 
     def client_for(page):
         is_colab = page.startswith("Colab")
         if is_colab not in clients:
-            python = workflows.environment_status(Course.open(PROJECT)).interpreter if is_colab else sys.executable
+            python = colab_python if is_colab else sys.executable
             managers.append(manager := KernelManager())
             manager._kernel_spec = KernelSpec(argv=[str(python), "-m", "ipykernel", "-f", "{connection_file}"])
             manager.start_kernel()

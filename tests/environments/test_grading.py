@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from building import PROJECT, Scratch, answer, doubts, judged, named, printed_by, supplied, write
+from building import Scratch, answer, doubts, judged, named, printed_by, supplied, write
 from idioms import OF_SMALL_LIBRARIES, OF_THE_STAND_IN, OF_VERSIONS, solved_hw3
 
 from psetkit import workflows
@@ -47,14 +47,15 @@ def test_colabs_idioms_cost_nothing_in_a_course_that_has_no_list(tmp_path):
     assert (round(grade.points, 6), grade.doubts) == (70, []), printed_by(named(course.graded("s"), "q1_1_eta_code"))
 
 
-def test_the_everyday_libraries_start_no_thread_as_they_load(tmp_path):
-    python = workflows.environment_status(Course.open(PROJECT)).interpreter
+def test_the_everyday_libraries_start_no_thread_as_they_load(colab_python, tmp_path):
     code = "import os, pandas, seaborn\nprint(len(os.listdir('/proc/self/task')))"
-    assert Scratch(tmp_path).command(python, "-c", code, env=REPEATABLE) == "1\n"
+    assert Scratch(tmp_path).command(colab_python, "-c", code, env=REPEATABLE) == "1\n"
 
 
-def test_a_library_is_added_for_those_who_import_it_and_what_cannot_be_is_a_doubt(index, tmp_path, monkeypatch):
-    real = workflows.environment_status(Course.open(PROJECT)).interpreter.parents[1]
+def test_a_library_is_added_for_those_who_import_it_and_what_cannot_be_is_a_doubt(
+    colab_python, index, tmp_path, monkeypatch
+):
+    real = colab_python.parents[1]
     home = tmp_path / "home"
     copy = home / "environments" / real.name
     # The same libraries, with none added yet.

@@ -4,10 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from building import PROJECT
 from scipy import integrate, stats
 
-from psetkit.course.folder import Course
 from psetkit.notebooks.parameters.declarations import Declarations
 
 VALUES = {
@@ -89,8 +87,8 @@ def test_predictive_summaries(hw1):
 
 
 @pytest.fixture(scope="module", params=range(3))
-def given(request):
-    declarations = Declarations(Course.open(PROJECT), "hw1")
+def given(request, shipped_course):
+    declarations = Declarations(shipped_course, "hw1")
     return SimpleNamespace(**declarations.numbers(declarations.new_draw("test", request.param)).given["hw1"].values)
 
 

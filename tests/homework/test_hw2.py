@@ -11,7 +11,6 @@ from building import PROJECT
 from pytest import approx
 from scipy import optimize, stats
 
-from psetkit.course.folder import Course
 from psetkit.notebooks.parameters.declarations import Declarations
 
 
@@ -99,8 +98,8 @@ def test_students_never_see_the_true_parameters(shipped):
 
 
 @pytest.fixture(scope="module", params=range(4))
-def drawn(request):
-    declarations = Declarations(Course.open(PROJECT), "hw2")
+def drawn(request, shipped_course):
+    declarations = Declarations(shipped_course, "hw2")
     return declarations.numbers(declarations.new_draw("test", request.param))
 
 

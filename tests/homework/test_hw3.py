@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 import sympy
-from building import PROJECT
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from psetkit.course.folder import Course
 from psetkit.grading.judge import judge
 from psetkit.grading.reference import Reference
 from psetkit.notebooks.parameters.declarations import Declarations
@@ -123,12 +121,12 @@ def test_catalog_totals_carry_the_uncertainty_of_the_rate(hw3):
     assert totals.var() == pytest.approx(34.7, abs=1.4)
 
 
-def test_a_slip_in_the_annual_counts_costs_that_step_only(shipped):
+def test_a_slip_in_the_annual_counts_costs_that_step_only(shipped_course, shipped):
     assignment = shipped("hw3")
     master = assignment.masters[0]
     cell = next(cell for cell in master.cells if cell.id == "q2_1_counts_code")
     slip = next(variant for variant in cell.variants if "dropna()" in variant.source)
-    with course_runner(Course.open(PROJECT), ["hw3"], confinement=Confinement.IF_POSSIBLE) as runner:
+    with course_runner(shipped_course, ["hw3"], confinement=Confinement.IF_POSSIBLE) as runner:
         reference = Reference(master, runner, runner.backend.supply(assignment.files))
         verdicts = judge(reference.excerpt({each.section for each in master.cells}, {cell: slip.source}), reference)
     lost = [(each.label, each.points) for parts in verdicts.values() for each in parts if not each.passed]
@@ -136,8 +134,8 @@ def test_a_slip_in_the_annual_counts_costs_that_step_only(shipped):
 
 
 @pytest.mark.parametrize("candidate", range(3))
-def test_a_draw_quotes_what_scipy_and_a_simulation_give(candidate):
-    declarations = Declarations(Course.open(PROJECT), "hw3")
+def test_a_draw_quotes_what_scipy_and_a_simulation_give(shipped_course, candidate):
+    declarations = Declarations(shipped_course, "hw3")
     given = declarations.numbers(declarations.new_draw("test", candidate)).given["hw3"].values
     assert len({1, given["sensor_tau_0"], given["sensor_sigma"]}) == 3
     shape, rate = np.array(given["prior_shape"]), np.array(given["prior_rate"])

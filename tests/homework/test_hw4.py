@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 import sympy
-from building import PROJECT
 from pytest import approx
 from scipy import integrate, stats
 
-from psetkit.course.folder import Course
 from psetkit.notebooks.parameters.declarations import Declarations
 
 
@@ -78,8 +76,8 @@ def test_credible_region_has_its_level_only_away_from_zero(hw4, theta, exact):
 
 
 @pytest.mark.parametrize("candidate", range(6))
-def test_a_draw_quotes_what_the_density_gives_on_a_grid(candidate):
-    declarations = Declarations(Course.open(PROJECT), "hw4")
+def test_a_draw_quotes_what_the_density_gives_on_a_grid(shipped_course, candidate):
+    declarations = Declarations(shipped_course, "hw4")
     given = declarations.numbers(declarations.new_draw("test", candidate)).given["hw4"].values
     times, wait = np.array(given["failure_times"]), stats.expon(scale=given["mean_wait"])
     assert wait.mean() != wait.var()

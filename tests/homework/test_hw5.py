@@ -6,7 +6,6 @@ import pytest
 from building import PROJECT, read
 from scipy import integrate, stats
 
-from psetkit.course.folder import Course
 from psetkit.notebooks.parameters.declarations import Declarations
 
 STATEMENTS = "abcdef"
@@ -137,8 +136,8 @@ def test_fossil_likelihood_starts_at_the_highest_find(hw5):
 
 
 @pytest.fixture(scope="module")
-def draws():
-    declarations = Declarations(Course.open(PROJECT), "hw5")
+def draws(shipped_course):
+    declarations = Declarations(shipped_course, "hw5")
     return [declarations.numbers(declarations.new_draw("test", each)).given["hw5"].values for each in range(40)]
 
 
