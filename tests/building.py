@@ -2,17 +2,21 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import chdir, closing
 from pathlib import Path
 
+from click.testing import CliRunner
 from forked_commands import FORKED, run_forked
 
 from psetkit import workflows
+from psetkit.cli import psetkit
 from psetkit.course.folder import Course
 from psetkit.records.book import fingerprint
 from psetkit.records.gradebook import Gradebook
-from psetkit.workflows.marking import Marking, MarkRequest, version
+from psetkit.workflows.marking import ItemRequest, Marking, MarkRequest, version
 
 PROJECT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -99,6 +103,7 @@ class Scratch:
 
     def __init__(self, root, cells=None, *, plain=False, settings="", assignment="ps"):
         self.root, self.assignment = Path(root), assignment
+        assert self.root.resolve() != PROJECT.resolve(), "Commands would use the checkout's own caches and records."
         if plain:
             write(self.root / "nbgrader_config.py", f"c = get_config()\n{settings}")
         elif cells is not None:
@@ -106,6 +111,11 @@ class Scratch:
             write(self.root / "nbgrader_config.py", (PROJECT / "nbgrader_config.py").read_bytes())
         if cells is not None:
             self.write_master(cells)
+
+    @property
+    def course(self):
+        """With its settings as they are now."""
+        return Course.open(self.root)
 
     def write_master(self, cells):
         write(self.root / "source" / self.assignment / f"{self.assignment}.ipynb", notebook(cells))
@@ -134,6 +144,13 @@ class Scratch:
         assert "Traceback (most recent" not in printed, printed
         return printed
 
+    def do(self, *arguments, succeeds=True):
+        """Run psetkit in this process, which is quicker and sees a test's patches, and return what it printed."""
+        with chdir(self.root):
+            result = CliRunner().invoke(psetkit, list(map(str, arguments)), catch_exceptions=False)
+        assert (result.exit_code == 0) == succeeds, result.output
+        return result.output
+
     def released(self):
         return read(self.root / "release" / self.assignment / f"{self.assignment}.ipynb")
 
@@ -155,10 +172,18 @@ class Scratch:
         return self.grades()
 
     def grades(self):
-        return workflows.status(Course.open(self.root), self.assignment).grades
+        return self.status().grades
+
+    def status(self):
+        return workflows.status(self.course, self.assignment)
 
     def graded(self, student):
         return read(self.root / "autograded" / student / self.assignment / f"{self.assignment}.ipynb")
+
+    def sql(self, statement):
+        """Play stock nbgrader's part, or look at its tables. Marks are given by `give_mark` or `formgrade`."""
+        with closing(sqlite3.connect(self.root / "gradebook.db")) as database, database:
+            return database.execute(statement).fetchall()
 
 
 def scores(grade):
@@ -166,15 +191,35 @@ def scores(grade):
     return {score.question.name: score.auto for score in grade.scores}
 
 
-def give_mark(course, assignment, student, name, ticks=(), **fields):
-    """Mark an answer as the marking page does, ticking the rubric's items by their places."""
+def give_mark(course, assignment, student, name, ticks=(), *, extra=None, **fields):
+    """Mark an answer as the marking page does, ticking the rubric's items by their places.
+
+    For `extra` credit, the marker first adds an item of that many points to the rubric.
+    """
     scores = workflows.status(course, assignment, student).grades[student].scores
     with Gradebook(course) as gradebook:
         marking = Marking(gradebook, assignment, next(each.question for each in scores if each.question.name == name))
+        if extra:
+            rubric = marking.scores([student]).rubric
+            item = ItemRequest(rubric_version=fingerprint(rubric), text="Goes further.", points=extra, extra=True)
+            marking.save_item("Marker One", item)
+            ticks = [*ticks, len(rubric)]
         now = marking.scores([student])
         seen = {"rubric_version": fingerprint(now.rubric), "versions": {student: version(now.by_student[student])}}
         mark = {"marked": True, "items": [now.rubric[place].id for place in ticks]}
         marking.save_mark("Marker One", MarkRequest(**seen | mark | fields))
+
+
+def formgrade(course, assignment, student, name, points, *, extra=None, comment=None):
+    """Type a score in, as nbgrader's formgrader does."""
+    from nbgrader.api import Gradebook as StockGradebook
+
+    with StockGradebook(f"sqlite:///{course.root}/gradebook.db") as stock:
+        grade = stock.find_grade(name, assignment, assignment, student)
+        grade.manual_score, grade.extra_credit = points, extra
+        if comment:
+            stock.find_comment(name, assignment, assignment, student).manual_comment = comment
+        stock.db.commit()
 
 
 def doubts(grade):

@@ -6,20 +6,18 @@ import json
 import os
 import random
 import shutil
-import sqlite3
 import sys
 import time
 import types
 import zipfile
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-from building import Scratch, answer, judged, plain_test, read, text, write, written
+from building import Scratch, answer, formgrade, give_mark, judged, plain_test, read, text, write, written
 from nbgrader.api import Gradebook as StockGradebook
 
-from psetkit import Course, workflows
+from psetkit import workflows
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.ledger import read_ledger
 from psetkit.sandbox.backend import GraderFailed
@@ -58,10 +56,6 @@ def master(points=2, prompt="Set `x`."):
 class Class(Scratch):
     """Graded in this process, with one sandbox. Most of it fails the plain test, which takes a second pass."""
 
-    @property
-    def course(self):
-        return Course.open(self.root)
-
     def work(self, x, y):
         return self.filled(x_code=f"x = {x}", y_code=f"y = {y}")
 
@@ -91,10 +85,6 @@ class Class(Scratch):
         folder = self.root / "autograded"
         files = {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
         return results, files, ledger.questions, self.sql(MIRROR)
-
-    def sql(self, statement):
-        with closing(sqlite3.connect(self.root / "gradebook.db")) as connection, connection:
-            return connection.execute(statement).fetchall()
 
 
 @pytest.fixture(scope="module")
@@ -207,7 +197,8 @@ def test_a_regrade_after_any_change_equals_grading_from_nothing(course, released
 def test_only_those_for_whom_something_changed_are_graded(course):
     write(course.root / "grades.csv", "An export.")
     workflows.extend(course.course, "ps", "stwo", days=2)
-    course.sql("UPDATE grade SET manual_score = 1")
+    give_mark(course.course, "ps", "sone", "first", adjustment=1, reason="Read.")
+    formgrade(course.course, "ps", "stwo", "why", 1)
     assert course.regrade() == set()
     course.submit("sone", course.work(0.5, 2))
     assert course.regrade() == {"sone"}
@@ -221,9 +212,7 @@ def test_nbgrader_stops_showing_the_mark_of_a_teammate_who_has_left(course):
     (attempt,) = workflows.collect(course.course, "ps", path, student="sfive").received
     workflows.collect(course.course, "ps", assign={attempt.id: ["sfive", "ssix"]})
     course.regrade()
-    with StockGradebook(f"sqlite:///{course.root}/gradebook.db") as stock:
-        stock.find_grade("why", "ps", "ps", "ssix").manual_score = 3
-        stock.db.commit()
+    formgrade(course.course, "ps", "ssix", "why", 3)
     course.regrade()
     assert course.sql("SELECT count(manual_score) FROM grade") == [(2,)]
     workflows.collect(course.course, "ps", assign={attempt.id: ["sfive"]})

@@ -8,10 +8,24 @@ import subprocess
 import time
 
 import pytest
-from building import BIN, Scratch, answer, judged, named, printed_by, scores, supplied, write, written
+from building import (
+    BIN,
+    Scratch,
+    answer,
+    formgrade,
+    give_mark,
+    judged,
+    named,
+    printed_by,
+    scores,
+    supplied,
+    write,
+    written,
+)
 from nbgrader.api import Gradebook as StockGradebook
 
 from psetkit.course.folder import Course
+from psetkit.grading.result import DoubtKind
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Review
 from psetkit.sandbox.start import course_runner
@@ -28,13 +42,6 @@ def stock(course):
     return StockGradebook(f"sqlite:///{course.root}/gradebook.db")
 
 
-def mark(course, student, points, question="why"):
-    with stock(course) as gradebook:
-        gradebook.find_grade(question, "ps", "ps", student).manual_score = points
-        gradebook.find_comment(question, "ps", "ps", student).manual_comment = "Nicely put."
-        gradebook.db.commit()
-
-
 def stock_totals(course):
     with stock(course) as gradebook:
         return {each.student.id: (each.score, each.max_score) for each in gradebook.assignment_submissions("ps")}
@@ -47,7 +54,7 @@ def graded(tmp_path_factory):
     for student, value in {"exact": "10 / 7", "near": "1.43", "near_too": "1.4304", "far": "3"}.items():
         course.submit(student, course.filled(a=f"x = {value}", why="My reason."))
     course.grade()
-    mark(course, "exact", 4)
+    formgrade(course.course, "ps", "exact", "why", 4, comment="Nicely put.")
     return course
 
 
@@ -63,7 +70,7 @@ def test_marks_survive_a_corrected_master_a_new_release_and_a_regrade(course):
     assert course.grade("--force")["exact"].points == 7
 
     course.write_master(master(points=3, more=[]))
-    assert "reason is no longer in ps.ipynb. Its marks and comments are kept" in course.run("release")
+    assert "reason is no longer in" in course.run("release")
     assert stock_totals(course)["exact"] == (3, 3)
 
     course.write_master(master(points=3, more=[renamed]))
@@ -75,7 +82,7 @@ def test_marks_survive_a_corrected_master_a_new_release_and_a_regrade(course):
 
 
 def test_a_new_attempt_flags_only_marks_whose_answer_changed(course):
-    mark(course, "far", 1)
+    give_mark(course.course, "ps", "far", "why", adjustment=1)
     course.submit("exact", course.filled(a="x = 10 / 7", why="A better reason."))
     course.submit("far", course.filled(a="x = 10 / 7", why="My reason."))
     course.grade()
@@ -102,13 +109,13 @@ def test_remedies_apply_to_everyone_and_can_be_undone(course):
 
 
 def test_a_published_score_falls_only_when_accepted(course):
-    mark(course, "far", 0)
+    give_mark(course.course, "ps", "far", "why")
     course.run("export", "ps", "--partial")
     course.write_master(master(solution="x = 3"))
     for _ in range(2):
-        printed = course.run("grade", "ps")
-        assert "exact: t, 2 -> 0, because the master or its data changed." in printed
-        assert "It stays at 6 until that is accepted." in printed
+        assert "exact: t, 2 -> 0, because the master" in course.run("grade", "ps")
+        grade = course.grades()["exact"]
+        assert (grade.earned, grade.kept, [doubt.kind for doubt in grade.doubts]) == (4, 2, [DoubtKind.FALL])
     assert [course.grades()[student].score for student in ("exact", "far")] == [6, 2]
     course.run("grade", "ps", "--accept-lower", "--student", "far")
     assert course.grades()["exact"].score == 6
@@ -218,7 +225,7 @@ def assert_the_next_run_finishes(course):
 def test_a_killed_run_leaves_nothing_half_done_and_a_second_run_waits_its_turn(course):
     process = start_slow_class(course)
     process.send_signal(signal.SIGSTOP)
-    assert "Another psetkit command is working on ps" in course.run("grade", "ps", succeeds=False)
+    assert "working on ps" in course.run("grade", "ps", succeeds=False)
     process.kill()
     process.communicate()
     assert all(scores(each)["t"] is not None for each in course.grades().values() if each.scores)

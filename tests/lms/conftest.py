@@ -4,15 +4,10 @@ import csv
 import io
 import json
 import shutil
-import sqlite3
 import zipfile
-from contextlib import chdir, closing
 
 import pytest
-from building import Scratch, answer, plain_test, write, written
-from click.testing import CliRunner
-
-from psetkit.cli import psetkit
+from building import Scratch, answer, formgrade, give_mark, plain_test, write, written
 
 CELLS = [
     answer("x", "x = 1"),
@@ -30,12 +25,6 @@ class Desk(Scratch):
     def configure(self, due="2027-02-19 23:59", policy=POLICY):
         settings = f"COURSE = {{'time_zone': 'America/Los_Angeles'}}\nLATE_POLICY = {policy}\n"
         write(self.root / "course_config.py", f"{settings}ASSIGNMENTS = {{'ps': {{'due': {due!r}}}}}")
-
-    def do(self, *arguments, succeeds=True):
-        with chdir(self.root):
-            result = CliRunner().invoke(psetkit, list(map(str, arguments)), catch_exceptions=False)
-        assert (result.exit_code == 0) == succeeds, result.output
-        return result.output
 
     def work(self, tag="", points=9, **more):
         """A notebook that earns 9, 6 or 0 automatic points. The tag tells it from others."""
@@ -68,18 +57,11 @@ class Desk(Scratch):
     def kept(self):
         return [path.read_bytes() for path in (self.root / "submitted/.attempts").rglob("*") if path.is_file()]
 
-    def sql(self, statement, *values):
-        with closing(sqlite3.connect(self.root / "gradebook.db")) as database, database:
-            return database.execute(statement, values).fetchall()
-
     def mark(self, student, question, points, extra=None):
-        self.sql(
-            "UPDATE grade SET manual_score = ?, extra_credit = ?"
-            " WHERE cell_id IN (SELECT id FROM base_cell WHERE name = ?) AND notebook_id IN"
-            " (SELECT n.id FROM submitted_notebook n JOIN submitted_assignment a ON a.id = n.assignment_id"
-            " WHERE student_id = ?)",
-            *(points, extra, question, student),
-        )
+        give_mark(self.course, self.assignment, student, question, adjustment=points, extra=extra, reason="Read.")
+
+    def formgrade(self, student, question, points, extra=None):
+        formgrade(self.course, self.assignment, student, question, points, extra=extra)
 
     def table(self, name):
         with open(self.root / name, encoding="utf-8", newline="") as file:

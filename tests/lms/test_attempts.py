@@ -91,7 +91,7 @@ def test_stopping_at_any_step_loses_nothing(desk, tmp_path, monkeypatch):
         copy.do("collect", "ps", download)
         assert copy.notebooks() == {"sone": desk.work(10), "stwo": desk.work(2)}
         assert b"by hand" in copy.kept()
-        assert copy.sql("SELECT count(*) FROM psetkit_attempt") == [(4,)]
+        assert [len(copy.status().circumstances.attempts.of(each)) for each in ("sone", "stwo")] == [3, 1]
 
 
 def test_collect_waits_its_turn(desk):

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import pytest
 from building import write
+from lms.conftest import Desk
 
 from psetkit.course.settings import LatePolicy
 from psetkit.records.grades import State
@@ -75,17 +76,18 @@ def test_extensions_excusals_and_waivers(graded):
 )
 def test_extend_refuses_mistakes(graded, arguments, message):
     assert message in graded.do("extend", "ps", *arguments, succeeds=False)
-    assert graded.sql("SELECT * FROM psetkit_decision") == []
+    assert graded.status().ledger.decisions == []
 
 
 def test_an_extension_keeps_the_hour_when_clocks_change(graded):
     assert "2027-03-21 23:59 PDT" in graded.do("extend", "ps", "late", "--days", "30")
 
 
-def test_penalties_come_after_marks_and_extra_credit(graded):
-    graded.mark("late", "why", 1, extra=3)
-    graded.mark("later", "test_x", 1)
-    graded.mark("latest", "why", 1, extra=3)
+@pytest.mark.parametrize("mark", [Desk.mark, Desk.formgrade])
+def test_penalties_come_after_marks_and_extra_credit(graded, mark):
+    mark(graded, "late", "why", 1, extra=3)
+    mark(graded, "later", "test_x", 1)
+    mark(graded, "latest", "why", 1, extra=3)
     assert graded.scores() == FAIR | {"late": 12, "later": 0}
 
 
@@ -114,20 +116,26 @@ def test_unfinished_work_is_never_a_zero(graded):
     graded.submit("grace", graded.work("changed"))
     graded.submit("newcomer", graded.work())
     refusal = graded.do("export", "ps", succeeds=False)
-    for expected in (
-        "unmarked: mate1 (1 to mark), mate2 (1 to mark), prompt (1 to mark)",
-        "stale (its files have changed since it was graded): grace",
-        "could not be graded (ps.ipynb is not a notebook: it is a PDF): late",
-        "ungraded (it has not been graded): newcomer",
-    ):
+    grades, overview = graded.grades(), graded.do("status", "ps")
+    unfinished = {student: grade.state for student, grade in grades.items() if grade.unfinished}
+    assert unfinished == dict.fromkeys(["mate1", "mate2", "prompt"], State.UNMARKED) | {
+        "grace": State.STALE,
+        "late": State.FAILED,
+        "newcomer": State.UNGRADED,
+        "marker": State.DOUBTFUL,
+        "absent": State.DOUBTFUL,  # The newcomer's work may be theirs.
+    }
+    assert "files have changed" in grades["grace"].reason and "PDF" in grades["late"].reason
+    named = [f"{unfinished[each]} ({grades[each].reason}): {each}" for each in ("grace", "late", "newcomer")]
+    for expected in ("unmarked: mate1 (1 to mark), mate2 (1 to mark), prompt (1 to mark)", *named):
         assert expected in refusal
-        assert expected in graded.do("status", "ps")
+        assert expected in overview
     assert not (graded.root / "ps-csv.csv").exists()
     blank = dict.fromkeys(["prompt", "late", "grace", "newcomer", "mate1", "mate2", "absent"])
     assert "in doubt (which-time): marker" in refusal
     graded.do("settle", "ps", "which-time")
     assert graded.scores("--partial") == FAIR | blank | {"marker": 8}
-    assert "counted as one day late: marker" in graded.printed
+    assert "one day late: marker" in graded.printed
 
     graded.mark("mate2", "why", 0.5)
     graded.mark("late", "test_x", 6)

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import pytest
 from building import Scratch, answer, give_mark, judged, text, write, written
 
-from psetkit import Course, workflows
+from psetkit import workflows
 
 DUE = datetime(2020, 2, 19, 23, 59)
 SETTINGS = f"""\
@@ -35,10 +35,6 @@ def master(*, points=(10, 5), key=1.5, prompt="Set `x`.", rubric=RUBRIC, solutio
 
 
 class Term(Scratch):
-    @property
-    def course(self):
-        return Course.open(self.root)
-
     def correct(self, **changes):
         self.write_master(master(**changes))
 

@@ -1,13 +1,11 @@
 """Attempts, sections and accommodations in a real course: its files, pages and nbgrader's tables agree."""
 
 import shutil
-import sqlite3
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
 from bs4 import BeautifulSoup
-from building import write
+from building import formgrade, write
 from nbgrader.api import Gradebook as StockGradebook
 from records.conftest import DUE, SETTINGS
 
@@ -86,8 +84,7 @@ def test_nbgrader_is_told_each_deadline_and_keeps_only_its_own_extensions(export
         workflows.extend(exported.course, "ps", "sone", until="2020-02-21", shorten=True)
     workflows.extend(exported.course, "ps", "sone", clear=True)
     assert days_given() == 3
-    with closing(sqlite3.connect(exported.root / "gradebook.db")) as database, database:
-        database.execute("UPDATE submitted_assignment SET extension = '1970-01-03 00:00:00.000000'")
+    exported.sql("UPDATE submitted_assignment SET extension = '1970-01-03 00:00:00.000000'")
     assert days_given() == 3
     workflows.accommodate(exported.course, "sone", clear=True)
     assert days_given() == 2
@@ -169,9 +166,7 @@ def test_a_new_mark_reaches_a_member_who_has_that_answer_in_another_attempt(term
 
 def test_a_members_mark_that_a_correction_cannot_reach_waits_for_another_look(term):
     def after(student, points):
-        with StockGradebook(f"sqlite:///{term.root}/gradebook.db") as stock:
-            stock.find_grade("why", "ps", "ps", student).manual_score = points
-            stock.db.commit()
+        formgrade(term.course, "ps", student, "why", points)
         grades = workflows.status(term.course, "ps").grades
         return grades["sone"].score, grades["stwo"].score, grades["stwo"].scores[-1].review
 
@@ -193,9 +188,7 @@ def test_a_correction_in_the_formgrader_reaches_a_team_that_has_several_attempts
     term.hand_in("sone", term.work(why="The reason."))
     term.regrade()
     for points in (2, 5):
-        with StockGradebook(f"sqlite:///{term.root}/gradebook.db") as stock:
-            stock.find_grade("why", "ps", "ps", "sone").manual_score = points
-            stock.db.commit()
+        formgrade(term.course, "ps", "sone", "why", points)
         with Gradebook(term.course) as gradebook:
             share_marks(gradebook, "ps")
     assert term.export() == {"sone": 20, "stwo": 20, "sthree": 0}

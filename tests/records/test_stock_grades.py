@@ -6,8 +6,7 @@ import shutil
 import time
 
 import pytest
-from building import Scratch, answer, code, named, plain_test, write, written
-from nbgrader.api import Gradebook as StockGradebook
+from building import Scratch, answer, code, formgrade, named, plain_test, write, written
 
 from psetkit import Course, workflows
 from psetkit.records.grades import Review, State
@@ -28,9 +27,7 @@ def graded(tmp_path_factory):
     for name, content in FILES.items():
         course.submit("s", content, name)
     course.command("nbgrader", "autograde", "ps")
-    with StockGradebook(f"sqlite:///{course.root}/gradebook.db") as stock:
-        stock.find_grade("w", "ps", "ps", "s").manual_score = 3
-        stock.db.commit()
+    formgrade(course.course, "ps", "s", "w", 3)
     return course, work
 
 

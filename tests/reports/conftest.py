@@ -3,16 +3,11 @@
 import json
 import shutil
 import zipfile
-from contextlib import chdir
 
 import pytest
 from browser import HOSTILE, HOSTILE_SVG
 from bs4 import BeautifulSoup
 from building import Scratch, answer, code, give_mark, judged, named, plain_test, text, write, written
-from click.testing import CliRunner
-
-from psetkit.cli import psetkit
-from psetkit.course.folder import Course
 
 SLIP = "# slip: Count the prior's tosses too.\n# + mean = 0.75 + 0 * 616161"
 RUBRIC = """- (2) Reads the prior.
@@ -68,12 +63,6 @@ STUDENTS = {
 
 
 class Class(Scratch):
-    def do(self, *arguments, succeeds=True):
-        with chdir(self.root):
-            result = CliRunner().invoke(psetkit, list(map(str, arguments)), catch_exceptions=False)
-        assert (result.exit_code == 0) == succeeds, result.output
-        return result.output
-
     def page_path(self, student):
         return self.root / "feedback" / student / "ps" / "ps.html"
 
@@ -86,7 +75,7 @@ class Class(Scratch):
         return dict(each.split(" ", 1) for each in found)
 
     def mark(self, student, name, ticks=(), **fields):
-        give_mark(Course.open(self.root), "ps", student, name, ticks, **fields)
+        give_mark(self.course, "ps", student, name, ticks, **fields)
 
     def collect(self, files, *options):
         with zipfile.ZipFile(path := self.root.parent / "download.zip", "w") as archive:

@@ -80,11 +80,14 @@ def test_a_restored_archive_is_the_same_course(full):
 
 
 def test_marks_that_are_still_in_the_journal_are_archived(term):
-    with closing(sqlite3.connect(term.root / "gradebook.db", isolation_level=None)) as marker:
-        marker.execute("PRAGMA journal_mode = WAL")
-        marker.execute("UPDATE grade SET manual_score = 0.25")
+    term.assignment = "c"
+    with closing(sqlite3.connect(term.root / "gradebook.db", isolation_level=None)) as reader:
+        reader.execute("PRAGMA journal_mode = WAL")
+        reader.execute("SELECT * FROM student").fetchall()  # While it is open, nobody empties the journal.
+        term.mark("stwo", "why", 0.25)
+        assert (term.root / "gradebook.db-wal").stat().st_size
         term.run("archive")
-    assert Desk(restored(term)).sql("SELECT DISTINCT manual_score FROM grade") == [(0.25,)]
+    assert Desk(restored(term), assignment=term.assignment).grades()["stwo"].points == 9.25
 
 
 @pytest.mark.parametrize(
