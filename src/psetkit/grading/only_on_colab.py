@@ -9,7 +9,7 @@ from psetkit.grading.consequences import affected_by
 from psetkit.grading.execution import Execution
 from psetkit.grading.result import Doubt, DoubtKind
 from psetkit.notebooks.code import Statement, analyse
-from psetkit.sandbox.results import Error
+from psetkit.sandbox.results import StepError
 
 NETWORK = "the network, which grading does not have"
 PROGRAM = "a program that may not be installed here"
@@ -37,7 +37,7 @@ _SHELL_PROGRAM = re.compile(r"^\s*!\s*(ffmpeg|dot|convert|\w*latex|pandoc)\b", r
 _CATCHES = re.compile(r"^\s*except\b|\bsuppress\(", re.MULTILINE)
 
 
-def what_was_lacking(error: Error, execution: Execution) -> str:
+def what_was_lacking(error: StepError, execution: Execution) -> str:
     """`NETWORK` or `PROGRAM`, if an error may come from the lack of one; otherwise empty."""
     if error.name in NETWORK_ERRORS or _NO_NETWORK.search(error.message):
         return NETWORK

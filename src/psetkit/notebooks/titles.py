@@ -50,7 +50,7 @@ class _Label:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Surroundings:
     """Where a question stands in its notebook."""
 
     master: Master
@@ -88,7 +88,7 @@ def with_titles(master: Master) -> Master:
     return replace(master, cells=tuple(reversed(cells)))
 
 
-def _places(master: Master) -> Iterator[_Place]:
+def _places(master: Master) -> Iterator[_Surroundings]:
     # Only released text is read, so a title gives nothing away.
     prose = [cell for cell in master.cells if cell.role in (Role.TEXT, Role.TASK) and cell.cell_type == "markdown"]
     labels = {cell: list(_labels(cell.released)) for cell in prose if not cell.is_generated}
@@ -109,7 +109,7 @@ def _places(master: Master) -> Iterator[_Place]:
                 prompt, leads = _prompt(leads), []
             is_used = cell.is_question
         if cell.is_question:
-            yield _Place(master, cell, tuple(headings), prompt, own)
+            yield _Surroundings(master, cell, tuple(headings), prompt, own)
 
 
 def _follows_prose(cell: MasterCell, master: Master) -> bool:
@@ -171,7 +171,7 @@ def _plain(tokens: Sequence[Token]) -> str:
     return " ".join("".join(shown).split())
 
 
-def _text(place: _Place, places: Sequence[_Place]) -> str:
+def _text(place: _Surroundings, places: Sequence[_Surroundings]) -> str:
     heading, prompt = place.headings[-1] if place.headings else None, place.prompt
     if prompt and prompt.number:
         around = heading or place.notebook_heading
@@ -197,13 +197,13 @@ def _includes(number: str, outer: str) -> bool:
     return bool(re.match(r"(?i)q|problem|exercise", number) or (figures and re.match(rf"{figures[0]}[.(a-z]", number)))
 
 
-def _problem(place: _Place, *, several_notebooks: bool) -> str:
+def _problem(place: _Surroundings, *, several_notebooks: bool) -> str:
     outermost = place.headings[0].text if place.headings else ""
     return ": ".join(filter(None, [place.master.name if several_notebooks else "", outermost]))
 
 
 def _where_alike(
-    told_apart: Callable[[str, list[_Place]], list[str]], texts: list[str], places: Sequence[_Place]
+    told_apart: Callable[[str, list[_Surroundings]], list[str]], texts: list[str], places: Sequence[_Surroundings]
 ) -> list[str]:
     alike = defaultdict(list)
     for position, text in enumerate(texts):
@@ -215,12 +215,12 @@ def _where_alike(
     return [changed.get(position, text) for position, text in enumerate(texts)]
 
 
-def _with_outer_heading(text: str, alike: list[_Place]) -> list[str]:
+def _with_outer_heading(text: str, alike: list[_Surroundings]) -> list[str]:
     outer = [", ".join(each.number or each.text for each in place.headings[:-1]) for place in alike]
     return [f"{each}, {text}" if each and len(set(outer)) > 1 else text for each in outer]
 
 
-def _with_words_of_id(text: str, alike: list[_Place]) -> list[str]:
+def _with_words_of_id(text: str, alike: list[_Surroundings]) -> list[str]:
     """Add what each id has that the others lack: `q2_memo_length`, beside `q2_memo`, adds "(length)"."""
     if any(_MADE_UP_ID.fullmatch(place.cell.name) for place in alike):
         return [text] * len(alike)
@@ -232,5 +232,5 @@ def _with_words_of_id(text: str, alike: list[_Place]) -> list[str]:
     return [f"{text} ({' '.join(each)})" if each else text for each in words]
 
 
-def _with_count(text: str, alike: list[_Place]) -> list[str]:
+def _with_count(text: str, alike: list[_Surroundings]) -> list[str]:
     return [f"{text} ({count} of {len(alike)})" for count in range(1, len(alike) + 1)]

@@ -284,7 +284,7 @@ def _form_trait(works: Sequence[Work]) -> _Trait:
 
 
 @dataclass(eq=False)
-class _Group:
+class _LinkedPairs:
     pairs: list[Pair]
     works: set[Work]
     texts: set[tuple[Kind, str]]
@@ -296,14 +296,14 @@ class _Group:
 
 def _grouped(pairs: list[Pair]) -> list[Lead]:
     """Pairs with a work and a text in common are one group. It keeps only the strongest that connect it."""
-    groups_of: dict[Work, list[_Group]] = defaultdict(list)
+    groups_of: dict[Work, list[_LinkedPairs]] = defaultdict(list)
     # A student's own earlier work goes first, so that it is always named as that.
     for pair in sorted(pairs, key=lambda pair: (not pair.repeating, -round(pair.strength, 6))):
         if any(pair.other in group.works for group in groups_of[pair.one]):
             continue
-        new = _Group([pair], {pair.one, pair.other}, {(each.kind, each.place) for each in pair.evidence})
+        new = _LinkedPairs([pair], {pair.one, pair.other}, {(each.kind, each.place) for each in pair.evidence})
         joined = [each for each in (*groups_of[pair.one], *groups_of[pair.other]) if each.shares_text_with(pair)]
-        largest = max(joined, key=lambda group: len(group.works), default=_Group([], set(), set()))
+        largest = max(joined, key=lambda group: len(group.works), default=_LinkedPairs([], set(), set()))
         for group in (each for each in (*joined, new) if each is not largest):
             largest.pairs += group.pairs
             largest.works |= group.works

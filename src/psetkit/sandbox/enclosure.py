@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from psetkit.sandbox.filesystem import SCRATCH
-from psetkit.sandbox.limits import Allowance
+from psetkit.sandbox.limits import Headroom
 from psetkit.sandbox.protocol import Job, Limit, Setup
 from psetkit.sandbox.starvation import Task
 
@@ -35,7 +35,7 @@ class Enclosure(ABC):
 
     def fork(self) -> int:
         """Start the child. Like `os.fork`, this returns in both processes."""
-        self.allowance = Allowance(**self.setup.limits)
+        self.allowance = Headroom(**self.setup.limits)
         self._before_fork()
         self.child = os.fork()
         if self.child == 0:

@@ -28,7 +28,7 @@ class _Memory(NamedTuple):
 
 
 @dataclass
-class Allowance:
+class Headroom:
     """What a child may use on top of what it inherits from the warm parent. The fields are the course's limits."""
 
     cell_seconds: float

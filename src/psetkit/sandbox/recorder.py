@@ -94,7 +94,7 @@ class Recorder:
     @contextmanager
     def as_standard_streams(self) -> Iterator[None]:
         """Collect what Python code prints meanwhile."""
-        with redirect_stdout(_Stream(self, "stdout", 1)), redirect_stderr(_Stream(self, "stderr", 2)):
+        with redirect_stdout(_RecordedOutput(self, "stdout", 1)), redirect_stderr(_RecordedOutput(self, "stderr", 2)):
             yield
 
     def capture_descriptors(self) -> None:
@@ -123,7 +123,7 @@ class Recorder:
                 self.drain()
 
 
-class _Stream(io.TextIOBase):
+class _RecordedOutput(io.TextIOBase):
     """Stands in for `sys.stdout` or `sys.stderr`."""
 
     encoding = "utf-8"

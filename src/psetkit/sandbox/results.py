@@ -9,11 +9,11 @@ from psetkit.sandbox.protocol import LONGEST_ERROR_NAME, LONGEST_MESSAGE, MODULE
 _Module = Annotated[str, Field(pattern=f"^{MODULE_NAME}$")]
 
 
-class _Record(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
 
 
-class Stream(_Record):
+class Stream(_Frozen):
     """Printed text."""
 
     output_type: Literal["stream"]
@@ -21,7 +21,7 @@ class Stream(_Record):
     text: str
 
 
-class Display(_Record):
+class Display(_Frozen):
     """Something displayed, or a cell's last value, in each of its media types."""
 
     output_type: Literal["display_data", "execute_result"]
@@ -39,7 +39,7 @@ class Display(_Record):
         }
 
 
-class Traceback(_Record):
+class Traceback(_Frozen):
     """An error, as the notebook shows it."""
 
     output_type: Literal["error"]
@@ -48,14 +48,14 @@ class Traceback(_Record):
     traceback: list[str]
 
 
-class Error(_Record):
+class StepError(_Frozen):
     """The exception that ended a step."""
 
     name: Annotated[str, Field(max_length=LONGEST_ERROR_NAME)]
     message: Annotated[str, Field(max_length=LONGEST_MESSAGE)]
 
 
-class StepResult(_Record):
+class StepResult(_Frozen):
     """What one step gave."""
 
     outputs: list[Annotated[Stream | Display | Traceback, Field(discriminator="output_type")]] = []
@@ -65,7 +65,7 @@ class StepResult(_Record):
     """What a probe found."""
     value: bool | float | None = None
     """The cell's last value, if it is a number."""
-    error: Error | None = None
+    error: StepError | None = None
     limit: Limit | None = None
     fatal: bool = False
     """The step ended the child, and the other steps were run again without it."""
@@ -81,7 +81,7 @@ class StepResult(_Record):
     """It called `files.upload()` where there were several files, any of which the student may have picked."""
 
 
-class Run(_Record):
+class Run(_Frozen):
     """What a job gave, step by step."""
 
     steps: list[StepResult | None]

@@ -16,12 +16,12 @@ from psetkit.records.people import People
 
 LONGEST_ACCOMMODATION_DAYS = 100
 
-Allowance = Accommodation | ExtraSlipDays
+ExtraTime = Accommodation | ExtraSlipDays
 
 
 @dataclass(frozen=True)
 class Accommodated:
-    allowances: dict[str, list[Allowance]]
+    allowances: dict[str, list[ExtraTime]]
     """Those in force, by student, the oldest first."""
     grades: dict[str, list[Grade]]
     """By assignment, the grades of the students who were named."""
@@ -54,7 +54,7 @@ def accommodate(
             chosen = sorted({people.one(typed) for typed in students})
             for student in chosen:
                 people.update(student, Person())
-                new: list[Allowance] = [] if days is None else [Accommodation(student, days, start, note)]
+                new: list[ExtraTime] = [] if days is None else [Accommodation(student, days, start, note)]
                 new += [] if slip_days is None else [ExtraSlipDays(student, slip_days, note)]
                 had = before.get(student, [])
                 withdraw(connection, [old for old in had if clear or any(each.replaces(old) for each in new)])
@@ -82,9 +82,9 @@ def _require_sense(
         raise PsetkitError("Slip days need the LATE_POLICY of a course_config.py. Give --days, or use `extend`.")
 
 
-def _allowances(connection: Connection) -> dict[str, list[Allowance]]:
-    found: dict[str, list[Allowance]] = {}
+def _allowances(connection: Connection) -> dict[str, list[ExtraTime]]:
+    found: dict[str, list[ExtraTime]] = {}
     for decision in read_decisions(connection, WHOLE_TERM):
-        if isinstance(decision, Allowance):
+        if isinstance(decision, ExtraTime):
             found.setdefault(decision.student, []).append(decision)
     return dict(sorted(found.items()))

@@ -28,7 +28,7 @@ class GradedStudent(BaseModel):
     """The paths of the plain tests at which their values were looked up."""
 
 
-class _Record(BaseModel):
+class _Digests(BaseModel):
     inputs: str
     code_files: frozenset[str] = frozenset()
     code: str = state_of([])
@@ -45,11 +45,11 @@ class LastGrading:
         self._course, self._assignment, self._backend = course, assignment, backend
         # Among the stored runs, so that it goes when they do.
         self._path = course.private("runs") / "graded" / f"{assignment}.json"
-        self._record = _Record(inputs=shared_inputs(course, assignment, backend))
+        self._record = _Digests(inputs=shared_inputs(course, assignment, backend))
         if forget:
             self._path.unlink(missing_ok=True)
         with suppress(FileNotFoundError, ValidationError):
-            stored = _Record.model_validate_json(self._path.read_bytes())
+            stored = _Digests.model_validate_json(self._path.read_bytes())
             if stored.inputs == self._record.inputs and stored.code == state_of(stored.code_files):
                 self._record = stored
         self.questions = self._record.questions
@@ -65,7 +65,7 @@ class LastGrading:
             return
         if shared_inputs(self._course, self._assignment, self._backend) != self._record.inputs:
             return
-        record = _Record(
+        record = _Digests(
             inputs=self._record.inputs,
             code_files=code_files,
             code=code,

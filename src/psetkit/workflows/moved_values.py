@@ -33,7 +33,9 @@ _print_variables(dict(globals()))
 """
 
 
-class Origin(Enum):
+class ValueSource(Enum):
+    """What sets a value that changes with the numbers."""
+
     GIVEN = auto()
     """A parameter, or a number in a supplied cell."""
     COMPUTED = auto()
@@ -48,7 +50,7 @@ class Moved:
 
     name: str
     value: float
-    origin: Origin
+    origin: ValueSource
     cells: frozenset[str]
     """The ids of the cells that set or use it."""
     is_entry: bool = False
@@ -75,7 +77,7 @@ def moved_variables(master: Master, before: Variables, others: Sequence[Variable
         is_given = bool(setters) and not any(cell.is_answer for cell in setters)
         cells = frozenset(cell.id for cell in setters)
         for value in moved_entries(values, [each[name] for each in others if name in each]):
-            yield Moved(name, value, Origin.GIVEN if is_given else Origin.SOLVED, cells, len(values) > 1)
+            yield Moved(name, value, ValueSource.GIVEN if is_given else ValueSource.SOLVED, cells, len(values) > 1)
 
 
 def moved_entries(values: Sequence[float], others: Sequence[Sequence[float]]) -> list[float]:

@@ -39,7 +39,7 @@ MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
-class _Form:
+class _SolvedForm:
     draw: Draw
     assignment: Assignment
     references: list[Reference]
@@ -129,7 +129,7 @@ class _FormMaker:
             found.add(self._declarations.new_draw("forms", candidate).identity)
         raise self._too_narrow(self.wanted - (enough - len(found)), "")
 
-    def _new_form(self, number: int) -> _Form:
+    def _new_form(self, number: int) -> _SolvedForm:
         reasons = []
         for form in islice(self._candidates(number), 2 * SPARE_DRAWS):
             if _shown(form.assignment) in self._texts:
@@ -146,12 +146,12 @@ class _FormMaker:
             f'Widen the ranges, vary more, or lower "forms" in {settings.FILE_NAME}.{reason}'
         )
 
-    def _candidates(self, number: int) -> Iterator[_Form]:
+    def _candidates(self, number: int) -> Iterator[_SolvedForm]:
         """The draws that no form has, a few at a time. Of those, any that shares no answer comes first."""
         values = Counter(item for draw in self._draws for item in draw.values.items())
         unused = self._unused_draws(number)
         while draws := list(islice(unused, CHOICE)):
-            sharing: list[tuple[int, _Form]] = []
+            sharing: list[tuple[int, _SolvedForm]] = []
             for draw in sorted(draws, key=lambda draw: sum(values[item] for item in draw.values.items())):
                 form = self._solved(draw)
                 shared = [form.answers.shared_with(each) for each in self._answers]
@@ -161,7 +161,7 @@ class _FormMaker:
                     sharing.append((sum(map(len, shared)), form))
             yield from (form for _, form in sorted(sharing, key=lambda each: each[0]))
 
-    def _is_distinct_enough(self, form: _Form, shared: list[set[str]], rivals: list[_Form]) -> bool:
+    def _is_distinct_enough(self, form: _SolvedForm, shared: list[set[str]], rivals: list[_SolvedForm]) -> bool:
         seen = [*self._answers, *(each.answers for each in rivals)]
         # An answer that no parameter reaches is shared whatever is drawn.
         fixed = set(form.answers.same_in_all(seen)) if len(seen) >= CHOICE // 2 else set()
@@ -180,13 +180,13 @@ class _FormMaker:
             elif fruitless > DRAWS_PER_FORM * max(number, SPARE_DRAWS):
                 return
 
-    def _solved(self, draw: Draw) -> _Form:
+    def _solved(self, draw: Draw) -> _SolvedForm:
         form = sharing_files(load_drawn(self._course, self._first.name, draw), self._first)
         assert form.numbers
         references = references_to_changes(form, self._first, self._runner)
-        return _Form(form.numbers.draw, form, references, self._answers[0].updated(typed_answers(references)))
+        return _SolvedForm(form.numbers.draw, form, references, self._answers[0].updated(typed_answers(references)))
 
-    def _coincidences(self, form: _Form) -> list[str]:
+    def _coincidences(self, form: _SolvedForm) -> list[str]:
         """What makes just these numbers unfit. Ends in an error if the master is wrong for them."""
         trial = try_references(form.assignment, self._first, form.references)
         if trial.faults:
@@ -199,7 +199,7 @@ class _FormMaker:
             for text in (*leaks(master, key), *values_told(master, values))
         ]
 
-    def _whole_keys(self, form: _Form) -> dict[Master, Key]:
+    def _whole_keys(self, form: _SolvedForm) -> dict[Master, Key]:
         """Where nothing was run, the first form's key holds."""
         changed = {each.master.name: each.key.evidence for each in form.references}
         return {
@@ -207,7 +207,7 @@ class _FormMaker:
             for master, first in zip(form.assignment.masters, self._references, strict=True)
         }
 
-    def _solutions_in_files(self, form: _Form) -> list[str]:
+    def _solutions_in_files(self, form: _SolvedForm) -> list[str]:
         return SolutionFinder(self._course, form.assignment, form.references).problems()
 
 

@@ -21,7 +21,7 @@ from psetkit.notebooks.parameters.typed import Typed, Where, fixed_in, typed_in
 from psetkit.notebooks.parameters.values import numbers_of
 from psetkit.notebooks.releases import latest_versions
 from psetkit.sandbox.runner import Runner
-from psetkit.workflows.moved_values import Moved, Origin, moved_entries, moved_variables, variables_of
+from psetkit.workflows.moved_values import Moved, ValueSource, moved_entries, moved_variables, variables_of
 
 SMALL = 12
 """Whole numbers up to this turn up for many reasons."""
@@ -82,10 +82,10 @@ def _left_behind(master: Master, latest: EarlierRelease, assignment: Assignment,
     before = variables_of(latest.solved(frozenset()).master, runner, latest.supplied)
     after = variables_of(latest.refilled, runner, supplied)
     moved = list(moved_variables(master, before, [after]))
-    if not any(each.origin is Origin.GIVEN for each in moved):
+    if not any(each.origin is ValueSource.GIVEN for each in moved):
         return []
     # Where one number has taken another's old value, the text may well be up to date.
-    new = {abs(each.value) for each in moved_variables(master, after, [before]) if each.origin is Origin.GIVEN}
+    new = {abs(each.value) for each in moved_variables(master, after, [before]) if each.origin is ValueSource.GIVEN}
     found = _typed(master, [each for each in moved if abs(each.value) not in new], set(), supplied_too=False)
     problems = [f"{master.name}.ipynb, cell {_title(cell)}: it still has {text}." for cell, text in found]
     advice = f"Those were the values in release {latest.release.version}. Bring each up to date. {_WAY_OUT}"
@@ -112,7 +112,7 @@ def _declared(master: Master, own: Assignment, others: Sequence[Numbers]) -> Ite
         drawn = [list(numbers_of(each.given[master.name].values.get(name))) for each in others]
         cells = frozenset(cell for cell, names in uses.items() if name in names)
         for number in values if is_varied and len(values) == 1 else moved_entries(values, drawn):
-            yield Moved(name, number, Origin.GIVEN if is_varied else Origin.COMPUTED, cells, len(values) > 1)
+            yield Moved(name, number, ValueSource.GIVEN if is_varied else ValueSource.COMPUTED, cells, len(values) > 1)
 
 
 def _typed(
@@ -125,9 +125,9 @@ def _typed(
     everywhere = set(homes.values())
     near = {each: set().union(*(reach[cell] for cell in each.cells)) for each in moved}
     # A parameter that nothing uses yet may be typed anywhere.
-    near |= {each: everywhere for each in moved if each.origin is Origin.GIVEN and not each.cells}
-    used = set().union(*(near[each] for each in moved if each.origin is Origin.GIVEN))
-    near |= {each: used for each in moved if each.origin is Origin.COMPUTED and not each.cells}
+    near |= {each: everywhere for each in moved if each.origin is ValueSource.GIVEN and not each.cells}
+    used = set().union(*(near[each] for each in moved if each.origin is ValueSource.GIVEN))
+    near |= {each: used for each in moved if each.origin is ValueSource.COMPUTED and not each.cells}
     for cell in (each for each in master.cells if not each.is_generated):
         source = master.templates.get(cell.id) or master.before_settings.get(cell.id, cell.source)
         source = source.partition("\n# Self-check: ")[0] if cell.role is Role.TEST else source
@@ -189,13 +189,15 @@ def _meaning(typed: Typed, moved: Moved, *, in_supplied_cell: bool) -> str | Non
     if typed.value <= SMALL and typed.value % 1 == 0 and not _small_number_tells(typed, moved, in_supplied_cell):
         return None
     if math.isclose(typed.value, value):
-        is_weak = moved.origin is Origin.SOLVED and typed.where is Where.CODE and _digits(typed.value) < TELLING_DIGITS
+        is_weak = (
+            moved.origin is ValueSource.SOLVED and typed.where is Where.CODE and _digits(typed.value) < TELLING_DIGITS
+        )
         return None if is_weak else name
     last_place = 10.0 ** int(typed.value.as_tuple().exponent)
-    enough_digits = len(typed.value.as_tuple().digits) >= TELLING_DIGITS - (moved.origin is Origin.COMPUTED)
+    enough_digits = len(typed.value.as_tuple().digits) >= TELLING_DIGITS - (moved.origin is ValueSource.COMPUTED)
     if last_place < 1 and enough_digits and abs(float(typed.value) - value) <= last_place / 2:
         return f"{name}, rounded"
-    if moved.origin is Origin.GIVEN and is_formula and not moved.is_entry and value:
+    if moved.origin is ValueSource.GIVEN and is_formula and not moved.is_entry and value:
         spellings = {
             f"{name} in units of {10**power:,}": value / 10**power for power in range(3, 7) if value >= 10**power
         }
@@ -207,12 +209,12 @@ def _meaning(typed: Typed, moved: Moved, *, in_supplied_cell: bool) -> str | Non
 
 def _small_number_tells(typed: Typed, moved: Moved, in_supplied_cell: bool) -> bool:
     """Whether a small whole number stands where this kind of value might, and not where any formula has one."""
-    is_single = moved.origin is Origin.GIVEN and not moved.is_entry
+    is_single = moved.origin is ValueSource.GIVEN and not moved.is_entry
     if typed.where is Where.CODE:
-        return in_supplied_cell and moved.origin is Origin.GIVEN and bool(re.search(r"^\w[\w, ]*= ", typed.before))
+        return in_supplied_cell and moved.origin is ValueSource.GIVEN and bool(re.search(r"^\w[\w, ]*= ", typed.before))
     if moved.is_entry:
         is_listed = re.search(r"\d(,| and| \|) $", typed.before) and re.match(r"(,| and| \|) \d", typed.after)
-        return moved.origin is Origin.GIVEN and bool(is_listed)
+        return moved.origin is ValueSource.GIVEN and bool(is_listed)
     if typed.where is Where.PROSE:
         return is_single and not re.search(r"\b0 (to|and) 1\b", typed.before[-6:] + typed.text + typed.after[:6])
     if typed.value > 2:

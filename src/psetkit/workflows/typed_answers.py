@@ -13,12 +13,12 @@ from psetkit.grading.solution_signs import values_in
 
 
 @dataclass(frozen=True)
-class _Answer:
+class _TypedAnswer:
     check: Check
     evidence: Evidence
     numbers: list[float]
 
-    def accepts(self, other: "_Answer") -> bool:
+    def accepts(self, other: "_TypedAnswer") -> bool:
         if isinstance(self.check, Value) and self.numbers and len(self.numbers) == len(other.numbers):
             return bool(np.all(self.check.agree(np.array(other.numbers), np.array(self.numbers))))
         return self.evidence == other.evidence
@@ -26,7 +26,7 @@ class _Answer:
 
 @dataclass(frozen=True)
 class TypedAnswers:
-    by_place: dict[str, _Answer]
+    by_place: dict[str, _TypedAnswer]
 
     def __len__(self) -> int:
         return len(self.by_place)
@@ -57,5 +57,5 @@ def typed_answers(references: Sequence[Reference]) -> TypedAnswers:
         for check in (each for each in master.checks if each.points and isinstance(each, Value | Formula)):
             evidence = reference.key.of(check)[0]
             place = f"{master.path_of(master.test_of(check))}/{check.place_in_test}"
-            answers[place] = _Answer(check, evidence, values_in(evidence.get("value")))
+            answers[place] = _TypedAnswer(check, evidence, values_in(evidence.get("value")))
     return TypedAnswers(answers)

@@ -75,7 +75,7 @@ class Declarations:
 
     def numbers(self, draw: Draw) -> Numbers:
         """Work out today's declarations for a draw that was made before."""
-        chooser = _Known(self._course, self._assignment, draw)
+        chooser = _KnownValues(self._course, self._assignment, draw)
         given = self._run(chooser)
         own = {chooser.values[name] for name in chooser.added & chooser.values.keys()}
         for name in sorted(draw.values.keys() - chooser.used):
@@ -95,7 +95,7 @@ class Declarations:
         rounds: Counter[int] = Counter()
         restarts = 0
         for _ in range(MOST_TRIES):
-            chooser = _Drawing(self._course, self._assignment, [label, candidate, restarts], rounds)
+            chooser = _NewValues(self._course, self._assignment, [label, candidate, restarts], rounds)
             try:
                 self._run(chooser)
                 return Draw(label, chooser.values, chooser.files, form)
@@ -110,7 +110,7 @@ class Declarations:
             f"`{self._line(master, line)}`. Widen the ranges, or loosen the conditions."
         )
 
-    def _run(self, chooser: "_Recording") -> dict[str, Given]:
+    def _run(self, chooser: "_RecordingChooser") -> dict[str, Given]:
         given, token = {}, CHOOSER.set(chooser)
         try:
             for master, source in self.sources.items():
@@ -129,7 +129,7 @@ class Declarations:
             CHOOSER.reset(token)
         return given
 
-    def _explained(self, error: Exception, chooser: "_Recording") -> PsetkitError:
+    def _explained(self, error: Exception, chooser: "_RecordingChooser") -> PsetkitError:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == _FILE_NAME]
         line = error.lineno if isinstance(error, SyntaxError) and not lines else lines[0] if lines else None
         place = f", in `{self._line(chooser.master, line)}`" if line else ""
@@ -173,7 +173,7 @@ class _Unmet(BaseException):
     """Ends a draw at the condition that it breaks. The author's `except Exception` must not catch it."""
 
 
-class _Recording(Chooser):
+class _RecordingChooser(Chooser):
     """Keeps what it has chosen."""
 
     is_drawn = True
@@ -198,7 +198,7 @@ class _Recording(Chooser):
             )
 
 
-class _Known(_Recording):
+class _KnownValues(_RecordingChooser):
     def __init__(self, course: Course, assignment: str, draw: Draw) -> None:
         super().__init__(course, assignment)
         self._draw, self.is_drawn = draw, bool(draw.values)
@@ -227,7 +227,7 @@ class _Known(_Recording):
             self.unmet.append((self.master, line))
 
 
-class _Drawing(_Recording):
+class _NewValues(_RecordingChooser):
     """A group is the parameters between one run of conditions and the next. Only the group that fails is drawn again,
     or the chance of meeting every condition would shrink with each problem in the assignment.
     """

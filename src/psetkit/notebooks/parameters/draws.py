@@ -30,16 +30,16 @@ class Draw:
         return repr(sorted(self.values.items())), digest_of(self.files)
 
 
-class _Recorded(BaseModel):
+class _RecordedDraw(BaseModel):
     values: dict[str, str]
     files: dict[str, str]
     """The SHA-256 of each, under which it is stored with the snapshots' data."""
     form: int = 1
 
 
-class _Record(BaseModel):
+class _DrawsFile(BaseModel):
     latest: str = ""
-    draws: dict[str, _Recorded] = {}
+    draws: dict[str, _RecordedDraw] = {}
 
 
 def wanted_label(course: Course, assignment: str) -> str:
@@ -68,7 +68,7 @@ def recorded_draws(course: Course, assignment: str) -> dict[str, Draw]:
     return {label: _with_files(course, assignment, label, recorded) for label, recorded in draws.items()}
 
 
-def _with_files(course: Course, assignment: str, label: str, recorded: _Recorded) -> Draw:
+def _with_files(course: Course, assignment: str, label: str, recorded: _RecordedDraw) -> Draw:
     files = {}
     for name, sha256 in recorded.files.items():
         path = course.versions_folder(assignment) / "files" / sha256
@@ -88,17 +88,17 @@ def record_draw(course: Course, assignment: str, draw: Draw, further_forms: Sequ
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in each.files.items()}
         for name, sha256 in hashes.items():
             write_atomically(folder / "files" / sha256, each.files[name])
-        earlier = record.draws.get(each.label, _Recorded(values={}, files={}))
+        earlier = record.draws.get(each.label, _RecordedDraw(values={}, files={}))
         # A parameter that is taken out and put back gets its value again.
         values, files = earlier.values | each.values, earlier.files | hashes
-        record.draws[each.label] = _Recorded(values=values, files=files, form=each.form)
+        record.draws[each.label] = _RecordedDraw(values=values, files=files, form=each.form)
     write_atomically(folder / DRAWS, record.model_dump_json(indent=1).encode())
 
 
-def _read(course: Course, assignment: str) -> _Record:
+def _read(course: Course, assignment: str) -> _DrawsFile:
     path = course.versions_folder(assignment) / DRAWS
     try:
-        return _Record.model_validate_json(path.read_bytes()) if path.exists() else _Record()
+        return _DrawsFile.model_validate_json(path.read_bytes()) if path.exists() else _DrawsFile()
     except ValueError:
         raise PsetkitError(
             f"{path}, which holds a term's numbers, is damaged. Restore it from version control."

@@ -25,7 +25,7 @@ _OTTERS_NAMES = {"otter", "grader"}
 
 
 @dataclass(frozen=True)
-class _Line:
+class _OtterLine:
     """A line of a code cell, and whether students see it."""
 
     text: str
@@ -107,7 +107,7 @@ def whole_region(source: str) -> str:
     return "\n".join([BEGIN, source.strip("\n"), END])
 
 
-def _classified(source: str, keeps_seeds: bool) -> Iterator[_Line]:
+def _classified(source: str, keeps_seeds: bool) -> Iterator[_OtterLine]:
     """Read otter's marks, and give each line of code with whether it is hidden."""
     in_solution = in_quoted_prompt = False
     for line in source.split("\n"):
@@ -116,7 +116,7 @@ def _classified(source: str, keeps_seeds: bool) -> Iterator[_Line]:
             in_quoted_prompt = text.endswith("# BEGIN PROMPT") and bool(re.search("\"\"\"|'''", text))
         elif in_quoted_prompt:
             if not in_solution and text:
-                yield _Line("", is_hidden=True, hint=_placeholder(text) if _MARKED.search(text) else text)
+                yield _OtterLine("", is_hidden=True, hint=_placeholder(text) if _MARKED.search(text) else text)
         elif _BEGINS.match(text):
             if in_solution:
                 raise OtterError("a second # BEGIN SOLUTION comes before # END SOLUTION")
@@ -126,22 +126,24 @@ def _classified(source: str, keeps_seeds: bool) -> Iterator[_Line]:
                 raise OtterError("no # BEGIN SOLUTION comes before # END SOLUTION")
             in_solution = False
             if code := text[: ends.start()].rstrip():
-                yield _Line(code, is_hidden=True)
+                yield _OtterLine(code, is_hidden=True)
         elif _SEED.search(text):
             if keeps_seeds and not in_solution:
-                yield _Line(_SEED.sub("", text))
+                yield _OtterLine(_SEED.sub("", text))
         elif marked := _MARKED.search(text):
             is_silent = in_solution or "NO PROMPT" in marked[0].upper() or not _TARGETS.match(text)
             code = text[: marked.start()].rstrip()
-            yield _Line(code if code.strip() else text, is_hidden=True, hint="" if is_silent else _placeholder(text))
+            yield _OtterLine(
+                code if code.strip() else text, is_hidden=True, hint="" if is_silent else _placeholder(text)
+            )
         else:
-            yield _Line(line, is_hidden=in_solution)
+            yield _OtterLine(line, is_hidden=in_solution)
     if in_solution or in_quoted_prompt:
         kind = "SOLUTION" if in_solution else "PROMPT"
         raise OtterError(f"# BEGIN {kind} is never closed by # END {kind}")
 
 
-def _with_scaffolding_shown(lines: list[_Line]) -> Iterator[_Line]:
+def _with_scaffolding_shown(lines: list[_OtterLine]) -> Iterator[_OtterLine]:
     """Lay each prompt over the solution beside it. The lines that they share are no secret, and stay as code."""
     for is_answer, group in groupby(lines, lambda line: line.is_hidden or not line.text.strip()):
         run = list(group)
@@ -153,11 +155,11 @@ def _with_scaffolding_shown(lines: list[_Line]) -> Iterator[_Line]:
         matcher = SequenceMatcher(None, [line.hint for line in prompt], [line.text.rstrip() for line in solution])
         for change, prompt_start, prompt_end, start, end in matcher.get_opcodes():
             if change == "equal":
-                yield from (_Line(line.text) for line in solution[start:end])
+                yield from (_OtterLine(line.text) for line in solution[start:end])
             else:
                 yield from prompt[prompt_start:prompt_end]
                 is_blank = not any(line.text.strip() for line in solution[start:end])
-                yield from (_Line(line.text, not is_blank, line.hint) for line in solution[start:end])
+                yield from (_OtterLine(line.text, not is_blank, line.hint) for line in solution[start:end])
 
 
 def _continued_statements(lines: list[str]) -> Iterator[slice]:
@@ -174,7 +176,7 @@ def _continued_statements(lines: list[str]) -> Iterator[slice]:
                 first = token.start[0]
 
 
-def _hidden_together(statement: list[_Line]) -> list[_Line]:
+def _hidden_together(statement: list[_OtterLine]) -> list[_OtterLine]:
     """Hide all of a statement that is partly hidden, since a stub cannot stand inside one."""
     if len({line.is_hidden for line in statement}) == 1:
         return statement
@@ -188,7 +190,7 @@ def _hidden_together(statement: list[_Line]) -> list[_Line]:
         # A mark at either end is meant for the whole statement, although otter shows the other lines.
         target = _placeholder(first.text) if _TARGETS.match(first.text) else ""
         hints = [first.hint if first.is_hidden else target, *[""] * (len(statement) - 1)]
-    return [_Line(line.text, True, hint) for line, hint in zip(statement, hints, strict=True)]
+    return [_OtterLine(line.text, True, hint) for line, hint in zip(statement, hints, strict=True)]
 
 
 def _placeholder(line: str) -> str:
