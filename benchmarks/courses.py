@@ -14,7 +14,7 @@ from psetkit.demo.students import simulated_notebook
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.masters import Master
 from psetkit.notebooks.regions import Markers
-from psetkit.workflows.reference_outputs import Outputs, reference_outputs
+from psetkit.workflows.authoring.reference_outputs import Outputs, reference_outputs
 from psetkit.workflows.shipped_course import new_course
 
 CATALOG = "southern-california-baja-earthquakes-1900-2025.csv"

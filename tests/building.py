@@ -16,7 +16,7 @@ from psetkit.cli import psetkit
 from psetkit.course.folder import Course
 from psetkit.records.book import fingerprint
 from psetkit.records.gradebook import Gradebook
-from psetkit.workflows.marking import ItemRequest, Marking, MarkRequest, version
+from psetkit.workflows.deciding.marking import ItemRequest, Marking, MarkRequest, version
 
 PROJECT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent

@@ -17,7 +17,9 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
         "__main__",
-        *(f"psetkit.workflows.{name}" for name in ("verifying", "batch", "release_changes", "collecting", "exporting")),
+        *("psetkit.workflows.authoring.verifying", "psetkit.workflows.authoring.release_changes"),
+        *("psetkit.workflows.intake.collecting", "psetkit.workflows.class_grading.batch"),
+        "psetkit.workflows.giving_out.exporting",
         "psetkit.web.reports.feedback",
         *FORKED.values(),
         "sympy",

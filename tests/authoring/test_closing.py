@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from psetkit.course.settings import LatePolicy
 from psetkit.records.policy import late_penalty
-from psetkit.workflows.closing import late_window
+from psetkit.workflows.giving_out.closing import late_window
 
 POLICIES = st.builds(
     LatePolicy,

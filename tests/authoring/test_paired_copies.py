@@ -11,7 +11,7 @@ from jupytext.cli import jupytext as run_jupytext
 from psetkit.course.data import master_digest, support_files
 from psetkit.course.folder import Course
 from psetkit.notebooks.loading import load_assignment
-from psetkit.workflows.releasing import release_files
+from psetkit.workflows.authoring.releasing import release_files
 
 CELLS = [
     text("# Coins\n"),

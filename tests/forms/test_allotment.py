@@ -12,8 +12,8 @@ from psetkit.notebooks.packed_snapshots import SharedText, unpacked
 from psetkit.records.class_forms import Recipient
 from psetkit.records.forms import EVERYONE, GivenForms, allot, groups_of
 from psetkit.records.teams import Teams
-from psetkit.workflows.form_handout import notes_on_lookup, public_table, staff_table
-from psetkit.workflows.form_lookup import form_of
+from psetkit.workflows.public.form_handout import notes_on_lookup, public_table, staff_table
+from psetkit.workflows.public.form_lookup import form_of
 
 CLASS = [f"simulated-{number:04}" for number in range(400)]
 

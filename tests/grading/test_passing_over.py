@@ -23,10 +23,10 @@ from psetkit.records.ledger import read_ledger
 from psetkit.sandbox.backend import GraderFailed
 from psetkit.sandbox.results import Run, StepResult
 from psetkit.sandbox.start import course_runner
-from psetkit.workflows import last_grading
-from psetkit.workflows.batch import grade_class
-from psetkit.workflows.grading_inputs import course_files
-from psetkit.workflows.student_grading import StudentGrader
+from psetkit.workflows.class_grading import last_grading
+from psetkit.workflows.class_grading.batch import grade_class
+from psetkit.workflows.class_grading.grading_inputs import course_files
+from psetkit.workflows.class_grading.student_grading import StudentGrader
 
 SETTINGS = "ASSIGNMENTS = {'ps': {'due': '2020-02-19 23:59'}}\n"
 ANSWERS = {"sone": (1.5, 2), "stwo": (0.5, 7), "sthree": (0.5, 8), "sfour": (1.5, 9)}

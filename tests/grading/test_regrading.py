@@ -29,7 +29,7 @@ from psetkit.grading.result import DoubtKind
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Review
 from psetkit.sandbox.start import course_runner
-from psetkit.workflows.batch import grade_class
+from psetkit.workflows.class_grading.batch import grade_class
 
 WHY = written("why", 5, "Because.")
 

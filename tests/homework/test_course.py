@@ -19,7 +19,7 @@ from psetkit.course.folder import Course
 from psetkit.demo.students import simulated_notebook
 from psetkit.notebooks.masters import Role
 from psetkit.notebooks.regions import Markers
-from psetkit.workflows.releasing import release_files
+from psetkit.workflows.authoring.releasing import release_files
 from psetkit.workflows.shipped_course import new_course
 
 ASSIGNMENTS = ["hw1", "hw2", "hw3", "hw4", "hw5"]

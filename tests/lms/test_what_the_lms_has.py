@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from psetkit.lms import grade_files
-from psetkit.workflows import lms_file
+from psetkit.workflows.giving_out import lms_file
 
 NAMES = ["prompt", "grace", "late", "later", "latest", "absent"]
 """psetkit has 9, 9, 8, 4, 0 and no submission."""

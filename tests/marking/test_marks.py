@@ -15,7 +15,7 @@ from psetkit.records.gradebook import Gradebook
 from psetkit.web.marking.access import Tokens
 from psetkit.web.marking.server import create_app
 from psetkit.web.marking.session import MarkingSession, remarks_on
-from psetkit.workflows.following_masters import follow_masters
+from psetkit.workflows.authoring.following_masters import follow_masters
 
 HEADERS = {"Origin": "http://localhost", "Accept": "application/json"}
 

@@ -7,7 +7,7 @@ from building import Scratch, answer, code, judged, supplied, text, written
 from psetkit.course.folder import Course
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.parameters.declarations import Declarations
-from psetkit.workflows import stale_numbers
+from psetkit.workflows.authoring import stale_numbers
 
 DECLARATION = """from psetkit import Parameters
 given = Parameters()

@@ -13,7 +13,7 @@ from psetkit import web, workflows
 from psetkit.errors import PsetkitError
 from psetkit.records.gradebook import Gradebook
 from psetkit.sandbox.start import course_runner
-from psetkit.workflows.batch import grade_class
+from psetkit.workflows.class_grading.batch import grade_class
 
 STEPS = 70
 EXTRA_CREDIT = 2

@@ -11,8 +11,8 @@ from psetkit.errors import PsetkitError
 from psetkit.records import policy
 from psetkit.records.decisions import Accommodation, ExtraSlipDays, SectionChange, Settlement
 from psetkit.records.grades import Fate, State
-from psetkit.workflows.closing import require_closed
-from psetkit.workflows.early_feedback import too_early
+from psetkit.workflows.giving_out.closing import require_closed
+from psetkit.workflows.giving_out.early_feedback import too_early
 
 SECTIONS = {"sections": {"Early": "2020-01-08 23:59", "Late": "2020-01-12 23:59"}}
 IN_SECTIONS = {"stwo": ("Early",), "other": ("Late",)}

@@ -14,7 +14,7 @@ from psetkit.errors import PsetkitError
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Review, State
 from psetkit.records.team_marks import share_marks
-from psetkit.workflows.marking import Marking, version
+from psetkit.workflows.deciding.marking import Marking, version
 
 
 def configure(term, **settings):

@@ -10,7 +10,7 @@ from building import Scratch, answer, code, formgrade, named, plain_test, write,
 
 from psetkit import Course, workflows
 from psetkit.records.grades import Review, State
-from psetkit.workflows import batch
+from psetkit.workflows.class_grading import batch
 
 MASTER = [answer("a", "x = 1"), plain_test("t", 2, "assert x == 1"), written("w", 3, "A reason.")]
 FILES = {"data.txt": "theirs", "mine.py": "y = 1", "out.txt": "as written at home", "timestamp.txt": "2027-02-18 10:00"}

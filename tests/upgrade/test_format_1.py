@@ -15,7 +15,7 @@ from psetkit import Course, web, workflows
 from psetkit.notebooks.loading import load_assignment
 from psetkit.records import migration
 from psetkit.records.gradebook import Gradebook
-from psetkit.workflows.marking import Marking
+from psetkit.workflows.deciding.marking import Marking
 
 STORED = Path(__file__).parent / "format1"
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())

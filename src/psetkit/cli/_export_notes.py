@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from psetkit.cli._wording import attempt_lines, given_out_lines, ids, lateness_notes, naming
 from psetkit.course.folder import Course
 from psetkit.records.grades import Grade
-from psetkit.workflows.exporting import Exported
-from psetkit.workflows.lms_file import LmsFile
-from psetkit.workflows.obstacles import by_reason
+from psetkit.workflows.giving_out.exporting import Exported
+from psetkit.workflows.giving_out.lms_file import LmsFile
+from psetkit.workflows.giving_out.obstacles import by_reason
 from psetkit.workflows.term.exporting import LEFT, UNLISTED, ExportedTerm
 
 

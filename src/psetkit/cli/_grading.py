@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from psetkit.records.book import ClassGrades
     from psetkit.records.decisions import Remedy
     from psetkit.records.grades import Grade, Score
-    from psetkit.workflows.leftovers import Leftovers
+    from psetkit.workflows.authoring.leftovers import Leftovers
 
 unconfined_option = click.option(
     "--unconfined", is_flag=True, help="No sandbox: students' code gets all of your rights, and can read the answers."

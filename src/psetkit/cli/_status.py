@@ -11,7 +11,7 @@ from psetkit.records.attempts import Attempt, Attempts
 from psetkit.records.book import ClassGrades
 from psetkit.records.grades import Grade, Score, State
 from psetkit.records.key_alerts import key_alerts
-from psetkit.workflows.obstacles import obstacles
+from psetkit.workflows.giving_out.obstacles import obstacles
 
 
 def summary(grades: ClassGrades) -> str:

@@ -13,9 +13,9 @@ from psetkit.cli._running import progress_bar
 from psetkit.errors import quantity
 
 if TYPE_CHECKING:
-    from psetkit.workflows.release_changes import NotebookChange
-    from psetkit.workflows.releasing import Verified
-    from psetkit.workflows.verifying import Findings
+    from psetkit.workflows.authoring.release_changes import NotebookChange
+    from psetkit.workflows.authoring.releasing import Verified
+    from psetkit.workflows.authoring.verifying import Findings
 
 MOST_LINES = 6
 """Of the difference in one cell."""

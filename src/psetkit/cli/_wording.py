@@ -10,7 +10,7 @@ from psetkit.records.attempts import Attempt, latest
 from psetkit.records.book import ClassGrades
 from psetkit.records.given_out import GradeChange
 from psetkit.records.grades import Fate, Grade, State
-from psetkit.workflows.obstacles import DOUBTS
+from psetkit.workflows.giving_out.obstacles import DOUBTS
 
 
 def sections(by_heading: Mapping[str, Sequence[str]]) -> list[str]:

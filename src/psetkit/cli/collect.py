@@ -8,7 +8,7 @@ from psetkit.cli import open_course, say
 from psetkit.errors import quantity
 
 if TYPE_CHECKING:
-    from psetkit.workflows.collecting import Collected
+    from psetkit.workflows.intake.collecting import Collected
 
 
 def _owners(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[int, list[str]]:
@@ -39,7 +39,7 @@ def collect(assignment: str, paths: tuple[Path, ...], **options: Any) -> None:
     Every attempt is kept, and the latest is graded. It is safe to stop, and to run again with a newer download.
     """
     from psetkit.cli._wording import lateness_notes, sections
-    from psetkit.workflows.obstacles import obstacles
+    from psetkit.workflows.giving_out.obstacles import obstacles
 
     course = open_course()
     done = workflows.collect(course, assignment, *paths, **options)

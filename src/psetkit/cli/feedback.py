@@ -38,7 +38,7 @@ def feedback(
     from psetkit.cli._second_look import before_giving_out
     from psetkit.cli._wording import attempt_lines, given_out_lines, ids, lateness_notes, naming
     from psetkit.web.reports.feedback import page_path, write_feedback
-    from psetkit.workflows.obstacles import obstacles
+    from psetkit.workflows.giving_out.obstacles import obstacles
 
     course = open_course()
     before_giving_out(course, [assignment], partial=partial or bool(students))

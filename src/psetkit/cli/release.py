@@ -9,7 +9,7 @@ from psetkit.cli._grading import leftover_lines
 from psetkit.cli._verification import draws_option, progress_of_forms, show_changes
 
 if TYPE_CHECKING:
-    from psetkit.workflows.releasing import Verified
+    from psetkit.workflows.authoring.releasing import Verified
 
 
 @click.command()
@@ -37,7 +37,7 @@ def release(
     With no ASSIGNMENTS, releases every one. A master that fails keeps its earlier release.
     """
     from psetkit.course.data import support_files
-    from psetkit.workflows.releasing import forms_folder
+    from psetkit.workflows.authoring.releasing import forms_folder
 
     course = open_course()
 

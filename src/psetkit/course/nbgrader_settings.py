@@ -11,7 +11,10 @@ from psetkit.errors import PsetkitError
 FILE_NAME = "nbgrader_config.py"
 
 BEFORE_CLEARING = ["psetkit.notebooks.preprocessors.GuardMarkers", "psetkit.notebooks.preprocessors.PrepareMaster"]
-ONLY_IN_STOCK = ["psetkit.workflows.stock_release.WithholdSolutions", "psetkit.workflows.stock_release.FillParameters"]
+ONLY_IN_STOCK = [
+    "psetkit.stock.generate_assignment.WithholdSolutions",
+    "psetkit.stock.generate_assignment.FillParameters",
+]
 AFTER_CLEARING = ["psetkit.notebooks.preprocessors.SealRelease"]
 
 
@@ -44,12 +47,12 @@ def configure(config: Config, config_file: str) -> None:
     ]
     # One step of ours reconciles, runs, judges and stores. nbgrader's own steps cannot judge a check.
     config.Autograde.sanitize_preprocessors = []
-    config.Autograde.autograde_preprocessors = ["psetkit.workflows.stock_autograde.GradeWithPsetkit"]
-    config.Autograde.exporter_class = "psetkit.workflows.stock_autograde.CheckedExporter"
+    config.Autograde.autograde_preprocessors = ["psetkit.stock.autograde.GradeWithPsetkit"]
+    config.Autograde.exporter_class = "psetkit.stock.autograde.CheckedExporter"
     config.GenerateFeedback.preprocessors = [
-        "psetkit.web.reports.stock_feedback.KeepOnlyOwnWork",
+        "psetkit.stock.generate_feedback.KeepOnlyOwnWork",
         *_stock("GetGrades"),
-        "psetkit.web.reports.stock_feedback.ExplainLostPoints",
+        "psetkit.stock.generate_feedback.ExplainLostPoints",
         "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
     ]
 

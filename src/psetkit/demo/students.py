@@ -6,7 +6,7 @@ from typing import Any
 
 from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.regions import Region
-from psetkit.workflows.reference_outputs import Outputs
+from psetkit.workflows.authoring.reference_outputs import Outputs
 
 _CHANCE_OF_BLANK = 0.25
 """That an answer which is not right is left blank."""

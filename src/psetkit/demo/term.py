@@ -13,9 +13,9 @@ from psetkit.notebooks.regions import Markers
 from psetkit.records.book import class_grades, fingerprint
 from psetkit.records.gradebook import Gradebook
 from psetkit.sandbox.start import Confinement, course_runner
-from psetkit.workflows.batch import grade_class
-from psetkit.workflows.marking import Marking, MarkRequest, version
-from psetkit.workflows.reference_outputs import reference_outputs
+from psetkit.workflows.authoring.reference_outputs import reference_outputs
+from psetkit.workflows.class_grading.batch import grade_class
+from psetkit.workflows.deciding.marking import Marking, MarkRequest, version
 
 SEED = 3
 _SKILLS = (0.55, 1.1)

@@ -28,8 +28,8 @@ from psetkit.otter.otter_master import BUNDLE, BY_HAND, otter_master
 from psetkit.otter.plan import INDEX, make_plan, plan_file, stored_file
 from psetkit.records.class_forms import NoClassList, recipients, record_given
 from psetkit.sandbox.runner import Runner
-from psetkit.workflows.form_handout import notes_on_moves, staff_table
-from psetkit.workflows.releasing import has_gone_out, in_form_folder
+from psetkit.workflows.authoring.releasing import has_gone_out, in_form_folder
+from psetkit.workflows.public.form_handout import notes_on_moves, staff_table
 
 GUIDE = "marking.md"
 TABLE = "forms.csv"

@@ -9,12 +9,13 @@ from sqlalchemy import Connection
 
 from psetkit.course.folder import Course
 from psetkit.grading.result import Doubt, DoubtKind
-from psetkit.records import mirror, policy, stock_edits
+from psetkit.records import policy
 from psetkit.records.circumstances import Circumstances, collected_later, read_circumstances
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade
 from psetkit.records.ledger import Ledger, read_ledger, read_teams
 from psetkit.records.questions import Question
+from psetkit.records.stock import mirror, stock_edits
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from psetkit.course.folder import Course
 from psetkit.course.settings import LatePolicy, Resubmission, Settings
 from psetkit.course.submissions import Refused, digest_of, submitted_at, submitted_files
 from psetkit.lms.sections import is_among
-from psetkit.records import nbgrader_tables as stock
 from psetkit.records.attempts import Attempts
 from psetkit.records.decisions import WHOLE_TERM, ExtraSlipDays, SectionChange, StandingDecision, read_decisions
 from psetkit.records.given_out import GivenOut, read_given_out
@@ -29,7 +28,8 @@ from psetkit.records.ledger import (
     read_submissions,
 )
 from psetkit.records.people import People
-from psetkit.records.stock_copies import outdated_among
+from psetkit.records.stock import nbgrader_tables as stock
+from psetkit.records.stock.stock_copies import outdated_among
 
 TOO_LARGE = "too large"
 """In place of the digest of files that are past the limits, and so are not read."""

@@ -6,8 +6,8 @@ from collections.abc import Collection
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
-from psetkit.records import nbgrader_tables as stock
 from psetkit.records import schema
+from psetkit.records.stock import nbgrader_tables as stock
 
 _FROM_MASTERS = (
     schema.question.name,

@@ -13,9 +13,10 @@ from sqlalchemy import Connection as Connection  # Workflows pass one from one f
 
 from psetkit.course.folder import BACKUPS, Course
 from psetkit.errors import PsetkitError
-from psetkit.records import nbgrader_tables, schema
+from psetkit.records import schema
 from psetkit.records.attempt_files import attempts_folder
 from psetkit.records.backups import BUSY_SECONDS, back_up, backups, revision_of
+from psetkit.records.stock import nbgrader_tables
 
 BACKUP_EVERY_SECONDS = 600
 """For a command that runs long, as `mark` does. Every command that writes also ends with a backup."""

@@ -12,13 +12,13 @@ from sqlalchemy import Connection
 
 from psetkit.grading.result import Result
 from psetkit.lms.sections import is_among
-from psetkit.records import nbgrader_tables as stock
 from psetkit.records import schema
 from psetkit.records.decisions import AttemptDecision, Decision, Extension, Remedy, RemedyKind, read_decisions
 from psetkit.records.marks import Item, StoredMark, read_marks
 from psetkit.records.questions import Question, read_questions
 from psetkit.records.results import read_results
 from psetkit.records.rubrics import read_rubrics
+from psetkit.records.stock import nbgrader_tables as stock
 
 DecisionKind = TypeVar("DecisionKind", bound=Decision)
 

@@ -12,8 +12,7 @@ from sqlalchemy import Connection
 
 from psetkit.course.folder import Course
 from psetkit.grading.result import Answer, Result
-from psetkit.records import decisions, mirror, mirror_rows, policy, schema, stock_edits
-from psetkit.records import nbgrader_tables as stock
+from psetkit.records import decisions, policy, schema
 from psetkit.records.book import work_out
 from psetkit.records.circumstances import TOO_LARGE
 from psetkit.records.given_out import GivenOut, add_given_out
@@ -22,6 +21,8 @@ from psetkit.records.ledger import read_ledger
 from psetkit.records.marks import Mark, StoredMark, write_marks
 from psetkit.records.questions import Question, read_questions
 from psetkit.records.results import write_results
+from psetkit.records.stock import mirror, mirror_rows, stock_edits
+from psetkit.records.stock import nbgrader_tables as stock
 
 _REPLACED = "question result answer retired_mark adjustment remedy repair published mark history dismissed_flag"
 _HELD_FLAG = "A lower score is held"

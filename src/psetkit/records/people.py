@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError, did_you_mean
 from psetkit.lms.people import Person, id_key, name_keys, squashed, team_names, words
-from psetkit.records import nbgrader_tables, schema
+from psetkit.records import schema
+from psetkit.records.stock import nbgrader_tables
 
 INTERNAL = ("canvas", "moodle", "brightspace")
 """Numbers that mean something only inside one LMS. The other kinds of id are the institution's."""

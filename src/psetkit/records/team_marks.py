@@ -6,7 +6,6 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from psetkit.grading.result import Answer
-from psetkit.records import stock_edits
 from psetkit.records.attempts import Attempts
 from psetkit.records.book import changing
 from psetkit.records.gradebook import Gradebook
@@ -14,6 +13,7 @@ from psetkit.records.grades import Score
 from psetkit.records.ledger import Ledger, read_ledger
 from psetkit.records.marks import Mark, StoredMark, remove_marks, write_marks
 from psetkit.records.questions import Question
+from psetkit.records.stock import stock_edits
 from psetkit.records.teammates import query_marks_left_behind, teammates_in
 
 

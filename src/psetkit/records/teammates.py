@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 from psetkit.records.attempts import Attempts
 from psetkit.records.ledger import read_ledger
 from psetkit.records.marks import Mark, StoredMark, write_marks
-from psetkit.records.mirror import write_scores
 from psetkit.records.questions import Question
+from psetkit.records.stock.mirror import write_scores
 
 
 def teammates_in(attempts: Attempts) -> dict[str, set[str]]:

@@ -12,7 +12,15 @@ from psetkit.web.marking.panel import panel_state
 from psetkit.web.marking.precedent import Precedent, precedent_for
 from psetkit.web.marking.queue import Move, own_progress
 from psetkit.web.marking.session import remarks_on
-from psetkit.workflows.marking import Comment, CommentRequest, ItemRequest, Marking, MarkRequest, Request, Versions
+from psetkit.workflows.deciding.marking import (
+    Comment,
+    CommentRequest,
+    ItemRequest,
+    Marking,
+    MarkRequest,
+    Request,
+    Versions,
+)
 
 api = Blueprint("api", __name__, url_prefix="/api/<question_id>")
 _background = ThreadPoolExecutor(1)

@@ -6,7 +6,7 @@ from werkzeug.wrappers import Response
 from psetkit.records.questions import Question
 from psetkit.web.marking.session import MarkingSession
 from psetkit.web.marking.work import SubmittedWork
-from psetkit.workflows.marking import QuestionScores
+from psetkit.workflows.deciding.marking import QuestionScores
 
 
 def marking() -> MarkingSession:

@@ -7,7 +7,7 @@ from psetkit.notebooks.phrases import Passage
 from psetkit.notebooks.similarity import ALIKE, Similarity
 from psetkit.records.book import fingerprint
 from psetkit.records.grades import Score
-from psetkit.workflows.marking import QuestionScores
+from psetkit.workflows.deciding.marking import QuestionScores
 
 
 def _texts(scores: QuestionScores) -> dict[str, Sequence[Passage]]:

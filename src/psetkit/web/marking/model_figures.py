@@ -10,7 +10,7 @@ from psetkit.notebooks.reading import SavedCell
 from psetkit.records.book import fingerprint
 from psetkit.web.marking.answer_view import QuestionView
 from psetkit.web.rendering.cells import figures_in
-from psetkit.workflows.reference_outputs import Outputs, reference_outputs
+from psetkit.workflows.authoring.reference_outputs import Outputs, reference_outputs
 
 _running = threading.Lock()
 

@@ -21,10 +21,10 @@ from psetkit.web.marking.queue import Progress, progress, waits
 from psetkit.web.marking.session import remarks_on
 from psetkit.web.marking.work import SubmittedWork, label
 from psetkit.web.rendering.pictures import picture_type
-from psetkit.workflows.amending import settle
-from psetkit.workflows.marking import OutOfDate, set_settled
-from psetkit.workflows.obstacles import DOUBTS
-from psetkit.workflows.sharing import LONGEST_NAME, marker_name
+from psetkit.workflows.deciding.amending import settle
+from psetkit.workflows.deciding.marking import OutOfDate, set_settled
+from psetkit.workflows.deciding.sharing import LONGEST_NAME, marker_name
+from psetkit.workflows.giving_out.obstacles import DOUBTS
 
 pages = Blueprint("pages", __name__)
 

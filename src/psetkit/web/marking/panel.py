@@ -11,7 +11,7 @@ from psetkit.records.reasons import reasons, unexplained
 from psetkit.web.marking.queue import Group, own_progress
 from psetkit.web.marking.session import MarkingSession
 from psetkit.web.rendering.markup import line_html
-from psetkit.workflows.marking import QuestionScores, version
+from psetkit.workflows.deciding.marking import QuestionScores, version
 
 MOST_COMMENTS = 200
 

@@ -8,7 +8,7 @@ from psetkit.web.marking.queue import waits
 from psetkit.web.marking.session import MarkingSession
 from psetkit.web.marking.work import SubmittedWork
 from psetkit.web.rendering.differences import Segment, differences, differences_html
-from psetkit.workflows.marking import QuestionScores
+from psetkit.workflows.deciding.marking import QuestionScores
 
 
 @dataclass(frozen=True)

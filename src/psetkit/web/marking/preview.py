@@ -5,8 +5,8 @@ import threading
 from psetkit.course.folder import Course
 from psetkit.records.questions import Question
 from psetkit.web.rendering.markup import line_html
+from psetkit.workflows.giving_out.withholding import Withholders
 from psetkit.workflows.their_numbers import TheirNumbers
-from psetkit.workflows.withholding import Withholders
 
 _WHY_A_GAP = '<p class="quiet">An answer’s value is left out, unless the feedback has the solutions.</p>'
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from flask import Response
 
-from psetkit.workflows.marking import OutOfDate
+from psetkit.workflows.deciding.marking import OutOfDate
 
 MOST_PAGES = 200
 

@@ -23,7 +23,7 @@ from psetkit.web.marking.sharing import sharing
 from psetkit.web.marking.unequal import unequal
 from psetkit.web.rendering import pages as rendered
 from psetkit.web.rendering.filters import FILTERS
-from psetkit.workflows.marking import OutOfDate, version
+from psetkit.workflows.deciding.marking import OutOfDate, version
 
 LARGEST_REQUEST_BYTES = 2**21
 THREADS = 8

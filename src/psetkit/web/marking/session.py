@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.masters import Assignment
 from psetkit.notebooks.reading import ADDED_CELL
-from psetkit.records import book, mirror_rows, policy
+from psetkit.records import book, policy
 from psetkit.records.decisions import Settlement
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Score
 from psetkit.records.ledger import Ledger, Student, read_ledger, read_students, read_submissions
 from psetkit.records.questions import Question
 from psetkit.records.shares import Shares, read_shares
+from psetkit.records.stock import mirror_rows
 from psetkit.web.marking.answer_view import QuestionView
 from psetkit.web.marking.likeness import Likenesses
 from psetkit.web.marking.preview import Previewer
@@ -21,8 +22,8 @@ from psetkit.web.marking.queue import Group, Move, Presence, waiting_after, wait
 from psetkit.web.marking.repeats import Replies
 from psetkit.web.marking.work import SubmittedWork
 from psetkit.web.rendering.pictures import inlined
-from psetkit.workflows.following_masters import follow_masters, questions_of
-from psetkit.workflows.marking import Marking, QuestionScores
+from psetkit.workflows.authoring.following_masters import follow_masters, questions_of
+from psetkit.workflows.deciding.marking import Marking, QuestionScores
 from psetkit.workflows.their_numbers import TheirNumbers
 
 

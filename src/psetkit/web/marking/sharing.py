@@ -7,7 +7,7 @@ from werkzeug.wrappers import Response
 
 from psetkit.records.book import fingerprint
 from psetkit.web.marking.context import back, marking
-from psetkit.workflows.sharing import share_out
+from psetkit.workflows.deciding.sharing import share_out
 
 sharing = Blueprint("sharing", __name__)
 

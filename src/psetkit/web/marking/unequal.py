@@ -10,7 +10,7 @@ from psetkit.records.unequal_marks import unequal_marks
 from psetkit.web.marking.answer_view import answer_view
 from psetkit.web.marking.context import marking, who, work_at
 from psetkit.web.rendering.differences import differences
-from psetkit.workflows.unequal_marks import set_meant
+from psetkit.workflows.deciding.unequal_marks import set_meant
 
 MOST_GROUPS = 20
 """How many are shown at once. Each reads its students' notebooks."""

@@ -10,7 +10,7 @@ from psetkit.grading.drafts import Finding, Status
 from psetkit.notebooks.masters import Assignment, Role
 from psetkit.notebooks.titles import titles
 from psetkit.web.reports.templating import page, render
-from psetkit.workflows.drafts import Draft
+from psetkit.workflows.class_grading.drafts import Draft
 
 
 @dataclass(frozen=True)

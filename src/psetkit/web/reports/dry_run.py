@@ -15,8 +15,8 @@ from psetkit.records.gradebook import Gradebook
 from psetkit.sandbox.start import Confinement, course_runner
 from psetkit.web.reports.draft_page import DraftPages
 from psetkit.web.reports.feedback import new_zip
-from psetkit.workflows.drafts import TAKE_DRAFTS, Draft, check_drafts, drafts_of
-from psetkit.workflows.withholding import Withholders
+from psetkit.workflows.class_grading.drafts import TAKE_DRAFTS, Draft, check_drafts, drafts_of
+from psetkit.workflows.giving_out.withholding import Withholders
 
 LONGEST_NAME = 100
 

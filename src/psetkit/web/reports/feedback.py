@@ -17,9 +17,9 @@ from psetkit.records.grades import Grade, State
 from psetkit.records.questions import Question
 from psetkit.web.reports.exchange import receipt_of, remove_page, write_page
 from psetkit.web.reports.student_page import StudentPages
-from psetkit.workflows.closing import require_closed
-from psetkit.workflows.early_feedback import require_due, too_early
-from psetkit.workflows.obstacles import by_reason, obstacles
+from psetkit.workflows.giving_out.closing import require_closed
+from psetkit.workflows.giving_out.early_feedback import require_due, too_early
+from psetkit.workflows.giving_out.obstacles import by_reason, obstacles
 
 TAKE_ZIPS = ("brightspace", "moodle")
 

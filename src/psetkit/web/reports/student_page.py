@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING
 
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
-from psetkit.records import mirror_rows, policy
+from psetkit.records import policy
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade, Score
 from psetkit.records.ledger import Ledger
 from psetkit.records.marks import Item
 from psetkit.records.questions import Question
+from psetkit.records.stock import mirror_rows
 from psetkit.web.reports.own_work import Handout, OwnWork
 from psetkit.web.reports.question_feedback import QuestionFeedback, by_problem, question_feedback
 from psetkit.web.reports.templating import page, render
+from psetkit.workflows.giving_out.withholding import GAP, MarkersLines, Withholders, numbers_to_withhold, staffs_words
 from psetkit.workflows.their_numbers import MOST_KEPT, TheirNumbers
-from psetkit.workflows.withholding import GAP, MarkersLines, Withholders, numbers_to_withhold, staffs_words
 
 if TYPE_CHECKING:
     from psetkit.web.reports.solutions import Solution

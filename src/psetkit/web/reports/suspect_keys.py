@@ -58,7 +58,7 @@ def suspect_keys(
     if not alerts:
         return []
     # This imports nbgrader and the sandbox, which a report with no alert does without.
-    from psetkit.workflows.reference_outputs import reference_outputs
+    from psetkit.workflows.authoring.reference_outputs import reference_outputs
 
     their_numbers, names = TheirNumbers(course, assignment), dict(zip(questions, short_names(questions), strict=True))
     suspects = []

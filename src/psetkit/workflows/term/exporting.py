@@ -15,9 +15,9 @@ from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade
 from psetkit.records.ledger import Student
 from psetkit.records.term_totals import exact, term_percent
-from psetkit.workflows.exporting import cell_for, without_doubtful_zeros, write_out
-from psetkit.workflows.lms_file import LmsFile, destination
-from psetkit.workflows.obstacles import obstacles
+from psetkit.workflows.giving_out.exporting import cell_for, without_doubtful_zeros, write_out
+from psetkit.workflows.giving_out.lms_file import LmsFile, destination
+from psetkit.workflows.giving_out.obstacles import obstacles
 from psetkit.workflows.term.overruled import without_overruled
 
 TOTAL = "Term total"

@@ -14,7 +14,7 @@ from psetkit.course.folder import Course, write_atomically
 from psetkit.errors import PsetkitError
 from psetkit.records.book import class_grades
 from psetkit.records.gradebook import Gradebook
-from psetkit.workflows.obstacles import by_reason, obstacles
+from psetkit.workflows.giving_out.obstacles import by_reason, obstacles
 from psetkit.workflows.term.archiving import Archive, Manifest, archive_path, differences, verify_archive, write_archive
 from psetkit.workflows.term.dates import moved_settings, weeks_until
 from psetkit.workflows.term.files import (

@@ -10,7 +10,7 @@ from psetkit.records.given_out import ever_given_out
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.people import People
 from psetkit.records.roster import stored_sheets
-from psetkit.workflows.lms_grades import ForeignGrades, row_owners
+from psetkit.workflows.giving_out.lms_grades import ForeignGrades, row_owners
 
 _WHOLE_GRADEBOOKS = ("canvas", "brightspace", "blackboard")
 """Their exports have a column for each assignment."""

@@ -1,0 +1,1 @@
+"""Verify masters over their draws and forms, and release them."""

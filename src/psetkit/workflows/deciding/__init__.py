@@ -1,0 +1,1 @@
+"""Record what staff decide: marks, extensions, remedies, repairs and settled doubts."""

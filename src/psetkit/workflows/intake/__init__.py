@@ -1,0 +1,1 @@
+"""Take in the class list, the teams and the LMS's downloads, and find whose each attempt is."""

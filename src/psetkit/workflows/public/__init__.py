@@ -1,0 +1,1 @@
+"""Publish releases, forms and worked solutions in a folder that students can see."""
