@@ -112,7 +112,7 @@ def test_like_answers_come_one_after_another(seed):
 
 
 def test_every_way_of_asking_agrees(monkeypatch):
-    monkeypatch.setattr("psetkit.notebooks.similarity._BLOCK", 100)
+    monkeypatch.setattr("psetkit.notebooks.similarity._MOST_SIMILARITIES_HELD", 100)
     monkeypatch.setattr("psetkit.notebooks.similarity._COMMON_SHARE", 0.2)
     answers = simulated_class(0, size=24)
     similarity, backwards = Similarity(answers), Similarity(dict(reversed(answers.items())))

@@ -38,24 +38,27 @@ def changing_function(statement: Statement, functions: Functions) -> ChangingFun
     """What the function that a statement defines changes. None if nothing, or if it defines none."""
     if statement.kind is not ast.FunctionDef or (outline := _outline(statement)) is None:
         return None
-    changes, own = set(outline.globals), set[str]()
+    changes = set(outline.globals)
+    local_names: set[str] = set()
     for step in outline.body:
         # `x *= 2` changes an array but not a number. If nothing is returned, it can only be meant to.
-        if step.kind is ast.AugAssign and not outline.returns:
-            changes |= step.binds - own
+        if step.kind is ast.AugAssign and not outline.returns_a_value:
+            changes |= step.binds - local_names
         else:
-            own |= step.binds  # After `df = df.copy()`, the caller's is safe.
-        changes |= (step.alters | changed_by_calls(step, functions)) - own
+            local_names |= step.binds  # After `df = df.copy()`, the caller's is safe.
+        changes |= (step.alters | changed_by_calls(step, functions)) - local_names
     return ChangingFunction(outline.parameters, frozenset(changes)) if changes else None
 
 
 @dataclass(frozen=True)
 class _Outline:
+    """The parts of a function's definition that show what it changes."""
+
     parameters: tuple[str, ...]
     body: tuple[Statement, ...]
     globals: frozenset[str]
     """The notebook's names that it sets."""
-    returns: bool
+    returns_a_value: bool
 
 
 @lru_cache(maxsize=1024)
@@ -76,6 +79,7 @@ def _outline(definition: Statement) -> _Outline | None:
 
 
 def _tree(statement: Statement) -> ast.stmt | None:
+    """The statement's syntax tree; None if it does not parse by itself."""
     try:
         tree = parse(statement.python)
     except (SyntaxError, ValueError, RecursionError):
@@ -84,6 +88,7 @@ def _tree(statement: Statement) -> ast.stmt | None:
 
 
 def _changed_by(call: ast.Call, functions: Functions) -> Iterator[str]:
+    """The names that one call changes in place."""
     keywords = {each.arg: each.value for each in call.keywords}
     if isinstance(call.func, ast.Name) and (function := functions.get(call.func.id)):
         yield from function.changes.difference(function.parameters)

@@ -5,6 +5,7 @@ import builtins
 import io
 import re
 import textwrap
+import traceback
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +18,10 @@ from psetkit.checks.syntax import parse
 EVERYTHING = "*"
 """Among a cell's names when it may define any, as `from numpy import *` does."""
 
-_IPYTHON_LINE = re.compile(r"^([ \t]*+)(?:([\w, ]++= *+)[!%]|%time |[!%?])(.*)$", re.MULTILINE)
+IMPORTS = (ast.Import, ast.ImportFrom)
+
+_IPYTHON_LINE = re.compile(r"^(?P<indent>[ \t]*+)(?:(?P<target>[\w, ]++= *+)[!%]|%time |[!%?])(?P<rest>.*)$", re.M)
+_MAY_DEFINE_ANYTHING = re.compile(r"^%(run|pylab|load)\b", re.MULTILINE)
 _BUILTINS = frozenset(dir(builtins))
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -31,6 +35,8 @@ warnings.filterwarnings("ignore", module="<cell>")
 
 @dataclass(frozen=True)
 class Statement:
+    """One top-level statement of a cell, with the names that it sets and reads."""
+
     text: str
     """The whole lines that it stands on, as typed."""
     python: str
@@ -47,9 +53,15 @@ class Statement:
     carries: frozenset[str]
     """Those of `binds` whose earlier values may still matter, as that of a total which a loop adds to."""
 
+    @property
+    def is_import(self) -> bool:
+        return self.kind in IMPORTS
+
 
 @dataclass(frozen=True)
 class Code:
+    """A cell's statements, with the names that they set and read between them."""
+
     statements: tuple[Statement, ...] = ()
     parses: bool = True
     """False also for a cell that is indented throughout: it runs, but may be the rest of the cell before it."""
@@ -63,6 +75,7 @@ class Code:
 
 @lru_cache(maxsize=2048)
 def analyse(source: str) -> Code:
+    """Find what a cell's code sets and reads. IPython's own syntax is allowed."""
     python, is_indented = source, False
     if (tree := _parse(python)) is None:
         typed = re.sub(r"\r\n?", "\n", source)
@@ -74,7 +87,7 @@ def analyse(source: str) -> Code:
         statements = tuple(_statements(tree, source, python))
     except RecursionError:
         return Code(parses=False)
-    binds: set[str] = {EVERYTHING} if re.search(r"^%(run|pylab|load)\b", source, re.MULTILINE) else set()
+    binds: set[str] = {EVERYTHING} if _MAY_DEFINE_ANYTHING.search(source) else set()
     needs: set[str] = set()
     calls_need: dict[str, frozenset[str]] = {}
     for statement in statements:
@@ -94,13 +107,17 @@ def _parse(source: str) -> ast.Module | None:
 
 
 def _as_python(line: re.Match[str]) -> str:
+    """Python in place of a line of IPython's: the statement that `%time` times, or else a string."""
     if line[0].lstrip().startswith("%time "):
-        return line[1] + line[3]
-    return f"{line[1]}{line[2] or ''}{line[3]!r}"
+        return line["indent"] + line["rest"]
+    return f"{line['indent']}{line['target'] or ''}{line['rest']!r}"
 
 
 def _statements(tree: ast.Module, source: str, python: str) -> Iterator[Statement]:
-    """The tree is that of `python`, which differs from the source at most in how its lines start."""
+    """Cut a cell into its statements.
+
+    The tree is that of `python`, which differs from the source at most in how its lines start.
+    """
     typed = io.StringIO(source, newline="").readlines()
     line_ends = list(accumulate(map(len, typed)))
     # The tree's columns count bytes.
@@ -109,22 +126,34 @@ def _statements(tree: ast.Module, source: str, python: str) -> Iterator[Statemen
         first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
         last = node.end_lineno or first
         text = "".join(typed[first - 1 : last]).removesuffix("\n")
-        own = b"".join([*lines[first - 1 : last - 1], lines[last - 1][: node.end_col_offset]])[node.col_offset :]
-        rest_of_line = lines[last - 1][following.col_offset :] if following and following.lineno == last else b""
+        *earlier_lines, last_line = lines[first - 1 : last]
+        own = b"".join([*earlier_lines, last_line[: node.end_col_offset]])[node.col_offset :]
+        rest_of_line = last_line[following.col_offset :] if following and following.lineno == last else b""
         end = line_ends[last - 1] - len(rest_of_line.decode())
-        yield Statement(text, own.decode(), last, end, type(node), *_names_in(node))
+        yield _statement(node, text, own.decode(), last, end)
 
 
-def _names_in(node: ast.stmt) -> Iterator[frozenset[str]]:
-    """A statement's sets of names, in the order of its fields."""
-    binds, reads, later = _scope([node])
+def _statement(node: ast.stmt, text: str, python: str, last_line: int, end: int) -> Statement:
+    binds, reads, reads_when_called = _scope([node])
     fresh = _set_afresh([node]) if isinstance(node, _WITH_BODIES) else binds - reads
     if not isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):
         reads -= binds  # A loop's own variables, say.
-    return map(frozenset, (binds, reads, later - _BUILTINS, _altered(node), binds - fresh))
+    return Statement(
+        text,
+        python,
+        last_line,
+        end,
+        kind=type(node),
+        binds=frozenset(binds),
+        reads=frozenset(reads),
+        reads_when_called=frozenset(reads_when_called - _BUILTINS),
+        alters=frozenset(_altered(node)),
+        carries=frozenset(binds - fresh),
+    )
 
 
 def _altered(statement: ast.stmt) -> set[str]:
+    """The names whose items or attributes a statement sets, or whose methods it calls for their effect."""
     names = set()
     for node in _in_scope([statement]):
         part: ast.AST | None = None
@@ -179,13 +208,15 @@ def _scope(nodes: list[ast.AST]) -> tuple[set[str], set[str], set[str]]:
             (later if isinstance(node, _FUNCTIONS) else reads).update(inner_reads - own)
             later |= inner_later - own
             if isinstance(node, _FUNCTIONS):
-                reads |= _scope([*node.args.defaults, *getattr(node, "decorator_list", ())])[1]
+                _, read_at_definition, _ = _scope([*node.args.defaults, *getattr(node, "decorator_list", ())])
+                reads |= read_at_definition
             if hasattr(node, "name"):
                 binds.add(node.name)
     return binds, reads, later
 
 
 def _in_scope(nodes: list[ast.AST]) -> Iterator[ast.AST]:
+    """The nodes and all their parts, without going into functions, classes or comprehensions."""
     pending = list(nodes)
     while pending:
         yield (node := pending.pop())
@@ -203,6 +234,12 @@ def through_calls(names: Iterable[str], calls_need: Mapping[str, frozenset[str]]
     return reached
 
 
+def line_that_raised(error: Exception, file_name: str) -> int | None:
+    """The number of the top-level line at which the code that was compiled under this name raised the error."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return next((frame.lineno for frame in frames if frame.filename == file_name), None)
+
+
 def squeezed(text: str) -> str:
-    """For comparing texts whose spacing may have changed."""
+    """The text with each run of white space as one space, for comparing texts whose spacing may have changed."""
     return " ".join(text.split())

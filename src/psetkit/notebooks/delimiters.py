@@ -35,6 +35,7 @@ class Stretch:
 
 
 def formulas_and_code(text: str) -> Iterator[Stretch]:
+    """Each formula and piece of code in a Markdown text, in order."""
     unclosed_until: dict[str, int] = {}  # So that no part of the text is searched twice for the same thing.
     position = 0
     while opener := _OPENER.search(text, position):
@@ -80,6 +81,7 @@ def _end_of_formula(text: str, start: int, opener: str) -> tuple[re.Match[str] |
 
 @lru_cache
 def _formula_ending(opener: str) -> re.Pattern[str]:
+    """A pattern for what matters inside a formula: its closer, braces, escapes and a blank line."""
     if "begin" in opener:
         closer = re.escape(opener.replace("begin", "end", 1))
         return re.compile(rf"(?P<end>{closer})|(?P<deeper>{{|{re.escape(opener)})|}}|\\.")
@@ -89,6 +91,7 @@ def _formula_ending(opener: str) -> re.Pattern[str]:
 
 @lru_cache
 def _code_ending(kind: str, opener: str) -> re.Pattern[str]:
+    """A pattern for the end of a piece of code, or for a blank line if that leaves it unclosed."""
     if kind == "fence":
         return re.compile(rf"^[ \t>]*+{opener}+[ \t]*$|\Z", re.MULTILINE)
     if kind == "tag":

@@ -7,16 +7,17 @@ import textwrap
 from collections.abc import Collection, Sequence
 from importlib import resources
 from pprint import pformat
-from typing import Any
 from urllib.parse import quote
 
 from psetkit.checks.base import Check
+from psetkit.checks.reading import Form
 from psetkit.checks.selfcheck.embedding import modules_needed
 from psetkit.course.data import assignment_data, public_data_path
 from psetkit.course.folder import Course
 
 DATA_CELL = "psetkit-data"
 SELF_CHECK_CELL = "psetkit-self-check"
+CHECKLIST_TEXT_CELL = "psetkit-before-you-submit"
 CHECKLIST_CELL = "psetkit-checklist"
 FORM_CELL = "psetkit-form"
 STAMP_CELL = "psetkit-release"
@@ -25,7 +26,7 @@ LARGEST_EMBEDDED_BYTES = 200_000
 
 SELF_CHECK_CALL = re.compile(r"^# Self-check: .*?^\}\)$", re.MULTILINE | re.DOTALL)
 SELF_CHECKS_WHILE_GRADING = "self_check = checklist = lambda *arguments: None"
-"""Verdicts say more than a self-check can, but a student's own cell may still call one."""
+"""Runs in place of the self-checks' setup cell, since a student's own cell may call a self-check."""
 
 CHECKLIST_TEXT = """\
 ## Before you submit
@@ -38,9 +39,10 @@ a fresh start, top to bottom.
 
 
 def data_cell(course: Course, assignment: str, simulated: dict[str, bytes] | None = None) -> str:
+    """The source of the setup cell that defines `data_file`. Small files are embedded in it."""
     entries = []
     for name, content in assignment_data(course, assignment, simulated).items():
-        entry: dict[str, Any] = {"sha256": hashlib.sha256(content).hexdigest(), "size": len(content)}
+        entry: dict[str, str | int] = {"sha256": hashlib.sha256(content).hexdigest(), "size": len(content)}
         if len(content) <= LARGEST_EMBEDDED_BYTES:
             entry["embedded"] = base64.b64encode(content).decode()
         if url := course.settings.course.data_url:
@@ -50,17 +52,18 @@ def data_cell(course: Course, assignment: str, simulated: dict[str, bytes] | Non
         f"files = {{\n{''.join(entries)}}}\n"
         "return {name: find_data(name, entry) for name, entry in files.items()}.__getitem__"
     )
-    body = _function("_find_data", [("psetkit.course", "data_loader")], ending)
+    body = _as_one_function("_find_data", [("psetkit.course", "data_loader")], ending)
     return f"# @title Setup: run this cell to get the verified data\n{body}\n\n\ndata_file = _find_data()"
 
 
-def self_check_cell(checks: Sequence[Check], layout: dict[str, Any]) -> str:
+def self_check_cell(checks: Sequence[Check], layout: dict[str, object]) -> str:
+    """The source of the setup cell that defines `self_check` and `checklist`."""
     forms = [form for check in checks for form in check.form().values()]
     modules = [("psetkit.checks", module) for module in modules_needed(forms)]
     values = {name for check in checks for name, form in check.form().items() if "value" in form}
     layout = layout | {"values": sorted(values)}
     ending = f"return start_self_checks({pformat(layout, width=110, compact=True, sort_dicts=False)})"
-    body = _function("_define_self_check", modules, ending)
+    body = _as_one_function("_define_self_check", modules, ending)
     return (
         f"# @title Setup: run this cell to turn on the self-checks\n{body}\n\n\n"
         "self_check, checklist = _define_self_check()"
@@ -68,7 +71,8 @@ def self_check_cell(checks: Sequence[Check], layout: dict[str, Any]) -> str:
 
 
 def self_check_call(question: str, checks: Sequence[Check], supplied: Collection[str]) -> str:
-    forms: dict[str, dict[str, Any]] = {}
+    """The call that ends a test cell. It lists a `supplied` name only if something is asked of its form."""
+    forms: dict[str, Form] = {}
     for check in checks:
         for name, form in check.form().items():
             if "example" in form and "example" in forms.get(name, ()):
@@ -84,20 +88,23 @@ def self_check_call(question: str, checks: Sequence[Check], supplied: Collection
     return f"# Self-check: {purpose}\nself_check({question!r}, {{\n{lines}}})"
 
 
-def _as_written(form: dict[str, Any]) -> dict[str, Any]:
+def _as_written(form: Form) -> Form:
     """A form as its test cell shows it. That text is part of a release's version, which an upgrade must not change.
 
     So it is the setup cell that says which names are values of any type, and their shape is () unless stated.
     """
-    return {"shape": ()} | {part: form[part] for part in form if part != "value"} if "value" in form else form
+    if "value" not in form:
+        return form
+    return {"shape": ()} | {part: form[part] for part in form if part != "value"}
 
 
 def checklist_cell(questions: Sequence[str]) -> str:
+    """The source of the last cell, which runs the self-checks of these questions again."""
     names = textwrap.fill(", ".join(map(repr, questions)), 96, initial_indent="    ", subsequent_indent="    ")
     return f"checklist([\n{names},\n])"
 
 
-def _function(name: str, modules: Sequence[tuple[str, str]], ending: str) -> str:
+def _as_one_function(name: str, modules: Sequence[tuple[str, str]], ending: str) -> str:
     """Our modules as the body of one function, so that their names stay out of the student's way."""
     parts = []
     for package, module in modules:

@@ -4,7 +4,6 @@ import copy
 import logging
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
@@ -20,10 +19,12 @@ from psetkit.errors import PsetkitError
 from psetkit.notebooks.cell_faults import CellFault, set_aside_faults
 from psetkit.notebooks.parameters.declarations import Numbers
 from psetkit.notebooks.parameters.filling import fill_in
-from psetkit.notebooks.preprocessors import PrepareMaster
+from psetkit.notebooks.preprocessors import PrepareMaster, Resources
 from psetkit.notebooks.regions import Markers
 
-CLEARING = (stock.ClearSolutions, stock.ClearHiddenTests, stock.ClearMarkScheme)
+_LEAST_LIKENESS_OF_A_TYPO = 0.85
+_LONGEST_CAUSE = 300
+_CLEARING = (stock.ClearSolutions, stock.ClearHiddenTests, stock.ClearMarkScheme)
 
 
 def generate(
@@ -43,7 +44,7 @@ def generate(
     _anchor_paths(config, course.root, path.parent)
     silent = logging.Logger("nbgrader", logging.CRITICAL)
     converter = GenerateAssignment(coursedir=CourseDirectory(config=config), config=config, log=silent)
-    resources: dict[str, Any] = {
+    resources: Resources = {
         "nbgrader": {
             "student": ".",
             "assignment": assignment,
@@ -67,13 +68,13 @@ def generate(
             faults += set_aside_faults(notebook, path.stem, Markers.of(config))
         master = None
         for step in _steps(converter.preprocessors):
-            if master is None and issubclass(step, CLEARING):
+            if master is None and issubclass(step, _CLEARING):
                 master = copy.deepcopy(notebook)
             notebook, resources = step(parent=converter, log=silent)(notebook, resources)
     except PsetkitError:
         raise
     except Exception as error:
-        cause = str(error.__context__ or error).strip().split("\n")[0][:300]
+        cause = str(error.__context__ or error).strip().split("\n")[0][:_LONGEST_CAUSE]
         raise PsetkitError(f"{assignment}/{path.name}: nbgrader cannot use this master: {cause}") from error
     return master or notebook, notebook
 
@@ -88,23 +89,28 @@ def _anchor_paths(config: Config, root: Path, masters: Path) -> None:
         config.InstantiateTests.autotest_filename = str(root / autotests)
 
 
-def _steps(configured: list[Any]) -> list[Any]:
+def _steps(configured: list[str | type]) -> list[type]:
     """The course's steps, with ours added where it is a plain nbgrader course."""
     configured = [step for step in configured if step not in nbgrader_settings.ONLY_IN_STOCK]
     steps = [import_item(step) if isinstance(step, str) else step for step in configured]
     if PrepareMaster in steps:
         return steps
-    first = next((place for place, step in enumerate(steps) if issubclass(step, (stock.LockCells, *CLEARING))), 0)
+    first = next((place for place, step in enumerate(steps) if issubclass(step, (stock.LockCells, *_CLEARING))), 0)
     before, after = nbgrader_settings.BEFORE_CLEARING, nbgrader_settings.AFTER_CLEARING
     return [*steps[:first], *map(import_item, before), *steps[first:], *map(import_item, after)]
 
 
 def _refuse_misspelt_options(config: Config) -> None:
-    """traitlets ignores an unknown option, and an ignored delimiter would release the solutions."""
-    for owner in (CourseDirectory, *CLEARING):
+    """Stop at an option that is nearly one of nbgrader's.
+
+    traitlets ignores an unknown option, and an ignored delimiter would release the solutions.
+    """
+    for owner in (CourseDirectory, *_CLEARING):
         known = owner.class_trait_names(config=True)
         for option in config.get(owner.__name__, {}):
-            if option not in known and (close := get_close_matches(option, known, n=1, cutoff=0.85)):
+            if option not in known and (
+                close := get_close_matches(option, known, n=1, cutoff=_LEAST_LIKENESS_OF_A_TYPO)
+            ):
                 raise PsetkitError(
                     f"{nbgrader_settings.FILE_NAME}: c.{owner.__name__}.{option} is not a setting. "
                     f"Did you mean {close[0]}?"

@@ -2,21 +2,21 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from nbformat import NotebookNode
 from nbgrader import utils
 
 from psetkit.checks.base import Check
 from psetkit.checks.selfcheck.cell_history import code_digest
+from psetkit.notebooks.cell_kinds import is_code_answer, is_test
 from psetkit.notebooks.code import analyse
-from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, Region
+from psetkit.notebooks.regions import RUBRIC, VARIANTS, Markers, Region, without_own_regions
 
 
-def layout_of(cells: Sequence[NotebookNode], markers: Markers, checks: Sequence[Check]) -> dict[str, Any]:
+def layout_of(cells: Sequence[NotebookNode], markers: Markers, checks: Sequence[Check]) -> dict[str, object]:
     """The argument of `start_self_checks`. It is made only of what students are given."""
-    answers = [cell for cell in cells if cell.cell_type == "code" and utils.is_solution(cell)]
-    layout: dict[str, Any] = {
+    answers = [cell for cell in cells if is_code_answer(cell)]
+    layout: dict[str, object] = {
         "placeholders": sorted({digest for cell in answers for digest in _placeholders(cell, markers.solution)})
     }
     if not any("figure" in form for check in checks for form in check.form().values()):
@@ -27,10 +27,10 @@ def layout_of(cells: Sequence[NotebookNode], markers: Markers, checks: Sequence[
     section, after_a_test = 0, False
     last_answer: NotebookNode | None = None
     for cell in cells:
-        is_test = utils.is_grade(cell) and not utils.is_solution(cell)
-        section += after_a_test and not is_test
-        after_a_test = is_test
-        if is_test:
+        if after_a_test and not is_test(cell):
+            section += 1
+        after_a_test = is_test(cell)
+        if is_test(cell):
             questions[cell.metadata.nbgrader.grade_id] = section
         if cell.cell_type == "code":
             sections[cell.id] = None if utils.is_locked(cell) else section
@@ -46,9 +46,11 @@ def layout_of(cells: Sequence[NotebookNode], markers: Markers, checks: Sequence[
 
 def _stub(cell: NotebookNode, solution: Region) -> str:
     """An answer cell as it is handed out, with `pass` in place of each solution."""
-    source = WORKING.outside(VARIANTS.outside(RUBRIC.outside(cell.source)))
+    source = without_own_regions(cell.source)
+    if solution.begin not in source:
+        return ""
     lines = []
-    for line, inside in solution.walk(source) if solution.begin in source else ():
+    for line, inside in solution.walk(source):
         if solution.begin in line:
             lines.append(f"{line[: len(line) - len(line.lstrip())]}pass")
         elif inside is False:

@@ -9,22 +9,22 @@ from nbgrader import utils
 from psetkit.course.data import assignment_data, support_files
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
-from psetkit.notebooks.cell_faults import CellFault
+from psetkit.notebooks.cell_faults import CellFault, naming_the_cell
 from psetkit.notebooks.declared_checks import declared_checks
 from psetkit.notebooks.generation import generate
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.parameters.declarations import Declarations, Numbers
 from psetkit.notebooks.parameters.draws import Draw, latest_draw
 from psetkit.notebooks.parameters.filling import TEMPLATE
-from psetkit.notebooks.preprocessors import BEFORE_SETTINGS, naming
+from psetkit.notebooks.preprocessors import BEFORE_SETTINGS
 from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, read_rubric, read_variants
 from psetkit.notebooks.titles import with_titles
 
 
 def load_assignment(course: Course, name: str, *, guarded: bool = False, draw: Draw | None = None) -> Assignment:
-    """If `guarded`, refuse whatever must stop a release, naming every faulty cell.
+    """Load an assignment, with its parameters filled in from the `draw`, or else from its latest release.
 
-    Its parameters have the values of the `draw`, or else of its latest release.
+    If `guarded`, refuse whatever must stop a release, naming every faulty cell.
     """
     faults: list[CellFault] = []
     assignment = load_sound_cells(course, name, faults if guarded else None, draw)
@@ -34,7 +34,7 @@ def load_assignment(course: Course, name: str, *, guarded: bool = False, draw: D
 
 
 def load_sound_cells(course: Course, name: str, faults: list[CellFault] | None, draw: Draw | None = None) -> Assignment:
-    """Add each faulty cell to `faults`, and load the assignment without it."""
+    """Load an assignment without its faulty cells, each of which is added to `faults`."""
     paths = course.master_paths(name)
     declarations = Declarations(course, name)
     numbers = declarations.numbers(draw or latest_draw(course, name)) if declarations.sources else None
@@ -66,23 +66,28 @@ def _load_master(
 ) -> Master:
     full, release = generate(course, assignment, path, faults, numbers)
     master = master_from(path.stem, release, {cell.id: cell.source for cell in full.cells}, Markers.of(course.config))
-    templates, before_settings = (
-        {cell.id: cell.metadata[key] for cell in full.cells if key in cell.metadata}
-        for key in (TEMPLATE, BEFORE_SETTINGS)
-    )
     return replace(
-        master, templates=templates, before_settings=before_settings, follows_plain_tests=course.follows_plain_tests
+        master,
+        templates=_texts_kept_under(TEMPLATE, full),
+        before_settings=_texts_kept_under(BEFORE_SETTINGS, full),
+        follows_plain_tests=course.follows_plain_tests,
     )
+
+
+def _texts_kept_under(key: str, notebook: NotebookNode) -> dict[str, str]:
+    """What the cells' metadata holds under a key, by cell id."""
+    return {cell.id: cell.metadata[key] for cell in notebook.cells if key in cell.metadata}
 
 
 def master_from(name: str, release: NotebookNode, sources: dict[str, str], markers: Markers) -> Master:
-    """From a release and, by cell id, the text that was taken out of it."""
+    """Build a master from its release and, by cell id, the full text of the cells."""
     cells: list[MasterCell] = []
+    section = 0
     for position, node in enumerate(release.cells):
         role = _role(node)
-        ended = bool(cells) and cells[-1].role is Role.TEST and role is not Role.TEST
-        section = (cells[-1].section if cells else 0) + ended
-        with naming(node, position, name):
+        if cells and cells[-1].role is Role.TEST and role is not Role.TEST:
+            section += 1
+        with naming_the_cell(node, position, name):
             cells.append(_cell(node, role, sources.get(node.id, node.source), section, markers))
     return with_titles(Master(name, tuple(cells), release))
 
@@ -93,10 +98,15 @@ def _cell(node: NotebookNode, role: Role, source: str, section: int, markers: Ma
         return MasterCell(role, node, source, section, checks=checks)
     if role not in (Role.ANSWER, Role.WRITTEN, Role.TASK):
         return MasterCell(role, node, source, section)
-    worked = VARIANTS.outside(RUBRIC.outside(source))
-    answer = WORKING.outside(worked)
-    region = markers.mark_scheme if role is Role.TASK else markers.solution
-    hidden = region.inside(answer) if region.begin in answer or role is Role.TASK else answer
+    with_working = VARIANTS.outside(RUBRIC.outside(source))
+    answer = WORKING.outside(with_working)
+    if role is Role.TASK:
+        region = markers.mark_scheme
+        hidden = model_answer = region.inside(answer)
+    else:
+        region = markers.solution
+        hidden = region.inside(answer) if region.begin in answer else answer
+        model_answer = region.unmarked(answer)
     return MasterCell(
         role,
         node,
@@ -104,8 +114,8 @@ def _cell(node: NotebookNode, role: Role, source: str, section: int, markers: Ma
         section,
         rubric=read_rubric(source),
         variants=read_variants(source, markers.solution),
-        model_answer=(hidden if role is Role.TASK else region.unmarked(answer)).strip("\n"),
-        working=region.unmarked(WORKING.unmarked(worked)).strip("\n") if worked != answer else "",
+        model_answer=model_answer.strip("\n"),
+        working=region.unmarked(WORKING.unmarked(with_working)).strip("\n") if with_working != answer else "",
         hidden_solution=hidden,
     )
 

@@ -7,10 +7,13 @@ from typing import Any
 
 from psetkit.checks.base import Check
 from psetkit.notebooks.parameters.declarations import Numbers
+from psetkit.notebooks.reading import GENERATED_CELL
 from psetkit.notebooks.regions import RubricItem, Variant
 
 
 class Role(Enum):
+    """What a cell is for, and whose text it holds when a submission is graded."""
+
     TEXT = auto()
     """Prose. Always the master's."""
     SUPPLIED = auto()
@@ -28,13 +31,15 @@ class Role(Enum):
 
 @dataclass(frozen=True, eq=False)
 class MasterCell:
+    """One cell of a master: as its author wrote it, and as it is released."""
+
     role: Role
     node: dict[str, Any]
     """The cell as it is released."""
     source: str
     """The master's text, with solutions and hidden tests."""
     section: int
-    """A section is a run of cells that ends in its test cells."""
+    """Counted from 0. A section is a run of cells that ends in its test cells."""
     checks: tuple[Check, ...] = ()
     rubric: tuple[RubricItem, ...] = ()
     variants: tuple[Variant, ...] = ()
@@ -45,7 +50,7 @@ class MasterCell:
     hidden_solution: str = ""
     """The part of the answer that the release leaves out."""
     question_title: str = ""
-    """Of the question that it is, or leads up to. Empty if the notebook calls that by no name."""
+    """The title of the question that it is, or leads up to. Empty if the notebook calls that by no name."""
 
     @cached_property
     def id(self) -> str:
@@ -71,12 +76,13 @@ class MasterCell:
 
     @cached_property
     def released(self) -> str:
+        """The text that students are given."""
         return str(self.node["source"])
 
     @cached_property
     def is_generated(self) -> bool:
         """Whether psetkit added it to the release."""
-        return self.id.startswith("psetkit-")
+        return self.id.startswith(GENERATED_CELL)
 
     @cached_property
     def is_code(self) -> bool:
@@ -93,10 +99,13 @@ class MasterCell:
 
 @dataclass(frozen=True, eq=False)
 class Master:
+    """One notebook of an assignment, with its solutions and the release that it gives."""
+
     name: str
     """The file's name, without .ipynb."""
     cells: tuple[MasterCell, ...]
     release: dict[str, Any]
+    """The student version, as JSON."""
     follows_plain_tests: bool = False
     """Whether its plain `assert` tests get follow-through, as judged checks always do."""
     templates: dict[str, str] = field(default_factory=dict)
@@ -134,6 +143,8 @@ class Master:
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
+    """An assignment's masters, and the files that go with them."""
+
     name: str
     masters: tuple[Master, ...]
     files: dict[str, bytes]
@@ -146,5 +157,6 @@ class Assignment:
         return self.numbers.draw.form if self.numbers else 1
 
     def points(self, *roles: Role) -> float:
+        """The points of the questions that have these roles, or else of all."""
         cells = [cell for master in self.masters for cell in master.questions]
         return sum(cell.points for cell in cells if cell.role in roles or not roles)

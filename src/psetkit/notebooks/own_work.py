@@ -13,6 +13,8 @@ from psetkit.notebooks.phrases import (
     STRING_OR_COMMENT,
     Passage,
     bound_names,
+    content_of,
+    is_comment,
     without_names,
 )
 from psetkit.notebooks.reading import SavedCell
@@ -47,14 +49,15 @@ class Supplied:
 
     passages: list[Passage]
     lines: set[str]
-    """Without their spaces."""
+    """Each line of the passages, without its spaces."""
     names: set[str]
-    """Those that its code sets."""
+    """The names that its code sets."""
     answer_cells: set[str]
+    """Their names in nbgrader."""
 
     @classmethod
     def of(cls, releases: Iterable[Mapping[str, Any]], modules: Iterable[str] = ()) -> "Supplied":
-        """From student versions, as JSON, and the Python files that went beside them."""
+        """Gather it from student versions, as JSON, and from the Python files that went beside them."""
         passages, answer_cells = [Passage(each, is_code=True) for each in modules], set()
         for cell in (cell for release in releases for cell in release["cells"]):
             flags = cell.get("metadata", {}).get("nbgrader", {})
@@ -68,7 +71,7 @@ class Supplied:
 
 
 def own_answers(cells: Iterable[SavedCell], supplied: Supplied) -> Answers:
-    """Leaves out locked cells, pictures, and every line that was handed out."""
+    """A student's own lines, without locked cells, pictures, or any line that was handed out."""
     answers: Answers = defaultdict(list)
     place = BEFORE_ANSWERS
     for cell in cells:
@@ -82,7 +85,7 @@ def own_answers(cells: Iterable[SavedCell], supplied: Supplied) -> Answers:
         lines = [
             line
             for line in source.split("\n")
-            if _unspaced(line) not in supplied.lines or (is_code and (line.count('"""') + line.count("'''")) % 2)
+            if _unspaced(line) not in supplied.lines or (is_code and _opens_or_closes_long_string(line))
         ]
         if lines:
             answers[place].append(Passage("\n".join(lines), is_code))
@@ -100,8 +103,8 @@ def texts_of(passages: Sequence[Passage], names: Set[str]) -> dict[Kind, Passage
     parts: dict[Kind, list[str]] = defaultdict(list)
 
     def set_aside_prose(found: re.Match[str]) -> str:
-        text = found[found.lastindex or 0]
-        if found.lastindex != 1 and len(_WORD.findall(text)) < FEWEST_WORDS_OF_PROSE:
+        text = content_of(found)
+        if not is_comment(found) and len(_WORD.findall(text)) < FEWEST_WORDS_OF_PROSE:
             return found[0]
         parts[Kind.PROSE].append(text)
         return ""
@@ -116,6 +119,10 @@ def texts_of(passages: Sequence[Passage], names: Set[str]) -> dict[Kind, Passage
         else:
             parts[Kind.PROSE].append(_MATHS.sub(set_aside_maths, each.text))
     return {kind: Passage("\n".join(texts), kind is Kind.CODE) for kind, texts in parts.items()}
+
+
+def _opens_or_closes_long_string(line: str) -> bool:
+    return (line.count('"""') + line.count("'''")) % 2 == 1
 
 
 def _unspaced(line: str) -> str:

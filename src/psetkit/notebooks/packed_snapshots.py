@@ -11,11 +11,14 @@ SHARED = "shared"
 """The folder, beside the snapshots, of the texts that they share. Also the key under which a snapshot names its own."""
 
 _LINE_END = re.compile(r"(?<=\n)|(?<=\\n)")
-"""Of the JSON, or of a cell's text within it."""
+"""The end of a line of the JSON, or of a cell's text within it."""
 _SHORTEST_REFERENCE = 20
+"""A shorter line takes less room than a reference to it."""
 
 
 class SharedText:
+    """One snapshot's whole text, against which others are packed."""
+
     def __init__(self, text: str) -> None:
         self.text, self.sha256 = text, hashlib.sha256(text.encode()).hexdigest()
         lines = _LINE_END.split(text)
@@ -24,7 +27,7 @@ class SharedText:
             self._starts.setdefault(line, start)
 
     def pack(self, text: str) -> bytes:
-        """Each part is a line of its own, or the start and end of a stretch of the shared text."""
+        """A snapshot as a list of parts: each a line, or the start and end of a stretch of the shared text."""
         parts: list[str | list[int]] = []
         for line in _LINE_END.split(text):
             if parts and isinstance(stretch := parts[-1], list) and self.text.startswith(line, stretch[1]):

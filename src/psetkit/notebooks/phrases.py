@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 LONGEST_PASSAGE = 20_000
-"""The characters of a passage that are read."""
+"""How many characters of a passage are read."""
 OWN_NAME = "?"
 """Stands for any name that the student chose."""
 
@@ -46,6 +46,16 @@ class Passage:
     is_code: bool = False
 
 
+def is_comment(found: re.Match[str]) -> bool:
+    """Whether a match of `STRING_OR_COMMENT` is a comment."""
+    return found[0].startswith("#")
+
+
+def content_of(found: re.Match[str]) -> str:
+    """The text of a match of `STRING_OR_COMMENT`, without its quotes or its #."""
+    return found[found.lastindex or 0]
+
+
 def words(prose: str) -> list[str]:
     """The words, numbers and signs of some prose, without its case, punctuation, pictures or layout."""
     plain = unicodedata.normalize("NFKC", PICTURE.sub(" ", prose)[:LONGEST_PASSAGE]).replace("−", "-")
@@ -53,6 +63,7 @@ def words(prose: str) -> list[str]:
 
 
 def names_in(passages: Iterable[Passage]) -> set[str]:
+    """Every word in the passages of code that could be a name."""
     return {name for each in passages if each.is_code for name in _NAME.findall(each.text[:LONGEST_PASSAGE])}
 
 
@@ -64,9 +75,8 @@ def phrases(passages: Iterable[Passage], given_names: Set[str] = frozenset()) ->
     prose: list[str] = []
 
     def set_aside(found: re.Match[str]) -> str:
-        is_comment = found.lastindex == 1
-        prose.append(found[found.lastindex or 0])
-        return "" if is_comment else '"'
+        prose.append(content_of(found))
+        return "" if is_comment(found) else '"'
 
     code = []
     for passage in passages:
@@ -86,6 +96,7 @@ def without_names(code: str, own_names: Set[str]) -> str:
 
 
 def _code_phrases(code: str, given_names: Set[str]) -> set[str]:
+    """Each line of the code, and each run of three tokens in it, with the student's own names left blank."""
     own = dict.fromkeys(bound_names(code) - given_names, OWN_NAME)
     found = set()
     for line in code.replace(";", "\n").split("\n"):
@@ -96,7 +107,7 @@ def _code_phrases(code: str, given_names: Set[str]) -> set[str]:
 
 
 def bound_names(code: str) -> set[str]:
-    """Found without parsing, since code that does not run must be compared too."""
+    """The names that some code sets. They are found without parsing, since broken code must be compared too."""
     names = set()
     for assigned, *others in _BINDING.findall(code):
         # What is left of `plot(x, label=` binds nothing.

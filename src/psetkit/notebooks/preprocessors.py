@@ -3,8 +3,6 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from nbformat import NotebookNode, v4
@@ -16,15 +14,17 @@ from psetkit.checks.base import Check
 from psetkit.course.data import is_versioned, support_files
 from psetkit.course.folder import Course
 from psetkit.course.paired_copies import is_paired
-from psetkit.errors import PsetkitError
 from psetkit.notebooks import generated_cells as generated
 from psetkit.notebooks import steady_cells
+from psetkit.notebooks.cell_faults import guard_markers, naming_the_cell
+from psetkit.notebooks.cell_kinds import grade_id, is_test, points_of
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.declared_checks import declared_checks
 from psetkit.notebooks.layout import layout_of
-from psetkit.notebooks.regions import RUBRIC, VARIANTS, WORKING, Markers, RegionError
+from psetkit.notebooks.regions import Markers, without_own_regions
 
 Resources = dict[str, Any]
+"""What nbgrader hands from each step to the next, beside the notebook."""
 
 DATA_IMPORT = re.compile(r"^from psetkit import data_file[ \t]*\n*", re.MULTILINE)
 EMPTY_TEST = "# This cell holds hidden tests. Please leave it in place."
@@ -43,86 +43,43 @@ def course_of(config: Config, resources: Resources) -> Course:
     return resources.get("course") or Course.open(config.Psetkit.home)
 
 
-def grade_id(cell: NotebookNode) -> str:
-    return str(cell.metadata.get("nbgrader", {}).get("grade_id", ""))
-
-
-@contextmanager
-def naming(cell: NotebookNode, position: int, notebook: str) -> Iterator[None]:
-    """Report a mistake in a master with the cell that holds it."""
-    try:
-        yield
-    except RegionError as error:
-        name = grade_id(cell) or f"{position + 1}, which starts {cell.source.strip()[:30]!r}"
-        raise PsetkitError(f"{notebook}.ipynb, cell {name}: {error}.") from None
-
-
 class GuardMarkers(NbGraderPreprocessor):  # type: ignore[misc]
     """Stop at any marker that would let hidden text through. nbgrader passes over most of them."""
 
-    def preprocess_cell(self, cell: NotebookNode, resources: Resources, index: int) -> tuple[Any, Resources]:
-        with naming(cell, index, resources["nbgrader"]["notebook"]):
+    def preprocess_cell(self, cell: NotebookNode, resources: Resources, index: int) -> tuple[NotebookNode, Resources]:
+        with naming_the_cell(cell, index, resources["nbgrader"]["notebook"]):
             guard_markers(cell, Markers.of(self.config))
         return cell, resources
-
-
-def guard_markers(cell: NotebookNode, markers: Markers) -> None:
-    for line in cell.source.split("\n"):
-        if marker := markers.misspelt(line):
-            raise RegionError(f"{line.strip()!r} looks like a misspelt {marker}")
-    for region in markers.regions:
-        region.inside(cell.source)
-    # nbgrader lets a mark scheme stand in a solution, with which it is removed.
-    kept = markers.solution.outside(cell.source) if markers.solution.begin in cell.source else ""
-    goes_with_solution = utils.is_solution(cell) and markers.mark_scheme.begin not in kept
-    homes = [
-        (markers.solution, utils.is_solution(cell), "an answer cell"),
-        (markers.hidden_tests, utils.is_grade(cell), "a test cell"),
-        (markers.mark_scheme, utils.is_task(cell) or goes_with_solution, "a task cell"),
-        (VARIANTS, utils.is_solution(cell) and cell.cell_type == "code", "a code answer cell"),
-        (WORKING, utils.is_solution(cell) and cell.cell_type == "code", "a code answer cell"),
-        (RUBRIC, _is_marked_by_hand(cell), "a manually graded cell"),
-    ]
-    for region, at_home, home in homes:
-        if region.begin in cell.source and not at_home:
-            raise RegionError(f"{region.begin} belongs in {home}; set this cell's type in nbgrader")
 
 
 class PrepareMaster(NbGraderPreprocessor):  # type: ignore[misc]
     """Fill in settings and add the cells that replace psetkit for a student."""
 
     def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
-        course = course_of(self.config, resources)
+        course, markers = course_of(self.config, resources), Markers.of(self.config)
         assignment, notebook = resources["nbgrader"]["assignment"], resources["nbgrader"]["notebook"]
-        hidden_tests = Markers.of(self.config).hidden_tests
         if paired := _is_paired(course, resources):
             steady_cells.tidy(nb)
         judged: dict[str, tuple[Check, ...]] = {}
         supplied: set[str] = set()
         for position, cell in enumerate(nb.cells):
-            with naming(cell, position, notebook):
-                if cell.cell_type == "markdown" and not course.is_plain:
-                    if (filled := _fill_in(cell.source, course, assignment)) != cell.source:
-                        cell.metadata[BEFORE_SETTINGS], cell.source = cell.source, filled
-                elif cell.cell_type == "code":
-                    cell.source = DATA_IMPORT.sub("", cell.source)
-                    supplied |= analyse(cell.source).binds if utils.is_locked(cell) else set()
-                if utils.is_grade(cell) and not utils.is_solution(cell):
-                    points = cell.metadata.nbgrader.get("points", 0)
-                    if checks := declared_checks(cell.source, hidden_tests, points):
-                        judged[grade_id(cell)] = checks
-                        cell.source += "\n" + generated.self_check_call(grade_id(cell), checks, supplied)
-                    elif not hidden_tests.outside(cell.source).strip():
-                        # Students delete a cell that looks empty.
-                        cell.source = f"{EMPTY_TEST}\n{cell.source}"
+            if cell.cell_type == "markdown" and not course.is_plain:
+                _fill_in_settings(cell, course, assignment)
+            elif cell.cell_type == "code":
+                cell.source = DATA_IMPORT.sub("", cell.source)
+                if utils.is_locked(cell):
+                    supplied |= analyse(cell.source).binds
+            with naming_the_cell(cell, position, notebook):
+                if is_test(cell) and (checks := _prepare_test(cell, markers, supplied)):
+                    judged[grade_id(cell)] = checks
         setup = []
         if course.settings.of(assignment).data:
             loader = generated.data_cell(course, assignment, resources.get(SIMULATED))
-            setup.append(_locked(generated.DATA_CELL, loader, folded=True))
+            setup.append(_locked_cell(generated.DATA_CELL, loader, folded=True))
         if judged:
-            setup.append(_locked(generated.SELF_CHECK_CELL, "", folded=True))
-            nb.cells.append(v4.new_markdown_cell(generated.CHECKLIST_TEXT, id="psetkit-before-you-submit"))
-            nb.cells.append(_locked(generated.CHECKLIST_CELL, generated.checklist_cell(list(judged))))
+            setup.append(_locked_cell(generated.SELF_CHECK_CELL, "", folded=True))
+            nb.cells.append(v4.new_markdown_cell(generated.CHECKLIST_TEXT, id=generated.CHECKLIST_TEXT_CELL))
+            nb.cells.append(_locked_cell(generated.CHECKLIST_CELL, generated.checklist_cell(list(judged))))
         first_code = next((place for place, cell in enumerate(nb.cells) if cell.cell_type == "code"), 0)
         nb.cells[first_code:first_code] = setup
         if paired:
@@ -130,8 +87,7 @@ class PrepareMaster(NbGraderPreprocessor):  # type: ignore[misc]
         _give_ids(nb)
         if judged:  # Only now, since the self-checks know the cells by their ids.
             every_check = [check for checks in judged.values() for check in checks]
-            layout = layout_of(nb.cells, Markers.of(self.config), every_check)
-            setup[-1].source = generated.self_check_cell(every_check, layout)
+            setup[-1].source = generated.self_check_cell(every_check, layout_of(nb.cells, markers, every_check))
         return nb, resources
 
 
@@ -148,11 +104,7 @@ class SealRelease(NbGraderPreprocessor):  # type: ignore[misc]
         form = resources.get(FORM)
         if form and form > 1:  # Form 1 must stay what went out before there were forms.
             nb.cells.insert(0, v4.new_markdown_cell(f"**Form {form}**", id=generated.FORM_CELL))
-        # An upgrade of psetkit changes the self-check's code, but not the homework.
-        sources = [cell.source for cell in nb.cells if cell.id != generated.SELF_CHECK_CELL]
-        for name, path in support_files(course, assignment).items():
-            sources += [hashlib.sha256(path.read_bytes()).hexdigest()] if is_versioned(name) else []
-        version = hashlib.sha256(json.dumps(sources).encode()).hexdigest()[:8]
+        version = _version(nb, course, assignment)
         kernel = nb.metadata.get("kernelspec", {})
         nb.metadata = NotebookNode(language_info={"name": kernel.get("language", "python")})
         if kernel:
@@ -166,13 +118,35 @@ class SealRelease(NbGraderPreprocessor):  # type: ignore[misc]
         return nb, resources
 
 
+def _prepare_test(cell: NotebookNode, markers: Markers, supplied: set[str]) -> tuple[Check, ...]:
+    """Add to a test cell what students see of it, and return its checks."""
+    checks = declared_checks(cell.source, markers.hidden_tests, points_of(cell))
+    if checks:
+        cell.source += "\n" + generated.self_check_call(grade_id(cell), checks, supplied)
+    elif not markers.hidden_tests.outside(cell.source).strip():
+        # Students delete a cell that looks empty.
+        cell.source = f"{EMPTY_TEST}\n{cell.source}"
+    return checks
+
+
+def _version(release: NotebookNode, course: Course, assignment: str) -> str:
+    """The release's stamp: a digest of its text and its files."""
+    # An upgrade of psetkit changes the self-check's code, but not the homework.
+    sources = [cell.source for cell in release.cells if cell.id != generated.SELF_CHECK_CELL]
+    files = [path for name, path in support_files(course, assignment).items() if is_versioned(name)]
+    digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in files]
+    return _short_digest(json.dumps(sources + digests))
+
+
 def _is_paired(course: Course, resources: Resources) -> bool:
+    """Whether jupytext keeps a copy of this master."""
     names = resources["nbgrader"]
     return is_paired(course, course.folder("source", names["assignment"]) / f"{names['notebook']}.ipynb")
 
 
 def _seal(cell: NotebookNode) -> None:
-    source = WORKING.outside(VARIANTS.outside(RUBRIC.outside(cell.source)))
+    """Take our own regions out of a cell, with any metadata and pictures that students are not meant to get."""
+    source = without_own_regions(cell.source)
     if source != cell.source:
         cell.source = source
         cell.metadata.nbgrader["checksum"] = utils.compute_checksum(cell)
@@ -190,33 +164,36 @@ def _seal(cell: NotebookNode) -> None:
         cell.attachments = shown
 
 
-def _is_marked_by_hand(cell: NotebookNode) -> bool:
-    return bool(utils.is_task(cell) or (utils.is_solution(cell) and utils.is_grade(cell)))
-
-
-def _fill_in(text: str, course: Course, assignment: str) -> str:
+def _fill_in_settings(cell: NotebookNode, course: Course, assignment: str) -> None:
+    """Fill in placeholders such as {{due}}, and keep the text as it was in the cell's metadata."""
     values = {
         "course": course.settings.course.title,
         "points": f"{course.settings.of(assignment).points or 0:g}",
         "due": course.settings.due_in_words(assignment) or "to be announced",
         "cell_seconds": f"{course.limits.cell_seconds:g}",
     }
-    return re.sub(r"\{\{ *(course|points|due|cell_seconds) *\}\}", lambda match: values[match[1]], text)
+    filled = re.sub(rf"\{{\{{ *({'|'.join(values)}) *\}}\}}", lambda match: values[match[1]], cell.source)
+    if filled != cell.source:
+        cell.metadata[BEFORE_SETTINGS], cell.source = cell.source, filled
 
 
-def _locked(name: str, source: str, *, folded: bool = False) -> NotebookNode:
+def _locked_cell(name: str, source: str, *, folded: bool = False) -> NotebookNode:
     nbgrader = {"grade": False, "grade_id": name, "locked": True, "schema_version": 3, "solution": False}
     folding = {"cellView": "form", "jupyter": {"source_hidden": True}} if folded else {}
     return v4.new_code_cell(source, id=name, metadata={"nbgrader": nbgrader, **folding})
 
 
 def _give_ids(nb: NotebookNode) -> None:
-    """Ids that are the same on every release and say nothing of a cell's solution."""
+    """Give each cell an id of its own. A new one is the same on every release, and says nothing of a solution."""
     nb.nbformat_minor = max(nb.nbformat_minor, 5)
     taken: set[str] = set()
     for cell in nb.cells:
-        name = cell.get("id") or hashlib.sha256((grade_id(cell) or cell.source).encode()).hexdigest()[:8]
+        name = cell.get("id") or _short_digest(grade_id(cell) or cell.source)
         while name in taken:
-            name = hashlib.sha256(name.encode()).hexdigest()[:8]
+            name = _short_digest(name)
         cell.id = name
         taken.add(name)
+
+
+def _short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]

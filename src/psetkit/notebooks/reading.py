@@ -10,17 +10,24 @@ from psetkit.course.submissions import Refused
 
 MOST_CELLS = 2000
 MOST_CODE_CHARACTERS = 2_000_000
+GENERATED_CELL = "psetkit-"
+"""How the id starts of a cell that psetkit adds to a release."""
 ADDED_CELL = "psetkit-added-"
 """In a graded notebook, how the id starts of a cell that the student added."""
+
+Attachments = dict[str, dict[str, str]]
+"""The pictures that were pasted into a cell: by name, then by media type."""
 
 
 @dataclass(frozen=True, eq=False)
 class SavedCell:
+    """One cell of a notebook, as it was saved."""
+
     cell_type: str
     source: str
     id: str = ""
     grade_id: str = ""
-    attachments: dict[str, Any] = field(default_factory=dict)
+    attachments: Attachments = field(default_factory=dict)
     ran_cleanly: bool = False
     """The saved notebook shows that the cell ran for the student without an error."""
     outputs: list[dict[str, Any]] = field(default_factory=list)
@@ -33,7 +40,7 @@ class SavedCell:
     @property
     def is_scaffolding(self) -> bool:
         """Whether psetkit put it in the release. In a graded notebook, a student's own cells have ids of ours too."""
-        return (self.grade_id or self.id).startswith("psetkit-") and not self.is_added
+        return (self.grade_id or self.id).startswith(GENERATED_CELL) and not self.is_added
 
     @property
     def can_be_repaired(self) -> bool:
@@ -43,6 +50,8 @@ class SavedCell:
 
 @dataclass(frozen=True)
 class SavedNotebook:
+    """A notebook's cells, with the stamp and the kernel's name from its metadata. Each is empty if missing."""
+
     cells: list[SavedCell]
     assignment: str = ""
     version: str = ""
@@ -59,7 +68,7 @@ class SavedNotebook:
 
 
 def read_notebook(name: str, content: bytes) -> SavedNotebook:
-    """Read a notebook without its schema, which Colab's own files often break."""
+    """Read a notebook, or raise Refused. Its schema is not checked, since Colab's own files often break it."""
     try:
         document = json.loads(content)
     except RecursionError:
@@ -117,21 +126,24 @@ def _read_cell(cell: dict[str, Any]) -> SavedCell:
     )
 
 
-def _mapping(value: Any) -> dict[str, Any]:
+def _mapping(value: object) -> dict[str, Any]:
+    """The value if it is a dict, and otherwise an empty one."""
     return value if isinstance(value, dict) else {}
 
 
-def _lines(value: Any) -> list[str]:
+def _lines(value: object) -> list[str]:
     return [_text(line) for line in value] if isinstance(value, list) else []
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
+    """A string, or a list of them, as one string. Anything else is left out."""
     pieces = value if isinstance(value, list) else [value]
     # JSON can hold half of a surrogate pair, which no file or database can.
     return "".join(piece for piece in pieces if isinstance(piece, str)).encode(errors="replace").decode()
 
 
 def _kind_of(content: bytes) -> str:
+    """What a file that is not JSON seems to be, in words."""
     start = content[:200].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
     kinds = {b"%pdf": "a PDF", b"pk\x03": "a zip file", b"<": "a web page", b"{": "damaged or cut short"}
     if not start:

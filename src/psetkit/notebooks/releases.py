@@ -60,7 +60,7 @@ class Release:
 
     @property
     def draw(self) -> Draw:
-        """With which today's master is to be filled in, to judge those who hold this release."""
+        """The draw with which today's master is to be filled in, to judge those who hold this release."""
         data = {path.removeprefix("data/"): content for path, content in self.files.items() if path.startswith("data/")}
         return Draw(values=self.numbers, files=data, form=self.form)
 
@@ -79,7 +79,7 @@ def all_releases(course: Course, assignment: str) -> list[Release]:
 
 
 def each_release(course: Course, assignment: str) -> Iterator[Release]:
-    """The same, one at a time: there may be thousands of forms."""
+    """Every release that students may hold, one at a time: there may be thousands of forms."""
     known = set()
     for release in map(read_snapshot, snapshot_paths(course, assignment)):
         known.add((release.notebook, release.version))
@@ -94,7 +94,7 @@ def read_release(course: Course, assignment: str, notebook: str, version: str) -
 
 
 def release_stamped(course: Course, assignment: str, version: str) -> Release:
-    """The release that some work was judged by. No other is read."""
+    """The release with this stamp, by which some work was judged. If it has a snapshot, no other is read."""
     if path := next(course.versions_folder(assignment).glob(f"*.{version}.json"), None):
         return read_snapshot(path)
     if release := next((each for each in each_release(course, assignment) if each.version == version), None):
@@ -127,6 +127,7 @@ def current_versions(course: Course, assignment: str) -> dict[int, Versions]:
 
 
 def record_current_forms(course: Course, assignment: str, further_forms: Sequence[Assignment]) -> None:
+    """Write down the latest release of each further form, for `current_versions`."""
     path = course.versions_folder(assignment) / CURRENT_FORMS
     versions = {each.form: {master.name: master.version for master in each.masters} for each in further_forms}
     if versions:
@@ -136,7 +137,7 @@ def record_current_forms(course: Course, assignment: str, further_forms: Sequenc
 
 
 def snapshot_paths(course: Course, assignment: str) -> list[Path]:
-    """Each is named NOTEBOOK.VERSION.json."""
+    """The paths of an assignment's snapshots. Each is named NOTEBOOK.VERSION.json."""
     return sorted(course.versions_folder(assignment).glob("*.json"))
 
 
@@ -145,25 +146,30 @@ def snapshot_path(course: Course, assignment: str, release: Release) -> Path:
 
 
 def write_snapshots(course: Course, assignment: str, releases: Iterable[Release]) -> None:
+    """Store releases with their data. A further form's is packed against a text that it shares."""
     folder = course.versions_folder(assignment)
     write_atomically(folder.parent / ".gitattributes", b"* -text\n")
     stored: dict[bytes, str] = {}
     shared: dict[tuple[str, bool], SharedText] = {}
     for release in releases:
-        for content in (each for each in release.files.values() if each not in stored):
-            stored[content] = hashlib.sha256(content).hexdigest()
-            write_atomically(folder / "files" / stored[content], content)
+        for content in release.files.values():
+            if content not in stored:
+                stored[content] = hashlib.sha256(content).hexdigest()
+                write_atomically(folder / "files" / stored[content], content)
         path = snapshot_path(course, assignment, release)
         if release.new_problems:
             write_atomically(path.with_suffix(NEW_PROBLEMS), "\n".join(sorted(release.new_problems)).encode())
         else:
             path.with_suffix(NEW_PROBLEMS).unlink(missing_ok=True)
         text = _as_json(release, {name: stored[content] for name, content in release.files.items()})
+        if release.form == 1:
+            write_atomically(path, text.encode())
+            continue
         kind = (release.notebook, bool(release.corrections))
-        if release.form > 1 and kind not in shared:
+        if kind not in shared:
             shared[kind] = SharedText(text)
             write_atomically(folder / SHARED / shared[kind].sha256, text.encode())
-        write_atomically(path, shared[kind].pack(text) if release.form > 1 else text.encode())
+        write_atomically(path, shared[kind].pack(text))
     if shared:
         in_use = {json.loads(path.read_bytes()).get(SHARED) for path in snapshot_paths(course, assignment)}
         for unused in (path for path in (folder / SHARED).iterdir() if path.name not in in_use):
@@ -171,12 +177,16 @@ def write_snapshots(course: Course, assignment: str, releases: Iterable[Release]
 
 
 def keep_new_snapshots(course: Course, forms: Sequence[Assignment]) -> None:
-    """For what goes out without `psetkit release`, since nothing else would tell which numbers a student had."""
+    """Store a snapshot of each form that has none yet.
+
+    This is for what goes out without `psetkit release`, since nothing else would tell which numbers a student had.
+    """
     name, releases = forms[0].name, (release_of(master, form) for form in forms for master in form.masters)
     write_snapshots(course, name, [each for each in releases if not snapshot_path(course, name, each).exists()])
 
 
 def _as_json(release: Release, hashes: dict[str, str]) -> str:
+    """A snapshot's text. Its files are named by their hashes, and its new problems are kept in a file beside it."""
     record = vars(release) | {"files": hashes, "format": FORMAT_VERSION}
     del record["new_problems"]
     if not release.numbers:
@@ -187,19 +197,21 @@ def _as_json(release: Release, hashes: dict[str, str]) -> str:
 
 
 def _stored(folder: Path, sha256: str) -> bytes:
-    """A file that is named by its hash. Forms share theirs, so it is read again only once it has been written again."""
+    """Read a file that is named by its hash. Forms share theirs, so it is cached until it is written again."""
     status = (folder / sha256).stat()
     return _verified(folder / sha256, status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(maxsize=32)
 def _verified(path: Path, modified: int, size: int) -> bytes:
+    """A file's content, checked against its name. `modified` and `size` are only the cache's key."""
     if hashlib.sha256(content := path.read_bytes()).hexdigest() != path.name:
         raise ValueError(f"{path} is damaged")
     return content
 
 
 def read_snapshot(path: Path) -> Release:
+    """The release that a snapshot holds, with its data and its list of new problems."""
     try:
         record = unpacked(path.read_bytes(), partial(_stored, path.parent / SHARED))
         files = {name: _stored(path.parent / "files", sha256) for name, sha256 in record["files"].items()}

@@ -21,7 +21,7 @@ NEARLY_IDENTICAL = 0.8
 
 _NEIGHBOURS = 8
 """How many of its most similar answers each answer is linked to."""
-_BLOCK = 250_000
+_MOST_SIMILARITIES_HELD = 250_000
 """How many similarities are held in memory at once."""
 _COMMON_SHARE = 0.04
 """Phrases that more of the answers than this have are quicker to multiply in a dense matrix."""
@@ -35,7 +35,7 @@ class Similarity(Generic[Id]):
     """
 
     def __init__(self, answers: Mapping[Id, Sequence[Passage]], supplied: Sequence[Passage] = ()) -> None:
-        """Leaves out the phrases of `supplied`."""
+        """Index the answers by their phrases, leaving out those of `supplied`."""
         self._ids = list(answers)
         self._place = {id_: place for place, id_ in enumerate(self._ids)}
         given_names = names_in(supplied)
@@ -101,6 +101,7 @@ class Similarity(Generic[Id]):
 
     @cached_property
     def _links(self) -> list[tuple[int, int, float]]:
+        """Each answer's place with those of its nearest neighbours, and their similarity, the highest first."""
         links = {}
         for places, rows in self._blocks():
             each_row = np.arange(len(places))
@@ -113,8 +114,9 @@ class Similarity(Generic[Id]):
         return sorted(((*pair, similarity) for pair, similarity in links.items()), key=lambda link: (-link[2], link))
 
     def _blocks(self) -> Iterator[tuple[list[int], NDArray[np.float32]]]:
+        """The rows of all the answers, a few at a time, each time with their places."""
         total = len(self._ids)
-        step = max(1, _BLOCK // max(total, 1))
+        step = max(1, _MOST_SIMILARITIES_HELD // max(total, 1))
         for start in range(0, total, step):
             places = list(range(start, min(start + step, total)))
             yield places, self._rows(places)

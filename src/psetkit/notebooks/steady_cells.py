@@ -10,18 +10,19 @@ from nbgrader import utils
 
 from psetkit.course.folder import Course
 from psetkit.course.paired_copies import is_dropped, trimmed
+from psetkit.notebooks.reading import GENERATED_CELL
 
-Node = dict[str, Any]
+CellJson = dict[str, Any]
 
 
 def tidy(notebook: NotebookNode) -> None:
-    """Take out what jupytext may not bring back."""
+    """Take out the cells and the blank edges that jupytext may not bring back."""
     notebook.cells = [cell for cell in notebook.cells if not is_dropped(cell)]
     for cell in notebook.cells:
         cell.source = trimmed(cell.source)
 
 
-def released_cells(course: Course, assignment: str, notebook: str) -> list[list[Node]]:
+def released_cells(course: Course, assignment: str, notebook: str) -> list[list[CellJson]]:
     """The cells of each release of a notebook, the present one first. A damaged one is reported elsewhere."""
     releases = []
     snapshots = sorted(course.versions_folder(assignment).glob("*.json"))
@@ -34,7 +35,7 @@ def released_cells(course: Course, assignment: str, notebook: str) -> list[list[
     return releases
 
 
-def take_released_ids(notebook: NotebookNode, releases: Sequence[list[Node]]) -> None:
+def take_released_ids(notebook: NotebookNode, releases: Sequence[list[CellJson]]) -> None:
     """Give each cell the id that it was released under. A new cell is left with none."""
     by_identity: dict[tuple[str, int], str] = {}
     for cells in releases:
@@ -42,11 +43,11 @@ def take_released_ids(notebook: NotebookNode, releases: Sequence[list[Node]]) ->
             by_identity.setdefault(identity, cell["id"])
     for identity, cell in zip(_identities(notebook.cells), notebook.cells, strict=True):
         own = cell.get("id", "")
-        if not own.startswith("psetkit-"):
+        if not own.startswith(GENERATED_CELL):
             cell.id = by_identity.get(identity) or (own if own in by_identity.values() else "")
 
 
-def take_released_texts(notebook: NotebookNode, releases: Sequence[list[Node]]) -> None:
+def take_released_texts(notebook: NotebookNode, releases: Sequence[list[CellJson]]) -> None:
     """Put back the blank edges that cells were released with, so that pairing a master makes no new version."""
     texts = {(cell["id"], trimmed(cell["source"])): cell["source"] for cells in releases[::-1] for cell in cells}
     for cell in notebook.cells:
@@ -57,7 +58,7 @@ def take_released_texts(notebook: NotebookNode, releases: Sequence[list[Node]]) 
                 cell.metadata.nbgrader["checksum"] = utils.compute_checksum(cell)
 
 
-def _identities(cells: Sequence[Node]) -> Iterator[tuple[str, int]]:
+def _identities(cells: Sequence[CellJson]) -> Iterator[tuple[str, int]]:
     """Each cell's name in nbgrader, or else its text, with the number of cells before it that have the same."""
     names: list[str] = []
     for cell in cells:

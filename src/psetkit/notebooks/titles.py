@@ -31,6 +31,8 @@ _MADE_UP_ID = re.compile(r"cell-[0-9a-f]{8,}")
 
 @dataclass(frozen=True)
 class Title:
+    """What people are told that a question is called."""
+
     text: str
     """Such as "2.3 (c) Update the rate". No two in an assignment are the same."""
     problem: str
@@ -45,13 +47,13 @@ class _Label:
     words: str
     text: str
     level: int = 0
-    """Of a heading; 0 for a prompt."""
+    """A heading's level; 0 for a prompt."""
     has_points: bool = False
 
 
 @dataclass(frozen=True)
 class _Surroundings:
-    """Where a question stands in its notebook."""
+    """A question, with the headings and the prompt above it."""
 
     master: Master
     cell: MasterCell
@@ -83,13 +85,15 @@ def with_titles(master: Master) -> Master:
         if cell.is_question:
             text = called[master.path_of(cell)].text
             question = "" if text == cell.name else text
-            test = question if cell.role is Role.TEST else test
-        cells.append(replace(cell, question_title=test if cell.role is Role.ANSWER and cell.is_code else question))
+            if cell.role is Role.TEST:
+                test = question
+        is_tested = cell.role is Role.ANSWER and cell.is_code
+        cells.append(replace(cell, question_title=test if is_tested else question))
     return replace(master, cells=tuple(reversed(cells)))
 
 
 def _places(master: Master) -> Iterator[_Surroundings]:
-    # Only released text is read, so a title gives nothing away.
+    """The surroundings of each question. Only released text is read, so a title gives nothing away."""
     prose = [cell for cell in master.cells if cell.role in (Role.TEXT, Role.TASK) and cell.cell_type == "markdown"]
     labels = {cell: list(_labels(cell.released)) for cell in prose if not cell.is_generated}
     own = _notebook_heading([label for found in labels.values() for label in found if label.level])
@@ -126,10 +130,13 @@ def _notebook_heading(headings: Sequence[_Label]) -> _Label | None:
 def _prompt(leads: Sequence[_Label]) -> _Label | None:
     """Which of the leads above an answer asks for it. Several that state no points are only a list."""
     with_points = [lead for lead in leads if lead.has_points]
-    return with_points[-1] if with_points else leads[0] if len(leads) == 1 else None
+    if with_points:
+        return with_points[-1]
+    return leads[0] if len(leads) == 1 else None
 
 
 def _labels(markdown: str) -> Iterator[_Label]:
+    """The headings and leads in a cell's Markdown, in order."""
     tokens = _MARKDOWN.parse(markdown)
     for opening, inline in pairwise(tokens):
         if opening.type == "heading_open":
@@ -147,7 +154,8 @@ def _lead(paragraph: Sequence[Token]) -> _Label | None:
     bold_end = next((place for place, token in enumerate(parts) if token.type == "strong_close"), 0)
     if parts and parts[0].type == "strong_open":
         bold, rest = _plain(parts[:bold_end]), _plain(parts[bold_end:])
-        lead = _label(bold + (" " + points[0] if (points := _POINTS.match(rest)) else ""))
+        points = _POINTS.match(rest)
+        lead = _label(f"{bold} {points[0]}" if points else bold)
         if len(lead.words) > LONGEST_LABEL:
             return replace(lead, words="", text=lead.number) if lead.number else None
         return lead if lead.number or (lead.has_points and lead.words) else None
@@ -160,6 +168,7 @@ def _lead(paragraph: Sequence[Token]) -> _Label | None:
 
 
 def _label(text: str) -> _Label:
+    """Split the text of a heading or lead into its number and its words."""
     bare = _POINTS.sub("", text).strip().rstrip(".:")
     number = _NUMBER.match(f"{bare}." if len(bare) == 1 else bare)
     words = bare[number.end() :] if number else bare
@@ -167,11 +176,13 @@ def _label(text: str) -> _Label:
 
 
 def _plain(tokens: Sequence[Token]) -> str:
+    """The text that Markdown's tokens show, on one line."""
     shown = (" " if each.type == "softbreak" else each.content for each in tokens if each.type != "html_inline")
     return " ".join("".join(shown).split())
 
 
 def _text(place: _Surroundings, places: Sequence[_Surroundings]) -> str:
+    """A question's title, before it is told apart from any that are the same."""
     heading, prompt = place.headings[-1] if place.headings else None, place.prompt
     if prompt and prompt.number:
         around = heading or place.notebook_heading
@@ -181,8 +192,10 @@ def _text(place: _Surroundings, places: Sequence[_Surroundings]) -> str:
         words = prompt.words or (around.words if around else "")
         return f"{number}{'.' if words and number.isdigit() else ''} {words}".strip()
     if heading is None:
-        if prompt or not _MADE_UP_ID.fullmatch(place.cell.name):
-            return prompt.text if prompt else place.cell.name
+        if prompt:
+            return prompt.text
+        if not _MADE_UP_ID.fullmatch(place.cell.name):
+            return place.cell.name
         return f"Question {place.master.questions.index(place.cell) + 1}"
     is_alone = not any(each is not place and each.headings and each.headings[-1] is heading for each in places)
     if prompt is None or is_alone:
@@ -198,6 +211,7 @@ def _includes(number: str, outer: str) -> bool:
 
 
 def _problem(place: _Surroundings, *, several_notebooks: bool) -> str:
+    """What `Title.problem` holds."""
     outermost = place.headings[0].text if place.headings else ""
     return ": ".join(filter(None, [place.master.name if several_notebooks else "", outermost]))
 
@@ -205,6 +219,7 @@ def _problem(place: _Surroundings, *, several_notebooks: bool) -> str:
 def _where_alike(
     told_apart: Callable[[str, list[_Surroundings]], list[str]], texts: list[str], places: Sequence[_Surroundings]
 ) -> list[str]:
+    """The titles, with each group of equal ones replaced by what `told_apart` makes of it."""
     alike = defaultdict(list)
     for position, text in enumerate(texts):
         alike[text].append(position)
@@ -216,6 +231,7 @@ def _where_alike(
 
 
 def _with_outer_heading(text: str, alike: list[_Surroundings]) -> list[str]:
+    """Put the outer headings before each title, if they differ."""
     outer = [", ".join(each.number or each.text for each in place.headings[:-1]) for place in alike]
     return [f"{each}, {text}" if each and len(set(outer)) > 1 else text for each in outer]
 
@@ -233,4 +249,5 @@ def _with_words_of_id(text: str, alike: list[_Surroundings]) -> list[str]:
 
 
 def _with_count(text: str, alike: list[_Surroundings]) -> list[str]:
+    """Number the titles, as in "(1 of 2)"."""
     return [f"{text} ({count} of {len(alike)})" for count in range(1, len(alike) + 1)]

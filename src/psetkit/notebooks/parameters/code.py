@@ -22,6 +22,7 @@ _RAISED = re.compile(r" *(\^|\*\*)")
 
 
 def reference_to(given: Given) -> re.Pattern[str]:
+    """A pattern for `given.name` in code."""
     return re.compile(rf"(?<![\w.]){given.variable}\.(?P<name>[^\W\d]\w*)")
 
 
@@ -32,6 +33,7 @@ def names_used(source: str, given: Given) -> set[str]:
 
 
 def fill_code(source: str, given: Given) -> str:
+    """The code with the parameters' values in it, in its comments and strings too."""
     return _between_and_within(
         source, COMMENT_OR_STRING, lambda code: _fill_bare(code, given), lambda found: _fill_quoted(found, given)
     )
@@ -40,6 +42,7 @@ def fill_code(source: str, given: Given) -> str:
 def _between_and_within(
     text: str, pattern: re.Pattern[str], between: Callable[[str], str], within: Callable[[re.Match[str]], str]
 ) -> str:
+    """The text with `within` applied to each match of the pattern, and `between` to all the rest."""
     pieces, position = [], 0
     for found in pattern.finditer(text):
         pieces += [between(text[position : found.start()]), within(found)]
@@ -66,6 +69,7 @@ def _fill_bare(code: str, given: Given, *, quote: str = "") -> str:
 
 
 def _fill_quoted(found: re.Match[str], given: Given) -> str:
+    """Fill one comment or string."""
     if found["comment"]:
         return fill_prose(found[0], given)
     prefix, quote = found["prefix"] or "", found["long"] or found["quote"]
@@ -75,12 +79,17 @@ def _fill_quoted(found: re.Match[str], given: Given) -> str:
     elif reference_to(given).search(body):
         body = _FIELD.sub(lambda field: _fill_field(field, given, quote), body)
         if not any(field["field"] for field in _FIELD.finditer(body)):
-            prefix, body = re.sub("[fF]", "", prefix), _FIELD.sub(lambda field: field[0][0], body)
+            # No field is left, so it becomes a plain string, whose braces are not doubled.
+            prefix = re.sub("[fF]", "", prefix)
+            body = _FIELD.sub(lambda braces: braces[0][0], body)
     return f"{prefix}{quote}{body}{quote}"
 
 
 def _fill_field(found: re.Match[str], given: Given, quote: str) -> str:
-    """A field of an f-string that is just a parameter becomes text, so that a formula reads as if it were typed."""
+    """Fill one field of an f-string.
+
+    A field that is just a parameter becomes text, so that a formula reads as if it were typed.
+    """
     if not found["field"]:
         return found[0]
     expression, _, spec = found["field"].partition(":")

@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import re
-import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout, suppress
@@ -17,13 +16,16 @@ from psetkit.course import settings
 from psetkit.course.data import verified_data
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.notebooks.code import line_that_raised
 from psetkit.notebooks.parameters.declaring import CHOOSER, Chooser, Parameters, Sampler, declared_by
 from psetkit.notebooks.parameters.draws import Draw
 from psetkit.notebooks.parameters.values import ParameterError, Value
 
 MOST_TRIES = 2000
 TRIES_OF_A_GROUP = 100
-"""After so many, the parameters above a group may have left it no way to meet its conditions."""
+"""After so many, the draw starts again: the parameters above a group may have left it no way to meet its conditions."""
+_LONGEST_VALUE_SHOWN = 60
+_LONGEST_LINE_SHOWN = 90
 
 _DECLARES = re.compile(r"^[^#\n]*(from psetkit import (\([^)]*|.*)\bParameters\b|\bpsetkit\.Parameters\()", re.M)
 _FILE_NAME = "<parameters>"
@@ -48,7 +50,7 @@ class Numbers:
     """A draw, with all that the declarations compute from it."""
 
     draw: Draw
-    """With every parameter and simulated file that is declared."""
+    """It has every parameter and simulated file that is declared."""
     given: dict[str, Given]
     """By the master's name."""
     unmet: tuple[str, ...] = field(default=(), compare=False)
@@ -58,7 +60,7 @@ class Numbers:
 
 
 class Declarations:
-    """Those of an assignment's masters. Masters that declare the same name share its value."""
+    """The cells that declare an assignment's parameters. Masters that declare the same name share its value."""
 
     def __init__(self, course: Course, assignment: str) -> None:
         self._course, self._assignment = course, assignment
@@ -111,6 +113,7 @@ class Declarations:
         )
 
     def _run(self, chooser: "_RecordingChooser") -> dict[str, Given]:
+        """Run each master's declaration, with the chooser giving the parameters their values."""
         given, token = {}, CHOOSER.set(chooser)
         try:
             for master, source in self.sources.items():
@@ -130,8 +133,10 @@ class Declarations:
         return given
 
     def _explained(self, error: Exception, chooser: "_RecordingChooser") -> PsetkitError:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == _FILE_NAME]
-        line = error.lineno if isinstance(error, SyntaxError) and not lines else lines[0] if lines else None
+        """An error in a declaration as a message for its author."""
+        line = line_that_raised(error, _FILE_NAME)
+        if line is None and isinstance(error, SyntaxError):
+            line = error.lineno
         place = f", in `{self._line(chooser.master, line)}`" if line else ""
         kind = "" if isinstance(error, ParameterError | PsetkitError | AttributeError) else f"{type(error).__name__}: "
         text = f"{chooser.master}.ipynb, parameters{place}: {kind}{str(error).rstrip('.')}"
@@ -143,12 +148,19 @@ class Declarations:
         return PsetkitError(text)
 
     def _line(self, master: str, line: int) -> str:
-        return "".join(self.sources[master].split("\n")[line - 1 : line]).strip()[:90]
+        """The text of a line of a master's declaration, for a message."""
+        return "".join(self.sources[master].split("\n")[line - 1 : line]).strip()[:_LONGEST_LINE_SHOWN]
 
 
 def in_words(values: dict[str, str], simulated: Iterable[str] = ()) -> str:
-    each = [f"{name} = {text if len(text) < 60 else text[:56] + ' ...'}" for name, text in values.items()]
-    return ", ".join([*each, *(f"a new {name}" for name in simulated)]) or "none that vary"
+    """A draw's values and simulated files, listed for a message."""
+    assignments = [f"{name} = {_cut_short(text)}" for name, text in values.items()]
+    return ", ".join([*assignments, *(f"a new {name}" for name in simulated)]) or "none that vary"
+
+
+def _cut_short(text: str) -> str:
+    ending = " ..."
+    return text if len(text) < _LONGEST_VALUE_SHOWN else text[: _LONGEST_VALUE_SHOWN - len(ending)] + ending
 
 
 @lru_cache(maxsize=16)
@@ -157,16 +169,19 @@ def _compiled(source: str) -> CodeType:
 
 
 def _declaration_in(file: str, content: bytes) -> str:
+    """The source of the cell that declares a master's parameters; empty if it has none."""
     cells = []
     with suppress(ValueError, LookupError, TypeError):  # Loading the master will say what is wrong with it.
         everything = json.loads(content)["cells"] if b"Parameters" in content else []
         cells = [cell for cell in everything if is_declaration(cell["cell_type"], "".join(cell["source"]))]
+    if not cells:
+        return ""
     if len(cells) > 1:
         raise PsetkitError(f"{file}: {len(cells)} cells import Parameters. Declare all of them in one.")
-    flags = cells[0].get("metadata", {}).get("nbgrader", {}) if cells else {}
+    flags = cells[0].get("metadata", {}).get("nbgrader", {})
     if flags.get("grade") or flags.get("solution") or flags.get("task"):
         raise PsetkitError(f"{file}, cell {flags.get('grade_id')}: declare the parameters in a cell of their own.")
-    return "".join(cells[0]["source"]) if cells else ""
+    return "".join(cells[0]["source"])
 
 
 class _Unmet(BaseException):
@@ -174,7 +189,7 @@ class _Unmet(BaseException):
 
 
 class _RecordingChooser(Chooser):
-    """Keeps what it has chosen."""
+    """A chooser that keeps the values and files that it has chosen, and the conditions that they break."""
 
     is_drawn = True
 
@@ -186,6 +201,7 @@ class _RecordingChooser(Chooser):
         self.unmet: list[tuple[str, int]] = []
 
     def _keep(self, name: str, text: str) -> Value:
+        """Record a parameter's literal, unless another master has, and return the recorded value."""
         value: Value = ast.literal_eval(self.values.setdefault(name, text))
         return value
 
@@ -199,6 +215,8 @@ class _RecordingChooser(Chooser):
 
 
 class _KnownValues(_RecordingChooser):
+    """Chooses the values of a draw that was made before, and the master's own for what that lacks."""
+
     def __init__(self, course: Course, assignment: str, draw: Draw) -> None:
         super().__init__(course, assignment)
         self._draw, self.is_drawn = draw, bool(draw.values)
@@ -228,7 +246,9 @@ class _KnownValues(_RecordingChooser):
 
 
 class _NewValues(_RecordingChooser):
-    """A group is the parameters between one run of conditions and the next. Only the group that fails is drawn again,
+    """Draws new values, a group at a time.
+
+    A group is the parameters between one run of conditions and the next. Only the group that fails is drawn again,
     or the chance of meeting every condition would shrink with each problem in the assignment.
     """
 
@@ -251,7 +271,9 @@ class _NewValues(_RecordingChooser):
             raise _Unmet
 
     def _seed(self, name: str) -> int:
-        self.group += self._after_a_condition
+        """The seed for a parameter or a file, which changes each time that its group is drawn again."""
+        if self._after_a_condition:
+            self.group += 1
         self._after_a_condition = False
         identity = json.dumps([self._assignment, *self._identity, self._rounds[self.group], name])
         return int.from_bytes(hashlib.sha256(identity.encode()).digest()[:16])

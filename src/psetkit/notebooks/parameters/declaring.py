@@ -31,9 +31,11 @@ class Chooser:
     """Says what value each parameter takes. This one gives the master's own, as in the author's Jupyter."""
 
     def value(self, name: str, own: Value, sample: Sampler, was: str) -> Value:
+        """The value of a parameter. `was` is any name that it had before."""
         return own
 
     def file(self, name: str, simulate: Callable[[int], bytes]) -> bytes:
+        """The content of a simulated data file. The master's own copy is written if there is none yet."""
         path = course_around(Path.cwd()).root / "data" / name
         if path.exists():
             return data_file(name).read_bytes()
@@ -45,7 +47,7 @@ class Chooser:
         return content
 
     def condition(self, holds: bool, line: int) -> None:
-        """Conditions are for new draws. The master's own values need not meet them."""
+        """Note whether the condition on a line holds. The master's own values need not meet any."""
 
 
 @dataclass
@@ -82,7 +84,8 @@ class Parameters:
         was: str = "",
     ) -> None:
         """Declare a parameter, with the master's `own` value and one way of drawing others."""
-        if [among is None, between is None, by is None].count(False) != 1 or (step is not None and between is None):
+        ways = [way for way in (among, between, by) if way is not None]
+        if len(ways) != 1 or (step is not None and between is None):
             raise ParameterError(f"give `{name}` one of among=[...], between=(low, high) with its step=, or by=")
         if isinstance(among, str | set | frozenset | dict):
             raise ParameterError(f"among= takes a list or a range of the values of `{name}`")
@@ -140,11 +143,12 @@ class Parameters:
 
 
 def declared_by(parameters: Parameters) -> Declared:
+    """What has been declared on the object. It is not a method, whose name no parameter could then have."""
     return parameters._declared
 
 
 def _generator(seed: int) -> np.random.RandomState:
-    """NumPy keeps this generator's numbers the same in every version, which it does not promise of `default_rng`."""
+    """A generator whose numbers NumPy keeps the same in every version, as it does not promise of `default_rng`."""
     return np.random.RandomState(seed % 2**32)
 
 
@@ -161,7 +165,7 @@ def _stepped(between: tuple[float, float], step: float | None, seed: int, own: V
 
 
 def _as_bytes(content: Mapping[str, Sequence[object]] | str | bytes) -> bytes:
-    """Columns become CSV, written here so that no library's version changes a byte."""
+    """A simulation's result as a file. Columns become CSV, written here so that no library's version changes it."""
     if isinstance(content, str | bytes):
         return content.encode() if isinstance(content, str) else content
     if not hasattr(content, "keys"):

@@ -14,7 +14,10 @@ from psetkit.errors import PsetkitError
 
 @dataclass(frozen=True)
 class Draw:
-    """A parameter or a file that it lacks is the master's own, so an empty draw gives the master as it is written."""
+    """One set of values for an assignment's parameters, with its simulated data.
+
+    A parameter or a file that it lacks is the master's own, so an empty draw gives the master as it is written.
+    """
 
     label: str = ""
     """What it was drawn for, such as a term's NUMBERS. Empty for the master's own values."""
@@ -26,7 +29,7 @@ class Draw:
 
     @property
     def identity(self) -> tuple[str, str]:
-        """Equal for two draws that have the same numbers and data."""
+        """A value that is equal for two draws that have the same numbers and data."""
         return repr(sorted(self.values.items())), digest_of(self.files)
 
 
@@ -38,6 +41,8 @@ class _RecordedDraw(BaseModel):
 
 
 class _DrawsFile(BaseModel):
+    """What numbers.draws holds: the term's draws by their labels, and the label of the one in use."""
+
     latest: str = ""
     draws: dict[str, _RecordedDraw] = {}
 
@@ -58,6 +63,7 @@ def latest_draw(course: Course, assignment: str) -> Draw:
 
 
 def recorded_draw(course: Course, assignment: str, label: str) -> Draw | None:
+    """The draw that was released under this label, if one was."""
     recorded = _read(course, assignment).draws.get(label)
     return _with_files(course, assignment, label, recorded) if recorded else None
 
@@ -69,6 +75,7 @@ def recorded_draws(course: Course, assignment: str) -> dict[str, Draw]:
 
 
 def _with_files(course: Course, assignment: str, label: str, recorded: _RecordedDraw) -> Draw:
+    """A recorded draw, with its simulated files read and checked."""
     files = {}
     for name, sha256 in recorded.files.items():
         path = course.versions_folder(assignment) / "files" / sha256
@@ -84,7 +91,9 @@ def record_draw(course: Course, assignment: str, draw: Draw, further_forms: Sequ
     if not (draw.label or record.latest or further_forms):
         return
     record.latest = draw.label
-    for each in (draw, *further_forms) if draw.label else further_forms:
+    # The master's own values have no label, and need no record.
+    draws = [draw, *further_forms] if draw.label else further_forms
+    for each in draws:
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in each.files.items()}
         for name, sha256 in hashes.items():
             write_atomically(folder / "files" / sha256, each.files[name])

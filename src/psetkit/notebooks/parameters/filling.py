@@ -9,12 +9,14 @@ from nbformat import NotebookNode
 from nbgrader import utils
 
 from psetkit.errors import PsetkitError
+from psetkit.notebooks.cell_faults import naming_the_cell
+from psetkit.notebooks.cell_kinds import points_of
 from psetkit.notebooks.declared_checks import declared_checks
 from psetkit.notebooks.parameters.code import fill_code, names_used
 from psetkit.notebooks.parameters.declarations import Given, Numbers, is_declaration
 from psetkit.notebooks.parameters.prose import fill_prose, names_in
 from psetkit.notebooks.parameters.values import ParameterError, Value
-from psetkit.notebooks.preprocessors import FORM, SIMULATED, Resources, naming
+from psetkit.notebooks.preprocessors import FORM, SIMULATED, Resources
 from psetkit.notebooks.regions import (
     RUBRIC,
     VARIANTS,
@@ -33,14 +35,14 @@ FIXED = re.compile(r"\n?[ \t]*(?:<!-- *fixed:(?P<in_text>[^>]*)-->|# *fixed:(?P<
 
 def fill_in(document: NotebookNode, resources: Resources, numbers: Numbers, markers: Markers) -> None:
     """Take out the declaration, and fill in every other cell. Ends in an error that names each faulty one."""
-    resources[SIMULATED], notebook = numbers.draw.files, resources["nbgrader"]["notebook"]
-    resources[FORM] = numbers.draw.form
+    notebook = resources["nbgrader"]["notebook"]
+    resources[SIMULATED], resources[FORM] = numbers.draw.files, numbers.draw.form
     # Beside a master with parameters, one that uses them without declaring them must not go out unfilled.
     given = numbers.given.get(notebook) or Given(next(iter(numbers.given.values())).variable, {}, frozenset())
     faults = []
     for position, cell in enumerate(document.cells):
         try:
-            with naming(cell, position, notebook):
+            with naming_the_cell(cell, position, notebook):
                 if not is_declaration(cell.cell_type, cell.source):
                     _fill_cell(cell, given, markers)
         except PsetkitError as error:
@@ -51,25 +53,29 @@ def fill_in(document: NotebookNode, resources: Resources, numbers: Numbers, mark
 
 
 def _fill_cell(cell: NotebookNode, given: Given, markers: Markers) -> None:
+    """Fill in one cell, and keep its template in its metadata. Refuse if students would see a hidden value."""
     template = FIXED.sub("", cell.source)
     template = template if cell.source.startswith("\n") else template.lstrip("\n")
     is_code = cell.cell_type == "code"
     try:
-        filled = _with_variants(template, given, markers) if is_code else fill_prose(template, given)
-        if filled != template:
-            for place, name in _hidden_values_shown(cell, template, given, markers):
-                raise ParameterError(
-                    f"`{name}` is hidden, since it may be an answer, but {place} would show it. If students may see "
-                    f"it, declare it with {given.variable}.show({name}=...), or without hidden=True"
-                )
+        filled = _fill_code_and_variants(template, given, markers) if is_code else fill_prose(template, given)
+        if filled != template and (shown := next(_hidden_values_shown(cell, template, given, markers), None)):
+            place, name = shown
+            raise ParameterError(
+                f"`{name}` is hidden, since it may be an answer, but {place} would show it. If students may see "
+                f"it, declare it with {given.variable}.show({name}=...), or without hidden=True"
+            )
     except ParameterError as error:
         raise RegionError(str(error)) from None
     if filled != cell.source:
         cell.metadata[TEMPLATE], cell.source = cell.source, filled
 
 
-def _with_variants(template: str, given: Given, markers: Markers) -> str:
-    """A variant's edits are made before its numbers go in: once `given.a` is 3, it cannot be told from another 3."""
+def _fill_code_and_variants(template: str, given: Given, markers: Markers) -> str:
+    """Fill in a cell's code, and write each of its variants out in full.
+
+    A variant's edits are made before its numbers go in: once `given.a` is 3, it cannot be told from another 3.
+    """
     if VARIANTS.begin not in template or not names_used(template, given):
         return fill_code(template, given)
     rewritten = []
@@ -103,24 +109,26 @@ def _hidden_values_shown(
     yield from (("a hint", name) for name in hidden_in("\n".join(hints), is_code=False))
     for_students = "\n".join(f"{item.text}\n{item.missed}" for item in read_rubric(template))
     yield from (("a rubric, outside its `Note:` lines,", name) for name in hidden_in(for_students, is_code=False))
-    for name in hidden_in(template, is_code=True) if markers.hidden_tests.begin in template else ():
-        other = replace(given, values=given.values | {name: _another(given.values[name])})
-        points = cell.metadata.get("nbgrader", {}).get("points", 0)
+    if markers.hidden_tests.begin not in template:
+        return
+
+    def seen_of_checks(values: Given) -> str:
+        checks = declared_checks(fill_code(template, values), markers.hidden_tests, points_of(cell))
+        return repr([(check.form(), check.label) for check in checks])
+
+    for name in hidden_in(template, is_code=True):
+        other = replace(given, values=given.values | {name: _nudged(given.values[name])})
         with suppress(RegionError, ParameterError):  # A faulty check is reported later.
-            first, second = (
-                repr([(check.form(), check.label) for check in declared_checks(source, markers.hidden_tests, points)])
-                for source in (fill_code(template, given), fill_code(template, other))
-            )
-            if first != second:
+            if seen_of_checks(given) != seen_of_checks(other):
                 yield "the self-check or a check's label", name
 
 
-def _another(value: Value) -> Value:
+def _nudged(value: Value) -> Value:
     """A value of the same kind that differs in every part, though by little, so that a check can still take it."""
     if isinstance(value, list | tuple):
-        return type(value)(map(_another, value))
+        return type(value)(map(_nudged, value))
     if isinstance(value, dict):
-        return {key: _another(each) for key, each in value.items()}
+        return {key: _nudged(each) for key, each in value.items()}
     if isinstance(value, float):
         return value * 1.01 or 0.01
     if isinstance(value, bool) or value is None:

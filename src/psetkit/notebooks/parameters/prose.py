@@ -29,6 +29,7 @@ def names_in(text: str) -> set[str]:
 
 
 def fill_prose(text: str, given: Given) -> str:
+    """The text with each placeholder filled in as suits its place: a sentence, a formula or quoted code."""
     stretches = list(formulas_and_code(text)) if "{{" in text else []
 
     def fill(found: re.Match[str]) -> str:
@@ -68,13 +69,16 @@ def as_operand(value: Value, before: str, after: str) -> str:
 
 
 def _in_mathematics(shown: str, before: str, after: str, *, is_number: bool) -> str:
+    """A written value with the brackets or braces that it needs at this place in a formula."""
     before = _SPACING.sub("", before)
     is_raised = bool(re.match(r"\s*[\^!]", after))
     if is_number and shown.startswith("-"):
         needs_brackets = is_raised or not _OPENING.search(before)
     elif is_number and "/" in shown:
         is_factor = re.match(r"\s*(\\[,; ])?\s*([a-zA-Z(]|\\(?!right|\\|cdot|times))", after)
-        needs_brackets = is_raised or before.endswith("/") or bool(is_factor and not _OPENING.match(_token(after)))
+        needs_brackets = (
+            is_raised or before.endswith("/") or bool(is_factor and not _OPENING.match(_first_token(after)))
+        )
     else:
         needs_brackets = is_number and "times" in shown and (is_raised or before.endswith("/"))
     shown = f"({shown})" if needs_brackets else shown
@@ -83,17 +87,22 @@ def _in_mathematics(shown: str, before: str, after: str, *, is_number: bool) -> 
     return f"{{{shown}}}" if is_argument and (is_number or not re.search("[&,]", shown)) else shown
 
 
-def _token(text: str) -> str:
+def _first_token(text: str) -> str:
+    """The LaTeX command or the character that a text starts with."""
     return "".join(re.findall(r"^\s*(\\[a-zA-Z]+|.)", text))
 
 
 def _takes_no_argument(before: str) -> bool:
+    """Whether LaTeX ends in an operator or the start of an environment."""
     operator = r"\\([lg]eq?|neq?|approx|sim|propto|to|in|mid|cdot|times|pm|q?quad)"
     return bool(re.search(rf"({operator}|\\begin\{{(\w*cases|\w?matrix|aligned)\}})$", before))
 
 
 def _is_placeholder(expression: str, given: Given) -> bool:
-    """Not so for a setting, which is filled in later, nor for LaTeX such as {{\\rm d}} and {{2}}."""
+    """Whether what is in double braces is ours to fill.
+
+    A setting is not, being filled in later. Nor is LaTeX such as {{\\rm d}} and {{2}}.
+    """
     if expression in SETTINGS:
         return False
     if not (names := set(_names(expression))) and re.split(r"\W", expression)[0] in given.values:
@@ -110,13 +119,14 @@ def _names(expression: str) -> Iterator[str]:
 
 
 def _value(expression: str, given: Given) -> Value:
+    """Work out a placeholder's expression."""
     for name in _names(expression):
         if name not in given.values and (name not in _FUNCTIONS or name == expression):
             offer = did_you_mean(name, [*given.values, *SETTINGS]) or " If the braces are LaTeX's, write { {x} }"
             if name == given.variable:
                 offer = f" In text, leave out `{name}.`"
             raise ParameterError(f"no parameter is called `{name}`.{offer}")
-    if re.search(r"\^", expression):
+    if "^" in expression:
         raise ParameterError("write a power as Python does, with **")
     try:
         return plain(eval(expression, {"__builtins__": _FUNCTIONS}, dict(given.values)))

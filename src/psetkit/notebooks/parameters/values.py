@@ -56,7 +56,10 @@ def literal(value: Value) -> str:
 
 
 def in_f_string(value: Value, spec: str) -> str:
-    """A negative number has brackets unless a format is given, so that f"x - {given.a}^2" is the formula meant."""
+    """A value as an f-string shows it.
+
+    A negative number has brackets unless a format is given, so that f"x - {given.a}^2" is the formula meant.
+    """
     text = format(value, spec)
     return f"({text})" if is_negative(value) and not spec else text
 
