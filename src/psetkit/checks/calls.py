@@ -1,5 +1,6 @@
 """The check of a function or class, which is called with hidden inputs or put through hidden scenarios."""
 
+import ast
 import re
 import textwrap
 from abc import abstractmethod
@@ -16,6 +17,7 @@ from .comparison.criteria import WRONG, Fault, names_of
 from .comparison.evidence import as_numbers, holds, is_missing
 from .inputs import source_of
 from .reading import Data, Form, Unreadable
+from .syntax import parse
 from .verdicts import Miss, Verdict
 
 HiddenCase = tuple[object, ...] | Mapping[str, object] | str
@@ -78,7 +80,9 @@ class Calls(Compared, WithCases):
     def form_of_answer(self) -> Form:
         form = example_form(self.cases, self.example, self.rules)
         if self.gives is not None:
-            form |= {"gives": source_of(self.gives), "digits": self.digits, "atol": self.atol or 0.0}
+            # Students read this, so it is written as Python writes it, with no comma at the end of a tuple.
+            gives = ast.unparse(parse(source_of(self.gives), "eval"))
+            form |= {"gives": gives, "digits": self.digits, "atol": self.atol or 0.0}
             if self.ordered is not None:
                 form["ordered"] = names_of(self.ordered) or bool(self.ordered)
             form |= {option: True for option in ("any_case", "typed", "labels") if getattr(self, option)}
