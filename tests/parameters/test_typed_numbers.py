@@ -31,13 +31,29 @@ def test_a_problems_last_written_part_is_about_it_and_not_about_the_next(tmp_pat
         answer("b", "heads = coins / 4"),
         judged("u", 1, "check.value('heads')"),
     ]
+    problem, _advice = typed_parameters(cells, tmp_path, monkeypatch)
+    assert "cell why: it types 5 (`dice`)" in problem
+    assert "`coins`" not in problem
+
+
+def test_a_parameter_that_only_the_declaration_uses_belongs_where_its_results_are_used(tmp_path, monkeypatch):
+    cells = [
+        code(DECLARATION + "faces = 6 * given.dice\ngiven.show(faces=faces)"),
+        text("## 1. Dice\nYour 5 dice have {{faces}} faces."),
+        answer("a", "pips = 3.5 * given.faces"),
+        judged("t", 1, "check.value('pips')"),
+        text("## 2. Coins\nToss {{coins}} coins on each of 5 days."),
+        answer("b", "heads = given.coins / 4"),
+        judged("u", 1, "check.value('heads')"),
+    ]
+    problem, _advice = typed_parameters(cells, tmp_path, monkeypatch)
+    assert "Your 5 dice" in problem
+
+
+def typed_parameters(cells, tmp_path, monkeypatch):
     course = Course.open(Scratch(tmp_path, cells).root)
     declarations = Declarations(course, "ps")
     drawn = declarations.numbers(declarations.new_draw("test", 0))
     # The declared values are enough here, so no solution is run.
     monkeypatch.setattr(stale_numbers, "variables_of", lambda *arguments: {})
-    problem, _advice = stale_numbers.typed_parameters(
-        load_assignment(course, "ps"), [], [drawn], declarations.sources, Mock()
-    )
-    assert "cell why: it types 5 (`dice`)" in problem
-    assert "`coins`" not in problem
+    return stale_numbers.typed_parameters(load_assignment(course, "ps"), [], [drawn], declarations.sources, Mock())

@@ -18,6 +18,7 @@ from psetkit.notebooks.parameters.code import names_used
 from psetkit.notebooks.parameters.declarations import Numbers
 from psetkit.notebooks.parameters.prose import names_in
 from psetkit.notebooks.parameters.typed import Typed, Where, fixed_in, typed_in
+from psetkit.notebooks.parameters.uses import derived_from
 from psetkit.notebooks.parameters.values import numbers_of
 from psetkit.notebooks.releases import latest_versions
 from psetkit.sandbox.runner import Runner
@@ -49,7 +50,7 @@ def typed_parameters(
         before, *after = (
             variables_of(each.masters[place], runner, runner.backend.supply(each.files)) for each in (own, *solved)
         )
-        moved = [*_declared(master, own, samples), *moved_variables(master, before, after)]
+        moved = [*_declared(master, own, samples, declarations[master.name]), *moved_variables(master, before, after)]
         found = _typed(master, moved, fixed_in(declarations[master.name]), supplied_too=True)
         problems += [f"{master.name}.ipynb, cell {_title(cell)}: it types {text}." for cell, text in found]
     return [*problems, f"Put the parameter, or a value computed from it, in each place. {_WAY_OUT}"] if problems else []
@@ -99,7 +100,7 @@ def _is_supplied(cell: MasterCell) -> bool:
     return cell.role in (Role.SUPPLIED, Role.OPEN) and not cell.is_generated
 
 
-def _declared(master: Master, own: Assignment, others: Sequence[Numbers]) -> Iterator[Moved]:
+def _declared(master: Master, own: Assignment, others: Sequence[Numbers], declaration: str) -> Iterator[Moved]:
     assert own.numbers
     given = own.numbers.given[master.name]
     uses = {
@@ -107,10 +108,16 @@ def _declared(master: Master, own: Assignment, others: Sequence[Numbers]) -> Ite
         for cell in master.cells
         if (text := master.templates.get(cell.id))
     }
+    code = [cell for cell in master.cells if cell.is_code and not cell.is_generated]
     for name, value in given.values.items():
         values, is_varied = list(numbers_of(value)), name in own.numbers.draw.values
         drawn = [list(numbers_of(each.given[master.name].values.get(name))) for each in others]
         cells = frozenset(cell for cell, names in uses.items() if name in names)
+        if is_varied and not cells:
+            # Only the declaration uses it, so it belongs where what is worked out from it is used.
+            derived = derived_from(name, declaration, given)
+            cells = frozenset(cell for cell, names in uses.items() if names & derived.names)
+            cells |= {cell.id for cell in code if any(file in cell.source for file in derived.files)}
         for number in values if is_varied and len(values) == 1 else moved_entries(values, drawn):
             yield Moved(name, number, ValueSource.GIVEN if is_varied else ValueSource.COMPUTED, cells, len(values) > 1)
 
