@@ -8,8 +8,8 @@ from masters import master
 
 from psetkit.grading.answer_values import AnswerValues
 from psetkit.grading.key import Key
-from psetkit.grading.written_numbers import written_numbers
 from psetkit.notebooks.regions import RubricItem, read_rubric
+from psetkit.notebooks.written_numbers import written_numbers
 
 KEY = {"p": 0.0820850, "share": [0.68961, 0.74528], "mean": 11 / 3, "n": 1234, "rate": 1.2, "count": 7, "level": 0.95}
 
@@ -58,6 +58,8 @@ def test_a_value_is_found_in_any_spelling(values, spelling):
         (r"$p\approx0.082$, or -0.082", ["0.082", "0.082"]),
         ("About 8%, roughly 1200.", ["8%", "1200"]),
         ("It should be 7.", ["7"]),
+        ("You should get Beta(4321,17), or [12,1234].", ["4321", "1234"]),
+        (r"$\mathrm{Beta}\left(4321,20\right)$", ["4321"]),
         ("Give a 95% interval, with the level 0.95.", []),
         ("See 1.2, and 1.2 (b). Step 7 has 7 terms, for 3.7 points.", []),
         ("Try 0.5, 0.083, 8% or 1200 on x7 and q0_082.", []),

@@ -166,3 +166,15 @@ def test_a_hidden_value_may_be_wherever_students_do_not_look():
 def test_an_index_in_a_comment_is_not_a_typed_number():
     found = typed_in("# Between offsets[1] and offsets[0], in [4] days.", is_code=True)
     assert [each.value for each in found] == [4]
+
+
+@pytest.mark.parametrize(
+    ("typed", "values"),
+    [
+        (r"$2.5 \times 10^{-8}$ of 200{,}000, or 1.5 million", ["2.5e-8", "200000", "1500000"]),
+        (r"$\frac{11}{3}$ or 7/9 of twelve, at $95\%$", ["11", "3", "7", "9", "12", "0.95"]),
+        ("Beta(120,340), for 1,234 people and 15 points", ["120340", "120", "340", "1234", "15"]),
+    ],
+)
+def test_a_typed_number_is_read_in_any_spelling(typed, values):
+    assert [float(each.value) for each in typed_in(typed, is_code=False)] == list(map(float, values))

@@ -7,18 +7,21 @@ from dataclasses import dataclass
 
 from psetkit.checks.calls import Calls
 from psetkit.checks.compared import Compared
+from psetkit.checks.comparison.evidence import numbers_in
 from psetkit.checks.figures import Figure
 from psetkit.checks.formulas import Formula
 from psetkit.grading.given_away import shown_text
 from psetkit.grading.key import Key
-from psetkit.grading.solution_signs import MOST_VALUES, values_in
-from psetkit.grading.written_numbers import WrittenNumber, written_numbers
+from psetkit.grading.solution_signs import MOST_VALUES
 from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.titles import titles
+from psetkit.notebooks.written_numbers import WrittenNumber, written_numbers
 
 UNMISTAKABLE_DIGITS = 3
 """A number with fewer is like some answer by chance, so it is compared only with those of its own problem."""
 SHORTEST_FORMULA = 8
+"""In characters, not counting spaces."""
+FLOAT_ERROR = 1e-9
 
 _CODE_OR_MATHS = re.compile(r"\$\$.*?\$\$|\$[^$\n]*\$|`[^`]*`", re.DOTALL)
 _HEADING_NUMBER = re.compile(r"\d+(?:\.\d+)?")
@@ -27,6 +30,8 @@ _REFERS = re.compile(r"(?:\b(?:in|from|see|as|for|questions?|problems?|parts?|ex
 
 @dataclass(frozen=True)
 class Leak:
+    """A stretch of a text that gives an answer away."""
+
     start: int
     end: int
     source: str
@@ -35,12 +40,14 @@ class Leak:
 
 @dataclass(frozen=True)
 class _Secret:
+    """A number that students must not be told."""
+
     value: float
     unit: float
-    """Of its last digit, if a model answer has it rounded."""
+    """The size of its last digit, if a model answer has it rounded; otherwise 0."""
     source: str
     problem: str | None
-    """None if only an unmistakable number gives it away."""
+    """The problem that it is an answer in. None if only an unmistakable number gives it away."""
 
 
 class AnswerValues:
@@ -64,15 +71,17 @@ class AnswerValues:
             for secret in self._secrets_of(cell, self._problems[master.path_of(cell)], keys.get(master))
         ]
         shown = "\n".join(map(shown_text, masters))
-        self._formulas = [each for master in masters for each in _formulas(master) if not each[0].search(shown)]
+        self._formulas = [
+            (formula, title) for master in masters for formula, title in _formulas(master) if not formula.search(shown)
+        ]
 
     def unstated(self, text: str) -> list[WrittenNumber]:
         """The numbers in a text that could be an answer, whatever the keys hold."""
         return [
             number
-            for number in written_numbers(text)
+            for number in _numbers_in_prose(text)
             if _is_telling(number)
-            and not any(_normalised(value) in self._stated for value, _ in number.readings()[-1:])
+            and _normalised(number.plain_reading()[0]) not in self._stated
             and not (number.text in self._headings and _is_reference(number, text))
         ]
 
@@ -92,29 +101,39 @@ class AnswerValues:
         return sorted(found, key=lambda leak: leak.start)
 
     def _stated_in(self, cell: MasterCell) -> Iterator[WrittenNumber]:
+        """The numbers that a released cell tells students."""
         if cell.is_generated:
             return
         exact = cell.released if cell.is_code else "\n".join(_CODE_OR_MATHS.findall(cell.released))
-        yield from written_numbers(exact)
+        yield from _numbers_in_prose(exact)
         # A heading "1.2" does not state the number 1.2.
-        yield from (number for number in written_numbers(cell.released) if number.text not in self._headings)
+        yield from (number for number in _numbers_in_prose(cell.released) if number.text not in self._headings)
 
     def _secrets_of(self, cell: MasterCell, problem: str, key: Key | None) -> Iterator[_Secret]:
+        """The numbers in a question's key, hidden tests or model answer."""
         for check in cell.checks:
             is_stated = isinstance(check, Compared) and check.stated
             if key and check.id in key.evidence and not is_stated and not isinstance(check, Figure | Formula):
-                values = [value for each in key.of(check) for value in values_in(each.get("value"))]
+                values = [value for each in key.of(check) for value in numbers_in(each.get("value"))]
                 for value in filter(math.isfinite, values if len(values) <= MOST_VALUES else ()):
                     yield _Secret(abs(value), 0.0, check.title, None if isinstance(check, Calls) else problem)
         if cell.role is Role.TEST:
-            hidden = [line for line in cell.source.split("\n") if line not in cell.released]
-            text, source = "" if cell.checks else "\n".join(hidden), f"a number in the test {cell.name}"
+            hidden = [] if cell.checks else [line for line in cell.source.split("\n") if line not in cell.released]
+            text, source = "\n".join(hidden), f"a number in the test {cell.name}"
         else:
             text, source = cell.hidden_solution, f"a number in the model answer of {cell.name}"
         for number in self.unstated(text):
             if number.digits > 1 or cell.role is Role.TEST:
-                value, unit = number.readings()[-1]
+                value, unit = number.plain_reading()
                 yield _Secret(value, unit if value % 1 else 0.0, source, problem)
+
+
+def _numbers_in_prose(text: str) -> Iterator[WrittenNumber]:
+    """Each number but those that count points. One that may be a list, as in Beta(23,17), is read both ways."""
+    for number in written_numbers(text):
+        if not number.counts_points:
+            yield number
+            yield from () if number.is_fraction else number.parts
 
 
 def _formulas(master: Master) -> Iterator[tuple[re.Pattern[str], str]]:
@@ -132,7 +151,7 @@ def _normalised(value: float) -> str:
 
 
 def _is_telling(number: WrittenNumber) -> bool:
-    """A small whole number is everywhere in prose. It tells only where it is put forward as a result."""
+    """Whether a number could be an answer. A small whole one is everywhere, unless put forward as a result."""
     if number.value in (0, 1) and not number.is_percent:
         return False
     return number.digits > 1 or number.unit != 1 or number.is_percent or number.is_claimed
@@ -155,6 +174,6 @@ def _stands_for(number: WrittenNumber, secret: _Secret) -> bool:
         else:
             # A long number may have been cut off, and not rounded.
             slack = max(unit * (0.999 if number.digits >= UNMISTAKABLE_DIGITS else 0.5), secret.unit / 2)
-        if abs(value - secret.value) <= slack + 1e-9 * secret.value:
+        if abs(value - secret.value) <= slack + FLOAT_ERROR * secret.value:
             return True
     return False

@@ -12,25 +12,29 @@ from psetkit.notebooks.parameters.code import COMMENT_OR_STRING
 from psetkit.notebooks.parameters.filling import FIXED
 from psetkit.notebooks.parameters.formats import WORDS
 from psetkit.notebooks.parameters.prose import PLACEHOLDER
-from psetkit.notebooks.regions import VARIANTS
+from psetkit.notebooks.regions import VARIANTS, variant_lines
+from psetkit.notebooks.written_numbers import written_numbers
 
-_DIGITS = r"(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
-_IN_CODE = re.compile(rf"(?<![\w.])(?P<digits>\d+(?:_\d+)+|{_DIGITS})(?P<scale>)")
-_IN_TEXT = re.compile(
-    rf"(?:(?<![\w.])|(?<=\\times)|(?<=\\cdot))(?P<digits>\d{{1,3}}(?:(?:,|\{{,\}}|\\,|_|[\u00a0\u202f])\d{{3}})+(?!\d)(?:\.\d+)?|{_DIGITS})"
-    rf"(?P<scale>\$? ?(?:\\?%|percent|thousand|million))?|\b(?P<word>(?i:{'|'.join(WORDS[3:])}))\b"
-)
-_SCALES = {"%": -2, "percent": -2, "thousand": 3, "million": 6}
+_EXCERPT_REACH = 25
+"""How many characters on each side of a number a message quotes."""
+_IN_CODE = re.compile(r"(?<![\w.])(?:\d+(?:_\d+)+|(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)")
+# "Zero", "one" and "two" are in too many sentences to tell.
+_NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(WORDS[3:])})\b", re.IGNORECASE)
+_SCALE_WORD = re.compile(r"\$? ?(thousand|million)")
+_POWERS_OF_TEN = {"thousand": 3, "million": 6}
+_FORMAT_SPEC = re.compile(r":[^{}]*\}")
 _NOT_A_QUANTITY = re.compile(
     r"^#+ *\d+(\.\d+)*|^[ \t#]*(\d+[.)] |[-*] \((extra )?[\d.]+\))|\([\d.]+ (extra )?points?\b|https?://\S+|\]\([^)]*\)"
     r"|\b(problem|question|exercise|part|section|step|homework|figure|table|chapter)s? \d+(\.\d+)*( and \d+(\.\d+)*)?"
     r"|\b(four|\d) significant|(?<=[a-z_]{3})\[\d\]",
     re.IGNORECASE | re.MULTILINE,
 )
-_LOOKS = re.compile(r"\b(figsize|linewidth|lw|markersize|ms|fontsize|dpi|color|alpha(?==0?\.))=(\([^)]*\)|[^,)]+)")
+_PLOT_STYLE = re.compile(r"\b(figsize|linewidth|lw|markersize|ms|fontsize|dpi|color|alpha(?==0?\.))=(\([^)]*\)|[^,)]+)")
 
 
 class Where(Enum):
+    """What kind of text a number is typed in."""
+
     PROSE = auto()
     MATHEMATICS = auto()
     QUOTED = auto()
@@ -40,6 +44,8 @@ class Where(Enum):
 
 @dataclass(frozen=True)
 class Typed:
+    """A number that is typed into a cell."""
+
     value: Decimal
     """Without its sign, and with as many digits as were typed."""
     where: Where
@@ -50,64 +56,76 @@ class Typed:
 
     @property
     def excerpt(self) -> str:
-        start = self.before if len(self.before) <= 25 else self.before[-25:].partition(" ")[2] or self.before[-25:]
-        end = self.after if len(self.after) <= 25 else self.after[:25].rpartition(" ")[0] or self.after[:25]
+        """The number, with the nearest whole words of its line."""
+        start, end = self.before[-_EXCERPT_REACH:], self.after[:_EXCERPT_REACH]
+        if start != self.before:
+            start = start.partition(" ")[2] or start
+        if end != self.after:
+            end = end.rpartition(" ")[0] or end
         return squeezed(start + self.text + end)
 
 
 def fixed_in(source: str) -> set[Decimal]:
     """The numbers that a cell's `fixed:` comments name."""
     listed = " ".join(found["in_text"] or found["in_code"] or "" for found in FIXED.finditer(source))
-    return {_value(found) for found in _IN_TEXT.finditer(listed)}
+    return {value for value, _, _ in _quantities(listed)}
 
 
 def typed_in(source: str, *, is_code: bool) -> Iterator[Typed]:
+    """Each number in a cell's text, or in its code, comments, strings and variants."""
     source = FIXED.sub("", source)
     if not is_code:
         yield from _in_text(source)
         return
-    for line in VARIANTS.inside(source).split("\n"):
-        text = re.sub(r"^\s*# ?", "", line)
-        if text.startswith("+"):
-            yield from _found(_IN_CODE, text, _blanked(_LOOKS, text), Where.CODE)
-        elif text.startswith(("slip:", "  ")):
-            yield from _in_text(text)
+    for line in variant_lines(source):
+        if line.startswith("+"):
+            yield from _in_code(line, _blanked(_PLOT_STYLE, line), Where.CODE)
+        elif line.startswith(("slip:", "  ")):
+            yield from _in_text(line)
     code = VARIANTS.outside(source)
-    searched = _blanked(_LOOKS, code)
-    yield from _found(_IN_CODE, code, _blanked(COMMENT_OR_STRING, searched), Where.CODE)
+    searched = _blanked(_PLOT_STYLE, code)
+    yield from _in_code(code, _blanked(COMMENT_OR_STRING, searched), Where.CODE)
     for found in COMMENT_OR_STRING.finditer(code):
         if found["comment"] or found["long"]:
             yield from _in_text(found["lines"] or found[0].lstrip("# "))
         elif searched[found.start()] != " ":
-            yield from _found(_IN_CODE, found[0], _blanked(re.compile(r":[^{}]*\}"), found[0]), Where.QUOTED)
+            yield from _in_code(found[0], _blanked(_FORMAT_SPEC, found[0]), Where.QUOTED)
 
 
 def _in_text(text: str) -> Iterator[Typed]:
     searched = _blanked(_NOT_A_QUANTITY, _blanked(PLACEHOLDER, text, unless_a_number=True))
     formulas = [range(each.start, each.end) for each in formulas_and_code(text)]
-    for found in _IN_TEXT.finditer(searched):
-        is_formula = any(found.start() in each for each in formulas)
-        yield _typed(found, text, Where.MATHEMATICS if is_formula else Where.PROSE)
+    for value, start, end in sorted(_quantities(searched), key=lambda quantity: quantity[1]):
+        is_formula = any(start in each for each in formulas)
+        yield _typed(value, text, start, end, Where.MATHEMATICS if is_formula else Where.PROSE)
 
 
-def _found(pattern: re.Pattern[str], text: str, searched: str, where: Where) -> Iterator[Typed]:
-    return (_typed(found, text, where) for found in pattern.finditer(searched))
+def _in_code(code: str, searched: str, where: Where) -> Iterator[Typed]:
+    """The literals in `searched`, which is the code with some of it blanked."""
+    return (_typed(Decimal(found[0]), code, found.start(), found.end(), where) for found in _IN_CODE.finditer(searched))
 
 
-def _typed(found: re.Match[str], text: str, where: Where) -> Typed:
-    before, after = text[: found.start()].rpartition("\n")[2], text[found.end() :].partition("\n")[0]
-    return Typed(_value(found), where, before, found[0], after)
+def _typed(value: Decimal, text: str, start: int, end: int, where: Where) -> Typed:
+    before, after = text[:start].rpartition("\n")[2], text[end:].partition("\n")[0]
+    return Typed(value, where, before, text[start:end], after)
 
 
-def _value(found: re.Match[str]) -> Decimal:
-    if not found["digits"]:
-        return Decimal(WORDS.index(found[0].lower()))
-    scale = _SCALES.get((found["scale"] or "").strip("$ \\"), 0)
-    return Decimal(re.sub(r"[^-+\d.eE]", "", found["digits"])).scaleb(scale)
+def _quantities(text: str) -> Iterator[tuple[Decimal, int, int]]:
+    """The value, start and end of each number in prose, in figures or in words. A fraction counts as its two parts."""
+    for whole in written_numbers(text):
+        for number in whole.parts if whole.is_fraction else (whole, *whole.parts):
+            if number.has_percent_sign:
+                yield number.exact.scaleb(-2), number.start, number.end
+            elif scale := _SCALE_WORD.match(text, number.end):
+                yield number.exact.scaleb(_POWERS_OF_TEN[scale[1]]), number.start, scale.end()
+            else:
+                yield number.exact, number.start, number.end
+    for word in _NUMBER_WORD.finditer(text):
+        yield Decimal(WORDS.index(word[0].lower())), word.start(), word.end()
 
 
 def _blanked(pattern: re.Pattern[str], text: str, *, unless_a_number: bool = False) -> str:
-    """With spaces in place of each match, so that all else keeps its place."""
+    """The text with spaces in place of each match, so that all else keeps its place."""
 
     def blank(found: re.Match[str]) -> str:
         is_number = unless_a_number and not re.search(r"[^\W\d]", found["expression"])
