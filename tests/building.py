@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -224,6 +225,12 @@ def formgrade(course, assignment, student, name, points, *, extra=None, comment=
 
 def doubts(grade):
     return [(doubt.kind, [path.partition("/")[2] for path in doubt.questions]) for doubt in grade.doubts]
+
+
+def mentions(message, *facts):
+    """Whether one line of a message has these words or numbers, whole and in this order, however it is worded."""
+    start, end = r"(?<!\w)(?!(?<=\d\.)\d)", r"(?!\w|\.\d)"  # So 5 is not found in 15, 0.5 or 5.2.
+    return bool(re.search(".*".join(start + re.escape(str(fact)) + end for fact in facts), message))
 
 
 def printed_by(graded_cell):

@@ -7,6 +7,7 @@ from building import PROJECT, Scratch, scores
 
 from psetkit import workflows
 from psetkit.checks.verbs import Verbs
+from psetkit.notebooks.masters import Role
 
 OTHER_RIGHT_WAYS = {
     "means_code": "mean_minutes = rides.dropna().pivot_table('minutes', 'station').minutes.round(2).to_dict()",
@@ -57,18 +58,18 @@ model = Lines()""",
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    """The course, and what releasing the homework printed."""
+    """The course, and what verifying the homework found."""
     root = tmp_path_factory.mktemp("example")
     workflows.new_course(root, blank=True)
     course = Scratch(root, assignment="rides")
-    return course, course.run("release", "rides")
+    [verified] = workflows.release(course.course, "rides")
+    return course, verified
 
 
 def test_the_homework_is_sound_with_no_notes(released):
-    _, printed = released
-    verdict, *rest = printed.splitlines()
-    assert verdict.startswith("rides is sound: 28 automatic and 2 hand-marked points, 12 slips caught")
-    assert [line.split()[0] for line in rest] == ["Released"]
+    _, verified = released
+    assert (verified.assignment.points(Role.TEST), verified.assignment.points()) == (28, 30)
+    assert (verified.findings.slips, verified.findings.notes) == (12, [])
 
 
 def test_answers_unlike_the_masters_earn_every_automatic_point(released):

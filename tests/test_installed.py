@@ -9,7 +9,7 @@ import sys
 
 import pytest
 from bs4 import BeautifulSoup
-from building import BIN, PROJECT, Scratch, named, printed_by, read
+from building import BIN, PROJECT, Scratch, mentions, named, printed_by, read
 
 pytestmark = pytest.mark.slow
 
@@ -102,7 +102,7 @@ def test_a_new_course_from_a_git_url_on_python_3_13(tmp_path):
 
     Installed(tmp_path, environment, "").run("init", "small", "--blank")
     small = Installed(tmp_path / "small", environment, "coins")
-    assert "coins is sound: 3 automatic and 2 hand-marked points" in small.run("verify", "coins")
+    assert mentions(small.run("verify", "coins"), "coins is sound", "3 automatic", "2 hand-marked")
     small.run("release", "coins")
     small.submit(
         "s", small.filled(posterior_code="import sys\nprint(sys.version)\npost_a, post_b, post_mean = 9, 12, 9 / 21")

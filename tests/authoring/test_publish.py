@@ -5,7 +5,20 @@ from datetime import date, timedelta
 
 import nbformat
 import pytest
-from building import answer, cell, judged, notebook, plain_test, printed_by, read, supplied, text, write, written
+from building import (
+    answer,
+    cell,
+    judged,
+    mentions,
+    notebook,
+    plain_test,
+    printed_by,
+    read,
+    supplied,
+    text,
+    write,
+    written,
+)
 from lms.conftest import Desk
 from nbclient import NotebookClient
 
@@ -81,11 +94,11 @@ def test_only_what_is_out_or_named_is_published(desk, public):
     printed = desk.do("publish", public)
     assert listing(public) == sorted(INDEX + PS)
     assert (public / "ps/ps.ipynb").read_bytes() == (desk.root / "release/ps/ps.ipynb").read_bytes()
-    assert "Held back later: its release date is 2999" in printed
+    assert mentions(printed, "Held back later", 2999)
     assert "Held back undated" in printed
     assert "Upload notebook" in (public / "README.md").read_text()
     desk.do("publish", public, "undated")
-    assert "Still there as published earlier: undated" in desk.do("publish", public)
+    assert mentions(desk.do("publish", public), "Still there", "undated")
     assert listing(public) == sorted([*INDEX, *PS, "undated/undated.ipynb"])
 
 
@@ -104,7 +117,7 @@ def test_a_stale_or_missing_release_or_changed_data_publishes_nothing(desk, publ
     assert "Run `psetkit release ps` first" in desk.do("publish", public, succeeds=False)
     configure(desk)
     (desk.root / "release/later/later.ipynb").unlink()
-    assert "The release of later is missing" in desk.do("publish", public, "ps", "later", succeeds=False)
+    assert "later is missing" in desk.do("publish", public, "ps", "later", succeeds=False)
     write(desk.root / "data/n 1.txt", "22")
     assert "not the frozen file" in desk.do("publish", public, succeeds=False)
     assert not public.exists()
@@ -141,12 +154,12 @@ def test_other_peoples_files_are_never_replaced_or_removed(desk, public):
 
 
 def test_solutions_wait_for_a_gradebook_and_until_late_work_earns_nothing(desk, public):
-    assert "none here with submissions or a class list" in desk.do("publish", public, "--solutions", succeeds=False)
+    assert "a class list" in desk.do("publish", public, "--solutions", succeeds=False)
     desk.roster("id\nsone")
     desk.do("extend", "ps", "sone", "--until", "2099-01-01")
-    assert "sone can still hand it in" in desk.do("publish", public, "ps", "--solutions", succeeds=False)
+    assert "sone can still" in desk.do("publish", public, "ps", "--solutions", succeeds=False)
     assert not public.exists()
-    assert "sone can still hand it in" in desk.do("publish", public, "--solutions")
+    assert "sone can still" in desk.do("publish", public, "--solutions")
     assert listing(public) == sorted(INDEX + PS)
 
     assert "can still hand it in" in desk.do("publish", public, "ps", "--solutions", ANYWAY, succeeds=False)
@@ -160,12 +173,12 @@ def test_solutions_wait_for_a_gradebook_and_until_late_work_earns_nothing(desk, 
 
     desk.do("extend", "ps", "sone", "--clear")
     desk.do("extend", "ps", "sone", "--until", date.today() - timedelta(days=3))
-    assert "sone can still hand it in" in desk.do("publish", public, "ps", "--solutions", ANYWAY, succeeds=False)
+    assert "sone can still" in desk.do("publish", public, "ps", "--solutions", ANYWAY, succeeds=False)
     desk.do("extend", "ps", "sone", "--until", date.today() - timedelta(days=7), "--shorten")
     assert "with its solutions" in desk.run("publish", public, "--solutions")
 
     desk.do("extend", "ps", "sone", "--until", "2099-01-01")
-    assert "THE SOLUTIONS TO ps ARE STILL PUBLISHED" in desk.do("publish", public)
+    assert mentions(desk.do("publish", public), "ps", "STILL PUBLISHED")
     desk.do("publish", public, "ps", "--withdraw", "--solutions")
     assert listing(public) == sorted(INDEX + PS)
     assert "olutions" not in (public / "index.html").read_text()

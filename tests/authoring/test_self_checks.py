@@ -5,7 +5,7 @@ import json
 import sys
 
 import pytest
-from building import Scratch, answer, cell, judged, notebook, supplied
+from building import Scratch, answer, cell, judged, mentions, notebook, supplied
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
@@ -178,8 +178,8 @@ def test_cells_are_told_apart_by_their_ids(run):
 def test_a_formula_needs_quotes_and_an_interval_its_lower_end_first(run):
     run("values", "p = 1\nends = (2, 1)\nf = x**2")
     printed = run("t_values")
-    assert "FIX  ends has the upper end first" in printed
-    assert "FIX  f is the number 9.0, because Python has worked it out. Put the formula in quotes." in printed
+    assert mentions(printed, "FIX  ends", "upper end first")
+    assert mentions(printed, "FIX  f", 9.0, "quotes")
     run("values", "p = 1\nends = {'upper': 2, 'lower': 1}\nf = 2")
     assert "FIX" not in run("t_values")
     run("values", "p = 'a quarter'")
@@ -192,7 +192,7 @@ def test_each_stub_counts_once_it_is_filled_in(run, cells):
     assert [line[:9] for line in run("t_stubs").splitlines()] == ["ok   tota", "ok   area", "FIX  pick"]
     for body in ("...", "'Text.'", "raise NotImplementedError('Later')", "return"):
         run("stubs", f"def pick(c):\n    {body}")
-        assert "FIX  pick has no code in it yet" in run("t_stubs")
+        assert mentions(run("t_stubs"), "FIX  pick", "no code")
 
 
 @on("Colab")

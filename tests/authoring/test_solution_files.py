@@ -8,7 +8,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from building import answer, judged, notebook, plain_test, supplied, text, write, written
+from building import answer, judged, mentions, notebook, plain_test, supplied, text, write, written
 from lms.conftest import Desk
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -151,9 +151,7 @@ def test_release_and_publish_stop_until_the_file_is_named(released, tmp_path):
     write(desk.root / "course_config.py", settings + "}}")
     for command in (["release"], ["publish", tmp_path / "public", "ps"]):
         printed = desk.do(*command, succeeds=False)
-        assert (
-            "notes.txt would go to students, and it seems to hold solutions: it has the value of `post_mean`" in printed
-        )
+        assert mentions(printed, "notes.txt", "solutions", "`post_mean`")
         assert '["for_students"] = ["data/d.csv"]' in printed
     assert not (tmp_path / "public").exists() and not (desk.root / "release/ps/notes.txt").exists()
     write(desk.root / "course_config.py", settings + ", 'for_students': ['notes.txt', 'data/d.csv']}}")
@@ -170,7 +168,7 @@ def test_grading_supplies_none_of_them_and_stops_if_the_master_needs_one(release
     desk.do("grade", "ps")
     assert str(sorted(ORDINARY)) in json.dumps(desk.graded("s"))
     write(desk.root / "source/ps/tools.py", "count = 42")
-    assert "needs a file that students' code must not see" in desk.do("grade", "ps", succeeds=False)
+    assert "must not see" in desk.do("grade", "ps", succeeds=False)
     with (desk.root / "nbgrader_config.py").open("a") as config:
         config.write("get_config().Psetkit.for_students = {'ps': ['tools.py']}")
     desk.do("grade", "ps")

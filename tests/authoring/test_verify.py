@@ -1,7 +1,7 @@
 """Each assignment here has one flaw, and one run of `verify` must find them all."""
 
 import pytest
-from building import Scratch, answer, judged, notebook, plain_test, supplied, text, write, written
+from building import Scratch, answer, judged, mentions, notebook, plain_test, supplied, text, write, written
 
 CHECK = judged("t", 1, "check.value('x')")
 SOLUTION = answer("a", "x = 2 / 7")
@@ -109,7 +109,7 @@ def test_a_flaw_is_found_and_stops_the_release(outcome, name):
 
 def test_sound_assignments_are_released_and_idle_questions_reported(outcome):
     course, lines = outcome
-    assert "sound is sound: 1 automatic and 0 hand-marked points, 1 slip caught, 1 other right way accepted." in lines
+    assert mentions("\n".join(lines), "sound is sound", "1 automatic", "0 hand-marked", "1 slip", "1 other right way")
     assert [line for line in lines if "No slip" in line and line.split(":")[0] in SOUND] == [
         "idle: No slip exercises t."
     ]

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 import numpy as np
 import pandas as pd
 import pytest
+from building import mentions
 from functions import declare, faults
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -23,9 +24,8 @@ def test_a_function_may_change_its_arguments_unless_the_author_says_not():
     assert faults(declare("calls", cases=cases), MIDDLE, SORTS) == ["", ""]
     check = declare("calls", cases=cases, keeps_arguments=True)
     assert faults(check, MIDDLE, "def f(x):\n    x = x.copy()\n    x.sort()\n    return x[1]") == ["", ""]
-    assert faults(check, MIDDLE, SORTS) == [
-        f"`f` on hidden input {number} changes its arguments, which it must not." for number in (1, 2)
-    ]
+    first, second = faults(check, MIDDLE, SORTS)
+    assert mentions(first, "input 1", "changes its arguments") and mentions(second, "input 2", "changes its arguments")
     with pytest.raises(CheckError, match=r"in the reference solution.*changes its arguments"):
         faults(check, SORTS, MIDDLE)
 
@@ -133,7 +133,8 @@ def test_the_self_check_and_the_judge_agree_on_the_example(gives, options, right
 
 def test_an_example_with_no_stated_result_is_not_called_right():
     form = declare("calls", cases=[(1,)], example=(2,)).form()["f"]
-    assert try_example("f", form, {"f": abs})[1] == "runs when called with (2). Its result is not checked here"
+    _, said = try_example("f", form, {"f": abs})
+    assert mentions(said, "(2)", "not checked") and "right" not in said
     with pytest.raises(CheckError, match="needs an example"):
         declare("calls", cases=[(1,)], gives=2)
 
@@ -192,9 +193,8 @@ def test_only_the_last_statement_of_a_scenario_may_raise():
         "raises", "Account", error=ValueError, cases=["a = Account(5); a.withdraw(5); a.withdraw(1)"], accepts=[(1,)]
     )
     assert faults(check, ACCOUNT, ACCOUNT) == [""]
-    assert faults(check, ACCOUNT, ACCOUNT.replace(">", ">=")) == [
-        "`Account` in hidden scenario 1 raised ValueError too early."
-    ]
+    [fault] = faults(check, ACCOUNT, ACCOUNT.replace(">", ">="))
+    assert mentions(fault, "scenario 1", "ValueError", "too early")
 
 
 @pytest.mark.parametrize(
@@ -207,5 +207,5 @@ def test_only_the_last_statement_of_a_scenario_may_raise():
     ],
 )
 def test_a_truth_is_not_called_a_number(right, given, fault):
-    found = faults(declare("calls", cases=[(1,)]), f"f = lambda x: ({right})", f"f = lambda x: ({given})")
-    assert found == [f"`f` on hidden input 1 returns something that {fault}."]
+    [found] = faults(declare("calls", cases=[(1,)]), f"f = lambda x: ({right})", f"f = lambda x: ({given})")
+    assert found.endswith(f" {fault}.")

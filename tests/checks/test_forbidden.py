@@ -41,7 +41,7 @@ def fault(answer, *forbidden):
     ],
 )
 def test_it_is_seen_through_any_alias(answer):
-    assert fault(answer) == "`f` on hidden input 1 uses `np.median`, which it must not."
+    assert "uses `np.median`" in fault(answer)
     assert type(np) is ModuleType
     assert sys.getprofile() is None
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sympy
+from building import mentions
 
 from psetkit.checks import reading
 from psetkit.checks.base import CheckError
@@ -248,7 +249,7 @@ def test_follow_through(variance, answer, passed, followed):
     check = formula(over=MEAN, where={"v_N": "variance"})
     verdict = judge(check, BY_VARIANCE, answer, variance=variance)
     assert (verdict.passed, verdict.followed) == (passed, followed)
-    assert ("follows from your earlier formula for `variance`" in verdict.reason) == followed
+    assert mentions(verdict.reason, "follows from", "`variance`") == followed
 
 
 def test_follow_through_passes_along_a_chain():

@@ -35,7 +35,8 @@ def score(student, form, given=None, *, key=None, hint="", question=FIRST):
 
 def test_a_key_that_is_wrong_on_one_form_is_found_among_many_who_pass():
     [found] = key_alert([score(at, at % 8 + 1, 99 if at % 8 == 4 else None) for at in range(40)]).agreements
-    assert found.in_words == "on form 5, 5 of 5 gave the same wrong answer, and 0 passed"
+    assert (found.form, len(found.cases), found.answered, found.passed) == (5, 5, 5, 0)
+    assert "form 5" in found.in_words
 
 
 def test_a_key_that_is_wrong_on_every_form_is_found_with_one_form_each():
@@ -66,7 +67,7 @@ def test_scattered_mistakes_on_small_forms_raise_no_alert():
 
 def test_forms_with_one_key_are_one_class():
     [found] = key_alert([score(form, form, 4 if form < 5 else None, key=7.5) for form in range(1, 7)]).agreements
-    assert found.in_words == "4 of 6 gave the same wrong answer, and 2 passed"
+    assert (found.form, found.across_forms, len(found.cases), found.answered, found.passed) == (0, "", 4, 6, 2)
 
 
 def test_a_hard_form_is_named_and_equal_ones_seldom_are():

@@ -14,6 +14,7 @@ from building import (
     doubts,
     give_mark,
     judged,
+    mentions,
     named,
     plain_test,
     read,
@@ -175,11 +176,11 @@ def test_a_person_decides_where_another_form_could_change_a_score(course):
     grades, all_four = course.first_grades, [(DoubtKind.FORM, ["rate", "total", "mean", "years"])]
     assert scores(grades["retyped"]) == scores(grades["copier"])
     assert doubts(grades["retyped"]) == [(DoubtKind.FORM, ["rate", "total", "mean", "years"])]
-    assert "Graded as form 2. As form 3 it would earn 1 in " in grades["retyped"].doubts[0].text
+    assert mentions(grades["retyped"].doubts[0].text, "form 2", "form 3", "earn 1")
     assert doubts(grades["chooser"]) == all_four
     assert doubts(grades["bare_and_wrong"]) == [(DoubtKind.FORM, ["mean"])]
     assert doubts(grades["moved"]) == [(DoubtKind.FORM, ["mean"])]
-    assert "also given form 1. As form 1 it would earn 4" in grades["moved"].doubts[0].text
+    assert mentions(grades["moved"].doubts[0].text, "also given form 1", "earn 4")
 
 
 def test_a_further_form_has_hints_and_follow_through(course):
@@ -264,8 +265,8 @@ def test_the_report_has_leads_and_pools_no_value_across_keys(course):
     page = web.write_report(Course.open(course.root), "ps").path.read_text()
     words = " ".join(re.sub(r"<[^>]+>", "", page).split())
     leads = words.partition("Another form’s numbers")[2]
-    assert "borrower started from form 3, and was given form 1." in leads
-    assert "copier has form 2, and gave what is right on form 3" in leads and f"{course.numbers(3)[1]}*lambda" in leads
+    assert mentions(leads, "borrower started from form 3", "given form 1")
+    assert mentions(leads, "copier has form 2", "right on form 3", f"{course.numbers(3)[1]}*lambda")
     assert not re.search("slipped|stripped|three", leads)
     assert "2 students on form 3 gave 5.432" in words and "5 students gave 5 " in words
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 from browser import chromium, watched_page
-from building import Scratch, answer, judged, named, read, scores, write
+from building import Scratch, answer, judged, mentions, named, read, scores, write
 from with_forms import course_with_forms, numbers_in, solved
 
 from psetkit import workflows
@@ -134,19 +134,19 @@ def test_a_parameter_that_stops_varying_is_named_although_the_first_form_is_as_i
     master.write_text(re.sub(r'vary\(\\"boxes[^)]*\)\)', "show(boxes=13)", master.read_text()))
     assert "`boxes` no longer varies" in Scratch(root).run("release", "ps", succeeds=False)
     said = Scratch(root).run("release", "ps", "--new-problem", "t", "--new-problem", "why")
-    assert "ps.ipynb is unchanged for students.\nApart from form 1, what students see changes in 2 forms." in said
+    assert "ps.ipynb is unchanged" in said and "changes in 2 forms" in said
 
 
 def test_fewer_forms_then_a_new_term(term, tmp_path):
     before = files_in(term.root / "release")
-    with pytest.raises(PsetkitError, match="ps needs 12 forms, and its release has 3"):
+    with pytest.raises(PsetkitError, match=r"needs 12 forms.* has 3\b"):
         workflows.publish(with_forms(term.root, "each", key=" + 1"), term.public, "ps")
     workflows.release(course := with_forms(term.root, 2, key=" + 1"))
     assert before.items() - files_in(term.root / "release").items() == {
         (path := "ps.forms/form-3/ps.ipynb", before[path])
     }
     said = " ".join(workflows.publish(course, term.public, "ps"))
-    assert "may hand in either" in said and "2 forms, for a class list of 12 students" in said
+    assert "may hand in either" in said and mentions(said, "2 forms", "12 students")
     assert {row["form"] for row in table_of(term.root).values()} == {"1", "2"}
     workflows.withdraw(course, term.public, "ps")
     assert files_in(term.public).keys() == {"README.md", "index.html", ".gitattributes", ".psetkit-published.json"}
@@ -165,7 +165,7 @@ def test_forms_whose_answers_differ_come_first_and_narrow_ranges_are_named(tmp_p
     narrow = {"boxes": "[13, 14]", "pears": "[13, 14]", "data": "'7'"}
     [verified] = workflows.verify(with_forms(tmp_path, 3, **narrow), draws=0)
     assert {numbers_in(each.masters[0].release) for each in verified.further_forms} == {(13, 13), (14, 14)}
-    with pytest.raises(PsetkitError, match="5 forms are wanted, but only 4 different and sound ones could be drawn"):
+    with pytest.raises(PsetkitError, match=r"5 forms.* only 4 different"):
         workflows.verify(with_forms(tmp_path, 5, **narrow), draws=0)
     with pytest.raises(PsetkitError, match=r"(?s)but only 1 different.*pears = 1.*loses no points"):
         workflows.verify(with_forms(tmp_path, 2, boxes="[13]", pears="[1, 14]", data="'7'"), draws=0)
@@ -174,7 +174,7 @@ def test_forms_whose_answers_differ_come_first_and_narrow_ranges_are_named(tmp_p
 def test_forms_need_parameters(tmp_path):
     cells = [answer("a", "total = 21 * 2"), judged("t", 1, "check.value('total')")]
     Scratch(tmp_path, cells, settings="ASSIGNMENTS['ps']['forms'] = 2")
-    with pytest.raises(PsetkitError, match="no master of it declares parameters"):
+    with pytest.raises(PsetkitError, match="declares parameters"):
         workflows.release(Course.open(tmp_path))
 
 

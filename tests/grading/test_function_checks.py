@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from building import Scratch, answer, judged, supplied
+from building import Scratch, answer, judged, mentions, supplied
 
 from psetkit.course.folder import Course
 from psetkit.grading.cells import reference_cells
@@ -44,10 +44,10 @@ check.raises("middle", error=ValueError, cases=[(np.array([]),)], accepts=[([765
 check.calls("Tally", cases=["t = Tally(); t.add(7654); t.count"], example="t = Tally()\\nt.add(2)\\nt.count", gives=2)
 check.prints("report", cases=[("7654",)], example=("Ada",), gives="Hello, Ada")"""
 REASONS = [
-    "`middle` on hidden input 1 uses `np.median`, which it must not.",
-    "`middle` on hidden input 2 raises nothing, but should raise ValueError.",
-    "`Tally` in hidden scenario 1 raised KeyError.",
-    "`report` on hidden input 1 prints the wrong text.",
+    ("`middle`", "input 1", "uses `np.median`"),
+    ("`middle`", "input 2", "raises nothing", "ValueError"),
+    ("`Tally`", "scenario 1", "KeyError"),
+    ("`report`", "input 1", "wrong text"),
 ]
 
 
@@ -72,11 +72,18 @@ def answered(master, source):
     return reference_cells(master, {master.cells[master.position_by_name["code"]]: source})
 
 
+def assert_each_mentions(lines, facts):
+    for line, own in zip(lines, facts, strict=True):
+        assert mentions(line, *own)
+
+
 def test_both_routes_give_the_same_reasons_and_show_no_hidden_input(course, master, sandbox, tmp_path):
     key = Reference(master, sandbox, {}).key
     for runner in (sandbox, Runner(Kernels(course.limits, sys.executable), tmp_path, jobs=1)):
         execution = execute(runner, answered(master, WRONG), {})
-        assert [each.reason for each in judge(execution, key)["t"]] == REASONS
+        reasons = [each.reason for each in judge(execution, key)["t"]]
+        assert_each_mentions(reasons, REASONS)
+        assert "7654" not in str(reasons)
         assert not any(reply.outputs for reply in execution.replies.values())
         assert all(each.passed for each in judge(execute(runner, answered(master, RIGHT), {}), key)["t"])
     assert "7654" not in str(master.release)
@@ -88,15 +95,21 @@ def test_each_has_a_self_check(master, sandbox):
         steps = sandbox.run(Job(tuple(Step(cell.source) for cell in cells), {})).steps
         return "".join(output.text for output in steps[-2].outputs)
 
-    assert printed(RIGHT).splitlines() == [
-        "ok   middle is right when called with ([3, 1, 2]). Grading tries other inputs.",
-        "ok   middle is right when called with ([]). Grading tries other inputs.",
-        "ok   Tally is right in the example `t = Tally(); t.add(2); t.count`. Grading tries other inputs.",
-        "ok   report is right when called with ('Ada'). Grading tries other inputs.",
-    ]
-    assert printed(WRONG).splitlines()[-3:] == [
-        "FIX  middle uses `np.median`, which it must not, when called with ([3, 1, 2]).",
-        "FIX  Tally raises KeyError in the example `t = Tally(); t.add(2); t.count`: 2.",
-        "FIX  report prints 'Hi, Ada' when called with ('Ada'), but it should print 'Hello, Ada'.",
-    ]
-    assert "FIX  middle raises nothing when called with ([])" in printed(RIGHT.replace("raise", "return"))
+    assert_each_mentions(
+        printed(RIGHT).splitlines(),
+        [
+            ("ok   middle is right", "([3, 1, 2])", "other inputs"),
+            ("ok   middle is right", "([])"),
+            ("ok   Tally is right", "`t = Tally(); t.add(2); t.count`"),
+            ("ok   report is right", "('Ada')"),
+        ],
+    )
+    assert_each_mentions(
+        printed(WRONG).splitlines()[-3:],
+        [
+            ("FIX  middle", "`np.median`", "([3, 1, 2])"),
+            ("FIX  Tally", "KeyError", "`t = Tally(); t.add(2); t.count`", 2),
+            ("FIX  report", "'Hi, Ada'", "('Ada')", "'Hello, Ada'"),
+        ],
+    )
+    assert mentions(printed(RIGHT.replace("raise", "return")), "FIX  middle", "raises nothing", "([])")

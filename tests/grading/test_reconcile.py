@@ -8,7 +8,9 @@ import awkward
 import nbformat
 import pytest
 from awkward import FULL, HARMLESS, SOLVED
-from building import Scratch, answer, cell, code, named, plain_test, scores, text
+from building import Scratch, answer, cell, code, doubts, mentions, named, plain_test, scores, text
+
+from psetkit.grading.result import DoubtKind
 
 RANDOM_MIXES = 60
 STRAYS = {
@@ -139,18 +141,16 @@ def test_a_blank_scores_zero_and_needs_no_marking_unless_a_scan_came_with_it(gra
 def test_repairs_are_recorded_and_doubts_flagged(graded):
     grades = graded[1]
     assert grades["solved"].result.fixes == grades["solved"].notes == grades["solved"].doubts == []
-    for student, repair in {
-        "renamed": "Graded Copy of ps (1).ipynb as ps.ipynb.",
-        "test_deleted": "Missing, and restored from the master: scale.",
-        "code_as_markdown": "Changed the answer cell of “2. Write a function that multiplies by sigma” back to code.",
-        "import_in_locked_cell": (
-            "Restored the supplied cell for “1. Find the mean of the data”, and kept the lines typed into it."
-        ),
-        "colab": "Ignored its kernel name, conda-env-stats-py.",
+    for student, facts in {
+        "renamed": ("Copy of ps (1).ipynb", "ps.ipynb"),
+        "test_deleted": ("restored", "scale"),
+        "code_as_markdown": ("“2. Write a function that multiplies by sigma”", "back to code"),
+        "import_in_locked_cell": ("Restored", "“1. Find the mean of the data”", "kept the lines"),
+        "colab": ("kernel", "conda-env-stats-py"),
     }.items():
-        assert repair in grades[student].result.fixes
+        assert mentions("\n".join(grades[student].result.fixes), *facts)
     assert grades["beside_the_blank"].doubts == []
-    assert "needs a library that is not installed here" in grades["only_at_home"].notes[0]
+    assert "needs a library" in grades["only_at_home"].notes[0]
     assert scores(grades["from_scratch"]) == {"mean": 1, "scale": 0, "spread": 0, "why": None, "limit": None}
     assert "It is unclear whether" in grades["from_scratch"].notes[0]
 
@@ -177,7 +177,8 @@ def test_an_answer_in_an_odd_place_is_never_a_silent_zero(graded):
         why, limit = grades[student].scores[-2:]
         assert why.needs_mark and "psetkit-added-1" in {*why.answer.cells} & {*limit.answer.cells}
     for student in ("stray_comment", "stray_at_the_top"):
-        assert "Nothing is in the answer cell of “4. Why does" in grades[student].doubts[0].text
+        doubt = grades[student].doubts[0]
+        assert doubt.kind is DoubtKind.STRAY_TEXT and "ps/why" in doubt.questions and "“4. Why does" in doubt.text
     assert scores(grades["on_the_prompts_line"])["limit"] is None
     assert [score.question.name for score in grades["corrected_below"].scores if score.pending] == ["spread", "why"]
 
@@ -197,6 +198,7 @@ def test_hand_marked_code_in_an_added_cell_and_answers_typed_into_a_test(tmp_pat
     course.submit("imports", course.filled(a="from tqdm.auto import tqdm\nresult = sum(tqdm([6]))\nimport absent"))
     grades = course.grade()
     assert scores(grades["s"]) == {"visible": 1, "memo": None, "length": 4}
-    assert [doubt.text for doubt in grades["s"].doubts] == ["`result` was set inside cell visible, which tests it."]
+    assert doubts(grades["s"]) == [(DoubtKind.ANSWER_IN_TEST, ["visible"])]
+    assert mentions(grades["s"].doubts[0].text, "`result`", "cell visible")
     assert grades["imports"].points == 1
-    assert "needs a library that is not installed here" in grades["imports"].notes[0]
+    assert "needs a library" in grades["imports"].notes[0]

@@ -5,7 +5,7 @@ import shutil
 
 import awkward
 import pytest
-from building import Scratch, answer, judged, named, plain_test, scores, supplied, text, write, written
+from building import Scratch, answer, judged, mentions, named, plain_test, scores, supplied, text, write, written
 
 
 def master(*, prior=2, name="post", level=90, half="/ 2", tolerance="", points=1, more=()):
@@ -56,7 +56,7 @@ def corrected_course(root):
     course.write_master(master(prior=5, name="posterior", level=95, half="/ 3", points=16))
     set_data(course, b"20")
     refusal = course.run("release", succeeds=False)
-    assert "Both the text and the answer have changed in interval" in refusal
+    assert mentions(refusal, "Both", "changed in interval")
     printed = course.run("release", "--new-problem", "interval", "--correction", "third", "--correction", "update")
     new = {"a1": "posterior = 25", "a2": "half = 25 / 3", "a3": "tail = 0.025"}
     course.submit("new", course.filled(**new))

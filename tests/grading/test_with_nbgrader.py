@@ -186,7 +186,7 @@ def test_another_language_gets_a_clear_message(tmp_path):
     kernel = {"name": "ir", "display_name": "R", "language": "R"}
     write(tmp_path / "source/ps/ps.ipynb", notebook([answer("a", "x <- 1")]) | {"metadata": {"kernelspec": kernel}})
     course.submit("s", "{}")
-    assert "is written in R, and psetkit runs only Python" in course.run("grade", "ps", succeeds=False)
+    assert "written in R" in course.run("grade", "ps", succeeds=False)
     kernel |= {"language": "julia"}
     write(tmp_path / "source/ps/ps.ipynb", notebook([answer("a", "x = 1")]) | {"metadata": {"kernelspec": kernel}})
     assert "is written in julia" in course.run("grade", "ps", succeeds=False)

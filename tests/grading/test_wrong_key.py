@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from bs4 import BeautifulSoup
-from building import Scratch, answer, judged, plain_test, scores, write
+from building import Scratch, answer, judged, mentions, plain_test, scores, write
 from click.testing import CliRunner
 from functions import declare, evidence
 
@@ -131,7 +131,8 @@ def test_it_reaches_whoever_gives_grades_out(graded, tmp_path, monkeypatch):
     assert "Wrote" in exported
     for printed in (graded.printed, status, exported.partition("Wrote")[0]):
         assert "THE KEY MAY BE WRONG" in printed
-        assert "4 of 5 gave the same wrong answer, and 1 passed.\n    The key:   0.5\n    The class: 0.25\n" in printed
+        assert mentions(printed, "4 of 5", "1 passed")
+        assert mentions(printed, "The key", 0.5) and mentions(printed, "The class", 0.25)
 
 
 def test_the_report_shows_both_values_and_leads_with_the_master(graded):
@@ -167,14 +168,15 @@ def test_an_accepted_answer_carries_into_later_questions(accepted, student):
 
 
 def test_only_a_real_mistake_is_called_one(accepted):
-    told = {
-        (student, verdict.reason)
+    [(student, verdict)] = [
+        (student, verdict)
         for student, grade in accepted.by_student.items()
         for score in grade.scores
         for verdict in score.verdicts
         if verdict.followed or "follow" in verdict.reason
-    }
-    assert told == {("e-skipped", "`grown` follows correctly from your `grow`, so it earns its points.")}
+    ]
+    assert (student, verdict.label, verdict.followed) == ("e-skipped", "`grown`", True)
+    assert "your `grow`" in verdict.reason
     assert list(alerts(accepted)) == ["triple"]
 
 

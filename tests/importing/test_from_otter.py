@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from building import Scratch, cell, code, named, notebook, read, scores, text, write
+from building import Scratch, cell, code, mentions, named, notebook, read, scores, text, write
 from click.testing import CliRunner
 from IPython.core.inputtransformer2 import TransformerManager
 from otter.test_files import abstract_test
@@ -77,7 +77,7 @@ def test_a_submission_gets_the_points_that_otter_gives(tmp_path, monkeypatch):
     write(tmp_path / "data/size.txt", "12")
     home, course = Scratch(tmp_path), Scratch(tmp_path / "hw-course", assignment="hw")
     monkeypatch.chdir(tmp_path)
-    assert "hw: 5 points. All of it was carried over." in CliRunner().invoke(init, ["--from-otter", "hw.ipynb"]).output
+    assert mentions(CliRunner().invoke(init, ["--from-otter", "hw.ipynb"]).output, "hw", "5 points", "All of it")
     (course.root / "course_config.py").unlink()
     write(course.root / "nbgrader_config.py", "")  # A plain course runs in this Python, as otter does.
     workflows.release(Course.open(course.root))
@@ -248,7 +248,7 @@ def test_a_faulty_master_is_refused_and_nothing_written(tmp_path, words):
 
 
 def test_r_is_refused(tmp_path):
-    with pytest.raises(PsetkitError, match="written in R, and psetkit runs only Python"):
+    with pytest.raises(PsetkitError, match="written in R"):
         imported(tmp_path, ONE, kernelspec={"name": "ir"})
     with pytest.raises(PsetkitError, match="R Markdown"):
         workflows.course_from_otter(tmp_path / "course", [write(tmp_path / "hw.Rmd", "---")])

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from building import mentions
 
 from psetkit.course.folder import Course
 
@@ -39,8 +40,8 @@ def test_the_latest_wins_in_any_order_of_downloads(desk, seed):
 
 def test_a_blank_or_late_attempt_is_pointed_out_and_another_can_be_chosen(desk):
     printed = desk.collect({on(9): desk.work(9), on(10): json.dumps(desk.released())})
-    assert "Attempt 2 is blank, and displaces attempt 1" in printed
-    assert "Attempt 3 is late, and displaces attempt 1" in desk.collect({on(21): desk.work(21)})
+    assert mentions(printed, "2 is blank", "displaces attempt 1")
+    assert mentions(desk.collect({on(21): desk.work(21)}), "3 is late", "displaces attempt 1")
     assert "displaces" in desk.do("status", "ps")
     assert "displaces" not in desk.do("collect", "ps", "--choose", "1")
     assert "Attempt 1 was chosen before 4 arrived" in desk.collect({on(22): desk.work(22)})
@@ -49,7 +50,7 @@ def test_a_blank_or_late_attempt_is_pointed_out_and_another_can_be_chosen(desk):
 
 
 def test_a_later_pdf_does_not_displace_the_notebook(desk):
-    assert "not the later 2: it has no notebook" in desk.collect({on(9): desk.work(), on(10, "ps.pdf"): "%PDF"})
+    assert mentions(desk.collect({on(9): desk.work(), on(10, "ps.pdf"): "%PDF"}), "later 2", "no notebook")
     assert desk.notebooks() == {"sone": desk.work()}
 
 

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from building import write
+from building import mentions, write
 
 from psetkit import workflows
 from psetkit.course.folder import Course
@@ -62,13 +62,14 @@ def enrolled(desk):
     ids=["canvas", "blackboard", "plain", "a column each", "one cell", "family name first", "ragged", "a form"],
 )
 def test_lists_of_teams(enrolled, listed):
-    assert "ps: 1 team\n  A: sone, stwo\n  In no team: sfive, sfour, sthree\n" in teams(enrolled, listed)
+    assert mentions(teams(enrolled, listed), "no team", "sfive, sfour, sthree")
+    assert workflows.teams(enrolled.course).teams["ps"].members == {"A": ["sone", "stwo"]}
 
 
 def test_partners_need_no_name_for_their_team(enrolled):
     assert "1 team\n  sone & stwo: sone, stwo\n" in teams(enrolled, "student,partner\nsone,stwo\nstwo,sone\nsfive,\n")
-    assert "lines 2 and 3: stwo is in both" in teams(
-        enrolled, "student,partner\nsone,stwo\nsfive,stwo\n", succeeds=False
+    assert mentions(
+        teams(enrolled, "student,partner\nsone,stwo\nsfive,stwo\n", succeeds=False), "lines 2 and 3", "stwo"
     )
 
 
@@ -115,14 +116,14 @@ def test_zeros_are_held_until_a_canvas_groups_members_are_known(desk, roster_fir
     assert doubts(desk) == {student: ["which-team"] for student in ("stwo", "sthree", "sfour")}
     teams(desk, "username,team\nsthree,12\nsfour,12\n")
     assert list(doubts(desk)) == ["stwo"]
-    assert "The work of stwo has changed" in teams(desk, TEAMS, "--for", "ps")
+    assert "stwo has changed" in teams(desk, TEAMS, "--for", "ps")
     assert desk.placed("stwo") == {"ps.ipynb": desk.work("a")}
     assert [desk.grades()[student].score for student in ("sthree", "sfour")] == [0, 0]
 
 
 def test_a_list_that_the_download_contradicts_shares_nothing(enrolled):
     teams(enrolled)
-    assert "only one member is known: teama" in enrolled.collect({"teama_13_501_ps.ipynb": enrolled.work("a")})
+    assert mentions(enrolled.collect({"teama_13_501_ps.ipynb": enrolled.work("a")}), "one member", "teama")
     assert whose(enrolled) == {"sthree": "a"}
     assert set(doubts(enrolled)) == {"sone", "stwo", "sfour", "sfive"}
     enrolled.do("collect", "ps", "--assign", "1=sone,sthree")
@@ -177,7 +178,7 @@ def test_a_term_with_solo_work_and_changing_teams(enrolled):
     desk.grade()
     before = desk.scores()
     assert before == {"sone": 6, "stwo": 9, "sthree": 9, "sfour": 9, "sfive": 0}
-    assert "Left as they were: ps, solo." in teams(desk, "id,team\nsone,X\nsfive,X\n")
+    assert mentions(teams(desk, "id,team\nsone,X\nsfive,X\n"), "Left", "ps, solo")
     assert desk.scores() == before
     by_assignment = workflows.teams(Course.open(desk.root)).teams
     assert (by_assignment["later"].members, by_assignment["solo"].members) == ({"X": ["sfive", "sone"]}, {})

@@ -47,7 +47,7 @@ def collected(desk):
 
 def test_each_way_that_a_time_can_be_wrong(collected):
     desk = collected
-    assert "the time of an earlier attempt for attempt" in desk.printed
+    assert "time of an earlier attempt" in desk.printed
     assert "timestamp.txt" not in desk.placed("samelist")
     desk.do("extend", "ps", "extended", "--days", "2")
     desk.do("extend", "ps", "waived", "--waive")

@@ -5,7 +5,7 @@ import re
 from contextlib import ExitStack
 
 import pytest
-from building import Scratch, cell, named, read, text, write
+from building import Scratch, cell, mentions, named, read, text, write
 from nbgrader import api
 
 from psetkit.course.folder import Course
@@ -163,7 +163,7 @@ def test_an_item_that_colleagues_have_used_is_not_taken_from_them_unseen(start):
     for student in ("scanner", "hostile"):
         second.mark(student, 3)
     refusal = first.post("undo")
-    assert refusal["refused"] and "2 of the marks that Marker Two gave" in refusal["message"]
+    assert refusal["refused"] and mentions(refusal["message"], "2 of the marks", "Marker Two")
     assert "than you were told: 2" in first.edit(3, removed=True, uses=0, status=409)["error"]
     assert first.points("scanner", "hostile", "blank") == [1, 1, 2]
     first.post("undo", 409, change=seen["latest_change"])
@@ -216,7 +216,7 @@ def test_a_students_page_has_the_grade_that_is_exported_and_how_it_was_reached(s
     marker.mark("twin-one", full=True)
     page = re.sub(r"(<[^>]*>|\s)+", " ", marker.client.get(f"/student/{marker.id('twin-one')}").text)
     assert course.grades()["twin-one"].score == 0
-    assert re.search(r" 0 / 6 Points on the questions 5 Late penalty.* -5 Handed in", page)
+    assert re.search(r" 0 / 6 Points\D+ 5 Late penalty.* -5 ", page)
     marker.client.get("/")
     with stock() as gradebook:
         assert gradebook.find_submission("ps", "twin-one").late_submission_penalty == 5

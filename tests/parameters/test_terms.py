@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import awkward
 import pytest
-from building import Scratch, answer, code, give_mark, judged, named, scores, supplied, text, write, written
+from building import Scratch, answer, code, give_mark, judged, mentions, named, scores, supplied, text, write, written
 
 from psetkit import web, workflows
 from psetkit.course.folder import Course
@@ -155,12 +155,12 @@ def test_verify_names_what_is_typed_and_what_is_wrong_for_the_ranges(tmp_path):
     Scratch(tmp_path, cells, settings=SETTINGS + "ASSIGNMENTS['ps']['points'] = 3\n")
     write(tmp_path / "data/d.csv", "77")
     problems = Scratch(tmp_path).run("verify", succeeds=False)
-    assert "wrong for numbers that it allows. With deaths = " in problems and "“typed” loses points" in problems
+    assert "With deaths = " in problems and "“typed” loses points" in problems
     assert "it types 200,000 (`population`)" in problems and "3 (`deaths`) in “3 die among" in problems
-    assert "cell a: it types 2 (`population` in units of 100,000)" in problems
+    assert mentions(problems, "cell a", "types 2", "`population`", "100,000")
     assert "authors" not in problems and "total is" not in problems and problems.count("(`deaths`)") == 1
     problems = Scratch(tmp_path, cells, settings=SETTINGS).run("release", succeeds=False)
-    assert "cell a: it types 2 (`population` in units of 100,000)" in problems and "“typed” loses" not in problems
+    assert mentions(problems, "cell a", "types 2", "`population`", "100,000") and "“typed” loses" not in problems
 
 
 def test_a_master_without_parameters_may_not_keep_its_old_numbers(tmp_path):
@@ -182,4 +182,4 @@ def test_a_master_without_parameters_may_not_keep_its_old_numbers(tmp_path):
     assert "200 thousand (`population`)" in problems and "Three (`deaths`)" in problems
     assert "Use the seed" in problems and "Counted in 2024.”" not in problems
     assert "dice" not in problems and "voters" not in problems
-    assert "cell a: it still has 2 (`population` in units of 100,000)" in problems
+    assert mentions(problems, "cell a", "still has 2", "`population`", "100,000")

@@ -2,7 +2,7 @@
 
 import pytest
 from bs4 import BeautifulSoup
-from building import write
+from building import mentions, write
 from nbgrader import api
 from records.conftest import RUBRIC, SETTINGS
 
@@ -42,7 +42,9 @@ def test_a_held_grade_is_the_same_everywhere_until_its_fall_is_accepted(exported
     for _ in range(2):
         assert exported.export() == GIVEN | {"stwo": 23}
     web.write_feedback(exported.course, "ps")
-    assert "15 / 21 Points on the questions 5 To keep the grade that was given earlier +10" in page_of(exported, "sone")
+    grade = exported.grades()["sone"]
+    assert (grade.earned, grade.kept, grade.score) == (5, 10, 15)
+    assert mentions(page_of(exported, "sone"), "15 / 21", "questions 5", "earlier +10")
     assert (
         "sone,Sone,Student,,5.0,-10.0,15.0"
         in exported.command("nbgrader", "export") + (exported.root / "grades.csv").read_text()

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
+from building import mentions
 from records.on_paper import PaperTerm
 
 from psetkit.errors import PsetkitError
@@ -63,7 +64,8 @@ def test_a_misspelt_section_holds_just_the_grades_that_it_could_change():
     term.hand_in("a", 1, students=["sone"])
     term.hand_in("a", 1, students=["stwo"])
     assert [grade.score for grade in term.class_grades("a")] == [None, 30, 60]
-    assert term.grade("a").doubts[0].text == "The due date of Late would change this grade. Did you mean Latte?"
+    assert kinds(term.grade("a")) == ["which-section"]
+    assert mentions(term.grade("a").doubts[0].text, "Late", "Latte?")
 
 
 def test_a_team_shares_its_latest_section_but_no_accommodation_or_slip_day():
@@ -115,11 +117,10 @@ def test_slip_days_go_in_order_of_due_date_up_to_each_cap():
     term.allow(ExtraSlipDays("sone", 2))
     assert spent_and_scores(term) == [(2, 60), (2, 50), (1, 60)]
     account = policy.account(term.grade("b"), term.settings)
-    assert account.steps[1] == policy.AccountStep("Late penalty, 1 day after slip days", -10)
-    assert account.notes[2:] == [
-        "Slip days moved that to 2020-01-26 23:59 UTC.",
-        "Slip days: 2 spent here, which leaves 3 of 5.",
-    ]
+    penalty = account.steps[1]
+    assert penalty.points == -10 and mentions(penalty.label, "1 day", "slip days")
+    moved, spent = account.notes[2:]
+    assert "2020-01-26 23:59 UTC" in moved and mentions(spent, "2 spent", "3 of 5")
 
 
 @pytest.mark.parametrize(
@@ -190,7 +191,7 @@ def test_an_earlier_hand_in_takes_slip_days_and_an_extension_gives_them_back():
     term.hand_in("a", 2)
     grade = term.grade("b")
     assert (grade.earned, grade.score, kinds(grade)) == (40, 60, ["lower-grade"])
-    assert "Earlier assignments leave it 1 of 3 slip days." in grade.doubts[0].text
+    assert (grade.slip_days.before, grade.slip_days.budget) == (1, 3) and "1 of 3" in grade.doubts[0].text
     term.extend("a", 2)
     assert (term.grade("b").earned, kinds(term.grade("b"))) == (60, [])
 

@@ -5,14 +5,14 @@ from datetime import timedelta
 
 import pytest
 from bs4 import BeautifulSoup
-from building import formgrade, write
+from building import formgrade, mentions, write
 from nbgrader.api import Gradebook as StockGradebook
 from records.conftest import DUE, SETTINGS
 
 from psetkit import web, workflows
 from psetkit.errors import PsetkitError
 from psetkit.records.gradebook import Gradebook
-from psetkit.records.grades import Review, State
+from psetkit.records.grades import Fate, Review, State
 from psetkit.records.team_marks import share_marks
 from psetkit.workflows.deciding.marking import Marking, version
 
@@ -36,8 +36,10 @@ def page(term, student):
 def test_an_attempt_that_is_too_late_counts_once_an_extension_covers_it(exported):
     late = exported.hand_in("stwo", exported.work(why="My reason."), days_late=6)
     assert exported.export()["stwo"] == 13
-    assert "not the later 3: it came too late to earn anything" in exported.run("status", "ps")
-    assert f"attempt {late.id} is now the one to grade" in exported.run("extend", "ps", "stwo", "--days", "4")
+    assert [(each.number, each.fate) for each in exported.grades()["stwo"].passed_over] == [(late.id, Fate.TOO_LATE)]
+    assert mentions(exported.run("status", "ps"), late.id, Fate.TOO_LATE)
+    assert f"attempt {late.id} is now" in exported.run("extend", "ps", "stwo", "--days", "4")
+    assert exported.grades()["stwo"].wanted == late.id
     assert exported.export(partial=True)["stwo"] is None
     exported.regrade()
     assert exported.export()["stwo"] == pytest.approx(23 - 2 * 2.1)
@@ -68,7 +70,9 @@ def test_a_resubmission_that_nbgrader_collected_over_the_first_attempt(exported)
     assert exported.export()["stwo"] == 15.5
     assert in_nbgrader(exported, "stwo") == (15.5, timedelta())
     web.write_feedback(exported.course, "ps")
-    assert "resubmission 13 Regained: 50% of the 5 that the resubmission puts right +2.5" in page(exported, "stwo")
+    again = exported.grades()["stwo"].resubmitted
+    assert (again.first_points, again.percent, again.regained) == (13, 50, 2.5)
+    assert mentions(page(exported, "stwo"), "resubmission 13", "50% of the 5", "+2.5")
 
 
 def test_nbgrader_is_told_each_deadline_and_keeps_only_its_own_extensions(exported):
@@ -110,12 +114,12 @@ def test_an_extension_reaches_the_later_work_that_shares_its_slip_days(exported)
     workflows.extend(exported.course, "early", "sone", days=1)
     assert in_nbgrader(exported, "sone") == (15, timedelta(days=1))
     exported.export()
-    assert "ps, sone: the grade would be lower" in exported.run("extend", "early", "sone", "--clear")
+    assert mentions(exported.run("extend", "early", "sone", "--clear"), "ps, sone", "lower")
 
 
 def test_a_class_list_that_moves_a_student_leaves_them_the_date_that_they_had(exported):
     configure(exported, sections={"A": str(DUE + timedelta(days=1)), "B": str(DUE - timedelta(days=3))})
-    assert "gives B a date, but nobody is in it" in exported.run("status", "ps")
+    assert mentions(exported.run("status", "ps"), "B", "nobody is in it")
     workflows.roster(exported.course, write(exported.root.parent / "moved.csv", "id,section\nsone,B"))
     assert exported.export() == {"sone": 15, "stwo": 13, "sthree": 0}
     assert workflows.status(exported.course, "ps").grades["sone"].lateness.section == "A"

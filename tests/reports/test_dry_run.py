@@ -9,7 +9,7 @@ from contextlib import closing
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from building import answer, judged, plain_test, text, write, written
+from building import answer, judged, mentions, plain_test, text, write, written
 from reports.conftest import Class
 
 from psetkit import web, workflows
@@ -164,7 +164,7 @@ def test_what_is_unsure_is_never_called_right_or_wrong(dry):
     assert told(dry, "needy") == told(dry, "right") | {"Rows": "? rows: could not be checked"}
     for student, why in {"broken": "<b>ps.ipynb", "guesser": "hand in just one"}.items():
         assert why in page(dry, student).select_one(".trouble").get_text() and not told(dry, student)
-        assert f"{student} is told that it could not be checked" in dry.printed
+        assert mentions(dry.printed, student, "could not be checked")
 
 
 def test_canvas_can_place_each_page(dry):
@@ -176,7 +176,7 @@ def test_canvas_can_place_each_page(dry):
     for content in by_ids.values():
         nbformat.validate(notebook := nbformat.reads(content.decode(), 4))
         assert "not a grade" in notebook.cells[0].source and "<b>" not in notebook.cells[0].source
-    assert "- ✗ `mean`: not right yet. *Hint:* Count the prior" in json.loads(by_ids[13, 513])["cells"][0]["source"]
+    assert mentions(json.loads(by_ids[13, 513])["cells"][0]["source"], "✗ `mean`", "Count the prior")
     assert "Match no student: stranger_99" in dry.printed
 
 

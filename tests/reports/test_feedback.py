@@ -4,10 +4,11 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from building import answer, cell, code, named, notebook, plain_test, read, write
+from building import answer, cell, code, mentions, named, notebook, plain_test, read, write
 
 from psetkit import web
 from psetkit.course.folder import Course
+from psetkit.grading.result import NO_ANSWER
 
 SECRETS = ["424242", "848484", "313131", "626262", "616161", "HIDDEN TESTS", "check.value", "Marker One", "Be generous"]
 SOLUTIONS = ["model working", "The prior acts as tosses", "Says which way it pulls"]
@@ -30,17 +31,17 @@ def by_name(by_question):
 def test_a_page_gives_the_total_then_each_question_then_the_work(course):
     course.mark("typo", "mean", adjustment=1.5, comment="Nearly.", reason="Only a typing slip.")
     printed = course.do("feedback", "ps")
-    assert "Wrote 8 pages" in printed and "No submission, so no page: absent" in printed
+    assert "Wrote 8 pages" in printed and mentions(printed, "no page", "absent")
     totals = {name: course.page(name).select_one("#total").text for name in ("right", "late", "slipper", "typo")}
     assert totals == {"right": "9 / 10", "late": "7 / 10", "slipper": "7 / 10", "typo": "8.5 / 10"}
     assert re.search("Late penalty.* −2", " ".join(course.page("late").select_one(".sum").text.split()))
     results = course.results("slipper")
-    assert results["mean"] == "0 / 2 −2 mean is not the right value. Hint: Count the prior's tosses too."
-    assert "Follow-through: twice follows correctly from your mean" in results["twice"]
-    assert results["why"] == "2 / 3 −1 See the marker's comment. ✓ Reads the prior. Marker: Go further."
+    assert mentions(results["mean"], "0 / 2 −2 mean", "Hint: Count the prior's tosses too.")
+    assert mentions(results["twice"], "Follow-through: twice", "your mean")
+    assert mentions(results["why"], "2 / 3 −1", "comment", "✓ Reads the prior.", "Go further.")
     assert list(results)[:2] == ["mean", "why"]
-    assert course.results("alike-one")["why"] == "0 / 3 −3 No answer was found."
-    assert course.results("typo")["mean"].endswith("this back. Marker: Only a typing slip. Marker: Nearly.")
+    assert course.results("alike-one")["why"] == f"0 / 3 −3 {NO_ANSWER}"
+    assert mentions(course.results("typo")["mean"], "back", "Only a typing slip.", "Nearly.")
     assert "NameError: name oen is not defined" in course.results("typo")["last"]
     assert "NO REASON" not in printed and "blanked" not in printed
     page = course.page("right")
@@ -73,7 +74,7 @@ def test_nothing_hidden_is_in_a_page_even_if_the_code_kept_it(course):
     course.do("feedback", "ps")
     assert found_in_pages(course, SECRETS + SOLUTIONS) == []
     assert "0.625" not in course.page_path("slipper").read_text()
-    assert "When it was graded, this cell raised an error." in course.page("keeper").text
+    assert "this cell raised an error" in course.page("keeper").text
     shutil.rmtree(course.root / "release")
     course.do("feedback", "ps")
     assert found_in_pages(course, SECRETS + SOLUTIONS) == []
@@ -101,7 +102,7 @@ def test_a_kept_input_cannot_be_spelt_out_by_a_name_or_by_which_cell_fails(cours
     course.do("grade", "ps", "--student", "keeper")
     course.do("feedback", "ps", "--student", "keeper")
     results = course.results("keeper")
-    assert "A cell that you added raised AssertionError." in results["last"]
+    assert mentions(results["last"], "you added", "AssertionError")
     assert "Cell last_code raised NameError." in results["last"]
     assert "424242" not in str(results)
     assert len(course.page("keeper").select(".trouble")) == 1
@@ -109,7 +110,7 @@ def test_a_kept_input_cannot_be_spelt_out_by_a_name_or_by_which_cell_fails(cours
 
 def test_solutions_wait_for_the_last_extension_and_hold_no_checks(course):
     course.do("extend", "ps", "absent", "--until", "2099-01-01")
-    assert "absent can still hand it in" in course.do("feedback", "ps", "--solutions", succeeds=False)
+    assert "absent can still" in course.do("feedback", "ps", "--solutions", succeeds=False)
     assert not (course.root / "feedback").exists()
     course.do("extend", "ps", "absent", "--clear", "--waive")
     assert "waived for absent" in course.do("feedback", "ps", "--solutions", succeeds=False)

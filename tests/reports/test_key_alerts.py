@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from building import mentions
 from drawings import described, key_of, only, shown
 from functions import declare, evidence
 from pydantic import TypeAdapter
@@ -158,7 +159,9 @@ def test_one_vague_answer_does_not_unite_those_that_disagree():
 
 def test_it_stays_until_nobody_in_the_group_is_marked_wrong():
     accepted = wrong("x", outcome=Outcome.PASSED, accepted=True)
-    assert "5 passed as accepted, and 1 did not" in alert_on([wrong("x"), *[accepted] * 5, [RIGHT]]).largest.in_words
+    found = alert_on([wrong("x"), *[accepted] * 5, [RIGHT]]).largest
+    assert [case.loses_points for case in found.cases].count(True) == 1 and len(found.cases) == 6
+    assert mentions(found.in_words, "5 passed as accepted", "1 did not")
     assert alert_on([*[accepted] * 5, wrong("y")]) is None
     assert alert_on([wrong("x"), *[accepted] * 5], marked=[0]) is None
 

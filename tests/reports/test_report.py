@@ -4,7 +4,7 @@ import shlex
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
-from building import answer, scores
+from building import answer, mentions, scores
 
 from psetkit.web.reports.measures import histogram, measures
 
@@ -26,7 +26,7 @@ def test_it_counts_scores_slips_and_shared_wrong_values(course):
     assert any("mean 2 75%" in row for row in rows) and any("last 0 carries no points" in row for row in rows)
     assert words(page.select(".slip")) == ["mean 1 of 8 Count the prior's tosses too. Who slipper"]
     [mean], [law] = words(page.select(".suspect .part")), words(page.select(".group"))
-    assert "5 of 8 gave the same wrong answer, and 2 passed. The key 0.625 The class 0.9" in mean
+    assert mentions(mean, "5 of 8", "2 passed", "key 0.625", "class 0.9")
     assert "The key has a * b" in law and "alike-one wrote: law = 'a + b'" in law
     assert "THE KEY MAY BE WRONG" in course.printed
 

@@ -4,7 +4,7 @@ import random
 from fractions import Fraction
 
 import pytest
-from building import PROJECT
+from building import PROJECT, mentions
 
 from psetkit.course.settings import Settings, read_settings
 from psetkit.records.term_totals import term_percent
@@ -67,20 +67,20 @@ def test_an_excusal_does_not_use_up_a_drop(term):
     term.do("extend", "b", "stwo", "--excuse")
     assert exported(term) == {"sone": 75, "stwo": 90, "sgone": 45}
     assert [term.rows["stwo"][column] for column in ("b (out of 10)", "dropped")] == ["excused", "a"]
-    assert "stwo: Term total was last given out as 50, and is now 90." in term.printed
+    assert mentions(term.printed, "stwo", "Term total", 50, 90)
 
 
 def test_what_is_not_due_is_left_out_and_what_is_unfinished_is_refused(term):
     term.submit("sone", "{}", "../c/c.ipynb")
-    assert "c:\n  stale (its files have changed since it was graded): sone" in term.do("export", succeeds=False)
+    assert mentions(term.do("export", succeeds=False).partition("\nc:\n")[2], "stale", "sone")
     assert not list(term.root.glob("*.csv"))
     assert exported(term, "--partial") == {"sone": None, "stwo": 50, "sgone": 30}
     term.edit_settings("2020-03-13", "2999-03-13")
     assert exported(term) == {"sone": 75, "stwo": 30, "sgone": 45}
-    assert "Left out c: it is not due until 2999-03-13" in term.printed
+    assert mentions(term.printed, "Left out c", "2999-03-13")
     term.do("extend", "b", "stwo", "--until", "2099-01-01")
     assert exported(term)["stwo"] is None
-    assert "their extension has not run out" in term.printed
+    assert mentions(term.printed, "extension", "not run out")
 
 
 def test_an_assignment_that_was_never_collected_is_not_a_zero_for_all(term):
@@ -109,7 +109,7 @@ def test_students_who_left_are_set_apart_until_they_return(term):
         ("Student Two", "10"),
     ]
     term.roster("id\nsone\nstwo\nsgone")
-    assert "ungraded (it has not been graded): sgone" in term.do("export", succeeds=False)
+    assert mentions(term.do("export", succeeds=False), "ungraded", "sgone")
 
 
 def test_a_zero_is_not_given_while_work_lies_under_an_unlisted_id(term):

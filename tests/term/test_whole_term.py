@@ -9,7 +9,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_ope
 
 import pytest
 from browser import marking_server
-from building import Scratch, answer, judged, read, supplied, text, write, written
+from building import Scratch, answer, judged, mentions, read, supplied, text, write, written
 
 pytestmark = pytest.mark.slow
 
@@ -134,7 +134,7 @@ def test_a_whole_term(tmp_path):
     course.run("extend", "hw1", "two", "--days", "2")
     course.grade("--force")
     assert exported(course, "hw1") == {"one": 21, "two": 18, "three": 16, "four": 4, "five": 0, "six": 0}
-    assert "two: hw1 was last given out as 8, and is now 18." in course.printed
+    assert mentions(course.printed, "two: hw1", 8, 18)
 
     course.run("publish", "../public", "hw1", "--solutions")
     solutions = read(tmp_path / "public/hw1/hw1-solutions.ipynb")
@@ -177,8 +177,8 @@ def test_a_whole_term(tmp_path):
     # six: (3 * 0% + 50%) / 4 = 12.5%.
     totals = {"one": 105, "two": 92.5, "three": 80, "four": 37.5, "five": None, "six": 12.5}
     assert exported(course) == totals
-    assert "Left out hw3: it is not due" in course.printed
-    assert "set apart with no total: five" in course.printed
+    assert mentions(course.printed, "Left out hw3", "not due")
+    assert mentions(course.printed, "no total", "five")
 
     course.run("archive", "--output", "../spring.zip", "--new-term", "2020-09-07")
     settings = (course.root / "course_config.py").read_text()
