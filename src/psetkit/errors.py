@@ -1,4 +1,6 @@
-from collections.abc import Iterable
+"""The error that a user can mend, and the phrases that messages share."""
+
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -17,6 +19,12 @@ def listed(names: Iterable[str]) -> str:
     """Names as a sentence has them: "a, b and c"."""
     *most, last = [*names] or [""]
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    """At most so many of the names, and how many more there are: "a, b and 7 more"."""
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def quantity(number: float, noun: str) -> str:

@@ -9,6 +9,7 @@ from psetkit import workflows
 from psetkit.cli import say
 from psetkit.cli._wording import sections
 from psetkit.course.folder import Course
+from psetkit.errors import first_few
 from psetkit.records.book import ClassGrades
 from psetkit.records.key_alerts import KeyAlert, key_alerts
 from psetkit.records.unequal_marks import unequal_marks
@@ -69,16 +70,12 @@ def _mark_lines(course: Course, grades: ClassGrades) -> list[str]:
     groups = [each for each in unequal_marks(course, grades) if not each.meant]
     lines = [
         f"  {group.question.title}: "
-        + "; ".join(f"{points:g} for {_some(students)}" for points, students in group.students.items())
+        + "; ".join(
+            f"{points:g} for {first_few(students, MOST_STUDENTS)}" for points, students in group.students.items()
+        )
         for group in groups[:MOST_GROUPS]
     ]
     if len(groups) > MOST_GROUPS:
         lines.append(f"  And {len(groups) - MOST_GROUPS} more.")
     advice = f"  The first page of `psetkit mark {grades.assignment}` leads to them, side by side."
     return [*lines, advice] if lines else []
-
-
-def _some(students: list[str]) -> str:
-    """The first few students, and how many more there are."""
-    rest = len(students) - MOST_STUDENTS
-    return ", ".join(students[:MOST_STUDENTS]) + (f" and {rest} more" if rest > 0 else "")

@@ -59,12 +59,14 @@ class ClassGrades:
 
 
 def fingerprint(*values: object) -> str:
+    """A short digest of some records, to tell whether they have changed."""
     return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
 def work_out(
     connection: Connection, course: Course, assignment: str, only: str | None = None, known: Iterable[ClassGrades] = ()
 ) -> ClassGrades:
+    """Work out the class's grades, or `only` one student's, within a transaction."""
     ledger = read_ledger(connection, assignment, students=[only] if only else None)
     records = {each.assignment: (each.ledger, each.circumstances) for each in known}
     circumstances = read_circumstances(connection, course, assignment, only, records)

@@ -16,6 +16,8 @@ WHOLE_TERM = ""
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
+    """What every kind of decision has. It gets its `id` when it is stored."""
+
     id: int = 0
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -174,6 +176,7 @@ def read_decisions(connection: Connection, assignment: str) -> list[Decision]:
 
 
 def decide(connection: Connection, assignment: str, decisions: Iterable[Decision]) -> None:
+    """Record new decisions."""
     rows = []
     for decision in decisions:
         kind = type(decision).__name__

@@ -17,14 +17,14 @@ _FROM_MASTERS = (
 
 
 def of_questions(connection: Connection) -> str:
-    """Of every table that follows the masters: questions, rubrics, and nbgrader's record of the cells."""
+    """A digest of every table that follows the masters: questions, rubrics, and nbgrader's record of the cells."""
     queries = (sql.select(sql.text("*")).select_from(sql.table(name)) for name in _FROM_MASTERS)
     tables = [sorted(map(repr, connection.execute(query))) for query in queries]
     return hashlib.sha256(repr(tables).encode()).hexdigest()
 
 
 def of_results(connection: Connection, assignment: str, students: Collection[str]) -> dict[str, str]:
-    """By student, of their results in their order, and of how many rows mirror them."""
+    """By student, a digest of their results in their order, and of how many rows mirror them."""
     result, answer, owner = schema.result, schema.answer, stock.submission.c.student_id
     theirs = (result.c.assignment == assignment) & result.c.student_id.in_(students)
     queries = [

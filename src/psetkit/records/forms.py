@@ -71,6 +71,7 @@ def write_given_forms(connection: Connection, assignment: str, given: GivenForms
 
 
 def groups_of(students: Iterable[str], teams: Teams) -> list[Group]:
+    """The teams, and each student who is in none as a group of one."""
     members: dict[str, list[str]] = defaultdict(list)
     for student in sorted(students):
         team = teams.name_of(student)
@@ -102,7 +103,7 @@ def allot(settings: Settings, assignment: str, groups: Sequence[Group], given: G
 
 
 def _drawn(lot: bytes, forms: int) -> int:
-    """A jump consistent hash: each form is as likely, and adding one moves only the share that it takes."""
+    """The form that a lot gives, by a jump consistent hash: adding a form moves only the share that it takes."""
     generator, form = random.Random(lot), 1
     while (following := int(form / (1 - generator.random())) + 1) <= forms:
         form = following
@@ -110,7 +111,7 @@ def _drawn(lot: bytes, forms: int) -> int:
 
 
 def _kept(groups: Sequence[Group], given: GivenForms, wanted: FormCount) -> dict[Group, int]:
-    """With one form each, a team that has split leaves its form to the larger part."""
+    """The forms that groups keep. With one form each, a team that has split leaves its form to the larger part."""
     claims = [
         (holders, group, form)
         for group in groups

@@ -15,7 +15,9 @@ from psetkit.records.questions import Question
 FEWEST_TO_AGREE = 3
 FEWEST_IN_A_PLURALITY = 5
 LEAST_PLURALITY = 1 / 3
-"""A group that is no majority must be this share of the answers, twice any other, and thrice those who passed."""
+TIMES_ANY_OTHER = 2
+TIMES_THOSE_WHO_PASSED = 3
+"""A group that is no majority must be all of these: that many, that share of the answers, and so much the largest."""
 FEWEST_UNCOMPARED = 5
 """How many must fail, with none passing, where their answers cannot be compared."""
 MOST_CENTRES = 40
@@ -65,7 +67,8 @@ class Agreement:
     @property
     def keys(self) -> set[tuple[str, str]]:
         """The label and the key in brief, for each form that it is about. Staff who confirm it confirm these."""
-        return {(case.verdict.label, case.miss.key) for case in self.cases[: None if self.across_forms else 1]}
+        cases = self.cases if self.across_forms else self.cases[:1]
+        return {(case.verdict.label, case.miss.key) for case in cases}
 
     @property
     def label(self) -> str:
@@ -77,7 +80,7 @@ class Agreement:
 
     @property
     def example(self) -> Case:
-        """One that is still marked wrong, if any is."""
+        """A case to show: one that is still marked wrong, if any is."""
         return next((case for case in self.cases if case.loses_points), self.cases[0])
 
     @property
@@ -105,7 +108,7 @@ class Agreement:
 
     @property
     def hint(self) -> str:
-        """That of the named slip which most of them made, if they did."""
+        """The hint of the named slip that most of them made, if there is one."""
         made = max(_by_slip(self.cases), key=len, default=[])
         return made[0].verdict.hint if len(made) > len(self.cases) / 2 else ""
 
@@ -136,7 +139,7 @@ def scores_by_question(grades: ClassGrades) -> list[tuple[Score, ...]]:
 
 
 def key_alerts(grades: ClassGrades) -> list[KeyAlert]:
-    """In the order of the questions."""
+    """An alert for each question on which the class agrees against the key, in the order of the questions."""
     found = (key_alert(each, confirmations(grades.ledger, each[0].question)) for each in scores_by_question(grades))
     return [alert for alert in found if alert]
 
@@ -146,7 +149,7 @@ def confirmations(ledger: Ledger, question: Question) -> list[ConfirmedKey]:
 
 
 def key_alert(scores: Sequence[Score], confirmed: Sequence[ConfirmedKey] = ()) -> KeyAlert | None:
-    """Look at the class's scores on one question."""
+    """The alert, if any, that the class's scores on one question raise. A `confirmed` key raises none."""
     parts: dict[str, list[Case]] = defaultdict(list)
     for score in scores:
         # A plain test's partial credit is a second verdict with the same label.
@@ -154,7 +157,9 @@ def key_alert(scores: Sequence[Score], confirmed: Sequence[ConfirmedKey] = ()) -
         for label, case in by_label.items():
             # A label may quote a form's own numbers.
             name = f"{case.part} {FILLED_NUMBER.sub('#', label)}" if score.answer.form else label
-            parts[name] += [] if score.answer.is_blank or case.verdict.undecided else [case]
+            cases = parts[name]  # Even if it gets none, so that the parts keep their order.
+            if not (score.answer.is_blank or case.verdict.undecided):
+                cases.append(case)
     settled = {(each.label, each.key) for each in confirmed}
     agreements = [
         each
@@ -166,7 +171,7 @@ def key_alert(scores: Sequence[Score], confirmed: Sequence[ConfirmedKey] = ()) -
 
 
 def slip_of(score: Score, verdict: Verdict) -> str:
-    """Its hint, in words that are equal for one named slip on every form."""
+    """A verdict's hint, in words that are equal for one named slip on every form."""
     return FILLED_NUMBER.sub("#", verdict.hint) if score.answer.form else verdict.hint
 
 
@@ -185,7 +190,7 @@ def by_key(cases: Sequence[Case]) -> list[list[Case]]:
 
 
 def _agreements(cases: list[Case]) -> list[Agreement]:
-    """Each form is a class of its own. Forms that are too small for that may still tell against the key together."""
+    """Find the agreement on each form, and across forms where they are too small to show one by themselves."""
     if len(pools := by_key(cases)) <= 1:
         return [found] if (found := _agreement(cases)) else []
     own = [replace(found, form=pool[0].score.answer.form) for pool in pools if (found := _agreement(pool))]
@@ -198,7 +203,7 @@ def _agreements(cases: list[Case]) -> list[Agreement]:
 
 
 def _across_forms(pools: list[list[Case]]) -> Agreement | None:
-    """Wrong values differ with the numbers, but the way in which they are wrong may not."""
+    """Find answers on several forms that are wrong in one way, though their values differ with the numbers."""
     cases = [case for pool in pools for case in pool]
     passed = sum(case.verdict.passed and not case.verdict.accepted for case in cases)
     against = [case for case in cases if case.verdict.miss or case.verdict.given]
@@ -255,7 +260,9 @@ def _agreement(cases: list[Case]) -> Agreement | None:
     second = _largest_group([case for case in known if case.score.student not in members])
     # Of a plain test's failures, only a sample is compared.
     size, rival = (len(group) * len(against) / len(known) for group in (largest, second))
-    is_plurality = size >= max(FEWEST_IN_A_PLURALITY, LEAST_PLURALITY * answered, 3 * passed, 2 * rival)
+    is_plurality = size >= max(
+        FEWEST_IN_A_PLURALITY, LEAST_PLURALITY * answered, TIMES_THOSE_WHO_PASSED * passed, TIMES_ANY_OTHER * rival
+    )
     is_telling = len(largest) >= FEWEST_TO_AGREE and (size > answered / 2 or is_plurality)
     if is_telling and any(case.loses_points for case in largest):
         return Agreement(largest, passed, answered, len(against) - len(known))
@@ -263,6 +270,7 @@ def _agreement(cases: list[Case]) -> Agreement | None:
 
 
 def _largest_group(cases: list[Case]) -> list[Case]:
+    """The most answers that are alike, or that make the same named slip."""
     equal: dict[Hashable, list[Case]] = defaultdict(list)
     for case in cases:
         equal[case.miss.fault, case.verdict.given or case.miss.answer, case.miss.numbers].append(case)
@@ -284,6 +292,7 @@ def _by_slip(cases: list[Case]) -> Iterator[list[Case]]:
 
 
 def _alike(centre: Case, other: Case) -> bool:
+    """Whether two wrong answers are the same, within what is known of the second."""
     ours, theirs = centre.miss, other.miss
     if centre.verdict.given and centre.verdict.given == other.verdict.given:
         return True

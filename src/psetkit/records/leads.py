@@ -36,6 +36,10 @@ FEWEST_IN_A_CIRCLE = 3
 """The traits in which each of them must be alike."""
 SMALLEST_CROWD = 13
 """Fewer than this, whose work is alike throughout, are a lead even if they are the whole class."""
+MANY_WRITERS, MANY_SHARE = 10, 1 / 20
+"""What many wrote has this number of writers, or this share of the class if that is more."""
+NEARLY_ALL, FEWEST_MANY = 3 / 4, 3
+"""In a small class it has this share instead, but never fewer than this number."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ class Work:
 
 @dataclass(frozen=True)
 class Evidence:
+    """One thing that a pair has in common."""
+
     kind: Kind
     place: str
     """A key of `Work.answers` or, for a wrong value, of `Work.wrong_values`. A form has none."""
@@ -160,7 +166,7 @@ class _Trait:
 
 
 def find_leads(works: Sequence[Work], supplied: Supplied) -> Leads:
-    """The strongest first, but students who are only like their own earlier work last."""
+    """Rank the leads: the strongest first, but students who are only like their own earlier work last."""
     works = sorted(works, key=lambda work: (work.archive, work.students))
     traits = list(_traits(works, supplied))
     all_sizes = np.array([trait.sizes for trait in traits])
@@ -188,8 +194,9 @@ def find_leads(works: Sequence[Work], supplied: Supplied) -> Leads:
 
 
 def most_writers(class_size: int) -> int:
-    """A text that more than this have is what many wrote, such as a passage from a lecture."""
-    return max(3, min(max(10, class_size // 20), class_size * 3 // 4))
+    """How many may share a text before it counts as what many wrote, such as a passage from a lecture."""
+    usual = max(MANY_WRITERS, int(MANY_SHARE * class_size))
+    return max(FEWEST_MANY, min(usual, int(NEARLY_ALL * class_size)))
 
 
 def _alike_throughout(work: int, alike: NDArray[np.bool_], sizes: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -253,6 +260,7 @@ def _weights(
 
 
 def _traits(works: Sequence[Work], supplied: Supplied) -> Iterator[_Trait]:
+    """Compare all the works in each kind of text in each answer, in each wrong value, and in their forms."""
     texts: dict[tuple[Kind, str], dict[int, Passage]] = defaultdict(dict)
     for number, work in enumerate(works):
         names = own_names(work.passages, supplied.names)
@@ -276,7 +284,7 @@ def _traits(works: Sequence[Work], supplied: Supplied) -> Iterator[_Trait]:
 
 
 def _form_trait(works: Sequence[Work]) -> _Trait:
-    """A work is like those whose own form it shows. Only with one form each is that enough by itself to name a pair."""
+    """Make each work like those whose own form it shows. That alone names a pair only with one form each."""
     own_forms = np.array([0 if work.is_anothers_form else work.form for work in works])
     alike = np.array([np.isin(own_forms, list(work.foreign_forms)) for work in works])
     holders = alike.sum(axis=1)
@@ -295,7 +303,7 @@ class _LinkedPairs:
 
 
 def _grouped(pairs: list[Pair]) -> list[Lead]:
-    """Pairs with a work and a text in common are one group. It keeps only the strongest that connect it."""
+    """Group the pairs that have a work and a text in common. A group keeps only the strongest that connect it."""
     groups_of: dict[Work, list[_LinkedPairs]] = defaultdict(list)
     # A student's own earlier work goes first, so that it is always named as that.
     for pair in sorted(pairs, key=lambda pair: (not pair.repeating, -round(pair.strength, 6))):

@@ -18,7 +18,7 @@ _RESULT, _ANSWER = TypeAdapter(Result), TypeAdapter(Answer)
 def read_results(
     connection: Connection, assignment: str, questions: Sequence[Question], students: Collection[str] | None = None
 ) -> dict[str, list[Result]]:
-    """By student, with the one that was graded last at the end, and with the answers to `questions` alone."""
+    """Read results by student, the last graded at the end. Each has only its answers to these `questions`."""
     result, answer, paths = schema.result, schema.answer, {each.id: each.path for each in questions}
     theirs = [result.c.assignment == assignment]
     if students is not None:

@@ -52,12 +52,12 @@ def pass_on_marks(
 
 
 def _answers(student: str, question: Question, ledger: Ledger) -> list[Answer]:
-    """In each of their attempts that has been graded."""
+    """A student's answer to a question, in each of their attempts that has been graded."""
     return [each.answers[question.path] for each in ledger.results.get(student, ()) if question.path in each.answers]
 
 
 def _lacking(student: str, teammates: set[str], question: Question, ledger: Ledger) -> list[StoredMark]:
-    """The newest comes last."""
+    """Copies of teammates' marks for this student's answers that have none, the newest last."""
     unmarked = {answer.digest for answer in _answers(student, question, ledger)}
     unmarked -= {each.mark.digest for each in ledger.marks.get((student, question.id), ())}
     theirs = (each for member in teammates for each in ledger.marks.get((member, question.id), ()))

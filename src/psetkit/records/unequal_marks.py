@@ -42,7 +42,7 @@ class UnequalMarks:
 
 
 def unequal_marks(course: Course, grades: ClassGrades) -> list[UnequalMarks]:
-    """Every group, whether or not it is meant, in the order of the questions. A team counts once."""
+    """Find every group, meant or not, in the order of the questions. A team counts once."""
     said = [each for each in grades.ledger.decisions if isinstance(each, MeantDifference)]
     found = []
     for scores in scores_by_question(grades):
@@ -58,6 +58,7 @@ def unequal_marks(course: Course, grades: ClassGrades) -> list[UnequalMarks]:
 
 
 def _marked_by_hand(scores: Sequence[Score]) -> dict[str, Twins]:
+    """The finished marks on written answers, by their `_identity`."""
     marked = defaultdict(list)
     for score in scores:
         is_marked = score.manual is not None and not score.pending and not score.question.automatic
@@ -67,13 +68,13 @@ def _marked_by_hand(scores: Sequence[Score]) -> dict[str, Twins]:
 
 
 def _identity(score: Score) -> str:
-    """It changes with the answer, its points or its ticks, but not with a comment."""
+    """A digest of an answer with its points and ticks. A comment does not change it."""
     numbers = filter(None, [score.answer.numbers_that_matter])
     return fingerprint(score.answer.text_digest, score.points, score.mark.full, score.mark.items, *numbers)
 
 
 def _remembered_groups(course: Course, question: Question, marked: Mapping[str, Twins]) -> list[list[str]]:
-    """Comparing a large class takes a moment for each question, so the last result is kept."""
+    """`groups_of` the marked answers. That takes a moment in a large class, so the last result is kept."""
     points = {identity: twins[0].points for identity, twins in marked.items()}
     if len(set(points.values())) < 2:
         return []

@@ -23,6 +23,8 @@ MOST_DROPPED_FROM_THE_END = 2
 
 @dataclass(frozen=True)
 class EnvironmentStatus:
+    """The Python that runs a course's code, and what is installed for it."""
+
     interpreter: Path
     pinned_list: Path | None = None
     """None where the course has an environment of its own, of which psetkit knows no more."""
@@ -36,6 +38,8 @@ class EnvironmentStatus:
 
 @dataclass(frozen=True)
 class Refreshed:
+    """The list of versions, before and after."""
+
     before: pins.Pins
     after: pins.Pins
 
@@ -90,6 +94,7 @@ def refresh_versions(course: Course, source: str | Path | None = None, *, python
 
 
 def _require_whole(after: pins.Pins, before: pins.Pins, source: str) -> None:
+    """Refuse a list of versions that seems to have been cut off."""
     dropped, last = before.versions.keys() - after.versions.keys(), max(after.versions)
     if sum(name > last for name in dropped) > MOST_DROPPED_FROM_THE_END:
         problem = f"it stops at {last}"

@@ -36,6 +36,8 @@ from psetkit.workflows.term.archiving import Manifest, opened, read_member
 
 @dataclass(frozen=True)
 class ClassLeads:
+    """The leads, with what the report needs to show them."""
+
     leads: Leads
     supplied: Supplied
     titles: dict[str, str]
@@ -66,7 +68,7 @@ def class_leads(course: Course, grades: ClassGrades, earlier: Sequence[str | Pat
 
 
 def wrong_values(scores: Iterable[Score]) -> dict[str, WrongValue]:
-    """Each question's first, unless a named slip, an earlier mistake or chance explains it."""
+    """Each question's first wrong value, unless a named slip, an earlier mistake or chance explains it."""
     found = {}
     for score in scores:
         failed = next((each for each in score.verdicts if each.outcome is Outcome.FAILED and each.given), None)
@@ -86,6 +88,7 @@ def _noting_failure(not_compared: list[str]) -> Iterator[None]:
 
 
 def _this_term(course: Course, grades: ClassGrades, supplied: Supplied, not_compared: list[str]) -> Iterator[Work]:
+    """The graded work of each student or team. What cannot be read is added to `not_compared`."""
     with Gradebook(course) as gradebook, gradebook.reading() as connection:
         teams, given = teams_for(connection, grades.assignment), given_forms(connection, grades.assignment)
     by_team = {tuple(grades.ledger.team(each.student.id)): each for each in up_to_date(grades)}
@@ -139,6 +142,7 @@ class _EarlierTerm:
     path: Path
 
     def releases(self) -> Iterator[dict[str, Any]]:
+        """Each student version that the archive holds, as a notebook."""
         if not self.path.is_file():
             raise PsetkitError(f"{self.path} is not a file. Name a zip that `psetkit archive` wrote.")
         released = self._inside(self.course.folder("release", self.assignment))
@@ -155,7 +159,7 @@ class _EarlierTerm:
                     yield unpacked(_read(archive, manifest, name), partial(shared, name))["document"]
 
     def works(self, supplied: Supplied) -> list[Work]:
-        """Each student's as it was graded, or else as it was handed in. Equal work, such as a team's, comes once."""
+        """Each student's work as graded, or else as handed in. Equal work, such as a team's, comes once."""
         students_of, answers_of = defaultdict(list), {}
         with opened(self.path) as (archive, manifest):
             notebooks = self._notebooks(manifest, "submitted") | self._notebooks(manifest, "autograded")
@@ -171,6 +175,7 @@ class _EarlierTerm:
         return [Work(tuple(each), answers_of[key], archive=self.path.name) for key, each in students_of.items()]
 
     def _notebooks(self, manifest: Manifest, step: str) -> dict[str, list[str]]:
+        """The names of the archive's notebooks in one of nbgrader's folders, by student."""
         folder = self._inside(self.course.folder(step, self.assignment, "\0"))
         pattern = re.compile(folder.replace("\0", "([^/.][^/]*)") + "/[^/]+")
         found = defaultdict(list)

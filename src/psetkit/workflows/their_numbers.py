@@ -23,7 +23,7 @@ _PIECE = re.compile(rf"{FILLED_NUMBER.pattern}|[^\W\d]+|.", re.DOTALL)
 
 
 class TheirNumbers:
-    """The masters are read only once some answer has other numbers, since that is slow."""
+    """Fills in today's masters with each student's numbers. That is slow, so it waits until it is asked."""
 
     def __init__(self, course: Course, assignment: str) -> None:
         self._course, self._assignment = course, assignment
@@ -52,7 +52,7 @@ class TheirNumbers:
         return list(map(reworded, items))
 
     def _filled_in(self, version: str) -> "Assignment":
-        """With the numbers of this release, or with today's if none is named."""
+        """The assignment with the numbers of this release, or with today's if none is named."""
         from psetkit.notebooks.loading import load_assignment
         from psetkit.notebooks.releases import release_stamped
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from psetkit.errors import first_few
 from psetkit.grading.result import Doubt, DoubtKind
 from psetkit.records.attempts import BY_HAND, Attempt, latest
 from psetkit.records.circumstances import Circumstances
@@ -13,8 +14,6 @@ from psetkit.records.teams import DEFAULT_GROUP
 
 _DELAYS = [timedelta(days=days, seconds=1) for days in (365, *range(30))]
 """How late work may really be. Each day matters, since work that is too late gives way to an earlier attempt."""
-MOST_NAMES = 5
-"""How many students or groups a doubt names."""
 _NAMES_HAVE_TIMES = ("brightspace", "blackboard", "gradescope")
 
 
@@ -74,8 +73,8 @@ def possible_teams(student: Student, circumstances: Circumstances) -> Iterator[D
         {each.group_name for each in attempts.unknown_groups if own in (None, teams.named(each.group_name))}
     )
     if groups:
-        names = ", ".join(groups[:MOST_NAMES]) + (" or others" if groups[MOST_NAMES:] else "")
-        yield Doubt(DoubtKind.TEAM, f"They would get 0, but may be in a group that handed in work: {names}.")
+        text = f"They would get 0, but may be in a group that handed in work: {first_few(groups)}."
+        yield Doubt(DoubtKind.TEAM, text)
     elif busy := [each for each in attempts.team_with(student.id) if attempts.chosen(each)]:
         yield Doubt(DoubtKind.TEAM, f"They would get 0, but their teammate {busy[0]} has work apart from the team.")
 

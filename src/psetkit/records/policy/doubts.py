@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from psetkit.errors import did_you_mean
+from psetkit.errors import did_you_mean, first_few
 from psetkit.grading.result import Doubt, DoubtKind, answers_differ
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.grades import Grade, SlipDays
 from psetkit.records.ledger import Student
-from psetkit.records.policy.arrival import MOST_NAMES, possible_teams, strangers_work, time_doubts, unshared_work
+from psetkit.records.policy.arrival import possible_teams, strangers_work, time_doubts, unshared_work
 from psetkit.records.policy.hand_ins import HandIn, doubts_on_whole
 from psetkit.records.policy.ranking import Ranking
 
@@ -16,9 +16,7 @@ from psetkit.records.policy.ranking import Ranking
 def doubts_about_zero(student: Student, circumstances: Circumstances) -> Iterator[Doubt]:
     """The reasons to think that a student who has no work may have handed some in."""
     if student.is_enrolled and not student.has_left and circumstances.unlisted:
-        ids = ", ".join(circumstances.unlisted[:MOST_NAMES]) + (
-            " and others" if circumstances.unlisted[MOST_NAMES:] else ""
-        )
+        ids = first_few(circumstances.unlisted)
         yield Doubt(DoubtKind.UNLISTED, f"They would get 0, but there is work under {ids}, on no class list.", ids)
     yield from unshared_work(student.id, circumstances)
     yield from possible_teams(student, circumstances)

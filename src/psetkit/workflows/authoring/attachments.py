@@ -7,6 +7,7 @@ from psetkit.notebooks.masters import Master
 
 
 def unshown_attachments(master: Master) -> Iterator[str]:
+    """A warning for each cell that has a pasted picture."""
     for cell in master.cells:
         if names := sorted(cell.node.get("attachments", ())):
             where = f"cell {cell.name}" if cell.name else f"the cell that starts `{squeezed(cell.released)[:30]}`"

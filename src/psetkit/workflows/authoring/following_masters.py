@@ -23,7 +23,7 @@ def questions_of(assignment: Assignment) -> list[Question]:
 
 
 def follow_masters(gradebook: Gradebook, assignment: Assignment, *, tests_too: bool = True) -> Leftovers:
-    """Without `tests_too`, the cells that stock nbgrader grades by stay as they were released."""
+    """Write the masters' questions and rubrics, and with `tests_too` the cells that stock nbgrader grades by."""
     name, cells = assignment.name, [cell for master in assignment.masters for cell in master.questions]
     with gradebook.writing() as connection:
         stock_edits.read_back(connection, name)

@@ -25,6 +25,7 @@ _MEANT_FOR_STAFF = re.compile(r"^[ \t]*(# slip: .*|(from|import) psetkit\b.*)", 
 
 
 def leaks(master: Master, key: Key, *, is_plain: bool = False) -> Iterator[str]:
+    """Describe each hidden line, line for staff, or checked value that the release shows."""
     shown = shown_text(master)
     for cell, secret in _secrets_shown(master, master):
         if not is_plain or is_given_away(cell, master, master):
@@ -72,6 +73,7 @@ def shared_lines(master: Master, masters: Sequence[Master]) -> Iterator[str]:
 
 
 def _secrets_shown(master: Master, shown_in: Master) -> Iterator[tuple[MasterCell, str]]:
+    """Each of a master's hidden lines that the release of `shown_in` has, with its cell."""
     shown, tested = shown_text(shown_in), tested_names(master)
     for cell in master.cells:
         for secret in (*hidden_answers(cell, tested), *hidden_prose(cell)):

@@ -42,8 +42,8 @@ def prove(course: Course, name: str, runner: Runner, draws: int) -> tuple[Assign
     findings.problems += prover.problems(draws, set(excusable.values()))
     findings.draws = prover.passed
     findings.notes += prover.notes() + _notes_on_kept(name, assignment.numbers)
-    for problem in (each for each, section in excusable.items() if section in prover.sections):
-        findings.excuse(problem, "Other draws tell it apart, so these numbers are the cause.")
+    told_apart = [problem for problem, section in excusable.items() if section in prover.sections]
+    findings.excuse(told_apart, "Other draws tell it apart, so these numbers are the cause.")
     if findings.problems or recorded or not label:
         return assignment, findings
     assignment, own_findings = prover.sound_draw(label)

@@ -84,8 +84,8 @@ class Revision:
                     kept = self._bring_up_to_date(master, earlier, is_latest=is_latest)
                 if is_latest and release.form == 1:
                     self.changes.append(_change(master, earlier, kept, grader.references[master]))
-        for path in self._new_problems - self._replaced:
-            raise PsetkitError(f"{path} cannot be a new problem: no earlier release puts it in other words.")
+        if unchanged := self._new_problems - self._replaced:
+            raise PsetkitError(f"{min(unchanged)} cannot be a new problem: no earlier release puts it in other words.")
 
     def write_snapshots(self) -> None:
         """Record this release, and what it means for the earlier ones. Refuses to guess that."""
@@ -138,7 +138,7 @@ class Revision:
         return {name for name, value in release.numbers.items() if name not in today and value not in renamed}
 
     def _with_every_number(self, release: Release) -> Release:
-        """A parameter that is newer than a release has the master's own value there, even once that has changed."""
+        """Add to a release the parameters that are newer than it, so that it keeps their present own values."""
         if not self._assignment.numbers:
             return release
         values = Declarations(self._course, self._assignment.name).numbers(release.draw).draw.values
@@ -153,6 +153,7 @@ def _may_be_out(course: Course, assignment: str) -> bool:
 
 
 def _change(master: Master, latest: EarlierRelease, kept: frozenset[str], reference: Reference) -> NotebookChange:
+    """Compare a master with its latest release. The `kept` questions there keep their own solutions."""
     solved = latest.solved(kept)
     unjudged = [each.title for each in solved.master.questions if each.role is Role.TEST and not solved.can_judge(each)]
     earlier = (latest.reference_to(latest.master) if latest.release.sources else None) or solved.reference
@@ -172,11 +173,13 @@ def _changed_answers(latest: EarlierRelease, earlier: Reference | None, key: Ref
             then = [earlier.key.of(check) for check in old.checks]
             now = [(check, key.key.of(check)) for check in new.checks]
             same = len(then) == len(now) and all(_passes(*pair, was) for pair, was in zip(now, then, strict=True))
-        changed += [] if same else [new.title]
+        if not same:
+            changed.append(new.title)
     return changed
 
 
 def _passes(check: Check, key: list[Evidence], earlier: list[Evidence]) -> bool:
+    """Whether an earlier solution's evidence passes today's check."""
     try:
         return all(verdict.passed for verdict in check.judge(earlier[: len(check.probes())], key))
     except (CheckError, ValueError, IndexError):

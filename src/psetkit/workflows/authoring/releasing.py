@@ -129,6 +129,7 @@ def published_marker(course: Course, assignment: str) -> Path:
 
 
 def has_gone_out(course: Course, assignment: str) -> bool:
+    """Whether the assignment is known to have reached students: it was published, or handed in."""
     return published_marker(course, assignment).exists() or bool(course.students_who_submitted(assignment))
 
 
@@ -141,6 +142,7 @@ def _each_verified(
     then: Callable[[Verified], None],
     on_progress: Callable[[int, int], None],
 ) -> list[Verified]:
+    """Verify each assignment, and call `then` for each sound one. The problems of all are raised at the end."""
     names = names or sorted({*course.assignments(), *course.settings.assignments})
     if not names:
         raise PsetkitError(f"There are no masters in {course.step('source')}.")
@@ -172,6 +174,7 @@ def _each_verified(
 
 
 def _stop_for(problems: dict[str, list[str]]) -> None:
+    """Raise one error with every assignment's problems, if there are any."""
     if problems:
         lines = [f"{name}: {problem}" for name, found in problems.items() for problem in found]
         raise PsetkitError("\n".join([f"Fix these problems in {', '.join(problems)}.", *lines]))

@@ -26,6 +26,8 @@ class _TypedAnswer:
 
 @dataclass(frozen=True)
 class TypedAnswers:
+    """One form's right values and formulas, by the question's path and the check's place in it."""
+
     by_place: dict[str, _TypedAnswer]
 
     def __len__(self) -> int:
@@ -43,6 +45,7 @@ class TypedAnswers:
         return {place for place, own, theirs in pairs if theirs and (own.accepts(theirs) or theirs.accepts(own))}
 
     def same_in_all(self, others: Sequence["TypedAnswers"]) -> list[str]:
+        """The places where each of the other forms has the same answer as this one."""
         same = self
         for other in others:
             shared = same.shared_with(other)

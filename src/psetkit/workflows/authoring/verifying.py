@@ -9,7 +9,7 @@ from itertools import chain
 from psetkit.course import settings
 from psetkit.course.folder import Course
 from psetkit.course.paired_copies import paired_copies
-from psetkit.errors import PsetkitError, did_you_mean
+from psetkit.errors import PsetkitError, did_you_mean, quantity
 from psetkit.grading.answer_values import AnswerValues
 from psetkit.grading.cells import as_released, reference_cells, working_cells
 from psetkit.grading.excerpts import needed_by, sections_using
@@ -48,11 +48,15 @@ class Findings:
     draws: int = 0
     """How many further draws of the parameters have passed."""
 
-    def excuse(self, hidden_slip: str, reason: str) -> None:
-        """Turn the problem of a slip that these numbers hide into a note."""
-        self.problems.remove(hidden_slip)
-        self.slips -= 1
-        self.notes.append(f"{hidden_slip} {reason}")
+    def excuse(self, hidden_slips: Sequence[str], reason: str) -> None:
+        """Turn the problems of slips that these numbers hide into one note."""
+        if not hidden_slips:
+            return
+        first, *others = hidden_slips
+        self.problems = [each for each in self.problems if each not in hidden_slips]
+        self.slips -= len(hidden_slips)
+        likewise = f" The same goes for {quantity(len(others), 'other slip')}." if others else ""
+        self.notes.append(f"{first} {reason}{likewise}")
 
 
 def verify(course: Course, assignment: Assignment, runner: Runner, faults: Sequence[CellFault] = ()) -> Findings:
@@ -103,8 +107,8 @@ def verify_question(
         findings.problems += [f"{master.name}.ipynb, {problem}" for problem in values_told(master, values, {section})]
     # Numbers that are out, or own values that break a condition, may hide a slip. Only further draws can tell.
     if assignment.numbers and (assignment.numbers.draw.label or assignment.numbers.unmet):
-        for problem in findings.hidden_slips:
-            findings.excuse(problem, "These numbers may be the cause. Verify without --question to try others.")
+        reason = "These numbers may be the cause. Verify without --question to try others."
+        findings.excuse(list(findings.hidden_slips), reason)
     return findings
 
 

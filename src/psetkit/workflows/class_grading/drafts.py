@@ -64,6 +64,7 @@ def drafts_of(gradebook: Gradebook, assignment: str, paths: Sequence[Path]) -> I
 
 
 def _downloaded(gradebook: Gradebook, store: AttemptFiles, paths: Sequence[Path]) -> list[Draft]:
+    """The latest draft of each sender in some downloads."""
     contents = Contents(gradebook.course, store.assignment)
     history, received, students = rehearse(gradebook, store, contents, paths)
     # An unknown sender's attempts are told from others' as a student's are.
@@ -88,6 +89,7 @@ def _downloaded(gradebook: Gradebook, store: AttemptFiles, paths: Sequence[Path]
 
 
 def _collected(gradebook: Gradebook, assignment: str) -> list[Draft]:
+    """The work in submitted/, as drafts."""
     course = gradebook.course
     with gradebook.reading() as connection:
         history, students = Attempts(connection, assignment), read_students(connection)
@@ -106,12 +108,13 @@ def _collected(gradebook: Gradebook, assignment: str) -> list[Draft]:
 
 
 def _routes(history: Attempts, among: Sequence[Attempt], store: Path) -> dict[str, Attempt]:
+    """By student, the attempt beside which their LMS takes a page back."""
     found = {student: route for lms in TAKE_DRAFTS for student, route in history.routes(lms, among).items()}
     return {student: route for student, route in found.items() if _takes_a_page(route, store)}
 
 
 def _takes_a_page(attempt: Attempt, store: Path) -> bool:
-    """Canvas names a page as the file that it answers, so there the page is a notebook and must answer one."""
+    """Whether the LMS takes a page back for this attempt. Canvas does so only in answer to a notebook."""
     if attempt.source == "canvas":
         return any((store / attempt.folder).glob("*.ipynb"))
     return attempt.source in TAKE_DRAFTS

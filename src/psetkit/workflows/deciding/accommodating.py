@@ -21,6 +21,8 @@ ExtraTime = Accommodation | ExtraSlipDays
 
 @dataclass(frozen=True)
 class Accommodated:
+    """What `accommodate` left in force."""
+
     allowances: dict[str, list[ExtraTime]]
     """Those in force, by student, the oldest first."""
     grades: dict[str, list[Grade]]
@@ -40,7 +42,7 @@ def accommodate(
 
     Each replaces what they had of its kind. With no students, this only lists what everyone has.
     """
-    _require_sense(course, bool(students), days, since, slip_days, clear)
+    _require_valid_options(course, bool(students), days, since, slip_days, clear)
     try:
         start = read_time(str(since), course.settings.zone, bare_day=time.min) if since else None
     except ValueError as error:
@@ -67,7 +69,7 @@ def accommodate(
     return Accommodated({student: after.get(student, []) for student in chosen}, grades)
 
 
-def _require_sense(
+def _require_valid_options(
     course: Course, has_students: bool, days: float | None, since: object, slip_days: int | None, clear: bool
 ) -> None:
     if since and days is None:

@@ -107,7 +107,8 @@ def remedy(
         else:
             remedies = [Remedy(found.id, RemedyKind(action))]
         with changing(gradebook, assignment) as connection:
-            withdraw(connection, [*ledger.remedies(found), *confirmations(ledger, found)] if action == "undo" else [])
+            if action == "undo":
+                withdraw(connection, [*ledger.remedies(found), *confirmations(ledger, found)])
             decide(connection, assignment, remedies)
         return remedies
 
@@ -139,9 +140,8 @@ def repair(
         if count != 1:
             advice = "Copy it exactly." if count == 0 else "Give more of the line, so that it is clear which is meant."
             raise PsetkitError(f"{old!r} occurs {count} times in {student}'s code, not once. {advice}")
-        decide(
-            connection, assignment, [Repair(_team(connection, assignment, student), digest, old, new, note, deduction)]
-        )
+        team = _team(connection, assignment, student)
+        decide(connection, assignment, [Repair(team, digest, old, new, note, deduction)])
 
 
 def undo_repairs(course: Course, assignment: str, student: str) -> None:
@@ -176,8 +176,8 @@ def settle(course: Course, assignment: str, group: str, students: Sequence[str] 
                 offer = f"Its groups are {', '.join(groups)}." if groups else "It has none."
                 raise PsetkitError(f"{assignment} has no open doubts called {group}. {offer}")
             found = groups[group]
-            for student in set(students) - set(found.students):
-                raise PsetkitError(f"{student} is not in {group}.{did_you_mean(student, found.students)}")
+            if outside := [each for each in students if each not in found.students]:
+                raise PsetkitError(f"{outside[0]} is not in {group}.{did_you_mean(outside[0], found.students)}")
             meant = {member for student in students or found.students for member in grades.ledger.team(student)}
             found.cases[:] = [case for case in found.cases if case[0].student.id in meant]
             _settle(connection, assignment, found.cases, who)
@@ -194,6 +194,7 @@ def accept_falls(gradebook: Gradebook, assignment: str, students: Collection[str
 
 
 def _settle(connection: Connection, assignment: str, cases: list[tuple[Grade, Doubt]], who: str) -> None:
+    """Record that the scores stand despite these doubts. A held grade is settled by accepting its lower score."""
     for grade, doubt in cases:
         student = grade.student.id
         if doubt.kind.is_fall:

@@ -30,10 +30,14 @@ Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
 
 
 class Request(BaseModel):
+    """What the marking page sends. Anything unexpected in it is refused."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class MarkRequest(Request):
+    """One mark, for one answer or for several that are the same."""
+
     rubric_version: str
     versions: Versions
     marked: bool
@@ -53,6 +57,8 @@ class CommentRequest(Request):
 
 
 class ItemRequest(Request):
+    """A rubric item as it should be. It has no `id` if it is new."""
+
     rubric_version: str
     id: int | None = None
     text: Annotated[Line, StringConstraints(min_length=1)]
@@ -72,6 +78,8 @@ class SavedItem(NamedTuple):
 
 
 class Undo(NamedTuple):
+    """What came of an undo."""
+
     message: str
     students: list[str]
     """Those whose mark it was about."""
@@ -180,6 +188,7 @@ class Marking:
             return self._undo_marks(connection, who, entries, colleagues)
 
     def _undo_item(self, connection: Connection, who: str, entry: HistoryEntry, colleagues: dict[str, str]) -> Undo:
+        """Put a rubric item back as it was, unless that would change a mark that a colleague has given since."""
         before, after, now = Item(**entry.before), Item(**entry.after), self._read(connection, colleagues)
         if after not in now.rubric:
             return Undo("Not undone: that rubric item has been changed since.", [], refused=True)
@@ -206,6 +215,7 @@ class Marking:
     def _undo_marks(
         self, connection: Connection, who: str, entries: list[HistoryEntry], colleagues: dict[str, str]
     ) -> Undo:
+        """Put marks back as they were, unless any of them has been changed since."""
         by_student = {entry.student_id: entry for entry in entries if entry.student_id}
         now = self._read(connection, by_student)
         if not now.by_student.keys() >= by_student.keys():
@@ -224,7 +234,7 @@ class Marking:
     def _change_marks(
         self, who: str, versions: Mapping[str, str], changed: Callable[[Score, QuestionScores], Mark]
     ) -> dict[str, str]:
-        """Each mark is stored for the whole of its team."""
+        """Give each of these answers its `changed` mark, for the whole of its team. Returns their new versions."""
         with changing(self._gradebook, self._assignment, self.question, versions) as connection:
             now, new = self._read_as_seen(connection, versions), []
             for student in {now.ledger.team(each)[0]: each for each in versions}.values():
@@ -298,11 +308,13 @@ def set_settled(gradebook: Gradebook, assignment: str, student: str, text: str, 
 
 
 def _unmarked(score: Score, comment: str) -> Mark:
+    """A mark that holds a comment and no score. Extra credit that the formgrader gave on its own stays."""
     extra = 0.0 if score.mark.marked else score.mark.outside_extra
     return Mark(comment=comment, outside_extra=extra, digest=score.answer.digest)
 
 
 def _mark(score: Score, rubric: list[Item], request: MarkRequest) -> Mark:
+    """The mark that a request asks for. Refuses points out of range, and an override with no reason."""
     old, question, digest = score.mark, score.question, score.answer.digest
     if not request.marked:
         return _unmarked(score, request.comment)
@@ -372,6 +384,7 @@ def _require_rubric(now: QuestionScores, seen: str) -> None:
 
 
 def _latest(connection: Connection, score: Score) -> str:
+    """A sentence on who last changed this mark, if that is why it differs from what the marker saw."""
     entries = [each for each in marks.read_history(connection, score.question, [score.student]) if each.student_id]
     if entries and Mark.of(entries[0].after).finished() == score.mark.finished() and score.review is not Review.ANSWER:
         return f"The last change was by {entries[0].who}: {entries[0].summary}"

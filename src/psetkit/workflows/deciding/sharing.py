@@ -14,6 +14,7 @@ MOST_MARKERS = 200
 
 
 def marker_name(typed: str) -> str:
+    """A typed name as it is stored: single-spaced, and cut to the longest allowed."""
     return " ".join(typed.split())[:LONGEST_NAME].strip()
 
 

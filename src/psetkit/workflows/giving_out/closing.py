@@ -5,14 +5,13 @@ from datetime import datetime, timedelta
 
 from psetkit.course.folder import Course
 from psetkit.course.settings import LatePolicy
-from psetkit.errors import PsetkitError
+from psetkit.errors import PsetkitError, first_few
 from psetkit.records.book import ClassGrades
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.grades import Grade
 from psetkit.records.policy import resubmission_due
 
 OPTION = "--despite-late-work"
-MOST_NAMED = 5
 LONGEST_WINDOW_DAYS = 3650
 """A late window that is longer than this never ends in practice."""
 
@@ -33,8 +32,7 @@ def require_closed(course: Course, grades: ClassGrades, *, despite_late_work: bo
         last = sorted(running, key=running.__getitem__, reverse=True)
         raise PsetkitError(
             f"The solutions to {name} cannot go out until {course.settings.local(running[last[0]])}: "
-            f"{', '.join(last[:MOST_NAMED])}{' and others' if last[MOST_NAMED:] else ''} "
-            "can still hand it in and earn points."
+            f"{first_few(last)} can still hand it in and earn points."
         )
     if not circumstances.due:
         endless = "it has no due date"

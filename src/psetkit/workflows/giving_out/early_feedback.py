@@ -22,6 +22,7 @@ def too_early(course: Course, everyone: ClassGrades, grades: Iterable[Grade]) ->
 
 
 def require_due(course: Course, everyone: ClassGrades, grades: Iterable[Grade]) -> None:
+    """Refuse to give feedback to students for whom it is `too_early`."""
     if early := too_early(course, everyone, grades):
         name, last = everyone.assignment, max(due for grade in early if (due := _on_time_until(course, grade)))
         students = ", ".join(each.student.id for each in early)

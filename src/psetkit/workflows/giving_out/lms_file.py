@@ -9,7 +9,7 @@ from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError
 from psetkit.lms import grade_files
 from psetkit.lms.csv_file import Cell
-from psetkit.lms.sheets import read_sheet
+from psetkit.lms.sheets import Sheet, read_sheet
 from psetkit.lms.team_lists import team_columns
 from psetkit.records.attempt_files import collected_at
 from psetkit.records.attempts import Attempts
@@ -25,6 +25,8 @@ CURRENT_FOR = timedelta(days=1)
 
 @dataclass(frozen=True)
 class Destination:
+    """An export's options: which file to write, and in what form."""
+
     path: Path
     lms: str
     template: Path | None
@@ -47,7 +49,7 @@ def destination(
     *,
     overwrite: bool,
 ) -> Destination:
-    """Check an export's options before anything is read or written."""
+    """Check an export's options before anything is read or written, and gather them."""
     if lms not in grade_files.FORMATS:
         raise PsetkitError(f"{lms!r} is not a kind of grade file. They are {', '.join(grade_files.FORMATS)}.")
     if lms == "csv" and (template or column or out_of):
@@ -73,28 +75,15 @@ class LmsFile:
         self._course, self._target, self._now = gradebook.course, target, datetime.now(UTC)
         with gradebook.reading() as connection:
             people = People(connection, gradebook.course, gradebook.course.assignments())
-            sheets, self._attempts = stored_sheets(connection, self.lms), Attempts(connection, title)
+            stored, self._attempts = stored_sheets(connection, self.lms), Attempts(connection, title)
             self._given = ever_given_out(connection, title)
         participants = self._attempts.participants()
         if target.template:
-            sheets = [replace(read_sheet(target.template), read_at=target.template.stat().st_mtime)]
-            is_for_groups = sheets[0].lms == "moodle" and team_columns(sheets[0])
-            if is_for_groups and participants and not self._attempts.teams.participants:
-                raise PsetkitError(
-                    f"{target.template.name} is for groups, but {title} was collected as single students' work. "
-                    f"Run `psetkit collect {title} --times {target.template.name}`, and grade again."
-                )
-            grade_files.check_template(sheets[0], target.template.name, self.lms, participants)
-        elif self.lms == "moodle":
-            sheets = [
-                each
-                for each in sheets
-                if participants and not grade_files.is_another_worksheet(each, participants)
-                if self._attempts.teams.participants or not team_columns(each)  # Group 42 is not participant 42.
-            ]
-        self.sheet = (
-            sheets[0] if sheets else grade_files.sheet_from_ids(self.lms, people.names, people.ids, participants)
-        )
+            self.sheet = self._read_template(target.template, title, participants)
+        elif usable := [each for each in stored if self._can_fill(each, participants)]:
+            self.sheet = usable[0]
+        else:
+            self.sheet = grade_files.sheet_from_ids(self.lms, people.names, people.ids, participants)
         self.column = grade_files.grade_column(self.sheet, self.lms, title, target.column)
         if (theirs := self.column.out_of) and abs(theirs - self.out_of) > SAME_POINTS:
             raise PsetkitError(
@@ -115,6 +104,26 @@ class LmsFile:
         """By student, what the LMS has and keeps in place of psetkit's grade."""
         self.replaced: dict[str, str] = {}
         """By student, what someone else entered there that the file replaces."""
+
+    def _read_template(self, path: Path, title: str, participants: dict[str, str]) -> Sheet:
+        """Read the export that was named, and refuse one that is for another LMS or another assignment."""
+        sheet = replace(read_sheet(path), read_at=path.stat().st_mtime)
+        is_for_groups = sheet.lms == "moodle" and team_columns(sheet)
+        if is_for_groups and participants and not self._attempts.teams.participants:
+            raise PsetkitError(
+                f"{path.name} is for groups, but {title} was collected as single students' work. "
+                f"Run `psetkit collect {title} --times {path.name}`, and grade again."
+            )
+        grade_files.check_template(sheet, path.name, self.lms, participants)
+        return sheet
+
+    def _can_fill(self, stored: Sheet, participants: dict[str, str]) -> bool:
+        """Whether a stored export will do. Each of Moodle's is for one assignment, and for groups or for students."""
+        if self.lms != "moodle":
+            return True
+        if not participants or grade_files.is_another_worksheet(stored, participants):
+            return False
+        return bool(self._attempts.teams.participants) or not team_columns(stored)  # Group 42 is not participant 42.
 
     def _remember_template(self, gradebook: Gradebook, people: People, title: str) -> None:
         """Store the grades that the template shows, so that an export without it keeps them too."""

@@ -81,6 +81,7 @@ class ForeignGrades:
         return points is None or points > ours + SAME_POINTS
 
     def differs(self, student: str, ours: float) -> bool:
+        """Whether someone else has entered anything but these points."""
         points = self._points.get(student)
         return student in self.texts and (points is None or abs(points - ours) > SAME_POINTS)
 

@@ -85,6 +85,7 @@ def obstacles(everyone: ClassGrades, grades: Iterable[Grade]) -> list[str]:
 
 
 def by_reason(grades: Iterable[Grade]) -> list[str]:
+    """A line for each reason why these grades are not final, with its students."""
     students = defaultdict(list)
     for grade in grades:
         if grade.state is State.UNMARKED:

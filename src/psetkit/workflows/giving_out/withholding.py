@@ -25,7 +25,7 @@ _MAY_HOLD_A_VALUE = re.compile(r"[\d*/^+]")
 
 
 class Withholder:
-    """Takes values out of the `texts` that it is made with. Only if they need it is the master read, or run."""
+    """Takes the answers' values out of texts. The master is read, or run, only if some text needs it."""
 
     def __init__(
         self, course: Course, assignment: str, texts: Collection[str], load: "Callable[[], Assignment] | None" = None
@@ -38,7 +38,7 @@ class Withholder:
         self.prepare_for(texts)
 
     def prepare_for(self, texts: Collection[str]) -> None:
-        """Get ready for more texts."""
+        """Read the master, and run it, as far as is needed to find the values in these texts."""
         if self._has_keys or not any(map(_MAY_HOLD_A_VALUE.search, texts)):
             return
         # These are slow to import.
@@ -106,33 +106,42 @@ class Withholders:
         A comment is used again for others, and a marker's rubric item is everyone's. Among many forms some value would
         fit any number, so there a comment loses only the values of the forms on which it was used.
         """
-        paths = {question.id: question.path for question in ledger.questions}
-        marked_on: dict[str, set[str]] = defaultdict(set)
-        used_on: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for (student, question), marks in ledger.marks.items():
-            result, path = ledger.result(student), paths.get(question, "")
-            if result and (answer := result.answers.get(path)) and answer.form:
-                marked_on[path].add(answer.other_numbers)
-                for line in (line for each in marks for line in f"{each.mark.comment}\n{each.mark.reason}".split("\n")):
-                    used_on[path, line.strip()] |= {"", answer.other_numbers}
-        everywhere = {each.other_numbers for own in ledger.results.values() for each in own[-1].answers.values()}
-        if only is not None:
-            wanted = {line.strip() for text in only for line in text.split("\n")}
-            used_on = defaultdict(set, {place: numbers for place, numbers in used_on.items() if place[1] in wanted})
-        for numbers in used_on.values() if len(everywhere) <= MOST_KEPT else ():
-            numbers.update(everywhere)
-        for question, items in ledger.rubrics.items():
-            for text in chain.from_iterable(map(_reworded, items)) if paths[question] in marked_on else ():
-                used_on[paths[question], text.strip()] |= {"", *marked_on[paths[question]]}
         by_numbers = defaultdict(list)
-        for place, numbers in used_on.items():
-            for each in numbers if _MAY_HOLD_A_VALUE.search(place[1]) else ():
-                by_numbers[each].append(place)
+        for (path, line), forms in _numbers_by_line(ledger, only).items():
+            if _MAY_HOLD_A_VALUE.search(line):
+                for numbers in forms:
+                    by_numbers[numbers].append((path, line))
         told: dict[tuple[str, str], str] = {}
-        for each, places in sorted(by_numbers.items()):
+        for numbers, places in sorted(by_numbers.items()):
             for path, line in places:
-                told[path, line] = self.without_values(told.get((path, line), line), path, each)
+                told[path, line] = self.without_values(told.get((path, line), line), path, numbers)
         return MarkersLines(told)
+
+
+def _numbers_by_line(ledger: Ledger, only: Collection[str] | None) -> dict[tuple[str, str], set[str]]:
+    """Whose values to take out of each line that a marker wrote, by the question's path and the line."""
+    paths = {question.id: question.path for question in ledger.questions}
+    wanted = {line for text in only or () for line in _lines(text)}
+    handed_in = {each.other_numbers for own in ledger.results.values() for each in own[-1].answers.values()}
+    for_every_comment = {"", *handed_in} if len(handed_in) <= MOST_KEPT else {""}
+    marked_on: dict[str, set[str]] = defaultdict(set)
+    found: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for (student, question), marks in ledger.marks.items():
+        result, path = ledger.result(student), paths.get(question, "")
+        if result and (answer := result.answers.get(path)) and answer.form:
+            marked_on[path].add(answer.other_numbers)
+            for line in (line for each in marks for line in _lines(each.mark.comment, each.mark.reason)):
+                if only is None or line in wanted:
+                    found[path, line] |= {*for_every_comment, answer.other_numbers}
+    for question, items in ledger.rubrics.items():
+        if (path := paths[question]) in marked_on:
+            for text in chain.from_iterable(map(_reworded, items)):
+                found[path, text.strip()] |= {"", *marked_on[path]}
+    return found
+
+
+def _lines(*texts: str) -> list[str]:
+    return [line.strip() for text in texts for line in text.split("\n")]
 
 
 def numbers_to_withhold(answer: Answer) -> set[str]:

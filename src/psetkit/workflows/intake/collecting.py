@@ -124,6 +124,7 @@ def bring_forward(gradebook: Gradebook, assignment: str, students: Collection[st
 
 
 def _place_wanted(gradebook: Gradebook, collector: "_Collector", grades: Iterable[Grade]) -> list[str]:
+    """Put in submitted/ the attempt that each of these grades wants there. Returns whose folders changed."""
     if not (wanted := {grade.student.id: grade.wanted for grade in grades if grade.wanted}):
         return []
     for student, number in wanted.items():
@@ -151,22 +152,24 @@ class _Collector:
         self.people = People(connection, store.course, [self.assignment])
         self.history = Attempts(connection, self.assignment)
         self._keep_work_done_by_hand()
-        self._before = {student: self._wanted(student) for student in self.history.choices}
+        self._before = {student: self._in_force(student) for student in self.history.choices}
         self._latest_before = {student: _latest_usable(own) for student, own in self.history.by_student().items()}
 
     def has_changed(self, student: str) -> bool:
-        return self._before.get(student) != self._wanted(student)
+        return self._before.get(student) != self._in_force(student)
 
-    def _wanted(self, student: str) -> tuple[int, datetime | None] | None:
+    def _in_force(self, student: str) -> tuple[int, datetime | None] | None:
+        """The number and time of the student's chosen attempt."""
         chosen = self.history.chosen(student)
         return (chosen.id, chosen.time) if chosen else None
 
     def _layout(self, student: str) -> dict[str, bytes] | None:
+        """What the student's folder should hold."""
         chosen = self.history.chosen(student)
         return laid_out(chosen, self.store, self.contents) if chosen else None
 
     def _keep_work_done_by_hand(self) -> None:
-        """A folder that collect did not write, or that has been edited since, becomes the student's newest attempt."""
+        """Keep a folder that collect did not write, or that was edited since, as the student's newest attempt."""
         attempts = self.history.by_student()
         for student in self.store.course.students_who_submitted(self.assignment):
             files = self.store.in_place(student)
@@ -200,6 +203,7 @@ class _Collector:
         return files.items() <= layout.items()
 
     def record(self, received: list[Attempt], student: str | None, worksheet: Sheet | None) -> None:
+        """Add the attempts that are new, and take any students and teams from Moodle's worksheet."""
         if worksheet:
             self.outcome.enrolled = enrol(
                 self.people, self.connection, worksheet, "The worksheet", takes_back=False
@@ -226,6 +230,7 @@ class _Collector:
         self.history.teams, self.outcome.teams = teams, teams.members
 
     def correct(self, assign: Mapping[int, Sequence[str]], ignore: Sequence[int]) -> None:
+        """Ignore or assign attempts as staff ask, and then match the rest to students."""
         for number in ignore:
             self._numbered(number).ignored = True
         for number, typed in assign.items():
@@ -238,6 +243,7 @@ class _Collector:
         match_attempts(self.history, self.people)
 
     def _student(self, typed: str) -> str:
+        """The id of the student who is meant. With no class list, someone unknown is added."""
         if self.people.enrolled or typed in self.people.names or self.people.labelled(typed):
             return self.people.one(typed)
         return self.people.add(Person(ids={"id": typed}))
@@ -255,6 +261,7 @@ class _Collector:
         self.outcome.times = give_times(self.history, self.people, times, due, from_moodle=from_moodle)
 
     def choose(self, numbers: Sequence[int]) -> None:
+        """Choose each student's attempt: one of these `numbers`, or one chosen by hand before, or the latest."""
         attempts, choices = self.history.by_student(), self.history.choices
         for student in attempts:
             choices.setdefault(student, Choice(self.assignment, student))
@@ -290,5 +297,6 @@ class _Collector:
 
 
 def _latest_usable(attempts: list[Attempt]) -> int | None:
+    """The number of the latest attempt. One that holds no notebook of the assignment is the last resort."""
     usable = [attempt for attempt in attempts if not attempt.stray] or attempts
     return latest(usable).id if usable else None

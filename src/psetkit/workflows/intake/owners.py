@@ -15,6 +15,7 @@ from psetkit.records.roster import stored_sheets
 from psetkit.records.teams import Teams, stored_teams, teams_in
 
 _LABELLED = ("folders", "files")
+"""The kinds of download in which a folder's or a file's name is all that tells the sender."""
 _TEST_STUDENT = "studenttest"
 """Canvas's name, in a download, for what staff hand in from Student View."""
 
@@ -34,16 +35,7 @@ def match_attempts(attempts: Attempts, people: People) -> None:
         ):
             attempt.students, attempt.group_name = [], ""
     settled = {sender(attempt): attempt.students for attempt in attempts.attempts.values() if attempt.students}
-    described: dict[str, dict[str, Person]] = defaultdict(dict)
-    for attempt in attempts.attempts.values():
-        for person in attempt.senders:
-            if person.ids:
-                described[attempt.source][_key(person)] = person
-    known = {
-        (source, key): students
-        for source, persons in described.items()
-        for key, students in zip(persons, identify(people, list(persons.values())), strict=True)
-    }
+    known = _students_by_ids(attempts, people)
     for attempt in attempts.unmatched():
         persons = attempt.senders
         if sender(attempt) in settled:
@@ -88,7 +80,22 @@ def worksheet_teams(connection: Connection, attempts: Attempts, people: People) 
     return None
 
 
+def _students_by_ids(attempts: Attempts, people: People) -> dict[tuple[str, str], set[str]]:
+    """Who each sender that has ids may be, by the LMS and the sender's `_key`."""
+    described: dict[str, dict[str, Person]] = defaultdict(dict)
+    for attempt in attempts.attempts.values():
+        for person in attempt.senders:
+            if person.ids:
+                described[attempt.source][_key(person)] = person
+    return {
+        (source, key): students
+        for source, persons in described.items()
+        for key, students in zip(persons, identify(people, list(persons.values())), strict=True)
+    }
+
+
 def _key(person: Person) -> str:
+    """A text that is equal for two descriptions of one sender."""
     return json.dumps([person.ids, "brightspace" in person.ids and person.name], sort_keys=True)
 
 
@@ -138,7 +145,7 @@ def _is_anonymous(attempt: Attempt) -> bool:
 
 
 def _match_anonymous(attempts: Attempts, people: People) -> None:
-    """Canvas's anonymous ids say nothing, but a file keeps its number once its sender's name is shown."""
+    """Give anonymous attempts to their owners. Canvas keeps a file's number once its sender's name is shown."""
     anonymous = list(filter(_is_anonymous, attempts.attempts.values()))
     named = {each.serial: each.students for each in attempts.attempts.values() if not _is_anonymous(each)}
     owners = {each.senders[0].ids[ANONYMOUS]: each.students for each in anonymous if each.students}
@@ -152,7 +159,7 @@ def _match_anonymous(attempts: Attempts, people: People) -> None:
 
 
 def _new_team(attempt: Attempt, people: People) -> list[str]:
-    """Without a class list, a folder's or a notebook's name makes the id."""
+    """The students whom a folder's or a notebook's name stands for, who are added if there is no class list."""
     names = team_names(attempt.senders[0].name)
     ambiguous = any(len(people.like(Person(name))) > 1 for name in names)
     if people.enrolled or ambiguous or (attempt.stray and attempt.source == "files"):

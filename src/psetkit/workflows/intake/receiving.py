@@ -17,6 +17,9 @@ from psetkit.records.attempts import Attempt
 from psetkit.records.people import People
 from psetkit.records.teams import Teams
 
+MOST_LEFT_OUT = 20
+"""How many of an attempt's uncollected files are named in its record."""
+
 
 @dataclass(frozen=True)
 class _Class:
@@ -29,7 +32,7 @@ class _Class:
         return bool(self.people.with_id(Person(ids={"username": text})))
 
     def canvas_fit(self, sender: Person) -> int:
-        """Highest for a student's own name and id, then a team's name, then a student's id alone."""
+        """Rank one reading of a file's name: a student's own name and id, then a team's name, then an id alone."""
         students = self.people.with_id(sender)
         if any(self.people.may_be_called(student, sender.name) for student in students) and sender.name:
             return 3
@@ -48,24 +51,28 @@ def receive(
     if store.course.root.is_relative_to(path.resolve()) or path.resolve().is_relative_to(store.root.parent):
         raise PsetkitError(f"{path} is the course's own folder, not a download. Give the zip or folder from the LMS.")
     if student and path.is_file():
-        yield _kept(_all_of(path, [file_entry(path)], student), store, contents)
+        yield _stored(_one_attempt(path, [file_entry(path)], student), store, contents)
         return
     with entries_of(path) as entries:
         known = _Class(people, teams or Teams())
-        attempts = [_all_of(path, entries, student)] if student else _sorted_out(path, entries, contents, store, known)
+        if student:
+            attempts = [_one_attempt(path, entries, student)]
+        else:
+            attempts = _attempts_in(path, entries, contents, store, known)
         if not any(attempt.files for attempt in attempts):
             raise PsetkitError(f"{path} holds no submissions of {store.assignment}.")
         for attempt in sorted(attempts, key=lambda each: each.submitted_at.timestamp() if each.submitted_at else 0):
-            yield _kept(attempt, store, contents)
+            yield _stored(attempt, store, contents)
 
 
-def _all_of(path: Path, entries: list[PackedFile], student: str) -> DownloadedAttempt:
+def _one_attempt(path: Path, entries: list[PackedFile], student: str) -> DownloadedAttempt:
     return DownloadedAttempt("given", path.resolve().name, "", [Person(student)], files=entries)
 
 
-def _sorted_out(
+def _attempts_in(
     path: Path, entries: list[PackedFile], contents: Contents, store: AttemptFiles, known: _Class
 ) -> list[DownloadedAttempt]:
+    """Divide a download's files into attempts, by an LMS's names if it has them, or else by folders and files."""
     course, assignment = store.course, store.assignment
     titles = [assignment, *(name.removesuffix(".ipynb") for name in contents.names)]
     attempts, rest = lms_attempts(entries, course.settings.zone, known)
@@ -91,28 +98,33 @@ def _sorted_out(
     return attempts
 
 
-def _kept(handed: DownloadedAttempt, store: AttemptFiles, contents: Contents) -> Attempt:
+def _stored(downloaded: DownloadedAttempt, store: AttemptFiles, contents: Contents) -> Attempt:
+    """Keep a downloaded attempt's files in the store, and describe it."""
     left_out: list[str] = []
     try:
-        files = read_entries(handed.files, left_out)
+        files = read_entries(downloaded.files, left_out)
     except Refused as problem:
         files, left_out = {}, [str(problem)]
     condition = contents.examine(files, left_out)
-    submitters = [asdict(person) for person in handed.submitters]
+    submitters = [asdict(person) for person in downloaded.submitters]
     # A name can change between downloads while the attempt stays the same.
-    who = [sorted(person.ids.items()) or person.name for person in handed.submitters]
+    who = [sorted(person.ids.items()) or person.name for person in downloaded.submitters]
     # The LMS's clock time is part of the entry; converted, it would change with the course's time zone.
-    when = handed.entry.rpartition(" - ")[2] if handed.source in ("brightspace", "blackboard") else handed.submitted_at
+    when = (
+        downloaded.entry.rpartition(" - ")[2]
+        if downloaded.source in ("brightspace", "blackboard")
+        else downloaded.submitted_at
+    )
     return Attempt(
         assignment=store.assignment,
-        folder=store.keep(files, handed.source, who, str(when), handed.serial),
-        source=handed.source,
-        entry=handed.entry,
-        prefix=handed.prefix,
+        folder=store.keep(files, downloaded.source, who, str(when), downloaded.serial),
+        source=downloaded.source,
+        entry=downloaded.entry,
+        prefix=downloaded.prefix,
         submitters=submitters,
-        submitted_at=handed.submitted_at,
-        marked_late=handed.marked_late,
-        serial=handed.serial,
-        left_out=left_out[:20],
+        submitted_at=downloaded.submitted_at,
+        marked_late=downloaded.marked_late,
+        serial=downloaded.serial,
+        left_out=left_out[:MOST_LEFT_OUT],
         **asdict(condition),
     )

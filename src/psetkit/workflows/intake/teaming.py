@@ -22,6 +22,8 @@ from psetkit.workflows.intake.collecting import collect
 
 @dataclass(frozen=True)
 class Teamwork:
+    """The teams as `teams` left them."""
+
     teams: dict[str, Teams]
     """By assignment."""
     students: list[str]
@@ -72,6 +74,7 @@ def teams(
 
 
 def _read(connection: Connection, people: People, table: Sheet, file_name: str, column: str | None) -> Teams:
+    """The teams in a list. Its students are enrolled if there is no class list yet, or if it is Moodle's."""
     if not people.enrolled or table.lms == "moodle":
         enrol(people, connection, table, file_name, takes_back=False)
     listed = teams_in(table, file_name, people, column)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
 
+from psetkit.errors import first_few
 from psetkit.lms.csv_file import Cell, csv_bytes
 from psetkit.records.class_forms import Recipient
 from psetkit.workflows.public.form_lookup import before_at, codes_of, spelling
@@ -22,7 +23,7 @@ class PublicTable(BaseModel):
 
 
 def public_table(students: Sequence[Recipient]) -> PublicTable:
-    """One code for each ID, which is longer only where it would also fit an ID with another form.
+    """Make the table: a code for each ID, which is longer only where it would also fit an ID with another form.
 
     Countless strangers' IDs have each code. A second, independent code of the same ID would sift them out and list
     the class. So an email shares the code of its part before the @, and every table cuts its codes from one hash.
@@ -51,6 +52,7 @@ def _forms_by_key(students: Sequence[Recipient]) -> dict[str, int | None]:
 
 
 def _keys(student: Recipient) -> list[str]:
+    """The spelling of each ID by which a student may look themselves up."""
     return [spelling(each) for each in (student.id, *student.other_ids)]
 
 
@@ -64,20 +66,16 @@ def staff_table(students: Sequence[Recipient], columns: Mapping[str, Mapping[int
 
 
 def notes_on_moves(assignment: str, students: Sequence[Recipient]) -> list[str]:
+    """Name the students whose form has changed since the last publishing."""
     if moved := [each.id for each in students if each.earlier_form not in (None, each.form)]:
-        return [f"These now get another form of {assignment}, and may hand in either: {_some(moved)}."]
+        return [f"These now get another form of {assignment}, and may hand in either: {first_few(moved, MOST_NAMED)}."]
     return []
 
 
 def notes_on_lookup(assignment: str, students: Sequence[Recipient]) -> list[str]:
+    """Name the students who have no ID by which the public table finds them."""
     known = _forms_by_key(students)
     if lost := [each.id for each in students if not any(known[key] for key in _keys(each))]:
-        return [
-            f"The page cannot tell these students' IDs apart, so send them their forms of {assignment}: {_some(lost)}."
-        ]
+        names = first_few(lost, MOST_NAMED)
+        return [f"The page cannot tell these students' IDs apart, so send them their forms of {assignment}: {names}."]
     return []
-
-
-def _some(students: Sequence[str]) -> str:
-    rest = len(students) - MOST_NAMED
-    return ", ".join(students[:MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")

@@ -8,7 +8,7 @@ import unicodedata
 
 
 def spelling(typed: str) -> str:
-    """The same for an ID however it is spaced or capitalised, and for a number with or without leading zeros."""
+    """An ID in one spelling, however it is spaced or capitalised, and a number without leading zeros."""
     text = re.sub(r"[\s\u200b-\u200f\ufeff]", "", unicodedata.normalize("NFKC", typed).lower())
     return text.replace("-", "").lstrip("0") if re.fullmatch("[0-9-]+", text) else text
 
@@ -26,6 +26,6 @@ def codes_of(key: str) -> list[int]:
 
 
 def form_of(typed: str, forms: dict[int, int]) -> int | None:
-    """An email is listed whole only if its part before the @ could mean another form."""
+    """The form of a typed ID, if any. An email is listed whole only if its part before the @ could mean two."""
     key = spelling(typed)
     return next((forms[code] for code in codes_of(key) + codes_of(before_at(key)) if code in forms), None)

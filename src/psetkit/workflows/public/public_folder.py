@@ -56,6 +56,8 @@ class PublishedAssignment(BaseModel):
 
 
 class PublishedFiles(BaseModel):
+    """psetkit's record of a public folder, which is kept in that folder."""
+
     format: Literal[1] = 1
     assignments: dict[str, PublishedAssignment] = {}
     hashes: dict[str, list[str]] = {}
@@ -63,6 +65,8 @@ class PublishedFiles(BaseModel):
 
 
 class PublicFolder:
+    """A folder to publish in. It must lie apart from the course."""
+
     def __init__(self, course: Course, folder: Path) -> None:
         self.root = folder.resolve()
         own = [each.resolve() for each in course.own_folders]
@@ -79,6 +83,7 @@ class PublicFolder:
         self.entries = {name: entry.model_copy() for name, entry in self._record.assignments.items()}
 
     def would_change(self, name: str, content: bytes) -> bool:
+        """Whether a file with other content is there under this name."""
         return self._found(name) not in (None, _sha256(content))
 
     def update(self, files: dict[str, bytes], extras: dict[str, bytes]) -> list[str]:

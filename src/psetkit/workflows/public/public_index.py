@@ -53,11 +53,12 @@ Linker = Callable[[str], str]
 
 
 def index_files(course: CourseSettings, entries: dict[str, PublishedAssignment]) -> dict[str, bytes]:
-    title = _text(course.title or "Homework")
+    """README.md and index.html, and the notebook that finds a form for each assignment that has several."""
+    title = _escaped(course.title or "Homework")
     readme = [f"# {title}", _how_to_start(course) if entries else "Nothing is out yet."]
     body, files = list(map(_html, readme)), {}
     for name, entry in entries.items():
-        heading = "\n\n".join([f"## {_text(name)}", *([f"Due {_text(entry.due)}"] if entry.due else [])])
+        heading = "\n\n".join([f"## {_escaped(name)}", *([f"Due {_escaped(entry.due)}"] if entry.due else [])])
         if entry.table:
             finder = _about_finder(course, name)
             readme += [heading, finder]
@@ -89,25 +90,25 @@ def _how_to_start(course: CourseSettings) -> str:
 
 
 def _listing(course: CourseSettings, files: FormFiles, address: Linker | None) -> str:
-    """With no way to an `address`, each file is named by its whole path."""
+    """One form's files as a Markdown list. With no way to an `address`, each is named by its whole path."""
 
     def link(path: str, name: str = "") -> str:
-        return f"[{_text(name or path.rpartition('/')[2])}]({address(path)})" if address else _text(path)
+        return f"[{_escaped(name or path.rpartition('/')[2])}]({address(path)})" if address else _escaped(path)
 
     def line(heading: str, links: Sequence[str]) -> list[str]:
         return [f"- {heading}: {', '.join(links)}"] if links else []
 
-    lines = [f"- {link(path)}{_colab(course, path)}" for path in files.notebooks]
+    lines = [f"- {link(path)}{_colab_link(course, path)}" for path in files.notebooks]
     lines += line("Put these beside the notebook", [link(path, path.partition("/")[2]) for path in files.beside])
     lines += line("Data", [link(path) for path in files.data])
-    return "\n".join([*lines, *(f"- Solutions: {link(path)}{_colab(course, path)}" for path in files.solutions)])
+    return "\n".join([*lines, *(f"- Solutions: {link(path)}{_colab_link(course, path)}" for path in files.solutions)])
 
 
 def _about_finder(course: CourseSettings, name: str) -> str:
     path = f"{name}/{FINDER}"
     return (
         "This assignment comes in several forms, with different numbers. To find yours, run this notebook and type "
-        f"your ID or email.\n\n- [{FINDER}]({quote(path)}){_colab(course, path)}"
+        f"your ID or email.\n\n- [{FINDER}]({quote(path)}){_colab_link(course, path)}"
     )
 
 
@@ -119,13 +120,14 @@ def _answers(course: CourseSettings, entry: PublishedAssignment, address: Linker
 
 
 def _finder_form(course: CourseSettings, entry: PublishedAssignment, table: PublicTable) -> str:
+    """The HTML that finds a student's form in index.html."""
     answers = _answers(course, entry, quote)
     templates = (f'<template data-form="{form}">{_html(text)}</template>\n' for form, text in answers.items())
     return _FINDER_FORM.format(table=escape(table.model_dump_json()), templates="".join(templates))
 
 
 def _finder_notebook(course: CourseSettings, name: str, entry: PublishedAssignment, table: PublicTable) -> bytes:
-    """For a git host, whose pages run no script."""
+    """A notebook that finds a student's form, for a git host, whose pages run no script."""
 
     def on_github(path: str) -> str:
         return "https://github.com/" + quote(f"{course.public_repository}/raw/{course.public_branch}/{path}")
@@ -135,7 +137,7 @@ def _finder_notebook(course: CourseSettings, name: str, entry: PublishedAssignme
     code = (
         f"# @title Find my form\n{lookup}\n\n\nTABLE = {table.model_dump()!r}\nANSWERS = {answers!r}\n\n{_FINDER_CODE}"
     )
-    text = f"# Your form of {_text(name)}\n\nRun the cell below, type your ID or email, and press Enter."
+    text = f"# Your form of {_escaped(name)}\n\nRun the cell below, type your ID or email, and press Enter."
     text += "" if course.public_repository else " It names your files, which are where you got this notebook."
     cells = [
         v4.new_markdown_cell(text, id="how"),
@@ -149,7 +151,7 @@ def _source(file: str) -> str:
     return resources.files("psetkit.workflows.public").joinpath(file).read_text("utf-8")
 
 
-def _colab(course: CourseSettings, path: str) -> str:
+def _colab_link(course: CourseSettings, path: str) -> str:
     return f" · [Open in Colab]({colab_address(course, path)})" if course.public_repository else ""
 
 
@@ -158,5 +160,6 @@ def _html(markdown: str) -> str:
     return re.sub(r'<a href="(?!https://)', '<a download href="', _MARKDOWN.render(markdown))
 
 
-def _text(text: str) -> str:
+def _escaped(text: str) -> str:
+    """The text on one line, with nothing left in it that Markdown would act on."""
     return re.sub(r"[\\`*_\[\]<>&#|~$!]", r"\\\g<0>", " ".join(text.split()))

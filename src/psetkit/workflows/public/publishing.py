@@ -109,7 +109,7 @@ def _out_by_now(course: Course) -> tuple[list[str], list[str]]:
 
 
 def _require_no_solutions(course: Course, assignments: dict[str, list[Assignment]]) -> None:
-    """Look through the files once more, since the release may be stock nbgrader's or an earlier psetkit's."""
+    """Refuse files that hold solutions. The release may have been made by a tool that did not look for them."""
     keyed = [
         name for name, (first, *_) in assignments.items() if first.files and any(each.checks for each in first.masters)
     ]
@@ -130,6 +130,7 @@ def _require_no_solutions(course: Course, assignments: dict[str, list[Assignment
 
 
 def _student_files(course: Course, forms: list[Assignment], folder: PublicFolder, notes: list[str]) -> dict[str, bytes]:
+    """An assignment's files for students, by their paths in the folder, whose entry is brought up to date."""
     first, name = forms[0], forms[0].name
     files = _under(name, {path: first.files[path] for path in support_files(course, name)})
     files |= _of_each_form(course, forms, notebook_files)
@@ -158,6 +159,7 @@ def _data(course: Course, form: Assignment, names: Iterable[str]) -> dict[str, b
 def _of_each_form(
     course: Course, forms: list[Assignment], make: Callable[[Assignment], dict[str, bytes]]
 ) -> dict[str, bytes]:
+    """What `make` gives for each form, by its path in the public folder."""
     name = forms[0].name
     files: dict[str, bytes] = {}
     for form in forms:
@@ -213,6 +215,7 @@ def _closed(
 
 
 def _about_earlier_solutions(course: Course, folder: PublicFolder, name: str, files: dict[str, bytes]) -> list[str]:
+    """Warn of published solutions that should no longer be out, or that are for an earlier release."""
     if name in course.assignments():
         with Gradebook(course) as gradebook:
             try:
@@ -232,6 +235,7 @@ def _about_earlier_solutions(course: Course, folder: PublicFolder, name: str, fi
 
 
 def _write(course: Course, folder: PublicFolder, files: dict[str, bytes]) -> list[str]:
+    """Write the files and a new index, with the assignments in the order of the settings. Returns notes."""
     order = {name: place for place, name in enumerate(course.settings.assignments)}
     entries = dict(sorted(folder.entries.items(), key=lambda item: (order.get(item[0], len(order)), item[0])))
     return folder.update(files, index_files(course.settings.course, entries) | {".gitattributes": _GIT_ATTRIBUTES})

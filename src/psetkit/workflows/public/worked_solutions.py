@@ -32,6 +32,7 @@ def require_class_records(grades: ClassGrades) -> None:
 
 
 def solution_files(course: Course, assignment: Assignment, runner: Runner) -> dict[str, bytes]:
+    """Each master's worked notebook, run, by its file's name."""
     supplied, markers = runner.backend.supply(assignment.files), Markers.of(course.config)
     has_forms = course.settings.of(assignment.name).forms != 1
     title = f"Worked solutions to form {assignment.form}" if has_forms else "Worked solutions"
@@ -63,12 +64,13 @@ def _worked(cell: MasterCell, markers: Markers) -> str:
 
 
 def _shown_in(source: str, pictures: dict[str, Any]) -> dict[str, Any]:
+    """Those of the pictures that the text refers to."""
     text = source.replace("%20", " ")
     return {name: content for name, content in pictures.items() if f"attachment:{name}" in text}
 
 
 def _executed(master: Master, cells: list[Cell], runner: Runner, supplied: dict[str, str]) -> bytes:
-    """Just these cells are run, so the notebook is known to need nothing that was taken out."""
+    """Run the cells, and give them with their outputs as a notebook. That proves they need nothing hidden."""
     metadata = {cell.id: cell.node["metadata"] for cell in master.cells}
     execution = execute(runner, cells, supplied, render=True)
     for cell, result in execution.results.items():

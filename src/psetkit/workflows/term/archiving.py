@@ -31,6 +31,8 @@ _STAGE = ".psetkit-restoring"
 
 
 class Manifest(BaseModel):
+    """What an archive holds. Paths are relative to the course folder."""
+
     format: Literal[1] = 1
     files: dict[str, str]
     """The SHA-256 of each."""
@@ -52,6 +54,7 @@ def archive(course: Course, output: str | Path | None = None) -> Archive:
 
 
 def archive_path(course: Course, given: str | Path | None) -> Path:
+    """Where a new archive goes. It never replaces a file."""
     name = re.sub(r"[^\w-]+", "-", course.settings.course.id or course.root.name)
     path = Path(given or course.root / f"{name}-archive-{datetime.now():%Y-%m-%d-%H%M%S}.zip").resolve()
     if path.exists():
@@ -95,6 +98,7 @@ def write_archive(course: Course, path: Path) -> Manifest:
 
 
 def verify_archive(path: Path) -> Manifest:
+    """Read every file in an archive, and refuse if any does not have its hash."""
     with opened(path) as (archive, manifest):
         for name in manifest.files:
             read_member(archive, manifest, name)
@@ -143,6 +147,7 @@ def restore(file: str | Path, into: str | Path) -> Manifest:
 
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+    """Open an archive whose manifest is sound. Damage that shows while it is read becomes a clear error."""
     try:
         with zipfile.ZipFile(path) as archive:
             if MANIFEST not in archive.namelist() or archive.getinfo(MANIFEST).file_size > LARGEST_MANIFEST_BYTES:
@@ -161,6 +166,7 @@ def opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
 
 
 def read_member(archive: zipfile.ZipFile, manifest: Manifest, name: str, target: IO[bytes] | None = None) -> None:
+    """Check one file's hash, and copy the file to any `target`."""
     with archive.open(name) as source:
         if _sha256(source, target) != manifest.files[name]:
             raise zipfile.BadZipFile(f"{name!r} does not have the hash in its manifest")

@@ -73,6 +73,7 @@ def _dates(course_settings: settings.Settings) -> dict[str, datetime]:
 
 
 def _date_literals(tree: ast.AST) -> Iterator[ast.Constant]:
+    """The constants in the settings' code that stand for dates."""
     values = []
     for node in ast.walk(tree):
         for key, value in entries_of(node):

@@ -27,6 +27,8 @@ ENROLLED, UNLISTED, LEFT = "enrolled", "not on the class list", "left the class"
 
 @dataclass(frozen=True)
 class TermTotal:
+    """One student's term. It has no `percent` while any grade is missing."""
+
     student: Student
     status: str
     grades: dict[str, Grade]
@@ -129,7 +131,7 @@ def _obstacles(grades: ClassGrades) -> list[str]:
 
 
 def _totals(counted: dict[str, ClassGrades], settings: Settings) -> list[TermTotal]:
-    """Enrolled students first, and those who left last."""
+    """Each student's total, with enrolled students first and those who have left last."""
     students = {grade.student.id: grade.student for grades in counted.values() for grade in grades}
     has_class_list, totals = any(student.is_enrolled for student in students.values()), []
     for _, student in sorted(students.items()):
@@ -147,6 +149,7 @@ def _totals(counted: dict[str, ClassGrades], settings: Settings) -> list[TermTot
 
 
 def _table(counted: dict[str, ClassGrades], totals: list[TermTotal]) -> list[list[Cell]]:
+    """The rows of psetkit's own grade file."""
     titles = [
         f"{name} (out of {max((each.possible for each in grades), default=0):g})" for name, grades in counted.items()
     ]
@@ -154,20 +157,8 @@ def _table(counted: dict[str, ClassGrades], totals: list[TermTotal]) -> list[lis
         ["student_id", "last_name", "first_name", "email", "status", *titles, "dropped", "term_percent"]
     ]
     for total in totals:
-        who, scores = (
-            total.student,
-            [cell_for(grade) if grade else None for grade in map(total.grades.get, counted)],
-        )
-        table.append(
-            [
-                who.id,
-                who.last_name,
-                who.first_name,
-                who.email,
-                total.status,
-                *scores,
-                ", ".join(total.dropped),
-                total.percent,
-            ]
-        )
+        student = total.student
+        about = [student.id, student.last_name, student.first_name, student.email, total.status]
+        scores = [cell_for(grade) if grade else None for grade in map(total.grades.get, counted)]
+        table.append([*about, *scores, ", ".join(total.dropped), total.percent])
     return table

@@ -37,6 +37,7 @@ class TermFiles:
 
 
 def find_records(course: Course) -> TermFiles:
+    """List what an archive of the course would hold."""
     root, (kept, passing) = course.root, course_folders(course)
     records = TermFiles(_inside(course, _database(course)))
     for top in (*kept, *passing):
@@ -99,7 +100,7 @@ def require_gradebook(course: Course) -> None:
 
 @contextmanager
 def held_still(course: Course) -> Iterator[Callable[[], None]]:
-    """No other command changes the records meanwhile. Gives a function that releases the gradebook early."""
+    """Lock out every command that changes the records. Gives a function that releases the gradebook early."""
     with ExitStack() as stack:
         for name in sorted({*course.assignments(), *course.settings.assignments, "the archive"}):
             stack.enter_context(course.lock(name))
@@ -111,7 +112,7 @@ def gradebook_copy(course: Course) -> bytes | None:
 
 
 def remove_gradebook(course: Course, unlock: Callable[[], None]) -> None:
-    """Remove it and its backups, under the lock where the system allows, so that a waiting marker gets an error."""
+    """Remove the gradebook and its backups: under the lock if the system allows, so a waiting marker is told."""
     shutil.rmtree(course.root / BACKUPS, ignore_errors=True)
     if os.name == "nt":
         unlock()
@@ -135,6 +136,7 @@ def _made_by_commands(course: Course) -> list[str]:
 
 
 def _inside(course: Course, path: Path) -> str:
+    """A path relative to the course folder. One outside it is refused."""
     if course.root not in path.parents or ".." in path.parts:
         raise PsetkitError(
             f"{path} is not inside the course folder, so an archive could not restore it. Move it there."
@@ -143,5 +145,5 @@ def _inside(course: Course, path: Path) -> str:
 
 
 def _fail(error: OSError) -> None:
-    """os.walk would pass over a folder that it cannot read."""
+    """Raise the error of a folder that cannot be read, which os.walk would pass over."""
     raise error

@@ -29,7 +29,7 @@ from psetkit.workflows.term.numbers import has_numbers_to_move, with_new_numbers
 
 
 class _Begun(BaseModel):
-    """Written before anything is removed, so that a run that is killed can be finished."""
+    """The note that is written before anything is removed, so that a run that is killed can be finished."""
 
     archive: Path
     start: date | None
@@ -38,6 +38,8 @@ class _Begun(BaseModel):
 
 @dataclass(frozen=True)
 class NewTerm:
+    """What `start_new_term` did."""
+
     archive: Archive
     stopped_run: Path | None
     """The archive of an earlier run that was stopped. It is the same one, unless the records have changed since."""
@@ -123,7 +125,7 @@ def _still_good(course: Course, archive: Path) -> Manifest | None:
 
 
 def _remove_files(course: Course, manifest: Manifest) -> None:
-    """One by one, so that a file that arrives meanwhile stays."""
+    """Remove the term's files that the archive holds, one by one, so that a file that arrives meanwhile stays."""
     records = find_records(course)
     for name in sorted(records.of_the_term & {*manifest.files, *manifest.links}):
         if os.name == "nt":  # There a read-only file, as nbgrader makes them, cannot be removed.

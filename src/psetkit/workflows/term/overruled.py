@@ -19,7 +19,10 @@ _WHOLE_GRADEBOOKS = ("canvas", "brightspace", "blackboard")
 def without_overruled(
     gradebook: Gradebook, counted: dict[str, ClassGrades], sheet: Sheet | None, *, partial: bool
 ) -> dict[str, ClassGrades]:
-    """Stop, or with `partial` withhold those grades. With no `sheet`, it goes by the exports that `roster` read."""
+    """Refuse grades that the LMS has higher or excused, or with `partial` withhold them.
+
+    With no `sheet`, it goes by the exports that `roster` read.
+    """
     course, counted, lines = gradebook.course, dict(counted), []
     with gradebook.reading() as connection:
         people = People(connection, course, course.assignments())
