@@ -110,11 +110,8 @@ def _stored(downloaded: DownloadedAttempt, store: AttemptFiles, contents: Conten
     # A name can change between downloads while the attempt stays the same.
     who = [sorted(person.ids.items()) or person.name for person in downloaded.submitters]
     # The LMS's clock time is part of the entry; converted, it would change with the course's time zone.
-    when = (
-        downloaded.entry.rpartition(" - ")[2]
-        if downloaded.source in ("brightspace", "blackboard")
-        else downloaded.submitted_at
-    )
+    has_clock_time = downloaded.source in ("brightspace", "blackboard")
+    when = downloaded.entry.rpartition(" - ")[2] if has_clock_time else downloaded.submitted_at
     return Attempt(
         assignment=store.assignment,
         folder=store.keep(files, downloaded.source, who, str(when), downloaded.serial),
