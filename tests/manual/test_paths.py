@@ -10,6 +10,8 @@ from building import named, printed_by, read, write
 from pages import blocks, command_blocks
 from terminal import Terminal
 
+COMMENT = "Think about the prior."
+
 
 def all_commands(page):
     return [command for block in command_blocks(page) for command in block]
@@ -50,7 +52,13 @@ def mark_by_keyboard(course):
         press(page)
         while keys:
             shown = page.inner_text("#answer")
-            press(page, keys.pop(next(words for words in keys if words in shown)), "ArrowRight")
+            key = keys.pop(next(words for words in keys if words in shown))
+            press(page, key)
+            if key == "0":
+                press(page, "c")
+                page.keyboard.type(COMMENT)
+                press(page, "Enter")
+            press(page, "ArrowRight")
         assert page.is_visible("#finished-title")
 
 
@@ -66,3 +74,4 @@ def test_a_tas_first_homework(tmp_path):
     assert [float(row[-2]) for row in rows[1:]] == [5, 3, 4, 3, 1, 0]
     for name in ("feedback/simulated02/coins/coins.html", "coins-feedback-brightspace.zip", "coins-report.html"):
         assert (course / name).exists()
+    assert sum(COMMENT in page.read_text("utf-8") for page in course.glob("feedback/*/coins/coins.html")) == 1

@@ -28,6 +28,7 @@ def grade_and_show(course: "Course", assignment: str, students: Sequence[str] = 
     with progress_bar(f"Grading {assignment}") as on_progress:
         graded = workflows.grade(course, assignment, students, on_progress=on_progress, **options)
 
+    from psetkit.cli._next_step import next_step
     from psetkit.cli._second_look import KEYS, key_lines
     from psetkit.cli._wording import doubt_lines, ids, sections
 
@@ -39,7 +40,7 @@ def grade_and_show(course: "Course", assignment: str, students: Sequence[str] = 
         KEYS: key_lines(graded.grades),
     }
     say(*_table(grades), *leftover_lines(graded.leftovers), *sections(body))
-    say("", f"Executed notebooks are in {os.path.relpath(course.step('autograded'))}, scores in the gradebook.")
+    say("", f"The executed notebooks are in {os.path.relpath(course.step('autograded'))}/.", next_step(graded.grades))
     if failed := ids(grade for grade in grades if grade.result and grade.result.problem):
         raise PsetkitError(f"Not graded, and not scored as zero: {', '.join(failed)}. The table says why.")
 

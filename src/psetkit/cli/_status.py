@@ -3,9 +3,11 @@
 from collections import Counter
 
 from psetkit.cli._deadlines import slip_day_lines
+from psetkit.cli._next_step import next_step
 from psetkit.cli._second_look import second_look
 from psetkit.cli._wording import attempt_lines, doubt_lines, extension_words, ids, lateness_notes, sections
 from psetkit.course.folder import Course
+from psetkit.errors import quantity
 from psetkit.records import policy
 from psetkit.records.attempts import Attempt, Attempts
 from psetkit.records.book import ClassGrades
@@ -50,8 +52,7 @@ def overview(course: Course, grades: ClassGrades) -> list[str]:
         "Extensions, excusals and waivers": [f"  {student}: {text}" for student, text in extensions.items() if text],
         "Needs a look": [line for grade in grades for line in _to_look_at(grades, grade)],
     }
-    step = f"Next: psetkit {_next_step(grades, {grade.state for grade in active})} {grades.assignment}"
-    return [summary(grades), *lateness_notes(course, grades, grades), *sections(body), "", step]
+    return [summary(grades), *lateness_notes(course, grades, grades), *sections(body), "", next_step(grades)]
 
 
 def student_detail(course: Course, grades: ClassGrades, grade: Grade) -> list[str]:
@@ -88,18 +89,6 @@ def student_detail(course: Course, grades: ClassGrades, grade: Grade) -> list[st
     return lines + sections(body)
 
 
-def _next_step(grades: ClassGrades, states: set[State]) -> str:
-    """The command that the assignment needs next."""
-    choices = grades.circumstances.attempts.choices.values()
-    if grades.circumstances.unmatched or states <= {State.MISSING} or not all(each.placed for each in choices):
-        return "collect"
-    if states & {State.UNGRADED, State.STALE}:
-        return "grade"
-    if states & {State.UNMARKED, State.FAILED}:
-        return "mark"
-    return "settle" if states & {State.DOUBTFUL, State.HELD} else "export"
-
-
 def _to_look_at(grades: ClassGrades, grade: Grade) -> list[str]:
     return attempt_lines(grades, [grade]) + [f"  {grade.student.id}: {note}" for note in grade.notes]
 
@@ -111,7 +100,8 @@ def _points(score: Score) -> str:
 
 
 def _lateness(grade: Grade) -> str:
-    cost = "waived" if grade.extension.waived else f"penalty {grade.penalty:g}{' so far' if grade.unfinished else ''}"
+    penalty = f"penalty {quantity(grade.penalty, 'point')}{' so far' if grade.unfinished else ''}"
+    cost = "waived" if grade.extension.waived else penalty
     lateness = grade.lateness
     how_late = f"hour {lateness.hours}" if lateness.hours else f"day {lateness.days}"
     if lateness.slip_days:

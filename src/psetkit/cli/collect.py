@@ -61,7 +61,7 @@ def _what_came(done: "Collected", *, has_times: bool) -> list[str]:
     if done.received:
         sources = " and ".join(sorted({attempt.source for attempt in done.received}))
         lines.append(f"Attempts found ({sources}): {len(done.received)}, of which {done.new} new.")
-    lines.append(f"Students with work: {len(attempts.by_student())}, of whom {len(done.changed)} changed.")
+    lines.append(f"Students with work: {len(attempts.by_student())}. New or changed: {len(done.changed)}.")
     lines += naming({"New students from the worksheet": done.enrolled})
     groups = (f"{name} ({len(members)})" for name, members in done.teams.items())
     lines += naming({"Teams from the worksheet": groups})

@@ -86,7 +86,7 @@ class Grader:
             answers = answers_of(master, judged, attached)
             if any(answers_differ(answers, answers_of(master, other, attached)) for other in others):
                 names = " and ".join(copy.file for copy in copies)
-                text = f"{names} are all {master.name}.ipynb. Graded {copies[0].file}."
+                text = f"{names} would score differently. Graded {copies[0].file}."
                 result.doubts.append(Doubt(DoubtKind.NOTEBOOK, text))
             result.answers |= answers
             result.was_lent_answers |= judged.execution.was_lent_answers
