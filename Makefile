@@ -2,7 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 IN_PARALLEL := -q -n auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: install demo test test-slow test-lowest idioms lint benchmark lock
+# What `make test-quick` runs. Add a file if it tests a pure core, and takes under five seconds.
+QUICK := tests/checks \
+	$(addprefix tests/records/test_, policies.py policy_laws.py lost_points.py remedies.py shares.py) \
+	$(addprefix tests/lms/test_, roster.py workbooks.py downloads.py names.py) \
+	$(addprefix tests/grading/test_, reconcile.py flow.py) \
+	$(addprefix tests/parameters/test_, drawing.py filling.py) \
+	$(addprefix tests/forms/test_, allotment.py origins.py across_forms.py) \
+	tests/reports/test_key_alerts.py tests/authoring/test_closing.py tests/manual/test_pages.py
+# These release, collect, grade in the sandbox and export.
+QUICK += tests/test_api_example.py tests/lms/test_seams.py
+
+.PHONY: install demo test test-quick test-slow test-lowest idioms lint benchmark lock
 
 install: .venv/installed
 
@@ -12,6 +23,10 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/psetkit environment
 	$(BIN)/pytest $(IN_PARALLEL) -m "not slow"
+
+test-quick: .venv/installed
+	$(BIN)/psetkit environment
+	$(BIN)/pytest $(IN_PARALLEL) -m "not slow" $(QUICK)
 
 # The five homeworks in real kernels, otter's own runs, a whole term, and installing from a wheel and from git.
 test-slow: .venv/installed .venv-newest/installed
