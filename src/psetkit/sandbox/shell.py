@@ -10,7 +10,7 @@ from IPython.core.formatters import DisplayFormatter
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from psetkit.sandbox import colab, drawing, shell_assignment, tracebacks
+from psetkit.sandbox import colab, drawing, plain_python, shell_assignment, tracebacks
 from psetkit.sandbox.observing import figure_description, is_figure
 from psetkit.sandbox.plotly_figures import PlotlyFigures
 from psetkit.sandbox.protocol import LONGEST_MESSAGE
@@ -133,4 +133,5 @@ def start_shell() -> NotebookShell:
     tracebacks.install()
     PlotlyFigures(_recorder.wants_figure, _recorder.add_figure).install(shell)
     shell_assignment.install(shell)
+    plain_python.install(shell)
     return shell

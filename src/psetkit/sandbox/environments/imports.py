@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 from psetkit.sandbox.results import Run
 
@@ -24,13 +25,14 @@ _MISSING = re.compile(
 )
 
 
-def imported_by(source: str) -> set[str]:
+@lru_cache(maxsize=1024)  # Most cells are supplied, or come again in a student's further jobs.
+def imported_by(source: str) -> frozenset[str]:
     """The top-level modules that the code may import, less Python's own."""
     source = _COMMENT_LINE.sub("", re.sub(r"\r\n?", "\n", source)).replace("\\\n", " ").replace("\\n", "\n")
     modules = set(_BY_NAME.findall(source))
     for package, names in _STATEMENT.findall(source):
         modules |= {name.split()[0].partition(".")[0] for name in (package or names).split(",") if name.strip()}
-    return modules - sys.stdlib_module_names
+    return frozenset(modules - sys.stdlib_module_names)
 
 
 def imported_by_files(files: Mapping[str, bytes]) -> set[str]:
