@@ -28,6 +28,10 @@ TRUE = {
     "relative_link": "os.symlink('../d.csv', 'drive/to')\nos.readlink('drive/to') == '../d.csv'",
     "climbs": "os.chmod('../../content/d.csv', 0o600)\nall(map(os.path.exists, ['/../content/d.csv', '../bin/sh']))",
     "climbs_to_the_top": "for _ in range(3):\n    os.chdir('..')\nos.getcwd() == '/'",
+    "settings": "'localhost' in open('/etc/hosts').read()",
+    "climbs_to_settings": "'localhost' in open('../etc/hosts').read()",
+    "links_to_settings": "os.symlink('../etc', 'to')\n'localhost' in open('to/hosts').read()",
+    "lists_the_top": "{'content', 'dev', 'etc', 'proc', 'supplied', 'tmp'} <= set(os.listdir('/'))",
     "machines_files": f"not os.path.exists({__file__!r})",
     "looks_up_user": "import pwd\n!true\npwd.getpwuid(os.getuid()).pw_name == 'student'",
     "imports_urllib3": "import urllib3\nTrue",
@@ -145,6 +149,28 @@ def test_a_traceback_is_the_one_that_ipython_would_format(backend, source):
     ours, ipythons = (backend.run(cells(first, source)).steps[1].outputs for first in ("pass", undo))
     assert ours == ipythons
     assert "\x1b[" in "".join(ours[0].traceback)
+
+
+@pytest.mark.parametrize(
+    ("source", "printed"),
+    [
+        ("x = 1\n/print 2", "2\n"),
+        ("if True:\n    ,print a b", "a b\n"),
+        ("x = 1\n;print a  b", "a  b\n"),
+        ("x = \\\n  %pwd\nprint(x)", "/content\n"),
+        ("async def one():\n    yield 1\nasync for x in one():\n    print(x)", "1\n"),
+        ("import asyncio\nasync with asyncio.timeout(9):\n    print(1)", "1\n"),
+    ],
+)
+def test_ipythons_rarer_syntax_is_not_taken_for_plain_python(backend, source, printed):
+    (step,) = backend.run(cells(source)).steps
+    assert [each.text for each in step.outputs] == [printed]
+
+
+def test_a_cell_that_is_indented_unevenly_names_its_line(backend):
+    (step,) = backend.run(cells("if True:\n    x = 1\n  y = 2")).steps
+    assert step.error.name == "IndentationError"
+    assert "line 3" in step.error.message
 
 
 def test_threads_that_have_ended_count_towards_no_limit(backend):

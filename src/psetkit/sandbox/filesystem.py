@@ -90,6 +90,9 @@ def lay_out(job: Job, work_folder: str, supplied_folder: str) -> None:
 def remove(folder: str) -> None:
     """Delete what a job left, even folders that it closed. None of its processes may be alive to swap in a link."""
     with suppress(OSError, RecursionError):
+        shutil.rmtree(folder)
+        return
+    with suppress(OSError, RecursionError):
         for parent, folders, _ in os.walk(folder):
             for path in (os.path.join(parent, name) for name in folders):
                 if not os.path.islink(path):

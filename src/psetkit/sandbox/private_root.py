@@ -32,9 +32,9 @@ class PrivateRoot:
         self.path = tempfile.mkdtemp(dir=parent_folder)
         self._warm_scratch = warm_scratch
         self.writable = [self.path + folder for folder in WRITABLE]
-        filesystem.furnish(self.path, os.getuid(), os.getgid())
-        os.mkdir(f"{self.path}{SCRATCH}/home")
-        os.symlink(supplied, self.path + SUPPLIED_FOLDER)
+        for folder in ("/dev", *WRITABLE, f"{SCRATCH}/home"):
+            os.mkdir(self.path + folder)
+        self._supplied, self._is_furnished = supplied, False
         real = [*shown, *MACHINE_FACTS, supplied, self.path]
         self._is_real = dict.fromkeys(real, True) | dict.fromkeys(hidden, False)
         """Whether paths below each folder are the machine's own. The innermost folder decides."""
@@ -47,6 +47,8 @@ class PrivateRoot:
         """
         parts: list[str] = []
         for part in path.split("/"):
+            if part == "..":
+                self._furnish()
             if part == ".." and start:
                 folder = os.path.join(start, self._translate("/".join([*parts, "."]), caller, is_ours))
                 if self._is_top(folder) or self._is_top(f"{folder}/.."):
@@ -54,6 +56,13 @@ class PrivateRoot:
                     continue
             parts.append(part)
         return self._translate("/" if path and parts == [""] else "/".join(parts), caller, is_ours)
+
+    def _furnish(self) -> None:
+        """Make the rest of the root, once a path leads out of the writable folders. Many jobs have no such path."""
+        if not self._is_furnished:
+            self._is_furnished = True
+            filesystem.furnish(self.path, os.getuid(), os.getgid())
+            os.symlink(self._supplied, self.path + SUPPLIED_FOLDER)
 
     def _is_top(self, folder: str) -> bool:
         """Whether a folder is what the job takes for `/`."""
@@ -74,6 +83,8 @@ class PrivateRoot:
         for folder in (plain, *_folders_above(plain)):
             if folder in self._is_real:
                 return path if self._is_real[folder] else self.path + path
+        if not self.may_change(self.path + plain):
+            self._furnish()
         if plain.startswith("/proc/"):
             name, _, fact = plain.removeprefix("/proc/").partition("/")
             process = caller if name in ("self", "thread-self") else int(name) if name.isdecimal() else 0
