@@ -132,9 +132,11 @@ def _typed_code(original: MasterCell, source: str) -> str:
         return "\n".join(line for line in source.split("\n") if line.startswith(("import ", "from ")))
     texts = {statement.text for statement in code.statements}
     gone = [statement.text for statement in supplied.statements if statement.text not in texts]
+    given = {statement.python for statement in supplied.statements}
     kept = []
     for statement in code.statements:
-        if statement.text in original.released or statement.kind is ast.Assert:
+        is_given = statement.python in given or f"\n{statement.text}\n" in f"\n{original.released}\n"
+        if is_given or statement.kind is ast.Assert:
             continue
         is_import = statement.kind in (ast.Import, ast.ImportFrom)
         rebinds = statement.binds & supplied.binds
