@@ -154,7 +154,8 @@ class NotebookJudge:
             if (old := then.get(question)) is None:
                 reason = f"Release {version} did not have this question, so a person will score it."
                 judged.verdicts[question.name] = [whole_verdict(question, Outcome.NEEDS_PERSON, reason)]
-            elif old.role is Role.TEST and solved.can_judge(old):
+            # What was worth nothing has no shares of points to scale.
+            elif old.role is Role.TEST and solved.can_judge(old) and (old.points or not question.points):
                 scale = question.points / (old.points or 1.0)
                 judged.verdicts[question.name] = [replace(each, points=each.points * scale) for each in found[old.name]]
             elif old.role is Role.TEST and (question in with_work or reference):
