@@ -1,1 +1,1 @@
-"""From a submission to scores: reconcile it with the master, run it, judge the evidence, store the result."""
+"""From a submission to a result: reconcile it with the master, run it, judge the evidence, and find doubts."""

@@ -9,16 +9,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import Any
 
 from psetkit.checks.base import FIGURES, Check, CheckError, Evidence
 from psetkit.checks.compared import Compared
+from psetkit.checks.reading import Data
 from psetkit.checks.values import Value
 from psetkit.checks.verdicts import Verdict
 from psetkit.grading.execution import Execution
 from psetkit.grading.key import Comparer, Key
 from psetkit.grading.misses import key_in_brief
 from psetkit.notebooks.masters import MasterCell
+
+DIGITS_IN_BRIEF = 4
+"""How many significant digits the numbers in a `Verdict.given` have."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,9 @@ class AcceptedAnswer:
 
     part: int
     label: str
-    """With `part`, which verdict is meant. Either may change when the master does."""
+    """With `part`, which counts from 1, it says which verdict is meant. Either may change when the master does."""
     given: str
+    """The answer in brief, as in `Verdict.given`."""
     evidence: str = ""
     """The answer in full, as JSON by the probe's id. Without it, others are compared by `given` alone."""
     release: str = ""
@@ -39,15 +43,15 @@ class AcceptedAnswer:
     """The form that it was given on, and the `key_digest` there."""
 
     def holds_on(self, form: int, test: MasterCell, key: Key) -> bool:
-        """On another form, only if its key is the very same: then the question does not turn on the numbers."""
+        """Whether it counts on a form. On another than its own, only if the key is the very same there."""
         return form == self.form or self.whole_key == key_digest(self.label, test, key)
 
     def holds_in(self, release: str, key: str) -> bool:
-        """Not in another release whose key is another, as it is with other numbers."""
+        """Whether it counts in a release. In another than its own, only if the key in brief is the same."""
         return self.release in ("", release) or self.key == key
 
     def evidence_for(self, check: Check) -> list[Evidence] | None:
-        """None if the check now asks for something else."""
+        """The answer as evidence for a check; None if the check now asks for something else."""
         ids = [probe.id for probe in check.probes()]
         return [self._evidence[each] for each in ids] if self._evidence.keys() >= set(ids) else None
 
@@ -64,7 +68,7 @@ class AcceptedAnswer:
 
 
 def evidence_behind(label: str, test_name: str, execution: Execution) -> str:
-    """What `AcceptedAnswer.evidence` holds, for the part of a question with this label."""
+    """A student's evidence for the part with this label, as `AcceptedAnswer.evidence` holds it."""
     tests = [cell.master for cell in execution.tests.values() if cell.master and cell.master.name == test_name]
     checks = [check for test in tests for check in test.checks if check.title in label]
     pairs = (pair for check in checks for pair in zip(check.probes(), execution.evidence(check), strict=True))
@@ -72,7 +76,7 @@ def evidence_behind(label: str, test_name: str, execution: Execution) -> str:
 
 
 def key_digest(label: str, test: MasterCell, key: Key) -> str:
-    """What `AcceptedAnswer.whole_key` holds. It covers any hidden inputs, which are in the probes' ids."""
+    """A digest of the key to the part with this label. It covers hidden inputs, which are in the probes' ids."""
     checks = [check for check in test.checks if check.title in label] or test.checks
     evidence = [key.evidence[check.id] for check in checks]
     return hashlib.sha256(json.dumps(evidence, sort_keys=True).encode()).hexdigest()[:16]
@@ -82,6 +86,7 @@ class Acceptance:
     """The answers that are accepted in one check, beside one student's."""
 
     def __init__(self, check: Check, comparer: Comparer, by_place: list[list[AcceptedAnswer]]) -> None:
+        """`by_place` has the accepted answers to each part of the check."""
         self._check, self._comparer, self._by_place = check, comparer, by_place
 
     def places_given(self, evidence: list[Evidence], verdicts: Sequence[Verdict]) -> set[int]:
@@ -90,12 +95,12 @@ class Acceptance:
             place
             for place, verdict in enumerate(verdicts)
             for answer in self._by_place[place]
-            if verdict.given and self._is(answer, evidence, place, verdict.given)
+            if verdict.given and self._matches(answer, evidence, place, verdict.given)
         }
 
-    def as_data(self) -> list[Any]:
+    def as_data(self) -> list[Data]:
         """Each accepted answer as data that can be worked from. None for one that cannot, or is right only in part."""
-        found: list[Any] = []
+        found: list[Data] = []
         for answer in (answer for answers in self._by_place for answer in answers):
             data = None
             if evidence := answer.evidence_for(self._check):
@@ -109,7 +114,7 @@ class Acceptance:
                 found.append(data)
         return found
 
-    def _is(self, answer: AcceptedAnswer, evidence: list[Evidence], place: int, given: str) -> bool:
+    def _matches(self, answer: AcceptedAnswer, evidence: list[Evidence], place: int, given: str) -> bool:
         """Whether one part is the accepted answer: within the check's own tolerance, or failing that, in brief."""
         check, comparer = self._check, self._comparer
         if not (accepted := answer.evidence_for(check)):
@@ -140,7 +145,8 @@ def acceptances(
     release: str,
 ) -> Iterator[tuple[Check, Acceptance]]:
     """Each of a test cell's checks in which some answer is accepted. `verdicts` are by the check's id."""
-    labels, parts = {each.label for check in test.checks for each in verdicts[check.id]}, count(1)
+    labels = {each.label for check in test.checks for each in verdicts[check.id]}
+    parts = count(1)  # They are numbered through all of the cell's checks.
     for check in test.checks:
         by_place = [
             [
@@ -156,6 +162,7 @@ def acceptances(
 
 
 def _is_same_in_brief(accepted: str, given: str) -> bool:
+    """Whether two answers in brief are the same text, or lists of numbers that differ only by rounding."""
     try:
         pairs = zip(map(float, accepted.split(",")), map(float, given.split(",")), strict=True)
         return all(_within_last_digit(*pair) for pair in pairs)
@@ -164,7 +171,8 @@ def _is_same_in_brief(accepted: str, given: str) -> bool:
 
 
 def _within_last_digit(accepted: float, given: float) -> bool:
-    """Whether two numbers of four digits differ only by rounding. Whole numbers may be counts, and must be equal."""
+    """Whether two numbers in brief differ only by rounding. Whole numbers may be counts, and must be equal."""
     if not math.isfinite(accepted) or accepted.is_integer():
         return accepted == given
-    return abs(accepted - given) <= 1.001 * 10.0 ** (math.floor(math.log10(abs(accepted))) - 3)
+    last_digit = 10.0 ** (math.floor(math.log10(abs(accepted))) - DIGITS_IN_BRIEF + 1)
+    return abs(accepted - given) <= 1.001 * last_digit  # A little more, for the floats' own error.

@@ -31,13 +31,14 @@ class Judged:
     """None if the release's solutions cannot be run."""
     other_numbers: str = ""
     form: int = 0
-    """Both are as in `Answer`."""
+    """This and `other_numbers` are as in `Answer`."""
 
     def earned(self, question: MasterCell) -> float:
         return round(sum(verdict.earned for verdict in self.verdicts.get(question.name, ())), 6)
 
 
 def whole_verdict(question: MasterCell, outcome: Outcome, reason: str) -> Verdict:
+    """One verdict for all of a question's points."""
     return Verdict("the question", question.points, outcome, reason)
 
 
@@ -48,6 +49,7 @@ def attempted(master: Master, judged: Judged) -> Iterator[MasterCell]:
 
 
 def answers_of(master: Master, judged: Judged, attached: dict[str, bytes]) -> dict[str, Answer]:
+    """What a judged notebook holds for each of the master's questions, by the question's path."""
     cells, verdicts = judged.reconciled.cells, judged.verdicts
     key_values = judged.reference.key_values if judged.form and judged.reference else {}
     answers = {}
@@ -64,7 +66,10 @@ def answers_of(master: Master, judged: Judged, attached: dict[str, bytes]) -> di
 
 
 def _tied_to_form(answer: Answer, form: int) -> Answer:
-    """A mark is found by the digest, and the same words in an attempt on another form may deserve another."""
+    """The answer with its form in its digest.
+
+    A mark is found by the digest, and the same words in an attempt on another form may deserve another.
+    """
     if form <= 1:
         return answer
     digest = hashlib.sha256(f"{answer.digest} on form {form}".encode()).hexdigest()
@@ -72,9 +77,11 @@ def _tied_to_form(answer: Answer, form: int) -> Answer:
 
 
 def _is_general(master: Master, question: MasterCell, answer: Answer) -> bool:
+    """Whether a written answer means the same whatever the numbers. See `Answer.is_general`."""
     if question.role is not Role.WRITTEN or question.is_code or answer.has_pictures:
         return False
-    prompt = takewhile(lambda cell: not cell.is_question, master.cells[: master.position_by_id[question.id]][::-1])
+    above = master.cells[: master.position_by_id[question.id]]
+    prompt = takewhile(lambda cell: not cell.is_question, reversed(above))
     has_parameters = any(cell.id in master.templates for cell in (question, *prompt))
     return not (has_parameters or any(re.search(r"\d", each.text) for each in answer.written))
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from psetkit.notebooks.code import squeezed
 from psetkit.notebooks.masters import Master, MasterCell, Role
+from psetkit.notebooks.reading import Attachments
 
 
 @dataclass(eq=False)
 class Cell:
+    """One cell that is ready to run: one of the master's, or one that the student added."""
+
     id: str
     cell_type: str
     source: str
@@ -18,7 +20,7 @@ class Cell:
     """None for a cell that the student added."""
     place: int | None = None
     """Where it stood in the submission; None if it was missing."""
-    attachments: dict[str, Any] = field(default_factory=dict)
+    attachments: Attachments = field(default_factory=dict)
     ran_cleanly: bool = False
     untouched: bool = False
     """An answer cell with nothing of the student's in it."""
@@ -37,6 +39,7 @@ class Cell:
 
     @property
     def is_students(self) -> bool:
+        """Whether its text is the student's to write."""
         return self.role in (None, Role.OPEN, Role.ANSWER, Role.WRITTEN)
 
     @property
@@ -46,6 +49,7 @@ class Cell:
 
     @property
     def name_for_author(self) -> str:
+        """How a message names the cell to its author: by its name in nbgrader, or else by how it starts."""
         if self.master and self.master.name:
             return f"cell {self.master.name}"
         return f"the {'' if self.master else 'added '}cell that starts `{squeezed(self.source[:200])[:30]}`"
@@ -55,7 +59,9 @@ def title_of(cell: MasterCell) -> str:
     """How a message names a cell that nbgrader tracks."""
     if not cell.question_title:
         return f"cell {cell.name}"
-    kind = "answer cell of" if cell.is_answer else "test of" if cell.role is Role.TEST else "supplied cell for"
+    if cell.is_answer:
+        return f"the answer cell of “{cell.question_title}”"
+    kind = "test of" if cell.role is Role.TEST else "supplied cell for"
     return f"the {kind} “{cell.question_title}”"
 
 
@@ -73,6 +79,7 @@ def capitalised(title: str) -> str:
 
 
 def as_released(original: MasterCell) -> Cell:
+    """A master's cell as students are given it."""
     return Cell(
         original.id,
         original.cell_type,

@@ -7,11 +7,10 @@ from psetkit.checks.base import FIGURES
 from psetkit.grading.cells import Cell
 from psetkit.grading.execution import Execution
 from psetkit.grading.ordering import names_tested_by
-from psetkit.notebooks.code import EVERYTHING, Statement, analyse, through_calls
+from psetkit.notebooks.code import EVERYTHING, IMPORTS, Statement, analyse, through_calls
 from psetkit.notebooks.masters import Role
 
-_IMPORTS = (ast.Import, ast.ImportFrom)
-_DEFINITIONS = (ast.Assign, ast.AnnAssign, ast.FunctionDef, ast.ClassDef, *_IMPORTS)
+_DEFINITIONS = (ast.Assign, ast.AnnAssign, ast.FunctionDef, ast.ClassDef, *IMPORTS)
 
 
 def affected_by(failed: Cell, lost: Sequence[Statement], execution: Execution) -> set[Cell]:
@@ -21,7 +20,7 @@ def affected_by(failed: Cell, lost: Sequence[Statement], execution: Execution) -
     names = _changed_by(lost) if analyse(failed.source).parses else {EVERYTHING}
     names |= analyse(failed.source).binds & {EVERYTHING}
     affected = {failed}
-    drawing = [failed] if any(each.kind not in _IMPORTS for each in lost) else []
+    drawing = [failed] if any(not each.is_import for each in lost) else []
     for cell in execution.cells[execution.cells.index(failed) + 1 :]:
         if not cell.is_code or cell.untouched:
             continue

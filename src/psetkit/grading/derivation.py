@@ -49,7 +49,7 @@ class Basis:
 
 
 def criteria_of(master: Master) -> list[Criterion]:
-    """In the master's order. A name is the subject of the first criterion that reads it."""
+    """A master's criteria, in its order. A name is the subject of the first criterion that reads it."""
     flow, criteria = Flow(reference_cells(master)), []
     judged: set[Variable] = set()
     for test in (cell for cell in master.cells if cell.role is Role.TEST):
@@ -68,7 +68,10 @@ def criteria_of(master: Master) -> list[Criterion]:
 
 
 def _answers_among(reads: frozenset[str], names: Names, section: int) -> list[Variable]:
-    """The names that students set, in that order. If the section sets none, those that it changes in place count."""
+    """Those of the names that students set, in that order.
+
+    If the section sets none, those that it changes in place count.
+    """
     setters = {name: line for name in reads if (line := names.set_by.get(name)) and line.is_work}
     if not any(line.cell.section == section for line in setters.values()):
         setters = {name: line for name in reads if (line := names.setter(name, section)) and line.is_work}
@@ -77,6 +80,7 @@ def _answers_among(reads: frozenset[str], names: Names, section: int) -> list[Va
 
 
 def names_read(probes: Iterable[Probe]) -> frozenset[str]:
+    """The notebook's names that these probes look at."""
     return frozenset(name for probe in probes if probe != FIGURES for name in names_in(probe.expression))
 
 
@@ -98,6 +102,7 @@ class Derivation:
         self._bases: dict[Criterion, Basis] = {}
 
     def basis(self, criterion: Criterion) -> Basis:
+        """What this notebook works a criterion's answer from."""
         if criterion not in self._bases:
             own = {self.line_of[each] for each in criterion.subjects if each in self.line_of}
             others = set(self.line_of.values()) - own
@@ -114,6 +119,7 @@ class Derivation:
         return behind(self._start(criterion, set(self.line_of.values())), stops) - stops
 
     def _start(self, criterion: Criterion, answers: set[Line]) -> set[Line]:
+        """The statements that a criterion looks at directly. For a figure, that is most of its section."""
         names = criterion.reads
         if self._is_reference and criterion.check:
             names |= names_read(criterion.check.key_probes())
@@ -124,6 +130,7 @@ class Derivation:
         return start
 
     def _answers(self, lines: set[Line]) -> frozenset[Variable]:
+        """The answers that these statements set."""
         return frozenset(variable for variable, line in self.line_of.items() if line in lines)
 
 

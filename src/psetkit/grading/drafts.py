@@ -4,7 +4,6 @@ Nothing here follows a mistake through, so no earlier answer is ever lent to a s
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -51,11 +50,15 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class DraftVerdict(Verdict):
+    """A verdict on a whole answer, with what the dry run may say of it."""
+
     status: Status = Status.UNSURE
 
 
 @dataclass(frozen=True)
 class Finding:
+    """What a dry run tells a student of one answer."""
+
     label: str
     """Empty if it is about the whole question."""
     status: Status
@@ -65,7 +68,7 @@ class Finding:
 
 
 class DraftGrader(Grader):
-    """Runs the same jobs as a real grading, which can therefore reuse them."""
+    """Checks drafts. It runs the same jobs as a real grading, which can therefore reuse them."""
 
     def findings(self, files: dict[str, bytes], given_forms: Sequence[int] = ()) -> dict[str, list[Finding]]:
         """What to say of each question, by its path. Raises Refused if the files cannot be checked."""
@@ -73,19 +76,21 @@ class DraftGrader(Grader):
         result, _ = self.grade(files, (), (), given_forms)
         if doubt := next((each for each in result.doubts if not each.questions), None):
             raise Refused(doubt.text.removeprefix("Not graded: ").rstrip("."))
-        return {
-            (path := master.path_of(question)): (
-                _automatic(path, result) if question.role is Role.TEST else [Finding("", _written(path, result))]
-            )
-            for master in self.assignment.masters
-            for question in master.questions
-        }
+        findings = {}
+        for master in self.assignment.masters:
+            for question in master.questions:
+                path = master.path_of(question)
+                if question.role is Role.TEST:
+                    findings[path] = _findings_of_test(path, result)
+                else:
+                    findings[path] = [Finding("", _status_of_written(path, result))]
+        return findings
 
     def _verdicts(self, execution: Execution, reference: Reference, *_: object) -> dict[str, list[Verdict]]:
         return _draft_verdicts(execution, reference)
 
     def _require_one_copy(self, files: dict[str, bytes]) -> None:
-        """Whether several copies score alike would tell whether any of many guesses is right."""
+        """Refuse differing copies of a notebook: whether they score alike would tell whether any guess is right."""
         if sum(map(is_notebook, files)) > 1:
             _, helpers = helper_notebooks(self.assignment, files)
             found = find_notebooks(self.assignment, {path: files[path] for path in files if path not in helpers})
@@ -95,7 +100,8 @@ class DraftGrader(Grader):
                     raise Refused(f"it is not clear which of {names} you mean, so hand in just one")
 
 
-def _automatic(path: str, result: Result) -> list[Finding]:
+def _findings_of_test(path: str, result: Result) -> list[Finding]:
+    """What to say of each answer to an automatic question. A doubt makes most of them unsure."""
     kinds = {doubt.kind for doubt in result.doubts if path in doubt.questions}
     findings = []
     for verdict in result.answers[path].verdicts:
@@ -111,7 +117,8 @@ def _automatic(path: str, result: Result) -> list[Finding]:
     return findings
 
 
-def _written(path: str, result: Result) -> Status:
+def _status_of_written(path: str, result: Result) -> Status:
+    """Whether a hand-marked question is answered, blank, or perhaps answered elsewhere."""
     is_doubted = any(path in doubt.questions and doubt.kind is DoubtKind.STRAY_TEXT for doubt in result.doubts)
     answer = result.answers[path]
     if answer.is_blank and not is_doubted:
@@ -150,10 +157,12 @@ def _draft_verdicts(execution: Execution, reference: Reference) -> dict[str, lis
     verdicts = {}
     for test in execution.tests.values():
         assert test.master
-        answers: dict[str, list[str]] = defaultdict(list)
+        answers: dict[str, list[str]] = {}
         for check in test.master.checks:
             label = f"the length of {check.title}" if isinstance(check, Words) else check.title
-            answers[label] += [check.id] if parts[check.id] else []
+            names = answers.setdefault(label, [])
+            if parts[check.id]:
+                names.append(check.id)
         verdicts[test.master.name] = [
             _verdict(
                 label,
@@ -198,6 +207,7 @@ def _hints(execution: Execution, reference: Reference, failed: dict[str, Check],
 
 
 def _is_choice(check: Check, key: Key) -> bool:
+    """Whether an answer is one of a few options: multiple choice, or true or false."""
     return isinstance(check, MultipleChoice) or _is_made_of(bool, check, key)
 
 

@@ -17,6 +17,7 @@ from psetkit.errors import PsetkitError
 from psetkit.grading.cells import as_released, reference_cells
 from psetkit.grading.execution import execute
 from psetkit.grading.judge import judge
+from psetkit.grading.matching import COMPARED_CHARACTERS
 from psetkit.grading.ordering import names_tested_by
 from psetkit.grading.reference import Reference
 from psetkit.grading.renaming import renamed, renames, words_in
@@ -59,16 +60,18 @@ class EarlierRelease:
         runner: Runner,
         supplied: dict[str, str],
     ) -> None:
-        """`refilled` is the `current` master with the release's own numbers. Solutions and wording come from that, so
-        that other numbers are not taken for a correction, and a correction reaches students with theirs.
+        """Pair the release's cells with today's.
+
+        `refilled` is the `current` master with the release's own numbers. Solutions and wording come from that, so that
+        other numbers are not taken for a correction, and a correction reaches students with theirs.
         """
         self.release, self.supplied = release, supplied
         self.refilled, self._markers, self._runner = refilled, markers, runner
         self.has_other_numbers = refilled is not current
         self._data, self._old_data = digest_of(refilled_files), digest_of(release.files)
-        self._keeping, self.undeclared = cache(self._solve), cache(self._undeclared)
+        self._solved_keeping, self.undeclared = cache(self._solve), cache(self._undeclared)
         self.master = self._with_solutions(release.corrections)
-        """As it stood after the latest `psetkit release`."""
+        """The release as a master, with the corrections up to the latest `psetkit release`."""
         self.successors = {cell.id: now for cell in self.master.cells if (now := _successor(cell, current))}
         """Today's cell for each of the release's."""
         self._pairs = [
@@ -77,18 +80,21 @@ class EarlierRelease:
         self.counterparts = {old.id: new for old, new in self._pairs}
         """Like `successors`, but with the release's numbers."""
         self.questions = [old for old, _ in self._pairs if old.is_question]
-        """Those that the master still has."""
-        self.old_names = renames([(_code(new), _code(old)) for old, new in self._pairs], _renameable(refilled))
+        """The release's questions that the master still has."""
+        self.old_names = renames(
+            [(_shown_code(new), _shown_code(old)) for old, new in self._pairs], _renameable(refilled)
+        )
+        """For each name that has changed since, what the release called it."""
 
     def solved(self, new_problems: Collection[str]) -> Solved:
         """The release with today's solutions, except in the sections of `new_problems`."""
         sections = {cell.section for cell in self.master.cells if cell.id in new_problems and cell.role is Role.TEST}
         in_sections = [cell for cell in self.master.cells if cell.section in sections]
         kept = frozenset({*new_problems, *(cell.id for cell in in_sections if cell.role in (Role.ANSWER, Role.TEST))})
-        solved = self._keeping(kept)
+        solved = self._solved_keeping(kept)
         if solved.reference and solved.reference.failed_plain_tests:
             # An `assert` that today's solution fails on the old numbers was rewritten for the new ones.
-            return self._keeping(kept.union(solved.reference.failed_plain_tests))
+            return self._solved_keeping(kept.union(solved.reference.failed_plain_tests))
         return solved
 
     def _undeclared(self, new_problems: frozenset[str]) -> list[MasterCell]:
@@ -139,6 +145,7 @@ class EarlierRelease:
         return _wording(self.refilled, self.counterparts[question.id], self._data)
 
     def _solve(self, kept: frozenset[str]) -> Solved:
+        """Put today's solutions into the release, except in the `kept` cells, and run them."""
         todays = {old.id: self._todays(old, new) for old, new in self._solution_pairs if old.id not in kept}
         master = self._with_solutions(self.release.corrections | todays, self.successors)
         lacks_solutions = kept and not self.release.sources
@@ -213,17 +220,18 @@ def _wording(master: Master, question: MasterCell, data: str) -> str:
 
 
 def _successor(old: MasterCell, current: Master) -> MasterCell | None:
+    """The cell of today's master that has an old one's name or id, if it also has its role."""
     position = current.position_by_name.get(old.name, current.position_by_id.get(old.id))
     return current.cells[position] if position is not None and current.cells[position].role is old.role else None
 
 
-def _code(cell: MasterCell) -> str:
-    """What students were shown of the names in use."""
+def _shown_code(cell: MasterCell) -> str:
+    """What a released cell shows of the names in use: its code, or what its text has in backticks."""
     return cell.released if cell.is_code else " ".join(re.findall(r"`([^`]+)`", cell.released))
 
 
 def _renameable(master: Master) -> set[str]:
-    """Variables, and what self-checks list: symbols, columns and options."""
+    """The names that an author may have changed: variables, and the symbols, columns and options in self-checks."""
     code = [cell for cell in master.cells if cell.is_code]
     listed = " ".join(call for cell in code for call in SELF_CHECK_CALL.findall(cell.released))
     bound = {name for cell in code for name in analyse(cell.model_answer or cell.released).binds}
@@ -232,16 +240,17 @@ def _renameable(master: Master) -> set[str]:
 
 def likely_versions(notebook: SavedNotebook, masters: list[Master]) -> list[Master]:
     """The release that a notebook started from; several if its stamp, text, numbers and names disagree."""
-    text = squeezed("\n".join(cell.source[:50_000] for cell in notebook.cells))
+    text = squeezed("\n".join(cell.source[:COMPARED_CHARACTERS] for cell in notebook.cells))
     code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
     bound = {name for source in code for name in analyse(source).binds}
 
     def kept(master: Master, *roles: Role) -> int:
+        """0 if the notebook has the text of all the cells in these roles, and 1 less for each that it lacks."""
         cells = [cell for cell in master.cells if cell.role in roles]
         return -sum(squeezed(cell.released) not in text for cell in cells if cell.id != SELF_CHECK_CELL)
 
     def names_used(master: Master) -> int:
-        return len(bound & words_in("\n".join(map(_code, master.cells))))
+        return len(bound & words_in("\n".join(map(_shown_code, master.cells))))
 
     def has_stamp(master: Master) -> int:
         return master.version == notebook.version or f"release {master.version}" in text

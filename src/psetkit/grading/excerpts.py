@@ -19,7 +19,8 @@ def needed_by(cells: list[Cell], sections: Collection[int]) -> set[str]:
         # A cell runs whole, so all that any of its statements reads is needed too.
         lines = [line for line in flow.lines if line.cell.id in needed]
         lines += [line for cell in cells if cell.id in needed for line in _read_by_test(cell, flow)]
-        if needed >= (more := {line.cell.id for line in behind(lines)}):
+        more = {line.cell.id for line in behind(lines)}
+        if more <= needed:
             return needed
         needed |= more
 
@@ -34,13 +35,13 @@ def sections_using(cells: list[Cell], cell_id: str, *, itself: bool = True) -> s
     for line in flow.lines:
         if line.cell.id == cell_id or line.sources & reached:
             reached.add(line)
-    tests = [cell for cell in cells if _read_by_test(cell, flow) & reached]
-    return {line.cell.section for line in reached if itself or line.cell.id != cell_id} | {
-        cell.section for cell in tests
-    }
+    in_code = {line.cell.section for line in reached if itself or line.cell.id != cell_id}
+    in_tests = {cell.section for cell in cells if _read_by_test(cell, flow) & reached}
+    return in_code | in_tests
 
 
 def _read_by_test(cell: Cell, flow: Flow) -> frozenset[Line]:
+    """The statements whose values a test cell looks at; none for any other cell."""
     if not (cell.master and cell.role is Role.TEST):
         return frozenset()
     code = analyse(cell.master.released if cell.master.checks else cell.master.source)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from psetkit.grading.cells import Cell, capitalised
 from psetkit.grading.consequences import affected_by
 from psetkit.grading.execution import Execution, describe_limit
-from psetkit.grading.missing_libraries import guessed_uploads, missing_libraries
+from psetkit.grading.missing_libraries import IMPORT_ERRORS, guessed_uploads, lacks_a_library, missing_libraries
 from psetkit.grading.only_on_colab import NETWORK, NETWORK_ERRORS, caught_failures, what_was_lacking
 from psetkit.grading.refused_sockets import refused_sockets
 from psetkit.grading.result import Doubt, DoubtKind
@@ -21,8 +21,7 @@ _CODE_FOR_ELSEWHERE = re.compile(
     re.MULTILINE,
 )
 _ASKS_IF_ON_COLAB = re.compile(r"""["']google\.colab["']|\b(in|on|is)_?colab\b""", re.IGNORECASE)
-_NO_LIBRARY = "ModuleNotFoundError"
-_OTHER_VERSION = {"AttributeError"}
+_LONGEST_MESSAGE = 100
 
 
 def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
@@ -40,20 +39,20 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
         if result is None or not (result.error or result.limit):
             continue
         title, lost = capitalised(cell.title), analyse(cell.source).statements
-        name, message = (result.error.name, result.error.message[:100]) if result.error else ("", "")
+        name, message = (result.error.name, result.error.message[:_LONGEST_MESSAGE]) if result.error else ("", "")
         if result.limit:
             fault = describe_limit(result.limit, execution.limits)
             doubt = Doubt(DoubtKind.FAILS_HERE, f"{title} {fault}.", fault)
             if not cell.ran_cleanly:
                 yield doubt, set()
                 continue
-        elif name == _NO_LIBRARY or (name == "ImportError" and not message.startswith("cannot import name")):
-            # The second is how a library says that it lacks another, or one of the system's.
+        elif lacks_a_library(name, message):
             library = match[1] if (match := re.search(r"'(\w+)", message)) else ""
             text = f"{title} needs a library that is not installed here: {message}."
             doubt = Doubt(DoubtKind.LIBRARY, text, library)
             # The statements before the import did run.
-            lost = lost[next((place for place, each in enumerate(lost) if library in each.text), 0) :]
+            first_lost = next((place for place, each in enumerate(lost) if library in each.text), 0)
+            lost = lost[first_lost:]
         elif _is_about_a_file(name, message) and (looks_elsewhere or _PATH_ELSEWHERE.search(message)):
             doubt = _own_machine_doubt(title)
         elif result.error and not cell.untouched and (need := what_was_lacking(result.error, execution)):
@@ -72,20 +71,28 @@ def suspect_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
         spoilt |= affected
         yield doubt, affected
     for test, errors in in_calls.items():
-        ran_cleanly = any(
-            cell.ran_cleanly for cell in execution.cells if cell.section == test.section and cell.is_students
-        )
-        if test not in spoilt and errors & {_NO_LIBRARY, "ImportError"}:
-            text = f"The code that {test.title} calls needs a library that is not installed here."
-            yield Doubt(DoubtKind.LIBRARY, text), {test}
-        elif test not in spoilt and errors & NETWORK_ERRORS:
-            yield Doubt(DoubtKind.FAILS_HERE, f"The code that {test.title} calls needs {NETWORK}.", NETWORK), {test}
-        elif test not in spoilt and looks_elsewhere and errors & _FILE_ERRORS:
-            yield _own_machine_doubt(f"The code that {test.title} calls"), {test}
-        elif test not in spoilt and ran_cleanly and errors & _OTHER_VERSION:
-            name = min(errors & _OTHER_VERSION)
-            text = f"The code that {test.title} calls raised {name}, as another version of a library can."
-            yield Doubt(DoubtKind.FAILS_HERE, text, "when a check calls it"), {test}
+        if test not in spoilt and (
+            of_calls := _doubt_of_calls(test, errors, execution, looks_elsewhere=looks_elsewhere)
+        ):
+            yield of_calls, {test}
+
+
+def _doubt_of_calls(test: Cell, errors: set[str], execution: Execution, *, looks_elsewhere: bool) -> Doubt | None:
+    """The doubt, if any, that is raised by the errors that a test's checks met in the student's functions."""
+    if not errors:
+        return None
+    code = f"The code that {test.title} calls"
+    if errors.intersection(IMPORT_ERRORS):
+        return Doubt(DoubtKind.LIBRARY, f"{code} needs a library that is not installed here.")
+    if errors & NETWORK_ERRORS:
+        return Doubt(DoubtKind.FAILS_HERE, f"{code} needs {NETWORK}.", NETWORK)
+    if looks_elsewhere and errors & _FILE_ERRORS:
+        return _own_machine_doubt(code)
+    ran_cleanly = any(cell.ran_cleanly for cell in execution.cells if cell.section == test.section and cell.is_students)
+    if ran_cleanly and "AttributeError" in errors:
+        text = f"{code} raised AttributeError, as another version of a library can."
+        return Doubt(DoubtKind.FAILS_HERE, text, "when a check calls it")
+    return None
 
 
 def _is_about_a_file(error: str, message: str) -> bool:

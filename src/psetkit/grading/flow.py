@@ -24,7 +24,7 @@ class Line:
 
     @property
     def is_import(self) -> bool:
-        return self.statement.kind in (ast.Import, ast.ImportFrom)
+        return self.statement.is_import
 
     @property
     def is_work(self) -> bool:
@@ -42,6 +42,7 @@ class Names:
     calls_need: dict[str, frozenset[str]]
 
     def sources(self, names: Iterable[str]) -> frozenset[Line]:
+        """The statements that last set or altered these names, and the names that their functions read."""
         reached = through_calls(names, self.calls_need)
         return frozenset(self.touched_by[name] for name in reached | {EVERYTHING} if name in self.touched_by)
 
@@ -53,6 +54,7 @@ class Names:
         return touched if is_altered_here and not is_set_here else setter
 
     def note(self, line: Line) -> None:
+        """Bring the names up to date with the next statement."""
         statement = line.statement
         # Calling plt.plot changes no value, but np.random.seed does.
         altered = {
@@ -68,8 +70,10 @@ class Names:
 
 
 class Flow:
+    """A notebook's statements in order, each linked to those that it takes its values from."""
+
     def __init__(self, cells: list[Cell], broken: Collection[Cell] = ()) -> None:
-        """In a cell that is `broken` by an error, each statement also needs the one before it to have run."""
+        """Link the statements. In a cell that is `broken` by an error, each also needs the one before it."""
         self.lines: list[Line] = []
         self.at_test: dict[str, Names] = {}
         """By the test cell's id."""
@@ -80,7 +84,8 @@ class Flow:
             elif cell.is_code:
                 for place, statement in enumerate(analyse(cell.source).statements):
                     sources = names.sources(statement.reads | statement.carries)
-                    sources |= {self.lines[-1]} if place and cell in broken else set()
+                    if place > 0 and cell in broken:
+                        sources |= {self.lines[-1]}
                     alters = statement.alters | changed_by_calls(statement, functions)
                     line = Line(cell, statement, len(self.lines), sources, alters)
                     self.lines.append(line)

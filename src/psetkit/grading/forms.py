@@ -7,9 +7,8 @@ import hashlib
 import json
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any
 
 from psetkit.course.folder import Course
 from psetkit.course.submissions import digest_of
@@ -30,6 +29,8 @@ MOST_FORMS_KEPT = 12
 
 
 class Forms:
+    """All the forms of one assignment, and what they share."""
+
     def __init__(
         self,
         course: Course,
@@ -38,7 +39,7 @@ class Forms:
         finder: SolutionFinder,
         references: Sequence[Reference],
     ) -> None:
-        """`assignment` and `references` are the first form's."""
+        """Index every release. `assignment` and `references` are the first form's."""
         self.course, self.assignment, self.runner, self.finder = course, assignment, runner, finder
         self._current = current_versions(course, assignment.name)
         self._file_hashes = set(map(_hash, assignment.files.values()))
@@ -55,7 +56,7 @@ class Forms:
             else:
                 self._further[release.form].append((release.notebook, release.version))
         self.first = Form(self, 1, self._of_first, {}, references)
-        self._kept, self._lock = lru_cache(MOST_FORMS_KEPT)(self._read), threading.Lock()
+        self._recently_read, self._lock = lru_cache(MOST_FORMS_KEPT)(self._read), threading.Lock()
 
     @property
     def are_several(self) -> bool:
@@ -66,7 +67,7 @@ class Forms:
 
     def numbered(self, number: int) -> "Form":
         with self._lock:
-            return self.first if number == 1 else self._kept(number)
+            return self.first if number == 1 else self._recently_read(number)
 
     def origin(self, master: Master, notebook: SavedNotebook, given: Sequence[int]) -> Origin:
         """Which form of this master a notebook started from."""
@@ -84,7 +85,8 @@ class Forms:
     def _origins(self) -> dict[Master, Origins]:
         return {master: Origins.index(self._documents(master)) for master in self.assignment.masters}
 
-    def _documents(self, master: Master) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _documents(self, master: Master) -> Iterator[tuple[int, Mapping[str, object]]]:
+        """Every student version of a master, as JSON, each with its form's number."""
         yield 1, master.release
         yield from ((1, each.document) for each in self._of_first if each.notebook == master.name)
         for form, releases in self._further.items():
@@ -92,6 +94,7 @@ class Forms:
                 yield form, read_release(self.course, self.assignment.name, master.name, version).document
 
     def _read(self, number: int) -> "Form":
+        """Load a further form from its snapshots."""
         releases = [read_release(self.course, self.assignment.name, *each) for each in self._further.get(number, ())]
         current = self._current.get(number, {})
         latest = {each.notebook: each for each in releases if each.version == current.get(each.notebook)}
@@ -122,6 +125,7 @@ class Form:
             return _counterpart(master, self._assignment) if self._latest or self.number == 1 else None
 
     def reference(self, master: Master) -> Reference:
+        """Today's solution with this form's numbers. It is run when it is first needed."""
         with self._lock:
             if master.name not in self._references:
                 runner = self._forms.runner
@@ -135,6 +139,7 @@ class Form:
             return self._references[master.name]
 
     def earlier(self, master: Master) -> list[EarlierRelease]:
+        """This form's releases of a master, other than the current one."""
         with self._lock:
             if master not in self._earlier:
                 current = self.current(master)
@@ -166,6 +171,7 @@ class Form:
 
     @cached_property
     def _assignment(self) -> Assignment:
+        """Today's assignment with this form's numbers."""
         first, latest = self._forms.assignment, next(iter(self._latest.values()), None)
         return refilled(self._forms.course, first, latest.draw) if latest else first
 

@@ -1,7 +1,6 @@
 """The executed notebook that goes into autograded/."""
 
 import json
-from typing import Any
 
 from psetkit.checks.verdicts import Verdict
 from psetkit.grading.cells import Cell
@@ -10,10 +9,11 @@ from psetkit.notebooks.masters import Master, Role
 
 
 def graded_notebook(master: Master, execution: Execution, verdicts: dict[str, list[Verdict]]) -> bytes:
+    """The notebook as a file, with its outputs, its plain tests in full, and the verdicts under each check."""
     nodes = []
     count = 0
     for cell in execution.cells:
-        node: dict[str, Any] = {
+        node: dict[str, object] = {
             "cell_type": cell.cell_type,
             "id": cell.id,
             "metadata": {},
@@ -38,7 +38,8 @@ def graded_notebook(master: Master, execution: Execution, verdicts: dict[str, li
     return json.dumps(notebook).encode()
 
 
-def _outputs(cell: Cell, execution: Execution, count: int) -> list[dict[str, Any]]:
+def _outputs(cell: Cell, execution: Execution, count: int) -> list[dict[str, object]]:
+    """A cell's outputs as a notebook holds them, with an error for any limit that it met."""
     result = execution.results.get(cell)
     if result is None:
         return []
@@ -54,8 +55,10 @@ def _outputs(cell: Cell, execution: Execution, count: int) -> list[dict[str, Any
 
 
 def verdict_lines(verdicts: list[Verdict]) -> str:
-    return "".join(
-        f"{verdict.earned:.3g}/{verdict.points:.3g}  {verdict.reason or f'{verdict.label} is right.'}"
-        f"{f' Hint: {verdict.hint}' if verdict.hint else ''}\n"
-        for verdict in verdicts
-    )
+    """A line for each verdict, with its points, its reason and any hint."""
+    lines = []
+    for verdict in verdicts:
+        reason = verdict.reason or f"{verdict.label} is right."
+        hint = f" Hint: {verdict.hint}" if verdict.hint else ""
+        lines.append(f"{verdict.earned:.3g}/{verdict.points:.3g}  {reason}{hint}\n")
+    return "".join(lines)

@@ -49,7 +49,7 @@ def code_in(files: dict[str, bytes]) -> Iterator[str]:
 
 
 def _preference(name: str) -> tuple[bool, int, str]:
-    """Sorts last the file that was not renamed, and before it the copy with the highest number."""
+    """A key that sorts last the file that was not renamed, and before it the copy with the highest number."""
     return not _COPY_NUMBER.search(name), len(name), name
 
 
@@ -58,6 +58,7 @@ def _code(notebook: SavedNotebook) -> list[str]:
 
 
 def _run_commands(notebook: SavedNotebook) -> str:
+    """The text in which a notebook may name the files that it runs: all its code, if `%run` takes a variable."""
     code = _code(notebook)
     commands = "\n".join(match[0] for source in code if "run" in source for match in _RUN.finditer(source))
     takes_a_variable = "$" in commands or "{" in commands

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from psetkit.course.submissions import TIMESTAMP_FILE, Refused, is_notebook
+from psetkit.grading.matching import COMPARED_CHARACTERS
 from psetkit.grading.reconcile import Reconciled, reconcile
 from psetkit.notebooks.code import squeezed
 from psetkit.notebooks.masters import Assignment, Master, Role
@@ -15,6 +16,8 @@ from psetkit.notebooks.reading import SavedNotebook, read_notebook
 MOST_SPARE_NOTEBOOKS = 20
 LEAST_SHARED = 0.8
 """A notebook with another assignment's stamp is this one's if it has this share of the master's cells."""
+_STAMP_CHARACTERS = 500
+"""How much of a cell's end is searched for the stamp."""
 _STAMP = re.compile(r"^<sub>.*, release (\w+)</sub>\Z", re.MULTILINE)
 
 
@@ -32,8 +35,10 @@ class NotebookCopy:
 
 @dataclass
 class NotebookFiles:
+    """A submission's notebooks, sorted by what each turned out to be."""
+
     copies: dict[Master, list[NotebookCopy]] = field(default_factory=dict)
-    """The one that is likeliest to be meant first."""
+    """Each master's copies, starting with the one that is likeliest to be meant."""
     damaged: dict[str, str] = field(default_factory=dict)
     """Why each of these files cannot be read."""
     unrelated: dict[str, str] = field(default_factory=dict)
@@ -73,14 +78,17 @@ def find_notebooks(
 
 
 def _likelihood(own_name: str, copy: NotebookCopy) -> tuple[int, bool, int]:
-    """A draft often has more added cells than the finished notebook, so they count for less than its name."""
+    """A key that is highest for the copy that is meant: its answers count most, then its name, then added cells.
+
+    A draft often has more added cells than the finished notebook.
+    """
     answers = sum(cell.role in (Role.ANSWER, Role.WRITTEN) and not cell.untouched for cell in copy.reconciled.cells)
     return answers, copy.file == own_name and copy.reconciled.answered > 0, copy.reconciled.answered
 
 
 def stamp_of(notebook: SavedNotebook) -> str:
     """The release that a notebook names, in its metadata or else in its text."""
-    stamps = (match[1] for cell in notebook.cells if (match := _STAMP.search(cell.source[-500:])))
+    stamps = (match[1] for cell in notebook.cells if (match := _STAMP.search(cell.source[-_STAMP_CHARACTERS:])))
     return notebook.version or next(stamps, "")
 
 
@@ -88,7 +96,7 @@ def with_other_numbers(notebook: SavedNotebook, release: Master, varied: set[str
     """The ids of the `varied` cells of a release's text or supplied code that are there, but with other numbers."""
     if not varied:
         return set()
-    saved = {squeezed(cell.source[:50_000]) for cell in notebook.cells}
+    saved = {squeezed(cell.source[:COMPARED_CHARACTERS]) for cell in notebook.cells}
     wordings = {FILLED_NUMBER.sub("0", text) for text in saved}
     given = [cell for cell in release.cells if cell.id in varied and cell.role in (Role.TEXT, Role.SUPPLIED)]
     texts = {cell.id: squeezed(cell.released) for cell in given}
@@ -96,6 +104,8 @@ def with_other_numbers(notebook: SavedNotebook, release: Master, varied: set[str
 
 
 def _identify(assignment: Assignment, name: str, notebook: SavedNotebook) -> Master:
+    """The master that a notebook shares most cells with. Raises Refused if it is another assignment's."""
+
     def shared_cells(master: Master) -> int:
         texts = {cell.released for cell in master.cells}
         return sum(cell.grade_id in master.position_by_name or cell.source in texts for cell in notebook.cells)

@@ -22,6 +22,8 @@ from psetkit.sandbox.results import StepResult
 
 MOST_SUSPECT_NAMES = 3
 """Of a cell's names that nothing defines, how many its NameError may be said to be about."""
+MOST_CAUSES = 2
+"""How many of the cells that went wrong before a failure its reason names."""
 
 
 def judge(execution: Execution, source: Reference | Key, accepted: Accepted | None = None) -> dict[str, list[Verdict]]:
@@ -48,8 +50,7 @@ def judge(execution: Execution, source: Reference | Key, accepted: Accepted | No
         slips = reference.slips(section) if reference else comparer.key.slips.get(section, [])
         for slip in slips_made(slips, spoilt | failed, execution, comparer):
             if verdicts := next((by_check[each] for each in slip.evidence if each in failed), None):
-                place = next(place for place, verdict in enumerate(verdicts) if verdict.outcome is Outcome.FAILED)
-                verdicts[place] = replace(verdicts[place], hint=verdicts[place].hint or slip.hint)
+                _add_hint(verdicts, slip.hint)
     results = {}
     for test in execution.tests.values():
         assert test.master
@@ -79,7 +80,14 @@ def _fails(verdicts: list[Verdict]) -> bool:
     return any(each.outcome is Outcome.FAILED for each in verdicts)
 
 
+def _add_hint(verdicts: list[Verdict], hint: str) -> None:
+    """Give the first failed part a hint, unless it has one."""
+    place = next(place for place, verdict in enumerate(verdicts) if verdict.outcome is Outcome.FAILED)
+    verdicts[place] = replace(verdicts[place], hint=verdicts[place].hint or hint)
+
+
 def _judge_check(check: Check, execution: Execution, comparer: Comparer) -> list[Verdict]:
+    """One check's verdicts against the key. If it was not reached, or judging breaks, a person decides."""
     evidence = execution.evidence(check)
     if NOT_REACHED in evidence:
         reason = sentence(check.title, "was not reached, because too many cells before it ran away")
@@ -108,6 +116,7 @@ def slips_made(
 
 
 def _judge_plain(test: Cell, execution: Execution, key: Key) -> list[Verdict]:
+    """A plain test's verdicts. A failure that the reference shares is left to a person."""
     assert test.master
     verdicts = judge_plain_test(test.master, execution.results[test])
     if test.id not in key.failed_plain_tests:
@@ -134,14 +143,14 @@ def unless_corrected(verdicts: list[Verdict], test: Cell, execution: Execution) 
     """Send a failure to a person if a cell under the test sets the answer again: it may be a correction."""
     below = execution.cells[execution.cells.index(test) :]
     added = [cell for cell in below if cell.master is None and cell.is_code and cell.section == test.section]
-    names = (
-        sorted(names_tested_by(test) & {name for cell in added for name in analyse(cell.source).binds}) if added else []
-    )
-    answers = [cell.master for cell in execution.cells if cell.master and cell.section == test.section]
-    asked = [name for name in names if any(name in analyse(cell.model_answer).binds for cell in answers)]
+    if not added:
+        return list(verdicts)
+    originals = [cell.master for cell in execution.cells if cell.master and cell.section == test.section]
+    asked = names_tested_by(test) & {name for cell in originals for name in analyse(cell.model_answer).binds}
+    set_again = asked & {name for cell in added for name in analyse(cell.source).binds}
     return [
-        replace(each, outcome=Outcome.NEEDS_PERSON, reason=f"{each.reason} A later cell sets `{asked[0]}` again.")
-        if asked and each.outcome is Outcome.FAILED
+        replace(each, outcome=Outcome.NEEDS_PERSON, reason=f"{each.reason} A later cell sets `{min(set_again)}` again.")
+        if set_again and each.outcome is Outcome.FAILED
         else each
         for each in verdicts
     ]
@@ -163,7 +172,8 @@ def _with_cause(verdicts: list[Verdict], test: Cell, execution: Execution) -> li
                 title = title_for_students(cell, execution)
                 causes.append(f"{capitalised(title)} {fault}.")
             needed |= code.needs.union(*code.calls_need.values())
-    reason = " ".join([verdicts[failed].reason, *dict.fromkeys(causes[:-3:-1])])
+    earliest = list(reversed(causes))[:MOST_CAUSES]
+    reason = " ".join([verdicts[failed].reason, *dict.fromkeys(earliest)])
     return [replace(each, reason=reason) if place == failed else each for place, each in enumerate(verdicts)]
 
 
@@ -178,6 +188,7 @@ def _is_exposed(cell: Cell, execution: Execution) -> bool:
 
 
 def _has_hidden_inputs(cell: Cell) -> bool:
+    """Whether it is a test cell that gives the student's code something that the release does not show."""
     if not (cell.master and cell.role is Role.TEST):
         return False
     if not cell.master.checks:
@@ -187,6 +198,7 @@ def _has_hidden_inputs(cell: Cell) -> bool:
 
 
 def _fault(cell: Cell, result: StepResult, execution: Execution, *, counts_errors: bool) -> str | None:
+    """What went wrong in a cell, as the rest of a sentence for its student; None if nothing did."""
     if result.limit:
         return describe_limit(result.limit, execution.limits)
     if not (counts_errors and (error := result.error)):

@@ -1,15 +1,16 @@
 """The answer key as plain data, and comparing an answer with it."""
 
-from typing import Any
-
 from pydantic import BaseModel
 
 from psetkit.checks.base import Check, Evidence
+from psetkit.checks.reading import Data
 from psetkit.checks.remembering import content_key
 from psetkit.checks.verdicts import Verdict
 
 
 class NamedSlip(BaseModel, frozen=True):
+    """A mistake that the author foresaw: its hint, and the answers that it leads to."""
+
     id: str
     hint: str
     evidence: dict[str, list[Evidence]]
@@ -27,6 +28,7 @@ class Key(BaseModel, frozen=True):
     """By section. They are slow to run, so only a key from `Reference.key_with_slips` has them."""
 
     def of(self, check: Check) -> list[Evidence]:
+        """The reference's evidence for one check, in the order of `all_probes`."""
         return [self.evidence[check.id][probe.id] for probe in check.all_probes()]
 
 
@@ -37,7 +39,7 @@ class Comparer:
         self.key = key
         self._verdicts: dict[bytes, list[Verdict]] = {}
         self._resemblances: dict[bytes, bool] = {}
-        self._workable: dict[bytes, Any] = {}
+        self._workable: dict[bytes, Data] = {}
 
     def judge(self, check: Check, evidence: list[Evidence], reworked: list[Evidence] | None = None) -> list[Verdict]:
         """Judge by the key, or by what follow-through has `reworked` in its place."""
@@ -45,7 +47,7 @@ class Comparer:
             self._verdicts[case] = check.judge(evidence, reworked or self.key.of(check))
         return list(self._verdicts[case])
 
-    def workable(self, check: Check, evidence: list[Evidence] | None = None) -> Any:
+    def workable(self, check: Check, evidence: list[Evidence] | None = None) -> Data:
         """An answer, or else the key's, as data that can be worked from; None if it is not such data."""
         if (case := content_key(check.id, evidence)) not in self._workable:
             right = self.key.of(check)
@@ -53,6 +55,7 @@ class Comparer:
         return self._workable[case]
 
     def resembles(self, check: Check, evidence: list[Evidence], slip: NamedSlip) -> bool:
+        """Whether a wrong answer is the one that a named slip gives."""
         if (case := content_key(check.id, evidence, slip.id)) not in self._resemblances:
             self._resemblances[case] = check.resembles(evidence, slip.evidence[check.id], self.key.of(check))
         return self._resemblances[case]

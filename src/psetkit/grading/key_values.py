@@ -10,7 +10,7 @@ from psetkit.notebooks.masters import MasterCell
 
 
 def key_values(test: MasterCell, comparer: Comparer) -> Iterator[KeyRecord]:
-    """Those of a test cell's parts that can be typed in: numbers and formulas."""
+    """The key to each of a test cell's parts that can be typed in: numbers and formulas."""
     part = 1
     for check in test.checks:
         key = comparer.key.of(check)

@@ -13,13 +13,22 @@ from psetkit.notebooks.reading import SavedCell
 
 LOCKED = (Role.TEXT, Role.SUPPLIED, Role.TEST, Role.TASK)
 COMPARED_CHARACTERS = 50_000
-"""Of each cell, on both sides: the self-checks' setup cell can be longer."""
+"""How much of a cell's text is compared with another's. The self-checks' setup cell can be longer."""
+ANALYSED_CHARACTERS = 200_000
+SHORTEST_MERGED = 8
+"""A shorter locked cell's text may stand inside another cell by chance."""
+FEWEST_CELLS_OF_PROSE = 3
+"""Prose alone ties a submission to a master only if this many of its cells are there."""
+SAME = 101.0
+"""The score of a cell with the very same text, which beats any likeness."""
 SIMILAR = 75
 """How alike, out of 100, an edited cell and its original must be."""
 
 
 @dataclass
 class Matching:
+    """Which of a submission's cells is which of the master's, as far as that is known."""
+
     cells: list[SavedCell]
     """The submission's cells, with merged ones taken apart."""
     places: dict[int, int] = field(default_factory=dict)
@@ -27,30 +36,35 @@ class Matching:
     by_content: set[int] = field(default_factory=set)
     """Master cells that were found without the help of an id."""
     unmerged: set[int] = field(default_factory=set)
+    """Master cells that were found inside a longer cell."""
     recognised: bool = False
     """Something other than position ties the submission to this master."""
 
     def unclaimed(self) -> list[int]:
+        """The places of the submission's cells that are none of the master's."""
         taken = set(self.places.values())
         return [place for place in range(len(self.cells)) if place not in taken]
 
     def in_order(self) -> list[tuple[int, int]]:
         """The most matches that are in the same order in both notebooks. The others were moved."""
+        # A longest increasing subsequence. `chains[n]` is the run of n + 1 matches that ends soonest.
         chains: list[list[tuple[int, int]]] = []
         for pair in sorted(self.places.items()):
             length = bisect_left(chains, pair[1], key=lambda chain: chain[-1][1])
-            chains[length : length + 1] = [[*(chains[length - 1] if length else []), pair]]
+            shorter = chains[length - 1] if length else []
+            chains[length : length + 1] = [[*shorter, pair]]
         return chains[-1] if chains else []
 
 
 def match(master: Master, submitted: list[SavedCell]) -> Matching:
+    """Match a submission's cells to the master's: by id, then text, then the names they define, then position."""
     matching = Matching(list(submitted))
     _unmerge(master, matching)
     _by_id(master, matching)
     by_id = set(matching.places)
     _by_text(master, matching)
-    own = [place for place in matching.places if not master.cells[place].id.startswith("psetkit-")]
-    matching.recognised = any(master.cells[place].role is not Role.TEXT for place in own) or len(own) > 2
+    found = [master.cells[position] for position in matching.places if not master.cells[position].is_generated]
+    matching.recognised = any(cell.role is not Role.TEXT for cell in found) or len(found) >= FEWEST_CELLS_OF_PROSE
     for missing, candidates in _gaps(master, matching):
         _by_names(master, matching, missing, candidates)
     for missing, candidates in _gaps(master, matching):
@@ -65,7 +79,7 @@ def _unmerge(master: Master, matching: Matching) -> None:
     present = {cell.source.strip() for cell in matching.cells}
     for position, locked in enumerate(master.cells):
         text = locked.released.strip()
-        if locked.role not in LOCKED or text in present or len(text) < 8:
+        if locked.role not in LOCKED or text in present or len(text) < SHORTEST_MERGED:
             continue
         holders = [place for place, cell in enumerate(matching.cells) if f"\n{text}\n" in f"\n{cell.source}\n"]
         holders = [place for place in holders if _may_hold(master, matching.cells[place], position)]
@@ -85,17 +99,19 @@ def _unmerge(master: Master, matching: Matching) -> None:
 
 
 def _may_hold(master: Master, cell: SavedCell, position: int) -> bool:
-    """Not if the cell was released with that text in it, as when two cells share a line."""
+    """Whether a locked cell's text may have been merged into this cell. Not if it was released with that in it."""
     owner = _identified(master, cell)
     return owner in (None, position) or master.cells[position].released.strip() not in master.cells[owner].released
 
 
 def _identified(master: Master, cell: SavedCell) -> int | None:
+    """The position of the master's cell whose name or id a saved cell has."""
     by_name = master.position_by_name.get(cell.grade_id)
     return master.position_by_id.get(cell.id) if by_name is None else by_name
 
 
 def _by_id(master: Master, matching: Matching) -> None:
+    """Match cells by their names and ids. Of several that claim one locked cell, the one most like it wins."""
     claims = defaultdict(list)
     for place, cell in enumerate(matching.cells):
         if (position := _identified(master, cell)) is not None:
@@ -112,6 +128,7 @@ def _by_id(master: Master, matching: Matching) -> None:
 
 
 def _by_text(master: Master, matching: Matching) -> None:
+    """Match cells whose text is the master's, or nearly so if they are no answers. The closest go first."""
     if len(matching.places) in (len(master.cells), len(matching.cells)):
         return
     copies = Counter(squeezed(cell.released[:COMPARED_CHARACTERS]) for cell in master.cells)
@@ -123,30 +140,27 @@ def _by_text(master: Master, matching: Matching) -> None:
             continue
         for place, candidate in free.items():
             if candidate == text:
-                scored.append((-101.0, position, place))
+                scored.append((-SAME, position, place))
             elif not original.is_answer and matching.cells[place].cell_type == original.cell_type:
                 score = fuzz.ratio(candidate, text, score_cutoff=SIMILAR)
-                if (
-                    score
-                    and candidate not in copies
-                    and not _answers(master, candidate=matching.cells[place], near=original)
-                ):
+                if score and candidate not in copies and not _is_an_answer(master, matching.cells[place], original):
                     scored.append((-score, position, place))
     for _, position, place in sorted(scored):
         if position not in matching.places and free.pop(place, None) is not None:
             matching.places[position] = place
 
 
-def _answers(master: Master, candidate: SavedCell, near: MasterCell) -> bool:
+def _is_an_answer(master: Master, candidate: SavedCell, lookalike: MasterCell) -> bool:
     """Whether code that looks like a supplied cell is really an answer modelled on it."""
-    if not near.is_code:
+    if not lookalike.is_code:
         return False
-    binds, supplied = analyse(candidate.source).binds, analyse(near.released).binds
+    binds, supplied = analyse(candidate.source).binds, analyse(lookalike.released).binds
     asked = {name for cell in master.cells if cell.role is Role.ANSWER for name in analyse(cell.model_answer).binds}
     return bool((binds - supplied) & asked)
 
 
 def _missing(master: Master, matching: Matching) -> list[int]:
+    """The positions of the master's cells that are the student's to change, and are not yet found."""
     return [
         position
         for position, cell in enumerate(master.cells)
@@ -167,14 +181,14 @@ def _gaps(master: Master, matching: Matching) -> list[tuple[list[int], list[int]
 
 
 def _by_names(master: Master, matching: Matching, missing: list[int], candidates: list[int]) -> None:
-    """A cell that defines what the reference's cell defines is the student's version of it."""
+    """Match each missing cell to the candidate that defines the most of what the reference's cell does."""
     scored = []
     for position in missing:
         original = master.cells[position]
         if original.is_code:
             wanted = analyse(original.model_answer or original.released).binds
             for place in candidates:
-                if shared := wanted & analyse(matching.cells[place].source[:200_000]).binds:
+                if shared := wanted & analyse(matching.cells[place].source[:ANALYSED_CHARACTERS]).binds:
                     scored.append((-len(shared) / len(wanted), position, place))
     for _, position, place in sorted(scored):
         if position not in matching.places and place not in matching.places.values():
@@ -183,6 +197,7 @@ def _by_names(master: Master, matching: Matching, missing: list[int], candidates
 
 
 def _by_position(master: Master, matching: Matching, missing: list[int], candidates: list[int]) -> None:
+    """Match the missing answers in a gap to its spare cells in order, if there is one answer or as many as cells."""
     for is_code in (True, False):
         positions = [each for each in missing if master.cells[each].is_answer and master.cells[each].is_code == is_code]
         cells = {place: matching.cells[place] for place in candidates}

@@ -68,6 +68,7 @@ def key_in_brief(check: Check, place: int, key: Key) -> str:
 
 
 def _is_unanswered(evidence: Evidence, *, none_counts: bool) -> bool:
+    """Whether evidence shows no attempt: a missing name, a stub's error, or where `none_counts`, None or `...`."""
     if "value" in evidence:
         return none_counts and evidence["value"] in (None, {"type": "ellipsis"})
     return evidence.get("problem") not in ("error", "unreadable") or evidence.get("detail") in _UNANSWERED
@@ -78,7 +79,7 @@ def _fails(verdict: Verdict) -> bool:
 
 
 def _of_plain_test(result: StepResult | None) -> Miss | None:
-    """What the student gave is not known until `plain_answers` has looked."""
+    """The miss of a failed plain test, if it was answered. `plain_answers` may later find what was given."""
     if result is None or result.limit or (result.error and result.error.name in _UNANSWERED):
         return None
     return _UNKNOWN

@@ -11,6 +11,12 @@ from psetkit.sandbox.environments.imports import imported_by
 from psetkit.sandbox.results import StepResult
 
 UPLOAD = "files.upload"
+IMPORT_ERRORS = ("ModuleNotFoundError", "ImportError")
+
+
+def lacks_a_library(error_name: str, message: str) -> bool:
+    """Whether an error says that a library is missing, as one that lacks another does with a plain ImportError."""
+    return error_name in IMPORT_ERRORS and not message.startswith("cannot import name")
 
 
 def missing_libraries(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
@@ -50,7 +56,7 @@ def guessed_uploads(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
 
 
 def _imported_only_by_the_course(execution: Execution) -> set[str]:
-    """The reference did without these too."""
+    """The libraries that only supplied cells import. The reference did without these too."""
     students: set[str] = set()
     courses: set[str] = set()
     for cell in execution.results:
@@ -60,13 +66,11 @@ def _imported_only_by_the_course(execution: Execution) -> set[str]:
 
 def _ended_for_want_of(library: str, result: StepResult) -> bool:
     error = result.error
-    if error is None or error.message.startswith("cannot import name"):
-        return False
-    return error.name in ("ModuleNotFoundError", "ImportError") and library in error.message
+    return error is not None and lacks_a_library(error.name, error.message) and library in error.message
 
 
 def _raised_import_error(reply: StepResult) -> bool:
-    return (reply.evidence or {}).get("detail") in ("ModuleNotFoundError", "ImportError")
+    return (reply.evidence or {}).get("detail") in IMPORT_ERRORS
 
 
 def _spoilt_from(word: str, cell: Cell, execution: Execution) -> set[Cell]:

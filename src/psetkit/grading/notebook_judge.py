@@ -39,15 +39,19 @@ class NotebookJudge:
         return self._form(self.forms.origin(master, notebook, self.given).form).current(master) or master
 
     def judge(self, master: Master, copy: NotebookCopy) -> Judged:
-        """Its scores never choose its form. Of one form's releases, it gets the best that it may have started from."""
+        """Judge a notebook by the form that it started from, and doubt whatever is unsure in that.
+
+        Its scores never choose its form. Of one form's releases, it gets the best that it may have started from.
+        """
         origin = self.forms.origin(master, copy.notebook, self.given)
-        tried, *others = (self._as_releases(master, self._form(each), copy) for each in (origin.form, *origin.rivals))
+        tried = self._as_releases(master, self._form(origin.form), copy)
+        others = [self._as_releases(master, self._form(form), copy) for form in origin.rivals]
         best, rivals = _best(master, tried), [_best(master, each) for each in others]
         stamp = stamp_of(copy.notebook)
         known = self.forms.versions | {each.master.version for each in tried}
         is_unknown = bool(stamp) and stamp not in known
-        strange = (with_other_numbers(copy.notebook, each[0].master, {*master.templates}) for each in (tried, *others))
-        has_strange_numbers = not stamp and set.intersection(*strange)
+        likeliest = [judged[0].master for judged in (tried, *others)]
+        has_strange_numbers = not stamp and _has_numbers_of_none(copy.notebook, likeliest, set(master.templates))
         if self.forms.assignment.numbers and (is_unknown or has_strange_numbers):
             # Code that works from the supplied names is right for any numbers, so full marks prove nothing here.
             source = f"release {stamp[:16]}, of which there is no record" if stamp else "numbers that no release has"
@@ -85,13 +89,13 @@ class NotebookJudge:
                 _doubt(judged, DoubtKind.FORM, text + _would_earn(rival, unsure), "given more than one form", unsure)
 
     def _form(self, number: int) -> Form:
-        """Held until the attempt is graded, however many other forms are loaded meanwhile."""
+        """A form, which is held until the attempt is graded, however many others are loaded meanwhile."""
         if number not in self._in_use:
             self._in_use[number] = self.forms.numbered(number)
         return self._in_use[number]
 
     def _as_releases(self, master: Master, form: Form, copy: NotebookCopy) -> list[Judged]:
-        """As each of a form's releases that it may have started from, the likeliest first."""
+        """Judge a notebook as each of a form's releases that it may have started from, the likeliest first."""
         current, earlier = form.current(master), {each.master: each for each in form.earlier(master)}
         releases = [current, *earlier] if current else list(earlier)
         tried = []
@@ -105,6 +109,7 @@ class NotebookJudge:
         return tried
 
     def _as_current(self, master: Master, form: Form, copy: NotebookCopy) -> Judged:
+        """Judge a notebook as a form's current release."""
         reference = form.reference(master)
         is_ready = copy.master is reference.master
         reconciled = copy.reconciled if is_ready else reconcile(reference.master, copy.notebook.cells)
@@ -114,7 +119,10 @@ class NotebookJudge:
         return Judged(reference.master, reconciled, execution, verdicts, reference)
 
     def _as_earlier(self, master: Master, earlier: EarlierRelease, copy: NotebookCopy) -> Judged:
-        """Where its author has not said whether a change is a correction or a new problem, both are tried."""
+        """Judge a notebook as an earlier release.
+
+        Where its author has not said whether a change is a correction or a new problem, both are tried.
+        """
         version, declared = earlier.release.version, earlier.release.new_problems
         judged = self._as_solved(master, earlier, earlier.solved(declared), copy)
         undeclared = earlier.undeclared(declared)
@@ -126,7 +134,7 @@ class NotebookJudge:
                 unsure = _short_of_points(master, judged)
             names = ", ".join(earlier.successors[each.id].title for each in tests)
             subject = f"both the text and the answer of {names} have changed"
-            text = f"It started from release {version}, and both the text and the answer of {names} have changed since."
+            text = f"It started from release {version}, and {subject} since."
             judged = _best(master, [judged, other])
             if unsure:
                 _doubt(judged, DoubtKind.RELEASE, text, subject, unsure)
@@ -168,7 +176,10 @@ class NotebookJudge:
     def _accepted_in(
         self, master: Master, then: dict[MasterCell, MasterCell], form: int, reference: Reference
     ) -> Accepted:
-        """By each question's name in the release that is judged. `then` gives its cell there."""
+        """The accepted answers that hold on a form, by each question's name in the release that is judged.
+
+        `then` gives each of today's questions its cell in that release.
+        """
         return {
             old.name: [
                 each for each in self.accepted.get(master.path_of(now), ()) if each.holds_on(form, old, reference.key)
@@ -177,12 +188,19 @@ class NotebookJudge:
         }
 
     def _execute(self, reconciled: Reconciled, supplied: dict[str, str]) -> Execution:
+        """Run a notebook beside the supplied files, less those that the student's own replace."""
         replaced = self.own_files.keys() & self.editable
         supplied = {path: name for path, name in supplied.items() if path not in replaced}
         return execute(self.forms.runner, reconciled.cells, supplied, self.own_files, render=True, of_a_student=True)
 
 
+def _has_numbers_of_none(notebook: SavedNotebook, releases: Sequence[Master], varied: set[str]) -> bool:
+    """Whether one of the `varied` cells is in the notebook with other numbers than any of these releases has."""
+    return bool(set.intersection(*(with_other_numbers(notebook, release, varied) for release in releases)))
+
+
 def _best(master: Master, tried: Sequence[Judged]) -> Judged:
+    """The first of the judgings that earn the most points."""
     return max(tried, key=lambda judged: sum(map(judged.earned, master.questions)))
 
 
@@ -192,6 +210,7 @@ def _short_of_points(master: Master, judged: Judged) -> list[MasterCell]:
 
 
 def _would_earn(rival: Judged, questions: Sequence[MasterCell]) -> str:
+    """A sentence on what these questions would earn as another form."""
     earned = ", ".join(f"{rival.earned(each):g} in {each.title}" for each in questions)
     return f" As form {rival.form} it would earn {earned}."
 
@@ -219,4 +238,5 @@ def _doubt_form(master: Master, origin: Origin, judged: Judged, rivals: Sequence
 
 
 def _doubt(judged: Judged, kind: DoubtKind, text: str, subject: str, questions: list[MasterCell]) -> None:
+    """Add a doubt about these questions to a judged notebook."""
     judged.reconciled.doubts.append(Doubt(kind, text, subject, tuple(map(judged.master.path_of, questions))))

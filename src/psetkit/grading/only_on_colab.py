@@ -51,7 +51,7 @@ def what_was_lacking(error: StepError, execution: Execution) -> str:
 
 
 def caught_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
-    """Each statement that catches errors where it needs one of the three, with the cells that it may have spoilt."""
+    """Each statement that catches errors where it needs what Colab has, with the cells that it may have spoilt."""
     needs: dict[str, str] = {}  # By name: what an address, or a function that uses one, needs.
     catching: set[str] = set()  # The student's functions that catch errors.
     for cell in (each for each in execution.cells if each.is_code and not (each.master and each.master.is_generated)):
@@ -75,5 +75,6 @@ def _names_used_by(statement: Statement) -> frozenset[str]:
 
 
 def _need_in(code: str) -> str:
+    """`NETWORK`, `PROGRAM` or `LIBRARY`, if some code seems to need one; otherwise empty."""
     signs = {NETWORK: _FETCHES, PROGRAM: _STARTS_A_PROGRAM, LIBRARY: _WANTS_A_LIBRARY}
     return next((need for need, sign in signs.items() if sign.search(code)), "")

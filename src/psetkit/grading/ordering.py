@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from psetkit.checks.base import FIGURES, names_in
 from psetkit.grading.cells import Cell
+from psetkit.grading.derivation import names_read
 from psetkit.notebooks.code import EVERYTHING, analyse, through_calls
 from psetkit.notebooks.masters import Role
 
@@ -18,14 +18,16 @@ def runnable_order(cells: list[Cell], fixes: list[str]) -> tuple[list[Cell], set
 
 
 def names_tested_by(test: Cell) -> frozenset[str]:
+    """The student's names that a test cell looks at."""
     assert test.master
     if not test.master.checks:
         return analyse(test.master.source).needs
-    probes = [probe for check in test.master.checks for probe in check.probes() if probe != FIGURES]
-    return frozenset(name for probe in probes for name in names_in(probe.expression))
+    return names_read(probe for check in test.master.checks for probe in check.probes())
 
 
 class _Ordering:
+    """Puts the cells in `ordered`, each after those that it needs, and adds a line to `fixes` for each change."""
+
     MOST_NESTED_MOVES = 50
 
     def __init__(self, cells: list[Cell], fixes: list[str]) -> None:
@@ -51,6 +53,7 @@ class _Ordering:
             self._place(cell, [])
 
     def _place(self, cell: Cell, waiting: list[Cell]) -> None:
+        """Add a cell to the order, after any that must move up for it. Those that are `waiting` need it in turn."""
         if cell in self._started:
             return
         self._started.add(cell)
@@ -68,6 +71,7 @@ class _Ordering:
         self.ordered.append(cell)
 
     def _next_provider(self, cell: Cell, waiting: list[Cell]) -> tuple[str, Cell] | None:
+        """A name that a cell lacks, with a later cell that defines it and may move up; None if there is none."""
         not_yet_bound = {name for each in waiting for name in analyse(each.source).binds} - self._bound_by.keys()
         for name in sorted(self._undefined(cell)):
             if EVERYTHING in self._bound_by and name not in self._asked[cell.section]:
@@ -79,6 +83,7 @@ class _Ordering:
         return None
 
     def _undefined(self, cell: Cell) -> Iterable[str]:
+        """The names that a cell reads, itself or through functions, and that nothing has defined yet."""
         if cell.role is Role.TEST:
             needs = names_tested_by(cell)
             return through_calls(needs, self._calls_need) - self._bound_by.keys()
@@ -87,6 +92,7 @@ class _Ordering:
         return (code.needs | (reached - code.reads - code.binds)) - self._bound_by.keys()
 
     def _may_move(self, provider: Cell, user: Cell, name: str) -> bool:
+        """Whether a cell that defines `name` may run before an earlier one that uses it."""
         if provider.master is None:
             return self._serves(provider, name, user.section)
         # A test never pulls a later part of the master forward: that may supply the answer.
@@ -99,7 +105,7 @@ class _Ordering:
         return cell.is_students and (cell.section == section or name not in self._asked[cell.section])
 
     def _step_aside(self, stub: Cell) -> None:
-        """An untouched cell must not replace an answer given earlier, nor pass for one given later."""
+        """Keep an untouched cell from replacing an answer given earlier, or passing for one given later."""
         code, asked = analyse(stub.source), self._asked[stub.section]
         given = {
             name for name in asked if name in self._bound_by and self._serves(self._bound_by[name], name, stub.section)

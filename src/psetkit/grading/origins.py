@@ -27,6 +27,8 @@ _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 
 
 class Witness(StrEnum):
+    """A part of a notebook that can tell its form."""
+
     STAMP = "stamp"
     TEXT = "text"
     """Prose, and the cell that holds the data."""
@@ -36,6 +38,8 @@ class Witness(StrEnum):
 
 @dataclass(frozen=True)
 class Origin:
+    """The form that a notebook started from, and how sure that is."""
+
     form: int
     """The likeliest."""
     rivals: tuple[int, ...] = ()
@@ -54,7 +58,7 @@ class Origin:
         return gain > 0 or (gain < 0 and not self.is_outweighed)
 
 
-class Indexed(BaseModel, frozen=True):
+class IndexedRelease(BaseModel, frozen=True):
     """One release, with the digests of the lines that some other release lacks."""
 
     form: int
@@ -62,40 +66,48 @@ class Indexed(BaseModel, frozen=True):
     code_cells: frozenset[str]
     """The digests of its whole cells of supplied code, likewise."""
 
-    def shows_the_same_as(self, other: "Indexed") -> bool:
+    def shows_the_same_as(self, other: "IndexedRelease") -> bool:
         return all(self.lines[each] == other.lines[each] for each in (Witness.TEXT, Witness.CODE))
 
 
 class Origins(BaseModel, frozen=True):
     """What tells the releases of one notebook apart, as plain data."""
 
-    releases: list[Indexed]
+    releases: list[IndexedRelease]
 
     @classmethod
     def index(cls, documents: Iterable[tuple[int, Mapping[str, Any]]]) -> Self:
-        """From each student version, as JSON, with its form's number. Only one is held at a time."""
+        """Index the student versions, each as JSON with its form's number. Only one is held at a time."""
         forms: list[int] = []
         cells: list[set[str]] = []
         holders: dict[tuple[Witness, str], int] = defaultdict(int)  # A bit for each release.
         for place, (form, document) in enumerate(documents):
             forms.append(form)
-            cells.append({_cell_digest(source) for witness, _, source in _heard(document) if witness is Witness.CODE})
+            cells.append(
+                {_cell_digest(source) for witness, _, source in _cells_by_witness(document) if witness is Witness.CODE}
+            )
             for heard in _released_lines(document):
                 holders[heard] |= 1 << place
         lines: list[dict[Witness, set[str]]] = [{each: set() for each in Witness} for _ in forms]
         everyone = (1 << len(forms)) - 1
         for (witness, line), bits in holders.items():
-            for place in _places(bits) if bits != everyone else ():
-                lines[place][witness].add(_digest(line))
+            if bits != everyone:
+                for place in _set_bits(bits):
+                    lines[place][witness].add(_digest(line))
         frozen = ({witness: frozenset(own[witness]) for witness in Witness} for own in lines)
         common = set.intersection(*cells)
         parts = zip(forms, frozen, cells, strict=True)
         return cls(
-            releases=[Indexed(form=form, lines=own, code_cells=frozenset(code - common)) for form, own, code in parts]
+            releases=[
+                IndexedRelease(form=form, lines=own, code_cells=frozenset(code - common)) for form, own, code in parts
+            ]
         )
 
     def of(self, notebook: SavedNotebook, given: Sequence[int] = ()) -> Origin:
-        """`given` are the forms that its owners were sent to, the likeliest first. They settle what it leaves open."""
+        """Which form a notebook started from.
+
+        `given` are the forms that its owners were sent to, the likeliest first. They settle what it leaves open.
+        """
         saved = set(map(_digest, _saved_lines(notebook)))
         telling = saved & self._holders.keys()
         # Most notebooks have one release's stamp, and no line of another. That spares going through every form.
@@ -106,7 +118,7 @@ class Origins(BaseModel, frozen=True):
         return self._weighed(saved, {_cell_digest(cell.source) for cell in notebook.cells}, given)
 
     @cached_property
-    def _holders(self) -> dict[str, list[Indexed]]:
+    def _holders(self) -> dict[str, list[IndexedRelease]]:
         """The releases that have each line."""
         holders = defaultdict(list)
         for release in self.releases:
@@ -115,6 +127,7 @@ class Origins(BaseModel, frozen=True):
         return dict(holders)
 
     def _weighed(self, saved: set[str], saved_cells: set[str], given: Sequence[int]) -> Origin:
+        """Weigh the witnesses, from the digests of a notebook's lines and of its whole cells."""
         found = {witness: [each.lines[witness] & saved for each in self.releases] for witness in Witness}
         named = {witness: self._forms_with_most(found[witness]) for witness in Witness}
         votes = Counter(chain.from_iterable(named.values()))
@@ -155,7 +168,10 @@ class Origins(BaseModel, frozen=True):
         return any(each.form == form for each in self.releases)
 
     def _forms_with_most(self, found: list[frozenset[str]]) -> set[int]:
-        """None, if that is true of all: lines that only tell one release from the next say nothing of the form."""
+        """The forms of the releases that have the most of the lines found. Empty if that is every form.
+
+        Lines that only tell one release from the next say nothing of the form.
+        """
         most = max(map(len, found))
         forms = {each.form for each, lines in zip(self.releases, found, strict=True) if len(lines) == most}
         return forms if any(each.form not in forms for each in self.releases) else set()
@@ -179,17 +195,20 @@ class Origins(BaseModel, frozen=True):
 
 
 def _released_lines(document: Mapping[str, Any]) -> Iterator[tuple[Witness, str]]:
+    """The lines of a student version, each with its witness."""
     yield Witness.STAMP, _in_metadata(document["metadata"]["psetkit"]["version"])
-    for witness, is_code, source in _heard(document):
+    for witness, is_code, source in _cells_by_witness(document):
         yield from ((witness, line) for line in _lines(source, is_code=is_code))
 
 
-def _heard(document: Mapping[str, Any]) -> Iterator[tuple[Witness, bool, str]]:
+def _cells_by_witness(document: Mapping[str, Any]) -> Iterator[tuple[Witness, bool, str]]:
     """Of each cell of a release: its witness, whether it is code, and its source."""
     for cell in (each for each in document["cells"] if each["id"] != SELF_CHECK_CELL):
         is_code = cell["cell_type"] == "code"
-        witness = Witness.CODE if is_code and cell["id"] != DATA_CELL else Witness.TEXT
-        witness = Witness.STAMP if cell["id"] in (STAMP_CELL, FORM_CELL) else witness
+        if cell["id"] in (STAMP_CELL, FORM_CELL):
+            witness = Witness.STAMP
+        else:
+            witness = Witness.CODE if is_code and cell["id"] != DATA_CELL else Witness.TEXT
         yield witness, is_code, "".join(cell["source"])
 
 
@@ -205,6 +224,7 @@ def _in_metadata(version: str) -> str:
 
 
 def _lines(source: str, *, is_code: bool) -> Iterator[str]:
+    """A cell's lines, and those of prose also as whole paragraphs, with their spacing evened out."""
     paragraphs = [] if is_code else _BLANK_LINE.split(source)
     return filter(None, map(squeezed, (*source.split("\n"), *paragraphs)))
 
@@ -217,7 +237,8 @@ def _digest(line: str) -> str:
     return hashlib.sha256(line.encode()).hexdigest()[:16]
 
 
-def _places(bits: int) -> Iterator[int]:
+def _set_bits(bits: int) -> Iterator[int]:
+    """The places of the ones in a binary number."""
     while bits:
         yield (place := bits.bit_length() - 1)
         bits ^= 1 << place

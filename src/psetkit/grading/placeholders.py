@@ -3,17 +3,17 @@
 import ast
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from psetkit.checks.reading import Array, Data
 from psetkit.checks.syntax import parse
 from psetkit.grading.flow import Line
 
 _FILLERS = {"zeros", "ones", "empty", "full", "zeros_like", "ones_like", "empty_like", "full_like"}
 
 
-def numbers_in(data: Any) -> Any:
+def numbers_in(data: Data) -> Array | None:
     """Workable data as an array of floats, a table's by column. None if it is text, other than a formula's 0 or 1."""
     try:
         return np.array(list(data.values()) if isinstance(data, dict) else data, dtype=float)
@@ -21,7 +21,8 @@ def numbers_in(data: Any) -> Any:
         return None
 
 
-def is_all(number: float, data: Any) -> bool:
+def is_all(number: float, data: Data) -> bool:
+    """Whether data is numbers, all of which are this one."""
     numbers = numbers_in(data)
     return numbers is not None and numbers.size > 0 and bool(np.all(numbers == number))
 
@@ -32,10 +33,11 @@ def is_typed(line: Line) -> bool:
 
 
 def mentions(line: Line, *words: str) -> bool:
+    """Whether a statement has any of these words."""
     return not set(words).isdisjoint(re.findall(r"\w+", line.statement.python))
 
 
-def is_impossible(data: Any, right: Any, within: Sequence[float | None] | None) -> bool:
+def is_impossible(data: Data, right: Data, within: Sequence[float | None] | None) -> bool:
     """Whether numbers are zero or infinite where the right ones are not, or lie outside the stated range."""
     numbers, expected = numbers_in(data), numbers_in(right)
     if numbers is None:
@@ -71,6 +73,7 @@ def _is_stub(statement: ast.AST, line: Line) -> bool:
 
 
 def _is_filler(node: ast.AST) -> bool:
+    """Whether an expression is empty, NaN, or an array of one number."""
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
         return node.func.attr in _FILLERS
     return ast.unparse(node) in ("None", "...", "''", "[]", "np.nan", "math.nan", "float('nan')")

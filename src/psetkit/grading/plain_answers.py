@@ -28,6 +28,7 @@ _TOLERANCE = Criteria(digits=3)
 
 
 def plain_outcomes(result: Result) -> PlainOutcomes:
+    """Which of the plain tests that a student has answered they passed, and which they failed."""
     lasts = {
         path: answer.verdicts[-1]
         for path, answer in result.answers.items()
@@ -42,8 +43,10 @@ def with_plain_answers(
 ) -> dict[str, Answer]:
     """Those of a student's answers to these tests whose values could be found, with that in their verdicts."""
     tests = {test: path for test in reference.master.questions if (path := reference.master.path_of(test)) in paths}
+    if not tests:
+        return {}
     found = {}
-    for test, miss in _misses(student, reference, tests).items() if tests else ():
+    for test, miss in _misses(student, reference, tests).items():
         answer = answers[tests[test]]
         verdicts = tuple(replace(each, miss=each.miss and miss) for each in answer.verdicts)
         found[tests[test]] = replace(answer, verdicts=verdicts)
@@ -72,7 +75,7 @@ def _misses(student: Execution, reference: Reference, tests: Collection[MasterCe
 def tested_expressions(test: MasterCell, master: Master) -> list[str]:
     """What a test takes from the student's answers, such as `x`, `f(3)` and `f(3).shape`, and what it loops over."""
     answers = [analyse(cell.model_answer) for cell in master.cells if cell.role is Role.ANSWER and cell.is_code]
-    statements = (each for code in answers for each in code.statements if each.kind not in (ast.Import, ast.ImportFrom))
+    statements = (each for code in answers for each in code.statements if not each.is_import)
     names = {name for each in statements for name in each.binds}
     found = []
     for statement in analyse(test.source).statements:
@@ -93,12 +96,15 @@ def _root(node: ast.AST) -> str | None:
 
 
 def _miss(differing: dict[str, tuple[Evidence, Evidence]]) -> Miss:
+    """One miss for all the expressions that differ, each given with the student's evidence and the right one."""
     own = {expression: between(*pair, _TOLERANCE) for expression, pair in differing.items()}
-    answer, key = (
-        "; ".join(f"{expression}: {brief(pair[side])}" for expression, pair in differing.items())[:LONGEST_DESCRIPTION]
-        for side in (0, 1)
-    )
+    answer = _in_brief({expression: found for expression, (found, _) in differing.items()})
+    key = _in_brief({expression: right for expression, (_, right) in differing.items()})
     numbers, slack = np.concatenate([[each.numbers, each.slack] for each in own.values()], axis=1)
     # Numbers are compared within a tolerance, and the rest must be equal.
     rest = "; ".join(f"{expression}: {'' if each.numbers else each.answer}" for expression, each in own.items())
     return replace(located(key, answer, numbers, slack), fault=rest)
+
+
+def _in_brief(values: dict[str, Evidence]) -> str:
+    return "; ".join(f"{expression}: {brief(value)}" for expression, value in values.items())[:LONGEST_DESCRIPTION]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 MOST_COMPARED = 24
+"""How many of the students who fail one test are looked at."""
 FEWEST_FAILURES = 3
 
 

@@ -1,6 +1,7 @@
 """Score an ordinary nbgrader test cell from how it ran."""
 
 from psetkit.checks.reasons import error_name
+from psetkit.checks.verbs import POINTS_ERROR
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.notebooks.masters import MasterCell
 from psetkit.sandbox.results import StepResult
@@ -20,9 +21,8 @@ def judge_plain_test(test: MasterCell, result: StepResult | None) -> list[Verdic
     if result is None:
         return whole(Outcome.NEEDS_PERSON, "The test was not reached, because too many cells before it ran away.")
     if result.error or result.limit:
-        return whole(
-            Outcome.FAILED, f"The test failed{f' with {error_name(result.error.name)}' if result.error else ''}."
-        )
+        cause = f" with {error_name(result.error.name)}" if result.error else ""
+        return whole(Outcome.FAILED, f"The test failed{cause}.")
     if result.tampered:
         return whole(
             Outcome.NEEDS_PERSON, "The notebook may have changed how cells are run, so a person will check it."
@@ -34,8 +34,10 @@ def judge_plain_test(test: MasterCell, result: StepResult | None) -> list[Verdic
         return whole(Outcome.PASSED)
     if not result.value > 0:
         return whole(Outcome.FAILED, "The test awarded no points.")
-    if result.value > test.points + 1e-9:
+    if result.value > test.points + POINTS_ERROR:
         return whole(Outcome.NEEDS_PERSON, f"The test awarded more than its {test.points:g} points.")
     earned = min(result.value, test.points)
-    rest = Verdict(LABEL, test.points - earned, Outcome.FAILED, "The test awarded part of its points.")
-    return [Verdict(LABEL, earned, Outcome.PASSED), *([rest] if rest.points > 1e-9 else [])]
+    verdicts = [Verdict(LABEL, earned, Outcome.PASSED)]
+    if (lost := test.points - earned) > POINTS_ERROR:
+        verdicts.append(Verdict(LABEL, lost, Outcome.FAILED, "The test awarded part of its points."))
+    return verdicts

@@ -15,11 +15,24 @@ from psetkit.notebooks.code import analyse, squeezed
 from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.reading import ADDED_CELL, SavedCell
 
+EDITED_STATEMENT = 60
+"""How alike, out of 100, a new statement and a supplied one that has gone must be for it to be an edit of that."""
+REWORDED_LINE = 80
+"""The same for a line of a prompt."""
+MOST_ADDED_BY_REWORDING = 10
+"""A line that has grown by more characters than this may hold an answer."""
+LONGEST_COMPARED_LINE = 2000
+BADGE_CHARACTERS = 400
+"""How far into a cell the "Open in Colab" badge is looked for."""
+
 
 @dataclass
 class Reconciled:
+    """A submission that has been rebuilt around the master, with its cells in the order to run them."""
+
     cells: list[Cell]
     recognised: bool
+    """Something other than position ties the submission to this master."""
     fixes: list[str] = field(default_factory=list)
     """What was put right, for the TA's information."""
     notes: list[str] = field(default_factory=list)
@@ -32,6 +45,7 @@ class Reconciled:
 
 
 def reconcile(master: Master, submitted: list[SavedCell]) -> Reconciled:
+    """The master's notebook with a student's work in it, and what had to be put right or guessed for that."""
     matching = match(master, submitted)
     result = Reconciled([], matching.recognised)
     in_order = dict(matching.in_order())
@@ -65,6 +79,7 @@ def reconcile(master: Master, submitted: list[SavedCell]) -> Reconciled:
 
 
 def _added(cell: SavedCell, place: int, section: int, source: str | None = None) -> Cell:
+    """A cell of the student's own, with a saved cell's text or else this part of it. It gets its id later."""
     text = cell.source if source is None else source
     return Cell("", cell.cell_type, text, section, None, place, cell.attachments, cell.ran_cleanly and source is None)
 
@@ -86,14 +101,14 @@ def _added_cells(
             anchor = position if position in in_order or master.cells[position].is_answer else anchor
             continue
         text = squeezed(cell.source)
-        if (not text and not cell.attachments) or "colab-badge.svg" in text[:400]:
+        if (not text and not cell.attachments) or "colab-badge.svg" in text[:BADGE_CHARACTERS]:
             continue
         neighbours = [positions[each] for each in (place - 1, place + 1) if each in positions]
         twin = master.position_by_name.get(cell.grade_id)
-        if text in released or any(
-            _repeats(text, master.cells[each], matching.cells[matching.places[each]])
-            for each in (*neighbours, *([twin] if twin in matching.places and master.cells[twin].is_answer else []))
-        ):
+        if twin is not None and twin in matching.places and master.cells[twin].is_answer:
+            neighbours.append(twin)
+        repeats = (_repeats(text, master.cells[each], matching.cells[matching.places[each]]) for each in neighbours)
+        if text in released or any(repeats):
             fixes.append(f"Left out a second copy of the text that starts `{text[:30]}`.")
         else:
             added.setdefault(anchor, []).append(_added(cell, place, master.cells[max(anchor, 0)].section))
@@ -126,7 +141,7 @@ def _restored(original: MasterCell, found: SavedCell, place: int, fixes: list[st
 
 
 def _typed_code(original: MasterCell, source: str) -> str:
-    """New statements, but no changed version of a supplied one: the master decides what is supplied."""
+    """The statements that a student added to locked code, less any changed version of a supplied one."""
     supplied, code = analyse(original.released), analyse(source)
     if not code.parses:
         return "\n".join(line for line in source.split("\n") if line.startswith(("import ", "from ")))
@@ -138,10 +153,11 @@ def _typed_code(original: MasterCell, source: str) -> str:
         is_given = statement.python in given or f"\n{statement.text}\n" in f"\n{original.released}\n"
         if is_given or statement.kind is ast.Assert:
             continue
-        is_import = statement.kind in (ast.Import, ast.ImportFrom)
         rebinds = statement.binds & supplied.binds
-        edited = not statement.binds and process.extractOne(statement.text, gone, scorer=fuzz.ratio, score_cutoff=60)
-        if is_import or not (rebinds or edited):
+        edited = not statement.binds and process.extractOne(
+            statement.text, gone, scorer=fuzz.ratio, score_cutoff=EDITED_STATEMENT
+        )
+        if statement.is_import or not (rebinds or edited):
             kept.append(statement.text)
     return "\n".join(dict.fromkeys(kept))
 
@@ -152,15 +168,19 @@ def _typed_text(original: MasterCell, source: str) -> str:
     whole = squeezed(original.released)
 
     def is_new(line: str) -> bool:
-        closest = process.extractOne(line[:2000], prompt, scorer=fuzz.ratio, score_cutoff=80)
-        return line not in whole and (
-            closest is None or line.startswith(closest[0]) or len(line) > len(closest[0]) + 10
-        )
+        if line in whole:
+            return False
+        found = process.extractOne(line[:LONGEST_COMPARED_LINE], prompt, scorer=fuzz.ratio, score_cutoff=REWORDED_LINE)
+        if found is None:
+            return True
+        closest, _, _ = found
+        return line.startswith(closest) or len(line) > len(closest) + MOST_ADDED_BY_REWORDING
 
     return "\n\n".join(line for line in source.split("\n") if is_new(squeezed(line)))
 
 
 def _kept(original: MasterCell, found: SavedCell, place: int, result: Reconciled) -> list[Cell]:
+    """The student's version of a cell that is theirs to change, put back to its own type if it can be."""
     cell = as_released(original)
     cell.place = place
     if found.cell_type != original.cell_type:
@@ -182,7 +202,7 @@ def _answers_in_tests(master: Master, matching: Matching) -> list[Doubt]:
         if test.role is not Role.TEST or test.checks:
             continue
         split_off = position in matching.unmerged and place - 1 in matching.unclaimed()
-        typed = analyse(matching.cells[place - split_off].source)
+        typed = analyse(matching.cells[place - 1 if split_off else place].source)
         assigned = {name for statement in typed.statements if statement.kind is ast.Assign for name in statement.binds}
         if tested := assigned & analyse(test.released).needs:
             text = f"`{min(tested)}` was set inside {title_of(test)}, which tests it."
@@ -191,6 +211,7 @@ def _answers_in_tests(master: Master, matching: Matching) -> list[Doubt]:
 
 
 def _note_matches(master: Master, matching: Matching, in_order: dict[int, int], fixes: list[str]) -> None:
+    """Add to `fixes` the cells that were not found in their places under their ids."""
     notes = {
         "Found without an id, by text or position": matching.by_content,
         "Separated from the text that was added or merged around them": matching.unmerged,

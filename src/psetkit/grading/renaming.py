@@ -13,7 +13,8 @@ _HINT = re.compile(r"\s*# (slip:|right:|  )")
 def renames(pairs: Iterable[tuple[str, str]], renameable: set[str]) -> dict[str, str]:
     """New names with their old ones, from pairs of new and old code. An old name must have gone out of use."""
     words = [(_WORD.findall(new), _WORD.findall(old)) for new, old in pairs]
-    in_new, in_old = ({word for pair in words for word in pair[side]} for side in (0, 1))
+    in_new = {word for new, _ in words for word in new}
+    in_old = {word for _, old in words for word in old}
     found: dict[str, str] = {}
     for new, old in words:
         for kind, start, end, old_start, old_end in SequenceMatcher(None, new, old, autojunk=False).get_opcodes():
@@ -25,6 +26,7 @@ def renames(pairs: Iterable[tuple[str, str]], renameable: set[str]) -> dict[str,
 
 
 def renamed(source: str, names: dict[str, str]) -> str:
+    """The source with each of these names replaced, except in its variants' hints."""
     return "\n".join(
         line if _HINT.match(line) else _NAME.sub(lambda match: names.get(match[0], match[0]), line)
         for line in source.split("\n")

@@ -11,6 +11,8 @@ NO_ANSWER = "No answer was found."
 
 
 class DoubtKind(StrEnum):
+    """What a doubt is about. docs/doubts.md says how each is settled."""
+
     LIBRARY = "missing-library"
     FAILS_HERE = "fails-here"
     NOTEBOOK = "which-notebook"
@@ -33,6 +35,7 @@ class DoubtKind(StrEnum):
 
     @property
     def is_fall(self) -> bool:
+        """Whether it is about a grade that is lower than the one that was given out."""
         return self in (DoubtKind.FALL, DoubtKind.FALL_BY_ATTEMPT, DoubtKind.FALL_BY_MAXIMUM)
 
 
@@ -70,7 +73,7 @@ class Answer:
     cells: tuple[str, ...] = ()
     """The ids of the cells, in the graded notebook, that hold it."""
     digest: str = ""
-    """Of what the student wrote for it, and of any form but the first. Empty if stock nbgrader graded it."""
+    """A digest of what the student wrote, and of any form but the first. Empty if stock nbgrader graded it."""
     is_blank: bool = False
     written: tuple[Passage, ...] = field(default=(), compare=False, repr=False)
     """Of an answer that a person marks, the student's own lines, by which it is compared with others."""
@@ -89,12 +92,12 @@ class Answer:
 
     @property
     def text_digest(self) -> str:
-        """Of what the student wrote, on whichever form."""
+        """A digest of what the student wrote, which is the same on every form."""
         return self.digest_on_first_form or self.digest
 
     @property
     def numbers_that_matter(self) -> str:
-        """The same words are the same answer only where this is equal."""
+        """Which numbers it was written for, if that matters. The same words are one answer only where this is equal."""
         return "" if self.is_general else self.other_numbers
 
 
@@ -103,7 +106,7 @@ class Result:
     """An attempt, judged."""
 
     digest: str = ""
-    """Of the attempt's files. Empty if stock nbgrader graded it, which does not record them."""
+    """A digest of the attempt's files. Empty if stock nbgrader graded it, which does not record them."""
     master_digest: str = ""
     decisions: list[int] = field(default_factory=list)
     """The ids of the decisions that went into it, such as repairs."""
@@ -128,9 +131,9 @@ def answers_differ(chosen: dict[str, Answer], other: dict[str, Answer]) -> bool:
     """Whether another copy of the work might score otherwise. What it leaves blank makes it a draft, not a rival."""
     for path, theirs in other.items():
         ours = chosen.get(path, Answer())
-        is_decided = theirs.verdicts and not any(verdict.undecided for verdict in (*theirs.verdicts, *ours.verdicts))
         if theirs.is_blank and not theirs.score:
             continue
+        is_decided = theirs.verdicts and not any(verdict.undecided for verdict in (*theirs.verdicts, *ours.verdicts))
         if theirs.score != ours.score or (not is_decided and theirs.digest != ours.digest):
             return True
     return False

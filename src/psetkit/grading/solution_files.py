@@ -34,6 +34,8 @@ _EXPORTS = (".pdf", ".html")
 
 
 class SolutionFinder:
+    """Tells which of an assignment's files seem to hold solutions, and why."""
+
     def __init__(self, course: Course, assignment: Assignment, references: Sequence[Reference]) -> None:
         """Without `references`, the key's values are not looked for."""
         self._course, self._assignment, self._references = course, assignment, references
@@ -74,13 +76,14 @@ class SolutionFinder:
                 for other, texts in zip(masters, self._texts, strict=True)
                 if not (self._course.is_plain and only_shares_lines(master, other))
             ]
-            if cell := next(filter(None, (each.found_in(text) for each in hidden)), None):
+            if cell := _cell_shown(hidden, text):
                 signs[path] = f"it shows hidden text of {cell}"
             elif not master.questions and self._has_telling_name(path):
                 signs[path] = "its name says so"
         return {path: sign for path, sign in signs.items() if path not in named}
 
     def problem(self, path: str, sign: str) -> str:
+        """The message for one file, with the sign that it holds solutions and what to do."""
         return (
             f"{path} would go to students, and it seems to hold solutions: {sign}. Move it away. "
             f"If students are meant to have it, {how_to_name(self._course, self._assignment.name, path)}."
@@ -106,11 +109,13 @@ class SolutionFinder:
         return all(_WRITING.search(line) for line in self._solved.split("\n") if mentions(line, name))
 
     def _reference_reads(self, path: str) -> bool:
+        """Whether the solution comes out otherwise without the file."""
         if path not in self._is_read:
             self._is_read[path] = any(reference.needs({path}) for reference in self._references)
         return self._is_read[path]
 
     def _sign(self, path: str, content: bytes) -> str | None:
+        """Why a file seems to hold solutions, as the end of a sentence; None if it does not."""
         if self.is_output(path):
             return "the solution writes it"
         is_code, is_announced = path.endswith(".py"), mentions(self._shown, path)
@@ -122,7 +127,7 @@ class SolutionFinder:
             is_telling = self._has_telling_name(name)
             if marker := next((marker for marker in markers if marker in text), None):
                 return f"{where} has the marker {marker}"
-            if cell := next(filter(None, (each.found_in(text) for each in self._texts)), None):
+            if cell := _cell_shown(self._texts, text):
                 return f"{where} has hidden text of {cell}"
             # In code, an indented line sets a local name.
             lines = re.sub(r"\n[ \t]+", "\n", f"\n{text}") if name.endswith((".txt", ".md")) else text
@@ -144,6 +149,7 @@ class SolutionFinder:
         return path in (f"data/{name}" for name in self._course.settings.of(self._assignment.name).data)
 
     def _has_telling_name(self, name: str) -> bool:
+        """Whether a path is named like solutions, or like an export of one of the masters."""
         path, notebooks = PurePosixPath(name), [master.name for master in self._assignment.masters if master.questions]
         if path.stem in notebooks and path.suffix.lower() in _EXPORTS:
             return True
@@ -159,6 +165,7 @@ class SolutionFinder:
 
 
 def references_of(assignment: Assignment, runner: Runner) -> list[Reference]:
+    """Run each master's solution, beside all of the assignment's files."""
     supplied = runner.backend.supply(assignment.files)
     return [Reference(master, runner, supplied) for master in assignment.masters]
 
@@ -196,6 +203,11 @@ def mentions(text: str, path: str) -> bool:
     return any(re.search(pattern, text, re.MULTILINE) for pattern in patterns)
 
 
+def _cell_shown(solutions: Sequence[SolutionText], text: str) -> str | None:
+    """The name of a cell of any of these masters whose hidden text is there."""
+    return next((cell for each in solutions if (cell := each.found_in(text))), None)
+
+
 def _finished_functions(code: str) -> set[str]:
     """The functions that a module defines, other than stubs for students to fill in."""
     return {
@@ -207,4 +219,5 @@ def _finished_functions(code: str) -> set[str]:
 
 
 def _words(name: str) -> set[str]:
+    """The words of a name, in lower case: `hw1_AnswerKey` has hw, answer and key."""
     return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}

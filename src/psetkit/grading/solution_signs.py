@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from psetkit.checks.compared import Compared
 from psetkit.checks.comparison.evidence import numbers_in
-from psetkit.checks.reading import Data
+from psetkit.checks.reading import Array
 from psetkit.grading.key import Key
 from psetkit.notebooks.code import analyse, squeezed
 from psetkit.notebooks.masters import Master, MasterCell, Role
@@ -25,6 +24,14 @@ MOST_VALUES = 50
 """A longer answer, such as a curve, is bound to share a number with the text."""
 BY_CHANCE = 0.002
 """A match that a file's other numbers make likelier than this is no sign of a leak."""
+TELLING_RETURN = 30
+"""A `return` line of more characters than this gives its function away by itself."""
+FIRST_YEAR, LAST_YEAR = 1900, 2100
+NEIGHBOURHOOD = 0.2
+"""The numbers within this share of a value show how densely a file's numbers lie around it."""
+SAMPLED_VALUES = 20
+"""How many of a long answer's values are looked for. More than half of them must be there."""
+FLOAT_ERROR = 1e-12
 
 _DECIMAL = re.compile(r"(?<![\w.])\d*\.\d+(?:[eE][-+]?\d+)?")
 _WHOLE = re.compile(rf"(?<![\w.])\d{{{TELLING_DIGITS},20}}(?!\.?\w)")
@@ -33,6 +40,7 @@ _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 def tested_names(master: Master) -> set[str]:
+    """The names and expressions that a master's tests look at."""
     tested = {check.expression for check in master.checks}
     return tested | {name for cell in master.questions if cell.role is Role.TEST for name in analyse(cell.source).needs}
 
@@ -52,7 +60,9 @@ def hidden_answers(cell: MasterCell, tested: set[str]) -> Iterator[str]:
     for statement in analyse(cell.model_answer).statements if cell.is_code else ():
         if statement.binds & tested and statement.kind in (ast.Assign, ast.FunctionDef):
             lines = [line.strip() for line in statement.text.split("\n")]
-            answers = [line for line in lines if line.startswith("return ") and len(line) > 30] or [statement.text]
+            answers = [line for line in lines if line.startswith("return ") and len(line) > TELLING_RETURN] or [
+                statement.text
+            ]
             yield from (answer for answer in answers if answer in cell.hidden_solution)
 
 
@@ -67,11 +77,6 @@ def shows(text: str, secret: str) -> bool:
 def decimals_in(text: str) -> list[str]:
     """The numbers that are written with enough digits to give an answer away."""
     return [each for each in _DECIMAL.findall(text) if len(_digits(each)) >= TELLING_DIGITS]
-
-
-def values_in(data: Data) -> list[float]:
-    """The numbers in a piece of evidence."""
-    return numbers_in(data)
 
 
 class SolutionText:
@@ -114,6 +119,7 @@ class SolutionText:
 
 
 def _hidden_code(cell: MasterCell, tested: set[str]) -> Iterator[str]:
+    """The pieces of a cell's hidden tests or solution that would give an answer away."""
     if cell.role is Role.TEST:
         lines = [line.strip() for line in cell.source.split("\n") if line not in cell.released]
         yield from (line for line in lines if line.startswith(("assert", "check.")) and len(line) > TELLING_CODE)
@@ -134,7 +140,7 @@ class KeyValue:
 
     name: str
     title: str
-    values: Any
+    values: Array
 
 
 class SolutionValues:
@@ -151,7 +157,7 @@ class SolutionValues:
         for master, key in keys.items():
             for check in master.checks:
                 if isinstance(check, Compared) and not check.stated:
-                    values = np.array([value for each in key.of(check) for value in values_in(each.get("value"))])
+                    values = np.array([value for each in key.of(check) for value in numbers_in(each.get("value"))])
                     values = values[np.isfinite(values)]
                     self._answers.append(KeyValue(check.expression, check.title, values))
 
@@ -172,68 +178,84 @@ class SolutionValues:
         return self._whole_number_in(text) or self._decimal_in(text)
 
     def _whole_number_in(self, text: str) -> str | None:
+        """The title of an answer that is there as a long whole number, among few others."""
         written = set(_WHOLE.findall(text)) - self._shown
         for answer in self._answers:
             for value in answer.values if len(answer.values) <= MOST_VALUES else ():
                 digits = f"{abs(value):.0f}"
                 # Years and round numbers turn up anywhere.
-                is_telling = len(digits.rstrip("0")) >= TELLING_DIGITS and not 1900 <= value <= 2100
+                is_telling = len(digits.rstrip("0")) >= TELLING_DIGITS and not FIRST_YEAR <= value <= LAST_YEAR
                 if value % 1 == 0 and is_telling and digits in written and len(written) < BY_CHANCE * abs(value):
                     return answer.title
         return None
 
     def _decimal_in(self, text: str) -> str | None:
-        written = decimals_in(text)
-        numbers = np.array(written, dtype=float)
-        order = np.argsort(numbers)
-        numbers = numbers[order]
+        """The title of an answer that is there as a decimal, where the text's other numbers are too sparse to fit."""
+        decimals = _Decimals(text)
+        if not decimals.written:
+            return None
         tries = sum(min(int(np.count_nonzero(answer.values % 1)), MOST_VALUES) for answer in self._answers)
-
-        def is_there(value: float, *, among: int) -> bool:
-            unit = 10 ** (np.floor(np.log10(value)) - TELLING_DIGITS + 1)
-            start, stop, low, high = np.searchsorted(numbers, [value - unit, value + unit, value / 1.2, value * 1.2])
-            place = int(np.searchsorted(numbers, value))
-            for each in range(max(start, place - 2), min(stop, place + 2)):
-                if _rounds_to(value, text := written[order[each]]):
-                    neighbours = high - low - np.count_nonzero(numbers[start:stop] == numbers[each])
-                    if among * neighbours * 2 * _last_place(text) / (0.4 * value) < BY_CHANCE:
-                        return True
-            return False
-
-        for answer in self._answers if written else ():
+        for answer in self._answers:
             values = np.abs(answer.values[answer.values % 1 != 0])
             if len(values) > MOST_VALUES:
-                sample = values[np.linspace(0, len(values) - 1, 20).astype(int)]
-                if np.mean([is_there(value, among=1) for value in sample]) > 0.5:
+                sample = values[np.linspace(0, len(values) - 1, SAMPLED_VALUES).astype(int)]
+                if 2 * sum(decimals.hold(value, tries=1) for value in sample) > SAMPLED_VALUES:
                     return answer.title
-            elif any(is_there(value, among=tries) for value in values):
+            elif any(decimals.hold(value, tries=tries) for value in values):
                 return answer.title
         return None
+
+
+class _Decimals:
+    """The long decimals in a text, sorted for searching."""
+
+    def __init__(self, text: str) -> None:
+        self.written = decimals_in(text)
+        numbers = np.array(self.written, dtype=float)
+        self._order = np.argsort(numbers)
+        self._sorted = numbers[self._order]
+
+    def hold(self, value: float, *, tries: int) -> bool:
+        """Whether one of them is this value, more closely than is likely by chance when so many values are tried."""
+        numbers, spread = self._sorted, 1 + NEIGHBOURHOOD
+        unit = 10 ** (np.floor(np.log10(value)) - TELLING_DIGITS + 1)
+        start, stop, low, high = np.searchsorted(numbers, [value - unit, value + unit, value / spread, value * spread])
+        place = int(np.searchsorted(numbers, value))
+        for each in range(max(start, place - 2), min(stop, place + 2)):
+            text = self.written[self._order[each]]
+            if _rounds_to(value, text):
+                neighbours = high - low - np.count_nonzero(numbers[start:stop] == numbers[each])
+                chance_of_each = _last_place(text) / (NEIGHBOURHOOD * value)
+                if tries * neighbours * chance_of_each < BY_CHANCE:
+                    return True
+        return False
 
 
 def _rounds_to(value: float, written: str) -> bool:
     """Whether a number was written as this value, exactly or to three digits or more."""
     error = abs(float(written) - value)
-    return bool(
-        error <= 1e-12 * abs(value) or ("." in written and len(_digits(written)) > 2 and error <= _last_place(written))
-    )
+    may_be_rounded = "." in written and len(_digits(written)) > 2
+    return bool(error <= FLOAT_ERROR * abs(value) or (may_be_rounded and error <= _last_place(written)))
 
 
 def _last_place(written: str) -> float:
     """One unit in a number's last digit, but no less than rounding error."""
     mantissa, _, exponent = written.lower().partition("e")
     with suppress(OverflowError):
-        return max(10.0 ** (int(exponent or 0) - len(mantissa.partition(".")[2])), 1e-12 * abs(float(written)))
+        return max(10.0 ** (int(exponent or 0) - len(mantissa.partition(".")[2])), FLOAT_ERROR * abs(float(written)))
     return 0.0
 
 
 def _digits(written: str) -> str:
+    """A written number's significant digits."""
     return re.sub(r"[eE].*|\D", "", written).lstrip("0")
 
 
 def _bare(code: str) -> str:
+    """Code without its spaces or the comments that end its lines, and with one kind of quote."""
     return re.sub(r"\s+", "", re.sub(r"[ \t]#[^\n]*", "", code)).replace("'", '"')
 
 
 def _letters(prose: str) -> str:
+    """Prose as only its letters and digits, in lower case."""
     return re.sub(r"[\W_]+", "", prose).lower()

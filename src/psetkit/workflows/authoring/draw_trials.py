@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain
 
+from psetkit.checks.comparison.evidence import numbers_in
 from psetkit.checks.values import Value
 from psetkit.grading.cells import reference_cells, working_cells
 from psetkit.grading.excerpts import sections_using
 from psetkit.grading.reference import Reference
-from psetkit.grading.solution_signs import values_in
 from psetkit.notebooks.generated_cells import SELF_CHECK_CELL
 from psetkit.notebooks.masters import Assignment, Master, Role
 from psetkit.notebooks.parameters.values import numbers_of
@@ -100,7 +100,7 @@ def misquoted_results(assignment: Assignment, reference: Reference) -> Iterator[
     for check in reference.master.checks:
         if given and isinstance(check, Value) and check.expression in given.values:
             declared = list(numbers_of(given.values[check.expression]))
-            solved = values_in(reference.key.of(check)[0].get("value"))
+            solved = numbers_in(reference.key.of(check)[0].get("value"))
             pairs = zip(declared, solved, strict=False)
             agree = all(math.isclose(*pair, rel_tol=AGREEMENT, abs_tol=1e-12) for pair in pairs)
             if solved and not (agree and len(declared) == len(solved)):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from psetkit.checks.calls import Calls
 from psetkit.checks.compared import Compared
+from psetkit.checks.comparison.evidence import numbers_in
 from psetkit.grading.answer_values import AnswerValues
 from psetkit.grading.given_away import is_given_away, shown_text
 from psetkit.grading.key import Key
@@ -16,7 +17,6 @@ from psetkit.grading.solution_signs import (
     hidden_prose,
     shows,
     tested_names,
-    values_in,
 )
 from psetkit.notebooks.code import analyse, squeezed
 from psetkit.notebooks.masters import Master, MasterCell, Role
@@ -31,12 +31,12 @@ def leaks(master: Master, key: Key, *, is_plain: bool = False) -> Iterator[str]:
         if not is_plain or is_given_away(cell, master, master):
             yield f"cell {cell.name}: the release shows `{secret}`, which is meant to be hidden."
     for cell in master.cells:
-        if cell.is_code and not cell.id.startswith("psetkit-") and (stray := _MEANT_FOR_STAFF.search(cell.released)):
+        if cell.is_code and not cell.is_generated and (stray := _MEANT_FOR_STAFF.search(cell.released)):
             yield f"cell {cell.name or cell.id}: the release shows `{stray[0].strip()[:70]}`, meant for staff."
     numbers = list(map(float, decimals_in(shown)))
     for check in master.checks:
         if isinstance(check, Compared) and not isinstance(check, Calls) and not check.stated:
-            values = values_in(key.of(check)[0].get("value"))
+            values = numbers_in(key.of(check)[0].get("value"))
             for value in values if len(values) <= MOST_VALUES else ():
                 if value % 1 and any(check.agree(number, abs(value)) for number in numbers):
                     yield (

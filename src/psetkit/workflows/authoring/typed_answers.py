@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from psetkit.checks.base import Check, Evidence
+from psetkit.checks.comparison.evidence import numbers_in
 from psetkit.checks.formulas import Formula
 from psetkit.checks.values import Value
 from psetkit.grading.reference import Reference
-from psetkit.grading.solution_signs import values_in
 
 
 @dataclass(frozen=True)
@@ -60,5 +60,5 @@ def typed_answers(references: Sequence[Reference]) -> TypedAnswers:
         for check in (each for each in master.checks if each.points and isinstance(each, Value | Formula)):
             evidence = reference.key.of(check)[0]
             place = f"{master.path_of(master.test_of(check))}/{check.place_in_test}"
-            answers[place] = _TypedAnswer(check, evidence, values_in(evidence.get("value")))
+            answers[place] = _TypedAnswer(check, evidence, numbers_in(evidence.get("value")))
     return TypedAnswers(answers)
