@@ -1,4 +1,4 @@
-"""The check of a sample: its distribution, and how it was drawn. docs/checks.md derives the bounds."""
+"""The check of a sample: its distribution, and how it was drawn. docs/checks.md lists what fails it."""
 
 import math
 from collections.abc import Sequence
