@@ -121,7 +121,7 @@ class ByFunction(Check):
         """The value that an expression gave. Raises Unreadable, with the reason, if it gave none."""
         return unpack(given_value(evidence, names_in(expression)))
 
-    def own_values(self, evidence: list[Evidence], read: Callable[[str, Any], Any]) -> dict[str, Any]:
+    def own_values(self, evidence: list[Evidence], read: Callable[[str, Any], object]) -> dict[str, object]:
         """The student's values of the names in `own`, as `read` gives them."""
         values = {}
         for name, each in zip(self.own, evidence[1:], strict=False):
@@ -133,7 +133,7 @@ class ByFunction(Check):
             raise Unreadable("could not be read")
         return values
 
-    def reference_values(self, key: list[Evidence]) -> dict[str, Any]:
+    def reference_values(self, key: list[Evidence]) -> dict[str, object]:
         """The reference's values of the parameters that are not in `own`."""
         replies = key[len(self.probes()) :]
         return {probe.expression: unpack(each["value"]) for probe, each in zip(self.key_probes(), replies, strict=True)}

@@ -106,7 +106,7 @@ class Check(ABC):
         return self.label or f"`{self.expression}`"
 
     @property
-    def rules(self) -> dict[str, Any]:
+    def rules(self) -> dict[str, object]:
         """What the functions that its expression calls must not do. Empty if there is no such rule."""
         rules = {"keeps_arguments": self.keeps_arguments, "without": list(self.without)}
         return {name: rule for name, rule in rules.items() if rule}

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from .base import Check, CheckError, Evidence, Probe, key_value, names_in
 from .compared import Compared
@@ -167,7 +166,7 @@ def _case_name(case: HiddenCase, number: int) -> str:
     return f"in hidden scenario {number}" if isinstance(case, str) else f"on hidden input {number}"
 
 
-def example_form(cases: Sequence[HiddenCase], example: HiddenCase | None, rules: dict[str, Any]) -> Form:
+def example_form(cases: Sequence[HiddenCase], example: HiddenCase | None, rules: dict[str, object]) -> Form:
     """What the self-check is told of the visible case. A scenario may be about an object that cannot be called."""
     form: Form = {} if all(isinstance(case, str) for case in cases) else {"function": True}
     if isinstance(example, str):

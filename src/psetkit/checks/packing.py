@@ -64,10 +64,10 @@ class _Packer:
             return self._list(value, depth)
         return _single(value)
 
-    def _each(self, values: Iterable[object], depth: int) -> list[Any]:
+    def _each(self, values: Iterable[object], depth: int) -> list[Data]:
         return [self.pack(each, depth + 1) for each in values]
 
-    def _list(self, values: Any, depth: int) -> list[Any]:
+    def _list(self, values: Any, depth: int) -> list[Data]:
         _require_room(len(values), self._room)
         array = None
         with suppress(ValueError, TypeError):
@@ -76,7 +76,7 @@ class _Packer:
             return ["long list", self._array(array, depth)]
         return ["list", self._each(values, depth)]
 
-    def _array(self, array: Any, depth: int) -> list[Any]:
+    def _array(self, array: Any, depth: int) -> list[Data]:
         _require_room(array.size, self._room)
         if np.ma.is_masked(array):
             array = array.astype(float).filled(np.nan)
@@ -86,14 +86,14 @@ class _Packer:
         self._take(array.size)
         return ["array", list(array.shape), array.dtype.str, base64.b64encode(array.tobytes()).decode()]
 
-    def _labelled(self, value: Any, depth: int) -> list[Any]:
+    def _labelled(self, value: Any, depth: int) -> list[Data]:
         index = self._index(value.index, depth)
         if value.ndim == 1:
             return ["series", self._array(value.to_numpy(), depth), index, self.pack(value.name, depth + 1)]
         columns = [self._array(column.to_numpy(), depth) for _, column in value.items()]
         return ["table", columns, index, self._index(value.columns, depth)]
 
-    def _index(self, index: Any, depth: int) -> list[Any]:
+    def _index(self, index: Any, depth: int) -> list[Data]:
         if type(index).__name__ == "RangeIndex" and (index.start, index.step, index.name) == (0, 1, None):
             return ["positions", len(index)]
         levels = [self._array(index.get_level_values(level).to_numpy(), depth) for level in range(index.nlevels)]
@@ -145,7 +145,7 @@ def _single(value: Any) -> Data:
     raise Unreadable(NOT_DATA, f"holds a {type(value).__name__}, which cannot leave the sandbox")
 
 
-def unpack(data: Any) -> Any:
+def unpack(data: Data) -> Any:
     """A fresh copy of the value. The data may be forged."""
     try:
         return _unpacked(data)

@@ -37,7 +37,7 @@ WATCHERS: dict[str, Callable[..., Any]] = {"raised": raised_by, "printed": print
 
 
 def take_evidence(
-    probe: Probe, namespace: dict[str, Any], on_error: Callable[[BaseException], None] = lambda _: None
+    probe: Probe, namespace: dict[str, object], on_error: Callable[[BaseException], None] = lambda _: None
 ) -> Evidence:
     """What a probe finds among these variables, or why it finds nothing. `on_error` is shown what it raises."""
     for name in names_in(probe.expression):

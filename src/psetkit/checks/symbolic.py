@@ -21,7 +21,7 @@ SYMPY_NAMES |= {"Gamma": "gamma", "Beta": "beta"}
 """The operations that SymPy calls something else."""
 
 
-def formula(text: object, /, **meanings: Any) -> Any:
+def formula(text: object, /, **meanings: object) -> Any:
     """A formula as a SymPy expression in real symbols, with all the named symbols replaced at once.
 
     A meaning is a number, a formula's text or a SymPy expression. `lambda_=` stands for `lambda`.
@@ -33,7 +33,7 @@ def formula(text: object, /, **meanings: Any) -> Any:
 
 
 @np.errstate(all="ignore")
-def evaluate(formula: Any, /, **values: Any) -> Any:
+def evaluate(formula: Any, /, **values: object) -> Any:
     """A formula's value, in the shape to which all of `values` broadcast, whether or not it uses them."""
     arrays = {name: np.asarray(value, dtype=float) for name, value in _by_symbol(values).items()}
     tree, symbols = _read(formula, arrays)
@@ -42,7 +42,7 @@ def evaluate(formula: Any, /, **values: Any) -> Any:
     return evaluate_tree(tree, {name: Values(array) for name, array in arrays.items()}).numbers.copy()[()]
 
 
-def _by_symbol(arguments: Mapping[str, Any]) -> dict[str, Any]:
+def _by_symbol(arguments: Mapping[str, object]) -> dict[str, object]:
     return {"lambda" if name == "lambda_" else name: value for name, value in arguments.items()}
 
 

@@ -68,7 +68,7 @@ class Table(Compared):
                 self._match(right, right).columns()
         return right
 
-    def _wanted(self, right: Data) -> Sequence[Any]:
+    def _wanted(self, right: Data) -> Sequence[object]:
         """The labels of the columns that are judged."""
         return self.columns or [each.label for each in read_table(right) if not (each.in_index or each.label is None)]
 

@@ -23,7 +23,7 @@ _CHANGES: dict[str, Callable[[Array], Array]] = {
 KINDS = (*_CHANGES, "relabelled")
 
 
-def spoil(namespace: dict[str, Any], name: str, kind: str) -> bool:
+def spoil(namespace: dict[str, object], name: str, kind: str) -> bool:
     """Make a notebook's variable wrong. Returns whether it is data that has changed, which a function never is."""
     right = namespace[name]
     namespace[name] = spoilt(right, kind)

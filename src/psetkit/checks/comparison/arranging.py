@@ -59,7 +59,7 @@ def counts_from_zero(labels: list[Any]) -> bool:
     return all(type(label) is int for label in labels) and sorted(labels) == list(range(len(labels)))
 
 
-def in_sequence(size: int, found: Data) -> list[Any]:
+def in_sequence(size: int, found: Data) -> list[Data]:
     """The entries of what should be a sequence of that size. Spare axes of length one are forgiven."""
     items = items_of(found)
     if items is None and size != 1:
@@ -157,14 +157,14 @@ def _labellings(found: Data, levels: list[Column], needs_labels: bool) -> Iterat
         yield [level.cells for level in _levels({"labels": labels})], values
 
 
-def _in_order(theirs: list[Column], ours: list[Column]) -> list[list[Any]]:
+def _in_order(theirs: list[Column], ours: list[Column]) -> list[list[Data]]:
     """The student's levels in the order of the reference's, where their names tell."""
     named = [column for level in ours if (column := find_column(theirs, level.label))]
     is_complete = len({id(column) for column in named}) == len(ours) == len(theirs)
     return [column.cells for column in (named if is_complete else theirs)]
 
 
-def _are_pairs(items: list[Any], values: list[Any]) -> bool:
+def _are_pairs(items: list[Data], values: list[Data]) -> bool:
     """Whether the entries are pairs of a label and a value, as `most_common` gives."""
     are_single = all(items_of(value) is None for value in values)
     return bool(items) and are_single and all(isinstance(item, list) and len(item) == 2 for item in items)

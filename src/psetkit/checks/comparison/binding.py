@@ -24,7 +24,7 @@ from .evidence import (
 from .table_matching import WRONG_ROW_COUNT, TableMatch
 
 
-def bindable(expected: Data, found: Data, criteria: Criteria, shape: Sequence[int | None] | None) -> Any:
+def bindable(expected: Data, found: Data, criteria: Criteria, shape: Sequence[int | None] | None) -> Data:
     """Numbers, text or nested lists of them, in the reference's order; for a table, a dict of columns.
 
     Returns None or raises Unreadable if the answer is not such data, or is of another kind than the reference's.
@@ -63,7 +63,7 @@ def bindable_columns(names: Sequence[Any], match: TableMatch) -> dict[str, Any] 
     return columns if len(set(map(len, columns.values()))) == 1 else None
 
 
-def in_order(expected: Data, found: Data, criteria: Criteria) -> Any:
+def in_order(expected: Data, found: Data, criteria: Criteria) -> Data:
     """Well-formed data as nested lists in the reference's order. Raises Unreadable if the labels do not allow that."""
     if items_of(expected) is None:
         # A table with one column stands for a Series.
@@ -78,6 +78,6 @@ def in_order(expected: Data, found: Data, criteria: Criteria) -> Any:
     return [in_order(ours, theirs, inner) for ours, theirs in zip(items_of(expected) or (), items, strict=True)]
 
 
-def _kinds(values: list[Any]) -> set[str]:
+def _kinds(values: list[Data]) -> set[str]:
     """The kinds of single value that they hold, where NaN is None."""
     return {"None" if is_missing(each) else kind_of(each) for each in singles_in(values)}

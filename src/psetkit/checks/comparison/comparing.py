@@ -89,7 +89,7 @@ def arrange(expected: Data, found: Data, criteria: Criteria) -> Arranged:
     return Arranged(items, without_labels_fault(criteria) if is_labelled(expected) else None)
 
 
-def compare_entries(expected: list[Any], found: list[Any], criteria: Criteria) -> Fault | None:
+def compare_entries(expected: list[Data], found: list[Data], criteria: Criteria) -> Fault | None:
     """The fault in a list of entries that are already in the reference's order."""
     if are_numbers(expected) and are_numbers(found):
         ours, theirs = np.array(expected, dtype=float), np.array(found, dtype=float)
@@ -140,7 +140,7 @@ def _compare(expected: Data, found: Data, criteria: Criteria) -> Fault | None:
     return fault
 
 
-def _compare_single(expected: Any, found: Any, criteria: Criteria) -> Fault | None:
+def _compare_single(expected: Data, found: Data, criteria: Criteria) -> Fault | None:
     """Compare with a reference that is one value. A collection of just one passes for that one."""
     while (items := items_of(found)) is not None:
         if len(items) != 1:
@@ -183,7 +183,7 @@ def _single_fault(expected: Data, found: Data, criteria: Criteria) -> Fault:
     return Fault(f"is {'NaN' if found != found else kind_of(found)}, not {kind_of(expected)}", of_form=True)
 
 
-def _integers_fault(expected: list[Any], found: list[Any], criteria: Criteria) -> Fault | None:
+def _integers_fault(expected: list[Data], found: list[Data], criteria: Criteria) -> Fault | None:
     """The fault in integers that differ, though as floats they may be equal."""
     if int not in set(map(type, expected)):
         return None
@@ -248,7 +248,7 @@ def _read_like(expected: Data, found: Data, missing: bool = False) -> Array:
         raise Unreadable(str(problem).replace("not a number", f"not {wanted}")) from None
 
 
-def _is_sorted_alike(values: list[Any], as_given: list[Any], criteria: Criteria) -> bool:
+def _is_sorted_alike(values: list[Data], as_given: list[Data], criteria: Criteria) -> bool:
     """Whether the reference is sorted by its values, and the student's order differs only among ties."""
     numbers = as_numbers(values)
     if numbers is None or numbers.ndim != 1 or not (np.all(np.diff(numbers) >= 0) or np.all(np.diff(numbers) <= 0)):

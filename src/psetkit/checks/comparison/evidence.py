@@ -42,7 +42,7 @@ def require_well_formed(data: object) -> None:
 
 
 def _is_well_formed(data: object, depth: int) -> bool:
-    def are(items: list[Any]) -> bool:
+    def are(items: list[Data]) -> bool:
         return all(type(item) is float or _is_well_formed(item, depth + 1) for item in items)
 
     if depth > 2 * DEEPEST:
@@ -75,7 +75,7 @@ def _is_well_formed(data: object, depth: int) -> bool:
     return False
 
 
-def _fits_levels(index: list[Any], names: list[Any]) -> bool:
+def _fits_levels(index: list[Data], names: list[Data]) -> bool:
     """Whether each label of an index has as many levels as there are names."""
     return len(names) == 1 or (bool(names) and all(isinstance(row, list) and len(row) == len(names) for row in index))
 
@@ -98,7 +98,7 @@ def is_number(data: object) -> bool:
     return isinstance(data, int | float | None)
 
 
-def are_numbers(items: list[Any]) -> bool:
+def are_numbers(items: list[Data]) -> bool:
     """Whether each is a number or a missing value."""
     return set(map(type, items)) <= {float, int, bool, type(None)}
 
@@ -128,7 +128,7 @@ def dicts_in(data: Data) -> Iterator[Compound]:
             yield from dicts_in(item)
 
 
-def singles_in(data: Data) -> Iterator[Any]:
+def singles_in(data: Data) -> Iterator[Data]:
     """The single values that it is or holds."""
     items = items_of(data)
     if items is None:
@@ -180,14 +180,14 @@ def uniform_array(data: Data) -> Array | None:
     return array if np.all(np.abs(array, dtype=float) < EXACT_INTEGERS) else None
 
 
-def as_complex(items: list[Any]) -> Array | None:
+def as_complex(items: list[Data]) -> Array | None:
     """A flat list of numbers, real or not, as a complex array. None if it holds anything else."""
     if not all(has(each, "complex") or isinstance(each, int | float) for each in items):
         return None
     return np.array([complex(*each["complex"]) if has(each, "complex") else each for each in items], dtype=complex)
 
 
-def without_labels(data: Data) -> Any:
+def without_labels(data: Data) -> Data:
     """The data as nested lists."""
     items = items_of(data)
     return data if items is None else [item if is_number(item) else without_labels(item) for item in items]

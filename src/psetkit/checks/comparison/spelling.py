@@ -38,7 +38,7 @@ def token(data: Any) -> Hashable:
 
 
 def spellings(
-    expected: list[Any], found: list[Any], criteria: Criteria, *, as_labels: bool
+    expected: list[Data], found: list[Data], criteria: Criteria, *, as_labels: bool
 ) -> Iterator[tuple[Tokens, Tokens]]:
     """Both lists as tokens, in each way that the criteria allow."""
     yield list(map(token, expected)), list(map(token, found))
@@ -58,14 +58,14 @@ def spellings(
 
 
 def shared_spelling(
-    expected: list[Any], found: list[Any], criteria: Criteria, *, as_labels: bool
+    expected: list[Data], found: list[Data], criteria: Criteria, *, as_labels: bool
 ) -> tuple[Tokens, Tokens] | None:
     """Both lists as tokens, if in some spelling they hold the same ones."""
     ways = spellings(expected, found, criteria, as_labels=as_labels)
     return next(((ours, theirs) for ours, theirs in ways if Counter(ours) == Counter(theirs)), None)
 
 
-def places_of(expected: list[list[Any]], found: list[list[Any]], criteria: Criteria) -> list[int] | None:
+def places_of(expected: list[list[Data]], found: list[list[Data]], criteria: Criteria) -> list[int] | None:
     """Where each of the reference's labels is among the student's, if they are the same. Each is given by level."""
     if len(expected) != len(found):
         return None
@@ -83,13 +83,13 @@ def places_of(expected: list[list[Any]], found: list[list[Any]], criteria: Crite
     return [places[label].pop() for label in wanted]
 
 
-def are_distinct(levels: list[list[Any]]) -> bool:
+def are_distinct(levels: list[list[Data]]) -> bool:
     """Whether no two rows have the same labels, which are given by level."""
     rows = list(zip(*(map(token, level) for level in levels), strict=True))
     return len(set(rows)) == len(rows)
 
 
-def _loose(items: list[Any], expected: list[Any], criteria: Criteria, as_labels: bool) -> Tokens:
+def _loose(items: list[Data], expected: list[Data], criteria: Criteria, as_labels: bool) -> Tokens:
     """Text in any letter case, unless that tells two of the reference's apart. As a label, "7" is 7."""
 
     def spell(text: str) -> Hashable:

@@ -50,7 +50,7 @@ class TableMatch:
     """Two tables side by side. Raises Unreadable if either is no table, or the student's lacks a key."""
 
     def __init__(
-        self, expected: Data, found: Data, wanted: Sequence[Any] | None, criteria: Criteria, compare: CompareCells
+        self, expected: Data, found: Data, wanted: Sequence[object] | None, criteria: Criteria, compare: CompareCells
     ):
         self.criteria, self.compare, self.is_whole = criteria, compare, wanted is None
         self.ours, self.theirs = read_table(expected), read_table(found)
@@ -83,14 +83,14 @@ class TableMatch:
             for place, column in enumerate(self.found)
         ]
 
-    def _in_reference(self, label: object, rivals: Sequence[Any] = ()) -> Column:
+    def _in_reference(self, label: object, rivals: Sequence[object] = ()) -> Column:
         """The reference's column of that name. Raises CheckError if it has none."""
         if column := find_column(self.ours, label, rivals):
             return column
         names = [column_name(each.label) for each in self.ours if each.label is not None]
         raise CheckError(f"the reference's table has no column `{column_name(label)}`, only {', '.join(names)[:200]}")
 
-    def _counterpart(self, column: Column, wanted: Sequence[Any] = ()) -> Column | None:
+    def _counterpart(self, column: Column, wanted: Sequence[object] = ()) -> Column | None:
         """The student's column, or level of their index, that stands for one of the reference's."""
         rivals = [*wanted, *(each.label for each in self.ours)]
         if column.label is not None and (found := find_column(self.theirs, column.label, rivals)):
@@ -128,7 +128,7 @@ class TableMatch:
         levels = [column for column in spare if column.in_index and not is_row_numbers(column)]
         return levels if len(levels) == len(self.index) else None
 
-    def _match(self, pairs: list[tuple[list[Any], list[Any]]]) -> list[MatchedColumn]:
+    def _match(self, pairs: list[tuple[list[Data], list[Data]]]) -> list[MatchedColumn]:
         """Pair the rows, and then compare each pair of the reference's cells and the student's."""
         places, fault = self._places_by_key() if self.criteria.key else self._places_by_index()
         if fault and not fault.unsure:
@@ -194,7 +194,7 @@ class TableMatch:
     def _is_all_numbers(self) -> bool:
         return all(is_number(cell) for column in self.expected for cell in column.cells)
 
-    def _places_by_values(self, pairs: list[tuple[list[Any], list[Any]]]) -> tuple[list[int], Fault | None]:
+    def _places_by_values(self, pairs: list[tuple[list[Data], list[Data]]]) -> tuple[list[int], Fault | None]:
         """The pairing of rows under which most columns are right."""
 
         def right_under(places: list[int]) -> int:

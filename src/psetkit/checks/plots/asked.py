@@ -80,7 +80,7 @@ def _categories(labels: list[Any]) -> Compound:
     return {"labels": list(map(str, labels)), "places": list(map(_place, labels))}
 
 
-def _place(label: Any) -> float | None:
+def _place(label: object) -> float | None:
     """Where a label stands on a numeric axis, with a date in years. None for text."""
     label = getattr(label, "start_time", label)
     if isinstance(label, datetime.date | np.datetime64):
