@@ -131,6 +131,11 @@ def test_the_self_check_and_the_judge_agree_on_the_example(gives, options, right
             assert try_example("f", check.form()["f"], {"f": lambda result=result: result})[1].startswith("is right")
 
 
+@pytest.mark.parametrize("gives", [(12.4, 15.5), (3,), [(1, 2), ()]])
+def test_a_stated_result_is_shown_as_python_writes_it(gives):
+    assert declare("calls", cases=[(1,)], example=(2,), gives=gives).form()["f"]["gives"] == repr(gives)
+
+
 def test_an_example_with_no_stated_result_is_not_called_right():
     form = declare("calls", cases=[(1,)], example=(2,)).form()["f"]
     _, said = try_example("f", form, {"f": abs})

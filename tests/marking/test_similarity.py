@@ -99,7 +99,6 @@ def test_what_was_supplied_is_left_out():
 def test_blanks_and_pictures_are_like_nothing(texts):
     similarity = Similarity(prose(*texts))
     assert similarity.order() == list(range(len(texts)))
-    assert similarity.pairs() == []
     assert all(similarity.nearest(each, range(len(texts))) is None for each in range(len(texts)))
 
 
@@ -122,4 +121,3 @@ def test_every_way_of_asking_agrees(monkeypatch):
         assert 0 <= value == backwards.between(other, one) <= 1
         assert (other in neighbours[one]) == (value >= 0.75)
         assert (value > 0) == bool(phrases(answers[one]) & phrases(answers[other]))
-    assert all(value == similarity.between(one, other) for one, other, value in similarity.pairs())

@@ -12,7 +12,7 @@ import numpy as np
 from .base import Check, CheckError, Evidence, Probe, given_value, in_reference, key_value, names_in
 from .misses import brief
 from .packing import NOT_DATA, unpack
-from .reading import Array, Form, Unreadable, read_large
+from .reading import Array, Data, Form, Unreadable, read_large
 from .values import Range
 from .verdicts import Miss, Verdict
 
@@ -92,7 +92,7 @@ class ByFunction(Check):
     def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
         return Miss(_shown(key[0]), _shown(evidence[0]))
 
-    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Data:
         try:
             return None if self.shape is None else self.numbers(evidence, key).tolist()
         except Unreadable:

@@ -13,7 +13,7 @@ from typing import Any
 
 from .forbidden import USES_FORBIDDEN
 from .misses import brief
-from .reading import Form, Unreadable
+from .reading import Data, Form, Unreadable
 from .reasons import error_name, fault_of_form, limit_met
 from .scenarios import LIBRARY_NAMES
 from .sentences import sentence as sentence
@@ -40,8 +40,8 @@ class Probe:
 
     expression: str
     reader: str = "plain"
-    options: dict[str, Any] = field(default_factory=dict, hash=False)
-    rules: dict[str, Any] = field(default_factory=dict, hash=False)
+    options: dict[str, object] = field(default_factory=dict, hash=False)
+    rules: dict[str, object] = field(default_factory=dict, hash=False)
     """What the functions that the expression calls must not do. See `call_rules`."""
 
     @property
@@ -143,7 +143,7 @@ class Check(ABC):
         """Whether a student's wrong answer is the same one that a named slip gives."""
         return evidence == slip
 
-    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Data:
         """The answer as data from which the reference can work its later steps; None if it is not such data.
 
         That is a number or text, nested lists of them, or for a table a dict of columns.

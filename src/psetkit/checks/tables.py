@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 from .base import CheckError, Evidence, in_reference, key_value
 from .compared import Compared
@@ -21,7 +20,7 @@ from .verdicts import Miss, Verdict
 class Table(Compared):
     """`check.table`: a part for each of `columns`, or else one for the whole table."""
 
-    columns: Sequence[Any] | None = None
+    columns: Sequence[object] | None = None
     rows: int | None = None
 
     def __post_init__(self) -> None:
@@ -95,7 +94,7 @@ class Table(Compared):
                     return self.miss_between(*({"value": each} for each in cells))
         return super().miss(place, evidence, key)
 
-    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Data:
         right = key_value(key[0], self.title)
         if isinstance(right, list) or has(right, "name"):
             return None  # A list of rows, or a Series, has no columns to replace.

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -148,7 +147,7 @@ class Value(Compared):
             right, found = right[place], found[place]
         return self.miss_between({"value": found}, {"value": right})
 
-    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Data:
         right = key_value(key[0], self.title)
         try:
             return bindable(right, self.given(evidence[0]), self._criteria_for(right), self.shape)

@@ -67,10 +67,6 @@ class Similarity(Generic[Id]):
             return None
         return self._ids[places[row.argmax()]], float(row.max())
 
-    def pairs(self) -> list[tuple[Id, Id, float]]:
-        """Each answer paired with the few that are most like it, the most similar pairs first."""
-        return [(self._ids[one], self._ids[other], similarity) for one, other, similarity in self._links]
-
     def neighbours(self, at_least: float) -> Iterator[tuple[Id, list[Id]]]:
         """Each answer, with all the others that are at least so similar to it."""
         for places, rows in self._blocks():

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from .pairing import SharedColumn, TooAlike, pair_rows, shared_column
 from .spelling import are_distinct, places_of
 from .tolerance import EXACT
 
-CompareCells = Callable[[list[Any], list[Any], Criteria], Fault | None]
+CompareCells = Callable[[list[Data], list[Data], Criteria], Fault | None]
 MOST_SEEDS = 3
 """How many columns are tried as the one that tells the rows apart."""
 LEFT_BY_RESET_INDEX = ("index", "level_0")
@@ -42,7 +41,7 @@ class MatchedColumn:
     """What became of one of the columns that were asked for."""
 
     fault: Fault | None
-    cells: list[Any] | None = None
+    cells: list[Data] | None = None
     """The student's, in the reference's order of rows as far as that can be told."""
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from psetkit.errors import did_you_mean
 from psetkit.notebooks.parameters.declarations import Given
 from psetkit.notebooks.parameters.declaring import Parameters
-from psetkit.notebooks.parameters.prose import PLACEHOLDER, as_operand, fill_prose, names_in
+from psetkit.notebooks.parameters.prose import PLACEHOLDER, as_operand, fill_prose, placeholder_names
 from psetkit.notebooks.parameters.values import ParameterError, Value, in_f_string, is_negative
 
 # Not Python's tokenizer, which stops at IPython's own lines, and reads an f-string in one way before 3.12 and in
@@ -29,7 +29,7 @@ def reference_to(given: Given) -> re.Pattern[str]:
 def names_used(source: str, given: Given) -> set[str]:
     """The parameters that code uses, in its comments and docstrings too."""
     prose = [found["comment"] or found["lines"] or "" for found in COMMENT_OR_STRING.finditer(source)]
-    return set(reference_to(given).findall(source)) | names_in("\n".join(prose))
+    return set(reference_to(given).findall(source)) | placeholder_names("\n".join(prose))
 
 
 def fill_code(source: str, given: Given) -> str:

@@ -14,7 +14,7 @@ from psetkit.notebooks.cell_kinds import points_of
 from psetkit.notebooks.declared_checks import declared_checks
 from psetkit.notebooks.parameters.code import fill_code, names_used
 from psetkit.notebooks.parameters.declarations import Given, Numbers, is_declaration
-from psetkit.notebooks.parameters.prose import fill_prose, names_in
+from psetkit.notebooks.parameters.prose import fill_prose, placeholder_names
 from psetkit.notebooks.parameters.values import ParameterError, Value
 from psetkit.notebooks.preprocessors import FORM, SIMULATED, Resources
 from psetkit.notebooks.regions import (
@@ -97,7 +97,7 @@ def _hidden_values_shown(
     """Each place where students would see a hidden value, with its name."""
 
     def hidden_in(text: str, *, is_code: bool) -> list[str]:
-        return sorted(given.hidden & (names_used(text, given) if is_code else names_in(text)))
+        return sorted(given.hidden & (names_used(text, given) if is_code else placeholder_names(text)))
 
     released = template
     for region in (RUBRIC, VARIANTS, WORKING, markers.hidden_tests, markers.mark_scheme):

@@ -23,7 +23,7 @@ _SPACING = re.compile(r"(\s|\\[,;! ]|~)+$")
 _POWER = re.compile(r"\s*(\^|\*\*|[²³])")
 
 
-def names_in(text: str) -> set[str]:
+def placeholder_names(text: str) -> set[str]:
     """The names that a text's placeholders use."""
     return {name for found in PLACEHOLDER.finditer(text) for name in _names(found["expression"])}
 

@@ -16,7 +16,7 @@ from psetkit.grading.grader import Grader
 from psetkit.notebooks.masters import Assignment, Master, MasterCell, Role
 from psetkit.notebooks.parameters.code import names_used
 from psetkit.notebooks.parameters.declarations import Numbers
-from psetkit.notebooks.parameters.prose import names_in
+from psetkit.notebooks.parameters.prose import placeholder_names
 from psetkit.notebooks.parameters.typed import Typed, Where, fixed_in, typed_in
 from psetkit.notebooks.parameters.uses import derived_from
 from psetkit.notebooks.parameters.values import numbers_of
@@ -104,7 +104,7 @@ def _declared(master: Master, own: Assignment, others: Sequence[Numbers], declar
     assert own.numbers
     given = own.numbers.given[master.name]
     uses = {
-        cell.id: names_used(text, given) if cell.is_code else names_in(text)
+        cell.id: names_used(text, given) if cell.is_code else placeholder_names(text)
         for cell in master.cells
         if (text := master.templates.get(cell.id))
     }
