@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 from browser import marking_server
-from building import Scratch, answer, judged, notebook, text, write
+from building import Scratch, answer, code, judged, notebook, text, write
 from otter_masters import case, question
 from pages import PAGES, PATHS, command_blocks
 from terminal import Terminal
@@ -49,8 +49,8 @@ def master(prompt="Set `alpha_post`.", value="3"):
 
 def write_download(course, path, work):
     with zipfile.ZipFile(path, "w") as download:
-        for student, code in work.items():
-            handed_in = write(course.root.parent / "handed-in.ipynb", code)
+        for student, filled in work.items():
+            handed_in = write(course.root.parent / "handed-in.ipynb", filled)
             download.write(handed_in, f"{student}/hw3.ipynb")
 
 
@@ -104,6 +104,13 @@ def hand_in_ps1(course, command):
     other.submit("sone", other.released())
 
 
+def add_hw2_with_forms(course, command):
+    declaration = "from psetkit import Parameters\n\ngiven = Parameters()\ngiven.vary('count', 23, between=(20, 90))"
+    cells = [code(declaration), *master("Set `alpha_post` to twice {{count}}.", "2 * given.count")]
+    write(course.root / "source/hw2/hw2.ipynb", notebook(cells))
+    write(course.root / "course_config.py", SETTINGS + 'ASSIGNMENTS["hw2"] = {"forms": 2}\n')
+
+
 PREPARATIONS = {
     r"--correction|--new-problem": replace_the_problem,
     r"remedy .*--accept": hand_in_a_wrong_value,
@@ -111,6 +118,7 @@ PREPARATIONS = {
     r"--from-otter": write_otter_masters,
     r"--earlier|--restore": write_archives,
     r"grade ps1": hand_in_ps1,
+    r"release hw2": add_hw2_with_forms,
 }
 """What must have happened, for a command that matches to make sense."""
 
