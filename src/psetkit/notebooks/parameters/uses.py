@@ -10,7 +10,7 @@ from psetkit.notebooks.parameters.declarations import Given
 
 
 @dataclass
-class Derived:
+class Dependants:
     """What a declaration works out from one parameter."""
 
     names: set[str]
@@ -19,9 +19,9 @@ class Derived:
     """The simulated data."""
 
 
-def derived_from(name: str, declaration: str, given: Given) -> Derived:
+def derived_from(name: str, declaration: str, given: Given) -> Dependants:
     """All that the statements which use a parameter declare, however indirectly they use it."""
-    derived = Derived({name})
+    derived = Dependants({name})
     variables: set[str] = set()
     for statement in analyse(declaration).statements:
         uses_a_name = derived.names.intersection(reference_to(given).findall(statement.python))
