@@ -4,9 +4,11 @@ import glob
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import tempfile
 import time
+import tracemalloc
 
 import pytest
 from building import write
@@ -66,6 +68,26 @@ def test_a_few_backups_are_kept_and_reach_back(exported):
             os.utime(path, (time.time(), path.stat().st_mtime - 2 * backups.SPACING_SECONDS))
         exported.export()
     assert len(backups.backups(exported.course)) == backups.MOST_BACKUPS
+
+
+def test_a_backup_is_not_held_in_memory(exported):
+    database = exported.root / "gradebook.db"
+    tracemalloc.start()
+    backups.back_up(exported.course, database, "named.db")
+    _, most_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (exported.root / "gradebook-backups/named.db").stat().st_size == database.stat().st_size
+    assert most_bytes < database.stat().st_size / 2
+
+
+def test_a_backup_that_fails_leaves_the_others_and_no_part_of_itself(exported):
+    folder, database = exported.root / "gradebook-backups", exported.root / "gradebook.db"
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    content = database.read_bytes()
+    database.write_bytes(content[:-8192] + b"\xff" * 8192)
+    with pytest.raises(sqlite3.DatabaseError):
+        backups.back_up(exported.course, database)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
 def test_no_command_writes_over_the_courses_own_files(exported):

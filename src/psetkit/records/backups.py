@@ -1,5 +1,6 @@
 """Rolling copies of a gradebook in SQLite."""
 
+import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -14,8 +15,6 @@ BUSY_SECONDS = 60
 MOST_BACKUPS = 5
 SPACING_SECONDS = 3600
 """The newest backup is replaced until it is this much newer than the one before, so that five reach some way back."""
-_USER_VERSION = slice(60, 64)
-"""Where a database's header holds it."""
 
 
 def backups(course: Course) -> list[Path]:
@@ -32,9 +31,16 @@ def back_up(course: Course, database: Path, name: str | None = None) -> None:
     """Add a rolling backup, or one with a `name`, which stays."""
     folder, earlier = course.root / BACKUPS, backups(course)
     write_atomically(folder / ".gitignore", b"*\n")
-    content = copy_of(database)
-    revision = int.from_bytes(content[_USER_VERSION])
-    write_atomically(path := folder / (name or f"gradebook-{datetime.now(UTC):%Y-%m-%d-%H%M%S}-{revision}.db"), content)
+    # Not by way of memory, since a large class's gradebook has hundreds of megabytes.
+    partial = folder / f".{os.urandom(4).hex()}.partial"
+    try:
+        with _copied(database, partial) as copy:
+            (revision,) = copy.execute("PRAGMA user_version").fetchone()
+        partial.replace(path := folder / (name or f"gradebook-{datetime.now(UTC):%Y-%m-%d-%H%M%S}-{revision}.db"))
+    except sqlite3.OperationalError as error:
+        raise OSError(f"The gradebook could not be copied to {folder}: {error}") from None
+    finally:
+        partial.unlink(missing_ok=True)
     if name or path in earlier:
         return
     if len(earlier) > 1 and earlier[-1].stat().st_mtime - earlier[-2].stat().st_mtime < SPACING_SECONDS:
@@ -55,9 +61,18 @@ def locked(database: Path) -> Iterator[Callable[[], None]]:
 
 
 def copy_of(database: Path) -> bytes:
-    """A database's content, by SQLite's own backup: its file alone may lack what is still in its journal."""
-    with closing(sqlite3.connect(database, timeout=BUSY_SECONDS)) as live, closing(sqlite3.connect(":memory:")) as copy:
-        live.backup(copy)
+    """A database's whole content."""
+    with _copied(database, ":memory:") as copy:
+        return copy.serialize()
+
+
+@contextmanager
+def _copied(database: Path, target: Path | str) -> Iterator[sqlite3.Connection]:
+    """Copy a database and check the copy. SQLite must do it: the file alone may lack what is still in its journal."""
+    with closing(sqlite3.connect(target)) as copy:
+        copy.execute("PRAGMA journal_mode = OFF")
+        with closing(sqlite3.connect(database, timeout=BUSY_SECONDS)) as live:
+            live.backup(copy)
         if (verdict := copy.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict)
-        return copy.serialize()
+        yield copy
