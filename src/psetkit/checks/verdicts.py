@@ -21,7 +21,7 @@ class FaultKind(StrEnum):
     NO_FIGURE = "no figure"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Miss:
     """For staff alone: how an answer differs from the key. A class that misses it in one way may be right."""
 
@@ -37,7 +37,7 @@ class Miss:
     """False if nothing is known of the answer, but that it failed."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Verdict:
     """The result of one part of a check. Students read `label`, `reason` and `hint`: no answers in them."""
 

@@ -38,7 +38,7 @@ _BINDING = re.compile(
 _PLAIN_TARGETS = re.compile(r"[\w \t,]*+|[ \t]*+\([\w \t,]*+\)[ \t]*+")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Passage:
     """A cell's text: Markdown with LaTeX, or Python."""
 

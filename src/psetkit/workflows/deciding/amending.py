@@ -59,7 +59,7 @@ def extend(
             chosen = sorted({people.one(typed) for typed in students})
             for student in chosen:
                 people.update(student, Person())
-            before = work_out(connection, course, assignment)
+            before = work_out(connection, course, assignment, chosen[0] if len(chosen) == 1 else None)
             for grade in (before.grades[student] for student in chosen):
                 student = grade.student.id
                 new = replace(Extension(student) if clear else grade.extension, id=0, at=datetime.now(UTC))
@@ -69,6 +69,7 @@ def extend(
                 decide(connection, assignment, [new])
                 if clear and (submission := before.circumstances.submissions.get(student)):
                     mirror.clear_extension(connection, submission.id)
+        del before  # A large class's grades should not be held twice.
         after = class_grades(gradebook, assignment, to_mirror=True)
     return [after.grades[student] for student in chosen]
 
