@@ -140,7 +140,8 @@ def commands(scratch: Path, name: str, size: int) -> None:
     times.append(time("report", assignment))
     times.append(time("archive"))
     cells = floor(sorted(course.root.glob("autograded/*/*/*.ipynb"))[:60]) * size if size >= 30 else "-"
-    row(name, size, *(each.seconds for each in times), cells, graded.megabytes)
+    otherwise = max(each.megabytes for each in times if each is not graded)
+    row(name, size, *(each.seconds for each in times), cells, graded.megabytes, otherwise)
 
 
 def feedback(scratch: Path, name: str, size: int) -> None:
@@ -185,7 +186,7 @@ def main() -> None:
             heading("Seconds", "course", "class", "grade", *peer_columns, "feedback", "nbgrader's", "times faster")
             each(peers, PLAIN_COURSES, 100, sample=options.sample)
         if "commands" in parts:
-            heading("Seconds", "course", "class", *COMMANDS, "cells alone", "MB in grade")
+            heading("Seconds", "course", "class", *COMMANDS, "cells alone", "MB in grade", "most MB otherwise")
             each(commands, [*ASSIGNMENTS, *PLAIN_COURSES], 1, 30, 300, 3000)
         if "feedback" in parts:
             heading("Seconds", "course", "class", "feedback", "nbgrader's", "times faster")
