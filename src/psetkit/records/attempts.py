@@ -247,6 +247,12 @@ class Attempts:
         return participant is None or participant in self.owners(attempt)
 
 
+def save_digests(connection: Connection, attempts: Collection[Attempt]) -> None:
+    """Store these attempts' digests, without writing the whole class's record again."""
+    for attempt in attempts:
+        connection.execute(schema.attempt.update().filter_by(id=attempt.id).values(digest=attempt.digest))
+
+
 def _in_known_order(one: Attempt, other: Attempt) -> bool:
     """Whether times, serial numbers or a replaced entry settle that `one` need not be weighed against `other`."""
     if one.submitted_at and other.submitted_at:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from psetkit.grading.plain_failures import to_compare
 from psetkit.grading.result import Result
 from psetkit.records import fingerprints
-from psetkit.records.attempts import Attempts
+from psetkit.records.attempts import Attempts, save_digests
 from psetkit.records.book import changing, reading
 from psetkit.records.forms import given_forms
 from psetkit.records.gradebook import Gradebook
@@ -173,8 +173,7 @@ class _Batch:
         with changing(self._gradebook, self._name, students=done) as connection:
             write_results(connection, self._name, self.ledger.questions, results)
             tie_loose_marks(connection, self.ledger.questions, dict(results))
-            if len(results) > len(done):
-                self._attempts.save(connection)
+            save_digests(connection, [rival for student in done for rival in self._reader.rivals(student)])
         with self._gradebook.reading() as connection:
             for student, stored in fingerprints.of_results(connection, self._name, done).items():
                 self._last.students[student] = done[student].record.model_copy(update={"stored": stored})
