@@ -22,7 +22,7 @@ _FORKS.set_forkserver_preload(
         "psetkit.workflows.giving_out.exporting",
         "psetkit.web.reports.feedback",
         *FORKED.values(),
-        "sympy",
+        *("sympy", "alembic", "filelock", "rich.progress", "sqlalchemy.dialects.sqlite"),
     ]
 )
 
