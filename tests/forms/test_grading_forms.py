@@ -298,3 +298,16 @@ def test_a_mark_does_not_pass_to_the_same_words_on_another_form(course):
     course.submit("slipped", course.solved(3))
     why = next(each for each in course.grade("--student", "slipped")["slipped"].scores if each.question.name == "why")
     assert why.answer.form == 3 and why.pending
+
+
+def test_every_form_that_a_team_was_given_is_tried(tmp_path):
+    course = Forms(tmp_path, master(), settings=SETTINGS.replace("'forms': 3", "'forms': 4"))
+    write(course.root / "data/d.csv", "77")
+    course.run("release", "--draws", 0)
+    worked_from = {"second": 2, "last": 4}
+    for student, form in worked_from.items():
+        course.submit(student, course.solved(1, a=f"rate = {course.rate(form)}", b="total = rate * seen"))
+    workflows.roster(course.course, write(course.root / "class.csv", "id\n" + "\n".join(worked_from)))
+    with Gradebook(course.course) as gradebook, gradebook.writing() as connection:
+        write_given_forms(connection, "ps", GivenForms({each: [1, 2, 3, 4] for each in worked_from}))
+    assert [doubts(grade) for grade in course.grade().values()] == [[(DoubtKind.FORM, ["rate"])]] * 2

@@ -11,7 +11,7 @@ from psetkit.grading.earlier_release import EarlierRelease, Solved, likely_versi
 from psetkit.grading.execution import Execution, execute
 from psetkit.grading.forms import Form, Forms
 from psetkit.grading.identifying import NotebookCopy, stamp_of, with_other_numbers
-from psetkit.grading.origins import MOST_RIVALS, Origin
+from psetkit.grading.origins import Origin
 from psetkit.grading.reconcile import Reconciled, reconcile
 from psetkit.grading.reference import Reference
 from psetkit.grading.result import NO_ANSWER, Doubt, DoubtKind
@@ -82,7 +82,7 @@ class NotebookJudge:
         """Doubt what is right on another form that its owners were given: a teammate may have worked it from theirs."""
         untried = [each for each in self.given if each in self.forms and each not in (origin.form, *origin.rivals)]
         lost = _short_of_points(master, judged) if untried else []
-        for form in untried[: MOST_RIVALS - len(origin.rivals)] if lost else ():
+        for form in untried if lost else ():
             rival = _best(master, self._as_releases(master, self._form(form), copy))
             if unsure := [each for each in lost if rival.earned(each) > judged.earned(each)]:
                 text = f"Graded as form {judged.form}, but its students were also given form {form}."
