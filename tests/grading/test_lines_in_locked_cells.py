@@ -1,7 +1,7 @@
-"""What a student types into a supplied cell is kept, unless it changes what the master supplies."""
+"""What a student types into a supplied cell or a prompt is kept, unless it changes what the master supplies."""
 
 import pytest
-from building import supplied
+from building import supplied, text, written
 from masters import master
 
 from psetkit.grading.reconcile import reconcile
@@ -23,3 +23,21 @@ def test_a_new_line_is_kept_even_if_its_letters_are_in_the_cell_already(old, new
     saved = SavedCell("code", SETUP.replace(old, new), grade_id="setup")
     cells = reconcile(master([supplied("setup", SETUP)]), [saved]).cells
     assert [cell.source for cell in cells] == [SETUP, *kept]
+
+
+PROMPT = "Is the posterior wider or narrower?\n\nSay which."
+
+
+@pytest.mark.parametrize(
+    ("saved", "kept"),
+    [
+        (f"{PROMPT}\n\nnarrower", ["narrower"]),
+        (PROMPT.replace("or narrower", "or\nnarrower"), []),
+        (PROMPT.replace("\n\n", "\n\nnarrower\n\n"), ["narrower"]),
+    ],
+)
+def test_an_answer_that_is_typed_into_a_prompt_is_kept_even_if_the_prompt_has_its_words(saved, kept):
+    asked = master([text(PROMPT), written("w", 1, "It narrows.")])
+    prompt, blank = asked.cells[:2]
+    cells = [SavedCell("markdown", saved, id=prompt.id), SavedCell("markdown", blank.released, grade_id="w")]
+    assert [cell.source for cell in reconcile(asked, cells).cells if blank in cell.answers] == kept

@@ -165,10 +165,11 @@ def _typed_code(original: MasterCell, source: str) -> str:
 def _typed_text(original: MasterCell, source: str) -> str:
     """Lines added to a prompt, which may be an answer. A reworded line is from an older release."""
     prompt = [squeezed(line) for line in original.released.split("\n")]
-    whole = squeezed(original.released)
+    whole, saved = squeezed(original.released), squeezed(source)
 
     def is_new(line: str) -> bool:
-        if line in whole:
+        # A piece of the prompt was wrapped anew, unless it is there once more: an answer may use the prompt's words.
+        if not line or line in prompt or (line in whole and saved.count(line) <= whole.count(line)):
             return False
         found = process.extractOne(line[:LONGEST_COMPARED_LINE], prompt, scorer=fuzz.ratio, score_cutoff=REWORDED_LINE)
         if found is None:
