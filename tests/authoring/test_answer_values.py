@@ -58,6 +58,7 @@ def test_a_value_is_found_in_any_spelling(values, spelling):
         (r"$p\approx0.082$, or -0.082", ["0.082", "0.082"]),
         ("About 8%, roughly 1200.", ["8%", "1200"]),
         ("It should be 7.", ["7"]),
+        ("Divide, as in 5/1,234.", ["1,234"]),
         ("You should get Beta(4321,17), or [12,1234].", ["4321", "1234"]),
         (r"$\mathrm{Beta}\left(4321,20\right)$", ["4321"]),
         ("Give a 95% interval, with the level 0.95.", []),

@@ -22,6 +22,8 @@ _IN_CODE = re.compile(r"(?<![\w.])(?:\d+(?:_\d+)+|(?:\d+(?:\.\d+)?|\.\d+)(?:[eE]
 _NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(WORDS[3:])})\b", re.IGNORECASE)
 _SCALE_WORD = re.compile(r"\$? ?(thousand|million)")
 _POWERS_OF_TEN = {"thousand": 3, "million": 6}
+_BEFORE_A_POWER_OF_TEN = re.compile(r"\d*\.?\d+(?=\D*(\\times|\\cdot|[x×*·]))")
+"""The 2.5 of 2.5 × 10⁻⁸, which may be a parameter by itself."""
 _FORMAT_SPEC = re.compile(r":[^{}]*\}")
 _NOT_A_QUANTITY = re.compile(
     r"^#+ *\d+(\.\d+)*|^[ \t#]*(\d+[.)] |[-*] \((extra )?[\d.]+\))|\([\d.]+ (extra )?points?\b|https?://\S+|\]\([^)]*\)"
@@ -120,6 +122,8 @@ def _quantities(text: str) -> Iterator[tuple[Decimal, int, int]]:
                 yield number.exact.scaleb(_POWERS_OF_TEN[scale[1]]), number.start, scale.end()
             else:
                 yield number.exact, number.start, number.end
+            if factor := _BEFORE_A_POWER_OF_TEN.match(number.text):
+                yield Decimal(factor[0]), number.start, number.start + factor.end()
     for word in _NUMBER_WORD.finditer(text):
         yield Decimal(WORDS.index(word[0].lower())), word.start(), word.end()
 
