@@ -50,6 +50,20 @@ def test_a_parameter_that_only_the_declaration_uses_belongs_where_its_results_ar
     assert "Your 5 dice" in problem
 
 
+def test_a_parameter_that_one_question_uses_also_belongs_where_its_results_are_used(tmp_path, monkeypatch):
+    cells = [
+        code(DECLARATION + "given.show(faces=6 * given.dice)"),
+        text("## 1. Dice\nRoll {{dice}} dice."),
+        answer("a", "pips = 3.5 * given.dice"),
+        judged("t", 1, "check.value('pips')"),
+        text("## 2. Faces\nYour 5 dice have {{faces}} faces, and you have {{coins}} coins."),
+        answer("b", "sides = given.faces + 2 * given.coins"),
+        judged("u", 1, "check.value('sides')"),
+    ]
+    problem, _advice = typed_parameters(cells, tmp_path, monkeypatch)
+    assert "Your 5 dice" in problem
+
+
 def typed_parameters(cells, tmp_path, monkeypatch):
     course = Course.open(Scratch(tmp_path, cells).root)
     declarations = Declarations(course, "ps")

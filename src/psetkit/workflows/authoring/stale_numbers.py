@@ -18,7 +18,7 @@ from psetkit.notebooks.parameters.code import names_used
 from psetkit.notebooks.parameters.declarations import Numbers
 from psetkit.notebooks.parameters.prose import placeholder_names
 from psetkit.notebooks.parameters.typed import Typed, Where, fixed_in, typed_in
-from psetkit.notebooks.parameters.uses import derived_from
+from psetkit.notebooks.parameters.uses import Dependants, derived_from
 from psetkit.notebooks.parameters.values import numbers_of
 from psetkit.notebooks.releases import latest_versions
 from psetkit.sandbox.runner import Runner
@@ -112,12 +112,10 @@ def _declared(master: Master, own: Assignment, others: Sequence[Numbers], declar
     for name, value in given.values.items():
         values, is_varied = list(numbers_of(value)), name in own.numbers.draw.values
         drawn = [list(numbers_of(each.given[master.name].values.get(name))) for each in others]
-        cells = frozenset(cell for cell, names in uses.items() if name in names)
-        if is_varied and not cells:
-            # Only the declaration uses it, so it belongs where what is worked out from it is used.
-            derived = derived_from(name, declaration, given)
-            cells = frozenset(cell for cell, names in uses.items() if names & derived.names)
-            cells |= {cell.id for cell in code if any(file in cell.source for file in derived.files)}
+        # A parameter also belongs where what is worked out from it is used.
+        derived = derived_from(name, declaration, given) if is_varied else Dependants({name})
+        cells = frozenset(cell for cell, names in uses.items() if names & derived.names)
+        cells |= {cell.id for cell in code if any(file in cell.source for file in derived.files)}
         for number in values if is_varied and len(values) == 1 else moved_entries(values, drawn):
             yield Moved(name, number, ValueSource.GIVEN if is_varied else ValueSource.COMPUTED, cells, len(values) > 1)
 
