@@ -55,7 +55,7 @@ class Forms:
                 self._of_first.append(release)
             else:
                 self._further[release.form].append((release.notebook, release.version))
-        self.first = Form(self, 1, self._of_first, {}, references)
+        self.first = LoadedForm(self, 1, self._of_first, {}, references)
         self._recently_read, self._lock = lru_cache(MOST_FORMS_KEPT)(self._read), threading.Lock()
 
     @property
@@ -65,7 +65,7 @@ class Forms:
     def __contains__(self, number: int) -> bool:
         return number == 1 or number in self._further
 
-    def numbered(self, number: int) -> "Form":
+    def numbered(self, number: int) -> "LoadedForm":
         with self._lock:
             return self.first if number == 1 else self._recently_read(number)
 
@@ -93,15 +93,15 @@ class Forms:
             for version in (version for notebook, version in releases if notebook == master.name):
                 yield form, read_release(self.course, self.assignment.name, master.name, version).document
 
-    def _read(self, number: int) -> "Form":
+    def _read(self, number: int) -> "LoadedForm":
         """Load a further form from its snapshots."""
         releases = [read_release(self.course, self.assignment.name, *each) for each in self._further.get(number, ())]
         current = self._current.get(number, {})
         latest = {each.notebook: each for each in releases if each.version == current.get(each.notebook)}
-        return Form(self, number, releases, latest)
+        return LoadedForm(self, number, releases, latest)
 
 
-class Form:
+class LoadedForm:
     """One form. Its methods take the first form's masters, and are safe in several threads."""
 
     def __init__(

@@ -9,7 +9,7 @@ from psetkit.grading.answers import Judged, answers_of, attempted, whole_verdict
 from psetkit.grading.carrying import Accepted
 from psetkit.grading.earlier_release import EarlierRelease, Solved, likely_versions
 from psetkit.grading.execution import Execution, execute
-from psetkit.grading.forms import Form, Forms
+from psetkit.grading.forms import Forms, LoadedForm
 from psetkit.grading.identifying import NotebookCopy, stamp_of, with_other_numbers
 from psetkit.grading.origins import Origin
 from psetkit.grading.reconcile import Reconciled, reconcile
@@ -32,7 +32,7 @@ class NotebookJudge:
     accepted: Mapping[str, Sequence[AcceptedAnswer]]
     """By the question's path."""
     verdicts: Callable[[Execution, Reference, Accepted], dict[str, list[Verdict]]]
-    _in_use: dict[int, Form] = field(default_factory=dict)
+    _in_use: dict[int, LoadedForm] = field(default_factory=dict)
 
     def in_its_form(self, master: Master, notebook: SavedNotebook) -> Master:
         """Today's master, with the numbers of the form that a notebook started from."""
@@ -88,13 +88,13 @@ class NotebookJudge:
                 text = f"Graded as form {judged.form}, but its students were also given form {form}."
                 _doubt(judged, DoubtKind.FORM, text + _would_earn(rival, unsure), "given more than one form", unsure)
 
-    def _form(self, number: int) -> Form:
+    def _form(self, number: int) -> LoadedForm:
         """A form, which is held until the attempt is graded, however many others are loaded meanwhile."""
         if number not in self._in_use:
             self._in_use[number] = self.forms.numbered(number)
         return self._in_use[number]
 
-    def _as_releases(self, master: Master, form: Form, copy: NotebookCopy) -> list[Judged]:
+    def _as_releases(self, master: Master, form: LoadedForm, copy: NotebookCopy) -> list[Judged]:
         """Judge a notebook as each of a form's releases that it may have started from, the likeliest first."""
         current, earlier = form.current(master), {each.master: each for each in form.earlier(master)}
         releases = [current, *earlier] if current else list(earlier)
@@ -108,7 +108,7 @@ class NotebookJudge:
             tried.append(replace(judged, other_numbers=numbers, form=form.number if self.forms.are_several else 0))
         return tried
 
-    def _as_current(self, master: Master, form: Form, copy: NotebookCopy) -> Judged:
+    def _as_current(self, master: Master, form: LoadedForm, copy: NotebookCopy) -> Judged:
         """Judge a notebook as a form's current release."""
         reference = form.reference(master)
         is_ready = copy.master is reference.master

@@ -62,7 +62,7 @@ def words(prose: str) -> list[str]:
     return [_SYNONYMS.get(word, word) for word in _WORD.findall(_LAYOUT.sub(" ", plain).casefold())]
 
 
-def names_in(passages: Iterable[Passage]) -> set[str]:
+def possible_names(passages: Iterable[Passage]) -> set[str]:
     """Every word in the passages of code that could be a name."""
     return {name for each in passages if each.is_code for name in _NAME.findall(each.text[:LONGEST_PASSAGE])}
 

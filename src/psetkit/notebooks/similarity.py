@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from psetkit.notebooks.phrases import Passage, names_in, phrases
+from psetkit.notebooks.phrases import Passage, phrases, possible_names
 
 Id = TypeVar("Id", bound=Hashable)
 
@@ -38,7 +38,7 @@ class Similarity(Generic[Id]):
         """Index the answers by their phrases, leaving out those of `supplied`."""
         self._ids = list(answers)
         self._place = {id_: place for place, id_ in enumerate(self._ids)}
-        given_names = names_in(supplied)
+        given_names = possible_names(supplied)
         given = set().union(*(phrases([each], given_names) for each in supplied))
         has = _incidence(phrases(each, given_names) - given for each in answers.values())
         self.has = has

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from .label_words import in_words, is_number, main_part, numbers_in, same_number, spelled_out, words_in
+from .label_words import in_words, is_number, main_part, numbers_in_label, same_number, spelled_out, words_in
 
 Words = tuple[str, ...]
 Phrases = list[tuple[str, Words]]
@@ -79,12 +79,12 @@ class Vocabulary:
         for name, own in _telling_words(list(phrases)).items():
             given = [spelled_out(phrase) for phrase in phrases[name]]
             known = " ".join(own)
-            worded = [phrase for phrase in given if len(numbers_in(phrase)) < 2] + SYNONYMS.get(known, [])
+            worded = [phrase for phrase in given if len(numbers_in_label(phrase)) < 2] + SYNONYMS.get(known, [])
             self._names += [(name, words) for words in (own, *map(words_in, worded))]
             self._hints += [(name, words_in(phrase)) for phrase in HINTS.get(known, [])]
             self._parts += [(name, (word,)) for word in own]
             self._kindred += [(name, (word,)) for group in KINDRED if not group.isdisjoint(own) for word in group]
-            self._numbers += [(name, numbers) for numbers in map(numbers_in, given) if len(numbers) > 1]
+            self._numbers += [(name, numbers) for numbers in map(numbers_in_label, given) if len(numbers) > 1]
         self._names, self._parts = _unshared(self._names), _unshared(self._parts)
         self._numbers, self._kindred = _unshared(self._numbers), _unshared(self._kindred)
 
@@ -121,7 +121,7 @@ class Vocabulary:
 
     def _by_numbers(self, text: str) -> list[_Mention]:
         # A rate may be given as a scale: Gamma(19, scale=1/134).
-        readings = {numbers_in(text), numbers_in(text.replace("1/", ""))}
+        readings = {numbers_in_label(text), numbers_in_label(text.replace("1/", ""))}
         return [each for numbers in sorted(readings) for each in _mentions(self._numbers, numbers, _spells)]
 
 

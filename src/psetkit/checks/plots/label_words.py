@@ -59,7 +59,7 @@ def words_in(text: str) -> tuple[str, ...]:
     return tuple(telling)
 
 
-def numbers_in(text: str) -> tuple[str, ...]:
+def numbers_in_label(text: str) -> tuple[str, ...]:
     """The values that a label gives, without the subscripts and powers in their names."""
     return tuple(re.findall(_NUMBER, re.sub(r"(?<=[a-z])(?<!\de)[_^]*\d(?![\d.])(?:[_^]+\d)?", "", text)))
 

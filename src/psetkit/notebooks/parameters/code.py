@@ -8,7 +8,7 @@ from psetkit.errors import did_you_mean
 from psetkit.notebooks.parameters.declarations import Given
 from psetkit.notebooks.parameters.declaring import Parameters
 from psetkit.notebooks.parameters.prose import PLACEHOLDER, as_operand, fill_prose, placeholder_names
-from psetkit.notebooks.parameters.values import ParameterError, Value, in_f_string, is_negative
+from psetkit.notebooks.parameters.values import ParameterError, ParameterValue, in_f_string, is_negative
 
 # Not Python's tokenizer, which stops at IPython's own lines, and reads an f-string in one way before 3.12 and in
 # another since.
@@ -114,7 +114,7 @@ def _may_be_negative(field: str) -> bool:
     return True
 
 
-def _value(name: str, given: Given) -> Value:
+def _value(name: str, given: Given) -> ParameterValue:
     if name in vars(Parameters):
         raise ParameterError(f"{given.variable}.{name} belongs in the cell that declares the parameters")
     if name not in given.values:

@@ -19,7 +19,7 @@ from psetkit.errors import PsetkitError, did_you_mean
 from psetkit.notebooks.code import line_that_raised
 from psetkit.notebooks.parameters.declaring import CHOOSER, Chooser, Parameters, Sampler, declared_by
 from psetkit.notebooks.parameters.draws import Draw
-from psetkit.notebooks.parameters.values import ParameterError, Value
+from psetkit.notebooks.parameters.values import ParameterError, ParameterValue
 
 MOST_TRIES = 2000
 TRIES_OF_A_GROUP = 100
@@ -41,7 +41,7 @@ class Given:
 
     variable: str
     """What its code calls the parameters."""
-    values: dict[str, Value]
+    values: dict[str, ParameterValue]
     hidden: frozenset[str]
 
 
@@ -200,9 +200,9 @@ class _RecordingChooser(Chooser):
         self.files: dict[str, bytes] = {}
         self.unmet: list[tuple[str, int]] = []
 
-    def _keep(self, name: str, text: str) -> Value:
+    def _keep(self, name: str, text: str) -> ParameterValue:
         """Record a parameter's literal, unless another master has, and return the recorded value."""
-        value: Value = ast.literal_eval(self.values.setdefault(name, text))
+        value: ParameterValue = ast.literal_eval(self.values.setdefault(name, text))
         return value
 
     def _require_listed(self, name: str) -> None:
@@ -220,11 +220,11 @@ class _KnownValues(_RecordingChooser):
     def __init__(self, course: Course, assignment: str, draw: Draw) -> None:
         super().__init__(course, assignment)
         self._draw, self.is_drawn = draw, bool(draw.values)
-        self._own: dict[str, Value] = {}
+        self._own: dict[str, ParameterValue] = {}
         self.used: set[str] = set()
         self.added: set[str] = set()
 
-    def value(self, name: str, own: Value, sample: Sampler, was: str) -> Value:
+    def value(self, name: str, own: ParameterValue, sample: Sampler, was: str) -> ParameterValue:
         if self._own.setdefault(name, own) != own:
             raise ParameterError(f"another master of this assignment gives `{name}` the value {self._own[name]}")
         self.used |= {name, was}
@@ -257,7 +257,7 @@ class _NewValues(_RecordingChooser):
         self._identity, self._rounds = identity, rounds
         self.group, self._after_a_condition = 0, False
 
-    def value(self, name: str, own: Value, sample: Sampler, was: str) -> Value:
+    def value(self, name: str, own: ParameterValue, sample: Sampler, was: str) -> ParameterValue:
         return self._keep(name, repr(sample(self._seed(name))))
 
     def file(self, name: str, simulate: Callable[[int], bytes]) -> bytes:

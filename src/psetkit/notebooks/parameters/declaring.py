@@ -17,12 +17,12 @@ from psetkit.course import settings
 from psetkit.course.data import course_around, data_file
 from psetkit.course.folder import write_atomically
 from psetkit.errors import did_you_mean
-from psetkit.notebooks.parameters.values import ParameterError, Value, for_the_author, plain
+from psetkit.notebooks.parameters.values import ParameterError, ParameterValue, for_the_author, plain
 
 SETTINGS = ("course", "points", "due", "cell_seconds")
 """The placeholders that the course's settings fill."""
 
-Sampler = Callable[[int], Value]
+Sampler = Callable[[int], ParameterValue]
 """From a seed to a parameter's value."""
 Simulator = Callable[[np.random.RandomState], Mapping[str, Sequence[object]] | str | bytes]
 
@@ -30,7 +30,7 @@ Simulator = Callable[[np.random.RandomState], Mapping[str, Sequence[object]] | s
 class Chooser:
     """Says what value each parameter takes. This one gives the master's own, as in the author's Jupyter."""
 
-    def value(self, name: str, own: Value, sample: Sampler, was: str) -> Value:
+    def value(self, name: str, own: ParameterValue, sample: Sampler, was: str) -> ParameterValue:
         """The value of a parameter. `was` is any name that it had before."""
         return own
 
@@ -54,7 +54,7 @@ class Chooser:
 class Declared:
     """What one declaration has come to."""
 
-    values: dict[str, Value] = field(default_factory=dict)
+    values: dict[str, ParameterValue] = field(default_factory=dict)
     hidden: set[str] = field(default_factory=set)
     """The names whose values may be answers, and so must reach neither the release nor a hint."""
 
@@ -91,7 +91,7 @@ class Parameters:
             raise ParameterError(f"among= takes a list or a range of the values of `{name}`")
         own = plain(own)
 
-        def sample(seed: int) -> Value:
+        def sample(seed: int) -> ParameterValue:
             if by:
                 return plain(by(_generator(seed)))
             if between:
@@ -122,7 +122,7 @@ class Parameters:
     def __setattr__(self, name: str, value: object) -> None:
         self._add(name, value, hidden=True)
 
-    def __getattr__(self, name: str) -> Value:
+    def __getattr__(self, name: str) -> ParameterValue:
         values = {} if name.startswith("_") else self._declared.values
         if name not in values:
             raise AttributeError(f"no parameter above is called `{name}`.{did_you_mean(name, values)}")
@@ -152,7 +152,7 @@ def _generator(seed: int) -> np.random.RandomState:
     return np.random.RandomState(seed % 2**32)
 
 
-def _stepped(between: tuple[float, float], step: float | None, seed: int, own: Value) -> Value:
+def _stepped(between: tuple[float, float], step: float | None, seed: int, own: ParameterValue) -> ParameterValue:
     """One of low, low + step, ... up to high. In decimals, so that high itself is not lost to rounding."""
     is_whole = all(isinstance(plain(each), int) for each in (*between, own, step or 1))
     if step is None and not is_whole:

@@ -15,7 +15,7 @@ from psetkit.notebooks.declared_checks import declared_checks
 from psetkit.notebooks.parameters.code import fill_code, names_used
 from psetkit.notebooks.parameters.declarations import Given, Numbers, is_declaration
 from psetkit.notebooks.parameters.prose import fill_prose, placeholder_names
-from psetkit.notebooks.parameters.values import ParameterError, Value
+from psetkit.notebooks.parameters.values import ParameterError, ParameterValue
 from psetkit.notebooks.preprocessors import FORM, SIMULATED, Resources
 from psetkit.notebooks.regions import (
     RUBRIC,
@@ -123,7 +123,7 @@ def _hidden_values_shown(
                 yield "the self-check or a check's label", name
 
 
-def _nudged(value: Value) -> Value:
+def _nudged(value: ParameterValue) -> ParameterValue:
     """A value of the same kind that differs in every part, though by little, so that a check can still take it."""
     if isinstance(value, list | tuple):
         return type(value)(map(_nudged, value))

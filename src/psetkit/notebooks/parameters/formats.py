@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from fractions import Fraction
 
-from psetkit.notebooks.parameters.values import ParameterError, Value, plain
+from psetkit.notebooks.parameters.values import ParameterError, ParameterValue, plain
 
 EXACT_DIGITS = 6
 """A number with no more digits than this is written whole."""
@@ -18,7 +18,7 @@ LARGEST_FRACTION_PRODUCT = 10**8
 WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 
 
-def written(value: Value, form: str, *, in_mathematics: bool, is_exact: bool) -> str:
+def written(value: ParameterValue, form: str, *, in_mathematics: bool, is_exact: bool) -> str:
     """Write a value in the `form` that follows the colon of its placeholder.
 
     A value that `is_exact` loses no digit unless the form says so.
@@ -42,7 +42,7 @@ def written(value: Value, form: str, *, in_mathematics: bool, is_exact: bool) ->
     return _typeset(_digits(value, form, is_exact=is_exact), in_mathematics=in_mathematics)
 
 
-def _listed(values: Sequence[Value], form: str, *, in_mathematics: bool, is_exact: bool) -> str:
+def _listed(values: Sequence[ParameterValue], form: str, *, in_mathematics: bool, is_exact: bool) -> str:
     """Write a list. Its form may start with a layout, and the rest is each item's."""
     layout = re.match(r"(row|commas)\b *", form)
     item_form = form[layout.end() :] if layout else form

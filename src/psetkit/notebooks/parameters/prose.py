@@ -10,7 +10,7 @@ from psetkit.notebooks.delimiters import formulas_and_code
 from psetkit.notebooks.parameters.declarations import Given
 from psetkit.notebooks.parameters.declaring import SETTINGS
 from psetkit.notebooks.parameters.formats import written
-from psetkit.notebooks.parameters.values import ParameterError, Value, literal, plain
+from psetkit.notebooks.parameters.values import ParameterError, ParameterValue, literal, plain
 
 PLACEHOLDER = re.compile(r"\{\{ *(?P<expression>(?:[^{}:\[\n]|\[[^{}\]\n]*\])+?) *(?:: *(?P<form>[^{}\n]*?) *)?\}\}")
 _FUNCTIONS = {each.__name__: each for each in (len, sum, min, max, abs, round, sorted, math.sqrt, math.exp, math.log)}
@@ -58,7 +58,7 @@ def fill_prose(text: str, given: Given) -> str:
     return PLACEHOLDER.sub(fill, text)
 
 
-def as_operand(value: Value, before: str, after: str) -> str:
+def as_operand(value: ParameterValue, before: str, after: str) -> str:
     """A literal for this place in code: in brackets where its sign or its point could be read another way."""
     text = literal(value)
     line = before.rpartition("\n")[2]
@@ -118,7 +118,7 @@ def _names(expression: str) -> Iterator[str]:
     yield from (node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
 
 
-def _value(expression: str, given: Given) -> Value:
+def _value(expression: str, given: Given) -> ParameterValue:
     """Work out a placeholder's expression."""
     for name in _names(expression):
         if name not in given.values and (name not in _FUNCTIONS or name == expression):

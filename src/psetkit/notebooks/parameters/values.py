@@ -5,7 +5,10 @@ from collections.abc import Iterator, Mapping
 from numbers import Integral, Real
 from typing import TypeAlias
 
-Value: TypeAlias = "int | float | str | list[Value] | tuple[Value, ...] | dict[Value, Value] | None"
+ParameterValue: TypeAlias = (
+    "int | float | str | list[ParameterValue] | tuple[ParameterValue, ...]"
+    " | dict[ParameterValue, ParameterValue] | None"
+)
 
 DIGITS = 12
 """Further digits are rounding error, as in 0.30000000000000004, and may differ between machines."""
@@ -15,7 +18,7 @@ class ParameterError(ValueError):
     """The author's mistake in declaring or using a parameter. Whoever catches it names the cell."""
 
 
-def plain(value: object) -> Value:
+def plain(value: object) -> ParameterValue:
     """A value as built-in types, without rounding error."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if value is None or isinstance(value, bool | str):
@@ -35,7 +38,7 @@ def plain(value: object) -> Value:
     raise ParameterError(f"a parameter is a number, text, or a list or dict of them, not a {type(value).__name__}")
 
 
-def numbers_of(value: Value) -> Iterator[float]:
+def numbers_of(value: ParameterValue) -> Iterator[float]:
     """Every number in a value, in order."""
     if isinstance(value, list | tuple | dict):
         for each in value.values() if isinstance(value, dict) else value:
@@ -44,18 +47,18 @@ def numbers_of(value: Value) -> Iterator[float]:
         yield value
 
 
-def is_negative(value: Value) -> bool:
+def is_negative(value: ParameterValue) -> bool:
     return isinstance(value, int | float) and value < 0
 
 
-def literal(value: Value) -> str:
+def literal(value: ParameterValue) -> str:
     """The value as Python, as an author would type it."""
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
     return f"{value:_}" if type(value) is int and abs(value) >= 10_000 else repr(value)
 
 
-def in_f_string(value: Value, spec: str) -> str:
+def in_f_string(value: ParameterValue, spec: str) -> str:
     """A value as an f-string shows it.
 
     A negative number has brackets unless a format is given, so that f"x - {given.a}^2" is the formula meant.
@@ -74,7 +77,7 @@ class _NegativeFloat(float):
         return in_f_string(float(self), spec)
 
 
-def for_the_author(value: Value) -> Value:
+def for_the_author(value: ParameterValue) -> ParameterValue:
     """A copy for the author's running code, in whose f-strings it then reads as it will once it is filled in."""
     if isinstance(value, int | float) and value < 0:
         return _NegativeInt(value) if isinstance(value, int) else _NegativeFloat(value)
