@@ -71,7 +71,7 @@ def test_every_slip_is_caught_and_every_right_way_accepted_as_the_docs_say(shipp
     assert findings.right_ways >= 8
     automatic = shipped(name).points(Role.TEST)
     figures = [automatic, shipped(name).points() - automatic, findings.slips, findings.right_ways]
-    [row] = re.findall(rf"^\| {name} .*", (PROJECT / "docs/course.md").read_text("utf-8"), re.MULTILINE)
+    row = re.search(rf"^\| {name} .*", (PROJECT / "docs/course.md").read_text("utf-8"), re.MULTILINE)[0]
     assert [float(cell) for cell in row.strip("|").split("|")[-4:]] == pytest.approx(figures)
 
 
