@@ -154,6 +154,9 @@ def test_a_traceback_is_the_one_that_ipython_would_format(backend, source):
 @pytest.mark.parametrize(
     ("source", "printed"),
     [
+        ("x = 1\ny = %pwd\nprint(y)", "/content\n"),
+        ("x = 1\ny =!echo 2\nprint(*y)", "2\n"),
+        ("x = 1\nunknown?", "Object `unknown` not found.\n"),
         ("x = 1\n/print 2", "2\n"),
         ("if True:\n    ,print a b", "a b\n"),
         ("x = 1\n;print a  b", "a  b\n"),

@@ -8,7 +8,7 @@ from typing import Any
 
 from IPython.core import interactiveshell
 
-_SIGN_OF_IPYTHON_SYNTAX = re.compile(r"[!?%]|^\s*[,;/]")
+_SIGN_OF_IPYTHON_SYNTAX = re.compile(r"^\s*+[!?%,;/]|=\s*+[!%]|\?[\s\\]*+$")
 """Some line has this in any cell with a magic, a shell command, a request for help or an automatic call."""
 
 
