@@ -27,11 +27,17 @@ Functions = Mapping[str, ChangingFunction]
 
 def changed_by_calls(statement: Statement, functions: Functions) -> frozenset[str]:
     """The names that a statement changes by calling one of these functions, or a library's that is known to."""
-    may_change = not statement.reads.isdisjoint(functions) or _LIBRARY_CHANGE.search(statement.python)
+    may_change = not statement.reads.isdisjoint(functions) or _mentions_library_change(statement.python)
     if not may_change or statement.kind in (ast.FunctionDef, ast.ClassDef) or (tree := _tree(statement)) is None:
         return frozenset()
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
     return frozenset(name for call in calls for name in _changed_by(call, functions))
+
+
+@lru_cache(maxsize=4096)
+def _mentions_library_change(python: str) -> bool:
+    """Search a statement's text, once: every flow holds the data loader, which is as long as the data."""
+    return bool(_LIBRARY_CHANGE.search(python))
 
 
 def changing_function(statement: Statement, functions: Functions) -> ChangingFunction | None:
