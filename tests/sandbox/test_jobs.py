@@ -91,6 +91,13 @@ def test_a_figure_is_described_alike_whether_or_not_it_is_rendered(backend):
 
 
 @pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+def test_a_table_is_laid_out_only_for_people_but_is_the_cells_value_either_way(backend):
+    steps = (Step("import pandas as pd\npd.DataFrame({'a': [1, 2]})"), Step("len(_)"))
+    runs = [backend.run(Job(steps, render_figures=render)).steps for render in (True, False)]
+    assert [(len(table.outputs), length.value) for table, length in runs] == [(1, 2), (0, 2)]
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
 def test_a_notebook_may_leave_a_mock_in_place_of_open(backend):
     mocking = "from unittest import mock\nmock.patch('builtins.open', mock.mock_open(read_data='a,b')).start()"
     run = backend.run(Job((Step(mocking), Step("import builtins\nlen(builtins.open('table.csv').read())"))))

@@ -34,6 +34,12 @@ def is_figure(shown: object) -> bool:
     return isinstance(shown, getattr(sys.modules.get("matplotlib.figure"), "Figure", ()))
 
 
+def is_table(shown: object) -> bool:
+    """Whether this is a plain pandas table or column, which cannot show a picture. Asking never imports pandas."""
+    pandas = sys.modules.get("pandas")
+    return type(shown) in (getattr(pandas, "DataFrame", None), getattr(pandas, "Series", None))
+
+
 def figure_description(figure: object) -> object:
     """Describe a figure for the checks; None if that fails."""
     try:

@@ -149,7 +149,7 @@ class Job:
     describe_figures: bool = False
     """Describe each figure that is shown, for the checks."""
     render_figures: bool = True
-    """Turn each into a picture, for people."""
+    """Turn each into a picture, for people. Without this, tables are not laid out either."""
     library_folders: tuple[str, ...] = ()
     """Folders, inside the backend's readable ones, that end this job's `sys.path`. A run is stored under their
     paths and not their contents, so other libraries need another path."""

@@ -11,7 +11,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from psetkit.sandbox import colab, drawing, plain_python, shell_assignment, tracebacks
-from psetkit.sandbox.observing import figure_description, is_figure
+from psetkit.sandbox.observing import figure_description, is_figure, is_table
 from psetkit.sandbox.plotly_figures import PlotlyFigures
 from psetkit.sandbox.protocol import LONGEST_MESSAGE
 from psetkit.sandbox.recorder import Recorder
@@ -56,6 +56,8 @@ class _Formatter(DisplayFormatter):
                 _recorder.add_figure(figure_description(obj))
             if not _recorder.render_figures:
                 return {}, {}
+        elif not _recorder.render_figures and is_table(obj):
+            return {}, {}  # Nobody reads this job's outputs, and laying out a table takes longer than most cells.
         return super().format(obj, include, exclude)  # type: ignore[no-untyped-call]
 
 
