@@ -110,6 +110,6 @@ def _modules_to_preload(masters: str) -> list[str]:
     for package, names in _IMPORT.findall(masters):
         imported = [name.split()[0] for name in names.split(",") if name.strip()]
         modules |= {package, *(f"{package}.{name}" for name in imported)} if package else set(imported)
-    if "sympy" in modules and "simplify(" in masters:
-        modules.add("sympy.physics.units")  # Its first call imports this, which takes longer than most cells.
+    if "sympy" in modules and ("simplify(" in masters or "solve(" in masters):
+        modules.add("sympy.physics.units")  # Either imports this when first called, which outlasts most cells.
     return sorted(module for module in modules if module.partition(".")[0] in FORK_SAFE)
