@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from psetkit.checks.base import FIGURES
 from psetkit.notebooks.code import squeezed
 from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.reading import Attachments
@@ -76,6 +77,11 @@ def by_ids(text: str, cells: Iterable[Cell]) -> str:
 def capitalised(title: str) -> str:
     """A title as it starts a sentence. The code that it quotes keeps its case."""
     return title[0].upper() + title[1:]
+
+
+def asks_for_a_figure(cells: Iterable[Cell]) -> bool:
+    """Whether any of these cells has a check of a figure."""
+    return any(FIGURES in check.probes() for cell in cells if cell.master for check in cell.master.checks)
 
 
 def as_released(original: MasterCell) -> Cell:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from psetkit.checks.base import FIGURES, Check, Evidence, Probe
 from psetkit.course.settings import Limits
-from psetkit.grading.cells import Cell
+from psetkit.grading.cells import Cell, asks_for_a_figure
 from psetkit.grading.colab_paths import links_for
 from psetkit.grading.flow import Line
 from psetkit.grading.helper_notebooks import code_in
@@ -25,6 +25,8 @@ _OPEN_FIGURES = "__import__('importlib').import_module('psetkit.sandbox.open_fig
 
 @dataclass
 class Execution:
+    """One run of a notebook: what each cell gave, and what each probe found."""
+
     cells: list[Cell]
     limits: Limits
     results: dict[Cell, StepResult | None] = field(default_factory=dict)
@@ -41,6 +43,7 @@ class Execution:
 
     @cached_property
     def tests(self) -> dict[str, Cell]:
+        """The test cells, by their ids."""
         return {cell.id: cell for cell in self.cells if cell.role is Role.TEST}
 
     def evidence(self, check: Check, probes: Sequence[Probe] | None = None) -> list[Evidence]:
@@ -50,6 +53,7 @@ class Execution:
         return [self._figures(test) if probe == FIGURES else self.reply(test.id, probe) for probe in probes]
 
     def reply(self, test_id: str, probe: Probe) -> Evidence:
+        """What one probe found at a test cell, or why it found nothing."""
         reply = self.replies[test_id, probe]
         if reply is None:
             return NOT_REACHED
@@ -58,6 +62,7 @@ class Execution:
         return reply.evidence
 
     def _figures(self, test: Cell) -> Evidence:
+        """The evidence for a check of a figure: those of its own section, and any that may have strayed from it."""
         own, elsewhere, other_pictures = [], [], False
         # An answer that was deleted or left untouched may have been written into another question's cell.
         strayed = any(cell.untouched for cell in self.cells if cell.section == test.section and cell.is_code)
@@ -77,7 +82,7 @@ class Execution:
     def _holds_another_answer(self, cell: Cell) -> bool:
         """Whether a cell's figures may answer another question. Not if its own asks for one: it would count twice."""
         section = [each for each in self.cells if each.section == cell.section]
-        return cell.role is Role.ANSWER and not _asks_for_a_figure(section)
+        return cell.role is Role.ANSWER and not asks_for_a_figure(section)
 
 
 def execute(
@@ -114,7 +119,7 @@ def execute(
         supplied,
         own_files,
         links_for(sources, supplied.keys() | own_files.keys()),
-        describe_figures=_asks_for_a_figure(cells),
+        describe_figures=asks_for_a_figure(cells),
         render_figures=render,
     )
     execution = Execution(cells, runner.backend.limits, students_code=sources, supplied=supplied, own_files=own_files)
@@ -131,7 +136,7 @@ def execute(
 def cut_for(cells: list[Cell], bindings: Sequence[tuple[Line, Binding]]) -> dict[Cell, list[Binding]]:
     """The cells, cut after each of these statements, and the names to bind at the end of each piece."""
     pieces: dict[Cell, list[Binding]] = {}
-    has_figures = _asks_for_a_figure(cells)
+    has_figures = asks_for_a_figure(cells)
     for cell in cells:
         cuts: dict[int, list[Binding]] = {}
         for line, binding in bindings:
@@ -146,11 +151,8 @@ def cut_for(cells: list[Cell], bindings: Sequence[tuple[Line, Binding]]) -> dict
     return pieces
 
 
-def _asks_for_a_figure(cells: list[Cell]) -> bool:
-    return any(FIGURES in check.probes() for cell in cells if cell.master for check in cell.master.checks)
-
-
 def source_to_run(cell: Cell) -> str:
+    """The code that a job runs for a cell; empty if there is none."""
     if not cell.is_code or cell.id == generated.CHECKLIST_CELL:
         return ""
     if cell.id == generated.SELF_CHECK_CELL:
@@ -180,7 +182,7 @@ def _is_plotly(output: object) -> bool:
 
 
 def describe_limit(limit: str, limits: Limits) -> str:
-    """The rest of a sentence about the cell or probe that met the limit."""
+    """Say which limit was met, as the rest of a sentence about a cell or probe."""
     return {
         "time": f"ran past the time limit of {limits.cell_seconds:g} seconds",
         "memory": f"went over the memory limit of {limits.memory_mb} MB",

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property, partial
-from typing import Any
 
 from psetkit.checks.base import CheckError
+from psetkit.checks.reading import Data
 from psetkit.errors import PsetkitError
 from psetkit.grading.cells import Cell, reference_cells, working_cells
 from psetkit.grading.derivation import MasterDerivation, Variable
-from psetkit.grading.excerpts import needed_by, sections_using
+from psetkit.grading.excerpts import needed_to_judge, sections_using
 from psetkit.grading.execution import Execution, cut_for, describe_limit, execute
 from psetkit.grading.flow import Line
 from psetkit.grading.key import Comparer, Key, NamedSlip
@@ -23,8 +23,13 @@ from psetkit.notebooks.regions import Variant
 from psetkit.sandbox.protocol import Binding
 from psetkit.sandbox.runner import Runner
 
+_LONGEST_QUOTED_ERROR = 200
+"""In characters."""
+
 
 class Reference:
+    """A master's solution, run: its key, and further runs of parts of it for hints and follow-through."""
+
     def __init__(self, master: Master, runner: Runner, supplied: dict[str, str], *, must_be_sound: bool = True) -> None:
         """Run the solution for its key. One that fails its own checks would give a whole class wrong grades."""
         self.master, self.runner, self.supplied = master, runner, supplied
@@ -39,8 +44,8 @@ class Reference:
         self.comparer, self.misses = Comparer(self.key), Misses(self.key)
         self.reworker, self.lender = Reworker(self), Lender(self)
         self._slips: dict[int, list[NamedSlip]] = {}
-        self._solution_needs = cache(partial(needed_by, self.execution.cells))
-        self._working_needs = cache(partial(needed_by, working_cells(master)))
+        self._solution_needs = cache(partial(needed_to_judge, self.execution.cells))
+        self._working_needs = cache(partial(needed_to_judge, working_cells(master)))
         self._is_enough = cache(self._passes_with_only)
         self.faults = list(self._faults())
         """Each test cell whose checks the solution does not fit, with the reason."""
@@ -55,10 +60,10 @@ class Reference:
 
     @cached_property
     def key_values(self) -> dict[str, tuple[KeyRecord, ...]]:
-        """By the question's name."""
+        """The key's values as they are stored with each answer, by the question's name."""
         return {test.name: tuple(key_values(test, self.comparer)) for test in self.master.questions}
 
-    def right_data(self, variable: Variable) -> Any:
+    def right_data(self, variable: Variable) -> Data:
         """An answer as data that can be worked from; None if it is a function, a sample or the like."""
         check = self.derivation.value_check(variable)
         return self.comparer.workable(check) if check else None
@@ -68,8 +73,9 @@ class Reference:
         return execute(self.runner, self.cells_for(sections, changes), self.supplied)
 
     def cells_for(self, sections: Collection[int], changes: dict[MasterCell, str] | None = None) -> list[Cell]:
+        """The cells that `excerpt` runs."""
         cells = reference_cells(self.master, changes)
-        needed = needed_by(cells, sections) | self._solution_needs(frozenset(sections))
+        needed = needed_to_judge(cells, sections) | self._solution_needs(frozenset(sections))
         return self._shortened(cells, needed, sections, with_working=False)
 
     def run_working(self, section: int, bindings: Sequence[tuple[Line, Binding]] = ()) -> Execution:
@@ -89,6 +95,7 @@ class Reference:
         ]
 
     def _passes_with_only(self, needed: frozenset[str], with_working: bool) -> bool:
+        """Whether the solution, or its working, does as well on these cells alone as in the whole notebook."""
         cells = working_cells(self.master) if with_working else reference_cells(self.master)
         execution = execute(
             self.runner, [cell for cell in cells if cell.id in needed], self.supplied, for_key=with_working
@@ -119,6 +126,7 @@ class Reference:
         return self._slips[section]
 
     def _slip(self, original: MasterCell, variant: Variant, slip_id: str) -> NamedSlip:
+        """Run a slip in its own section, and keep the evidence by which it is known."""
         execution = self.excerpt([original.section], {original: variant.source})
         unsound = {test for test, _ in self.faults}
         failed = {
@@ -141,6 +149,7 @@ class Reference:
         return NamedSlip(id=slip_id, hint=variant.text, evidence=evidence)
 
     def _faults(self) -> Iterator[tuple[str, str]]:
+        """Each check that the solution does not fit, as its test cell's id and the reason."""
         for check in self.master.checks:
             test = self.master.test_of(check)
             judged = {each.name for each in self.derivation.judges if each.section <= test.section}
@@ -170,11 +179,13 @@ class Reference:
 
 
 def errors_in(execution: Execution) -> Iterator[str]:
+    """A sentence for the author about each cell that met a limit or raised an error."""
     for cell, result in execution.results.items():
         if result and result.limit:
             yield f"{cell.name_for_author} {describe_limit(result.limit, execution.limits)}."
         elif result and result.error and not (cell.master and "tags" in cell.master.node["metadata"]):
-            yield f"{cell.name_for_author} raised {result.error.name}: {result.error.message[:200].rstrip('.')}."
+            message = result.error.message[:_LONGEST_QUOTED_ERROR].rstrip(".")
+            yield f"{cell.name_for_author} raised {result.error.name}: {message}."
 
 
 def _failed_plain_tests(execution: Execution) -> set[str]:
