@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, product
 from math import prod
-from typing import Any
 
 from psetkit.checks.base import CheckError
+from psetkit.checks.reading import Data
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.acceptance import AcceptedAnswer, acceptances
 from psetkit.grading.derivation import Criterion, Variable
@@ -21,7 +21,7 @@ MOST_KEYS = 7
 """How many combinations of accepted answers a later one is tried with. Beyond that, a person decides."""
 
 Accepted = Mapping[str, Sequence[AcceptedAnswer]]
-"""By the question's name."""
+"""The answers that staff have accepted beside the key, by the question's name."""
 
 
 class Carrier:
@@ -30,12 +30,12 @@ class Carrier:
     def __init__(
         self, student: Execution, reference: Reference, verdicts: dict[str, list[Verdict]], accepted: Accepted
     ) -> None:
-        """`verdicts` are by criterion, as judged against the key."""
+        """Follow through from `verdicts`, which are by criterion, as judged against the key."""
         self._student, self._reference, self._first = student, reference, verdicts
         self._author = reference.derivation
         self._places: dict[str, set[int]] = {}
         """By criterion, the parts in which this student gave an accepted answer."""
-        self._choices: dict[Variable, list[Any]] = {}
+        self._choices: dict[Variable, list[Data]] = {}
         """What is accepted for each name, from anyone: as data, or None for a function or the like."""
         criteria = {each.id: each for each in self._author.criteria}
         for test in (cell.master for cell in student.tests.values() if cell.master):
@@ -54,6 +54,7 @@ class Carrier:
         self._verdicts = Follower(student, reference, verdicts, self._mistakes).verdicts()
 
     def verdicts(self) -> dict[str, list[Verdict]]:
+        """The verdicts, by criterion, with each accepted answer and what follows from it counted as right."""
         for id_, places in self._places.items():
             self._verdicts[id_] = [
                 _as_right(first, f"Your answer for {first.label} is accepted.") if place in places else now
@@ -65,6 +66,7 @@ class Carrier:
         return self._verdicts
 
     def _carry(self, criterion: Criterion) -> None:
+        """Mend the verdicts of one criterion, if it rests on a name for which another answer is accepted."""
         mistakes, differing = self._mistakes, self._differing_before(criterion)
         # A later question may look again at the very answer that was accepted.
         again = {each for each in criterion.subjects if self._given.get(each, criterion.test) is not criterion.test}
@@ -160,6 +162,7 @@ class Carrier:
         return any(each.accepted for each in verdicts) and all(each.passed and not each.followed for each in verdicts)
 
     def _is_the_keys(self, variable: Variable) -> bool:
+        """Whether the student gave the key's own answer for a name."""
         return all(each.passed for judge in self._author.judges[variable] for each in self._first.get(judge.id, ()))
 
 

@@ -17,6 +17,7 @@ MOST_LOANS = 20
 """How often one notebook is run again. What is left after that goes to a person."""
 MOST_LEFT_OUT = 4
 """Of several separate mistakes, how many are tried as the one that the student did not carry forward."""
+_DIGEST_CHARACTERS = 8
 
 
 @dataclass
@@ -66,6 +67,8 @@ def follow_through(
 
 
 class Follower:
+    """Tries one student's failures in order, by reworking and then by lending."""
+
     def __init__(
         self, student: Execution, reference: Reference, verdicts: dict[str, list[Verdict]], mistakes: Mistakes
     ) -> None:
@@ -78,6 +81,7 @@ class Follower:
         self._followed: set[Criterion] = set()
 
     def verdicts(self) -> dict[str, list[Verdict]]:
+        """The verdicts, by criterion, after follow-through."""
         for criterion in self._mistakes.to_follow:
             trial = _Trial(criterion.check, list(self._first[criterion.id]))
             self._rework(criterion, trial)
@@ -213,15 +217,18 @@ class Follower:
         if given and all(given):
             return f"{variable.name} = {' | '.join(given)}"
         code = "\n".join(line.statement.text for line in self._mistakes.student.flow.in_section(variable.section))
-        return f"{variable.name}, from code {hashlib.sha256(code.encode()).hexdigest()[:8]}"
+        return f"{variable.name}, from code {hashlib.sha256(code.encode()).hexdigest()[:_DIGEST_CHARACTERS]}"
 
     def _is_followed(self, variable: Variable) -> bool:
+        """Whether a wrong answer has been found to follow from an earlier one."""
         return not self._followed.isdisjoint(self._reference.derivation.judges[variable])
 
 
 def follows_from(label: str, earlier: set[Variable]) -> str:
+    """Tell a student that a part keeps its points, and which of their answers it follows from."""
     return sentence(label, f"follows correctly from your {quoted(earlier)}, so it earns its points")
 
 
 def quoted(variables: set[Variable]) -> str:
+    """The variables' names as a list in words, each in backticks."""
     return listed(f"`{name}`" for name in dict.fromkeys(each.name for each in sorted(variables)))

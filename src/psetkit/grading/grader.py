@@ -29,6 +29,8 @@ MOST_NOTES_ON_FAILURES = 5
 
 
 class Grader:
+    """Grades attempts at one assignment. It runs the reference once, for all of them."""
+
     def __init__(self, course: Course, assignment: Assignment, runner: Runner) -> None:
         everything = assignment.files
         self.assignment, references, finder = without_solutions(course, assignment, runner)
@@ -45,6 +47,7 @@ class Grader:
         """Both are the first form's. A master that does not fit its releases stops a run here, before any grading."""
 
     def beside(self, master: Master, release: Release) -> EarlierRelease:
+        """One of a master's releases, compared with today's master in that release's form."""
         return self.forms.numbered(release.form).beside(master, release)
 
     def grade(

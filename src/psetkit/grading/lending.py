@@ -25,6 +25,8 @@ Loan = dict[Variable, Line]
 
 
 class Lender:
+    """Runs a student's cells again with right answers bound in, and judges what they then give."""
+
     def __init__(self, reference: "Reference") -> None:
         self._reference, self._solution = reference, reference.derivation.solution
         self.is_faithful = cache(self._is_faithful)
@@ -53,6 +55,7 @@ class Lender:
         return {criterion: self._outcomes(criterion, execution) for criterion in criteria}
 
     def _run(self, student: Execution, flow: Flow, loan: Loan, criteria: Collection[Criterion]) -> Execution:
+        """Run their cells up to the last of these tests, less other checks and cells that ran away elsewhere."""
         needed = set().union(*map(self._needed_for, loan))
         solution = "\n".join(line.statement.python for line in sorted(needed, key=lambda line: line.place))
         bindings = [
@@ -75,6 +78,7 @@ class Lender:
         return execute(runner, list(pieces), student.supplied, student.own_files, bindings=pieces, of_a_student=True)
 
     def _outcomes(self, criterion: Criterion, execution: Execution) -> list[Outcome] | None:
+        """How each part of a criterion fared in a run with a loan; None if the run cannot say."""
         if execution.failed_to_bind:
             return None
         if criterion.check is None:
@@ -105,6 +109,7 @@ class Lender:
         return behind(flow.at_test[test.id].sources([variable.name]))
 
     def _is_sample(self, variable: Variable) -> bool:
+        """Whether a checked answer is neither a function nor data that can be worked from."""
         line, derivation = self._solution.line_of[variable], self._reference.derivation
         if line.statement.kind is ast.FunctionDef or not any(each.check for each in derivation.judges[variable]):
             return False

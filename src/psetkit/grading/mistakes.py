@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Collection
 from functools import cached_property
-from typing import Any
 
+from psetkit.checks.reading import Data
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.grading.derivation import Criterion, Derivation, MasterDerivation, Variable
 from psetkit.grading.execution import Execution
@@ -15,6 +15,8 @@ from psetkit.grading.reworking import Earlier, is_same
 
 
 class Mistakes:
+    """Sorts one student's differing answers into wrong ones and placeholders, and finds what rests on each."""
+
     def __init__(
         self,
         execution: Execution,
@@ -24,7 +26,7 @@ class Mistakes:
         accepted: Collection[Variable] = (),
         disputed: Collection[Variable] = (),
     ) -> None:
-        """`verdicts` are by criterion, as judged against the key.
+        """Find the mistakes in `verdicts`, which are by criterion, as judged against the key.
 
         `disputed` are the names for which staff accept another answer, and `accepted` those where this student gave
         it. They are followed as wrong ones are, also into plain tests, and are never placeholders.
@@ -59,6 +61,7 @@ class Mistakes:
         ]
 
     def uses_a_placeholder(self, criterion: Criterion) -> bool:
+        """Whether the student's code for it uses an answer that holds no work."""
         return not self._placeholders.isdisjoint(self.student.basis(criterion).every - self._explained)
 
     def in_their_code(self, criterion: Criterion) -> set[Variable]:
@@ -159,11 +162,13 @@ class Mistakes:
         return lines - answers
 
     def _is_disputed(self, criterion: Criterion) -> bool:
+        """Whether it rests on a name for which staff accept another answer."""
         if not self._disputed:
             return False
         return not self._disputed.isdisjoint(self.student.basis(criterion).every | self._author.rests_on(criterion))
 
     def _lacks_an_answer(self, criterion: Criterion) -> bool:
+        """Whether a name that it checks was never set. A failed figure or plain test counts as that."""
         if criterion.test.id not in self._execution.tests:
             return False
         if criterion.check is None or criterion.is_figure:
@@ -174,10 +179,12 @@ class Mistakes:
         return any(verdict.outcome is outcome for verdict in self._verdicts[criterion.id])
 
     def _is_wrong_in_value(self, criterion: Criterion) -> bool:
+        """Whether it fails in a way that a wrong value can explain, and not just in its form."""
         failed = [each for each in self._verdicts[criterion.id] if not each.passed]
         return criterion.check is None or any(map(criterion.check.may_follow, failed))
 
     def is_attempted(self, criterion: Criterion) -> bool:
+        """Whether the student wrote any code for it."""
         if any(map(self._is_set_unseen, criterion.subjects)):
             return True
         lines = [self.student.line_of.get(subject) for subject in criterion.subjects]
@@ -193,7 +200,7 @@ class Mistakes:
         is_attempted = any(cell.is_students and not cell.untouched for cell in cells)
         return is_attempted and any("value" in each for each in self._execution.evidence(check))
 
-    def _data(self, variable: Variable) -> tuple[Any, Any]:
+    def _data(self, variable: Variable) -> tuple[Data, Data]:
         """The student's answer and the right one, as data. The first is None if it cannot be worked from."""
         check = self._author.value_check(variable)
         if check is None or check.test_id not in self._execution.tests:
@@ -224,6 +231,7 @@ class Mistakes:
         return all_ones or is_impossible(given, right, check.form_of_answer().get("within"))
 
     def _is_undefined(self, variable: Variable, line: Line) -> bool:
+        """Whether a name had no value at its test, although a statement sets it."""
         check = self._author.judges[variable][0].check
         if check and check.test_id in self._execution.tests:
             return all(each.get("problem") == "missing" for each in self._execution.evidence(check))

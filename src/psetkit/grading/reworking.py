@@ -4,11 +4,12 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from psetkit.checks.base import CheckError, Evidence
+from psetkit.checks.reading import Data
 from psetkit.grading.derivation import Criterion, Variable
 from psetkit.grading.execution import Execution
 from psetkit.grading.placeholders import is_all, numbers_in
@@ -17,17 +18,24 @@ from psetkit.sandbox.protocol import Binding
 if TYPE_CHECKING:
     from psetkit.grading.reference import Reference
 
+_RUNS_KEPT = 128
+"""How many runs of the working stay in memory. The others are read again from the runner's store."""
+_FLOAT_ERROR = 1e-9
+"""Relative."""
+
 
 @dataclass(frozen=True)
 class Earlier:
     """A student's earlier answer as data, beside the right one."""
 
-    given: Any
-    right: Any
+    given: Data
+    right: Data
 
 
 @dataclass(frozen=True)
 class ReworkedKey:
+    """A check's key, as the author's working gives it from a student's earlier answers."""
+
     evidence: list[Evidence]
     is_trivial: bool
     """The step comes to 0 or 1, or changes nothing, so that getting it shows no work."""
@@ -38,7 +46,7 @@ class Reworker:
 
     def __init__(self, reference: "Reference") -> None:
         self._reference = reference
-        self._run = lru_cache(maxsize=128)(self._run_with)
+        self._run = lru_cache(maxsize=_RUNS_KEPT)(self._run_with)
 
     def key(self, criterion: Criterion, earlier: dict[Variable, Earlier]) -> ReworkedKey | None:
         """The check's key as worked from these answers. None if the working breaks down on them."""
@@ -74,6 +82,7 @@ class Reworker:
         )
 
     def _run_with(self, data: tuple[tuple[Variable, str], ...], section: int) -> Execution:
+        """Run one section's working with each variable bound to its data, which is JSON so that it can be hashed."""
         reference = self._reference
         working = reference.derivation.working
         bindings = [
@@ -84,15 +93,16 @@ class Reworker:
         return reference.run_working(section, bindings)
 
 
-def is_same(first: Any, second: Any) -> bool:
+def is_same(first: Data, second: Data) -> bool:
     """Whether two pieces of workable data are equal, but for the last bits of a float."""
     ours, theirs = numbers_in(first), numbers_in(second)
     if ours is None or theirs is None:
         return bool(first == second)
-    return ours.shape == theirs.shape and bool(np.allclose(ours, theirs, rtol=1e-9, atol=0))
+    return ours.shape == theirs.shape and bool(np.allclose(ours, theirs, rtol=_FLOAT_ERROR, atol=0))
 
 
-def _is_trivial(result: Any, right: Any, earlier: dict[Variable, Earlier]) -> bool:
+def _is_trivial(result: Data, right: Data, earlier: dict[Variable, Earlier]) -> bool:
+    """Whether their numbers make a step give 0 or 1, or repeat an earlier answer, where the right ones do not."""
     if result is None:
         return False
     if not _is_decisions(right) and any(is_all(number, result) and not is_all(number, right) for number in (0, 1)):
@@ -100,7 +110,7 @@ def _is_trivial(result: Any, right: Any, earlier: dict[Variable, Earlier]) -> bo
     return any(is_same(result, each.given) and not is_same(right, each.right) for each in earlier.values())
 
 
-def _is_decisions(data: Any) -> bool:
+def _is_decisions(data: Data) -> bool:
     """Whether it is a mix of yes and no, for which all yes or all no is a result like any other."""
     numbers = numbers_in(data)
     return numbers is not None and set(numbers.flat) == {0, 1}

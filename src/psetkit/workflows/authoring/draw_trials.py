@@ -25,10 +25,13 @@ from psetkit.workflows.authoring.verifying import (
 )
 
 AGREEMENT = 1e-6
+"""How closely, relative to its size, a parameter must match the answer that has its name."""
 
 
 @dataclass
 class DrawTrial:
+    """What trying one further draw has shown."""
+
     faults: list[str] = field(default_factory=list)
     """What shows that the master is wrong for numbers that it allows."""
     coincidences: list[str] = field(default_factory=list)
@@ -38,6 +41,7 @@ class DrawTrial:
 
 
 def try_draw(drawn: Assignment, verified: Assignment, runner: Runner) -> DrawTrial:
+    """Try the sections in which a draw differs from the assignment that was verified."""
     return try_references(drawn, verified, references_to_changes(drawn, verified, runner))
 
 
@@ -52,6 +56,7 @@ def references_to_changes(drawn: Assignment, verified: Assignment, runner: Runne
 
 
 def try_references(drawn: Assignment, verified: Assignment, references: Sequence[Reference]) -> DrawTrial:
+    """Try a draw whose changed sections have been run already, by `references_to_changes`."""
     trial, by_name = DrawTrial(), {each.master.name: each for each in references}
     for master, known in zip(drawn.masters, verified.masters, strict=True):
         if reference := by_name.get(master.name):
@@ -65,7 +70,7 @@ def try_references(drawn: Assignment, verified: Assignment, references: Sequence
 
 
 def _changed_sections(master: Master, known: Master) -> set[int]:
-    """Those whose code differs, or that take a value from code that does. Simulated data is in the loader's code."""
+    """The sections whose code differs, or that take a value from code that does, such as the data loader's."""
     sections, versions = set(), (reference_cells(master), working_cells(master))
     code, known_code = ([cell for cell in each.cells if cell.is_code] for each in (master, known))
     for cell, other in zip(code, known_code, strict=True):
@@ -76,7 +81,10 @@ def _changed_sections(master: Master, known: Master) -> set[int]:
 
 
 def _try_sections(reference: Reference, sections: set[int]) -> tuple[list[str], list[str]]:
-    """Each variant is judged in its own section alone. Follow-through and lax checks are left to the draws in use."""
+    """The faults and the coincidences in these sections.
+
+    Each variant is judged in its own section alone. Follow-through and lax checks are left to the draws in use.
+    """
     master, runner = reference.master, reference.runner
     if faults := [*faults_of_reference(reference), *(fault for _, fault in reference.faults)]:
         return faults, []
@@ -95,7 +103,7 @@ def _try_sections(reference: Reference, sections: set[int]) -> tuple[list[str], 
 
 
 def misquoted_results(assignment: Assignment, reference: Reference) -> Iterator[str]:
-    """A value that is declared under the name of a checked answer must be that answer, since text quotes it."""
+    """Find parameters that have a checked answer's name but not its value. The text quotes them as that answer."""
     given = assignment.numbers.given.get(reference.master.name) if assignment.numbers else None
     for check in reference.master.checks:
         if given and isinstance(check, Value) and check.expression in given.values:

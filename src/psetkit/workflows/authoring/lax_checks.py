@@ -34,6 +34,7 @@ class Laxity:
 
 
 def laxities(reference: Reference, section: int) -> Iterator[Laxity]:
+    """Find the names that are checked in a section, and still pass when they are wrong in some generic way."""
     judges = {
         variable: checks
         for variable, criteria in reference.derivation.judges.items()

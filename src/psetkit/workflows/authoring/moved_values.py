@@ -81,6 +81,7 @@ def moved_variables(master: Master, before: Variables, others: Sequence[Variable
 
 
 def moved_entries(values: Sequence[float], others: Sequence[Sequence[float]]) -> list[float]:
+    """The finite values that differ from the one in the same place of any of the `others`."""
     return [
         value
         for place, value in enumerate(values)

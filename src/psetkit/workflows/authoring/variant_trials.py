@@ -13,9 +13,14 @@ from psetkit.notebooks.code import analyse
 from psetkit.notebooks.masters import MasterCell
 from psetkit.notebooks.regions import Variant
 
+_QUOTED = 60
+"""How many characters of a variant's text name it in a message."""
+
 
 @dataclass
 class VariantTrial:
+    """What grading one slip or right way has shown."""
+
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     exercised: list[str] = field(default_factory=list)
@@ -25,9 +30,9 @@ class VariantTrial:
 
 
 def try_variant(reference: Reference, cell: MasterCell, variant: Variant, left_out: Collection[int]) -> VariantTrial:
-    """Grade it in its own section and the later ones that use it, apart from those that are `left_out`."""
+    """Grade a variant in its own section and the later ones that use it, apart from those that are `left_out`."""
     master = reference.master
-    subject = f"cell {cell.name}: the {'slip' if variant.is_slip else 'right way'} “{variant.text[:60]}”"
+    subject = f"cell {cell.name}: the {'slip' if variant.is_slip else 'right way'} “{variant.text[:_QUOTED]}”"
     if not analyse(variant.source).parses:
         return VariantTrial([f"{subject} is not valid Python."])
     sections = reference.sections_after(cell, variant).difference(left_out)
@@ -64,13 +69,14 @@ def _is_degenerate(execution: Execution, reference: Reference, test: MasterCell)
 
 
 def _fault_of_slip(slip: Variant, failures: list[Verdict], is_judged: bool) -> str | None:
+    """Why a slip is not caught as it should be, with its own hint alone; None if it is."""
     hints = {verdict.hint for verdict in failures} - {""}
     if not any(verdict.points and not verdict.undecided for verdict in failures):
         return f"goes to a person: {failures[0].reason}" if failures else "loses no points in its own section."
     if is_judged and slip.text not in hints:
         return f"does not get its own hint. Its result: {failures[0].reason}"
     if others := hints - {slip.text}:
-        return f"cannot be told from the slip “{min(others)[:60]}”."
+        return f"cannot be told from the slip “{min(others)[:_QUOTED]}”."
     return None
 
 
@@ -85,7 +91,7 @@ def unearned_by_loans(reference: Reference, section: int) -> Iterator[str]:
     cases = {"a blank answer": {cell: cell.released for cell in answers}}
     for cell in answers:
         if slip := next((each for each in cell.variants if each.is_slip and analyse(each.source).parses), None):
-            cases[f"the slip “{slip.text[:60]}”"] = {cell: slip.source}
+            cases[f"the slip “{slip.text[:_QUOTED]}”"] = {cell: slip.source}
     for name, changes in cases.items() if earlier else ():
         execution = reference.excerpt({section} | judged_in, changes)
         derivation, before = Derivation(execution.cells, solution.criteria), against_key(execution, reference.comparer)
@@ -96,7 +102,7 @@ def unearned_by_loans(reference: Reference, section: int) -> Iterator[str]:
 
 
 def faults_of_working(reference: Reference, section: int) -> Iterator[str]:
-    """On the right earlier answers, a section's working must come to the solution's own results."""
+    """Find where a section's working, on the right earlier answers, does not come to the solution's results."""
     if not any(cell.working for cell in reference.master.cells if cell.section == section):
         return
     execution = reference.run_working(section)

@@ -31,11 +31,17 @@ from psetkit.workflows.authoring.lax_checks import Laxity, laxities
 from psetkit.workflows.authoring.leaks import leaks, lines_that_answer, shared_lines, values_told
 from psetkit.workflows.authoring.variant_trials import faults_of_working, try_variant, unearned_by_loans
 
+_TOTALS_AGREE_TO = 1e-6
+"""In points. An author may write a third as 0.3333333."""
+_COMPLAINT = "FIX  "
+"""How a self-check starts a line about something wrong."""
 _NAME_CELL = "if hasattr(get_ipython(), 'self_checks'): get_ipython().self_checks.running_cell = {!r}"
 
 
 @dataclass
 class Findings:
+    """What verifying an assignment has found, and how much it tried."""
+
     problems: list[str] = field(default_factory=list)
     """Any one of these stops a release."""
     notes: list[str] = field(default_factory=list)
@@ -144,6 +150,7 @@ def only_what_is_needed(master: Master, sections: set[int], with_variants_of: se
 def _verify_sections(
     course: Course, reference: Reference, sections: set[int], faults: Sequence[CellFault], findings: Findings
 ) -> None:
+    """Run every proof on these sections of one master, and add what they show to the findings."""
     master, runner = reference.master, reference.runner
     set_aside = {fault.cell for fault in faults if fault.notebook == master.name}
     unfit = {test for test, _ in reference.faults}
@@ -190,6 +197,7 @@ def _verify_sections(
 
 
 def _about(laxity: Laxity, master: Master) -> str:
+    """Tell the author which wrong answers a check lets pass, and what to do."""
     return (
         f"cell {master.test_of(laxity.check).name}: `{laxity.name}` still passes when it is "
         f"{' or '.join(laxity.kinds)}. Tighten the check, or if such an answer is right, give it "
@@ -198,24 +206,27 @@ def _about(laxity: Laxity, master: Master) -> str:
 
 
 def _totals(course: Course, assignment: Assignment) -> Iterator[str]:
+    """Find the totals in the settings that the cells do not add up to."""
     stated = course.settings.of(assignment.name)
     cells = [cell for master in assignment.masters for cell in master.questions]
     extra = sum(item.points for cell in cells for item in cell.rubric if item.extra)
     for setting, found in (("points", assignment.points()), ("extra_credit", extra)):
         total = getattr(stated, setting)
-        if not course.is_plain and total is not None and not math.isclose(total, found, abs_tol=1e-6):
+        if not course.is_plain and total is not None and not math.isclose(total, found, abs_tol=_TOTALS_AGREE_TO):
             yield f"{setting} is {total:g} in {settings.FILE_NAME}, but the cells add up to {found:g}."
 
 
 def _rubrics(master: Master, set_aside: set[str], *, required: bool) -> Iterator[str]:
+    """Find the rubrics that do not add up to their question's points."""
     for cell in (each for each in master.questions if each.name not in set_aside):
         total = sum(item.points for item in cell.rubric if not item.extra)
         needed = cell.rubric or (required and cell.role is Role.WRITTEN)
-        if needed and not math.isclose(total, cell.points, abs_tol=1e-6):
+        if needed and not math.isclose(total, cell.points, abs_tol=_TOTALS_AGREE_TO):
             yield f"cell {cell.name}: it is worth {cell.points:g} points, but its rubric adds up to {total:g}."
 
 
 def _unworded(master: Master) -> Iterator[str]:
+    """Note the rubric items that give a student no reason for missing them."""
     bare = [cell.name for cell in master.questions if not all(item.missed or item.extra for item in cell.rubric)]
     if bare:
         yield (
@@ -245,6 +256,7 @@ def _rebinding(master: Master) -> Iterator[str]:
 
 
 def _blank(reference: Reference, unsound: Collection[int]) -> Iterator[str]:
+    """Find the questions on which the untouched release earns something, or goes to a person."""
     master = reference.master
     execution = execute(reference.runner, [as_released(cell) for cell in master.cells], reference.supplied)
     for name, verdicts in judge(execution, reference).items():
@@ -268,7 +280,7 @@ def self_check_faults(
     for cell, result in zip(cells, run.steps[1::2], strict=True):
         if result and not cell.is_students and cell.section not in unsound:
             printed = "".join(output.text for output in result.outputs if isinstance(output, Stream))
-            complaints = [line[5:] for line in printed.split("\n") if line.startswith("FIX  ")]
+            complaints = [line.removeprefix(_COMPLAINT) for line in printed.split("\n") if line.startswith(_COMPLAINT)]
             if result.error and cell.role is Role.TEST:
                 complaints.append(f"{result.error.name}: {result.error.message}")
             yield from (f"{cell.name_for_author}: the self-check rejects the reference: {text}" for text in complaints)
