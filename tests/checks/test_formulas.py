@@ -358,3 +358,40 @@ def test_the_fingerprint_of_a_key_is_that_of_the_same_formula_where_it_is_wrong(
     check = formula(over={"x": SCALE})
     fingerprint = check.fingerprint_of_key(key_of(check, "2*x"))
     assert judge(check, "x^2", "x + x").given == fingerprint != judge(check, "x^2", "3*x").given
+
+
+@pytest.mark.parametrize(
+    ("reference", "answer", "outcome"),
+    [
+        ("2 P", "2*P(T)", Outcome.NEEDS_PERSON),
+        ("P^2/(1 + P) + N T", "P(T)^2/(1 + P(T)) + N(T)", Outcome.NEEDS_PERSON),
+        ("2 P T", "2*P(T)", Outcome.PASSED),
+        ("2 P", "3*P(T)", Outcome.FAILED),
+        ("N", "N(T + 1)", Outcome.FAILED),
+    ],
+)
+def test_a_symbol_that_is_right_only_as_a_function_goes_to_a_person(reference, answer, outcome):
+    assert judge(formula(over={"P": SCALE, "T": SCALE, "N": range(1, 9)}), reference, answer).outcome is outcome
+
+
+ROOTS = (2, 3, 5, 6, 7, 10, 11, 13, 14)
+
+
+@pytest.mark.parametrize(
+    ("reference", "answer", "outcome"),
+    [
+        ("ceil((probit(0.975) x)^2)", "ceil((1.96 x)^2)", Outcome.NEEDS_PERSON),
+        ("floor(sqrt(2 pi) x^2/log(2))", "floor(2.507 x^2/0.6931)", Outcome.NEEDS_PERSON),
+        ("ceil((probit(0.975) x)^2)", "floor((1.96 x)^2)", Outcome.FAILED),
+        ("ceil((probit(0.975) x)^2)", "ceil((1.645 x)^2)", Outcome.FAILED),
+        ("ceil(1.25 x)", "floor(1.25 x) + 1", Outcome.FAILED),
+        ("ceil(N/2)", "floor(0.5 N) + 1", Outcome.FAILED),
+        (
+            " + ".join(f"sqrt({root}) x^(1/{root})" for root in ROOTS),
+            " + ".join(f"{root**0.5:.4f} x^(1/{root})" for root in ROOTS),
+            Outcome.NEEDS_PERSON,
+        ),
+    ],
+)
+def test_rounding_that_cannot_be_undone_goes_to_a_person(reference, answer, outcome):
+    assert judge(formula(over={"x": (1, 50), "N": range(1, 50)}), reference, answer).outcome is outcome

@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 
 from .base import Check, CheckError, Evidence, Probe, in_reference, sentence
-from .formula.ambiguity import readings
+from .formula.ambiguity import readings, readings_as_functions
 from .formula.comparing import FEWEST_PAIRS, TOLERANCE, FormulaComparison, FormulaTarget
 from .formula.parsing import AmbiguityKind, Tree
 from .formula.reading import NoAttempt
@@ -31,6 +31,8 @@ LEAST_VARIATION = 1000 * TOLERANCE
 """By what share of its size a formula must differ within a pair of points, if it is to vary."""
 _ESCAPES = {"\a": r"\a", "\b": r"\b", "\f": r"\f", "\v": r"\v"}
 LACKS_BRACKETS = "can be read in more than one way, for lack of brackets"
+MAY_BE_A_FUNCTION = "has a symbol before a bracket, which may or may not be a product"
+MAY_BE_ROUNDED = "has decimals that may be rounded"
 WRONG = {
     None: "is not the right formula",
     "factor": "is not the right formula, even up to a positive constant factor",
@@ -112,6 +114,8 @@ class Formula(Check):
                 earlier = " and ".join(f"`{self.where[symbol]}`" for symbol in own)
                 reason = sentence(self.title, f"follows from your earlier formula for {earlier}")
                 return [replace(self.verdict(None), followed=True, reason=reason)]
+        if doubt := self._why_it_may_be_right(text, tree, targets):
+            return [self._for_a_person(doubt, text)]
         return [self.verdict(WRONG[self.up_to], given=self._comparison.fingerprint(tree, targets[0]))]
 
     @np.errstate(all="ignore")
@@ -126,6 +130,13 @@ class Formula(Check):
             if any(self._comparison.matches(reading.tree, target) for target in targets):
                 return reading
         return next(readings(text, self.symbols)).tree, None
+
+    def _why_it_may_be_right(self, text: str, tree: Tree, targets: list[FormulaTarget]) -> str | None:
+        """What a person must look at, in a formula that is wrong as it is read."""
+        for other in readings_as_functions(text, self.symbols):
+            if any(self._comparison.matches(other, target) for target in targets):
+                return MAY_BE_A_FUNCTION
+        return MAY_BE_ROUNDED if any(self._comparison.may_be_rounded(tree, target) for target in targets) else None
 
     def _for_a_person(self, fault: str, text: str) -> Verdict:
         """The verdict on a formula that a person must read. Those that differ only in spacing share a `given`."""

@@ -26,9 +26,11 @@ EDGE_TOLERANCE = 1e-6
 FEWEST_EDGE_FAULTS = 3
 """At how many points of an edge a formula must differ, to be wrong there."""
 MOST_DECIMALS = 8
-"""In a formula with more decimals than this, none is taken for a rounded constant."""
+"""In a formula with more decimals than this, what they stand for is not looked for."""
 TYPED_DIGITS = 4
 """To how many digits a rounded constant must be right."""
+FEWEST_ROUNDED_DIGITS = 3
+"""In a step, a decimal with fewer digits, such as 0.5, is taken to be exact."""
 MOST_FITTING_STEPS = 8
 LARGEST_ERROR = 1e100
 """Past this, fitting the constants would overflow."""
@@ -91,6 +93,28 @@ class FormulaComparison:
         decimals = self._decimals_that_fit(tree, target)
         return decimals is not None and self._agrees_at_edges(tree, target, decimals)
 
+    def may_be_rounded(self, tree: Tree, target: FormulaTarget) -> bool:
+        """Whether a tree that does not match may differ by rounding alone, in decimals that cannot be fitted.
+
+        They cannot where there are too many, nor in a step, which has no slope to follow.
+        """
+        if len(_decimals_in(tree)) > MOST_DECIMALS:
+            return True
+        rounded = [each for each in _decimals_in(tree) if float(f"{each:.{FEWEST_ROUNDED_DIGITS - 1}g}") != each]
+        if not any(each in rounded for edge in edges_of(tree) for each in _decimals_in(edge.argument)):
+            return False
+
+        def errors_with(decimals: Decimals) -> Array:
+            return self._errors(evaluate(tree, target.scope, decimals).numbers, target)[:, target.usable]
+
+        errors, allowed = errors_with({}), np.ones(1)
+        # Each may have to cross a step alone that all of them would cross together.
+        for decimal, move in zip(rounded, len(rounded) * _units(rounded), strict=True):
+            changes = [abs(errors_with({decimal: decimal + each}) - errors) for each in (-move, move)]
+            allowed = allowed + np.fmax(*changes)
+        # What is right at every drawn point has failed at an edge, where rounding is allowed for already.
+        return bool((abs(errors) <= allowed).all() and (abs(errors) > 1).any())
+
     def _decimals_that_fit(self, tree: Tree, target: FormulaTarget) -> Decimals | None:
         """What the tree's rounded decimals stand for, if it equals the target at the drawn points; else None."""
         if target.usable.sum() < FEWEST_PAIRS:
@@ -107,8 +131,8 @@ class FormulaComparison:
         def errors_with(decimals: Decimals) -> Array:
             return self._errors(evaluate(tree, target.scope, decimals).numbers, target)[:, kept].ravel()
 
-        typed = {leaf for leaf in leaves(tree) if isinstance(leaf, float)}
-        return _unrounded(errors_with, sorted(typed) if len(typed) <= MOST_DECIMALS else [])
+        typed = _decimals_in(tree)
+        return _unrounded(errors_with, typed if len(typed) <= MOST_DECIMALS else [])
 
     def _agrees_at_edges(self, tree: Tree, target: FormulaTarget, decimals: Decimals) -> bool:
         """Whether it is right too where no drawn point falls, such as where ceil(x) is not floor(x) + 1."""
@@ -167,12 +191,22 @@ class FormulaComparison:
         return f"formula {hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
+def _decimals_in(tree: Tree) -> list[float]:
+    return sorted({leaf for leaf in leaves(tree) if isinstance(leaf, float)})
+
+
+def _units(decimals: list[float]) -> Array:
+    """One unit in the last digit to which each decimal must be right."""
+    units: Array = 10.0 ** (np.floor(np.log10(np.abs(decimals))) - TYPED_DIGITS + 1)
+    return units
+
+
 def _unrounded(errors_with: Callable[[Decimals], Array], typed: list[float]) -> Decimals | None:
     """Values for the decimals, each within a unit in its fourth digit, that remove every error; or None.
 
     A looser tolerance would also let in formulas that are merely close. This is Gauss-Newton.
     """
-    units = 10.0 ** (np.floor(np.log10(np.abs(typed))) - TYPED_DIGITS + 1)
+    units = _units(typed)
 
     def moved(moves: Array) -> Decimals:
         return dict(zip(typed, typed + moves * units, strict=True))
