@@ -4,7 +4,7 @@ import json
 import random
 import subprocess
 import sys
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from building import write
@@ -26,7 +26,7 @@ def test_the_csv_file(graded):
     header, *rows = graded.export("csv")
     assert header[11:] == ["test_x", "test_y", "why"]
     assert rows[3] == [
-        *("ps", "2027-02-20 07:59:00", "2027-02-21 09:00:00", "later", "Later", "Student", "later@example.edu"),
+        *("ps", "2027-02-20 07:59:59", "2027-02-21 09:00:00", "later", "Later", "Student", "later@example.edu"),
         *("6.0", "2.0", "4.0", "10.0", "6.0", "0.0", "0.0"),
     ]
     assert "No submission, so 0: absent" in graded.printed
@@ -77,6 +77,11 @@ def test_extensions_excusals_and_waivers(graded):
 def test_extend_refuses_mistakes(graded, arguments, message):
     assert message in graded.do("extend", "ps", *arguments, succeeds=False)
     assert graded.status().ledger.decisions == []
+
+
+def test_an_extension_until_23_59_lasts_to_the_end_of_the_day(graded):
+    graded.do("extend", "ps", "late", "--until", "2027-02-21 11:59 pm")
+    assert graded.grades()["late"].lateness.due == datetime(2027, 2, 22, 7, 59, 59, tzinfo=UTC)
 
 
 def test_an_extension_keeps_the_hour_when_clocks_change(graded):

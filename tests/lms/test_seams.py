@@ -76,7 +76,7 @@ def test_an_extension_never_brings_a_deadline_forward(desk):
     desk.roster(CANVAS)
     desk.do("extend", "ps", "sone", "--days", "1")
     desk.configure(due="2027-02-26 23:59")
-    assert desk.grades()["sone"].lateness.due == datetime(2027, 2, 27, 7, 59, tzinfo=UTC)
+    assert desk.grades()["sone"].lateness.due == datetime(2027, 2, 27, 7, 59, 59, tzinfo=UTC)
 
 
 def test_a_moodle_worksheet_removes_nobody_and_makes_no_earlier_attempt_late(desk):

@@ -109,6 +109,22 @@ def test_a_penalty_by_the_hour(minutes, score):
     assert term.grade("b").score == (60 if minutes == 15 else 50 if minutes <= 1440 else 40)
 
 
+@pytest.mark.parametrize(("sections", "day"), [((), 10), (("Late",), 12)])
+@pytest.mark.parametrize(("seconds", "score"), [(30, 60), (59.5, 60), (60, 50)])
+def test_work_that_is_due_at_23_59_is_on_time_until_midnight(sections, day, seconds, score):
+    term = PaperTerm(sections=IN_SECTIONS | {"sone": sections}, a=SECTIONS)
+    attempt = term.work["a"][term.hand_in("a", 0)].attempt
+    attempt.submitted_at = datetime(2020, 1, day, 23, 59, tzinfo=UTC) + timedelta(seconds=seconds)
+    assert term.grade("a").score == score
+
+
+def test_a_resubmission_may_open_at_23_59_and_is_in_time_until_midnight():
+    term = PaperTerm(a={"resubmission": AGAIN["resubmission"] | {"opens": "2020-01-10 23:59"}})
+    term.hand_in("a", -1, auto=20)
+    term.work["a"][term.hand_in("a", 10)].attempt.submitted_at = datetime(2020, 1, 20, 23, 59, 30, tzinfo=UTC)
+    assert term.finish("a").score == 40
+
+
 def test_slip_days_go_in_order_of_due_date_up_to_each_cap():
     term = PaperTerm(SLIP | {"most_slip_days": 2, "grace_minutes": 15}, a={"due": "2020-03-01"})
     for name, days in {"a": 2, "b": 2.5, "c": 1.005}.items():

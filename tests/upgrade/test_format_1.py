@@ -51,6 +51,9 @@ def test_it_exports_the_same_grades_and_feedback_before_any_regrade(tmp_path, na
     if name == "course":
         # The first release did not show a team's extra credit to this member.
         expected["feedback"]["hw1"]["sharedb"] = expected["feedback"]["hw1"]["shareda"]
+        for _, *rows in expected["exports"].values():  # It took a due time of 23:59 for 23:59:00.
+            for row in rows:
+                row[1] = row[1].replace(":59:00", ":59:59")
     before = dump(tmp_path / "gradebook.db")
     private = set(re.findall(r'"reason": "([^"]+)"', "".join(line for line in before if '"psetkit_mark"' in line)))
     assert private or name == "plain"

@@ -29,6 +29,7 @@ from psetkit.errors import PsetkitError, did_you_mean
 FILE_NAME = "course_config.py"
 MOST_SLIP_DAYS = 100
 MOST_FORMS = 5000
+END_OF_DAY = time(23, 59, 59)
 LIKE_A_SETTING = 0.8
 """How alike a lower-case name and an absent setting must be, for the name to count as a slip of the pen."""
 EACH: Final = "each"
@@ -61,25 +62,37 @@ def _form_count(value: object) -> object:
     return value
 
 
-def _date_or_time(bare_day: time) -> BeforeValidator:
-    """A validator that reads a time from text, and gives a date alone the time of day `bare_day`."""
+def _date_or_time(value: object, bare_day: time) -> object:
+    """Read a time from text, and give a date alone the time of day `bare_day`."""
+    if isinstance(value, str):
+        text = value.strip()
+        try:
+            value = date.fromisoformat(text) if len(text) <= len("2027-02-19") else datetime.fromisoformat(text)
+        except ValueError:
+            raise ValueError(f"{text!r} is not a date; write one like '2027-02-19 23:59'") from None
+    return datetime.combine(value, bare_day) if type(value) is date else value
 
-    def parse(value: object) -> object:
-        if isinstance(value, str):
-            text = value.strip()
-            try:
-                value = date.fromisoformat(text) if len(text) <= len("2027-02-19") else datetime.fromisoformat(text)
-            except ValueError:
-                raise ValueError(f"{text!r} is not a date; write one like '2027-02-19 23:59'") from None
-        return datetime.combine(value, bare_day) if type(value) is date else value
 
-    return BeforeValidator(parse)
+def _opening(value: object) -> object:
+    return _date_or_time(value, time.min)
+
+
+def _due_date(value: object) -> object:
+    moment = _date_or_time(value, END_OF_DAY)
+    return as_deadline(moment, value) if isinstance(moment, datetime) else moment
+
+
+def as_deadline(moment: datetime, typed: object) -> datetime:
+    """Let a deadline such as 23:59 last to the end of its hour, as Canvas does, unless it was `typed` with seconds."""
+    has_seconds = moment.second or (isinstance(typed, str) and re.search(r":\d\d:\d\d", typed))
+    is_in_last_minute = moment.minute == END_OF_DAY.minute
+    return moment.replace(second=END_OF_DAY.second) if is_in_last_minute and not has_seconds else moment
 
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
 FileName = Annotated[str, Field(pattern=r"^[^/\\.][^/\\]*$")]
-Opening = Annotated[datetime, _date_or_time(time.min), Field(strict=True)]
-DueDate = Annotated[datetime, _date_or_time(time(23, 59, 59)), Field(strict=True)]
+Opening = Annotated[datetime, BeforeValidator(_opening), Field(strict=True)]
+DueDate = Annotated[datetime, BeforeValidator(_due_date), Field(strict=True)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 DrawNumber = Annotated[int, Field(ge=0, strict=True)]
 FormCount = Annotated[int | Literal["each"], BeforeValidator(_form_count)]
@@ -246,7 +259,8 @@ class Settings(_SettingsGroup):
             if twice := [each for each in assignment.sections if keys[section_key(each)] > 1]:
                 raise ValueError(f'{place}["sections"] has both {twice[0]!r} and {twice[-1]!r}. Keep one.')
             dates = self.due_dates(name)
-            if again and not (min(dates) <= self.zoned(again.opens) and max(dates) < self.zoned(again.due)):
+            first_due = min(dates).replace(second=0)  # Resubmissions may open at the 23:59 at which work is due.
+            if again and not (first_due <= self.zoned(again.opens) and max(dates) < self.zoned(again.due)):
                 raise ValueError(f'{place}["resubmission"] must come after the assignment is due. Check its dates.')
             if again and self.zoned(again.due) <= self.zoned(again.opens):
                 raise ValueError(f'{place}["resubmission"] is due before it opens. Check its dates.')

@@ -33,7 +33,8 @@ def lateness_of(
     """How late work is, once this many slip days have moved the deadline."""
     policy, marked_late = circumstances.late_policy or _NO_POLICY, marker and not submitted_at
     due = deadline.due and circumstances.settings.days_after(deadline.due, slip_days)
-    late_by = submitted_at - due if submitted_at and due else timedelta()
+    # Half a second past 23:59:59 is still that day.
+    late_by = submitted_at.replace(microsecond=0) - due if submitted_at and due else timedelta()
     if marked_late and not deadline.is_extended and not slip_days:
         # A marker doesn't say by how much, so it counts as the least lateness that costs anything.
         late_by = timedelta(minutes=policy.grace_minutes, seconds=1)

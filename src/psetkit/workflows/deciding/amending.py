@@ -3,9 +3,10 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime
 
 from psetkit.course.folder import Course
+from psetkit.course.settings import END_OF_DAY, as_deadline
 from psetkit.course.submissions import digest_of, is_notebook, submitted_files
 from psetkit.errors import PsetkitError, did_you_mean
 from psetkit.grading.result import Doubt
@@ -220,9 +221,10 @@ def _new_due_date(
         in_effect = settings.days_after(due, lateness.accommodation)
     elif until:
         try:
-            due = in_effect = read_time(str(until), settings.zone, bare_day=time(23, 59, 59))
+            moment = read_time(str(until), settings.zone, bare_day=END_OF_DAY)
         except ValueError as error:
             raise PsetkitError(f"{until!r} {error}.") from None
+        due = in_effect = as_deadline(moment.astimezone(settings.zone), until).astimezone(UTC)
     else:
         return None
     if usual and in_effect < (anyway := settings.days_after(usual, lateness.accommodation)):
