@@ -82,7 +82,7 @@ def _due_date(value: object) -> object:
     return as_deadline(moment, value) if isinstance(moment, datetime) else moment
 
 
-def as_deadline(moment: datetime, typed: object) -> datetime:
+def as_deadline(moment: datetime, typed: object = None) -> datetime:
     """Let a deadline such as 23:59 last to the end of its hour, as Canvas does, unless it was `typed` with seconds."""
     has_seconds = moment.second or (isinstance(typed, str) and re.search(r":\d\d:\d\d", typed))
     is_in_last_minute = moment.minute == END_OF_DAY.minute

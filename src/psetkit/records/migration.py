@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection
 
 from psetkit.course.folder import Course
+from psetkit.course.settings import as_deadline
 from psetkit.grading.result import Answer, Result
 from psetkit.records import decisions, policy, schema
 from psetkit.records.book import work_out
@@ -78,7 +79,7 @@ class _Upgrade:
 
     def run(self, course: Course) -> None:
         self._add_questions()
-        self._add_decisions()
+        self._add_decisions(course)
         self._add_results()
         self._add_marks()
         self._add_history()
@@ -108,10 +109,12 @@ class _Upgrade:
         schema.insert(self.connection, schema.question, [row | {"assignment": self.name} for row in rows.values()])
         self.questions = {each.id: each for each in read_questions(self.connection, self.name, gone_too=True)}
 
-    def _add_decisions(self) -> None:
+    def _add_decisions(self, course: Course) -> None:
         found: list[decisions.Decision] = []
         for row in self._own("adjustment"):
             due, at = row.due and row.due.replace(tzinfo=UTC), row.recorded_at.replace(tzinfo=UTC)
+            # Format 1 has 23:59 as 23:59:00.
+            due = due and as_deadline(due.astimezone(course.settings.zone)).astimezone(UTC)
             found.append(decisions.Extension(row.student_id, due, row.excused, row.waived, row.note, at=at))
         for row in self.old["remedy"]:
             if row.cell_id in self.questions:
