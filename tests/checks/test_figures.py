@@ -66,6 +66,7 @@ def curve(grid, function, **options):
 CHECKS = {
     "gamma": curve("np.linspace(0, 1, 2001)", "gamma(g)"),
     "pareto": curve("np.linspace(0, 30, 3001)", "pareto(g)"),
+    "pareto_support": curve("np.linspace(5.1, 30, 3001)", "pareto(g)"),
     "support": curve("np.linspace(5.1, 30, 3001)", "g**-11", rescaled=True),
     "prior": curve("np.linspace(0, 500, 2001)[1:]", "2.5 / g"),
     "log": curve("np.linspace(100, 400, 2001)", "log_likelihood(g)", shifted=True, span=(160, 240)),
@@ -351,3 +352,10 @@ def test_a_density_normalised_on_a_grid_that_misses_much_of_it_goes_to_a_person(
     grid = np.linspace(5.1, stop, 300)
     density = pareto(grid) / np.trapezoid(pareto(grid), grid)
     assert outcomes("pareto", shown(described(lambda ax: ax.plot(grid, density)))) == [outcome]
+
+
+@pytest.mark.parametrize(("is_truncated", "outcome"), [(True, PASS), (False, PERSON)])
+def test_a_density_that_goes_on_past_a_grid_that_holds_all_of_it_goes_to_a_person(is_truncated, outcome):
+    grid = np.linspace(4.8, 12, 300)
+    density = pareto(grid) if is_truncated else 10 * 5.1**10 / grid**11
+    assert outcomes("pareto_support", shown(described(lambda ax: ax.plot(grid, density)))) == [outcome]

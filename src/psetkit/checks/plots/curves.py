@@ -17,6 +17,8 @@ NOISY = 0.4
 """The share of its points at which a cloud turns up or down. Pure noise does so at two in three."""
 AREA_SLACK = 0.05
 """A curve that is never negative is a density if its area is this near to one."""
+WHOLE_SLACK = 0.01
+"""A density whose area on the grid is this near to one has next to none beyond it."""
 RENORMALISING = (0.7, 1.4)
 """The factors by which normalising on one's own grid may change a density."""
 MAIN_LEVEL = 0.25
@@ -124,7 +126,19 @@ class Curve:
             Match.RIGHT if self.is_flat or self.is_straight else self.demands.visibility(seen),
             self._shows_peaks(seen),
             self._resolution(series),
+            Match.UNSURE if self._is_untruncated(series) else Match.RIGHT,
         )
+
+    def _is_untruncated(self, series: Series) -> bool:
+        """Whether the series goes on past a grid that holds the whole of a density, and so has too much area."""
+        is_whole = self.is_density and abs(_area(self.x, self.y) - 1) < WHOLE_SLACK
+        # A line such as y = 1 has an area of one by chance.
+        if not is_whole or self.is_straight or self.demands.rescaled or self.demands.shifted:
+            return False
+        drawn = series.only(np.isfinite(series.y) & inside(series.x, series.view.xlim))
+        sides = (drawn.x < self.x[0], drawn.x > self.x[-1])
+        beyond = sum(_area(drawn.x[side], drawn.y[side]) for side in sides)
+        return beyond > AREA_SLACK and _area(drawn.x, drawn.y) > 1 + AREA_SLACK
 
     def _resolution(self, series: Series) -> Match:
         """Whether the grid is as fine as the one demanded. The part where the curve is zero need not be drawn."""
