@@ -23,6 +23,7 @@ def mark(assignment: str, port: int | None, no_browser: bool) -> None:
     import webbrowser
 
     from psetkit.cli._grading import leftover_lines
+    from psetkit.cli._storage import storage_warnings
     from psetkit.notebooks.loading import load_assignment
     from psetkit.records.gradebook import Gradebook
     from psetkit.web.marking.server import serve
@@ -37,5 +38,5 @@ def mark(assignment: str, port: int | None, no_browser: bool) -> None:
     course = open_course()
     with Gradebook(course) as gradebook:
         session = MarkingSession(gradebook, load_assignment(course, assignment))
-        say(*leftover_lines(session.leftovers))
+        say(*storage_warnings(course), *leftover_lines(session.leftovers))
         serve(session, port, announce)

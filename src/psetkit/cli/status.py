@@ -10,9 +10,12 @@ from psetkit.cli import open_course, say
 def status(assignment: str | None, student: str | None) -> None:
     """Show who is missing, late, ungraded or unmarked, what waits for a decision, and what needs a look."""
     from psetkit.cli._status import overview, student_detail, summary
+    from psetkit.cli._storage import storage_warnings
     from psetkit.records.book import ClassGrades
 
     course = open_course()
+    for warning in storage_warnings(course):
+        say(warning)
     if not course.assignments():
         say("This course has no assignments in source/.")
     known: list[ClassGrades] = []
