@@ -69,6 +69,16 @@ CLASS = {
         {"mean": 0},
         ["mean"],
     ),
+    "rare_library_caught": (
+        {"a_mean": "try:\n    mean = pd.read_iceberg('x')\nexcept (AttributeError, ImportError):\n    mean = 1.5"},
+        {"mean": 0},
+        ["mean"],
+    ),
+    "import_met": (
+        {"a_mean": "try:\n    import math\n    mean = 1.5\nexcept ImportError:\n    mean = 2.5"},
+        {"mean": 0},
+        [],
+    ),
     "download": ({"a_mean": "!wget rows.txt\nmean = float(open('rows.txt').read())"}, {"mean": 0}, ["mean"]),
     "latex": (
         {"a_mean": f"{NO_PROGRAMS}plt.title('x', usetex=True)\nplt.tight_layout()\n{RIGHT['a_mean']}"},

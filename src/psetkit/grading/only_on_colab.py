@@ -32,6 +32,8 @@ _STARTS_A_PROGRAM = re.compile(r"""\b(subprocess\.|Popen\(|check_output\(|to_htm
 _WANTS_A_LIBRARY = re.compile(
     r"""\b(read_(html|xml|hdf|spss)|to_(xml|hdf)|(to|write)_image)\(|\b(backend|engine) ?= ?["'](?!(python|c)["'])"""
 )
+_EXPECTS_IMPORT_ERROR = re.compile(r"(\bexcept\b|\bsuppress\().*\b(Import|ModuleNotFound)Error\b")
+_IMPORTS = re.compile(r"\bimport(_module)?\b|__import__")
 _SHELL_DOWNLOAD = re.compile(r"^\s*!\s*(wget|curl|gdown|git clone)\b", re.MULTILINE)
 _SHELL_PROGRAM = re.compile(r"^\s*!\s*(ffmpeg|dot|convert|\w*latex|pandoc)\b", re.MULTILINE)
 _CATCHES = re.compile(r"^\s*except\b|\bsuppress\(", re.MULTILINE)
@@ -76,5 +78,8 @@ def _names_used_by(statement: Statement) -> frozenset[str]:
 
 def _need_in(code: str) -> str:
     """`NETWORK`, `PROGRAM` or `LIBRARY`, if some code seems to need one; otherwise empty."""
+    # An import of the student's own is seen as it runs. With none, the error that they expect is a library's.
+    if _EXPECTS_IMPORT_ERROR.search(code) and not _IMPORTS.search(code):
+        return LIBRARY
     signs = {NETWORK: _FETCHES, PROGRAM: _STARTS_A_PROGRAM, LIBRARY: _WANTS_A_LIBRARY}
     return next((need for need, sign in signs.items() if sign.search(code)), "")
