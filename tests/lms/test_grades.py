@@ -207,3 +207,23 @@ def test_a_plain_course_that_stock_nbgrader_graded(plain):
     plain.sql("UPDATE submitted_assignment SET extension = '1970-01-03 00:00:00.000000'")
     assert plain.scores() == {"sone": 9}
     assert stock_export(plain)[1][9] == "9.0"
+
+
+def test_late_work_waits_for_a_plain_courses_own_late_plugin(plain):
+    plugin = "from nbgrader.plugins import BasePlugin\nclass Two(BasePlugin):\n"
+    plugin += "    def late_submission_penalty(self, student, score, seconds): return 2\n"
+    write(plain.root / "nbgrader_config.py", f"{plugin}get_config().AssignLatePenalties.plugin_class = Two")
+    plain.command("nbgrader", "generate_assignment", "ps")
+    plain.sql("UPDATE assignment SET duedate = '2027-02-20 00:00:00.000000'")
+    work = json.dumps(plain.filled(x="x = 1", y="y = 2"))
+    plain.collect(
+        {
+            "1-7 - sone Student One - Feb 21, 2027 905 AM/ps.ipynb": work,
+            "2-7 - stwo Student Two - Feb 19, 2027 905 AM/ps.ipynb": work,
+        }
+    )
+    plain.do("grade", "ps")
+    doubts = {student: [each.kind for each in grade.doubts] for student, grade in plain.grades().items()}
+    assert doubts == {"sone": ["late-plugin"], "stwo": []}
+    plain.command("nbgrader", "autograde", "ps", "--student", "sone", "--force")
+    assert plain.scores() == {"sone": 7, "stwo": 9}

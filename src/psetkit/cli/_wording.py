@@ -57,17 +57,13 @@ def given_out_lines(grades: Iterable[Grade], changes: Iterable[GradeChange]) -> 
 def lateness_notes(course: Course, everyone: ClassGrades, grades: Iterable[Grade]) -> list[str]:
     """Where a due date or a penalty rests on too little."""
     grades = list(grades)
-    return date_notes(course, everyone, grades) + _time_notes(course, everyone, grades)
+    return date_notes(course, everyone, grades) + _time_notes(everyone, grades)
 
 
-def _time_notes(course: Course, everyone: ClassGrades, grades: list[Grade]) -> list[str]:
+def _time_notes(everyone: ClassGrades, grades: list[Grade]) -> list[str]:
     """Who has no known time of handing in, by what is assumed instead."""
     policy, handed_in = everyone.circumstances.late_policy, [grade for grade in grades if grade.handed_in]
-    if (
-        policy is None
-        and "plugin_class" in course.config.AssignLatePenalties
-        and any(each.lateness.days for each in handed_in)
-    ):
+    if everyone.circumstances.has_late_plugin and any(each.lateness.days for each in handed_in):
         return ["The course's late plugin runs only in `nbgrader autograde`. The penalties it stored are used."]
     if not policy or not policy.has_penalty:
         return []

@@ -27,6 +27,7 @@ class DoubtKind(StrEnum):
     TIME = "which-time"
     SECTION = "which-section"
     SLIP_DAYS = "slip-days"
+    LATE_PLUGIN = "late-plugin"
     LEFT_OUT = "left-out-file"
     UNLISTED = "unlisted-work"
     FALL = "lower-grade"

@@ -73,6 +73,8 @@ class Circumstances:
     """By student, the oldest first."""
     earlier: "list[tuple[Ledger, Circumstances]]" = field(default_factory=list)
     """The assignments that take slip days before this one does. Each has the results of those who `may_be_late`."""
+    has_late_plugin: bool = False
+    """The penalties are left to a plugin of the course's own, which only `nbgrader autograde` runs."""
 
     @cached_property
     def unlisted(self) -> list[str]:
@@ -214,6 +216,7 @@ def _read_times(
         stock_extensions=read_stock_extensions(connection, submissions),
         given_out={},
         standing_decisions=standing,
+        has_late_plugin=not late_policy(course, assignment) and "plugin_class" in course.config.AssignLatePenalties,
     )
 
 

@@ -7,7 +7,7 @@ from psetkit.errors import did_you_mean, first_few
 from psetkit.grading.result import Doubt, DoubtKind, answers_differ
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.grades import Grade, SlipDays
-from psetkit.records.ledger import Student
+from psetkit.records.ledger import StockSubmission, Student
 from psetkit.records.policy.arrival import possible_teams, strangers_work, time_doubts, unshared_work
 from psetkit.records.policy.hand_ins import HandIn, doubts_on_whole
 from psetkit.records.policy.ranking import Ranking
@@ -33,6 +33,7 @@ def doubts_about(graded: Grade, ranking: Ranking, circumstances: Circumstances) 
     yield from unshared_work(graded.student.id, circumstances)
     yield from strangers_work(ranking, circumstances)
     yield from doubts_about_lateness(ranking, circumstances)
+    yield from _about_late_plugin(graded, circumstances)
     if graded.slip_days:
         yield from _about_slip_days(graded.slip_days, ranking)
 
@@ -88,6 +89,15 @@ def _about_sections(student: Student, ranking: Ranking, circumstances: Circumsta
         if ranking.would_differ(allowance) or ranking.under(allowance).leader.high.merit != ranking.leader.high.merit:
             offer = did_you_mean(name, student.sections)
             yield Doubt(DoubtKind.SECTION, f"The due date of {name} would change this grade.{offer}", name)
+
+
+def _about_late_plugin(graded: Grade, circumstances: Circumstances) -> Iterator[Doubt]:
+    """Doubt late work that psetkit has graded, if the course's own plugin may never have seen it."""
+    if not circumstances.has_late_plugin or graded.extension.waived or not graded.lateness.days:
+        return
+    stored = circumstances.submissions.get(graded.student.id, StockSubmission()).penalty
+    if stored is None and graded.result and graded.result.digest and graded.points > 0:
+        yield Doubt(DoubtKind.LATE_PLUGIN, "The work is late, and psetkit does not run the course's late plugin.")
 
 
 def _about_slip_days(slip_days: SlipDays, ranking: Ranking) -> Iterator[Doubt]:

@@ -48,6 +48,10 @@ DOUBTS = {
         "It is not known how many slip days are left",
         "Collect, grade and mark the earlier assignment, and give its times with `collect --times FILE`.",
     ),
+    DoubtKind.LATE_PLUGIN: (
+        "The course's late plugin has stored no penalty for late work",
+        "`nbgrader autograde A --student ID --force` runs it.",
+    ),
     DoubtKind.LEFT_OUT: ("A file could not be collected", "Collect the work again, or mark it from the download."),
     DoubtKind.UNLISTED: (
         "Work may be under a wrong id",
