@@ -98,6 +98,14 @@ def test_a_table_is_laid_out_only_for_people_but_is_the_cells_value_either_way(b
 
 
 @pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+@pytest.mark.parametrize("shown", ["display(pd.Series([1]))", "plt.plot([1])\nplt.show()"])
+def test_code_that_captures_outputs_finds_them_even_if_no_person_will(backend, shown):
+    setup = "import matplotlib.pyplot as plt, pandas as pd"
+    steps = (Step(setup), Step(f"%%capture caught\n{shown}"), Step("len(caught.outputs)"))
+    assert [backend.run(Job(steps, render_figures=render)).steps[-1].value for render in (True, False)] == [1, 1]
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
 def test_a_notebook_may_leave_a_mock_in_place_of_open(backend):
     mocking = "from unittest import mock\nmock.patch('builtins.open', mock.mock_open(read_data='a,b')).start()"
     run = backend.run(Job((Step(mocking), Step("import builtins\nlen(builtins.open('table.csv').read())"))))

@@ -51,12 +51,14 @@ class _Formatter(DisplayFormatter):
     """Describes each figure that is shown, and draws it, as far as the job asks for either."""
 
     def format(self, obj: Any, include: Any = None, exclude: Any = None) -> Any:
+        # Code that captures outputs, as a test may, puts its own publisher in place.
+        is_read = _recorder.render_figures or not isinstance(NotebookShell.instance().display_pub, _Publisher)
         if is_figure(obj):
             if _recorder.wants_figure():
                 _recorder.add_figure(figure_description(obj))
-            if not _recorder.render_figures:
+            if not is_read:
                 return {}, {}
-        elif not _recorder.render_figures and is_table(obj):
+        elif not is_read and is_table(obj):
             return {}, {}  # Nobody reads this job's outputs, and laying out a table takes longer than most cells.
         return super().format(obj, include, exclude)  # type: ignore[no-untyped-call]
 
