@@ -1,6 +1,7 @@
 """Rebuild a submission around the master: the student's work, with the master's tests and supplied cells."""
 
 import ast
+from collections import Counter
 from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz, process
@@ -164,20 +165,28 @@ def _typed_code(original: MasterCell, source: str) -> str:
 
 def _typed_text(original: MasterCell, source: str) -> str:
     """Lines added to a prompt, which may be an answer. A reworded line is from an older release."""
-    prompt = [squeezed(line) for line in original.released.split("\n")]
+    missing = Counter(squeezed(line) for line in original.released.split("\n"))
+    others = []
+    for line in source.split("\n"):
+        if missing[squeezed(line)]:
+            missing[squeezed(line)] -= 1
+        else:
+            others.append(line)
+    # Only a line that is gone can have been reworded. An answer may be much like one that is still there.
+    gone = list(missing.elements())
     whole, saved = squeezed(original.released), squeezed(source)
 
     def is_new(line: str) -> bool:
         # A piece of the prompt was wrapped anew, unless it is there once more: an answer may use the prompt's words.
-        if not line or line in prompt or (line in whole and saved.count(line) <= whole.count(line)):
+        if not line or (line in whole and saved.count(line) <= whole.count(line)):
             return False
-        found = process.extractOne(line[:LONGEST_COMPARED_LINE], prompt, scorer=fuzz.ratio, score_cutoff=REWORDED_LINE)
+        found = process.extractOne(line[:LONGEST_COMPARED_LINE], gone, scorer=fuzz.ratio, score_cutoff=REWORDED_LINE)
         if found is None:
             return True
         closest, _, _ = found
         return line.startswith(closest) or len(line) > len(closest) + MOST_ADDED_BY_REWORDING
 
-    return "\n\n".join(line for line in source.split("\n") if is_new(squeezed(line)))
+    return "\n\n".join(line for line in others if is_new(squeezed(line)))
 
 
 def _kept(original: MasterCell, found: SavedCell, place: int, result: Reconciled) -> list[Cell]:
