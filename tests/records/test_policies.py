@@ -118,11 +118,14 @@ def test_work_that_is_due_at_23_59_is_on_time_until_midnight(sections, day, seco
     assert term.grade("a").score == score
 
 
-def test_a_resubmission_may_open_at_23_59_and_is_in_time_until_midnight():
+@pytest.mark.parametrize(("day", "score"), [(10, 60), (20, 40)])
+@pytest.mark.parametrize("seconds", [30, 59.5])
+def test_a_resubmission_may_open_at_23_59_and_is_in_time_until_midnight(day, seconds, score):
     term = PaperTerm(a={"resubmission": AGAIN["resubmission"] | {"opens": "2020-01-10 23:59"}})
     term.hand_in("a", -1, auto=20)
-    term.work["a"][term.hand_in("a", 10)].attempt.submitted_at = datetime(2020, 1, 20, 23, 59, 30, tzinfo=UTC)
-    assert term.finish("a").score == 40
+    attempt = term.work["a"][term.hand_in("a", 10)].attempt
+    attempt.submitted_at = datetime(2020, 1, day, 23, 59, tzinfo=UTC) + timedelta(seconds=seconds)
+    assert term.finish("a").score == score
 
 
 def test_slip_days_go_in_order_of_due_date_up_to_each_cap():

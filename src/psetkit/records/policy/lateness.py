@@ -13,6 +13,11 @@ DAY, HOUR = timedelta(days=1), timedelta(hours=1)
 _NO_POLICY = LatePolicy()
 
 
+def time_past(due: datetime, submitted_at: datetime) -> timedelta:
+    """How long after a deadline work came, in whole seconds: half a second past 23:59:59 is still that day."""
+    return submitted_at.replace(microsecond=0) - due
+
+
 def started(unit: timedelta, late_by: timedelta, policy: LatePolicy) -> int:
     """How many days or hours have begun since the deadline. None are counted within the grace period."""
     return math.ceil(late_by / unit) if late_by > timedelta(minutes=policy.grace_minutes) else 0
@@ -33,8 +38,7 @@ def lateness_of(
     """How late work is, once this many slip days have moved the deadline."""
     policy, marked_late = circumstances.late_policy or _NO_POLICY, marker and not submitted_at
     due = deadline.due and circumstances.settings.days_after(deadline.due, slip_days)
-    # Half a second past 23:59:59 is still that day.
-    late_by = submitted_at.replace(microsecond=0) - due if submitted_at and due else timedelta()
+    late_by = time_past(due, submitted_at) if submitted_at and due else timedelta()
     if marked_late and not deadline.is_extended and not slip_days:
         # A marker doesn't say by how much, so it counts as the least lateness that costs anything.
         late_by = timedelta(minutes=policy.grace_minutes, seconds=1)

@@ -12,7 +12,7 @@ from psetkit.records.circumstances import Circumstances
 from psetkit.records.grades import Fate, Lateness, PassedOver
 from psetkit.records.policy.deadlines import Allowance, deadline_of
 from psetkit.records.policy.hand_ins import HandIn
-from psetkit.records.policy.lateness import charge, lateness_of, penalty_on
+from psetkit.records.policy.lateness import charge, lateness_of, penalty_on, time_past
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,12 +175,13 @@ class Ranking:
         rule, due = self._circumstances.resubmission, self._deadlines[hand_in].due
         if not (rule and due and hand_in.time):
             return False
-        return hand_in.time >= self._circumstances.settings.zoned(rule.opens) and hand_in.time > due + self._grace
+        opens = self._circumstances.settings.zoned(rule.opens)
+        return hand_in.time >= opens and time_past(due, hand_in.time) > self._grace
 
     def _is_in_time(self, hand_in: HandIn) -> bool:
         """Whether a resubmission came before resubmissions were due."""
         due = resubmission_due(self._deadlines[hand_in].accommodation, self._circumstances)
-        return bool(due and hand_in.time and hand_in.time <= due + self._grace)
+        return bool(due and hand_in.time and time_past(due, hand_in.time) <= self._grace)
 
     @property
     def _grace(self) -> timedelta:
