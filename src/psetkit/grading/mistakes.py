@@ -10,7 +10,7 @@ from psetkit.grading.derivation import Criterion, Derivation, MasterDerivation, 
 from psetkit.grading.execution import Execution
 from psetkit.grading.flow import Line, behind
 from psetkit.grading.key import Comparer
-from psetkit.grading.placeholders import is_all, is_impossible, is_stub, is_typed, mentions, numbers_in
+from psetkit.grading.placeholders import as_floats, has_any_word, is_all, is_impossible, is_stub, is_typed
 from psetkit.grading.reworking import Earlier, is_same
 
 
@@ -80,7 +80,7 @@ class Mistakes:
             if given is None:
                 continue
             # Even an accepted number counts, since its rounding can grow in the later steps.
-            is_rounded = numbers_in(given) is not None and not is_same(given, right)
+            is_rounded = as_floats(given) is not None and not is_same(given, right)
             earlier[variable] = Earlier(given if variable in self.wrong or is_rounded else right, right)
         return earlier
 
@@ -221,11 +221,11 @@ class Mistakes:
         if is_stub(line):
             return True
         # True and False are answers like any other, although they equal 1 and 0.
-        if check is None or not is_typed(line) or mentions(line, "True", "False"):
+        if check is None or not is_typed(line) or has_any_word(line, "True", "False"):
             return False
         given, right = self._data(variable)
         if given is None:
-            return mentions(line, "nan")
+            return has_any_word(line, "nan")
         question = [self._data(each)[0] for each in self._author.judges if each.section == variable.section]
         all_ones = all(is_all(1, each) for each in question)
         return all_ones or is_impossible(given, right, check.form_of_answer().get("within"))

@@ -13,7 +13,7 @@ from psetkit.grading.flow import Line
 _FILLERS = {"zeros", "ones", "empty", "full", "zeros_like", "ones_like", "empty_like", "full_like"}
 
 
-def numbers_in(data: Data) -> Array | None:
+def as_floats(data: Data) -> Array | None:
     """Workable data as an array of floats, a table's by column. None if it is text, other than a formula's 0 or 1."""
     try:
         return np.array(list(data.values()) if isinstance(data, dict) else data, dtype=float)
@@ -23,7 +23,7 @@ def numbers_in(data: Data) -> Array | None:
 
 def is_all(number: float, data: Data) -> bool:
     """Whether data is numbers, all of which are this one."""
-    numbers = numbers_in(data)
+    numbers = as_floats(data)
     return numbers is not None and numbers.size > 0 and bool(np.all(numbers == number))
 
 
@@ -32,14 +32,14 @@ def is_typed(line: Line) -> bool:
     return all(source.is_import for source in line.sources) and not line.statement.reads_when_called
 
 
-def mentions(line: Line, *words: str) -> bool:
+def has_any_word(line: Line, *words: str) -> bool:
     """Whether a statement has any of these words."""
     return not set(words).isdisjoint(re.findall(r"\w+", line.statement.python))
 
 
 def is_impossible(data: Data, right: Data, within: Sequence[float | None] | None) -> bool:
     """Whether numbers are zero or infinite where the right ones are not, or lie outside the stated range."""
-    numbers, expected = numbers_in(data), numbers_in(right)
+    numbers, expected = as_floats(data), as_floats(right)
     if numbers is None:
         return False
     low, high = within or (None, None)

@@ -12,7 +12,7 @@ from psetkit.checks.base import CheckError, Evidence
 from psetkit.checks.reading import Data
 from psetkit.grading.derivation import Criterion, Variable
 from psetkit.grading.execution import Execution
-from psetkit.grading.placeholders import is_all, numbers_in
+from psetkit.grading.placeholders import as_floats, is_all
 from psetkit.sandbox.protocol import Binding
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class Reworker:
 
 def is_same(first: Data, second: Data) -> bool:
     """Whether two pieces of workable data are equal, but for the last bits of a float."""
-    ours, theirs = numbers_in(first), numbers_in(second)
+    ours, theirs = as_floats(first), as_floats(second)
     if ours is None or theirs is None:
         return bool(first == second)
     return ours.shape == theirs.shape and bool(np.allclose(ours, theirs, rtol=_FLOAT_ERROR, atol=0))
@@ -112,5 +112,5 @@ def _is_trivial(result: Data, right: Data, earlier: dict[Variable, Earlier]) -> 
 
 def _is_decisions(data: Data) -> bool:
     """Whether it is a mix of yes and no, for which all yes or all no is a result like any other."""
-    numbers = numbers_in(data)
+    numbers = as_floats(data)
     return numbers is not None and set(numbers.flat) == {0, 1}
