@@ -16,7 +16,8 @@ def install(shell: Any) -> None:
     """Add both shortcuts. A transformer that is added to the shell later still sees every cell."""
     transformers = shell.input_transformer_manager
     transform, known = transformers.do_token_transforms, list(transformers.token_transformers)
-    compiles_to_coroutine = vars(interactiveshell)["_should_be_async"]
+    # The name is private. In an IPython that has dropped it, nothing calls our replacement.
+    compiles_to_coroutine: Any = vars(interactiveshell).get("_should_be_async")
 
     def transform_unless_plain(lines: list[str]) -> Any:
         is_plain = transformers.token_transformers == known and not any(map(_SIGN_OF_IPYTHON_SYNTAX.search, lines))
