@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from fractions import Fraction
 
+from psetkit.errors import listed
 from psetkit.notebooks.parameters.values import ParameterError, ParameterValue, plain
 
 EXACT_DIGITS = 6
@@ -51,9 +52,7 @@ def _listed(values: Sequence[ParameterValue], form: str, *, in_mathematics: bool
         raise ParameterError("it is a list of lists. Take one of them, as in {{name[0]}}")
     if layout and layout[1] == "row":
         return (" & " if in_mathematics else " | ").join(items)
-    if in_mathematics or layout or len(items) < 2:
-        return ", ".join(items)
-    return f"{', '.join(items[:-1])} and {items[-1]}"
+    return ", ".join(items) if in_mathematics or layout else listed(items)
 
 
 def _digits(number: float, form: str, *, is_exact: bool) -> str:
