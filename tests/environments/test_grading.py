@@ -33,6 +33,12 @@ def use(name):
         raise ValueError(f"There is no backend {name}.")
     return 2
 
+def need():
+    try:
+        import absent
+    except ImportError:
+        raise ImportError("Install the extras for this.") from None
+
 look()
 """
 """A library that looks for optional ones, and takes one by name."""
@@ -107,6 +113,15 @@ def test_a_library_is_added_for_those_who_import_it_and_what_cannot_be_is_a_doub
     submit("guarded_needy", guarded("needy"), "needy.two")
     submit("by_string", "import host", "host.use('absent')")
     submit("google", "from google import absent")
+    caught = "import host\ntry:\n    two = {}\nexcept:\n    two = 0".format
+    submit("caught", caught("host.use('absent')"), "two")
+    submit("caught_unnamed", caught("host.need()"), "two")
+    suppressed = "import contextlib, host\ndef g():\n    with contextlib.suppress(Exception):\n        host.need()"
+    submit("caught_in_a_call", suppressed, "g()")
+    submit("caught_import", caught("__import__('absent').two"), "two")
+    unmet |= dict.fromkeys(["caught", "caught_unnamed", "caught_in_a_call", "caught_import"], "absent")
+    submit("caught_and_added", caught("host.use('tiny')"), "two")
+    submit("caught_own_mistake", caught("host.look() / 0"), "two")
     submit("added_by_string", "import host", "host.use('tiny')")
     submit("by_version", "import importlib.metadata\nimportlib.metadata.version('tiny')")
     submit("guarded_unused", guarded("torch"))
@@ -120,13 +135,15 @@ def test_a_library_is_added_for_those_who_import_it_and_what_cannot_be_is_a_doub
         "script",
         "added_by_string",
         "by_version",
+        "caught_and_added",
         "guarded_unused",
     ):
         assert grades[student].score == 1, student
     for student, library in unmet.items():
         assert (grades[student].score, doubts(grades[student])) == (None, [("missing-library", ["t"])]), student
         assert f"needs {library}," in grades[student].doubts[0].text
-    assert (grades["wrong"].score, doubts(grades["wrong"])) == (0, [])
+    for student in ("wrong", "caught_own_mistake"):
+        assert (grades[student].score, doubts(grades[student])) == (0, []), student
     for student in ("unlisted", "tensorflow", "late", "broken", "broken_inside"):
         assert (grades[student].score, doubts(grades[student])) == (None, [("missing-library", ["t"])]), student
     assert (grades["misspelt"].score, doubts(grades["misspelt"])) == (0, [])

@@ -37,6 +37,8 @@ OFFLINE = "from urllib.error import URLError\ndef urlopen(address):\n    raise U
 CATCHING = (
     "def load(path):\n    try:\n        return float(open(path).read())\n    except OSError:\n        return 1.5\n"
 )
+# With this flag, the name is refused without being looked up.
+LOOKUP = "import socket\ntry:\n    socket.getaddrinfo('no number', 0, flags=socket.AI_NUMERICHOST)\nexcept:\n    pass\n"
 NO_PROGRAMS = "import os\nos.environ['PATH'] = ''\n"
 
 # What differs from the right answers; the scores that differ from full marks; the questions that go to a person.
@@ -56,6 +58,8 @@ CLASS = {
         {"mean": 0},
         ["mean"],
     ),
+    "lookup_caught": ({"a_mean": f"{LOOKUP}mean = 1.5"}, {"mean": 0}, ["mean"]),
+    "lookup_of_no_matter": ({"a_size": f"{LOOKUP}size = 2 / 3", "a_mean": "mean = 1.5"}, {"mean": 0}, []),
     "address_passed_in": ({"a_mean": f"{CATCHING}mean = load('https://data.invalid')"}, {"mean": 0}, ["mean"]),
     "address_supplied": ({"a_mean": f"{CATCHING}mean = load(ADDRESS)"}, {"mean": 0}, ["mean"]),
     "no_address": ({"a_mean": f"{CATCHING}mean = load('rows.txt')"}, {"mean": 0}, []),

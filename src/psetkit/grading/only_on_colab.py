@@ -53,7 +53,15 @@ def what_was_lacking(error: StepError, execution: Execution) -> str:
 
 
 def caught_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
-    """Each statement that catches errors where it needs what Colab has, with the cells that it may have spoilt."""
+    """Each piece of code that catches errors where it needs what Colab has, with the cells that it may have spoilt."""
+    spoilt: dict[Doubt, set[Cell]] = {}
+    for doubt, cells in (*_caught_by_its_text(execution), *_caught_as_it_ran(execution)):
+        spoilt.setdefault(doubt, set()).update(cells)
+    yield from spoilt.items()
+
+
+def _caught_by_its_text(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
+    """Each statement that catches errors, and seems to need the network, a program or a library."""
     needs: dict[str, str] = {}  # By name: what an address, or a function that uses one, needs.
     catching: set[str] = set()  # The student's functions that catch errors.
     for cell in (each for each in execution.cells if each.is_code and not (each.master and each.master.is_generated)):
@@ -66,10 +74,24 @@ def caught_failures(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
             elif not cell.is_students or (cell.master and statement.python in cell.master.released):
                 continue
             elif need:
-                text = f"{capitalised(cell.title)} catches errors in code that needs {need}."
-                yield Doubt(DoubtKind.FAILS_HERE, text, need), affected_by(cell, [statement], execution)
+                yield _caught_doubt(capitalised(cell.title), need), affected_by(cell, [statement], execution)
             elif is_function:
                 catching |= statement.binds
+
+
+def _caught_as_it_ran(execution: Execution) -> Iterator[tuple[Doubt, set[Cell]]]:
+    """Each step of the student's that could not find a host, and went on."""
+    for cell, result in execution.results.items():
+        if result and result.failed_lookup and not result.error and cell.is_students and not cell.untouched:
+            spoilt = affected_by(cell, analyse(cell.source).statements, execution)
+            yield _caught_doubt(capitalised(cell.title), NETWORK), spoilt
+    failed = {test_id for (test_id, _), reply in execution.replies.items() if reply and reply.failed_lookup}
+    for test in (execution.tests[test_id] for test_id in sorted(failed)):
+        yield Doubt(DoubtKind.FAILS_HERE, f"The code that {test.title} calls needs {NETWORK}.", NETWORK), {test}
+
+
+def _caught_doubt(code: str, need: str) -> Doubt:
+    return Doubt(DoubtKind.FAILS_HERE, f"{code} catches errors in code that needs {need}.", need)
 
 
 def _names_used_by(statement: Statement) -> frozenset[str]:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
+from psetkit.sandbox import failed_lookups
 from psetkit.sandbox.own_machine import FolderChanges, run_helpers_by_name, run_notebooks_plainly
 from psetkit.sandbox.unshown_figures import UnshownFigures
 
@@ -39,6 +40,7 @@ def install() -> None:
         _pass_for_colab(shell)
     _ignore_idle_magics(shell)
     _skip_installers()
+    failed_lookups.install()
 
 
 def take_guessed_upload() -> bool:

@@ -8,7 +8,7 @@ from IPython.core.formatters import BaseFormatter
 from IPython.core.getipython import get_ipython
 
 from psetkit.checks.probing import take_evidence
-from psetkit.sandbox import colab, shell_assignment
+from psetkit.sandbox import colab, failed_lookups, shell_assignment
 from psetkit.sandbox.binding import bind
 from psetkit.sandbox.libraries import add_library_folders
 from psetkit.sandbox.observing import as_number, figure_description, is_figure, seed_generators
@@ -63,6 +63,7 @@ def probe_or_bind(fields: str) -> None:
 def after_step() -> str:
     """Return what the last step left, as JSON, and start the next with nothing."""
     _reply.update(unmet_imports=_unmet.take(), guessed_upload=colab.take_guessed_upload())
+    _reply.update(failed_lookup=failed_lookups.take())
     reply = json.dumps(_reply | {"figures": _figures, "tampered": _was_tampered_with()})
     _reply.clear()
     _figures.clear()

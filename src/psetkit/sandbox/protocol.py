@@ -53,6 +53,7 @@ class Reply(TypedDict, total=False):
     fatal: bool
     tampered: bool
     refused_socket: bool
+    failed_lookup: bool
     unmet_imports: list[str]
     guessed_upload: bool
 

@@ -75,6 +75,8 @@ class StepResult(_Frozen):
     """The job ran away before its control step, so nothing shows that an error would have been reported."""
     refused_socket: bool = False
     """It asked for a socket, of which the second tier gives none. So a failure may be the sandbox's doing."""
+    failed_lookup: bool = False
+    """It looked for a host on the network and found none, whether or not it caught the error."""
     unmet_imports: Annotated[list[_Module], Field(max_length=MOST_UNMET_IMPORTS)] = []
     """The modules that it needed and did not get, whether or not it caught the error."""
     guessed_upload: bool = False

@@ -1,7 +1,7 @@
 """Note the imports that fail in a running notebook, even those whose error is caught.
 
 Libraries look for optional ones all the time. So a library's failed import counts only if it stops that library from
-loading, or if a step ends in an error that names it.
+loading, or if the library then raises an error that points to it.
 """
 
 import os
@@ -12,6 +12,7 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError
 from traceback import walk_stack
 from types import FrameType
+from typing import Any
 
 from psetkit.sandbox.protocol import LONGEST_MESSAGE, MODULE_NAME, MOST_UNMET_IMPORTS
 
@@ -19,6 +20,10 @@ _LONGEST_CHAIN = 10
 """How many errors are looked at, of those that led to one another."""
 _MODULE_NAME = re.compile(MODULE_NAME)
 _DOTTED_NAME = re.compile(r"\w+(?:\.\w+)*")
+
+
+def _trace_nothing(*_: object) -> None:
+    """Follow no new call. Python traces a running frame only while some such function is set."""
 
 
 class UnmetImports:
@@ -43,15 +48,41 @@ class UnmetImports:
         between = list(self._frames_of_libraries(sys._getframe(1)))
         if not between:
             self._needed.add(name)
-        elif loading := [frame for frame in between if frame.f_code.co_name == "<module>"]:
+            return
+        if loading := [frame for frame in between if frame.f_code.co_name == "<module>"]:
             self._last_while_loading[str(loading[-1].f_globals.get("__name__"))] = name
+        callers = [frame for frame, _ in walk_stack(between[-1]) if self._is_notebooks(frame)]
+        # Tracing is slow, and an error that nothing can catch is seen when it ends the step.
+        if any(frame.f_code.co_exceptiontable for frame in callers):
+            self._watch_call_from(callers[0], name)
+
+    def _watch_call_from(self, caller: FrameType, missed: str) -> None:
+        """See whether the library call that missed an import raises an error, before the notebook can catch it."""
+
+        def on_next_event(frame: FrameType, event: str, details: Any) -> None:
+            sys.settrace(None)
+            frame.f_trace = None
+            if event == "exception":
+                self.note_error(error := details[1])
+                if isinstance(error, ImportError):
+                    self._needed.add(missed)
+
+        if sys.gettrace() is _trace_nothing or sys.gettrace() is None:  # The notebook may have a debugger of its own.
+            caller.f_trace = on_next_event
+            sys.settrace(_trace_nothing)
+
+    def _is_notebooks(self, frame: FrameType) -> bool:
+        """Whether a frame runs a cell, or a script of the student's own."""
+        file = str(frame.f_globals.get("__file__"))
+        is_own_script = file.startswith(self._work) and file not in self._supplied
+        return is_own_script or frame.f_globals.get("__name__") == "__main__"
 
     def _frames_of_libraries(self, start: FrameType) -> Iterator[FrameType]:
         """The calls between an import and the notebook's own code, innermost first."""
         for frame, _ in walk_stack(start):
-            module, file = str(frame.f_globals.get("__name__")), str(frame.f_globals.get("__file__"))
-            if module == "__main__" or (file.startswith(self._work) and file not in self._supplied):
+            if self._is_notebooks(frame):
                 return
+            module = str(frame.f_globals.get("__name__"))
             # A compiled module has no frame but its loader's.
             if not module.startswith("importlib") or frame.f_code.co_name in ("create_module", "exec_module"):
                 yield frame

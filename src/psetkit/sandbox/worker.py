@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 
 from psetkit.checks.probing import take_evidence
-from psetkit.sandbox import colab
+from psetkit.sandbox import colab, failed_lookups
 from psetkit.sandbox.binding import bind
 from psetkit.sandbox.enclosure import Enclosure
 from psetkit.sandbox.libraries import add_library_folders
@@ -127,6 +127,8 @@ def _run(
         reply["limit"] = limit
     if enclosure.refused_socket:
         reply["refused_socket"] = True
+    if failed_lookups.take():
+        reply["failed_lookup"] = True
     return reply | {"unmet_imports": unmet.take(), "guessed_upload": colab.take_guessed_upload()}
 
 
