@@ -117,11 +117,11 @@ class ByFunction(Check):
             raise Unreadable("is not finite")
         return numbers
 
-    def value(self, evidence: Evidence, expression: str) -> Any:
+    def value(self, evidence: Evidence, expression: str) -> object:
         """The value that an expression gave. Raises Unreadable, with the reason, if it gave none."""
         return unpack(given_value(evidence, names_in(expression)))
 
-    def own_values(self, evidence: list[Evidence], read: Callable[[str, Any], object]) -> dict[str, object]:
+    def own_values(self, evidence: list[Evidence], read: Callable[[str, object], object]) -> dict[str, object]:
         """The student's values of the names in `own`, as `read` gives them."""
         values = {}
         for name, each in zip(self.own, evidence[1:], strict=False):

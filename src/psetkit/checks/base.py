@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
+from typing import Literal, TypedDict
 
 from .forbidden import USES_FORBIDDEN
 from .misses import brief
@@ -23,11 +23,19 @@ from .wrong_answers import KINDS
 
 LONGEST_DETAIL = 300
 
-Evidence = dict[str, Any]
-"""What a probe found, as JSON: `{"value": ...}`, or `{"problem": "missing" | "error" | ..., "detail": str}`.
 
-A student's code can forge it, so a judge may assume nothing about what is under "value".
-"""
+class Evidence(TypedDict, total=False):
+    """What a probe found, as JSON: a `value`, or else the `problem` that kept it from finding one.
+
+    A student's code can forge it, and nothing validates it, so a judge may rely on none of these types.
+    """
+
+    value: Data
+    problem: Literal["missing", "error", "unreadable", "limit", "not reached"]
+    detail: str
+    """The missing name, the type of the error, the limit that was met, or `Unreadable.detail`."""
+    reason: str
+    """Why it is unreadable, in words that quote nothing of the answer."""
 
 
 class CheckError(ValueError):
@@ -123,7 +131,7 @@ class Check(ABC):
         """What to evaluate in the reference. Their evidence, in this order, is the key."""
         return [*self.probes(), *self.key_probes()]
 
-    def given(self, evidence: Evidence) -> Any:
+    def given(self, evidence: Evidence) -> Data:
         """The student's value. Raises Unreadable, with the reason, if there is none."""
         if "value" in evidence:
             return evidence["value"]
@@ -242,7 +250,7 @@ def absence(evidence: Evidence, names: Collection[str] = ()) -> str | None:
             return fault_of_form(str(evidence.get("reason")))
 
 
-def given_value(evidence: Evidence, names: Collection[str] = ()) -> Any:
+def given_value(evidence: Evidence, names: Collection[str] = ()) -> Data:
     """The value in a piece of evidence. Raises Unreadable, with the reason, if there is none."""
     if problem := absence(evidence, names):
         raise Unreadable(problem, _for_the_author(evidence))
@@ -260,7 +268,7 @@ def _for_the_author(evidence: Evidence) -> str:
     return detail and sentences.get(str(evidence.get("problem")), "{}").format(detail)
 
 
-def key_value(evidence: Evidence, title: str) -> Any:
+def key_value(evidence: Evidence, title: str) -> Data:
     """The reference's value, which must exist."""
     with in_reference(title):
         return given_value(evidence)

@@ -3,7 +3,7 @@
 import copy
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from .reading import Array, HoldsNaN, Unreadable, WrongShape, read_large, shaped
 from .sketching import FLOAT32_ERROR
 from .table_reading import NOT_A_TABLE
 from .verdicts import Miss, Verdict
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SAME_MISTAKE = 0.05
 """How far two errors may differ, as a share of their size, if they come of one slip made on two samples."""
@@ -117,7 +120,7 @@ class Derived(ByFunction):
             raise Undecided(f"returns something that {getattr(problem, 'detail', 'is not an array')}") from None
 
 
-def _model(name: str, key: Evidence) -> Any:
+def _model(name: str, key: Evidence) -> "str | Array | pd.DataFrame":
     """The reference's sample as text, an array or a DataFrame."""
     value = unpack(key["value"])
     try:
@@ -130,7 +133,7 @@ def _model(name: str, key: Evidence) -> Any:
         raise CheckError(f"in the reference solution, `{name}` is not an array or a table: use check.judge") from None
 
 
-def _like(model: Any, value: Any) -> Any:
+def _like(model: "str | Array | pd.DataFrame", value: object) -> object:
     """A student's sample in the form of the reference's. Raises Unreadable if nothing should follow from it."""
     if isinstance(model, str):
         if not isinstance(value, str):
@@ -146,7 +149,7 @@ def _like(model: Any, value: Any) -> Any:
     return sample[()]
 
 
-def _array_like(model: Array, value: Any) -> Array:
+def _array_like(model: Array, value: object) -> Array:
     """A student's sample as an array with the model's kind of value and shape of row."""
     if model.dtype.kind not in "biuf":
         try:
@@ -177,7 +180,7 @@ def _numbers(value: object, shape: tuple[int | None, ...], may_hold_nan: bool) -
         return shaped(np.asarray(value, dtype=float), shape)
 
 
-def _table_like(model: Any, value: Any) -> Any:
+def _table_like(model: "pd.DataFrame", value: object) -> "pd.DataFrame":
     """A student's sample as a DataFrame with the model's columns."""
     import pandas as pd
 

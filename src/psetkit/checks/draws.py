@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -79,7 +79,7 @@ class Draws(Check):
         return {"shape": tuple(self.shape or [self.size])}
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
-        reference = key_value(key[0], self.title)
+        reference = self._reference(key)
         if self._margin(reference, reference) > WIDEST_MARGIN:
             raise CheckError(f"{self.title} has too few draws to tell a wrong distribution from the right one")
         try:
@@ -89,7 +89,7 @@ class Draws(Check):
         return [self.verdict(fault, kind=None if fault == TOO_FEW else FaultKind.WRONG_DATA)]
 
     def resembles(self, evidence: list[Evidence], slip: list[Evidence], key: list[Evidence]) -> bool:
-        reference = key_value(key[0], self.title)
+        reference = self._reference(key)
         try:
             sample, slipped = self._read(evidence, reference), self._read(slip, reference)
         except Unreadable:
@@ -98,7 +98,7 @@ class Draws(Check):
         return same_fault and self._fault_of_distribution(sample, slipped) is None
 
     def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
-        reference = key_value(key[0], self.title)
+        reference = self._reference(key)
         try:
             sample = self._read(evidence, reference)
         except Unreadable:
@@ -108,6 +108,10 @@ class Draws(Check):
             np.quantile(sample["quantiles"], np.clip(DECILES + side * noise, 0.01, 0.99)) for side in (-1, 0, 1)
         )
         return located(_in_words(reference), _in_words(sample), middle, np.maximum(high - middle, middle - low))
+
+    def _reference(self, key: list[Evidence]) -> SampleSketch:
+        """The reference's sketch, which no student's code has been near."""
+        return cast(SampleSketch, key_value(key[0], self.title))
 
     def _read(self, evidence: list[Evidence], reference: SampleSketch) -> SampleSketch:
         """The student's sketch. Raises Unreadable unless it has the form of the reference's."""
@@ -184,10 +188,10 @@ def _in_words(sample: SampleSketch) -> str:
     return f"a median of {middle:.3g}, with nine draws in ten from {low:.3g} to {high:.3g}"
 
 
-def _has_form_of(model: object, data: Any) -> bool:
+def _has_form_of(model: object, data: object) -> bool:
     """Whether data that may be forged has the fields of a real sketch, with finite numbers in them."""
     if isinstance(model, dict):
-        return all(_has_form_of(model[name], data.get(name)) for name in model)
+        return isinstance(data, dict) and all(_has_form_of(model[name], data.get(name)) for name in model)
     if not isinstance(model, list):
         return isinstance(data, int | float) and abs(data) < (
             LARGEST_FLOAT if isinstance(model, float) else LARGEST_INTEGER

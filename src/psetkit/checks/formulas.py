@@ -198,7 +198,7 @@ class Formula(Check):
         for title, evidence in zip(titles, key, strict=True):
             with in_reference(title):
                 trees.append(self._read(evidence))
-                if "a" in self.symbols and (word := re.search(r"\ba(sin|cos|tan)h?\b", evidence["value"])):
+                if "a" in self.symbols and (word := re.search(r"\ba(sin|cos|tan)h?\b", self._text(evidence))):
                     raise Unreadable(f"has `{word[0]}`: write arc{word[0][1:]} or a*{word[0][1:]}")
         meanings = dict(zip([*self.where, *self.define], trees[1:], strict=True))
         try:

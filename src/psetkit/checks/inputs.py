@@ -3,11 +3,15 @@
 import datetime
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .base import CheckError
+from .reading import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_CELLS = 50_000
 INFERRED_DTYPES = ("int64", "float64", "bool")
@@ -57,7 +61,7 @@ def _refusal(value: object) -> CheckError:
     )
 
 
-def _numpy_source(value: Any) -> str:
+def _numpy_source(value: Array | np.generic) -> str:
     is_time = value.dtype.kind in "Mm"
     if isinstance(value, np.generic) and is_time:
         return f"np.array({int(value.astype('int64'))}, dtype='{value.dtype}')[()]"
@@ -67,7 +71,9 @@ def _numpy_source(value: Any) -> str:
         return f"np.array({source_of(value.tolist())}, dtype={value.dtype.descr})"
     if not value.size:
         return f"np.empty({value.shape}, dtype='{value.dtype}')"
-    items = source_of(value.astype({"M": str, "m": "int64"}[value.dtype.kind]).tolist() if is_time else value.tolist())
+    items = source_of(
+        value.astype({"M": "str", "m": "int64"}[value.dtype.kind]).tolist() if is_time else value.tolist()
+    )
     is_inferred = value.dtype.name in INFERRED_DTYPES or value.dtype.kind == "U"
     return f"np.array({items})" if is_inferred else f"np.array({items}, dtype='{value.dtype}')"
 
@@ -110,7 +116,7 @@ def _pandas_source(value: Any) -> str:
     raise _refusal(value)
 
 
-def _table_source(table: Any) -> str:
+def _table_source(table: "pd.DataFrame") -> str:
     has_plain_names = table.columns.is_unique and table.columns.names == [None]
     columns = [
         f"{source_of(label) if has_plain_names else place}: {_cells_source(column)}"
@@ -122,13 +128,13 @@ def _table_source(table: Any) -> str:
     return f"pd.DataFrame({{{', '.join(columns)}}}){names}{_index_call(table.index)}"
 
 
-def _index_call(index: Any) -> str:
+def _index_call(index: "pd.Index") -> str:
     """The call that gives a Series or table this index. Empty for the default one."""
     is_default = index.names == [None] and index.dtype.kind == "i" and index.tolist() == list(range(len(index)))
     return "" if is_default else f".set_axis({_index_source(index)})"
 
 
-def _index_source(index: Any) -> str:
+def _index_source(index: "pd.Index") -> str:
     if index.nlevels > 1:
         levels = ", ".join(_cells_source(index.get_level_values(level)) for level in range(index.nlevels))
         return f"pd.MultiIndex.from_arrays([{levels}], names={source_of(list(index.names))})"
@@ -138,7 +144,7 @@ def _index_source(index: Any) -> str:
     return f"pd.Index({_cells_source(index)}{name})"
 
 
-def _cells_source(column: Any) -> str:
+def _cells_source(column: "pd.Series | pd.Index") -> str:
     """A column's values in its dtype. Text and the precision of times are left to the sandbox's version of pandas."""
     dtype, cells, missing = column.dtype, column.tolist(), column.isna().tolist()
     if dtype.name == "category":

@@ -1,7 +1,6 @@
 """Describe a failed part for staff, in a form by which a class's wrong answers can be compared with each other."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +10,9 @@ from .comparison.evidence import as_numbers, summary
 from .comparison.tolerance import slack
 from .verdicts import Miss
 
+if TYPE_CHECKING:
+    from .base import Evidence
+
 MOST_NUMBERS = 12
 """How many numbers a miss keeps."""
 CARRIED_ROUNDING = 0.005
@@ -19,7 +21,7 @@ SHARE_OF_ERROR = 0.1
 """And at most this share of how far they are from the key."""
 
 
-def brief(evidence: Mapping[str, Any]) -> str:
+def brief(evidence: "Evidence") -> str:
     """What a probe found, as short text."""
     if "value" in evidence:
         return summary(evidence["value"])
@@ -39,7 +41,7 @@ def located(key: str, answer: str, numbers: ArrayLike, allowed: ArrayLike) -> Mi
     return Miss(key, answer, tuple(pairs[0].tolist()), tuple(pairs[1].tolist()))
 
 
-def between(found: Mapping[str, Any], right: Mapping[str, Any], criteria: Criteria) -> Miss:
+def between(found: "Evidence", right: "Evidence", criteria: Criteria) -> Miss:
     """The miss of evidence that is plain data. Numbers are alike within the check's own tolerance."""
     if "value" not in found or (numbers := as_numbers(found["value"])) is None:
         return Miss(brief(right), brief(found))

@@ -8,15 +8,18 @@ import datetime
 import math
 import numbers
 import re
-from collections.abc import Callable, Iterable, KeysView, Mapping, Sequence, Set, ValuesView
+from collections.abc import Callable, Collection, Iterable, KeysView, Mapping, Sequence, Set, ValuesView
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .reading import Array, Data, Unreadable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_PACKED = 2_000_000
 """How many values or characters one packed value may hold."""
@@ -38,7 +41,7 @@ class _Packer:
     def __init__(self) -> None:
         self._room = MOST_PACKED
 
-    def pack(self, value: Any, depth: int) -> Data:
+    def pack(self, value: object, depth: int) -> Data:
         if depth > DEEPEST:
             raise Unreadable("is nested too deeply")
         self._take(len(value) if isinstance(value, str) else 1)
@@ -67,7 +70,7 @@ class _Packer:
     def _each(self, values: Iterable[object], depth: int) -> list[Data]:
         return [self.pack(each, depth + 1) for each in values]
 
-    def _list(self, values: Any, depth: int) -> list[Data]:
+    def _list(self, values: Collection[object], depth: int) -> list[Data]:
         _require_room(len(values), self._room)
         array = None
         with suppress(ValueError, TypeError):
@@ -76,24 +79,24 @@ class _Packer:
             return ["long list", self._array(array, depth)]
         return ["list", self._each(values, depth)]
 
-    def _array(self, array: Any, depth: int) -> list[Data]:
+    def _array(self, array: Array, depth: int) -> list[Data]:
         _require_room(array.size, self._room)
         if np.ma.is_masked(array):
-            array = array.astype(float).filled(np.nan)
+            array = np.ma.filled(array.astype(float), np.nan)
         array = np.asarray(array)
         if not _RAW_TYPE.fullmatch(array.dtype.str):
             return ["objects", list(array.shape), self._each(array.ravel().tolist(), depth)]
         self._take(array.size)
         return ["array", list(array.shape), array.dtype.str, base64.b64encode(array.tobytes()).decode()]
 
-    def _labelled(self, value: Any, depth: int) -> list[Data]:
+    def _labelled(self, value: "pd.Series | pd.DataFrame", depth: int) -> list[Data]:
         index = self._index(value.index, depth)
         if value.ndim == 1:
             return ["series", self._array(value.to_numpy(), depth), index, self.pack(value.name, depth + 1)]
         columns = [self._array(column.to_numpy(), depth) for _, column in value.items()]
         return ["table", columns, index, self._index(value.columns, depth)]
 
-    def _index(self, index: Any, depth: int) -> list[Data]:
+    def _index(self, index: "pd.Index", depth: int) -> list[Data]:
         if type(index).__name__ == "RangeIndex" and (index.start, index.step, index.name) == (0, 1, None):
             return ["positions", len(index)]
         levels = [self._array(index.get_level_values(level).to_numpy(), depth) for level in range(index.nlevels)]
@@ -145,7 +148,7 @@ def _single(value: Any) -> Data:
     raise Unreadable(NOT_DATA, f"holds a {type(value).__name__}, which cannot leave the sandbox")
 
 
-def unpack(data: Data) -> Any:
+def unpack(data: Data) -> object:
     """A fresh copy of the value. The data may be forged."""
     try:
         return _unpacked(data)
@@ -159,23 +162,23 @@ def _unpacked(data: Any) -> Any:
     return _UNPACKERS[data[0]](*data[1:])
 
 
-def _each(items: Any) -> list[Any]:
+def _each(items: list[Data]) -> list[object]:
     return list(map(_unpacked, items))
 
 
-def _bounded(shape: Any) -> Any:
+def _bounded(shape: list[int]) -> list[int]:
     """The shape, unless it is too large. An empty array could otherwise claim any number of rows at no cost."""
     _require_room(math.prod(max(int(length), 1) for length in shape), MOST_PACKED)
     return shape
 
 
-def _array(shape: Any, kind: str, text: str) -> Any:
+def _array(shape: list[int], kind: str, text: str) -> Array:
     if not _RAW_TYPE.fullmatch(kind):
         raise ValueError(kind)
     return np.frombuffer(base64.b64decode(text), kind).reshape(_bounded(shape)).copy()
 
 
-def _objects(shape: Any, items: Any) -> Array:
+def _objects(shape: list[int], items: list[Data]) -> Array:
     return np.fromiter(_each(items), object, len(items)).reshape(_bounded(shape))
 
 
@@ -185,23 +188,23 @@ def _pandas() -> Any:
     return pandas
 
 
-def _index(levels: Any, names: Any) -> Any:
+def _index(levels: list[Data], names: list[Data]) -> "pd.Index":
     if len(levels) == 1:
         return _pandas().Index(_unpacked(levels[0]), name=_unpacked(names[0]))
     return _pandas().MultiIndex.from_arrays(_each(levels), names=_each(names))
 
 
-def _interval(left: Any, right: Any, closed: str) -> Any:
+def _interval(left: Data, right: Data, closed: str) -> "pd.Interval":
     # An index turns dates and durations into the types that pandas wants for an interval's ends.
     return _pandas().Interval(*_pandas().Index(_each([left, right])), closed)
 
 
-def _table(columns: Any, index: Any, names: Any) -> Any:
+def _table(columns: list[Data], index: Data, names: Data) -> "pd.DataFrame":
     table = _pandas().DataFrame(dict(enumerate(_each(columns))) or None)
     return table.set_axis(_unpacked(index)).set_axis(_unpacked(names), axis=1) if columns else table
 
 
-_UNPACKERS: dict[str, Callable[..., Any]] = {
+_UNPACKERS: dict[str, Callable[..., object]] = {
     "array": _array,
     "objects": _objects,
     "list": _each,

@@ -32,7 +32,7 @@ READERS: dict[str, Callable[..., Any]] = {
     "formula": _formula,
     "plot": asked_data,
 }
-WATCHERS: dict[str, Callable[..., Any]] = {"raised": raised_by, "printed": printed_by}
+WATCHERS: dict[str, Callable[..., str | None]] = {"raised": raised_by, "printed": printed_by}
 """Readers that run the expression themselves, because they want something other than its value."""
 
 

@@ -5,7 +5,6 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from .base import Check, Evidence, Probe, in_reference, key_value
 from .comparison.arranging import is_labelled
 from .comparison.binding import in_order
 from .comparison.criteria import Criteria, Fault
-from .comparison.evidence import has, holds, in_brief, require_well_formed
+from .comparison.evidence import has, holds, in_brief, items_of, require_well_formed
 from .comparison.quantities import compare_quantities, in_units_of
 from .misses import brief, located
 from .reading import Array, Data, Form, Unreadable, as_array, read_numbers
@@ -45,7 +44,7 @@ class Bounded(Check):
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         low, high = self._bounds(key)
 
-        def fault_in(_: Data, numbers: Any, __: Criteria) -> Fault | None:
+        def fault_in(_: Data, numbers: Data | Array, __: Criteria) -> Fault | None:
             return None if np.all((low <= numbers) & (numbers <= high)) else TOO_FAR
 
         try:
@@ -75,16 +74,20 @@ class Bounded(Check):
     def miss(self, place: int, evidence: list[Evidence], key: list[Evidence]) -> Miss:
         low, high = self._bounds(key)
         bounds = f"from {in_brief(low)} to {in_brief(high)}"
-        if (found := self.workable(evidence, key)) is None:
+        if (found := self._bare_numbers(evidence, key)) is None:
             return Miss(bounds, brief(evidence[0]))
         # An open-ended range says nothing of how much a simulation varies.
         allowed = np.where(np.isfinite(high - low), (high - low) / 2, SAME_WITHOUT_BOUND * np.abs(found))
         return located(bounds, in_brief(found), found, allowed)
 
-    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Any:
+    def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Data:
+        return None if (found := self._bare_numbers(evidence, key)) is None else found.tolist()
+
+    def _bare_numbers(self, evidence: list[Evidence], key: list[Evidence]) -> Array | None:
+        """The answer in the reference's order. None if it cannot be read, or if either has a unit."""
         try:
             data = self._arranged(evidence, key)
-            return None if holds([key[0].get("value"), data], "magnitude") else read_numbers(data, self.shape).tolist()
+            return None if holds([key[0].get("value"), data], "magnitude") else read_numbers(data, self.shape)
         except Unreadable:
             return None
 
@@ -93,8 +96,11 @@ class Bounded(Check):
         right, data = key[0].get("value"), self.given(evidence[0])
         require_well_formed(data)
         data = in_units_of(right, data)
-        arranged: Data = in_order(right, data, Criteria(shape=self.shape)) if is_labelled(right) else data
-        return arranged
+        return in_order(right, data, Criteria(shape=self.shape)) if is_labelled(right) else data
+
+    def _stated_pair(self, key: list[Evidence]) -> list[Data]:
+        """The values of the two options from which the bounds are worked out."""
+        return items_of(key_value(key[1], f"the bounds of {self.title}")) or []
 
     def _stated(self, data: Data, key: list[Evidence], *, is_difference: bool = False) -> Array:
         """Numbers that an option gives, in the reference's unit, and in its order if they have its labels."""
@@ -121,7 +127,7 @@ class Between(Bounded):
         return [Probe(f"({self.low}, {self.high})")]
 
     def _bounds(self, key: list[Evidence]) -> tuple[Array, Array]:
-        low, high = key_value(key[1], f"the bounds of {self.title}")
+        low, high = self._stated_pair(key)
         with in_reference(f"a bound of {self.title}"):
             return self._shaped(self._stated(low, key)), self._shaped(self._stated(high, key))
 
@@ -137,7 +143,7 @@ class Estimate(Bounded):
         return [Probe(f"({self.exact}, {self.standard_error})")]
 
     def _bounds(self, key: list[Evidence]) -> tuple[Array, Array]:
-        exact, error = key_value(key[1], f"the bounds of {self.title}")
+        exact, error = self._stated_pair(key)
         with in_reference(f"a bound of {self.title}"):
             centre, margin = self._stated(exact, key), STANDARD_ERRORS * self._stated(error, key, is_difference=True)
             try:

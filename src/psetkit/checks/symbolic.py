@@ -2,8 +2,8 @@
 
 import numbers
 import re
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from .formula.reading import formula_text
 from .formula.spelling import ALSO_LETTERS, FUNCTIONS, STRUCTURES, TOKEN, formula_tokens, plain_text
 from .formula.values import Values, leaves
 from .formula.values import evaluate as evaluate_tree
-from .reading import Unreadable
+from .reading import Array, Unreadable
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 LARGEST_EXACT_POWER = 1000
 SYMPY_NAMES = {"add": "Add", "mul": "Mul", "abs": "Abs", "max": "Max", "min": "Min", "ceil": "ceiling"}
@@ -21,7 +24,7 @@ SYMPY_NAMES |= {"Gamma": "gamma", "Beta": "beta"}
 """The operations that SymPy calls something else."""
 
 
-def formula(text: object, /, **meanings: object) -> Any:
+def formula(text: object, /, **meanings: object) -> "Expr":
     """A formula as a SymPy expression in real symbols, with all the named symbols replaced at once.
 
     A meaning is a number, a formula's text or a SymPy expression. `lambda_=` stands for `lambda`.
@@ -33,7 +36,7 @@ def formula(text: object, /, **meanings: object) -> Any:
 
 
 @np.errstate(all="ignore")
-def evaluate(formula: Any, /, **values: object) -> Any:
+def evaluate(formula: object, /, **values: object) -> Array | np.float64:
     """A formula's value, in the shape to which all of `values` broadcast, whether or not it uses them."""
     arrays = {name: np.asarray(value, dtype=float) for name, value in _by_symbol(values).items()}
     tree, symbols = _read(formula, arrays)
@@ -81,7 +84,7 @@ def _is_called(word: str, following: list[str]) -> bool:
     return is_function and following[0] not in ("", "+", "-", "*", "/", ",", ")")
 
 
-def _expression(value: Any, named: Collection[str] = ()) -> Any:
+def _expression(value: Any, named: Collection[str] = ()) -> "Expr":
     """A number, a formula's text or a SymPy expression, as an expression in real symbols."""
     import sympy  # It is slow to import, and `evaluate` can do without.
 
@@ -96,7 +99,7 @@ def _expression(value: Any, named: Collection[str] = ()) -> Any:
     return _built(*_read(value, named))
 
 
-def _built(tree: Tree, symbols: list[str]) -> Any:
+def _built(tree: Tree, symbols: list[str]) -> "Expr":
     """A tree as a SymPy expression."""
     import sympy
 
@@ -107,14 +110,14 @@ def _built(tree: Tree, symbols: list[str]) -> Any:
     return _sympy_function(tree[0])(*(_built(operand, symbols) for operand in tree[1:]))
 
 
-def _sympy_function(operation: str) -> Any:
+def _sympy_function(operation: str) -> "Callable[..., Expr]":
     import sympy
 
-    def power(base: Any, exponent: Any) -> Any:
+    def power(base: "Expr", exponent: "Expr") -> "Expr":
         too_large = base.is_number and exponent.is_Rational and abs(exponent) > LARGEST_EXACT_POWER
         return (base.evalf(30) if too_large else base) ** exponent
 
-    composed = {
+    composed: dict[str, Callable[..., Expr]] = {
         "neg": lambda x: -x,
         "div": lambda above, below: above / below,
         "pow": power,

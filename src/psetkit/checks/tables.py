@@ -91,7 +91,7 @@ class Table(Compared):
             with suppress(Unreadable):
                 cells = [self._match(right, data).columns()[place].cells for data in (self.given(evidence[0]), right)]
                 if all(cells):
-                    return self.miss_between(*({"value": each} for each in cells))
+                    return self.miss_between({"value": cells[0]}, {"value": cells[1]})
         return super().miss(place, evidence, key)
 
     def workable(self, evidence: list[Evidence], key: list[Evidence]) -> Data:

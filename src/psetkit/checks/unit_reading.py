@@ -32,7 +32,7 @@ def unit_of(quantity: Any) -> Compound:
     return {"unit": name, "dimensions": dimensions, "scale": float(one - zero), "offset": float(zero)}
 
 
-def _pint_in_si(quantity: Any) -> tuple[dict[str, Any], list[float]]:
+def _pint_in_si(quantity: Any) -> tuple[dict[str, float], list[float]]:
     """The powers of the SI units in a quantity's unit, and what 0, 1 and 2 of it come to in those."""
     powers = {SI_UNITS.get(name, name): power for name, power in quantity.dimensionality.items()}
     marks = [type(quantity)(number, quantity.units) for number in (0.0, 1.0, 2.0)]
@@ -42,7 +42,7 @@ def _pint_in_si(quantity: Any) -> tuple[dict[str, Any], list[float]]:
     return powers, [mark.to(target).magnitude for mark in marks]
 
 
-def _astropy_in_si(unit: Any) -> tuple[dict[str, Any], list[float]]:
+def _astropy_in_si(unit: Any) -> tuple[dict[str, float], list[float]]:
     """The same for an astropy unit."""
     from astropy import units
 

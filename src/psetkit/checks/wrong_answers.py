@@ -66,7 +66,7 @@ def spoilt(value: Any, kind: str) -> Any:
     return _with_numbers_changed(value, kind)
 
 
-def _with_numbers_changed(value: Any, kind: str) -> Any:
+def _with_numbers_changed(value: object, kind: str) -> object:
     """A number, or a sequence or array of them, changed in that way. Anything else stays as it is."""
     if not isinstance(value, numbers.Real | list | tuple | np.ndarray):
         return value
@@ -83,7 +83,7 @@ def _with_numbers_changed(value: Any, kind: str) -> Any:
     return [spoilt(item, kind) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _relabelled(value: Any) -> Any:
+def _relabelled(value: Any) -> object:
     """A copy with other labels or other text, if it has any."""
     if isinstance(value, str):
         return "something else"

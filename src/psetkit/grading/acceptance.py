@@ -126,7 +126,7 @@ class Acceptance:
             # Labelled values are put in the key's order, by which bare ones are read.
             both = [comparer.workable(check, each) for each in (accepted, evidence)]
             if all(isinstance(each, list) for each in both):
-                accepted, evidence = ([{"value": each}] for each in both)
+                accepted, evidence = [{"value": both[0]}], [{"value": both[1]}]
         if isinstance(check, Compared):
             as_key = [theirs if "value" in theirs else ours for theirs, ours in zip(accepted, key, strict=False)]
             # An answer need not have all the form that a key must.

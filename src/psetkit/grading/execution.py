@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import cast
 
 from psetkit.checks.base import FIGURES, Check, Evidence, Probe
 from psetkit.course.settings import Limits
@@ -59,7 +60,7 @@ class Execution:
             return NOT_REACHED
         if reply.limit or reply.evidence is None:
             return {"problem": "limit", "detail": describe_limit(reply.limit or "crash", self.limits)}
-        return reply.evidence
+        return cast(Evidence, reply.evidence)
 
     def _figures(self, test: Cell) -> Evidence:
         """The evidence for a check of a figure: those of its own section, and any that may have strayed from it."""

@@ -1,5 +1,7 @@
 """The answer key as plain data, and comparing an answer with it."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import BaseModel
 
 from psetkit.checks.base import Check, Evidence
@@ -7,20 +9,25 @@ from psetkit.checks.reading import Data
 from psetkit.checks.remembering import content_key
 from psetkit.checks.verdicts import Verdict
 
+if TYPE_CHECKING:
+    _StoredEvidence = Evidence
+else:
+    _StoredEvidence = dict[str, object]  # Pydantic is to keep it exactly as it is, without going through its values.
+
 
 class NamedSlip(BaseModel, frozen=True):
     """A mistake that the author foresaw: its hint, and the answers that it leads to."""
 
     id: str
     hint: str
-    evidence: dict[str, list[Evidence]]
+    evidence: dict[str, list[_StoredEvidence]]
     """What it gives for each check that it fails in its own section, by the check's id, in the master's order."""
 
 
 class Key(BaseModel, frozen=True):
     """What the reference solution gives."""
 
-    evidence: dict[str, dict[str, Evidence]]
+    evidence: dict[str, dict[str, _StoredEvidence]]
     """By the check's id, then the probe's."""
     failed_plain_tests: tuple[str, ...]
     """The ids of those cells."""

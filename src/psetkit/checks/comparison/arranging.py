@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 from ..reading import Compound, Data, Unreadable, kind_of
 from ..table_reading import Column, column_name, find_column, index_levels, read_table
@@ -20,10 +20,10 @@ OTHER_LABELS = Fault("has other labels, which is right only if they are just row
 class Arranged:
     """A student's collection, once its entries have been paired with the reference's."""
 
-    items: list[Any] | None
+    items: list[Data] | None
     """The student's entries, in the reference's order. None if they cannot be put in it."""
     fault: Fault | None = None
-    as_given: list[Any] | None = None
+    as_given: list[Data] | None = None
     """The same entries, if the student had them in another order."""
 
 
@@ -54,9 +54,9 @@ def is_plain_array(data: Data) -> bool:
     return not holds(data, "magnitude") and not any(map(is_labelled, dicts_in(data))) and as_numbers(data) is not None
 
 
-def counts_from_zero(labels: list[Any]) -> bool:
+def counts_from_zero(labels: list[Data]) -> bool:
     """Whether the labels are 0, 1, 2 and so on, in any order."""
-    return all(type(label) is int for label in labels) and sorted(labels) == list(range(len(labels)))
+    return all(type(label) is int for label in labels) and set(labels) == set(range(len(labels)))
 
 
 def in_sequence(size: int, found: Data) -> list[Data]:
@@ -134,7 +134,7 @@ def _levels(data: Compound) -> list[Column]:
     return index_levels(labels, names)
 
 
-def _labellings(found: Data, levels: list[Column], needs_labels: bool) -> Iterator[tuple[list[list[Any]], list[Any]]]:
+def _labellings(found: Data, levels: list[Column], needs_labels: bool) -> Iterator[tuple[list[list[Data]], list[Data]]]:
     """Each way to read the student's data as labels, level by level, and their values."""
     if has(found, "index"):
         table = read_table(found)
@@ -148,7 +148,8 @@ def _labellings(found: Data, levels: list[Column], needs_labels: bool) -> Iterat
         yield [each.cells for each in _levels(found | {"names": [None]})], [down | {"values": c.cells} for c in columns]
     elif is_labelled(found):
         yield _in_order(_levels(found), levels), found["values"]
-        if (joined := [column_name(label) for label in found["labels"]]) != found["labels"]:
+        joined: list[Data] = [column_name(label) for label in found["labels"]]
+        if joined != found["labels"]:
             yield [joined], found["values"]
     elif has(found, "labels") and (needs_labels or found["labels"] != sorted(found["labels"])):
         yield [found["labels"]], found["values"]

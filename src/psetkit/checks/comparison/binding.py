@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -46,7 +45,7 @@ def bindable(expected: Data, found: Data, criteria: Criteria, shape: Sequence[in
     return None if np.isnan(array).any() and not np.isnan(numbers).any() else array.tolist()
 
 
-def bindable_columns(names: Sequence[object], match: TableMatch) -> dict[str, Any] | None:
+def bindable_columns(names: Sequence[object], match: TableMatch) -> dict[str, list[Data]] | None:
     """The student's columns of those names, if they hold the kinds of value that the reference's do."""
     columns, has_index = {}, any(column.in_index for column in match.ours)
     for name, ours, theirs in zip(names, match.expected, match.columns(), strict=False):

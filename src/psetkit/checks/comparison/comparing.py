@@ -78,7 +78,7 @@ def arrange(expected: Data, found: Data, criteria: Criteria) -> Arranged:
         columns = TableMatch(expected, found, None, criteria, compare_entries).columns()[: len(expected["labels"])]
         if lost := [each.fault for each in columns if each.cells is None or len(each.cells) != len(expected["index"])]:
             return Arranged(None, Fault("lacks a column", of_form=True) if MISSING in lost else lost[0])
-        rows = [list(row) for row in zip(*(each.cells or () for each in columns), strict=True)]
+        rows: list[Data] = [list(row) for row in zip(*(each.cells or () for each in columns), strict=True)]
         return Arranged(rows, next((each.fault for each in columns if each.fault and each.fault.unsure), None))
     size = len(items_of(expected) or ())
     if has(found, "set") and size > 1 and not has(expected, "set") and criteria.ordered is not False:
@@ -298,9 +298,9 @@ def _compare_unordered(expected: Data, found: Data, criteria: Criteria) -> Fault
     return compare_entries(ours, [theirs[place] for place in places], criteria)
 
 
-def _pair_members(ours: list[Any], theirs: list[Any], criteria: Criteria) -> list[int] | None:
+def _pair_members(ours: list[Any], theirs: list[Data], criteria: Criteria) -> list[int] | None:
     """For each of the reference's members, the place of one of the student's that equals it. None if some has none."""
-    sides: Sequence[Any] = [(ours, theirs)]
+    sides: Sequence[tuple[list[Data], list[Data]]] = [(ours, theirs)]
     if all(isinstance(each, list) and len(each) == len(ours[0]) > 0 for each in (*ours, *theirs)):
         sides = list(zip(map(list, zip(*ours, strict=True)), map(list, zip(*theirs, strict=True)), strict=True))
     columns = [column for side in sides if (column := shared_column(side[0], side[1], criteria))]

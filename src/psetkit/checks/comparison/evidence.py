@@ -140,7 +140,7 @@ def singles_in(data: Data) -> Iterator[Data]:
             yield from singles_in(item)
 
 
-def _flattened(items: list[Any]) -> list[Any]:
+def _flattened(items: list[Any]) -> list[Data]:
     """The entries of an array's rows, which are far quicker to go through as one list."""
     while set(map(type, items)) == {list}:
         items = list(chain.from_iterable(items))
@@ -217,8 +217,8 @@ def _texts(data: Data) -> list[str]:
     return [text for item in items for text in _texts(item)]
 
 
-def _single_text(data: Any) -> str:
-    if is_number(data):
+def _single_text(data: Data) -> str:
+    if isinstance(data, int | float | None):
         return _number_text(float("nan") if data is None else data)
     if has(data, "magnitude"):
         return f"{summary(data['magnitude'])} {data['unit']}"

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ..reading import Array
+from ..reading import Array, Data
 from .criteria import Criteria
 from .evidence import has, is_missing, is_number
 from .spelling import shared_spelling
@@ -35,12 +34,12 @@ class SharedColumn:
         return len(np.unique(self.expected))
 
 
-def shared_column(expected: list[Any], found: list[Any], criteria: Criteria) -> SharedColumn | None:
+def shared_column(expected: list[Data], found: list[Data], criteria: Criteria) -> SharedColumn | None:
     """The column, if both sides hold the same values in some order."""
     if len(expected) != len(found):
         return None
     if all(has(each, "seconds") or is_missing(each) for each in (*expected, *found)):
-        expected, found = ([seconds_of(each) for each in side] for side in (expected, found))
+        expected, found = list(map(seconds_of, expected)), list(map(seconds_of, found))
     if all(map(is_number, expected)) and all(map(is_number, found)):
         ours, theirs, counts = np.array(expected, dtype=float), np.array(found, dtype=float), counts_among(expected)
         order = np.argsort(ours)
@@ -57,9 +56,9 @@ def shared_column(expected: list[Any], found: list[Any], criteria: Criteria) -> 
     return None
 
 
-def seconds_of(duration: Any) -> float | None:
+def seconds_of(duration: Data) -> float | None:
     """A duration as a number. Whole seconds are an integer, so they must be exact."""
-    if is_missing(duration):
+    if not has(duration, "seconds"):
         return None
     seconds: float = duration["seconds"]
     return int(seconds) if seconds % 1 == 0 else seconds

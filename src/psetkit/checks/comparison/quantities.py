@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -16,10 +15,12 @@ OTHER_DIMENSIONS = "has a unit that measures something else"
 MAYBE_UNIT = Fault("has a unit, which is right only if it is the one that the question asks for", unsure=True)
 
 
-def compare_quantities(expected: Data, found: Any, criteria: Criteria, compare: Compare) -> Fault | None:
+def compare_quantities(expected: Data, found: Data, criteria: Criteria, compare: Compare) -> Fault | None:
     """The fault in a quantity. A bare number is read in the reference's unit. `compare` judges bare numbers."""
     if not has(expected, "magnitude"):
-        return _against_bare_number(expected, found, criteria, compare)
+        if has(found, "magnitude"):
+            return _against_bare_number(expected, found, criteria, compare)
+        return compare(expected, found, criteria)
     right = as_numbers(expected["magnitude"])
     if has(found, "magnitude") and found["dimensions"] != expected["dimensions"]:
         return Fault(OTHER_DIMENSIONS, of_form=True)
@@ -45,13 +46,14 @@ def compare_quantities(expected: Data, found: Any, criteria: Criteria, compare: 
     return compare(right.tolist(), converted.tolist(), criteria)
 
 
-def in_units_of(model: Data, data: Data, *, is_difference: bool = False) -> Any:
+def in_units_of(model: Data, data: Data, *, is_difference: bool = False) -> Data:
     """Well-formed data, with bare numbers in the model's unit for each quantity where the model has one."""
     if has(model, "magnitude") and has(data, "magnitude"):
         if data["dimensions"] != model["dimensions"]:
             raise Unreadable(OTHER_DIMENSIONS)
         unit = data | {"offset": model["offset"]} if is_difference else data
-        return _converted(as_array(data["magnitude"], missing=True), unit, model).tolist()
+        numbers: Data = _converted(as_array(data["magnitude"], missing=True), unit, model).tolist()
+        return numbers
     if has(model, "magnitude") and isinstance(data, list):
         return [in_units_of(model, each, is_difference=is_difference) for each in data]
     if isinstance(model, list) and holds(data, "magnitude") and len(items := items_of(data) or ()) == len(model):

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from datetime import datetime, time, timedelta
-from typing import Any
 
 from ..reading import Data, simplified
 from .criteria import Criteria
@@ -17,11 +16,11 @@ LABEL_DIGITS = 12
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 
 
-def token(data: Any) -> Hashable:
+def token(data: Data) -> Hashable:
     """The strictest spelling: 2 is 2.0, every missing value is None, and a date is its midnight."""
     if isinstance(data, str | int):
         return data
-    if is_missing(data):
+    if data is None or is_missing(data):
         return None
     if isinstance(data, float):
         return data if data % 1 == 0 else float(f"{data:.{LABEL_DIGITS}g}")

@@ -84,7 +84,7 @@ class FormulaComparison:
         for name, values in points.items():
             nudged = with_meanings(points | {name: Values(values.numbers * (1 + NUDGE))}, meanings)
             noise += np.nan_to_num(abs(evaluate(tree, nudged).numbers - numbers), posinf=0.0)
-        usable = (np.isfinite(numbers) & ~lost).all(axis=0)
+        usable = np.all(np.isfinite(numbers) & ~lost, axis=0)
         # A fixed symbol still varies in the other formula, or sigma would pass for sigma^2 at sigma = 1.
         return FormulaTarget(numbers, noise, usable, scope | drawn, tree, meanings, fixed)
 

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from itertools import combinations, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -84,9 +84,9 @@ def points_at(
     return met, {name: _allowed(values[met], over.get(name, ())) for name, values in placed(far).items()}
 
 
-def just_off_a_step(edges: list[Edge], points: Scope) -> Any:
+def just_off_a_step(edges: list[Edge], points: Scope) -> Array | np.bool_:
     """Where some step is near but not at the point. Rounding decides the side there, so it shows nothing."""
-    off = np.False_
+    off: Array | np.bool_ = np.False_
     for edge in edges:
         if edge.is_step:
             numbers = evaluate(edge.argument, points).numbers

@@ -25,8 +25,8 @@ SMALLEST_RESULT, LARGEST_RESULT = 1e-300, 1e300
 class Values(NamedTuple):
     """A formula at every point."""
 
-    numbers: Any
-    lost: Any = False
+    numbers: Array
+    lost: Array = np.array(False)
     """Where some step overflowed or underflowed, so that the number may say nothing about the formula."""
 
 
@@ -59,7 +59,7 @@ def _snapped(numbers: Array) -> Array:
     return np.where(abs(numbers - nearest) <= ALL_BUT_WHOLE * np.maximum(1, abs(nearest)), nearest, numbers)
 
 
-def _special(name: str) -> Callable[..., Any]:
+def _special(name: str) -> Callable[..., Array]:
     """One of SciPy's special functions. SciPy is slow to import, and few formulas need it."""
     return lambda *numbers: getattr(import_module("scipy.special"), name)(*numbers)
 
@@ -77,7 +77,7 @@ _AS_IN_NUMPY = (
 _AS_IN_SCIPY = ("erf", "erfc", "erfi", "erfinv", "logit", "expit", "digamma", "polygamma", "zeta")
 _SCIPY_NAMES = {"binomial": "binom", "Beta": "beta", "loggamma": "gammaln", "Phi": "ndtr", "probit": "ndtri"}
 _SCIPY_NAMES |= {"Ei": "expi", "besselj": "jv", "bessely": "yv", "besseli": "iv", "besselk": "kv"}
-CHAINS: dict[str, Callable[..., Any]] = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+CHAINS: dict[str, Callable[..., Array]] = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 """The operations that take any number of operands, two at a time."""
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **CHAINS,
@@ -138,9 +138,9 @@ def evaluate(tree: Tree, scope: Scope, decimals: Mapping[float, float] | None = 
 
     def values_of(node: Tree) -> Values:
         if isinstance(node, str):
-            return scope[node] if node in scope else Values(np.float64(CONSTANTS[node]))
+            return scope[node] if node in scope else Values(np.array(CONSTANTS[node]))
         if not isinstance(node, list):
-            return Values(np.float64((decimals or {}).get(node, node)))
+            return Values(np.array((decimals or {}).get(node, node), dtype=float))
         operands = map(values_of, node[1:])
         if node[0] in CHAINS:
             return reduce(lambda left, right: _apply(node[0], left, right), operands)

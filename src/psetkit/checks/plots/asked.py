@@ -70,7 +70,7 @@ def _table(value: Any) -> Compound:
     return {"values": [rounded(row) for row in cells], **edges}
 
 
-def _categories(labels: list[Any]) -> Compound:
+def _categories(labels: list[object]) -> Compound:
     """Each label as text, and as the number at which it would stand on a numeric axis."""
     labels = [label[0] if isinstance(label, tuple) and len(label) == 1 else label for label in labels]
     if any(isinstance(label, tuple) for label in labels):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -81,7 +80,7 @@ def scale_of(axis: Axis) -> Scale:
     return Scale(category, categories=True, unclear=bool((np.diff(at) > 1).any()))
 
 
-def years_of(dates: Any) -> Array:
+def years_of(dates: object) -> Array:
     """Dates as years, with 1 January 1900 as 1900.0, and NaN for a missing one."""
     moments = np.asarray(dates, dtype="datetime64[s]")
     year = moments.astype("datetime64[Y]")

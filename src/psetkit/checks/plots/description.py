@@ -1,6 +1,10 @@
-"""The limits of the description of a figure, and how numbers are kept within them. This runs beside student code."""
+"""The description of a figure: its fields, its limits, and how numbers are kept within them.
+
+This runs beside student code.
+"""
 
 from collections.abc import Iterable
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -18,6 +22,88 @@ MOST_CELLS = 10_000
 MOST_HEAT_MAPS = 6
 MOST_LABELS = 40
 LONGEST_LABEL = 200
+
+Numbers = list[float | None]
+"""Rounded numbers, with None for a gap."""
+
+
+class SeriesDescription(TypedDict):
+    """A line, or a set of points, stems, bars or boxes, in order of x. `sketch.DrawnSeries` explains its fields."""
+
+    kind: str
+    x: Numbers
+    y: Numbers
+    count: int
+    """How many points it had before it was thinned."""
+    labels: list[str]
+    dotted: bool
+    part: bool
+    width: NotRequired[Numbers]
+    spread: NotRequired[list[Numbers]]
+    names: NotRequired[list[str]]
+    """The text on each one's tick, where the ticks were placed one by one."""
+    positions: NotRequired[Numbers]
+    """Beside `names`: numbers that rise in the order in which they are shown."""
+
+
+class GridSideDescription(TypedDict):
+    """The rows or the columns of a heat map: their centres, the texts on their ticks, and whether all are in view."""
+
+    at: Numbers
+    names: list[str]
+    seen: bool
+
+
+class HeatMapDescription(TypedDict):
+    """A heat map, row by row."""
+
+    values: list[Numbers]
+    rows: GridSideDescription
+    columns: GridSideDescription
+
+
+class PanelDescription(TypedDict):
+    """One set of axes. `panels.Panel` and `series.View` explain its fields."""
+
+    xlim: Numbers
+    ylim: Numbers
+    dates: bool
+    categories: bool
+    linear: list[bool]
+    turned: bool
+    series: list[SeriesDescription]
+    heat_maps: list[HeatMapDescription]
+    marks: Numbers
+    crowded: bool
+    unclear: bool
+    unread: list[str]
+    place: int
+
+
+class LegendDescription(TypedDict):
+    """What a figure has by way of a legend. `panels.Legend` explains its fields."""
+
+    present: bool
+    astray: bool
+    notes: list[str]
+
+
+class FigureDescription(TypedDict):
+    """A figure as it leaves the sandbox, whichever library drew it."""
+
+    missing_labels: list[str]
+    panels: list[PanelDescription]
+    legend: LegendDescription
+
+
+class ShownFigures(TypedDict):
+    """The value in the evidence for a check of a figure."""
+
+    own: list[FigureDescription]
+    elsewhere: list[FigureDescription]
+    """Those of other questions' cells, into which the answer may have strayed."""
+    other_pictures: bool
+    """The question's cells also show a picture that has no description."""
 
 
 def short_texts(texts: Iterable[object]) -> list[str]:
@@ -53,7 +139,7 @@ def thinned(y: Array) -> Array:
     return np.unique(np.concatenate(kept).clip(max=len(y) - 1))
 
 
-def rounded(values: Array) -> list[float | None]:
+def rounded(values: Array) -> Numbers:
     """The values to seven significant digits or a little more, with None for a gap."""
     with np.errstate(all="ignore"):
         unit = 10.0 ** (6 - np.floor(np.log10(np.abs(values))))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..verdicts import Miss
 from .charts import Bars, Boxes, HeatMap
 from .clouds import Cloud
 from .curves import Curve
+from .description import ShownFigures
 from .discrete import Histogram, Points
 from .faults import APART, FAULT_OF_MATCH, NO_FIGURE, UNSURE, WRONG_VALUES, FigureFault, badness
 from .label_meanings import Vocabulary
@@ -64,7 +66,7 @@ class Examiner:
         """Judge the question's own figures, or else those shown elsewhere, if they are right and do better."""
         targets = self.targets
         try:
-            shown = evidence["value"]
+            shown = cast(ShownFigures, evidence["value"])  # If it is forged, reading it raises.
             own, elsewhere = read_panels(shown["own"]), read_panels(shown["elsewhere"])
             pictures = shown["other_pictures"] is True
         except (KeyError, TypeError, ValueError, OverflowError):

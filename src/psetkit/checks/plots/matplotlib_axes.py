@@ -1,7 +1,7 @@
 """Read the limits, ticks and dates of a Matplotlib axis. This runs beside student code."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,8 +9,11 @@ from ..reading import Array
 from .axis_scales import Axis
 from .description import floats
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def read_axis(axes: Any, axis: Any) -> Axis:
+
+def read_axis(axes: "Axes", axis: Any) -> Axis:
     """Describe the x or y `axis` of a set of `axes`."""
     first, last = axis.get_view_interval()
     formatter, locator = axis.get_major_formatter(), axis.get_major_locator()
@@ -24,7 +27,7 @@ def read_axis(axes: Any, axis: Any) -> Axis:
     return Axis((first, last), axis.get_scale() == "linear", ticks, listed, to_years)
 
 
-def _date_scale(axes: Any, axis: Any) -> Callable[[Array], Array] | None:
+def _date_scale(axes: "Axes", axis: Any) -> Callable[[Array], Array] | None:
     """From positions on an axis of dates to years, with 1 January 1900 as 1900.0."""
     from matplotlib.dates import date2num
 

@@ -1,12 +1,17 @@
 """Recognise box plots by their shape, since Matplotlib keeps only the lines. This runs beside student code."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..reading import Array
 from .description import MOST_CATEGORIES, floats
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 CORNERS = (5, 6, 11, 12)
 """Of a closed box, plain or notched. A patch has one more than a line."""
@@ -21,16 +26,17 @@ class Box:
     median: float
     spread: tuple[float, float, float, float]
     """The end of its lower whisker, its quartiles, and the end of its upper whisker."""
-    outline: Any
-    parts: list[Any]
+    outline: "Artist"
+    parts: "list[Artist]"
 
 
-def boxes_on(axes: Any) -> list[Box]:
+def boxes_on(axes: "Axes") -> list[Box]:
     """The boxes of any box plots on a set of axes."""
     from matplotlib.patches import PathPatch
 
-    outlines = [(line, line.get_xydata()) for line in axes.lines]
-    outlines += [(patch, patch.get_path().vertices) for patch in axes.patches if isinstance(patch, PathPatch)]
+    outlines: list[tuple[Artist, Array]] = [(line, np.asarray(line.get_xydata())) for line in axes.lines]
+    patches = [patch for patch in axes.patches if isinstance(patch, PathPatch)]
+    outlines += [(patch, np.asarray(patch.get_path().vertices)) for patch in patches]
     closed = [
         (artist, floats(corners[:-1] if len(corners) % 2 == 0 else corners))
         for artist, corners in outlines
@@ -44,7 +50,7 @@ def boxes_on(axes: Any) -> list[Box]:
     return list({id(box.outline): box for box in found if box}.values())
 
 
-def _box(outline: Any, corners: Array, lines: list[tuple[Any, Any]], turned: bool) -> Box | None:
+def _box(outline: "Artist", corners: Array, lines: "list[tuple[Line2D, Array]]", turned: bool) -> Box | None:
     """The box that has this closed outline, if the lines give it two whiskers and a median."""
     along, up = (1, 0) if turned else (0, 1)
     left, right = corners[:, along].min(), corners[:, along].max()

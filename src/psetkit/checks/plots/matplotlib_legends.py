@@ -4,39 +4,44 @@ A reader goes by the look of the handle beside the text, so an artist's own labe
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..reading import Compound
-from .description import MOST_LABELS, short_texts
+from .description import MOST_LABELS, LegendDescription, short_texts
 from .matplotlib_looks import Look, looks_of
 
-Seen = tuple[Any, Look]
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure, SubFigure
+    from matplotlib.legend import Legend
+
+Seen = tuple["Artist", Look]
 """An artist, or those of its points that have one look."""
 
 
 class Legends:
     """All the legends of one figure."""
 
-    def __init__(self, figure: Any, panels: list[Any]) -> None:
+    def __init__(self, figure: "Figure", panels: "list[Axes]") -> None:
         self._panels = panels
-        self._labels: dict[Any, dict[Look, list[str]]] = {}
+        self._labels: dict[Artist, dict[Look, list[str]]] = {}
         self._astray = False
         entries = [(legend, *entry) for legend in _legends_in(figure) for entry in _entries(legend)][:MOST_LABELS]
         self._present = bool(entries)
         if entries:
             self._link(entries)
 
-    def describe(self) -> Compound:
+    def describe(self) -> LegendDescription:
         """What the figure has by way of a legend, as `panels.Legend` reads it."""
         notes = [text.get_text() for axes in self._panels for text in axes.texts if text.get_visible()]
         return {"present": self._present, "astray": self._astray, "notes": short_texts(notes)}
 
-    def labels_of(self, *artists: Any, look: Look | None = None) -> list[str]:
+    def labels_of(self, *artists: "Artist", look: Look | None = None) -> list[str]:
         """The texts that point at any of the artists, or at what has this look in them."""
         found = [each for artist in artists for each in self._labels.get(artist, {}).items()]
         return list(dict.fromkeys(text for own, texts in found if look in (None, own) for text in texts))
 
-    def _link(self, entries: list[tuple[Any, str, list[Look]]]) -> None:
+    def _link(self, entries: "list[tuple[Legend, str, list[Look]]]") -> None:
         """Give each entry's text to the artists that look most like its handle."""
         drawn = {axes: _looks_on(axes) for axes in self._panels}
         labels: dict[Seen, list[str]] = {}
@@ -60,18 +65,19 @@ class Legends:
             self._labels.setdefault(artist, {})[look] = own or texts
 
 
-def _legends_in(figure: Any) -> list[Any]:
+def _legends_in(figure: "Figure") -> "list[Legend]":
     from matplotlib.legend import Legend
 
-    owners = [figure]
-    for owner in owners:
-        owners += owner.subfigs
+    figures: list[Figure | SubFigure] = [figure]
+    for outer in figures:
+        figures += outer.subfigs
+    owners: list[Artist] = [*figures]
     owners += [each for axes in figure.axes if axes.get_visible() for each in (axes, *axes.child_axes)]
     children = dict.fromkeys(child for owner in owners for child in owner.get_children())
     return [child for child in children if isinstance(child, Legend) and child.get_visible()]
 
 
-def _entries(legend: Any) -> Iterator[tuple[str, list[Look]]]:
+def _entries(legend: "Legend") -> Iterator[tuple[str, list[Look]]]:
     """The text of each of a legend's entries, and the looks of its handle."""
     from matplotlib.offsetbox import DrawingArea
 
@@ -80,7 +86,7 @@ def _entries(legend: Any) -> Iterator[tuple[str, list[Look]]]:
             yield text.get_text(), [look for part in handle.get_children() for look in looks_of(part)]
 
 
-def _looks_on(axes: Any) -> list[Seen]:
+def _looks_on(axes: "Axes") -> list[Seen]:
     artists = filter(_holds_data, (*axes.lines, *axes.patches, *axes.collections))
     return [(artist, look) for artist in artists for look in looks_of(artist)]
 
@@ -94,7 +100,7 @@ def _holds_data(artist: Any) -> bool:
     return not hasattr(artist, "get_offsets") or len(artist.get_offsets()) > 0
 
 
-def _is_vertical(artist: Any) -> bool:
+def _is_vertical(artist: "Artist") -> bool:
     ends = artist.get_xydata() if hasattr(artist, "get_xydata") else []
     return len(ends) == 2 and bool(ends[0][0] == ends[1][0])
 

@@ -1,12 +1,18 @@
 """How a Matplotlib artist looks, which is all that ties it to a legend. This runs beside student code."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..reading import Array
 from .description import floats
+
+if TYPE_CHECKING:
+    from matplotlib.collections import Collection, PathCollection
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+    from matplotlib.path import Path
 
 MOST_GROUPS = 12
 """Points in more colours than this are shaded by a number, not grouped."""
@@ -59,9 +65,9 @@ def looks_of(artist: Any) -> list[Look]:
     return [Look(shade, "area" if filled else "line", pattern) for shade in palette if shade[3]]
 
 
-def point_groups(collection: Any) -> dict[Look, Array]:
+def point_groups(collection: "PathCollection") -> dict[Look, Array]:
     """The looks among the points of a scatter plot, and which points have each."""
-    count, paths = len(collection.get_offsets()), collection.get_paths()
+    count, paths = len(np.asarray(collection.get_offsets())), collection.get_paths()
     collection.update_scalarmappable()
     shades = _shades(collection)[0]
     if not (count and len(shades) and len(paths)) or max(len(shades), len(paths)) > MOST_TO_GROUP:
@@ -83,7 +89,7 @@ def point_groups(collection: Any) -> dict[Look, Array]:
     }
 
 
-def _line_looks(line: Any) -> list[Look]:
+def _line_looks(line: "Line2D") -> list[Look]:
     from matplotlib.colors import to_rgba
     from matplotlib.markers import MarkerStyle
 
@@ -98,7 +104,7 @@ def _line_looks(line: Any) -> list[Look]:
     return [Look(shade, "line" if joined else "marker", dashes, marker, weight) for shade in shades if shade[3]][:1]
 
 
-def _shades(artist: Any) -> tuple[Array, bool]:
+def _shades(artist: "Patch | Collection") -> tuple[Array, bool]:
     """Its colours, and whether they fill it."""
     from matplotlib.colors import to_rgba_array
 
@@ -107,6 +113,6 @@ def _shades(artist: Any) -> tuple[Array, bool]:
     return faces if filled else to_rgba_array(artist.get_edgecolor()), filled
 
 
-def _outline(path: Any) -> str:
+def _outline(path: "Path") -> str:
     """A marker's shape, as text that is equal for markers that look alike."""
     return str((np.round(floats(path.vertices), 2) + 0.0).tolist())

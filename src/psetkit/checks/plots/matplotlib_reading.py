@@ -1,23 +1,32 @@
 """Describe a Matplotlib figure as plain data. This runs beside student code."""
 
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..figure_labels import missing_labels
-from ..reading import Array, Compound
-from .description import MOST_CELLS, MOST_MARKS, MOST_PANELS, MOST_SERIES, floats
+from ..reading import Array
+from .description import MOST_CELLS, MOST_MARKS, MOST_PANELS, MOST_SERIES, FigureDescription, floats
 from .matplotlib_axes import read_axis
-from .matplotlib_boxes import boxes_on
+from .matplotlib_boxes import Box, boxes_on
 from .matplotlib_legends import Legends
-from .matplotlib_looks import looks_of, point_groups
+from .matplotlib_looks import Look, looks_of, point_groups
 from .sketch import DrawnCells, DrawnSeries, FigureSketch, PanelSketch
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.collections import Collection, PathCollection
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+    from matplotlib.transforms import Transform
 
 LEAST_SHADED = 0.9
 """Shading under this share of a line's points stands for the line, which then takes its labels."""
 
 
-def describe_figure(figure: Any) -> Compound:
+def describe_figure(figure: Any) -> FigureDescription:
     """The labels that a figure lacks, its legend, and the series, marks and unreadable artists of each set of axes."""
     shown = [axes for axes in figure.axes if axes.get_visible() and not hasattr(axes, "_colorbar")]
     shown += [inset for axes in shown for inset in axes.child_axes if hasattr(inset, "has_data")]
@@ -58,8 +67,13 @@ class _ArtistReader:
             return
         done = self._read_boxes() | self._read_bars()
         done |= {patch for patch in axes.patches if isinstance(patch, FancyArrow | FancyArrowPatch)}
-        readers = [(axes.lines, self._line), (axes.patches, self._patch), (axes.collections, self._collection)]
-        for artists, read in (*readers, (axes.images, self._image)):
+        readers: list[tuple[Iterable[Artist], Callable[..., None]]] = [
+            (axes.lines, self._line),
+            (axes.patches, self._patch),
+            (axes.collections, self._collection),
+            (axes.images, self._image),
+        ]
+        for artists, read in readers:
             for artist in artists:
                 if artist not in done and _visible(artist):
                     self.labels = self.legends.labels_of(artist)
@@ -69,12 +83,12 @@ class _ArtistReader:
             if getattr(text, "arrow_patch", None) and text.xycoords == "data":
                 self.marks.append(float(axes.convert_xunits(text.xy[0])))
 
-    def _read_boxes(self) -> set[Any]:
+    def _read_boxes(self) -> "set[Artist]":
         """Read the box plots, and return the artists that they are made of."""
         boxes = boxes_on(self.axes)
         for sketch in (self.upright, self.turned):
             whole = [box for box in boxes if box.turned == sketch.turned]
-            by_look: dict[Any, list[Any]] = {}
+            by_look: dict[tuple[Look, ...], list[Box]] = {}
             for box in whole:
                 by_look.setdefault(tuple(looks_of(box.outline)), []).append(box)
             # Boxes that have a colour each are not groups of boxes.
@@ -86,9 +100,9 @@ class _ArtistReader:
                 sketch.add(DrawnSeries("boxes", x, medians, labels=labels, spread=spread, part=group is not whole))
         return {part for box in boxes for part in box.parts}
 
-    def _read_bars(self) -> set[Any]:
+    def _read_bars(self) -> "set[Artist]":
         """Read the bar charts, and return the artists that they and their error bars are made of."""
-        done: set[Any] = set()
+        done: set[Artist] = set()
         for container in self.axes.containers:
             if not hasattr(container, "patches"):
                 continue
@@ -102,7 +116,7 @@ class _ArtistReader:
                 self.upright.add(DrawnSeries("bars", x + width / 2, height, np.abs(width), labels))
         return done
 
-    def _patch(self, patch: Any) -> None:
+    def _patch(self, patch: "Patch") -> None:
         from matplotlib import patches
 
         if isinstance(patch, patches.StepPatch):
@@ -131,7 +145,7 @@ class _ArtistReader:
         else:
             self.unread.add(kind)
 
-    def _points(self, collection: Any) -> None:
+    def _points(self, collection: "PathCollection") -> None:
         x, y = floats(collection.get_offsets()).T
         if len(collection.get_sizes()) and not np.any(collection.get_sizes()):
             return
@@ -162,7 +176,7 @@ class _ArtistReader:
         values = values.reshape(len(y) - 1, len(x) - 1)
         self.upright.add_heat_map(DrawnCells((x[1:] + x[:-1]) / 2, (y[1:] + y[:-1]) / 2, values))
 
-    def _in_data(self, transform: Any) -> tuple[bool, bool]:
+    def _in_data(self, transform: "Transform") -> tuple[bool, bool]:
         """Whether x, and whether y, are data: axvline and its kin measure one of them across the axes."""
         # Older versions of Matplotlib misspell the method.
         method = getattr(transform, "contains_branch_separately", None) or transform.contains_branch_seperately
@@ -172,7 +186,7 @@ class _ArtistReader:
     def _add(self, kind: str, x: Array, y: Array, dotted: bool = False) -> None:
         self.upright.add(DrawnSeries(kind, x, y, labels=self.labels, dotted=dotted))
 
-    def _line(self, line: Any) -> None:
+    def _line(self, line: "Line2D") -> None:
         """Read a line as a curve, points, a stem or a mark, going by how it is drawn."""
         from matplotlib.colors import same_color
 
@@ -200,9 +214,9 @@ class _ArtistReader:
         elif dotted:
             self._add("points", x, y)
 
-    def _segments(self, collection: Any) -> None:
+    def _segments(self, collection: "Collection") -> None:
         """Read what `vlines` and `hlines` draw, as stems or marks."""
-        paths = [path.vertices for path in collection.get_paths() if len(path.vertices) > 1]
+        paths = [np.asarray(path.vertices) for path in collection.get_paths() if len(path) > 1]
         x_is_data, y_is_data = self._in_data(collection.get_transform())
         if any(len(path) > 2 for path in paths):
             self.unread.add("LineCollection")
@@ -220,7 +234,7 @@ class _ArtistReader:
             else:
                 self.unread.add("LineCollection")
 
-    def _area(self, corners: Any, transform: Any) -> None:
+    def _area(self, corners: ArrayLike, transform: "Transform") -> None:
         """Read a filled shape: its ends as marks, and its outline as a histogram or as curves."""
         x, y = floats(corners)[np.isfinite(corners).all(axis=1)].T
         x_is_data, y_is_data = self._in_data(transform)
@@ -252,6 +266,6 @@ class _ArtistReader:
                     line.labels += self.labels
 
 
-def _visible(artist: Any) -> bool:
+def _visible(artist: "Artist") -> bool:
     alpha = artist.get_alpha()
     return bool(artist.get_visible() and (alpha is None or np.any(alpha)))

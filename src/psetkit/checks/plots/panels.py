@@ -1,12 +1,11 @@
 """Read the description of a figure, which may be forged, into panels that can be judged."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from ..figure_labels import AXIS_LABELS, NO_DATA
-from ..reading import Array, Compound
+from ..reading import Array
 from .description import (
     LONGEST_LABEL,
     MOST_CATEGORIES,
@@ -15,6 +14,11 @@ from .description import (
     MOST_PANELS,
     MOST_POINTS,
     MOST_SERIES,
+    FigureDescription,
+    HeatMapDescription,
+    LegendDescription,
+    PanelDescription,
+    SeriesDescription,
 )
 from .series import PLAIN_KINDS, GridSide, HeatMapGrid, Series, View
 
@@ -66,7 +70,7 @@ class Panel:
         return bool(np.any(np.abs(self.marks - x) <= tolerance))
 
 
-def read_panels(figures: Any) -> list[Panel]:
+def read_panels(figures: list[FigureDescription]) -> list[Panel]:
     """The panels that hold anything. Raises KeyError, TypeError or ValueError for a malformed description."""
     panels = []
     for number, figure in enumerate(figures[-MOST_FIGURES:]):
@@ -94,20 +98,20 @@ def read_panels(figures: Any) -> list[Panel]:
     return panels
 
 
-def _read_legend(legend: Compound) -> Legend:
+def _read_legend(legend: LegendDescription) -> Legend:
     return Legend(legend["present"] is True, legend["astray"] is True, _texts(legend["notes"]))
 
 
-def _read_view(panel: Compound, legend: Legend) -> View:
+def _read_view(panel: PanelDescription, legend: Legend) -> View:
     xlim, ylim = _numbers(panel["xlim"]), _numbers(panel["ylim"])
     if not np.isfinite([xlim, ylim]).all() or len(xlim) != 2:
         raise ValueError("not the limits of axes")
     across, up = (each is True for each in panel["linear"])
-    dates, categories, turned = (panel[name] is True for name in ("dates", "categories", "turned"))
+    dates, categories, turned = (each is True for each in (panel["dates"], panel["categories"], panel["turned"]))
     return View(xlim, ylim, dates, categories, (across, up), turned, legend.present or bool(legend.notes))
 
 
-def _read_series(series: Compound, view: View) -> Series:
+def _read_series(series: SeriesDescription, view: View) -> Series:
     kind, x, y = series["kind"], _numbers(series["x"]), _numbers(series["y"])
     width = _numbers(series["width"]) if kind == "bars" else np.zeros(len(x))
     details = {}
@@ -128,7 +132,7 @@ def _read_series(series: Compound, view: View) -> Series:
     return Series(kind, x, y, width, view, count, labels, series["dotted"] is True, series["part"] is True, details)
 
 
-def _read_heat_map(cells: Compound, view: View) -> Series:
+def _read_heat_map(cells: HeatMapDescription, view: View) -> Series:
     rows, columns = (
         GridSide(_numbers(edge["at"]), _texts(edge["names"], MOST_CATEGORIES), edge["seen"] is True)
         for edge in (cells["rows"], cells["columns"])
@@ -147,7 +151,7 @@ def _numbers(values: object) -> Array:
     return array
 
 
-def _texts(texts: Any, most: int = MOST_LABELS) -> tuple[str, ...]:
+def _texts(texts: list[str], most: int = MOST_LABELS) -> tuple[str, ...]:
     if len(texts) > most or not all(isinstance(text, str) and len(text) <= LONGEST_LABEL for text in texts):
         raise ValueError("not a list of labels")
     return tuple(texts)

@@ -4,10 +4,12 @@ import base64
 import datetime
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..reading import Array
 from .axis_scales import Axis, years_of
@@ -17,7 +19,7 @@ MARGIN = 0.02
 """Left on each side of the data by an axis that sets its own range."""
 
 
-def as_array(values: Any) -> Array:
+def as_array(values: object) -> Array:
     """A trace's values as an array. Since version 6, Plotly keeps arrays of numbers as Base64."""
     if not isinstance(values, dict):
         return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
@@ -48,7 +50,7 @@ class PlotlyAxis:
     def _order(self) -> str:
         return str(self._settings.get("categoryorder", "array"))
 
-    def place(self, values: Any, heights: Any = None) -> Array:
+    def place(self, values: object, heights: Array | None = None) -> Array:
         """The positions of some values, for which the axis then makes room."""
         values = as_array(values)
         if self._kind == "-":
@@ -59,14 +61,14 @@ class PlotlyAxis:
             self.weigh(positions, heights)
         return positions
 
-    def reach(self, *positions: Any) -> None:
+    def reach(self, *positions: ArrayLike) -> None:
         """Make room on the axis for these positions."""
         known = np.concatenate([floats(each) for each in positions])
         known = known[np.isfinite(known) & ((known > 0) | (not self.is_log))]
         if len(known):
             self._ends += [known.min(), known.max()]
 
-    def weigh(self, positions: Array, heights: Any) -> None:
+    def weigh(self, positions: Array, heights: Array) -> None:
         """Note the heights of categories, by which the axis may be sorted."""
         if self.has_categories and self._order.startswith(("total", "sum")):
             for position, height in zip(positions, np.nan_to_num(floats(heights)), strict=True):
@@ -114,13 +116,15 @@ class PlotlyAxis:
     def _ranks(self) -> dict[float, int]:
         """Where each category ends up, once the axis has sorted them."""
         by, _, direction = self._order.partition(" ")
-        keys: dict[str, Any] = {
+        keys: dict[str, Callable[[str], float | str]] = {
             "array": lambda text: self._listed.index(text) if text in self._listed else len(self._listed),
             "category": str,
             "total": lambda text: self._totals[self._categories[text]],
             "sum": lambda text: self._totals[self._categories[text]],
         }
-        order = sorted(self._categories, key=keys.get(by, self._categories.get), reverse=direction == "descending")
+        order = sorted(
+            self._categories, key=keys.get(by, self._categories.__getitem__), reverse=direction == "descending"
+        )
         return {float(self._categories[text]): rank for rank, text in enumerate(order)}
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..figure_labels import missing_plotly_labels, plotly_legend
-from ..reading import Array, Compound
-from .description import MOST_PANELS, floats, short_texts
+from ..reading import Array
+from .description import MOST_PANELS, FigureDescription, LegendDescription, floats, short_texts
 from .plotly_axes import PlotlyAxis, as_array
 from .sketch import DrawnCells, DrawnSeries, FigureSketch, PanelSketch
 
@@ -18,7 +18,7 @@ BAR_WIDTH = 0.8
 """The share of its room that a bar takes by default."""
 
 
-def describe_plotly(figure: dict[str, Any]) -> Compound:
+def describe_plotly(figure: dict[str, Any]) -> FigureDescription:
     """Describe a Plotly figure in the form in which `describe_figure` describes a Matplotlib one."""
     layout = figure.get("layout") or {}
     traces = [each for each in figure.get("data", ()) if each.get("visible", True) is True and each.get("opacity") != 0]
@@ -37,7 +37,7 @@ def describe_plotly(figure: dict[str, Any]) -> Compound:
     if len(panels) > MOST_PANELS or figure.get("frames"):
         figure_sketch.add_unread(len(panels), "an animation or too many panels")
     notes = short_texts(each.get("text", "") for each in layout.get("annotations", ()))
-    legend = {"present": bool(entries), "astray": False, "notes": notes}
+    legend: LegendDescription = {"present": bool(entries), "astray": False, "notes": notes}
     return {"missing_labels": missing_plotly_labels(figure), "panels": figure_sketch.panels, "legend": legend}
 
 

@@ -1,11 +1,10 @@
 """Collect what is drawn on a set of axes, and describe it as plain data. This runs beside student code."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
-from ..reading import Array, Compound
+from ..reading import Array
 from .axis_scales import Axis, Scale, scale_of
 from .description import (
     MOST_CATEGORIES,
@@ -13,6 +12,10 @@ from .description import (
     MOST_HEAT_MAPS,
     MOST_MARKS,
     MOST_SERIES,
+    GridSideDescription,
+    HeatMapDescription,
+    PanelDescription,
+    SeriesDescription,
     rounded,
     short_texts,
     thinned,
@@ -28,7 +31,7 @@ class DrawnSeries:
     kind: str
     x: Array
     y: Array
-    width: Any = 0.0
+    width: Array | float = 0.0
     labels: list[str] = field(default_factory=list)
     spread: Array | None = None
     """For each box: the end of its lower whisker, its quartiles, and the end of its upper whisker."""
@@ -61,14 +64,13 @@ class PanelSketch:
 
     def add(self, drawn: DrawnSeries) -> None:
         """Add a series. A few points or stems count as marks too."""
-        drawn = replace(drawn, width=np.broadcast_to(drawn.width, drawn.x.shape), labels=list(drawn.labels))
+        widths = np.broadcast_to(drawn.width, drawn.x.shape)
+        drawn = replace(drawn, width=widths, labels=list(drawn.labels))
         known = np.isfinite(drawn.x) & np.isfinite(drawn.y)
         if drawn.kind in ("points", "stems") and known.sum() <= MOST_MARKS and not drawn.part:
             self.marks.extend(drawn.x[known])
         if known.sum() == 1 and drawn.kind in self._singles and not drawn.part:
-            self._singles[drawn.kind].append(
-                replace(drawn, x=drawn.x[known], y=drawn.y[known], width=drawn.width[known])
-            )
+            self._singles[drawn.kind].append(replace(drawn, x=drawn.x[known], y=drawn.y[known], width=widths[known]))
         elif known.sum() > 1 or (known.any() and drawn.kind == "boxes"):
             self.series.append(drawn)
 
@@ -83,7 +85,7 @@ class PanelSketch:
         else:
             self.heat_maps.append(cells)
 
-    def describe(self, across: Axis, up: Axis, room: int) -> Compound:
+    def describe(self, place: int, across: Axis, up: Axis, room: int) -> PanelDescription:
         """The panel as plain data, with no more series than there is `room` for."""
         scale = scale_of(across)
         every = self.series + [_joined(singles) for singles in self._singles.values() if singles]
@@ -107,6 +109,7 @@ class PanelSketch:
             "crowded": crowded,
             "unclear": scale.unclear and (scale.categories or any(each.kind == "bars" for each in every)),
             "unread": sorted(self.unread),
+            "place": place,
         }
 
 
@@ -114,23 +117,23 @@ class FigureSketch:
     """The descriptions of one figure's panels."""
 
     def __init__(self) -> None:
-        self.panels: list[dict[str, Any]] = []
+        self.panels: list[PanelDescription] = []
 
     def add(self, place: int, upright: PanelSketch, turned: PanelSketch, x: Axis, y: Axis) -> None:
         """Describe one set of axes. Twins lie on top of each other, so they have the same `place`."""
         if upright.heat_maps and sum(len(panel["heat_maps"]) for panel in self.panels) >= MOST_HEAT_MAPS:
             upright.heat_maps.clear()
             upright.unread.add("too many heat maps")
-        panel = turned.describe(y, x, self._room())
+        panel = turned.describe(place, y, x, self._room())
         if panel["series"]:
-            self.panels.append(panel | {"place": place})
-        self.panels.append(upright.describe(x, y, self._room()) | {"place": place})
+            self.panels.append(panel)
+        self.panels.append(upright.describe(place, x, y, self._room()))
 
     def add_unread(self, place: int, what: str) -> None:
         """Add a panel that only says what could not be read."""
         sketch, axis = PanelSketch(), Axis((0, 1))
         sketch.unread.add(what)
-        self.panels.append(sketch.describe(axis, axis, 0) | {"place": place})
+        self.panels.append(sketch.describe(place, axis, axis, 0))
 
     def _room(self) -> int:
         return MOST_SERIES - sum(len(panel["series"]) for panel in self.panels)
@@ -141,14 +144,21 @@ def _joined(singles: list[DrawnSeries]) -> DrawnSeries:
     return DrawnSeries(singles[0].kind, x, y, width, [label for each in singles for label in each.labels])
 
 
-def _plain_series(drawn: DrawnSeries, axis: Axis, scale: Scale) -> Compound:
+def _plain_series(drawn: DrawnSeries, axis: Axis, scale: Scale) -> SeriesDescription:
     """A series in order of x, thinned if it is long."""
     x, half = scale.read(drawn.x), 0.0 if scale.categories else drawn.width / 2
     order = np.argsort(x, kind="stable")
     order = order[np.isfinite(x[order]) & np.isfinite(drawn.x[order])]
     kept = order[thinned(drawn.y[order])]
-    series = {"kind": drawn.kind, "x": rounded(x[kept]), "y": rounded(drawn.y[kept]), "count": len(order)}
-    series |= {"labels": short_texts(drawn.labels), "dotted": drawn.dotted, "part": drawn.part}
+    series: SeriesDescription = {
+        "kind": drawn.kind,
+        "x": rounded(x[kept]),
+        "y": rounded(drawn.y[kept]),
+        "count": len(order),
+        "labels": short_texts(drawn.labels),
+        "dotted": drawn.dotted,
+        "part": drawn.part,
+    }
     if drawn.kind == "bars":
         series["width"] = rounded(np.abs(scale.read(drawn.x + half) - scale.read(drawn.x - half))[kept])
     if drawn.spread is not None:
@@ -159,8 +169,8 @@ def _plain_series(drawn: DrawnSeries, axis: Axis, scale: Scale) -> Compound:
     return series
 
 
-def _plain_cells(cells: DrawnCells, across: Axis, up: Axis) -> Compound:
-    def edge(centres: Array, axis: Axis) -> Compound:
+def _plain_cells(cells: DrawnCells, across: Axis, up: Axis) -> HeatMapDescription:
+    def edge(centres: Array, axis: Axis) -> GridSideDescription:
         low, high = sorted(axis.limits)
         at = axis.to_years(centres) if axis.to_years else centres
         return {

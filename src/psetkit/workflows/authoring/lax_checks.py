@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 from psetkit.checks.base import Check, Evidence
 from psetkit.checks.wrong_answers import KINDS
@@ -75,7 +76,9 @@ def _evidence_when_spoilt(
                 steps += [Step(probe=probe) for probe in check.probes()]
             steps += [Step(f"{variable.name} = _right")] if kind else []
     results = reference.runner.run(Job(tuple(steps), reference.supplied, render_figures=False)).steps
-    evidence = [(result.evidence if result else None) or {"problem": "limit"} for result in results]
+    evidence: list[Evidence] = [
+        cast(Evidence, result.evidence) if result and result.evidence else {"problem": "limit"} for result in results
+    ]
     return {
         case: _Found(
             [[evidence[place] for place in each] for each in ranges],
