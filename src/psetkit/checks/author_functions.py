@@ -13,7 +13,7 @@ from .base import Check, CheckError, Evidence, Probe, given_value, in_reference,
 from .misses import brief
 from .packing import NOT_DATA, unpack
 from .reading import Array, Data, Form, Unreadable, read_large
-from .values import Range
+from .values import Range, form_of_numbers
 from .verdicts import Miss, Verdict
 
 AuthorFunction = Callable[..., object]
@@ -66,9 +66,7 @@ class ByFunction(Check):
         return [Probe(name, "packed") for name in self._parameters() if name not in (*self.own, *self.RESERVED)]
 
     def form_of_answer(self) -> Form:
-        if self.shape is None:
-            return {}
-        return {"shape": tuple(self.shape)} | ({"within": tuple(self.within)} if self.within else {})
+        return {} if self.shape is None else form_of_numbers(self.shape, self.within)
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         for probe, each in zip(self.all_probes(), key, strict=True):

@@ -13,7 +13,7 @@ from typing import Literal, TypedDict
 
 from .forbidden import USES_FORBIDDEN
 from .misses import brief
-from .reading import Data, Form, Unreadable
+from .reading import Data, Form, Rules, Unreadable
 from .reasons import error_name, fault_of_form, limit_met
 from .scenarios import LIBRARY_NAMES
 from .sentences import sentence as sentence
@@ -49,7 +49,7 @@ class Probe:
     expression: str
     reader: str = "plain"
     options: dict[str, object] = field(default_factory=dict, hash=False)
-    rules: dict[str, object] = field(default_factory=dict, hash=False)
+    rules: Rules = field(default_factory=Rules, hash=False)
     """What the functions that the expression calls must not do. See `call_rules`."""
 
     @property
@@ -114,10 +114,14 @@ class Check(ABC):
         return self.label or f"`{self.expression}`"
 
     @property
-    def rules(self) -> dict[str, object]:
+    def rules(self) -> Rules:
         """What the functions that its expression calls must not do. Empty if there is no such rule."""
-        rules = {"keeps_arguments": self.keeps_arguments, "without": list(self.without)}
-        return {name: rule for name, rule in rules.items() if rule}
+        rules: Rules = {}
+        if self.keeps_arguments:
+            rules["keeps_arguments"] = self.keeps_arguments
+        if self.without:
+            rules["without"] = list(self.without)
+        return rules
 
     def probes(self) -> list[Probe]:
         """What to evaluate in the reference and in every submission. They must hold no answer."""
@@ -185,7 +189,8 @@ class Check(ABC):
     def form(self) -> dict[str, Form]:
         """What the visible self-check expects of each name. It is released, so it must hold no answer."""
         if self.expression.isidentifier():
-            return {self.expression: self.form_of_answer() | ({"interval": True} if self.interval else {})}
+            form = self.form_of_answer()
+            return {self.expression: form | {"interval": True} if self.interval else form}
         return {name: {} for name in names_in(self.expression)} if self.expression else {}
 
     def form_of_answer(self) -> Form:

@@ -44,7 +44,7 @@ class Raises(WithCases):
 
     def form_of_answer(self) -> Form:
         form = example_form(self.cases, self.example, self.rules)
-        return form | ({"raises": self._errors, "message": self.message} if self.example is not None else {})
+        return form if self.example is None else form | {"raises": self._errors, "message": self.message}
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         for label, problem in zip(self._labels, self._problems(key), strict=True):

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from .forbidden import doing_without
-from .reading import Unreadable
+from .reading import Rules, Unreadable
 
 DEEPEST_ARGUMENT = 8
 
 
 @contextmanager
-def obeying(rules: Mapping[str, Any], names: Sequence[str], scope: dict[str, Any]) -> Iterator[None]:
+def obeying(rules: Rules, names: Sequence[str], scope: dict[str, Any]) -> Iterator[None]:
     """Raise Unreadable if the functions among `names` break a rule in the block. `scope` must be a copy."""
     changed: list[bool] = []
     values = [scope[name] for name in names] if rules else []
@@ -37,11 +37,11 @@ def _has_code(value: object) -> bool:
     return callable(value) or type(value).__module__ == "__main__"
 
 
-def _noting_changes(function: Callable[..., Any], changed: list[bool]) -> Callable[..., Any]:
+def _noting_changes(function: Callable[..., object], changed: list[bool]) -> Callable[..., object]:
     """Wrap a function, so that each call adds to `changed` whether it changed its arguments."""
 
     @functools.wraps(function)
-    def call(*arguments: Any, **keywords: Any) -> Any:
+    def call(*arguments: object, **keywords: object) -> object:
         before = _contents((arguments, keywords))
         try:
             return function(*arguments, **keywords)

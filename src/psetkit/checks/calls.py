@@ -15,7 +15,7 @@ from .comparison.comparing import compare
 from .comparison.criteria import WRONG, Fault, names_of
 from .comparison.evidence import as_numbers, holds, is_missing
 from .inputs import source_of
-from .reading import Data, Form, Unreadable
+from .reading import Data, Form, Rules, Unreadable
 from .syntax import parse
 from .verdicts import Miss, Verdict
 
@@ -84,7 +84,9 @@ class Calls(Compared, WithCases):
             form |= {"gives": gives, "digits": self.digits, "atol": self.atol or 0.0}
             if self.ordered is not None:
                 form["ordered"] = names_of(self.ordered) or bool(self.ordered)
-            form |= {option: True for option in ("any_case", "typed", "labels") if getattr(self, option)}
+            for option in ("any_case", "typed", "labels"):
+                if getattr(self, option):
+                    form[option] = True
         if self.returns is not None:
             form["shape"] = tuple(self.returns)
         return form
@@ -166,14 +168,14 @@ def _case_name(case: HiddenCase, number: int) -> str:
     return f"in hidden scenario {number}" if isinstance(case, str) else f"on hidden input {number}"
 
 
-def example_form(cases: Sequence[HiddenCase], example: HiddenCase | None, rules: dict[str, object]) -> Form:
+def example_form(cases: Sequence[HiddenCase], example: HiddenCase | None, rules: Rules) -> Form:
     """What the self-check is told of the visible case. A scenario may be about an object that cannot be called."""
     form: Form = {} if all(isinstance(case, str) for case in cases) else {"function": True}
     if isinstance(example, str):
         form |= {"example": textwrap.dedent(example).strip() + "\n", "scenario": True}
     elif example is not None:
         form["example"] = _arguments(example)
-    return form | ({"rules": rules} if rules and example is not None else {})
+    return form | {"rules": rules} if rules and example is not None else form
 
 
 def _arguments(case: HiddenCase) -> str:

@@ -107,7 +107,8 @@ class Figure(Check):
         return [*data, *map(Probe, templates)]
 
     def form(self) -> dict[str, Form]:
-        return {"the figure": {"figure": True, "labelled": self.labelled} | ({"legend": True} if self.legend else {})}
+        form: Form = {"figure": True, "labelled": self.labelled}
+        return {"the figure": form | {"legend": True} if self.legend else form}
 
     def depends_on_key(self, verdict: Verdict) -> bool:
         return verdict.label in self._kinds_by_name and verdict.fault_kind is not FaultKind.NO_FIGURE

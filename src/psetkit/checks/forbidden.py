@@ -50,7 +50,7 @@ class ForbiddenFunction:
             detail = f"is to do without `{name}`, whose use cannot be seen. Name functions and classes, one by one"
             raise Unreadable("could not be read", detail)
 
-    def is_held_in(self, value: Any) -> bool:
+    def is_held_in(self, value: object) -> bool:
         """Whether a value is it, or a thin wrapper of it such as `partial` and `np.vectorize` make."""
         while type(value) is functools.partial or type(value).__name__ == "vectorize":
             value = getattr(value, "func", None) or getattr(value, "pyfunc", None)
@@ -78,7 +78,7 @@ class ForbiddenFunction:
 class UseWatcher:
     """Watches the student's own code for one forbidden function: a call, a look-up, or a variable that holds it."""
 
-    def __init__(self, name: str, scope: dict[str, Any]) -> None:
+    def __init__(self, name: str, scope: dict[str, object]) -> None:
         self._forbidden, self._scope = ForbiddenFunction(name), scope
         self._folder = os.getcwd()
         self._is_students: dict[CodeType, bool] = {}
@@ -119,7 +119,7 @@ class UseWatcher:
             return
         kind: Any = type(module)
 
-        def look_up(self: ModuleType, name: str) -> Any:
+        def look_up(self: ModuleType, name: str) -> object:
             if name == attribute:
                 watch.note_look_up(sys._getframe(1))
             return kind.__getattribute__(self, name)
@@ -158,7 +158,7 @@ def _variables_of(frame: FrameType) -> Iterator[object]:
 
 
 @contextmanager
-def doing_without(forbidden: Sequence[str], values: Sequence[object], scope: dict[str, Any]) -> Iterator[None]:
+def doing_without(forbidden: Sequence[str], values: Sequence[object], scope: dict[str, object]) -> Iterator[None]:
     """Raise Unreadable if the block makes the student's code use one of the `forbidden`, or one of `values` is one."""
     watches = [UseWatcher(name, scope) for name in forbidden]
 

@@ -8,7 +8,7 @@ import numbers
 import re
 import zlib
 from collections.abc import Callable, Mapping, MappingView, Sequence
-from typing import Any, TypeGuard
+from typing import Any, TypedDict, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,6 @@ Compound = dict[str, Any]
 """Plain data that stands for a dict, a table, a date or the like. `comparison/evidence.py` lists their fields."""
 Data = bool | int | float | str | list[Any] | Compound | None
 """A value as JSON, in which form it leaves the sandbox. `plain` makes it."""
-Form = dict[str, Any]
-"""What the self-check expects of one answer, such as {"shape": (3,)}. Each check's `form_of_answer` writes it."""
 
 MOST_VALUES = 250_000
 LONGEST_TEXT = 20_000
@@ -41,6 +39,59 @@ KINDS_BY_FIELD = {
     "magnitude": "a quantity",
 }
 UNSURE_OF_KIND = "Make sure that the question asks for that"
+
+
+class Rules(TypedDict, total=False):
+    """What the functions that an expression calls must not do. `call_rules` holds them to it."""
+
+    keeps_arguments: bool
+    without: list[str]
+
+
+class Form(TypedDict, total=False):
+    """What the self-check expects of one answer, such as {"shape": (3,)}. Each check's `form_of_answer` writes it.
+
+    Most fields are the check's options of the same name.
+    """
+
+    # A value. Without `value`, a `shape` asks for an array of numbers.
+    value: bool
+    shape: Sequence[int | None]
+    within: Sequence[float | None]
+    kind: str
+    missing: bool
+    interval: bool
+    # A table.
+    columns: list[str]
+    rows: int | None
+    key: list[str]
+    # A formula, a choice, or a text of so many words.
+    symbols: Sequence[str]
+    options: list[str]
+    many: bool
+    words: tuple[int, ...]
+    # A figure.
+    figure: bool
+    labelled: bool
+    legend: bool
+    # A function. The `example` is a call's arguments or a `scenario`, and `more` has its other checks' forms.
+    function: bool
+    example: str
+    scenario: bool
+    rules: Rules
+    more: list["Form"]
+    # What the example must do, and how its result is compared.
+    raises: Sequence[str]
+    message: str
+    prints: bool
+    loose: bool
+    gives: str
+    digits: int
+    atol: float
+    ordered: bool | list[str]
+    any_case: bool
+    typed: bool
+    labels: bool
 
 
 class Unreadable(ValueError):

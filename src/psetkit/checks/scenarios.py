@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from io import StringIO
 from types import CodeType
-from typing import Any
 
 from .reading import Unreadable
 from .syntax import parse
@@ -22,7 +21,7 @@ LIBRARY_NAMES = {"np": "numpy", "pd": "pandas", "stats": "scipy.stats"}
 """Inside a check's expression these always mean the libraries, whatever the notebook did with them."""
 
 
-def scope_for(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
+def scope_for(source: str, namespace: dict[str, object]) -> dict[str, object]:
     """A copy of the notebook's variables, in which a student's `sum = 0` or `stats = {...}` breaks no check."""
     scope = dict(namespace)
     if not source.isidentifier():
@@ -34,7 +33,7 @@ def scope_for(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
     return scope
 
 
-def _up_to_last_statement(source: str, scope: dict[str, Any]) -> CodeType:
+def _up_to_last_statement(source: str, scope: dict[str, object]) -> CodeType:
     """Run all but the last statement, and return that one's code."""
     *first, last = getattr(parse(source.strip()), "body", [])
     exec(compile(ast.Module(first, []), "<check>", "exec"), scope)
@@ -43,12 +42,12 @@ def _up_to_last_statement(source: str, scope: dict[str, Any]) -> CodeType:
     return compile(ast.Module([last], []), "<check>", "exec")
 
 
-def value_from(source: str, scope: dict[str, Any]) -> object:
+def value_from(source: str, scope: dict[str, object]) -> object:
     """The value of an expression, or of a scenario's last statement."""
     return eval(_up_to_last_statement(source, scope) if "\n" in source else source, scope)
 
 
-def raised_by(source: str, scope: dict[str, Any], errors: Sequence[str]) -> str | None:
+def raised_by(source: str, scope: dict[str, object], errors: Sequence[str]) -> str | None:
     """The message of the error, if it is of a class so named or a subclass; None if there is none. Others escape."""
     last = _up_to_last_statement(source, scope)
     try:
@@ -69,7 +68,7 @@ class _CappedOutput(StringIO):
         return super().write(text)
 
 
-def printed_by(source: str, scope: dict[str, Any]) -> str:
+def printed_by(source: str, scope: dict[str, object]) -> str:
     """What the last statement prints."""
     last, printed, stream = _up_to_last_statement(source, scope), _CappedOutput(), sys.stdout
     # A function may hold the stream itself, as after `def report(file=sys.stdout)`.

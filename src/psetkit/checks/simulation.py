@@ -16,7 +16,7 @@ from .comparison.evidence import has, holds, in_brief, items_of, require_well_fo
 from .comparison.quantities import compare_quantities, in_units_of
 from .misses import brief, located
 from .reading import Array, Data, Form, Unreadable, as_array, read_numbers
-from .values import Range
+from .values import Range, form_of_numbers
 from .verdicts import Miss, Verdict
 
 FALSE_ALARM = 1e-7
@@ -39,7 +39,7 @@ class Bounded(Check):
         """The lowest and highest values that pass, in the reference's unit and order."""
 
     def form_of_answer(self) -> Form:
-        return {"shape": tuple(self.shape)} | ({"within": tuple(self.within)} if self.within else {})
+        return form_of_numbers(self.shape, self.within)
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         low, high = self._bounds(key)

@@ -107,7 +107,7 @@ def _built(tree: Tree, symbols: list[str]) -> "Expr":
         return sympy.Symbol(tree, real=True) if tree in symbols else sympy.pi
     if not isinstance(tree, list):
         return sympy.Rational(repr(tree))
-    return _sympy_function(tree[0])(*(_built(operand, symbols) for operand in tree[1:]))
+    return _sympy_function(str(tree[0]))(*(_built(operand, symbols) for operand in tree[1:]))
 
 
 def _sympy_function(operation: str) -> "Callable[..., Expr]":

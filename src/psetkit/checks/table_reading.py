@@ -13,7 +13,7 @@ SPARSEST_RECORDS = 10
 class Column(NamedTuple):
     """A column of a table, or a level of its index."""
 
-    label: Any
+    label: Data
     """None for a level of an index that has no name."""
     cells: list[Any]
     in_index: bool = False
@@ -46,7 +46,7 @@ def _from_records(records: list[Compound]) -> list[Column]:
     return [Column(label, [row.get(name) for row in rows]) for name, label in labels.items()]
 
 
-def _cells(column: Data) -> list[Any]:
+def _cells(column: Data) -> list[Data]:
     """The cells of one entry in a dict of columns."""
     if isinstance(column, dict) and isinstance(column.get("magnitude"), list):
         return [column | {"magnitude": number} for number in column["magnitude"]]
@@ -56,7 +56,7 @@ def _cells(column: Data) -> list[Any]:
     return cells[0] if len(cells) == 1 and isinstance(cells[0], list) else cells
 
 
-def index_levels(index: list[Any], names: list[Any]) -> list[Column]:
+def index_levels(index: list[Any], names: list[Data]) -> list[Column]:
     """The levels of an index, as columns."""
     if len(names) == 1:
         return [Column(names[0], index, in_index=True)]
@@ -85,8 +85,8 @@ def find_column(table: Sequence[Column], label: object, rivals: Sequence[object]
     place = place_among(name, [column_name(column.label) for column in columns])
     if place is None:
         # `agg` puts the name of each statistic under that of its column.
-        columns = [column for column in columns if isinstance(column.label, list) and column.label]
-        lasts = [column_name(column.label[-1]) for column in columns]
+        nested = [(column, column.label[-1]) for column in columns if isinstance(column.label, list) and column.label]
+        columns, lasts = [column for column, _ in nested], [column_name(last) for _, last in nested]
         place = place_among(name, lasts) if len(set(lasts)) == len(lasts) else None
     return None if place is None else columns[place]
 

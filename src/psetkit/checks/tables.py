@@ -30,8 +30,8 @@ class Table(Compared):
 
     def form_of_answer(self) -> Form:
         columns = [*map(column_name, self.columns or ()), *names_of(self.key), *names_of(self.ordered)]
-        form = {"columns": list(dict.fromkeys(columns)), "rows": self.rows}
-        return form | ({"key": names_of(self.key)} if self.key else {})
+        form: Form = {"columns": list(dict.fromkeys(columns)), "rows": self.rows}
+        return form | {"key": names_of(self.key)} if self.key else form
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         right = self._reference(key)

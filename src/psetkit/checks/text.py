@@ -17,7 +17,8 @@ class MultipleChoice(Check):
     also: Sequence[Data] = ()
 
     def form_of_answer(self) -> Form:
-        return {"options": list(self.options)} | ({"many": True} if self.many else {})
+        form: Form = {"options": list(self.options)}
+        return form | {"many": True} if self.many else form
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         try:

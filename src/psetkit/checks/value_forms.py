@@ -1,7 +1,6 @@
 """What the self-check says of a value. This file is copied into each release, so it knows forms and no answers."""
 
 import re
-from typing import Any
 
 import numpy as np
 
@@ -38,7 +37,8 @@ _NUMERAL = re.compile(r"\s*[-+]?\d*\.?\d+([eE][-+]?\d+)?\s*%?\s*")
 def describe_value(value: object, form: Form) -> str:
     """Describe a value, or raise Unreadable. A form may give its `kind`, `shape` and range, and allow `missing`."""
     if is_quantity(value):
-        form = {name: each for name, each in form.items() if name != "within"}  # Its unit is not known here.
+        form = form.copy()
+        form.pop("within", None)  # Its unit is not known here.
     if getattr(value, "size", 0) and isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and "shape" in form:
         return _describe_numbers(np.asarray(value), form)
     return describe_data(plain(value), form)
@@ -79,13 +79,15 @@ def _as_found(kind: str, form: Form) -> str:
     return f"is {kind}" if "kind" in form else f"is {kind}. {UNSURE_OF_KIND}"
 
 
-def _describe_any_numbers(data: Any, cells: Array, form: Form) -> str:
+def _describe_any_numbers(data: Data, cells: Array, form: Form) -> str:
     """Describe data that should be numbers, whatever holds them."""
     if kind_of(data) == "a table" and len(form.get("shape", ())) == 1 and cells.shape[0] == form["shape"][0]:
         data = cells[:, -1].tolist()  # The labels may be in columns of their own.
-    array = as_array(data["set"] if kind_of(data) == "a set" else data, missing=form.get("missing", False))
+    array = as_array(
+        data["set"] if isinstance(data, dict) and kind_of(data) == "a set" else data, missing=form.get("missing", False)
+    )
     if "shape" in form or array.size == 1:
-        return _describe_numbers(array, {"shape": ()} | form)
+        return _describe_numbers(array, {"shape": (), **form})
     if isinstance(data, list) or form.get("kind") == "number":
         raise Unreadable(f"has shape {array.shape}, but the question asks for no such array")
     require_range(array[~np.isnan(array)], form.get("within"))
@@ -113,7 +115,7 @@ def _is_meant_as_numbers(cells: Array, form: Form) -> bool:
 def _as_objects(data: Data) -> Array:
     """The values as an array of objects, with as many axes as are regular."""
 
-    def bare(part: Any) -> Any:
+    def bare(part: Data) -> Data:
         if isinstance(part, dict) and "index" in part:
             return list(map(list, zip(*part["values"], strict=True)))
         part = part.get("values", part.get("set", part.get("magnitude", part))) if isinstance(part, dict) else part

@@ -32,6 +32,12 @@ Range = Sequence[float | None]
 """The least and the most that a number can be. Either may be None."""
 
 
+def form_of_numbers(shape: Sequence[int | None] | None, within: Range | None) -> Form:
+    """The form of an answer that has this shape and range, of which either may be left open."""
+    form: Form = {} if shape is None else {"shape": tuple(shape)}
+    return form | {"within": tuple(within)} if within else form
+
+
 @dataclass(frozen=True, kw_only=True)
 class Value(Compared):
     """`check.value`: the answer must equal the reference's. With `by_row`, each row is a part."""
@@ -52,13 +58,12 @@ class Value(Compared):
             raise CheckError(f"kind is one of {', '.join(map(repr, KINDS_ASKED))}")
 
     def form_of_answer(self) -> Form:
-        form = {
-            "shape": None if self.shape is None else tuple(self.shape),
-            "within": tuple(self.within) if self.within else None,
-            "kind": self.kind,
-            "missing": self.missing or None,
-        }
-        return {name: value for name, value in form.items() if value is not None} | {"value": True}
+        form = form_of_numbers(self.shape, self.within)
+        if self.kind is not None:
+            form["kind"] = self.kind
+        if self.missing:
+            form["missing"] = self.missing
+        return form | {"value": True}
 
     def judge(self, evidence: list[Evidence], key: list[Evidence]) -> list[Verdict]:
         right = self._reference(key)
@@ -177,5 +182,9 @@ class Expect(Check):
         return []
 
     def form_of_answer(self) -> Form:
-        form = {"function": self.function or None, "shape": self.shape, "within": self.within}
-        return {name: value for name, value in form.items() if value is not None}
+        form: Form = {"function": self.function} if self.function else {}
+        if self.shape is not None:
+            form["shape"] = self.shape
+        if self.within is not None:
+            form["within"] = self.within
+        return form

@@ -4,13 +4,14 @@ import base64
 import hashlib
 import re
 import textwrap
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib import resources
 from pprint import pformat
 from urllib.parse import quote
 
 from psetkit.checks.base import Check
 from psetkit.checks.reading import Form
+from psetkit.checks.selfcheck.cell_history import Layout
 from psetkit.checks.selfcheck.embedding import modules_needed
 from psetkit.course.data import assignment_data, public_data_path
 from psetkit.course.folder import Course
@@ -56,7 +57,7 @@ def data_cell(course: Course, assignment: str, simulated: dict[str, bytes] | Non
     return f"# @title Setup: run this cell to get the verified data\n{body}\n\n\ndata_file = _find_data()"
 
 
-def self_check_cell(checks: Sequence[Check], layout: dict[str, object]) -> str:
+def self_check_cell(checks: Sequence[Check], layout: Layout) -> str:
     """The source of the setup cell that defines `self_check` and `checklist`."""
     forms = [form for check in checks for form in check.form().values()]
     modules = [("psetkit.checks", module) for module in modules_needed(forms)]
@@ -88,14 +89,14 @@ def self_check_call(question: str, checks: Sequence[Check], supplied: Collection
     return f"# Self-check: {purpose}\nself_check({question!r}, {{\n{lines}}})"
 
 
-def _as_written(form: Form) -> Form:
+def _as_written(form: Form) -> Mapping[str, object]:
     """A form as its test cell shows it. That text is part of a release's version, which an upgrade must not change.
 
     So it is the setup cell that says which names are values of any type, and their shape is () unless stated.
     """
     if "value" not in form:
         return form
-    return {"shape": ()} | {part: form[part] for part in form if part != "value"}
+    return {"shape": ()} | {part: each for part, each in form.items() if part != "value"}
 
 
 def checklist_cell(questions: Sequence[str]) -> str:

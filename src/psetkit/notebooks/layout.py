@@ -7,16 +7,16 @@ from nbformat import NotebookNode
 from nbgrader import utils
 
 from psetkit.checks.base import Check
-from psetkit.checks.selfcheck.cell_history import code_digest
+from psetkit.checks.selfcheck.cell_history import Layout, code_digest
 from psetkit.notebooks.cell_kinds import is_code_answer, is_test
 from psetkit.notebooks.code import analyse
 from psetkit.notebooks.regions import RUBRIC, VARIANTS, Markers, Region, without_own_regions
 
 
-def layout_of(cells: Sequence[NotebookNode], markers: Markers, checks: Sequence[Check]) -> dict[str, object]:
+def layout_of(cells: Sequence[NotebookNode], markers: Markers, checks: Sequence[Check]) -> Layout:
     """The argument of `start_self_checks`. It is made only of what students are given."""
     answers = [cell for cell in cells if is_code_answer(cell)]
-    layout: dict[str, object] = {
+    layout: Layout = {
         "placeholders": sorted({digest for cell in answers for digest in _placeholders(cell, markers.solution)})
     }
     if not any("figure" in form for check in checks for form in check.form().values()):

@@ -154,8 +154,8 @@ def _labellings(found: Data, levels: list[Column], needs_labels: bool) -> Iterat
     elif has(found, "labels") and (needs_labels or found["labels"] != sorted(found["labels"])):
         yield [found["labels"]], found["values"]
     elif isinstance(found, list) and found and all(isinstance(pair, list) and len(pair) == 2 for pair in found):
-        labels, values = map(list, zip(*found, strict=True))
-        yield [level.cells for level in _levels({"labels": labels})], values
+        labels, entries = map(list, zip(*found, strict=True))
+        yield [level.cells for level in _levels({"labels": labels})], entries
 
 
 def _in_order(theirs: list[Column], ours: list[Column]) -> list[list[Data]]:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from ..reading import Unreadable
 from .spelling import ALSO_LETTERS, FUNCTIONS, unknown_name
 
-Tree = Any
+Tree = int | float | str | list["Tree"]
 """A number, a name, or [operation, operand, ...]. A float is a decimal that was typed, and so may be rounded."""
 
 AmbiguityKind = Literal["brackets", "name", "word"]
@@ -17,7 +17,7 @@ DEEPEST_FORMULA = 60
 LARGEST_NUMBER = 1e300
 LARGEST_EXACT_DECIMAL = 1e4
 """A whole number up to this is exact, even if it is typed as 2.0. A larger one may have been rounded."""
-EULER = ["exp", 1]
+EULER: Tree = ["exp", 1]
 _TWO_VALUES = ("pow", "div", "binomial", "Beta", "arctan2", "hypot", "polygamma", "lowergamma", "uppergamma")
 _VALUES_TAKEN: dict[str, Collection[int]] = {
     **dict.fromkeys((*_TWO_VALUES, "besselj", "bessely", "besseli", "besselk"), (2,)),

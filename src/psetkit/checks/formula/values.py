@@ -116,7 +116,7 @@ def written_out(tree: Tree, meanings: Mapping[str, Tree]) -> Tree:
     """The tree with each of these symbols, which must not be defined in a circle, replaced by what it means."""
     if isinstance(tree, list):
         return [tree[0], *(written_out(operand, meanings) for operand in tree[1:])]
-    return written_out(meanings[tree], meanings) if tree in meanings else tree
+    return written_out(meanings[tree], meanings) if isinstance(tree, str) and tree in meanings else tree
 
 
 def in_working_order(meanings: dict[str, Tree]) -> list[str]:
@@ -141,10 +141,10 @@ def evaluate(tree: Tree, scope: Scope, decimals: Mapping[float, float] | None = 
             return scope[node] if node in scope else Values(np.array(CONSTANTS[node]))
         if not isinstance(node, list):
             return Values(np.array((decimals or {}).get(node, node), dtype=float))
-        operands = map(values_of, node[1:])
-        if node[0] in CHAINS:
-            return reduce(lambda left, right: _apply(node[0], left, right), operands)
-        return _apply(node[0], *operands)
+        operation, operands = str(node[0]), map(values_of, node[1:])
+        if operation in CHAINS:
+            return reduce(lambda left, right: _apply(operation, left, right), operands)
+        return _apply(operation, *operands)
 
     shape = np.broadcast_shapes(*(np.shape(values.numbers) for values in scope.values()))
     return Values(*(np.broadcast_to(part, shape) for part in values_of(tree)))

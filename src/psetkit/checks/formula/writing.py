@@ -8,7 +8,7 @@ from .spelling import ALSO_LETTERS, FUNCTIONS
 
 _BINDING = {"add": 1, "neg": 2, "mul": 2, "div": 2, "pow": 3}
 """How tightly each operation holds its operands. A function holds them tighter still."""
-_UNDEFINED = ["div", 0, 0]
+_UNDEFINED: Tree = ["div", 0, 0]
 _FOREIGN = "sympy_"
 """Starts the name that stands for something of SymPy's that a tree cannot hold."""
 
@@ -19,7 +19,7 @@ def explicit_text(tree: Tree, symbols: Collection[str] = ()) -> str:
     def written(node: Tree, binding: int = 0) -> str:
         """An operand's text, in brackets if it binds less tightly than its place demands."""
         text = explicit_text(node, symbols)
-        return f"({text})" if isinstance(node, list) and _BINDING.get(node[0], 4) < binding else text
+        return f"({text})" if isinstance(node, list) and _BINDING.get(str(node[0]), 4) < binding else text
 
     if isinstance(tree, float) and "." not in repr(tree):
         return repr(tree).replace("e", ".0e")
@@ -47,7 +47,7 @@ def sympy_tree(expression: Any, symbols: Collection[str] = ()) -> Tree:
     """A SymPy expression as a tree. What has no counterpart becomes a name that is not a symbol."""
     kind = type(expression).__name__
     if expression.is_Symbol:
-        return expression.name
+        return str(expression.name)
     if expression.is_Rational or expression.is_Float:
         if expression < 0:
             return ["neg", sympy_tree(-expression)]
@@ -67,8 +67,13 @@ def sympy_tree(expression: Any, symbols: Collection[str] = ()) -> Tree:
         return ["ifpositive", ["neg", operands[0]], constants["Pi"], 0]
     if expression.is_Relational:
         # A condition becomes a number that is positive where it holds.
-        side = ["sign", ["add", operands[0], ["neg", operands[1]]]]
-        tests = {">": side, "<": ["neg", side], "!=": ["abs", side], "==": ["add", 1, ["neg", ["abs", side]]]}
+        side: Tree = ["sign", ["add", operands[0], ["neg", operands[1]]]]
+        tests: dict[str, Tree] = {
+            ">": side,
+            "<": ["neg", side],
+            "!=": ["abs", side],
+            "==": ["add", 1, ["neg", ["abs", side]]],
+        }
         return tests.get(expression.rel_op) or ["add", 1, tests[expression.rel_op[0]]]
     operation = {"Add": "add", "Mul": "mul", "And": "min", "Or": "max"}.get(kind)
     operation = operation or FUNCTIONS.get(kind) or FUNCTIONS.get(kind.lower())

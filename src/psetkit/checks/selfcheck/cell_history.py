@@ -9,7 +9,7 @@ import traceback
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 from ..syntax import parse
 
@@ -21,6 +21,24 @@ _LOOKS_SET = re.compile(r"^\s*(?:(?:def|class)\s+(\w+)|([\w, ()]+?)\s*=(?!=))", 
 _OWN_SCOPE = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda, ast.comprehension)
 _CHANGING_METHODS = ("append", "extend", "insert", "update", "add")
 _LIBRARIES = {"np", "math"}
+
+
+class Layout(TypedDict, total=False):
+    """What the self-checks know of a release's cells. `notebooks/layout.py` makes it.
+
+    The last three fields are there only if some question asks for a figure.
+    """
+
+    values: list[str]
+    """The names that may hold a value of any type."""
+    placeholders: list[str]
+    """Digests of the statements that the student must change."""
+    questions: dict[str, int]
+    """The section of each self-check."""
+    sections: dict[str, int | None]
+    """The section of each code cell, by its id. None if its figures are for no self-check."""
+    supplied: list[str]
+    """Digests of the code cells as they are handed out."""
 
 
 def code_digest(source: str) -> str:
@@ -67,7 +85,7 @@ class ValueOrigin:
 class ValueOrigins:
     """Keeps track of how each of the notebook's names came by its value."""
 
-    def __init__(self, namespace: dict[str, Any]) -> None:
+    def __init__(self, namespace: dict[str, object]) -> None:
         self._namespace = namespace
         self._identities = {name: id(value) for name, value in namespace.items()}
         self._origins: dict[str, ValueOrigin] = {}
@@ -105,7 +123,9 @@ class ValueOrigins:
         self._identities = {name: id(value) for name, value in list(self._namespace.items())}
 
 
-def _progress(source: str, error: BaseException | None, namespace: dict[str, Any]) -> tuple[list[ast.stmt], set[str]]:
+def _progress(
+    source: str, error: BaseException | None, namespace: dict[str, object]
+) -> tuple[list[ast.stmt], set[str]]:
     """A cell's statements that ran to their end, and the names that the others were to set."""
     with suppress(SyntaxError, ValueError, RecursionError):
         statements = getattr(parse(source), "body", [])

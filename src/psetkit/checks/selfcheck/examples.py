@@ -13,7 +13,7 @@ _ZERO_SLACK = 1e-12
 """How far from a stated zero a result may be, as in grading."""
 
 
-def try_example(name: str, form: Form, namespace: dict[str, Any]) -> tuple[object, str]:
+def try_example(name: str, form: Form, namespace: dict[str, object]) -> tuple[object, str]:
     """What the example gives, and what may be said of that. Raises Unreadable if something is wrong."""
     if form.get("scenario"):
         source, call = form["example"], f"in the example `{'; '.join(form['example'].splitlines())}`"
@@ -74,7 +74,7 @@ def _require_value(result: object, form: Form, call: str) -> None:
             raise Unreadable(f"gives {given} {call}, but it should give {form['gives']}")
 
 
-def _in_form_of(stated: Any, found: Any) -> Any:
+def _in_form_of(stated: Data, found: Data) -> Data:
     """Labelled values as the example holds them, where they are in another form that grading accepts."""
     if has(stated, "index"):
         if len(stated["labels"]) == 1 and has(found, "name"):
@@ -89,7 +89,7 @@ def _in_form_of(stated: Any, found: Any) -> Any:
     return found
 
 
-def _is_right(found: Any, stated: Any, form: Form) -> bool:
+def _is_right(found: Data, stated: Data, form: Form) -> bool:
     """Whether a result is the stated one, in whichever order the check's options allow."""
     ordered, is_table = form.get("ordered"), has(stated, "index")
     if form.get("labels") and has(stated, "labels") and not is_table and not has(found, "labels"):
@@ -105,7 +105,7 @@ def _is_right(found: Any, stated: Any, form: Form) -> bool:
     return _is_as_stated(found, stated, form)
 
 
-def _cells_named(row: Any, names: list[str]) -> Any:
+def _cells_named(row: Data, names: list[str]) -> Data:
     """A row's cells in the columns of those names."""
     if not has(row, "labels"):
         return None
@@ -133,7 +133,7 @@ def _is_as_stated(found: Any, stated: Any, form: Form) -> bool:
     return bool(abs(found - stated) <= max(allowed, form["atol"]))
 
 
-def _has_the_same(found: Any, stated: Any, form: Form) -> bool:
+def _has_the_same(found: Data, stated: Data, form: Form) -> bool:
     """Whether two collections agree in some order of their members, or two tables in some order of their rows."""
     left, wanted = _members(found, stated), _members(stated)
     for member in wanted:
@@ -145,7 +145,7 @@ def _has_the_same(found: Any, stated: Any, form: Form) -> bool:
     return not left
 
 
-def _members(data: Any, model: Any = None) -> list[Any]:
+def _members(data: Data, model: Data = None) -> list[Data]:
     """A collection's members or a table's rows, without the row numbers that `reset_index` adds to the model's."""
     if not isinstance(data, dict):
         return list(data) if isinstance(data, list) else [data]
@@ -172,14 +172,14 @@ def _label(data: Data, options: Collection[str] = ()) -> str:
     return repr(None if data != data else data)
 
 
-def _entries(data: Any) -> Any:
+def _entries(data: Data) -> Data:
     """Plain data without its labels, or a spare axis of length one."""
     if isinstance(data, dict) and "values" in data:
         data = [list(row) for row in zip(*data["values"], strict=True)] if "index" in data else data["values"]
     return _entries(data[0]) if isinstance(data, list) and len(data) == 1 else data
 
 
-def _literal(data: Any, digits: int) -> str:
+def _literal(data: Data, digits: int) -> str:
     """Plain data as Python, which an author can paste into `gives=`."""
     if isinstance(data, dict) and "labels" in data:
         pairs = zip(data["labels"], data["values"], strict=True)

@@ -56,9 +56,9 @@ class Drawings:
         self._drawings: list[Drawing] = []
         self._asking: dict[int, bool] = {}
         """For each section whose self-check has run, whether it asks for a figure."""
-        self._in_this_cell: dict[int, tuple[Any, list[str]]] = {}
+        self._in_this_cell: dict[int, tuple[object, list[str]]] = {}
         self._watches_plotly = False
-        self._open: WeakKeyDictionary[Any, object] = WeakKeyDictionary()
+        self._open: WeakKeyDictionary[object, object] = WeakKeyDictionary()
 
     def watch(self, shell: Any) -> None:
         """Note each figure as it is shown or saved, because it is closed before the self-check runs."""
@@ -85,18 +85,18 @@ class Drawings:
                     self._note_calls(importlib.import_module("plotly.io"), function)
                 self._watches_plotly = True
 
-    def _note_calls(self, kind: Any, method: str) -> None:
+    def _note_calls(self, kind: object, method: str) -> None:
         """Patch a method or function, so that the figure which is its first argument is noted."""
         original = getattr(kind, method)
 
         @functools.wraps(original)
-        def noted(*arguments: Any, **options: Any) -> Any:
+        def noted(*arguments: object, **options: object) -> object:
             self._note_figure(arguments[0] if arguments else options.get("fig"))
             return original(*arguments, **options)
 
         setattr(kind, method, noted)
 
-    def _note_figure(self, figure: Any) -> None:
+    def _note_figure(self, figure: object) -> None:
         lacks: list[str] = []
         is_plotly = isinstance(figure, dict) or hasattr(figure, "to_plotly_json")
         with suppress(Exception):  # An odd figure must not break the student's cell.

@@ -13,14 +13,14 @@ from ..formula.reading import describe_formula
 from ..reading import UNSURE_OF_KIND, Form, Unreadable, as_array, count_words, plain, read_choice, read_large
 from ..table_reading import describe_table
 from ..value_forms import describe_value
-from .cell_history import ValueOrigin, ValueOrigins
+from .cell_history import Layout, ValueOrigin, ValueOrigins
 from .examples import try_example
 from .figure_history import Drawings
 
 _DOING_NOTHING = {"RESUME", "NOP", "LOAD_CONST", "RETURN_VALUE", "RETURN_CONST"}
 
 
-def start_self_checks(layout: dict[str, Any]) -> tuple[Callable[..., None], Callable[..., None]]:
+def start_self_checks(layout: Layout) -> tuple[Callable[..., None], Callable[..., None]]:
     """The functions `self_check` and `checklist`. Running the setup cell again makes them forget nothing."""
     from IPython.core.getipython import get_ipython
 
@@ -32,9 +32,9 @@ def start_self_checks(layout: dict[str, Any]) -> tuple[Callable[..., None], Call
 
 
 class SelfChecks:
-    """Watches a notebook's cells run, and says whether each answer is ready. `notebooks/layout.py` makes `layout`."""
+    """Watches a notebook's cells run, and says whether each answer is ready."""
 
-    def __init__(self, shell: Any, layout: dict[str, Any]) -> None:
+    def __init__(self, shell: Any, layout: Layout) -> None:
         self.layout, self._shell = layout, shell
         self.running_cell: str | None = None
         """The id of the running cell, for whoever runs cells with no page to give it."""
@@ -102,7 +102,7 @@ class SelfChecks:
             print("Every automatically graded answer is present and has the form asked for.")
 
     def _section(self, question: str) -> int:
-        return int(self.layout["questions"].get(question, -1))
+        return self.layout["questions"].get(question, -1)
 
     def _look_at(self, question: str, name: str, form: Form) -> tuple[bool, str]:
         """Whether one answer is ready, and what to say of it, as the rest of a sentence."""
@@ -112,7 +112,9 @@ class SelfChecks:
         if name not in self._shell.user_ns:
             return False, "is not defined yet. Run the cell that sets it"
         if name in self.layout["values"]:
-            form = {part: each for part, each in form.items() if (part, each) != ("shape", ())} | {"value": True}
+            form = form | {"value": True}
+            if form.get("shape") == ():
+                del form["shape"]
         origin = self._origins.of(name)
         if origin.fault:
             return False, origin.fault
@@ -163,7 +165,7 @@ def describe(value: object, form: Form, origin: ValueOrigin) -> str:
     return "is defined"
 
 
-def try_examples(name: str, form: Form, namespace: dict[str, Any]) -> str:
+def try_examples(name: str, form: Form, namespace: dict[str, object]) -> str:
     """Try the example of each of a function's checks."""
     remarks = []
     for each in (form, *form.get("more", ())):
