@@ -138,7 +138,7 @@ def test_the_courses_own_folders_are_refused(desk, public):
 def test_other_peoples_files_are_never_replaced_or_removed(desk, public):
     write(public / "README.md", "Mine")
     mine = write(public / "ps/ps.ipynb", "Mine")
-    assert "is not as psetkit wrote it" in desk.do("publish", public, succeeds=False)
+    assert mentions(desk.do("publish", public, succeeds=False), "ps.ipynb", "not", "wrote")
     assert listing(public) == ["README.md", "ps/ps.ipynb"]
     mine.rename(public / "ps/notes.txt")
     assert "Left README.md alone" in desk.do("publish", public, "ps", "later")

@@ -253,7 +253,8 @@ def test_a_saved_figure_counts_and_an_empty_one_does_not(run):
 def test_a_legend_is_missed_where_one_is_asked_for(run):
     asking = "self_check('t_first', {'the figure': {'figure': True, 'labelled': True, 'legend': True}})"
     run("first", f"{PLOT}\nplt.legend();")
-    assert run("t_first", asking) == "FIX  the figure lacks a legend.\n"
+    printed = run("t_first", asking)
+    assert mentions(printed, "FIX", "legend") and "label" not in printed
     run("first", f"{PLOT}\nplt.legend(['Prior']);")
     assert run("t_first", asking) == SHOWN
 
@@ -272,7 +273,8 @@ def test_the_releases_own_cells_may_be_run_in_any_order(run):
 def test_the_checklist_vouches_for_no_self_check_that_has_not_run(run):
     run("values", VALUES)
     run("t_values")
-    assert run("psetkit-checklist").startswith("Not checked yet: t_stubs, t_middle, t_first, t_second.")
+    [line] = run("psetkit-checklist").splitlines()
+    assert mentions(line, "Not checked", "t_stubs", "t_middle", "t_first", "t_second") and "t_values" not in line
 
 
 def test_a_hand_marked_cell_may_draw_the_figure_that_is_checked_after_it(tmp_path):

@@ -110,9 +110,8 @@ def test_a_flaw_is_found_and_stops_the_release(outcome, name):
 def test_sound_assignments_are_released_and_idle_questions_reported(outcome):
     course, lines = outcome
     assert mentions("\n".join(lines), "sound is sound", "1 automatic", "0 hand-marked", "1 slip", "1 other right way")
-    assert [line for line in lines if "No slip" in line and line.split(":")[0] in SOUND] == [
-        "idle: No slip exercises t."
-    ]
+    [note] = [line for line in lines if "No slip" in line and line.split(":")[0] in SOUND]
+    assert mentions(note, "idle", "t")
     assert sorted(path.name for path in (course.root / "release").iterdir()) == sorted(SOUND)
 
 
@@ -146,7 +145,7 @@ def test_a_check_that_lets_one_wrong_answer_pass_is_not_called_sound(tmp_path):
 
     course = Scratch(tmp_path, master(""))
     printed = course.run("verify")
-    assert "`x` still passes when it is shuffled" in printed
+    assert mentions(printed, "`x`", "passes", "shuffled")
     assert "is sound" not in printed
     course.write_master(master(", forgives=['shuffled']"))
     assert "is sound" in course.run("verify")

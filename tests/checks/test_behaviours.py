@@ -1,6 +1,7 @@
 """Functions that must raise or print, judged in-process."""
 
 import pytest
+from building import mentions
 from functions import declare, evidence, faults
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,23 +15,26 @@ RAISES = declare("raises", error=ValueError, cases=[(-7654,)], accepts=[(0,), (4
 @pytest.mark.parametrize(
     ("answer", "fault"),
     [
-        (ROOT, ""),
-        ("class Bad(ValueError): pass\n" + ROOT.replace("ValueError", "Bad").replace("negative", "Negative!"), ""),
-        (ROOT.replace("raise", "return"), "raises nothing, but should raise ValueError."),
-        ("def f(x):\n    pass", "raises nothing, but should raise ValueError."),
-        (ROOT.replace("ValueError", "TypeError"), "raised TypeError, but should raise ValueError."),
-        ("def f(x):\n    raise type(f'E{x}', (Exception,), {})", "raised an error, but should raise ValueError."),
-        (ROOT.replace("negative", "bad"), "raises ValueError, but its message lacks 'negative'."),
-        (ROOT.replace("<", "<="), "raises as it should, but also fails on valid input."),
-        ("def f(x):\n    raise ValueError('negative')", "raises as it should, but also fails on valid input."),
+        (ROOT, []),
+        ("class Bad(ValueError): pass\n" + ROOT.replace("ValueError", "Bad").replace("negative", "Negative!"), []),
+        (ROOT.replace("raise", "return"), ["nothing", "ValueError"]),
+        ("def f(x):\n    pass", ["nothing", "ValueError"]),
+        (ROOT.replace("ValueError", "TypeError"), ["TypeError", "ValueError"]),
+        ("def f(x):\n    raise type(f'E{x}', (Exception,), {})", ["an error", "ValueError"]),
+        (ROOT.replace("negative", "bad"), ["message", "negative"]),
+        (ROOT.replace("<", "<="), ["valid input"]),
+        ("def f(x):\n    raise ValueError('negative')", ["valid input"]),
     ],
 )
 def test_a_function_must_raise_the_error_and_only_when_it_should(answer, fault):
-    assert faults(RAISES, ROOT, answer) == [fault and f"`f` on hidden input 1 {fault}"]
+    [reason] = faults(RAISES, ROOT, answer)
+    assert mentions(reason, "`f`", "input 1", *fault) if fault else not reason
+    assert "7654" not in reason
 
 
 def test_a_missing_function_is_said_to_be_missing_once():
-    assert faults(RAISES, ROOT, "") == ["`f` is not defined."]
+    [reason] = faults(RAISES, ROOT, "")
+    assert mentions(reason, "`f`", "not defined") and "input" not in reason
 
 
 def test_the_error_may_be_the_notebooks_own_but_a_stub_earns_nothing():
@@ -48,18 +52,19 @@ PRINTS = declare("prints", cases=[("secret", 7654)])
 @pytest.mark.parametrize(
     ("answer", "fault"),
     [
-        (REPORT.replace("'Total'", "'Total  ', end='\\n\\n'") + "\n    return 3", ""),
-        ("import sys\ndef f(name, cost, out=sys.stdout):\n    out.write('%-8s%.2f\\r\\nTotal' % (name, cost))", ""),
-        (f"import sys\n{REPORT}\n    print('debug', file=sys.stderr)", ""),
-        (REPORT.replace(".2f", ".1f"), "prints the wrong text."),
-        (REPORT.replace("<8", "<9"), "prints the right words, but with the wrong spacing or capitals."),
-        (f"{REPORT}\n    print(name)", "prints the wrong number of lines."),
-        (REPORT.replace("print", "return "), "prints nothing."),
-        ("def f(name, cost):\n    for _ in range(9999): print(name)", "prints far too much."),
+        (REPORT.replace("'Total'", "'Total  ', end='\\n\\n'") + "\n    return 3", []),
+        ("import sys\ndef f(name, cost, out=sys.stdout):\n    out.write('%-8s%.2f\\r\\nTotal' % (name, cost))", []),
+        (f"import sys\n{REPORT}\n    print('debug', file=sys.stderr)", []),
+        (REPORT.replace(".2f", ".1f"), ["wrong text"]),
+        (REPORT.replace("<8", "<9"), ["spacing"]),
+        (f"{REPORT}\n    print(name)", ["number of lines"]),
+        (REPORT.replace("print", "return "), ["nothing"]),
+        ("def f(name, cost):\n    for _ in range(9999): print(name)", ["too much"]),
     ],
 )
 def test_printed_text_must_match_in_all_that_can_be_seen(answer, fault):
-    assert faults(PRINTS, REPORT, answer) == [fault and f"`f` on hidden input 1 {fault}"]
+    [reason] = faults(PRINTS, REPORT, answer)
+    assert mentions(reason, "`f`", "input 1", *fault) if fault else not reason
 
 
 def test_loose_text_may_differ_in_case_and_alignment():

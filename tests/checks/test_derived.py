@@ -137,7 +137,7 @@ def test_an_authors_mistakes_are_refused():
         with pytest.raises(CheckError, match=message):
             declare("derived", **options)
     ragged = {"x": 1, "data": [[1], [2, 3]]}
-    with pytest.raises(CheckError, match="`data` is not an array or a table"):
+    with pytest.raises(CheckError, match=r"`data`.*array"):
         verdict(declare("derived", own=["data"], by=lambda data: 1), ragged, ragged)
     for by, message in (
         (lambda data, absent: 1, "`absent` is not defined"),

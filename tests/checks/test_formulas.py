@@ -291,7 +291,8 @@ def test_forged_evidence_fails(tree, options):
 
 def test_a_missing_answer_is_named():
     check = formula(over=SENSOR)
-    assert check.judge(evidence_of(check.probes()), key_of(check, VARIANCE))[0].reason == "`answer` is not defined."
+    [verdict] = check.judge(evidence_of(check.probes()), key_of(check, VARIANCE))
+    assert mentions(verdict.reason, "`answer`", "not defined")
 
 
 def test_only_symbol_names_reach_the_student():

@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 import psetkit
 from psetkit.checks import packing
 from psetkit.checks.base import CheckError
+from psetkit.checks.judges import NOT_ACCEPTED
 from psetkit.checks.reading import Unreadable
 from psetkit.checks.verbs import Verbs, with_points
 from psetkit.checks.verdicts import Outcome
@@ -86,19 +87,19 @@ def is_odd(value):
 
 
 def test_only_text_that_the_author_wrote_out_reaches_a_student():
-    hidden = {"label": "zq"}
+    hidden, stock_reason = {"label": "zq"}, f"`x` {NOT_ACCEPTED}."
     for by, reason in (
         (lambda answer: "is not even close", "`x` is not even close."),
         (lambda answer: TOO_LOW, "`x` is too low."),
         (lambda answer: is_odd(answer), "`x` is odd."),
-        (lambda answer: False, "`x` is not right."),
-        (lambda answer, key: f"should be {key}", "`x` is not right."),
-        (lambda answer: "is " + str(answer), "`x` is not right."),
-        (lambda answer: hidden["label"], "`x` is not right."),
+        (lambda answer: False, stock_reason),
+        (lambda answer, key: f"should be {key}", stock_reason),
+        (lambda answer: "is " + str(answer), stock_reason),
+        (lambda answer: hidden["label"], stock_reason),
     ):
         found = judged(by, 313)
         assert (found.outcome, found.reason) == (FAILED, reason)
-    assert judged(lambda answer, key: answer == key or key, "b", "zq").reason == "`x` is not right."
+    assert judged(lambda answer, key: answer == key or key, "b", "zq").reason == stock_reason
 
 
 @pytest.mark.parametrize(

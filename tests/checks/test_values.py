@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from building import mentions
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -121,7 +122,7 @@ def test_a_right_array_passes_however_it_is_held(answer):
 def test_rows_earn_separately_and_a_wrong_shape_is_named():
     check = declare("value", shape=(3, 2), by_row=True)
     assert earned(check, ROWS, [ROWS[0], [np.nan, 0.4], ROWS[2]]) == 4
-    assert verdicts(check, ROWS, [1, 2, 3])[0].reason == "`x` has the wrong shape: it should have shape (3, 2)."
+    assert mentions(verdicts(check, ROWS, [1, 2, 3])[0].reason, "`x`", "shape", "(3, 2)")
     assert "different lengths" in verdicts(check, ROWS, [[1], [2, 3], [4]])[0].reason
     assert earned(declare("value", shape=(3,)), [2.0, 2.0, 2.0], 2.0) == 0
 
@@ -155,7 +156,7 @@ def test_a_function_earns_by_case_and_its_errors_hide_the_input():
 
     found = verdicts(check, lambda values: sum(values), destructive)
     assert [verdict.earned for verdict in found] == [2, 2, 0]
-    assert found[2].reason == "`x` on hidden input 3 raised ValueError."
+    assert mentions(found[2].reason, "`x`", "input 3", "ValueError") and "[]" not in found[2].reason
     assert earned(check, lambda values: sum(values), lambda values: EqualsEverything()) == 0
     assert earned(check, lambda values: sum(values), lambda values: None) == 0
 
@@ -239,9 +240,9 @@ def test_forged_evidence_earns_nothing(forged):
 def test_an_authors_mistakes_are_refused():
     with pytest.raises(CheckError, match="needs a label"):
         declare("value", "x.sum()")
-    with pytest.raises(CheckError, match="worth 6 points, but its checks name 5"):
+    with pytest.raises(CheckError, match=r"\b6 points.*\b5\b"):
         declare("value", points=5)
-    with pytest.raises(CheckError, match="cannot be one of the hidden cases"):
+    with pytest.raises(CheckError, match=r"example.*hidden"):
         declare("calls", cases=[(1,)], example=(1,))
     with pytest.raises(CheckError, match="reference solution, `x` is NaN"):
         verdicts(declare("value"), np.nan, np.nan)

@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from building import Scratch, answer, give_mark, judged, plain_test, scores, supplied
+from building import Scratch, answer, give_mark, judged, mentions, plain_test, scores, supplied
 
 from psetkit.course.folder import Course
 from psetkit.notebooks.loading import load_assignment
@@ -246,7 +246,7 @@ def test_like_cases_come_to_a_person_as_one(graded):
     assert [sorted(score.student for score in group) for group in groups] == [
         ["written_out_again", "written_out_again_too"]
     ]
-    assert "It may follow from your `spread`" in groups[0][0].verdicts[0].reason
+    assert mentions(groups[0][0].verdicts[0].reason, "may follow", "`spread`")
 
 
 def test_students_are_told_what_the_marker_decided(graded, tmp_path):

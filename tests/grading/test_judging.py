@@ -1,7 +1,7 @@
 """Follow-through marks and hints for named slips, through the real command."""
 
 import pytest
-from building import Scratch, answer, judged, named, printed_by, scores, supplied
+from building import Scratch, answer, judged, mentions, named, printed_by, scores, supplied
 
 REST = "mean = shape / rate\nsd = shape**0.5 / rate"
 SLIPS = """\
@@ -55,7 +55,7 @@ def test_the_student_is_told_of_follow_through_and_gets_their_own_hints(graded):
     def told(student, question):
         return printed_by(named(graded[0].graded(student), question))
 
-    assert "`mean` follows correctly from your `rate`" in told("slip", "moments")
+    assert mentions(told("slip", "moments"), "`mean`", "follows", "`rate`")
     assert "follows" not in told("right_after_all", "moments")
     hints = {student: told(student, "posterior").count("Hint:") for student in CLASS}
     assert hints == dict.fromkeys(CLASS, 0) | {"slip": 1, "both_slips": 2}

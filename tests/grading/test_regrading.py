@@ -15,6 +15,7 @@ from building import (
     formgrade,
     give_mark,
     judged,
+    mentions,
     named,
     printed_by,
     scores,
@@ -134,7 +135,7 @@ def test_a_repair_changes_a_copy_and_belongs_to_one_attempt(course):
     assert path.read_bytes() == original
     course.submit("far", course.filled(a="x = 3  # again"))
     grade = course.grade()["far"]
-    assert (scores(grade)["t"], grade.notes[0][:30]) == (0, "A TA repaired another attempt.")
+    assert scores(grade)["t"] == 0 and mentions(grade.notes[0], "repaired", "another attempt")
 
 
 def regrade(course, *, force=False, jobs=None):

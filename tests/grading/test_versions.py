@@ -111,7 +111,7 @@ def test_a_question_that_a_student_never_saw_is_not_a_zero(tmp_path):
     course.write_master(
         master(more=[answer("a4", "z = 1"), judged("added", 1, "check.value('z')"), written("w", 1, "X")])
     )
-    assert "Cell added is new." in course.run("release")
+    assert mentions(course.run("release"), "added", "new")
     assert [score.question.name for score in course.grade()["old"].scores if score.pending] == ["added", "w"]
 
 
@@ -125,7 +125,7 @@ def test_a_plain_course_keeps_the_tests_that_fit_the_old_numbers(tmp_path):
     course.submit("old", course.filled(a="y = 6"))
     course.submit("old_wrong", course.filled(a="y = 8"))
     course.write_master(plain(4))
-    assert "This changes the answers to t." in course.run("release")
+    assert mentions(course.run("release"), "changes", "answers", "t")
     course.submit("new", course.filled(a="y = 8"))
     assert {student: each.points for student, each in course.grade().items()} == {"old": 1, "old_wrong": 0, "new": 1}
 

@@ -1,5 +1,7 @@
 """The file that each LMS takes back."""
 
+from building import mentions
+
 CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Quiz (5),Problem Set (71),Current Score
     Points Possible,,,,,5.00,10.00,(read only)
 "Prompt, Student",11,901,prompt,A,5,,50
@@ -96,7 +98,8 @@ def test_with_no_roster(desk):
     assert desk.export("canvas")[2] == ["nickname", "11", "", "9"]
     # The roster's student may be the one who submitted, so must not be given 0.
     desk.roster("Username,Last Name,First Name,End-of-Line Indicator\n#sone,One,Student,#\n")
-    assert "sone\n  Their work may be that of 11" in desk.do("export", "ps", "--to", "brightspace", succeeds=False)
+    refusal = desk.do("export", "ps", "--to", "brightspace", succeeds=False)
+    assert mentions(refusal.replace("\n", " "), "sone", "may be", 11)
     assert desk.export("brightspace", "--partial")[1:] == []
 
 

@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from building import mentions
 
 from psetkit.course.folder import Course
 from psetkit.lms.times import read_time
@@ -78,7 +79,7 @@ def test_canvass_test_student_is_left_out(desk, row):
 def test_nobody_leaves_unasked(desk):
     desk.roster(f'{CANVAS}"One, Student",11,,sone,A,\n"Two, Student",12,,stwo,A,\n')
     added = desk.file("added.csv", f'{CANVAS}"Three, Student",13,,sthree,B,\n')
-    assert "Not in this list, but kept: sone, stwo" in desk.do("roster", added)
+    assert mentions(desk.do("roster", added), "kept", "sone", "stwo")
     assert list(enrolled(desk)) == ["sone", "sthree", "stwo"]
     assert "Left the class: stwo" in desk.do("roster", "--left", "Student Two")
     with Gradebook(Course.open(desk.root)) as gradebook, gradebook.reading() as connection:

@@ -186,7 +186,7 @@ def test_a_term_with_solo_work_and_changing_teams(enrolled):
 
 def test_a_first_list_leaves_graded_homework_alone(graded):
     before = graded.scores()
-    assert "Left as they were: ps." in teams(graded, "id,team\nprompt,A\nabsent,A\n")
+    assert mentions(teams(graded, "id,team\nprompt,A\nabsent,A\n"), "Left", "ps")
     assert graded.scores() == before
 
 

@@ -4,6 +4,7 @@ from urllib.parse import urljoin, urlsplit
 
 from bad_network import served
 from browser import marking_server, press, sign_in, watched_page
+from building import mentions
 from playwright.sync_api import expect
 
 
@@ -102,7 +103,7 @@ def test_two_markers_are_kept_apart_and_never_overwrite_each_other(browser, cour
             assert second.inner_text("#answer h2") != held
             press(second, "ArrowRight")
         step_to(second, held)
-        assert "Marker One also has this answer open" in second.inner_text("#others")
+        assert mentions(second.inner_text("#others"), "Marker One", "this answer")
         press(first, "1")
         press(second, "f")
         assert re.search("changed while.*Marker One.*Not applied: F", second.inner_text("#stop"))

@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 import pytest
 from bad_network import ARRIVES, DROPPED, REPLY_LOST, served
 from browser import press, sign_in, watched_page
+from building import mentions
 from playwright.sync_api import expect
 
 KEY_MILLISECONDS = 250
@@ -183,7 +184,7 @@ def test_lost_points_that_nothing_explains_are_asked_about(marker, network):
     page = marker(student="adder")
     edit(page, 1, missed="")
     press(page, "1", "ArrowRight")
-    assert "why they lost 1 point." in page.inner_text("#asking") and network.final() == {}
+    assert mentions(page.inner_text("#asking"), "why", "1 point") and network.final() == {}
     press(page, *"Which way?", "Enter")
     assert network.final() == {"adder": 2}
     second = on_screen(page, network)

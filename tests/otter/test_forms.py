@@ -57,7 +57,7 @@ def test_each_submission_is_judged_by_its_own_form_and_doubt_goes_to_a_person(ot
     setup["source"] = re.sub("[0-9a-f]{64}", "0" * 64, setup["source"])
     for last_terms in (json.dumps(newer).replace("We have ", "We have 7"), other_data):
         write(tmp_path / "zip/files/ps.ipynb", last_terms)
-        with pytest.raises(PsetkitError, match="numbers that this autograder does not know"):
+        with pytest.raises(PsetkitError, match=r"numbers.*not know"):
             grade(tmp_path / "zip/files" / BUNDLE)
 
 

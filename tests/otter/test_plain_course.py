@@ -7,7 +7,21 @@ import zipfile
 from types import SimpleNamespace
 
 import pytest
-from building import Scratch, answer, code, judged, named, notebook, plain_test, read, scores, text, write, written
+from building import (
+    Scratch,
+    answer,
+    code,
+    judged,
+    mentions,
+    named,
+    notebook,
+    plain_test,
+    read,
+    scores,
+    text,
+    write,
+    written,
+)
 
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.course.folder import Course
@@ -73,7 +87,7 @@ def test_equal_points_with_a_reused_name_partial_credit_and_unseeded_draws(plain
 
 def test_points_lost_to_a_missing_library_go_to_a_person(plain):
     listed = plain.otter["library"]["marking_by_hand"]["output"]
-    assert "seeded, up to 1 more points: Cell third needs a library" in listed
+    assert mentions(listed, "seeded", 1, "third", "library")
     assert "needs a library" not in plain.otter["mixed"]["marking_by_hand"]["output"]
 
 

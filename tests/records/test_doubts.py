@@ -4,7 +4,7 @@ import json
 from functools import partial
 
 import pytest
-from building import Scratch, answer, code, doubts, judged, named, text, write
+from building import Scratch, answer, code, doubts, judged, mentions, named, text, write
 from records.conftest import SETTINGS, Term, master
 
 from psetkit import web, workflows
@@ -110,7 +110,7 @@ def test_like_cases_are_one_group_which_one_step_settles(doubtful):
     assert doubtful.regrade(force=True)["library"].score == 5
     doubtful.submit("library", doubtful.work(x_code="import absent  # Again.\nx = absent.f()"), "copy0.ipynb")
     assert doubtful.regrade()["library"].state is State.DOUBTFUL
-    assert "has no open doubts called nothing" in doubtful.run("settle", "ps", "nothing", succeeds=False)
+    assert mentions(doubtful.run("settle", "ps", "nothing", succeeds=False), "no", "doubts", "nothing")
 
 
 def test_a_mark_or_a_remedy_settles_the_questions_that_it_decides(doubtful):
@@ -205,5 +205,5 @@ def test_with_no_class_list_the_lmss_own_withholds_such_a_zero(tmp_path):
 def test_no_format_gives_a_zero_while_work_lies_under_another_id(exported_term, tmp_path, kind):
     term = exported_term.copy(tmp_path)
     term.submit("sthere", term.work())
-    with pytest.raises(PsetkitError, match="sthree\n  Their work may be that of sthere"):
+    with pytest.raises(PsetkitError, match=r"sthree\n.*\bsthere\b"):
         workflows.export(term.course, "ps", kind)

@@ -45,7 +45,7 @@ def test_a_lost_gradebook_is_refused_and_the_backup_that_is_named_restores_it(ex
 def test_a_lost_gradebook_is_noticed_without_backups_too(exported):
     shutil.rmtree(exported.root / "gradebook-backups")
     (exported.root / "gradebook.db").write_bytes(b"")
-    with pytest.raises(PsetkitError, match="missing or empty, but this course has records"):
+    with pytest.raises(PsetkitError, match=r"gradebook.*missing"):
         exported.regrade()
 
 

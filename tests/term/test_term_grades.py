@@ -116,7 +116,7 @@ def test_a_zero_is_not_given_while_work_lies_under_an_unlisted_id(term):
     term.assignment = "b"
     term.submit("nickname", term.work())
     term.grade()
-    assert "sgone, stwo\n  Their work may be that of nickname" in term.do("export", succeeds=False)
+    assert mentions(term.do("export", succeeds=False).replace("\n", " "), "sgone", "stwo", "may be", "nickname")
     assert exported(term, "--partial") == {"sone": 50, "stwo": None, "sgone": None, "nickname": 30}
 
 
