@@ -113,7 +113,7 @@ class HoldsNaN(Unreadable):
     """An answer that is NaN, or holds one."""
 
 
-def plain(value: Any, unit_of: Callable[[object], Compound] | None = None, depth: int = 0) -> Any:
+def plain(value: Any, unit_of: Callable[[object], Compound] | None = None, depth: int = 0) -> Data:
     """A value as JSON: None, numbers, text, lists, and the dicts that `comparison/evidence.py` lists for all else.
 
     Without `unit_of`, which describes a quantity's unit, a quantity is read as its bare numbers.
@@ -121,7 +121,7 @@ def plain(value: Any, unit_of: Callable[[object], Compound] | None = None, depth
     if depth > DEEPEST:
         raise Unreadable("is nested too deeply")
 
-    def each(items: Any) -> list[Any]:
+    def each(items: Any) -> list[Data]:
         _require_small(len(items))
         return [item if type(item) is float else plain(item, unit_of, depth + 1) for item in items]
 
@@ -160,7 +160,8 @@ def plain(value: Any, unit_of: Callable[[object], Compound] | None = None, depth
         array = np.asanyarray(value)
         _require_small(array.size)
         if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8:
-            return array.tolist()
+            entries: Data = array.tolist()
+            return entries
         simpler = {"f": float, "c": complex, "M": "datetime64[us]", "m": "timedelta64[us]"}.get(array.dtype.kind)
         return plain((array.astype(simpler) if simpler else array).tolist(), unit_of, depth + 1)
     if isinstance(value, set | frozenset):

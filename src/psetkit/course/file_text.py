@@ -10,6 +10,7 @@ import re
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
+from io import BufferedIOBase
 from itertools import islice
 from typing import IO, Any
 
@@ -20,7 +21,7 @@ MOST_PAGES = 300
 MOST_NUMBERS = MOST_BYTES // 32
 DEEPEST_ARCHIVE = 3
 
-_COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
+_COMPRESSED: dict[bytes, Callable[[IO[bytes]], BufferedIOBase]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,

@@ -355,9 +355,9 @@ def read_settings(path: Path, source: bytes | None = None) -> Settings:
         raise PsetkitError("\n".join(_explain(dict(problem)) for problem in error.errors())) from None
 
 
-def run_config_file(path: Path, source: bytes | None = None) -> dict[str, Any]:
+def run_config_file(path: Path, source: bytes | None = None) -> dict[str, object]:
     """Run a file of settings, and return the names that it sets. A key that one dict has twice is an error."""
-    names: dict[str, Any] = {"__file__": str(path)}
+    names: dict[str, object] = {"__file__": str(path)}
     try:
         tree = ast.parse(source or path.read_bytes(), str(path))
         exec(compile(tree, str(path), "exec"), names)

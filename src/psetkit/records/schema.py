@@ -1,7 +1,7 @@
 """psetkit's own tables, which live inside nbgrader's gradebook.db. Times are in UTC."""
 
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -10,6 +10,7 @@ from sqlalchemy import (
     Column,
     Connection,
     DateTime,
+    Dialect,
     Float,
     Integer,
     Interval,
@@ -28,14 +29,14 @@ class Moment(TypeDecorator[datetime]):
 
     impl, cache_ok = DateTime, True
 
-    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.astimezone(UTC).replace(tzinfo=None)
 
-    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
 
 
-def insert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+def insert(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
     """Insert any number of rows. Given none, SQLAlchemy would insert an empty one."""
     if rows:
         connection.execute(table.insert(), rows)

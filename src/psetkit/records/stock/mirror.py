@@ -1,7 +1,6 @@
 """Copy scores, comments and penalties to nbgrader's tables, which are a mirror of ours."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sql
 from sqlalchemy import Connection, Table
@@ -114,6 +113,6 @@ def _write_untouched(connection: Connection, ledger: Ledger) -> None:
     _update(connection, stock.comment, changes)
 
 
-def _update(connection: Connection, table: Table, changes: list[dict[str, Any]]) -> None:
+def _update(connection: Connection, table: Table, changes: Sequence[Mapping[str, object]]) -> None:
     if changes:
         connection.execute(table.update().where(table.c.id == sql.bindparam("row")), changes)

@@ -90,7 +90,7 @@ def add_rows(connection: Connection, assignment: str, students: Sequence[str]) -
     known = set(connection.scalars(sql.select(people.c.id).where(people.c.id.in_(students))))
     schema.insert(connection, people, [{"id": student} for student in students if student not in known])
 
-    def add(table: Table, lacking: sql.Select[Any, Any], **values: Any) -> None:
+    def add(table: Table, lacking: sql.Select[Any, Any], **values: object) -> None:
         rows = connection.execute(lacking).mappings()
         schema.insert(connection, table, [{**row, **values, "id": uuid.uuid4().hex} for row in rows])
 
