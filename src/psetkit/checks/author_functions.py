@@ -5,14 +5,14 @@ import traceback
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from .base import Check, CheckError, Evidence, Probe, given_value, in_reference, key_value, names_in
 from .misses import brief
 from .packing import NOT_DATA, unpack
-from .reading import Array, Data, Form, Unreadable, read_large
+from .reading import Array, Data, Form, NotebookValue, Unreadable, read_large
 from .values import Range, form_of_numbers
 from .verdicts import Miss, Verdict
 
@@ -158,7 +158,7 @@ def parameters(function: AuthorFunction) -> list[str]:
     return [each.name for each in found if each.default is each.empty]
 
 
-def call(function: AuthorFunction, values: Mapping[str, object]) -> Any:
+def call(function: AuthorFunction, values: Mapping[str, object]) -> NotebookValue:
     """Run an author's function on the values that it names. Raises Undecided if it fails."""
     try:
         with np.errstate(all="ignore"):
@@ -179,7 +179,7 @@ def _is_labelled(value: object) -> bool:
     return hasattr(value, "items")
 
 
-def _in_order_of(model: Any, value: Any) -> Any:
+def _in_order_of(model: NotebookValue, value: NotebookValue) -> NotebookValue:
     """A dict, Series or table in the order of the model's labels, where it has the same ones."""
     if not _is_labelled(model):
         return value
@@ -192,7 +192,7 @@ def _in_order_of(model: Any, value: Any) -> Any:
     return value.reindex(list(labels), axis=value.ndim - 1)
 
 
-def _are_same_labels(ours: Any, theirs: Any) -> bool:
+def _are_same_labels(ours: NotebookValue, theirs: NotebookValue) -> bool:
     """Whether both have the same distinct labels. Row numbers are none: they depend on when an index was last reset."""
     are_row_numbers = getattr(ours, "names", None) == [None] and ours.dtype.kind == "i"
     try:

@@ -4,18 +4,17 @@ import functools
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any
 
 import numpy as np
 
 from .forbidden import doing_without
-from .reading import Rules, Unreadable
+from .reading import NotebookValue, Rules, Unreadable
 
 DEEPEST_ARGUMENT = 8
 
 
 @contextmanager
-def obeying(rules: Rules, names: Sequence[str], scope: dict[str, Any]) -> Iterator[None]:
+def obeying(rules: Rules, names: Sequence[str], scope: dict[str, NotebookValue]) -> Iterator[None]:
     """Raise Unreadable if the functions among `names` break a rule in the block. `scope` must be a copy."""
     changed: list[bool] = []
     values = [scope[name] for name in names] if rules else []
@@ -51,7 +50,7 @@ def _noting_changes(function: Callable[..., object], changed: list[bool]) -> Cal
     return call
 
 
-def _contents(value: Any, depth: int = 0) -> object:
+def _contents(value: NotebookValue, depth: int = 0) -> object:
     """A record of all that a value holds, which is equal to a later one unless the value has been changed."""
     if depth > DEEPEST_ARGUMENT:
         return None

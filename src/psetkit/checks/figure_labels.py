@@ -1,6 +1,9 @@
 """Which axis labels a figure lacks, and whether a legend. Copied into each release, for the self-check."""
 
-from typing import Any
+from .reading import NotebookValue
+
+PlotlyPart = dict[str, NotebookValue]
+"""A Plotly figure as a dict, or its layout, or one of its traces."""
 
 NO_DATA, NO_LEGEND = "plotted data", "a legend"
 AXIS_LABELS = {"x": "an x-axis label", "y": "a y-axis label"}
@@ -8,13 +11,13 @@ FOOT_OF_FIGURE = 0.1
 """A text below this share of a figure's height may label the x axes of all its panels."""
 
 
-def missing_labels(figure: Any) -> list[str]:
+def missing_labels(figure: NotebookValue) -> list[str]:
     """The axis labels that a Matplotlib figure lacks, or NO_DATA if nothing is drawn in it."""
     panels = [axes for axes in figure.axes if axes.get_visible() and not hasattr(axes, "_colorbar")]
     drawn = [axes for axes in panels if axes.has_data()]
     notes = [text for text in figure.texts if text.get_text().strip() and len(drawn) > 1]
 
-    def labelled(axes: Any, name: str) -> bool:
+    def labelled(axes: NotebookValue, name: str) -> bool:
         if any(getattr(owner, f"get_sup{name}label")().strip() for owner in (figure, axes.figure)):
             return True
         if any(note.get_rotation() == 90 if name == "y" else note.get_position()[1] < FOOT_OF_FIGURE for note in notes):
@@ -30,7 +33,7 @@ def missing_labels(figure: Any) -> list[str]:
     return lacking if drawn else [NO_DATA]
 
 
-def lacks_of_matplotlib(figure: Any) -> list[str]:
+def lacks_of_matplotlib(figure: NotebookValue) -> list[str]:
     """What a figure lacks, a legend included. Words on a panel may stand for one, which the grader decides."""
     from matplotlib.legend import Legend
 
@@ -39,14 +42,14 @@ def lacks_of_matplotlib(figure: Any) -> list[str]:
     return missing_labels(figure) + ([] if any(text.get_text().strip() for text in texts) else [NO_LEGEND])
 
 
-def lacks_of_plotly(figure: Any) -> list[str]:
+def lacks_of_plotly(figure: NotebookValue) -> list[str]:
     """What a Plotly figure lacks, a legend included."""
     data = figure if isinstance(figure, dict) else figure.to_dict()
     is_named = any(trace.get("name") for trace in plotly_legend(data))
     return missing_plotly_labels(data) + ([] if is_named or data.get("layout", {}).get("annotations") else [NO_LEGEND])
 
 
-def missing_plotly_labels(figure: dict[str, Any]) -> list[str]:
+def missing_plotly_labels(figure: PlotlyPart) -> list[str]:
     """The axis labels that a Plotly figure lacks, or NO_DATA if it has no traces."""
     layout, traces = figure.get("layout") or {}, figure.get("data") or ()
     # Subplots are given a shared label as a note.
@@ -74,7 +77,7 @@ def missing_plotly_labels(figure: dict[str, Any]) -> list[str]:
     return lacking if traces else [NO_DATA]
 
 
-def plotly_legend(figure: dict[str, Any]) -> list[dict[str, Any]]:
+def plotly_legend(figure: PlotlyPart) -> list[PlotlyPart]:
     """The traces that a Plotly figure's legend lists."""
     traces = [each for each in figure.get("data") or () if each.get("visible") is not False]
     listed = [each for each in traces if each.get("showlegend", each.get("type") != "heatmap")]

@@ -16,7 +16,7 @@ from contextlib import ExitStack, contextmanager
 from types import CodeType, FrameType, MethodDescriptorType, ModuleType
 from typing import Any
 
-from .reading import Unreadable
+from .reading import NotebookValue, Unreadable
 from .scenarios import LIBRARY_NAMES
 
 USES_FORBIDDEN = "uses something that the question rules out"
@@ -68,7 +68,7 @@ class ForbiddenFunction:
             caller = caller.f_back
         return caller
 
-    def is_built_in(self, called: Any) -> bool:
+    def is_built_in(self, called: NotebookValue) -> bool:
         """Whether a compiled function that is being called is it; a method is bound anew for each call."""
         if isinstance(self.target, MethodDescriptorType):
             return called.__name__ == self.target.__name__ and isinstance(called.__self__, self.target.__objclass__)
@@ -90,14 +90,14 @@ class UseWatcher:
         # A dict of functions may be there for another question, so it counts only if this one may have been called.
         return self._is_used or (self._is_in_a_container and (self._is_called or not self._forbidden.shows_calls))
 
-    def note_value(self, value: Any) -> None:
+    def note_value(self, value: NotebookValue) -> None:
         """Note a value that the student's code can reach, in case it is or holds the function."""
         self._is_used |= self._forbidden.is_held_in(value)
         if type(value) in (dict, list, tuple) and len(value) <= MOST_HELD:
             entries = value.values() if isinstance(value, dict) else value
             self._is_in_a_container |= any(map(self._forbidden.is_held_in, entries))
 
-    def note_event(self, frame: FrameType, event: str, called: Any) -> None:
+    def note_event(self, frame: FrameType, event: str, called: NotebookValue) -> None:
         """Note one event of Python's profiler."""
         if event == "c_call" and self._forbidden.is_built_in(called):
             self._is_used |= self._runs_students_code(frame)
@@ -112,7 +112,7 @@ class UseWatcher:
 
     @contextmanager
     def noting_look_ups(self) -> Iterator[None]:
-        """UseWatcher the library's attribute. The function stays the same object, since pandas looks at which it is."""
+        """Watch the library's attribute. The function stays the same object, since pandas looks at which it is."""
         module, attribute, watch = self._forbidden.owner, self._forbidden.attribute, self
         if not isinstance(module, ModuleType):
             yield
@@ -162,7 +162,7 @@ def doing_without(forbidden: Sequence[str], values: Sequence[object], scope: dic
     """Raise Unreadable if the block makes the student's code use one of the `forbidden`, or one of `values` is one."""
     watches = [UseWatcher(name, scope) for name in forbidden]
 
-    def note_event(frame: FrameType, event: str, called: Any) -> None:
+    def note_event(frame: FrameType, event: str, called: NotebookValue) -> None:
         if event in ("call", "c_call"):
             for watch in watches:
                 watch.note_event(frame, event, called)

@@ -3,12 +3,12 @@
 import datetime
 from decimal import Decimal
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .base import CheckError
-from .reading import Array
+from .reading import Array, NotebookValue
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,9 +71,8 @@ def _numpy_source(value: Array | np.generic) -> str:
         return f"np.array({source_of(value.tolist())}, dtype={value.dtype.descr})"
     if not value.size:
         return f"np.empty({value.shape}, dtype='{value.dtype}')"
-    items = source_of(
-        value.astype({"M": "str", "m": "int64"}[value.dtype.kind]).tolist() if is_time else value.tolist()
-    )
+    writable = value.astype({"M": "str", "m": "int64"}[value.dtype.kind]) if is_time else value
+    items = source_of(writable.tolist())
     is_inferred = value.dtype.name in INFERRED_DTYPES or value.dtype.kind == "U"
     return f"np.array({items})" if is_inferred else f"np.array({items}, dtype='{value.dtype}')"
 
@@ -88,7 +87,7 @@ def _to_zone(zone: object) -> str:
     return f".tz_convert({name!r})" if name else ""
 
 
-def _pandas_source(value: Any) -> str:
+def _pandas_source(value: NotebookValue) -> str:
     import pandas as pd  # Whoever made the value has imported it.
 
     if getattr(value, "size", 0) > MOST_CELLS:

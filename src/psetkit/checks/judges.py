@@ -14,7 +14,7 @@ from .author_functions import AuthorFunction, ByFunction, Undecided, call, param
 from .base import CheckError, Evidence, in_reference
 from .comparison.evidence import in_brief
 from .inputs import source_of
-from .reading import Unreadable
+from .reading import NotebookValue, Unreadable
 from .verdicts import Outcome, Verdict
 
 NEEDS_PERSON = Outcome.NEEDS_PERSON
@@ -49,7 +49,7 @@ class Judge(ByFunction):
         return self._source
 
     def decide(self, evidence: list[Evidence], key: list[Evidence]) -> Verdict:
-        values: dict[str, Any] = {"answer": self._answer(evidence, key)}
+        values: dict[str, NotebookValue] = {"answer": self._answer(evidence, key)}
         given = in_brief(values["answer"]) if self.shape is not None else _digest(evidence)
         if "key" in parameters(self.by):
             with in_reference(self.title):

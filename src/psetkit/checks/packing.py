@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .reading import Array, Data, Unreadable
+from .reading import Array, Data, NotebookValue, Unreadable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -117,7 +117,7 @@ def _has_unit(value: object) -> bool:
     return not type(value).__module__.startswith("pandas") and (hasattr(value, "units") or hasattr(value, "unit"))
 
 
-def _single(value: Any) -> Data:
+def _single(value: NotebookValue) -> Data:
     """A value that is no collection, packed."""
     if isinstance(value, str):
         return str(value)
@@ -156,7 +156,7 @@ def unpack(data: Data) -> object:
         raise Unreadable("could not be read") from None
 
 
-def _unpacked(data: Any) -> Any:
+def _unpacked(data: Any) -> NotebookValue:
     if data is None or isinstance(data, str | int | float):
         return data
     return _UNPACKERS[data[0]](*data[1:])

@@ -18,6 +18,8 @@ Compound = dict[str, Any]
 """Plain data that stands for a dict, a table, a date or the like. `comparison/evidence.py` lists their fields."""
 Data = bool | int | float | str | list[Any] | Compound | None
 """A value as JSON, in which form it leaves the sandbox. `plain` makes it."""
+NotebookValue = Any
+"""Whatever a notebook's code made. Its attributes tell what it is, so that its library need not be imported."""
 
 MOST_VALUES = 250_000
 LONGEST_TEXT = 20_000
@@ -113,7 +115,7 @@ class HoldsNaN(Unreadable):
     """An answer that is NaN, or holds one."""
 
 
-def plain(value: Any, unit_of: Callable[[object], Compound] | None = None, depth: int = 0) -> Data:
+def plain(value: NotebookValue, unit_of: Callable[[object], Compound] | None = None, depth: int = 0) -> Data:
     """A value as JSON: None, numbers, text, lists, and the dicts that `comparison/evidence.py` lists for all else.
 
     Without `unit_of`, which describes a quantity's unit, a quantity is read as its bare numbers.
@@ -121,7 +123,7 @@ def plain(value: Any, unit_of: Callable[[object], Compound] | None = None, depth
     if depth > DEEPEST:
         raise Unreadable("is nested too deeply")
 
-    def each(items: Any) -> list[Data]:
+    def each(items: NotebookValue) -> list[Data]:
         _require_small(len(items))
         return [item if type(item) is float else plain(item, unit_of, depth + 1) for item in items]
 
@@ -177,7 +179,7 @@ def is_quantity(value: object) -> bool:
     return library in ("pint", "astropy") and (hasattr(value, "magnitude") or hasattr(value, "to_value"))
 
 
-def _plain_single(value: Any, library: str) -> Data:
+def _plain_single(value: NotebookValue, library: str) -> Data:
     """A value that is no collection, as plain data."""
     if isinstance(value, datetime.date):
         return {"date": value.isoformat()}
@@ -236,7 +238,7 @@ def as_array(data: Data, missing: bool = False) -> Array:
         raise Unreadable("has rows of different lengths") from None
 
 
-def _unlabelled(data: Data, verb: str, missing: bool) -> Any:
+def _unlabelled(data: Data, verb: str, missing: bool) -> object:
     """The numbers in plain data, as nested lists. `verb` starts the reason if it holds anything else."""
     if isinstance(data, int | float) or (missing and data is None):
         return data
@@ -244,7 +246,7 @@ def _unlabelled(data: Data, verb: str, missing: bool) -> Any:
         return [item if type(item) is float else _unlabelled(item, "contains", missing) for item in data]
     if isinstance(data, dict) and isinstance(data.get("values"), list):
         values = _unlabelled(data["values"], verb, missing)
-        return np.transpose(values) if "index" in data else values
+        return np.asarray(values).T if "index" in data else values
     if isinstance(data, dict) and "magnitude" in data:
         return _unlabelled(data["magnitude"], verb, missing)
     kind = f"a {str(data['type'])[:60]}" if isinstance(data, dict) and "type" in data else kind_of(data)
@@ -284,7 +286,9 @@ def read_numbers(data: Data, shape: Sequence[int | None], within: Sequence[float
     return array
 
 
-def read_large(value: Any, shape: Sequence[int | None], within: Sequence[float | None] | None = None) -> Array:
+def read_large(
+    value: NotebookValue, shape: Sequence[int | None], within: Sequence[float | None] | None = None
+) -> Array:
     """Like `read_numbers`, straight from a notebook's value, which may be too large to make plain."""
     if is_quantity(value):
         return read_numbers(plain(value), shape)  # The range is in a unit that is not known here.

@@ -3,7 +3,7 @@
 import numbers
 import re
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .formula.reading import formula_text
 from .formula.spelling import ALSO_LETTERS, FUNCTIONS, STRUCTURES, TOKEN, formula_tokens, plain_text
 from .formula.values import Values, leaves
 from .formula.values import evaluate as evaluate_tree
-from .reading import Array, Unreadable
+from .reading import Array, NotebookValue, Unreadable
 
 if TYPE_CHECKING:
     from sympy import Expr
@@ -84,7 +84,7 @@ def _is_called(word: str, following: list[str]) -> bool:
     return is_function and following[0] not in ("", "+", "-", "*", "/", ",", ")")
 
 
-def _expression(value: Any, named: Collection[str] = ()) -> "Expr":
+def _expression(value: NotebookValue, named: Collection[str] = ()) -> "Expr":
     """A number, a formula's text or a SymPy expression, as an expression in real symbols."""
     import sympy  # It is slow to import, and `evaluate` can do without.
 

@@ -1,7 +1,7 @@
 """Find the columns in whatever holds a student's table. This file is also copied into releases that check a table."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from .reading import Compound, Data, Form, Unreadable, place_among, require_data
 
@@ -15,7 +15,7 @@ class Column(NamedTuple):
 
     label: Data
     """None for a level of an index that has no name."""
-    cells: list[Any]
+    cells: list[Data]
     in_index: bool = False
 
 
@@ -56,11 +56,12 @@ def _cells(column: Data) -> list[Data]:
     return cells[0] if len(cells) == 1 and isinstance(cells[0], list) else cells
 
 
-def index_levels(index: list[Any], names: list[Data]) -> list[Column]:
+def index_levels(index: list[Data], names: list[Data]) -> list[Column]:
     """The levels of an index, as columns."""
     if len(names) == 1:
         return [Column(names[0], index, in_index=True)]
-    return [Column(name, [row[level] for row in index], in_index=True) for level, name in enumerate(names)]
+    rows = cast(list[list[Data]], index)  # With several levels, each label is a list.
+    return [Column(name, [row[level] for row in rows], in_index=True) for level, name in enumerate(names)]
 
 
 def is_row_numbers(level: Column) -> bool:
@@ -85,8 +86,8 @@ def find_column(table: Sequence[Column], label: object, rivals: Sequence[object]
     place = place_among(name, [column_name(column.label) for column in columns])
     if place is None:
         # `agg` puts the name of each statistic under that of its column.
-        nested = [(column, column.label[-1]) for column in columns if isinstance(column.label, list) and column.label]
-        columns, lasts = [column for column, _ in nested], [column_name(last) for _, last in nested]
+        columns = [column for column in columns if isinstance(column.label, list) and column.label]
+        lasts = [column_name(cast(list[Data], column.label)[-1]) for column in columns]
         place = place_among(name, lasts) if len(set(lasts)) == len(lasts) else None
     return None if place is None else columns[place]
 

@@ -1,9 +1,8 @@
 """Describe the unit of a pint or astropy quantity, so that the judge needs neither. This runs beside student code."""
 
 import math
-from typing import Any
 
-from .reading import Compound
+from .reading import Compound, NotebookValue
 
 SI_UNITS = {
     "[length]": "m",
@@ -16,7 +15,7 @@ SI_UNITS = {
 }
 
 
-def unit_of(quantity: Any) -> Compound:
+def unit_of(quantity: NotebookValue) -> Compound:
     """The unit's name and dimensions, and the scale and offset that take its numbers to SI units."""
     is_pint = hasattr(quantity, "magnitude")
     name = str(quantity.units if is_pint else quantity.unit)
@@ -32,7 +31,7 @@ def unit_of(quantity: Any) -> Compound:
     return {"unit": name, "dimensions": dimensions, "scale": float(one - zero), "offset": float(zero)}
 
 
-def _pint_in_si(quantity: Any) -> tuple[dict[str, float], list[float]]:
+def _pint_in_si(quantity: NotebookValue) -> tuple[dict[str, float], list[float]]:
     """The powers of the SI units in a quantity's unit, and what 0, 1 and 2 of it come to in those."""
     powers = {SI_UNITS.get(name, name): power for name, power in quantity.dimensionality.items()}
     marks = [type(quantity)(number, quantity.units) for number in (0.0, 1.0, 2.0)]
@@ -42,7 +41,7 @@ def _pint_in_si(quantity: Any) -> tuple[dict[str, float], list[float]]:
     return powers, [mark.to(target).magnitude for mark in marks]
 
 
-def _astropy_in_si(unit: Any) -> tuple[dict[str, float], list[float]]:
+def _astropy_in_si(unit: NotebookValue) -> tuple[dict[str, float], list[float]]:
     """The same for an astropy unit."""
     from astropy import units
 

@@ -11,6 +11,7 @@ from .reading import (
     Form,
     Unreadable,
     as_array,
+    has,
     is_quantity,
     kind_of,
     plain,
@@ -83,9 +84,7 @@ def _describe_any_numbers(data: Data, cells: Array, form: Form) -> str:
     """Describe data that should be numbers, whatever holds them."""
     if kind_of(data) == "a table" and len(form.get("shape", ())) == 1 and cells.shape[0] == form["shape"][0]:
         data = cells[:, -1].tolist()  # The labels may be in columns of their own.
-    array = as_array(
-        data["set"] if isinstance(data, dict) and kind_of(data) == "a set" else data, missing=form.get("missing", False)
-    )
+    array = as_array(data["set"] if has(data, "set") else data, missing=form.get("missing", False))
     if "shape" in form or array.size == 1:
         return _describe_numbers(array, {"shape": (), **form})
     if isinstance(data, list) or form.get("kind") == "number":

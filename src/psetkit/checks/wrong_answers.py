@@ -2,12 +2,11 @@
 
 import numbers
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 
 from .comparison.tolerance import may_be_rounding_error
-from .reading import Array, Unreadable, plain
+from .reading import Array, NotebookValue, Unreadable, plain
 
 FACTOR = 1.7
 """By which a "scaled" answer is wrong."""
@@ -37,7 +36,7 @@ def spoil(namespace: dict[str, object], name: str, kind: str) -> bool:
         return False
 
 
-def _is_close(right: Any, wrong: Any) -> bool:
+def _is_close(right: NotebookValue, wrong: NotebookValue) -> bool:
     """Whether unlabelled numbers differ by so little that a check may rightly pass both."""
     if hasattr(right, "keys"):
         return False
@@ -47,7 +46,7 @@ def _is_close(right: Any, wrong: Any) -> bool:
         return False
 
 
-def spoilt(value: Any, kind: str) -> Any:
+def spoilt(value: NotebookValue, kind: str) -> NotebookValue:
     """A copy that is wrong in one of the KINDS of way, or the value itself if that way means nothing for it."""
     if callable(value) and not isinstance(value, type):
         return lambda *arguments, **options: spoilt(value(*arguments, **options), kind)
@@ -83,7 +82,7 @@ def _with_numbers_changed(value: object, kind: str) -> object:
     return [spoilt(item, kind) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _relabelled(value: Any) -> object:
+def _relabelled(value: NotebookValue) -> object:
     """A copy with other labels or other text, if it has any."""
     if isinstance(value, str):
         return "something else"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -243,12 +244,12 @@ class TableMatch:
                 if shared and shared.slack.max(initial=0) <= EXACT and pair_rows([*anchors, shared]):
                     ours.append(column)
                     anchors.append(shared)
-        return anchors, any(column.in_index or column.cells == sorted(column.cells) for column in ours)
+        return anchors, any(column.in_index or column.cells == sorted(column.cells, key=str) for column in ours)
 
     def _places_by_row_number(self) -> list[int] | None:
         """Where each row is, if the rows were picked from a larger table and have kept their numbers."""
         ours, theirs = ([each.cells for each in side if is_row_numbers(each)] for side in (self.ours, self.theirs))
-        if len(ours) != 1 or sorted(ours[0]) == list(range(self.size)):
+        if len(ours) != 1 or sorted(cast(list[int], ours[0])) == list(range(self.size)):
             return None
         return places_of(ours, theirs, self.criteria)
 

@@ -4,9 +4,8 @@ import numbers
 import re
 from collections.abc import Sequence
 from itertools import repeat
-from typing import Any
 
-from ..reading import Unreadable
+from ..reading import NotebookValue, Unreadable
 from .parsing import FormulaParser
 from .spelling import FUNCTIONS, formula_tokens, plain_text
 from .writing import explicit_text, sympy_tree
@@ -24,7 +23,7 @@ class NoAttempt(Unreadable):
     """An answer that is blank, or says that it is."""
 
 
-def formula_text(value: Any, symbols: Sequence[str]) -> str:
+def formula_text(value: NotebookValue, symbols: Sequence[str]) -> str:
     """The text of whatever holds a formula: a string, a number, or a SymPy expression, equation or only solution."""
     if isinstance(value, list | tuple) and len(value) == 1:
         value = value[0]

@@ -1,8 +1,8 @@
 """Write a tree or a SymPy expression as text that has only one reading. This file is copied into each release."""
 
 from collections.abc import Collection
-from typing import Any
 
+from ..reading import NotebookValue
 from .parsing import Tree
 from .spelling import ALSO_LETTERS, FUNCTIONS
 
@@ -43,7 +43,7 @@ def explicit_text(tree: Tree, symbols: Collection[str] = ()) -> str:
     return f"{name}({', '.join(map(written, tree[1:]))})"
 
 
-def sympy_tree(expression: Any, symbols: Collection[str] = ()) -> Tree:
+def sympy_tree(expression: NotebookValue, symbols: Collection[str] = ()) -> Tree:
     """A SymPy expression as a tree. What has no counterpart becomes a name that is not a symbol."""
     kind = type(expression).__name__
     if expression.is_Symbol:
@@ -80,7 +80,7 @@ def sympy_tree(expression: Any, symbols: Collection[str] = ()) -> Tree:
     return [operation, *operands] if operation and operands else _FOREIGN + kind
 
 
-def _sympy_cases(cases: Any, symbols: Collection[str]) -> Tree:
+def _sympy_cases(cases: NotebookValue, symbols: Collection[str]) -> Tree:
     """A Piecewise. It is undefined in a case that SymPy left open, such as where an integral diverges."""
     tree: Tree = _UNDEFINED
     for value, condition in reversed(cases):

@@ -3,11 +3,10 @@
 import datetime
 import numbers
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from ..reading import MOST_VALUES, Array, Compound, Unreadable
+from ..reading import MOST_VALUES, Array, Compound, NotebookValue, Unreadable
 from .axis_scales import years_of
 from .description import MOST_CATEGORIES, MOST_CELLS, rounded
 
@@ -30,7 +29,7 @@ def asked_data(value: object, kind: str) -> Compound:
         raise Unreadable(f"should be {USAGE[kind]}") from None
 
 
-def _cloud(value: Any) -> Compound:
+def _cloud(value: NotebookValue) -> Compound:
     across, up = (column for _, column in value.items()) if hasattr(value, "columns") else value
     is_dated = isinstance(next(iter(across)), datetime.date | np.datetime64)
     points = np.array([years_of(np.asarray(across, "datetime64[s]")) if is_dated else _numbers(across), _numbers(up)])
@@ -39,7 +38,7 @@ def _cloud(value: Any) -> Compound:
     return {"x": x.tolist(), "y": y.tolist()}
 
 
-def _bars(value: Any) -> Compound:
+def _bars(value: NotebookValue) -> Compound:
     labels, heights = zip(*value.items(), strict=True)
     known = np.isfinite(_numbers(heights))
     _require(known.sum() > 1, "needs at least two bars")
@@ -47,7 +46,7 @@ def _bars(value: Any) -> Compound:
     return _categories(kept) | {"values": _numbers(heights)[known].tolist()}
 
 
-def _boxes(value: Any) -> Compound:
+def _boxes(value: NotebookValue) -> Compound:
     if hasattr(value, "ngroups"):
         groups = dict(iter(value))
     elif isinstance(value, Mapping) or hasattr(value, "columns") or np.ndim(next(iter(value))):
@@ -61,7 +60,7 @@ def _boxes(value: Any) -> Compound:
     return _categories(list(samples)) | {"values": five}
 
 
-def _table(value: Any) -> Compound:
+def _table(value: NotebookValue) -> Compound:
     is_labelled = hasattr(value, "columns")
     cells = np.array([_numbers(row) for row in (value.to_numpy() if is_labelled else value)])
     _require(np.isfinite(cells).sum() >= 2 and cells.size <= MOST_CELLS, f"needs 2 to {MOST_CELLS:,} cells")
@@ -88,7 +87,7 @@ def _place(label: object) -> float | None:
     return float(label) if isinstance(label, numbers.Real | np.bool_) and label == label else None
 
 
-def _numbers(values: Any) -> Array:
+def _numbers(values: NotebookValue) -> Array:
     column = values.to_numpy(dtype=object, na_value=np.nan) if hasattr(values, "iloc") else np.asarray(values)
     if column.ndim != 1 or column.dtype.kind in "UMm" or any(isinstance(each, str) for each in column[:100]):
         raise ValueError("not a column of numbers")

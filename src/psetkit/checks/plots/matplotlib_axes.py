@@ -1,11 +1,11 @@
 """Read the limits, ticks and dates of a Matplotlib axis. This runs beside student code."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..reading import Array
+from ..reading import Array, NotebookValue
 from .axis_scales import Axis
 from .description import floats
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def read_axis(axes: "Axes", axis: Any) -> Axis:
+def read_axis(axes: "Axes", axis: NotebookValue) -> Axis:
     """Describe the x or y `axis` of a set of `axes`."""
     first, last = axis.get_view_interval()
     formatter, locator = axis.get_major_formatter(), axis.get_major_locator()
@@ -27,7 +27,7 @@ def read_axis(axes: "Axes", axis: Any) -> Axis:
     return Axis((first, last), axis.get_scale() == "linear", ticks, listed, to_years)
 
 
-def _date_scale(axes: "Axes", axis: Any) -> Callable[[Array], Array] | None:
+def _date_scale(axes: "Axes", axis: NotebookValue) -> Callable[[Array], Array] | None:
     """From positions on an axis of dates to years, with 1 January 1900 as 1900.0."""
     from matplotlib.dates import date2num
 

@@ -4,8 +4,9 @@ A reader goes by the look of the handle beside the text, so an artist's own labe
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ..reading import NotebookValue
 from .description import MOST_LABELS, LegendDescription, short_texts
 from .matplotlib_looks import Look, looks_of
 
@@ -91,7 +92,7 @@ def _looks_on(axes: "Axes") -> list[Seen]:
     return [(artist, look) for artist in artists for look in looks_of(artist)]
 
 
-def _holds_data(artist: Any) -> bool:
+def _holds_data(artist: NotebookValue) -> bool:
     """Whether an artist draws anything, unlike the empty ones that seaborn adds to make its legends."""
     if hasattr(artist, "get_xydata"):
         return len(artist.get_xydata()) > 0

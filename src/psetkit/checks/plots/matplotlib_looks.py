@@ -1,11 +1,11 @@
 """How a Matplotlib artist looks, which is all that ties it to a legend. This runs beside student code."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..reading import Array
+from ..reading import Array, NotebookValue
 from .description import floats
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Look:
         )
 
 
-def looks_of(artist: Any) -> list[Look]:
+def looks_of(artist: NotebookValue) -> list[Look]:
     """The looks of an artist: none if it cannot be seen, and several for some collections."""
     from matplotlib import collections, lines
 

@@ -1,13 +1,13 @@
 """Describe a Matplotlib figure as plain data. This runs beside student code."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..figure_labels import missing_labels
-from ..reading import Array
+from ..reading import Array, NotebookValue
 from .description import MOST_CELLS, MOST_MARKS, MOST_PANELS, MOST_SERIES, FigureDescription, floats
 from .matplotlib_axes import read_axis
 from .matplotlib_boxes import Box, boxes_on
@@ -26,7 +26,7 @@ LEAST_SHADED = 0.9
 """Shading under this share of a line's points stands for the line, which then takes its labels."""
 
 
-def describe_figure(figure: Any) -> FigureDescription:
+def describe_figure(figure: NotebookValue) -> FigureDescription:
     """The labels that a figure lacks, its legend, and the series, marks and unreadable artists of each set of axes."""
     shown = [axes for axes in figure.axes if axes.get_visible() and not hasattr(axes, "_colorbar")]
     shown += [inset for axes in shown for inset in axes.child_axes if hasattr(inset, "has_data")]
@@ -51,7 +51,7 @@ def describe_figure(figure: Any) -> FigureDescription:
 class _ArtistReader:
     """Collects the artists of one set of axes as series, in data coordinates."""
 
-    def __init__(self, axes: Any, legends: Legends) -> None:
+    def __init__(self, axes: NotebookValue, legends: Legends) -> None:
         self.axes, self.legends = axes, legends
         self.upright, self.turned = PanelSketch(), PanelSketch(turned=True)
         self.marks, self.unread = self.upright.marks, self.upright.unread
@@ -129,7 +129,7 @@ class _ArtistReader:
         else:
             self.unread.add(type(patch).__name__)
 
-    def _collection(self, collection: Any) -> None:
+    def _collection(self, collection: NotebookValue) -> None:
         from matplotlib import collections
 
         kind = type(collection).__name__
@@ -157,7 +157,7 @@ class _ArtistReader:
             labels = self.legends.labels_of(collection, look=look)
             self.upright.add(DrawnSeries("points", x[members], y[members], labels=labels, part=True))
 
-    def _image(self, image: Any) -> None:
+    def _image(self, image: NotebookValue) -> None:
         values = image.get_array()
         if values.ndim != 2 or values.size > MOST_CELLS:
             self.unread.add("a picture")
@@ -167,7 +167,7 @@ class _ArtistReader:
         y, x = ((np.arange(size) + 0.5) / size for size in values.shape)
         self.upright.add_heat_map(DrawnCells(left + x * (right - left), first + y * (last - first), floats(values)))
 
-    def _mesh(self, mesh: Any) -> None:
+    def _mesh(self, mesh: NotebookValue) -> None:
         corners, values = floats(mesh.get_coordinates()), floats(mesh.get_array())
         x, y = corners[0, :, 0], corners[:, 0, 1]
         if values.size != (len(x) - 1) * (len(y) - 1):

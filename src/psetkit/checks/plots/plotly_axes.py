@@ -6,11 +6,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..figure_labels import PlotlyPart
 from ..reading import Array
 from .axis_scales import Axis, years_of
 from .description import MOST_POINTS, floats
@@ -30,7 +30,7 @@ def as_array(values: object) -> Array:
 class PlotlyAxis:
     """One axis, such as "x2". Plotly lays it out in the browser, so this works out what it would show."""
 
-    def __init__(self, name: str, layout: dict[str, Any]) -> None:
+    def __init__(self, name: str, layout: PlotlyPart) -> None:
         self.name = name
         self._settings = layout.get(f"{name[0]}axis{name[1:]}", {})
         self.base = self._settings.get("overlaying", name)
@@ -122,9 +122,8 @@ class PlotlyAxis:
             "total": lambda text: self._totals[self._categories[text]],
             "sum": lambda text: self._totals[self._categories[text]],
         }
-        order = sorted(
-            self._categories, key=keys.get(by, self._categories.__getitem__), reverse=direction == "descending"
-        )
+        key = keys.get(by, lambda text: self._categories[text])
+        order = sorted(self._categories, key=key, reverse=direction == "descending")
         return {float(self._categories[text]): rank for rank, text in enumerate(order)}
 
 

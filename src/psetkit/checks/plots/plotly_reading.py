@@ -1,11 +1,9 @@
 """Describe a Plotly figure, which is a dict of traces and a layout, as plain data. This runs beside student code."""
 
-from typing import Any
-
 import numpy as np
 
-from ..figure_labels import missing_plotly_labels, plotly_legend
-from ..reading import Array
+from ..figure_labels import PlotlyPart, missing_plotly_labels, plotly_legend
+from ..reading import Array, NotebookValue
 from .description import MOST_PANELS, FigureDescription, LegendDescription, floats, short_texts
 from .plotly_axes import PlotlyAxis, as_array
 from .sketch import DrawnCells, DrawnSeries, FigureSketch, PanelSketch
@@ -18,7 +16,7 @@ BAR_WIDTH = 0.8
 """The share of its room that a bar takes by default."""
 
 
-def describe_plotly(figure: dict[str, Any]) -> FigureDescription:
+def describe_plotly(figure: PlotlyPart) -> FigureDescription:
     """Describe a Plotly figure in the form in which `describe_figure` describes a Matplotlib one."""
     layout = figure.get("layout") or {}
     traces = [each for each in figure.get("data", ()) if each.get("visible", True) is True and each.get("opacity") != 0]
@@ -41,7 +39,7 @@ def describe_plotly(figure: dict[str, Any]) -> FigureDescription:
     return {"missing_labels": missing_plotly_labels(figure), "panels": figure_sketch.panels, "legend": legend}
 
 
-def _labels_of(trace: dict[str, Any], entries: list[dict[str, Any]]) -> list[str]:
+def _labels_of(trace: PlotlyPart, entries: list[PlotlyPart]) -> list[str]:
     """The texts that a legend shows for a trace. One entry stands for all the traces of its group."""
     group = trace.get("legendgroup")
     own = [each for each in entries if each is trace]
@@ -52,13 +50,13 @@ def _labels_of(trace: dict[str, Any], entries: list[dict[str, Any]]) -> list[str
 class _TraceReader:
     """Collects the traces on one pair of axes as series."""
 
-    def __init__(self, x: PlotlyAxis, y: PlotlyAxis, layout: dict[str, Any]) -> None:
+    def __init__(self, x: PlotlyAxis, y: PlotlyAxis, layout: PlotlyPart) -> None:
         self.x, self.y, self._layout = x, y, layout
         self.upright, self.turned = PanelSketch(), PanelSketch(turned=True)
         self._stacked: dict[tuple[str, float], float] = {}
         """How high each group of areas has been piled at each x."""
 
-    def read(self, trace: dict[str, Any], labels: list[str]) -> None:
+    def read(self, trace: PlotlyPart, labels: list[str]) -> None:
         readers = {"scatter": self._scatter, "scattergl": self._scatter, "bar": self._bars}
         readers |= {"histogram": self._histogram, "box": self._boxes, "heatmap": self._heat_map}
         try:
@@ -79,7 +77,7 @@ class _TraceReader:
             if arrow.get("showarrow", True) and "x" in arrow:
                 self.upright.marks.extend(self.x.place([10 ** arrow["x"] if self.x.is_log else arrow["x"]]))
 
-    def _scatter(self, trace: dict[str, Any], labels: list[str]) -> None:
+    def _scatter(self, trace: PlotlyPart, labels: list[str]) -> None:
         x, y = _columns(trace)
         x, y = self.x.place(x, y), self.y.place(y)
         if group := trace.get("stackgroup"):
@@ -105,12 +103,14 @@ class _TraceReader:
         """The sketch for upright or for turned bars, the axis that they stand along, and the one that they rise up."""
         return (self.turned, self.y, self.x) if turned else (self.upright, self.x, self.y)
 
-    def _bars(self, trace: dict[str, Any], labels: list[str]) -> None:
+    def _bars(self, trace: PlotlyPart, labels: list[str]) -> None:
         turned = trace.get("orientation", "v" if "y" in trace else "h") == "h"
         places, heights = _columns(trace)[:: -1 if turned else 1]
         self._add_bars(turned, places, floats(heights), labels, trace.get("width"))
 
-    def _add_bars(self, turned: bool, places: Array, heights: Array, labels: list[str], width: Any = None) -> None:
+    def _add_bars(
+        self, turned: bool, places: Array, heights: Array, labels: list[str], width: NotebookValue = None
+    ) -> None:
         sketch, along, up = self._sides(turned)
         at = along.place(places, heights)
         known = np.isfinite(at + heights)
@@ -123,7 +123,7 @@ class _TraceReader:
         up.reach(totals, [0])
         sketch.add(DrawnSeries("bars", x, totals, width, labels))
 
-    def _histogram(self, trace: dict[str, Any], labels: list[str]) -> None:
+    def _histogram(self, trace: PlotlyPart, labels: list[str]) -> None:
         turned = trace.get("orientation", "v" if "x" in trace else "h") == "h"
         letter, other = "yx" if turned else "xy"
         along, sample = self._sides(turned)[1], as_array(trace[letter])
@@ -145,7 +145,7 @@ class _TraceReader:
         up.reach(heights, [0])
         sketch.add_bins(edges, np.where(counts > 0, heights, np.nan) if along.has_categories else heights, labels)
 
-    def _boxes(self, trace: dict[str, Any], labels: list[str]) -> None:
+    def _boxes(self, trace: PlotlyPart, labels: list[str]) -> None:
         turned = trace.get("orientation", "v" if "y" in trace else "h") == "h"
         letter, other = "yx" if turned else "xy"
         sketch, along, up = self._sides(turned)
@@ -158,7 +158,7 @@ class _TraceReader:
         along.reach(x - 0.5, x + 0.5)
         sketch.add(DrawnSeries("boxes", x, five[:, 2], labels=labels, spread=five[:, [0, 1, 3, 4]]))
 
-    def _heat_map(self, trace: dict[str, Any], labels: list[str]) -> None:
+    def _heat_map(self, trace: PlotlyPart, labels: list[str]) -> None:
         values = floats(as_array(trace["z"]))
         values = values.T if trace.get("transpose") else values
         rows, columns = values.shape
@@ -166,13 +166,13 @@ class _TraceReader:
         self.upright.add_heat_map(DrawnCells(x, y, values))
 
 
-def _columns(trace: dict[str, Any]) -> tuple[Array, Array]:
+def _columns(trace: PlotlyPart) -> tuple[Array, Array]:
     """A trace's x and y, cut to the same length."""
     length = min((len(as_array(trace[letter])) for letter in "xy" if letter in trace), default=0)
     return _column(trace, "x", length)[:length], _column(trace, "y", length)[:length]
 
 
-def _column(trace: dict[str, Any], letter: str, length: int) -> Array:
+def _column(trace: PlotlyPart, letter: str, length: int) -> Array:
     """A trace's x or y. One that is not given counts up from its start."""
     if letter in trace:
         return as_array(trace[letter])
@@ -180,7 +180,7 @@ def _column(trace: dict[str, Any], letter: str, length: int) -> Array:
     return counted
 
 
-def _bin_edges(sample: Array, categories: bool, bins: dict[str, Any], most: int | None) -> Array:
+def _bin_edges(sample: Array, categories: bool, bins: PlotlyPart, most: int | None) -> Array:
     """The bins that a histogram asks for, or else about as many as Plotly would choose in the browser."""
     low, high = sample.min(), sample.max()
     size = bins.get("size") or ((high - low) / most if most else 2 * sample.std() / len(sample) ** 0.4) or 1.0

@@ -2,11 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ..reading import Array, Compound, Unreadable, as_array
+from ..reading import Array, Compound, Data, Unreadable, as_array
 from .categories import Categories
 from .charts import Bars, Boxes, HeatMap
 from .clouds import Cloud
@@ -24,16 +23,16 @@ MOST_JUMPS = 4
 OTHER_WAYS = "Give a cloud of points to scatters=, and a series of measurements or counts to discrete="
 
 
-def target_of(kind: str, data: Any, demands: Demands) -> Target:
+def target_of(kind: str, data: Data, demands: Demands) -> Target:
     """The thing to look for, where `kind` is the option that asks for it. Raises Unreadable if the data do not fit."""
-    match kind:
-        case "scatters":
+    match kind, data:
+        case "scatters", dict():
             return Cloud(np.array(data["x"]), np.array(data["y"]), demands)
-        case "bars":
+        case "bars", dict():
             return Bars(_categories(data), np.array(data["values"]), demands)
-        case "boxes":
+        case "boxes", dict():
             return Boxes(_categories(data), np.array(data["values"]), demands)
-        case "heatmaps":
+        case "heatmaps", dict():
             rows, columns = (_categories(data[edge]) if edge in data else None for edge in ("rows", "columns"))
             return HeatMap(np.array(data["values"], dtype=float), rows, columns, demands)
     try:

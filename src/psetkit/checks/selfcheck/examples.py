@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Collection
-from typing import Any
 
 from ..call_rules import obeying
-from ..reading import Data, Form, Unreadable, has, is_quantity, plain
+from ..reading import Data, Form, NotebookValue, Unreadable, has, is_quantity, plain
 from ..scenarios import printed_by, printed_lines, raised_by, scope_for, value_from
 from ..value_forms import describe_value
 
@@ -20,7 +19,7 @@ def try_example(name: str, form: Form, namespace: dict[str, object]) -> tuple[ob
     else:
         source, call = f"{name}({form['example']})", f"when called with ({form['example']})"
     scope = scope_for(source, namespace) | {name: namespace[name]}
-    result: Any
+    result: NotebookValue
     try:
         with obeying(form.get("rules", {}), [name], scope):
             if "raises" in form:
@@ -113,7 +112,7 @@ def _cells_named(row: Data, names: list[str]) -> Data:
     return [cells.get(_label(name)) for name in names]
 
 
-def _is_as_stated(found: Any, stated: Any, form: Form) -> bool:
+def _is_as_stated(found: Data, stated: Data, form: Form) -> bool:
     """Whether two pieces of plain data agree, each number within one unit in its last required digit."""
     if has(found, "labels") and has(stated, "labels"):
         ours, theirs = (
@@ -125,8 +124,14 @@ def _is_as_stated(found: Any, stated: Any, form: Form) -> bool:
     if isinstance(found, list) and isinstance(stated, list):
         pairs = zip(found, stated, strict=False)
         return len(found) == len(stated) and all(_is_as_stated(*pair, form) for pair in pairs)
-    found, stated = (complex(*each["complex"]) if has(each, "complex") else each for each in (found, stated))
-    if not (all(isinstance(each, int | float | complex) for each in (found, stated)) and math.isfinite(abs(stated))):
+    singles = [complex(*each["complex"]) if has(each, "complex") else each for each in (found, stated)]
+    return _is_same_single(singles[0], singles[1], form)
+
+
+def _is_same_single(found: object, stated: object, form: Form) -> bool:
+    """Whether two numbers are near enough, or anything else reads alike."""
+    number = (int, float, complex)
+    if not (isinstance(found, number) and isinstance(stated, number) and math.isfinite(abs(stated))):
         return _label(found, form) == _label(stated, form)
     unit = 10.0 ** (math.floor(math.log10(abs(stated))) - form["digits"] + 1) if stated else _ZERO_SLACK
     allowed = min(unit, 0.5) if isinstance(stated, int) else unit * (1 + 1e-9)
@@ -161,7 +166,7 @@ def _members(data: Data, model: Data = None) -> list[Data]:
     return [{"labels": labels, "values": list(row)} for row in zip(*columns, strict=True)]
 
 
-def _label(data: Data, options: Collection[str] = ()) -> str:
+def _label(data: object, options: Collection[str] = ()) -> str:
     """A label or a single value as text, in which None is NaN and, unless it is `typed`, a date is its midnight."""
     if isinstance(data, dict) and "typed" not in options:
         data = str(data.get("date", data.get("period", data))).removesuffix("T00:00:00")
