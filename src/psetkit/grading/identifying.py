@@ -92,7 +92,12 @@ def stamp_of(notebook: SavedNotebook) -> str:
     return notebook.version or next(stamps, "")
 
 
-def with_other_numbers(notebook: SavedNotebook, release: Master, varied: set[str]) -> set[str]:
+def has_numbers_of_none(notebook: SavedNotebook, releases: Sequence[tuple[Master, set[str]]]) -> bool:
+    """Whether a cell has other numbers than it has in any of these releases, each given with its cells that vary."""
+    return bool(set.intersection(*(_with_other_numbers(notebook, *each) for each in releases)))
+
+
+def _with_other_numbers(notebook: SavedNotebook, release: Master, varied: set[str]) -> set[str]:
     """The ids of the `varied` cells of a release's text or supplied code that are there, but with other numbers."""
     if not varied:
         return set()

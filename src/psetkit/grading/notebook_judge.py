@@ -10,7 +10,7 @@ from psetkit.grading.carrying import Accepted
 from psetkit.grading.earlier_release import EarlierRelease, Solved, likely_versions
 from psetkit.grading.execution import Execution, execute
 from psetkit.grading.forms import Forms, LoadedForm
-from psetkit.grading.identifying import NotebookCopy, stamp_of, with_other_numbers
+from psetkit.grading.identifying import NotebookCopy, has_numbers_of_none, stamp_of
 from psetkit.grading.origins import Origin
 from psetkit.grading.reconcile import Reconciled, reconcile
 from psetkit.grading.reference import Reference
@@ -50,8 +50,8 @@ class NotebookJudge:
         stamp = stamp_of(copy.notebook)
         known = self.forms.versions | {each.master.version for each in tried}
         is_unknown = bool(stamp) and stamp not in known
-        likeliest = [judged[0].master for judged in (tried, *others)]
-        has_strange_numbers = not stamp and _has_numbers_of_none(copy.notebook, likeliest, set(master.templates))
+        likeliest = [(judged[0].master, set(master.templates)) for judged in (tried, *others)]
+        has_strange_numbers = not stamp and has_numbers_of_none(copy.notebook, likeliest)
         if self.forms.assignment.numbers and (is_unknown or has_strange_numbers):
             # Code that works from the supplied names is right for any numbers, so full marks prove nothing here.
             source = f"release {stamp[:16]}, of which there is no record" if stamp else "numbers that no release has"
@@ -192,11 +192,6 @@ class NotebookJudge:
         replaced = self.own_files.keys() & self.editable
         supplied = {path: name for path, name in supplied.items() if path not in replaced}
         return execute(self.forms.runner, reconciled.cells, supplied, self.own_files, render=True, of_a_student=True)
-
-
-def _has_numbers_of_none(notebook: SavedNotebook, releases: Sequence[Master], varied: set[str]) -> bool:
-    """Whether one of the `varied` cells is in the notebook with other numbers than any of these releases has."""
-    return bool(set.intersection(*(with_other_numbers(notebook, release, varied) for release in releases)))
 
 
 def _best(master: Master, tried: Sequence[Judged]) -> Judged:

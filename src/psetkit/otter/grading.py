@@ -21,7 +21,7 @@ from psetkit.grading.derivation import MasterDerivation
 from psetkit.grading.execution import Execution, describe_limit, execute
 from psetkit.grading.failures import OWN_MACHINE, suspect_failures
 from psetkit.grading.helper_notebooks import helper_notebooks
-from psetkit.grading.identifying import find_notebooks, stamp_of, with_other_numbers
+from psetkit.grading.identifying import find_notebooks, has_numbers_of_none, stamp_of
 from psetkit.grading.judge import against_key, judge, title_for_students
 from psetkit.grading.key import Comparer, Key
 from psetkit.grading.missing_libraries import UPLOAD
@@ -73,8 +73,7 @@ def _has_known_numbers(notebook: SavedNotebook, plans: list[Plan]) -> bool:
     """For a notebook whose stamp is gone, or on no record. With an unknown stamp, it must show every number."""
     if stamp_of(notebook):
         return _shows_every_number(notebook, plans[0])
-    unlike = [with_other_numbers(notebook, master_of(plan), set(plan["varied"])) for plan in plans]
-    return not set.intersection(*unlike)
+    return not has_numbers_of_none(notebook, [(master_of(plan), set(plan["varied"])) for plan in plans])
 
 
 def _shows_every_number(notebook: SavedNotebook, plan: Plan) -> bool:
