@@ -9,6 +9,7 @@ from psetkit.records.attempts import BY_HAND, Attempt, latest
 from psetkit.records.circumstances import Circumstances
 from psetkit.records.ledger import Student
 from psetkit.records.policy.hand_ins import HandIn
+from psetkit.records.policy.lateness import time_past
 from psetkit.records.policy.ranking import Ranking
 from psetkit.records.teams import DEFAULT_GROUP
 
@@ -108,9 +109,10 @@ def _flaw_in_time(
             return f"has no time, although the earlier attempt {timed[-1].id} has one", _after(due)
         return None
     when = circumstances.settings.local(hand_in.time)
+    is_late = time_past(due, hand_in.time) > timedelta()
     if is_punctual:
-        return (f"is not marked late, but its time is {when}", [due]) if hand_in.time > due else None
-    if attempt.marked_late and hand_in.time <= due:
+        return (f"is not marked late, but its time is {when}", [due]) if is_late else None
+    if attempt.marked_late and not is_late:
         return f"is marked late, but its time is {when}", _after(due)
     for each in earlier:
         if each.listed_at == hand_in.time and not (each.serial and each.serial == attempt.serial):
