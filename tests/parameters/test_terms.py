@@ -15,6 +15,7 @@ from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.releases import all_releases
 from psetkit.records.decisions import Repair
 from psetkit.records.gradebook import Gradebook
+from psetkit.records.grades import Review
 from psetkit.web.marking.access import Tokens
 from psetkit.web.marking.server import create_app
 from psetkit.web.marking.session import MarkingSession
@@ -145,6 +146,28 @@ def test_each_student_keeps_their_numbers_through_new_ones_a_correction_and_a_ne
     course.submit("last_term_without_a_stamp", without_a_stamp(last_terms))
     for grade in course.grade().values():
         assert scores(grade)["t"] == 2 and [each.kind for each in grade.doubts] == [DoubtKind.RELEASE]
+
+
+def test_a_mark_stays_with_its_numbers_and_does_not_pass_to_the_same_words_with_new_ones(tmp_path):
+    def hand_in(student):
+        course.submit(student, typed_solution(course))
+
+    def reviews():
+        return {name: (grade.scores[-1].manual, grade.scores[-1].review) for name, grade in course.grade().items()}
+
+    course = course_with(tmp_path / "course", master(), numbers=1)
+    course.run("release")
+    for student in ("stays", "again"):
+        hand_in(student)
+    for student in course.grade():
+        give_mark(course.course, "ps", student, "why", [0])
+    course_with(course.root, master(story="{{deaths}} die among {{population}}. Sadly."), numbers=1)
+    course.run("release")
+    hand_in("stays")
+    course_with(course.root, master(), numbers=2)
+    course.run("release")
+    hand_in("again")
+    assert reviews() == {"stays": (1, None), "again": (1, Review.ANSWER)}
 
 
 def test_verify_names_what_is_typed_and_what_is_wrong_for_the_ranges(tmp_path):

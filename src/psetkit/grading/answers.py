@@ -32,6 +32,8 @@ class Judged:
     other_numbers: str = ""
     form: int = 0
     """This and `other_numbers` are as in `Answer`."""
+    draw_label: str = ""
+    """The release's. Empty if it has the master's own numbers."""
 
     def earned(self, question: MasterCell) -> float:
         return round(sum(verdict.earned for verdict in self.verdicts.get(question.name, ())), 6)
@@ -56,7 +58,7 @@ def answers_of(master: Master, judged: Judged, attached: dict[str, bytes]) -> di
     for question in master.questions:
         answer = answer_of(question, cells, verdicts.get(question.name, []), attached)
         answers[master.path_of(question)] = replace(
-            _tied_to_form(answer, judged.form),
+            _tied_to_numbers(answer, judged),
             other_numbers=judged.other_numbers,
             form=judged.form,
             key_values=key_values.get(question.name, ()),
@@ -65,14 +67,16 @@ def answers_of(master: Master, judged: Judged, attached: dict[str, bytes]) -> di
     return answers
 
 
-def _tied_to_form(answer: Answer, form: int) -> Answer:
-    """The answer with its form in its digest.
+def _tied_to_numbers(answer: Answer, judged: Judged) -> Answer:
+    """The answer with its form and its draw in its digest.
 
-    A mark is found by the digest, and the same words in an attempt on another form may deserve another.
+    A mark is found by the digest, and the same words in an attempt with other numbers may deserve another.
     """
-    if form <= 1:
+    if judged.form <= 1 and not judged.draw_label:
         return answer
-    digest = hashlib.sha256(f"{answer.digest} on form {form}".encode()).hexdigest()
+    # A further form's label has its number.
+    numbers = f"in draw {judged.draw_label}" if judged.draw_label else f"on form {judged.form}"
+    digest = hashlib.sha256(f"{answer.digest} {numbers}".encode()).hexdigest()
     return replace(answer, digest=digest, digest_on_first_form=answer.digest)
 
 

@@ -46,10 +46,11 @@ class Forms:
         self._further: dict[int, list[tuple[str, str]]] = defaultdict(list)
         """The notebook and version of each release, by its form."""
         self._of_first: list[Release] = []
-        self.versions = {master.version for master in assignment.masters}
-        """Every stamp of which there is a record."""
+        label = assignment.numbers.draw.label if assignment.numbers else ""
+        self.labels = {master.version: label for master in assignment.masters}
+        """Every stamp of which there is a record, with the label of its draw."""
         for release in each_release(course, assignment.name):
-            self.versions.add(release.version)
+            self.labels[release.version] = release.label
             self._file_hashes.update(map(_hash, release.files.values()))
             if release.form == 1:
                 self._of_first.append(release)

@@ -48,7 +48,7 @@ class NotebookJudge:
         others = [self._as_releases(master, self._form(form), copy) for form in origin.rivals]
         best, rivals = _best(master, tried), [_best(master, each) for each in others]
         stamp = stamp_of(copy.notebook)
-        known = self.forms.versions | {each.master.version for each in tried}
+        known = self.forms.labels.keys() | {each.master.version for each in tried}
         is_unknown = bool(stamp) and stamp not in known
         likeliest = [(judged[0].master, set(master.templates)) for judged in (tried, *others)]
         has_strange_numbers = not stamp and has_numbers_of_none(copy.notebook, likeliest)
@@ -105,7 +105,8 @@ class NotebookJudge:
             else:
                 judged = self._as_earlier(master, earlier[release], copy)
             numbers = form.other_numbers(master, earlier.get(release))
-            tried.append(replace(judged, other_numbers=numbers, form=form.number if self.forms.are_several else 0))
+            number, label = form.number if self.forms.are_several else 0, self.forms.labels.get(release.version, "")
+            tried.append(replace(judged, other_numbers=numbers, form=number, draw_label=label))
         return tried
 
     def _as_current(self, master: Master, form: LoadedForm, copy: NotebookCopy) -> Judged:

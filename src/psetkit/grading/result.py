@@ -74,7 +74,7 @@ class Answer:
     cells: tuple[str, ...] = ()
     """The ids of the cells, in the graded notebook, that hold it."""
     digest: str = ""
-    """A digest of what the student wrote, and of any form but the first. Empty if stock nbgrader graded it."""
+    """A digest of what the student wrote, and of any drawn numbers. Empty if stock nbgrader graded it."""
     is_blank: bool = False
     written: tuple[Passage, ...] = field(default=(), compare=False, repr=False)
     """Of an answer that a person marks, the student's own lines, by which it is compared with others."""
@@ -89,11 +89,11 @@ class Answer:
     is_general: bool = False
     """It is a written answer without a digit, to a question whose prompt, model answer and rubric have no parameter."""
     digest_on_first_form: str = ""
-    """What `digest` would be there, if this is a further form."""
+    """What `digest` would be there, with the master's own numbers. Empty if it is that already."""
 
     @property
     def text_digest(self) -> str:
-        """A digest of what the student wrote, which is the same on every form."""
+        """A digest of what the student wrote, which is the same for any form and numbers."""
         return self.digest_on_first_form or self.digest
 
     @property

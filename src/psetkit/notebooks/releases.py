@@ -53,6 +53,8 @@ class Release:
     """The value of each parameter that it was filled in with, as a Python literal."""
     form: int = 1
     """An assignment without forms has only the first."""
+    label: str = ""
+    """That of the draw with which it first went out. Marks are tied to it, so it never changes."""
 
     @property
     def version(self) -> str:
@@ -69,8 +71,8 @@ def release_of(master: Master, assignment: Assignment) -> Release:
     """The release that a master gives now."""
     sources = {cell.id: cell.source for cell in master.cells if cell.source != cell.released}
     files = {path: content for path, content in assignment.files.items() if is_versioned(path)}
-    numbers = assignment.numbers.draw.values if assignment.numbers else {}
-    return Release(master.name, master.release, sources, files, numbers=numbers, form=assignment.form)
+    draw = assignment.numbers.draw if assignment.numbers else Draw()
+    return Release(master.name, master.release, sources, files, numbers=draw.values, form=draw.form, label=draw.label)
 
 
 def all_releases(course: Course, assignment: str) -> list[Release]:
@@ -157,6 +159,8 @@ def write_snapshots(course: Course, assignment: str, releases: Iterable[Release]
                 stored[content] = hashlib.sha256(content).hexdigest()
                 write_atomically(folder / "files" / stored[content], content)
         path = snapshot_path(course, assignment, release)
+        if path.exists():  # A notebook may be the same in two draws.
+            release = replace(release, label=read_snapshot(path).label)
         if release.new_problems:
             write_atomically(path.with_suffix(NEW_PROBLEMS), "\n".join(sorted(release.new_problems)).encode())
         else:
@@ -191,6 +195,8 @@ def _as_json(release: Release, hashes: dict[str, str]) -> str:
     del record["new_problems"]
     if not release.numbers:
         del record["numbers"]
+    if not release.label:
+        del record["label"]
     if release.form == 1:
         del record["form"]
     return json.dumps(record, indent=1, sort_keys=True)
