@@ -9,14 +9,17 @@ from contextlib import closing
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from building import answer, judged, mentions, plain_test, text, write, written
+from building import Scratch, answer, judged, mentions, plain_test, text, write, written
 from reports.conftest import Class
 
 from psetkit import web, workflows
 from psetkit.course.folder import Course
+from psetkit.grading.drafts import DraftGrader, Status
 from psetkit.grading.lending import Lender
 from psetkit.grading.reworking import Reworker
+from psetkit.notebooks.loading import load_assignment
 from psetkit.sandbox.client import Sandbox
+from psetkit.sandbox.start import course_runner
 
 CELLS = [
     text("## Mean"),
@@ -230,3 +233,30 @@ def test_a_moodle_groups_page_goes_under_its_number_unless_a_stranger_has_that_t
         course.mark(student, "why", [0])
     assert "another way: far" in course.do("feedback", "ps")
     assert list(course.packed("ps-feedback-moodle.zip")) == ["Team B_7_assignsubmission_file/feedback.html"]
+
+
+def test_a_choice_gets_no_verdict_however_it_is_tested(tmp_path):
+    hidden = "### BEGIN HIDDEN TESTS\n{}\n### END HIDDEN TESTS".format
+    questions = {
+        "letter": ("Pick one.", "letter = 'b'", hidden("assert letter.lower() == 'b'")),
+        "word": ("Does it lean left or right?", "word = 'left'", hidden("assert len(word) == 4")),
+        "number": ("Which?\n\n1. Up\n2. Down", "number = 2", hidden("assert number == 2")),
+        "truth": ("Is it large?", "truth = 3 > 2", hidden("assert truth")),
+        "valued": ("`wide` or `thin`?", "valued = 'thin'", hidden("from psetkit import check\ncheck.value('valued')")),
+        "count": ("How many?", "count = 2", hidden("assert count == 2")),
+        "city": ("Name the capital.", "city = 'Lima'", hidden("assert city == 'Lima'")),
+        "visible": ("Pick one.", "visible = 'b'", "assert visible in 'abc'"),
+    }
+    cells = [
+        cell
+        for name, (prompt, solution, test) in questions.items()
+        for cell in (text(prompt), answer(f"{name}_code", solution), plain_test(name, 1, test))
+    ]
+    course = Scratch(tmp_path, cells)
+    course.command("nbgrader", "generate_assignment", "ps")
+    work = course.filled(**{f"{name}_code": solution for name, (_, solution, _) in questions.items()})
+    with course_runner(course.course, ["ps"]) as runner:
+        grader = DraftGrader(course.course, load_assignment(course.course, "ps"), runner)
+        findings = grader.findings({"ps.ipynb": json.dumps(work).encode()})
+    told = {name: findings[f"ps/{name}"][0].status for name in questions}
+    assert told == dict.fromkeys(questions, Status.CHOICE) | dict.fromkeys(["count", "city", "visible"], Status.RIGHT)

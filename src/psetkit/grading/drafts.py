@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from psetkit.checks.base import Check, Evidence
+from psetkit.checks.base import Check, Evidence, names_in
 from psetkit.checks.comparison.evidence import singles_in
 from psetkit.checks.text import MultipleChoice, Words
 from psetkit.checks.values import Value
 from psetkit.checks.verdicts import Outcome, Verdict
 from psetkit.course.submissions import Refused, is_notebook
 from psetkit.grading.cells import Cell
+from psetkit.grading.choices import asserts_truth, picked_names
 from psetkit.grading.execution import Execution
 from psetkit.grading.grader import Grader
 from psetkit.grading.helper_notebooks import helper_notebooks
@@ -22,6 +23,7 @@ from psetkit.grading.identifying import find_notebooks
 from psetkit.grading.judge import against_key, is_unanswered, slips_made, unless_corrected
 from psetkit.grading.key import Key
 from psetkit.grading.mistakes import Mistakes
+from psetkit.grading.ordering import names_tested_by
 from psetkit.grading.plain_tests import LABEL
 from psetkit.grading.reference import Reference
 from psetkit.grading.result import DoubtKind, Result
@@ -131,7 +133,9 @@ def _draft_verdicts(execution: Execution, reference: Reference) -> dict[str, lis
     """A verdict for each answer of each test cell, by the cell's name."""
     key, parts = reference.comparer.key, against_key(execution, reference.comparer)
     checks = {check.id: check for test in execution.tests.values() if test.master for check in test.master.checks}
-    choices = {name for name, check in checks.items() if _is_choice(check, key)}
+    picked = picked_names(reference.master)
+    choices = {name for name, check in checks.items() if _is_choice(check, key, picked)}
+    choices |= {test.id for test in execution.tests.values() if _tests_a_choice_plainly(test, picked)}
     # Every choice counts as wrong from here on, so that nothing that is said of another answer depends on it.
     parts |= {name: [Verdict("", 0.0, Outcome.FAILED, given="a choice")] for name in choices}
     # Some checks allow for an earlier mistake themselves, which would tell what the key makes of it.
@@ -206,9 +210,17 @@ def _hints(execution: Execution, reference: Reference, failed: dict[str, Check],
     return hints
 
 
-def _is_choice(check: Check, key: Key) -> bool:
-    """Whether an answer is one of a few options: multiple choice, or true or false."""
-    return isinstance(check, MultipleChoice) or _is_made_of(bool, check, key)
+def _is_choice(check: Check, key: Key, picked: set[str]) -> bool:
+    """Whether an answer is one of a few options: multiple choice, true or false, or among the `picked` names."""
+    is_picked = isinstance(check, Value) and not picked.isdisjoint(names_in(check.expression))
+    return isinstance(check, MultipleChoice) or is_picked or _is_made_of(bool, check, key)
+
+
+def _tests_a_choice_plainly(test: Cell, picked: set[str]) -> bool:
+    """Whether a plain test looks at a choice, in a part that the student cannot run for themselves."""
+    if not test.master or test.master.checks or test.master.source == test.master.released:
+        return False
+    return asserts_truth(test.master) or not picked.isdisjoint(names_tested_by(test))
 
 
 def _is_made_of(kind: type, check: Check, key: Key) -> bool:
