@@ -6,7 +6,7 @@ import shutil
 import time
 
 import pytest
-from building import Scratch, answer, code, formgrade, named, plain_test, write, written
+from building import Scratch, answer, code, formgrade, named, plain_test, scores, write, written
 
 from psetkit import Course, workflows
 from psetkit.records.grades import Review, State
@@ -60,6 +60,16 @@ def test_grades_whose_copies_were_not_kept_stay_final_when_another_assignment_is
     course = copied(graded, tmp_path)
     (course.root / "autograded/s/ps").rename(course.root / "autograded/s/another")
     assert course.grades()["s"].state is State.FINAL
+
+
+def test_a_later_hand_in_is_stale_although_no_copy_was_kept(graded, tmp_path):
+    course = copied(graded, tmp_path)
+    shutil.rmtree(course.root / "autograded")
+    course.submit("s", course.filled(a="x = 1"))
+    course.submit("s", "2027-02-19 22:35:00 UTC", "timestamp.txt")
+    course.do("extend", "ps", "s", "--waive")  # This copies times to nbgrader's tables.
+    assert course.grades()["s"].state is State.STALE
+    assert scores(course.grade()["s"])["t"] == 2
 
 
 def test_new_work_stays_stale_if_grading_stops_before_its_scores_are_stored(graded, tmp_path, monkeypatch):

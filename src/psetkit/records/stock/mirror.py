@@ -59,8 +59,11 @@ def write_lateness(
         if submission := circumstances.submissions.get(grade.student.id):
             lateness = grade.lateness
             extension = (lateness.moved_due - due) or None if due and lateness.moved_due else submission.extension
-            if (lateness.submitted_at, extension) != (submission.timestamp, submission.extension):
-                times.append({"row": submission.id, "timestamp": lateness.submitted_at, "extension": extension})
+            # The stored time may be the only sign left that nbgrader's scores are for earlier work.
+            folder = circumstances.folders.get(grade.student.id)
+            time = submission.timestamp if folder and folder.is_new_to_stock else lateness.submitted_at
+            if (time, extension) != (submission.timestamp, submission.extension):
+                times.append({"row": submission.id, "timestamp": time, "extension": extension})
             if extension != submission.extension:
                 granted = circumstances.stock_extensions.get(grade.student.id)
                 extensions.append({"submission_id": submission.id, "written": extension, "granted": granted})

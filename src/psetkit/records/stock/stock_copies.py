@@ -4,6 +4,7 @@ It records no digest, but its copy in autograded/ keeps what the student wrote.
 """
 
 from collections.abc import Collection, Container
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,10 +12,10 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from psetkit.course.folder import Course
-from psetkit.course.submissions import TIMESTAMP_FILE
+from psetkit.course.submissions import TIMESTAMP_FILE, Refused, submitted_at
 from psetkit.notebooks.reading import SavedCell, cells_in
 from psetkit.records import schema
-from psetkit.records.ledger import read_ledger
+from psetkit.records.ledger import read_ledger, read_submissions
 from psetkit.records.marks import loose_marks, tie_mark
 from psetkit.records.results import write_results
 from psetkit.records.stock.mirror_rows import answer_cells
@@ -33,7 +34,8 @@ def outdated_among(connection: Connection, course: Course, assignment: str, stud
     copies = {student: course.folder("autograded", assignment, student) for student in graded}
     if not any(map(_has_notebooks, copies.values())):
         # The copies were not kept, unless nbgrader has failed on someone's work and so emptied their folder.
-        return {each for each in asked if copies[each].parent.is_dir() and not any(copies[each].parent.iterdir())}
+        failed = {each for each in asked if copies[each].parent.is_dir() and not any(copies[each].parent.iterdir())}
+        return failed | _handed_in_again(connection, course, assignment, asked)
     answers = answer_cells(connection, assignment)
     return {student for student in asked if _is_outdated(course, assignment, student, answers)}
 
@@ -45,6 +47,17 @@ def tie_to_earlier_work(connection: Connection, assignment: str, students: Colle
     write_results(connection, assignment, ledger.questions, earlier)
     for question, stored in loose_marks(connection, ledger.questions, students):
         tie_mark(connection, question, stored, EARLIER_WORK)
+
+
+def _handed_in_again(connection: Connection, course: Course, assignment: str, students: Collection[str]) -> set[str]:
+    """Those whose work has a later time than the one that nbgrader stored when it graded them."""
+    stored, found = read_submissions(connection, assignment), set()
+    for student in stored.keys() & students:
+        with suppress(Refused):
+            now, then = submitted_at(course.folder("submitted", assignment, student)), stored[student].timestamp
+            if now and then and now.replace(microsecond=0) > then:
+                found.add(student)
+    return found
 
 
 def _is_outdated(course: Course, assignment: str, student: str, answers: Container[str]) -> bool:
