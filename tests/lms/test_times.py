@@ -1,6 +1,11 @@
 """A time that is unknown, or that something else contradicts, never goes out as a number."""
 
+import getpass
+
 import pytest
+from building import write
+
+from psetkit.course.submissions import MOST_FILES
 
 EARLY, LATE, LATER = "2027-02-19 10:00", "2027-02-20 10:00", "2027-02-22 10:00"
 FIRST, SECOND = "{name}_{id}_1_", "{name}_{id}_2_"
@@ -59,3 +64,26 @@ def test_each_way_that_a_time_can_be_wrong(collected):
     assert desk.scores() == {student: score for student, (*_, score) in CASES.items()}
     desk.configure(policy={})
     assert set(desk.scores().values()) == {9}
+
+
+def test_one_folder_that_is_too_large_does_not_stop_timed_work_from_being_graded(desk):
+    for name in ("a", "large"):
+        desk.submit(name, desk.work(name))
+        desk.submit(name, "2027-02-19 10:00:00 UTC", "timestamp.txt")
+    for number in range(MOST_FILES):
+        desk.submit("large", "", f"{number}.txt")
+    grades = desk.grade(succeeds=False)
+    assert {name: grade.score for name, grade in grades.items()} == {"a": 9, "large": None}
+
+
+def test_work_that_nbgrader_collects_too_late_does_not_replace_what_was_graded(desk, tmp_path):
+    exchange = f"c.Exchange.root = {str(tmp_path / 'exchange')!r}\nc.CourseDirectory.course_id = 'c'\n"
+    write(desk.root / "nbgrader_config.py", f"{(desk.root / 'nbgrader_config.py').read_text()}\n{exchange}")
+    student = getpass.getuser()  # nbgrader checks who owns the files.
+    for when, points in (("2027-02-19 10:00:00.500000 UTC", 6), ("2027-03-19 10:00:00.500000 UTC", 9)):
+        folder = tmp_path / "exchange/c/inbound" / f"{student}+ps+{when}+x"
+        write(folder / "ps.ipynb", desk.work(points=points))
+        write(folder / "timestamp.txt", when)
+        desk.command("nbgrader", "collect", "ps", "--update")
+        assert desk.notebooks() == {student: desk.work(points=points)}
+        assert desk.grade()[student].score == 6

@@ -53,11 +53,11 @@ def grade(
         from psetkit.records.team_marks import share_marks
         from psetkit.workflows.class_grading.batch import grade_class
         from psetkit.workflows.deciding.amending import accept_falls
-        from psetkit.workflows.intake.collecting import bring_forward
+        from psetkit.workflows.intake.collecting import bring_forward, has_unkept_hand_ins
 
         with Gradebook(course) as gradebook:
             share_marks(gradebook, assignment)
-            if course.settings.compares_attempts(assignment):
+            if course.settings.compares_attempts(assignment) or has_unkept_hand_ins(gradebook, assignment):
                 bring_forward(gradebook, assignment, students)  # Which keeps what `nbgrader collect` may overwrite.
             graded, leftovers, withheld = grade_class(
                 gradebook, assignment, students or submitted, runner, on_progress, force=force

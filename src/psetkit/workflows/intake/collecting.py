@@ -7,7 +7,7 @@ A run that is stopped anywhere leaves work that the next run finishes.
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from psetkit.course.folder import Course
@@ -22,7 +22,7 @@ from psetkit.lms.times import has_times, listed_times
 from psetkit.records.attempt_files import AttemptFiles, layout_digest, with_timestamp
 from psetkit.records.attempts import BY_HAND, Attempt, Attempts, Choice, latest
 from psetkit.records.book import ClassGrades, class_grades
-from psetkit.records.circumstances import class_due_date
+from psetkit.records.circumstances import class_due_date, late_policy
 from psetkit.records.gradebook import Connection, Gradebook
 from psetkit.records.grades import Grade
 from psetkit.records.ledger import Student, read_students
@@ -108,6 +108,21 @@ def rehearse(
         collector.record(received, None, None)
         collector.correct({}, ())
         return collector.history, collector.outcome.received, read_students(connection)
+
+
+def has_unkept_hand_ins(gradebook: Gradebook, assignment: str) -> bool:
+    """Whether submitted/ has timed work that `collect` has not kept, where a late attempt may give way to another."""
+    course = gradebook.course
+    if not ((policy := late_policy(course, assignment)) and policy.has_penalty):
+        return False
+    with gradebook.reading() as connection:
+        attempts = Attempts(connection, assignment)
+    for student in course.students_who_submitted(assignment):
+        with suppress(Refused):
+            time, kept = submitted_at(course.folder("submitted", assignment, student)), attempts.chosen(student)
+            if time and not (kept and kept.time and abs(time - kept.time) < timedelta(seconds=1)):
+                return True
+    return False
 
 
 def bring_forward(gradebook: Gradebook, assignment: str, students: Collection[str] | None = None) -> list[str]:
