@@ -3,8 +3,9 @@
 import getpass
 
 import pytest
-from building import write
+from building import doubts, write
 
+from psetkit import workflows
 from psetkit.course.submissions import MOST_FILES
 
 EARLY, LATE, LATER = "2027-02-19 10:00", "2027-02-20 10:00", "2027-02-22 10:00"
@@ -64,6 +65,39 @@ def test_each_way_that_a_time_can_be_wrong(collected):
     assert desk.scores() == {student: score for student, (*_, score) in CASES.items()}
     desk.configure(policy={})
     assert set(desk.scores().values()) == {9}
+
+
+@pytest.mark.parametrize(("timed", "is_held"), [(3, True), (1, False), (0, False)])
+def test_work_with_no_time_waits_only_where_most_of_the_class_has_one(desk, timed, is_held):
+    names = ["a", "b", "c", "emailed"]
+    desk.roster("\n".join(["id", *names]))
+    times = desk.file("times.csv", "\n".join(["id,time", *(f"{name},{EARLY}" for name in names[:timed])]))
+    desk.collect({f"{name}/ps.ipynb": desk.work(name) for name in names}, *["--times", times] if timed else [])
+    held = {name: doubts(grade) for name, grade in desk.grade().items() if grade.score is None}
+    assert held == ({"emailed": [("which-time", [])]} if is_held else {})
+    assert (workflows.status(desk.course, "ps", "emailed").grades["emailed"].score is None) == is_held
+    desk.configure(policy={})
+    assert desk.grades()["emailed"].score == 9
+
+
+def test_a_folder_with_no_time_waits_beside_those_that_nbgrader_collected(desk):
+    for name in ("a", "b", "by_hand"):
+        desk.submit(name, desk.work(name))
+    for name in ("a", "b"):
+        desk.submit(name, "2027-02-19 10:00:00 UTC", "timestamp.txt")
+    assert {name: grade.score for name, grade in desk.grade().items()} == {"a": 9, "b": 9, "by_hand": None}
+    desk.do("settle", "ps", "which-time")
+    assert desk.grades()["by_hand"].score == 9
+
+
+def test_a_time_that_is_written_into_such_a_folder_ends_the_wait(desk):
+    for name in ("a", "b", "by_hand"):
+        desk.submit(name, desk.work(name))
+    for names in (["a", "b"], ["by_hand"]):
+        for name in names:
+            desk.submit(name, "2027-02-19 10:00:00 UTC", "timestamp.txt")
+        grades = desk.grade()
+    assert grades["by_hand"].score == 9
 
 
 def test_one_folder_that_is_too_large_does_not_stop_timed_work_from_being_graded(desk):

@@ -94,7 +94,7 @@ def test_a_regrade_changes_only_what_is_now_in_doubt(tmp_path):
         "stray": (None, "stray-text"),
         "twofiles": (None, "which-notebook"),
         "canvaslate": (None, "which-time"),
-        "unordered": (None, "which-attempt"),
+        "unordered": (None, "which-attempt", "which-time"),
     }
     restated = dict.fromkeys(["oldname", "oldnumbers", "oldquestion"], (None, "which-release"))
     assert regraded(course, "course") == flagged | restated

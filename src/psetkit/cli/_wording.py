@@ -87,7 +87,7 @@ def _assumed_time(grade: Grade, attempt: Attempt | None) -> str:
     if (is_ungraded and lateness.marked_late) or any(each.kind is DoubtKind.TIME for each in grade.doubts):
         return "No time is known, and the grade may wait for one"
     if not lateness.marked_late:
-        is_from_canvas = attempt and attempt.serial  # Canvas would have marked it.
+        is_from_canvas = attempt and attempt.would_be_marked_late
         return "No time is known, so counted as on time" if lateness.due and not is_from_canvas else ""
     if lateness.extended:
         return "Marked late with no time, and counted as within their extension"

@@ -50,6 +50,11 @@ class Attempt:
         return self.listed_at or self.submitted_at
 
     @property
+    def would_be_marked_late(self) -> bool:
+        """Whether it is from Canvas, or an edit of such work, so that no late marker means that it was on time."""
+        return self.source == "canvas" or bool(self.serial)
+
+    @property
     def senders(self) -> list[Person]:
         return [Person(**each) for each in self.submitters]
 

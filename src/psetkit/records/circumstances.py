@@ -113,6 +113,18 @@ class Circumstances:
     def is_collected(self) -> bool:
         return bool(self.folders or self.submissions)
 
+    @cached_property
+    def most_have_times(self) -> bool:
+        """Whether more than half of the class's work has a time, or would have a late marker if it were late."""
+
+        def is_known(student: str) -> bool:
+            attempt, stored = self.attempts.chosen(student), self.submissions.get(student, StockSubmission())
+            # The folders' times may have been read for one student only, so the records count too.
+            times = (self.folders[student].submitted_at, attempt.time if attempt else stored.timestamp)
+            return any(times) or bool(attempt and attempt.would_be_marked_late)
+
+        return 2 * sum(map(is_known, self.folders)) > len(self.folders)
+
     def standing(self, kind: type[DecisionKind], student: str) -> list[DecisionKind]:
         """A student's decisions of one kind that hold for the whole term, the oldest first."""
         return [each for each in self.standing_decisions.get(student, ()) if isinstance(each, kind)]
@@ -138,7 +150,7 @@ class Circumstances:
         if any(each.marked_late or not (each.time or each.serial) for each in attempts):
             return True
         time = folder.submitted_at or self.submissions.get(student, StockSubmission()).timestamp
-        return bool(time and time > self._first_date)
+        return time > self._first_date if time else not attempts and self.most_have_times
 
     @cached_property
     def _first_date(self) -> datetime:

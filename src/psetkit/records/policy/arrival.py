@@ -16,19 +16,27 @@ from psetkit.records.teams import DEFAULT_GROUP
 _DELAYS = [timedelta(days=days, seconds=1) for days in (365, *range(30))]
 """How late work may really be. Each day matters, since work that is too late gives way to an earlier attempt."""
 _NAMES_HAVE_TIMES = ("brightspace", "blackboard", "gradescope")
+_ALONE_WITHOUT_A_TIME = "No time is known for this work, although most of the class's has one."
 
 
 def time_doubts(ranking: Ranking, circumstances: Circumstances) -> Iterator[Doubt]:
     """Doubt each time that is unknown or contradicted, if another would change the grade or the slip days spent."""
     if ranking.in_place.result and not ranking.in_place.result.doubts_sought:
         return
+    texts = []
     for hand_in in ranking.hand_ins:
         due, attempt = ranking.usual_due(hand_in), hand_in.attempt
-        if not (due and attempt and (flaw := _flaw_in_time(hand_in, attempt, due, ranking, circumstances))):
+        if due is None:
             continue
-        text, others = flaw
+        if attempt and (flaw := _flaw_in_time(hand_in, attempt, due, ranking, circumstances)):
+            text, others = f"Attempt {attempt.id} {flaw[0]}.", flaw[1]
+        elif not (hand_in.time or (attempt and attempt.would_be_marked_late)) and circumstances.most_have_times:
+            text, others = _ALONE_WITHOUT_A_TIME, _after(due)
+        else:
+            continue
         if any(_cost(ranking.supposing(hand_in, time)) != _cost(ranking) for time in others):
-            yield Doubt(DoubtKind.TIME, f"Attempt {attempt.id} {text}.")
+            texts.append(text)
+    yield from (Doubt(DoubtKind.TIME, text) for text in dict.fromkeys(texts))
 
 
 def unshared_work(student: str, circumstances: Circumstances) -> Iterator[Doubt]:
