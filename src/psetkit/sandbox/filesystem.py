@@ -19,6 +19,8 @@ _PACKAGE = Path(__file__).parents[1]
 _SYSTEM = ["/bin", "/sbin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives", "/etc/mime.types"]
 DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"]
 _IN_A_PREFIX = ["bin", "sbin", "lib", "lib64", "libexec", "share", "pyvenv.cfg"]
+_DEFAULT_EXCHANGE = Path("/usr/local/share/nbgrader/exchange")
+"""Where nbgrader keeps every course's hand-ins and feedback, unless it is told otherwise."""
 _NO_FONTS = '<fontconfig><cachedir prefix="xdg">fontconfig</cachedir></fontconfig>\n'
 """Settings that name no fonts. Without any, Fontconfig prints an error when matplotlib asks it for fonts."""
 
@@ -33,7 +35,7 @@ def shown_and_hidden(private_folders: list[str], readable: list[str]) -> tuple[d
     paths += [os.path.realpath(path) for path in paths]
     shown = {path: os.path.realpath(path) for path in paths if os.path.isabs(path) and os.path.exists(path)}
     # A wheel carries the masters. The machine's fonts would make figures differ from one machine to the next.
-    covered = [*private, _PACKAGE / "_course", Path("/usr/share/fonts")]
+    covered = [*private, _DEFAULT_EXCHANGE, _PACKAGE / "_course", Path("/usr/share/fonts")]
     for pattern in (*libraries, *(f"{glob.escape(prefix)}/lib*/python*/*-packages" for prefix in prefixes)):
         covered += map(Path, glob.glob(f"{pattern}/psetkit/_course"))
     hidden = {

@@ -54,6 +54,8 @@ def course_runner(
     masters = [path for name in assignments for path in course.master_paths(name)]
     preload = _modules_to_preload("\n".join(path.read_text("utf-8", "replace") for path in masters))
     private = [course.root, *map(course.step, ("source", "submitted", "autograded", "feedback"))]
+    if exchange := course.config.Exchange.get("root"):
+        private.append(course.root / exchange)
     environment = pinned_environment(course)
     python = str(environment.python) if environment else named_python(course)
     readable = [environment.added] if environment else []
