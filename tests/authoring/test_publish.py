@@ -184,6 +184,19 @@ def test_solutions_wait_for_a_gradebook_and_until_late_work_earns_nothing(desk, 
     assert "olutions" not in (public / "index.html").read_text()
 
 
+def test_a_new_term_is_not_published_beside_the_last_ones_solutions(desk, public, tmp_path):
+    desk.roster("id\nsone")
+    desk.run("publish", public, "ps", "--solutions", ANYWAY)
+    before = (public / "ps/ps.ipynb").read_bytes()
+    desk.do("archive", "--new-term", "keep-dates", "--despite-unfinished")
+    configure(desk, due="2099-01-17")
+    desk.run("release", "ps")
+    assert mentions(desk.do("publish", public, succeeds=False), "holds solutions", "ps")
+    assert (public / "ps/ps.ipynb").read_bytes() == before
+    desk.do("publish", tmp_path / "new")
+    assert listing(tmp_path / "new") == sorted(INDEX + PS)
+
+
 def test_solutions_are_worked_and_run_by_themselves_and_hold_nothing_hidden(desk, public):
     desk.roster("id\nsone")
     desk.run("publish", public, "--solutions", ANYWAY)

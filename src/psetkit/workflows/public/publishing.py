@@ -215,17 +215,25 @@ def _closed(
 
 
 def _about_earlier_solutions(course: Course, folder: PublicFolder, name: str, files: dict[str, bytes]) -> list[str]:
-    """Warn of published solutions that should no longer be out, or that are for an earlier release."""
+    """Warn of published solutions that should no longer be out, or that are for an earlier release.
+
+    Refuse the folder if they are for an open assignment that has yet to go out, as last term's are.
+    """
     if name in course.assignments():
         with Gradebook(course) as gradebook:
             try:
                 grades = class_grades(gradebook, name)
                 require_closed(course, grades, despite_late_work=folder.entries[name].despite_late_work)
             except PsetkitError:
-                return [
-                    f"THE SOLUTIONS TO {name} ARE STILL PUBLISHED, though work can earn points. "
-                    f"Take them back with `psetkit publish DIR {name} --withdraw --solutions`."
-                ]
+                command = f"`psetkit publish DIR {name} --withdraw --solutions`"
+                if not has_gone_out(course, name):
+                    raise PsetkitError(
+                        f"Nothing was published: {folder.root} holds solutions to {name}, which can still earn points. "
+                        f"Give a new term a new folder. Or take them back with {command}, "
+                        "though what was pushed to a git host stays in its history."
+                    ) from None
+                warning = f"THE SOLUTIONS TO {name} ARE STILL PUBLISHED, though work can earn points."
+                return [f"{warning} Take them back with {command}."]
     entry = folder.entries[name]
     changed = any(path in files and folder.would_change(path, files[path]) for path in entry.release)
     changed |= not all(entry.files_of(form).solutions for form in entry.forms)
