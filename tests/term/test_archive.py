@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 from contextlib import closing
 
@@ -13,6 +14,7 @@ import pytest
 from building import write
 from lms.conftest import Desk
 
+from psetkit import workflows
 from psetkit.course.folder import Course
 from psetkit.workflows.term import new_term
 
@@ -109,6 +111,18 @@ def test_a_bad_archive_restores_nothing(tmp_path, files, listed, message):
     assert list(contents(tmp_path)) == ["bad.zip"]
 
 
+def test_a_large_gradebook_is_archived_without_being_held_in_memory_or_left_about(term):
+    size = 40 * 2**20
+    term.sql(f"CREATE TABLE padding AS SELECT zeroblob({size})")
+    tracemalloc.start()
+    archive = workflows.archive(term.course)
+    _, most_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert most_bytes < size / 2
+    assert (restored(term, archive.path) / "gradebook.db").stat().st_size > size
+    assert not list((term.root / ".psetkit").rglob("*.db"))
+
+
 def test_a_cut_archive_is_called_damaged(term):
     term.do("archive", "--output", "term.zip")
     os.truncate(term.root / "term.zip", 5000)
@@ -140,7 +154,14 @@ def test_a_new_term_keeps_masters_and_settings_and_moves_the_dates(full):
 
 @pytest.mark.parametrize(
     ("step", "count"),
-    [("-archive-", 1), ("submitted", 3), ("gradebook.db", 1), ("/course_config.py", 1), ("/new-term.json", 2)],
+    [
+        ("copy.db", 1),
+        ("-archive-", 1),
+        ("submitted", 3),
+        ("gradebook.db", 1),
+        ("/course_config.py", 1),
+        ("/new-term.json", 2),
+    ],
 )
 def test_a_killed_run_loses_nothing_and_the_next_finishes_it(full, step, count):
     before, command = contents(full.root), ["archive", "--new-term", "2020-09-02"]

@@ -31,11 +31,9 @@ def back_up(course: Course, database: Path, name: str | None = None) -> None:
     """Add a rolling backup, or one with a `name`, which stays."""
     folder, earlier = course.root / BACKUPS, backups(course)
     write_atomically(folder / ".gitignore", b"*\n")
-    # Not by way of memory, since a large class's gradebook has hundreds of megabytes.
     partial = folder / f".{os.urandom(4).hex()}.partial"
     try:
-        with _copied(database, partial) as copy:
-            (revision,) = copy.execute("PRAGMA user_version").fetchone()
+        revision = copy_database(database, partial)
         partial.replace(path := folder / (name or f"gradebook-{datetime.now(UTC):%Y-%m-%d-%H%M%S}-{revision}.db"))
     except sqlite3.OperationalError as error:
         raise OSError(f"The gradebook could not be copied to {folder}: {error}") from None
@@ -60,19 +58,15 @@ def locked(database: Path) -> Iterator[Callable[[], None]]:
         raise PsetkitError(f"The gradebook could not be copied: {error}. What it held is unchanged.") from None
 
 
-def copy_of(database: Path) -> bytes:
-    """A database's whole content."""
-    with _copied(database, ":memory:") as copy:
-        return copy.serialize()
+def copy_database(database: Path, target: Path) -> int:
+    """Copy a database to a new file, check the copy, and return its revision.
 
-
-@contextmanager
-def _copied(database: Path, target: Path | str) -> Iterator[sqlite3.Connection]:
-    """Copy a database and check the copy. SQLite must do it: the file alone may lack what is still in its journal."""
+    SQLite must do it: the file alone may lack what is still in its journal.
+    """
     with closing(sqlite3.connect(target)) as copy:
         copy.execute("PRAGMA journal_mode = OFF")
         with closing(sqlite3.connect(database, timeout=BUSY_SECONDS)) as live:
             live.backup(copy)
         if (verdict := copy.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict)
-        yield copy
+        return int(copy.execute("PRAGMA user_version").fetchone()[0])

@@ -21,8 +21,8 @@ from psetkit.workflows.term.files import (
     MANIFEST,
     SETTINGS_FILES,
     find_records,
-    gradebook_copy,
     held_still,
+    readable,
     require_gradebook,
 )
 
@@ -75,12 +75,12 @@ def write_archive(course: Course, path: Path) -> Manifest:
     partial.unlink(missing_ok=True)
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                if (gradebook := gradebook_copy(course)) is not None:
-                    archive.writestr(records.gradebook, gradebook)
-                    hashes[records.gradebook] = hashlib.sha256(gradebook).hexdigest()
-                for name in sorted(records.files):
-                    with (course.root / name).open("rb") as source, archive.open(name, "w", force_zip64=True) as target:
+            with (
+                readable(course, records) as paths,
+                zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+            ):
+                for name, original in paths.items():
+                    with original.open("rb") as source, archive.open(name, "w", force_zip64=True) as target:
                         hashes[name] = _sha256(source, target)
                 manifest = Manifest(files=hashes, folders=sorted(records.folders), links=records.links)
                 archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
@@ -108,11 +108,12 @@ def verify_archive(path: Path) -> Manifest:
 def differences(course: Course, manifest: Manifest, *, only_the_term: bool = False) -> list[str]:
     """What the course holds that the archive does not, and the reverse unless `only_the_term`."""
     records, found = find_records(course), {}
-    for name in records.files & records.of_the_term if only_the_term else records.files:
-        with (course.root / name).open("rb") as file:
-            found[name] = _sha256(file)
-    if (gradebook := gradebook_copy(course)) is not None:
-        found[records.gradebook] = hashlib.sha256(gradebook).hexdigest()
+    if only_the_term:
+        records.files &= records.of_the_term
+    with readable(course, records) as paths:
+        for name, path in paths.items():
+            with path.open("rb") as file:
+                found[name] = _sha256(file)
     here, there = found | records.links, manifest.files | manifest.links
     return sorted(name for name in (here if only_the_term else here | there) if here.get(name) != there.get(name))
 

@@ -14,7 +14,7 @@ from psetkit.course import nbgrader_settings, settings
 from psetkit.course.folder import BACKUPS, DRY_RUNS, Course
 from psetkit.errors import PsetkitError
 from psetkit.lms.grade_files import FORMATS
-from psetkit.records.backups import copy_of, locked
+from psetkit.records.backups import copy_database, locked
 from psetkit.records.gradebook import Gradebook, database_file
 
 MANIFEST = "psetkit-archive.json"
@@ -107,8 +107,22 @@ def held_still(course: Course) -> Iterator[Callable[[], None]]:
         yield stack.enter_context(locked(_database(course)))
 
 
-def gradebook_copy(course: Course) -> bytes | None:
-    return copy_of(path) if (path := _database(course)).exists() else None
+@contextmanager
+def readable(course: Course, records: TermFiles) -> Iterator[dict[str, Path]]:
+    """Give the path from which to read each of these files, by its name, while they are held still.
+
+    The gradebook's is that of a copy on disk, since a large class's need not fit in memory.
+    """
+    paths = {name: course.root / name for name in sorted(records.files)}
+    copy = course.private("archiving") / "copy.db"
+    copy.unlink(missing_ok=True)  # A killed run may have left one.
+    try:
+        if (database := _database(course)).exists():
+            copy_database(database, copy)
+            paths[records.gradebook] = copy
+        yield paths
+    finally:
+        copy.unlink(missing_ok=True)
 
 
 def remove_gradebook(course: Course, unlock: Callable[[], None]) -> None:
