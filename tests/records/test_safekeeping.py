@@ -6,6 +6,7 @@ import re
 import shutil
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -88,6 +89,24 @@ def test_a_backup_that_fails_leaves_the_others_and_no_part_of_itself(exported):
     with pytest.raises(sqlite3.DatabaseError):
         backups.back_up(exported.course, database)
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_what_a_killed_backup_left_is_removed_once_it_cannot_be_a_running_commands(exported):
+    killed = (
+        "import os, pathlib, psetkit, psetkit.records.backups as backups\n"
+        "pathlib.Path.replace = lambda path, new: os._exit(9) if new.suffix == '.db' else os.replace(path, new)\n"
+        "backups.back_up(psetkit.Course.open('.'), pathlib.Path('gradebook.db'))"
+    )
+    assert subprocess.run([sys.executable, "-c", killed], cwd=exported.root).returncode == 9
+    folder, database = exported.root / "gradebook-backups", exported.root / "gradebook.db"
+    [left] = folder.glob(".*.partial")
+    backups.back_up(exported.course, database, "named.db")
+    assert left.exists()
+    before = set(folder.iterdir())
+    for path in before:
+        os.utime(path, (time.time(), time.time() - 2 * backups.ABANDONED_SECONDS))
+    backups.back_up(exported.course, database, "named.db")
+    assert set(folder.iterdir()) == before - {left}
 
 
 def test_no_command_writes_over_the_courses_own_files(exported):

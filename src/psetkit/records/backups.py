@@ -3,8 +3,9 @@
 import os
 import re
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,6 +16,8 @@ BUSY_SECONDS = 60
 MOST_BACKUPS = 5
 SPACING_SECONDS = 3600
 """The newest backup is replaced until it is this much newer than the one before, so that five reach some way back."""
+ABANDONED_SECONDS = 600
+"""An unfinished copy that has not grown for so long is a killed command's. A newer one may be a running command's."""
 
 
 def backups(course: Course) -> list[Path]:
@@ -31,6 +34,7 @@ def back_up(course: Course, database: Path, name: str | None = None) -> None:
     """Add a rolling backup, or one with a `name`, which stays."""
     folder, earlier = course.root / BACKUPS, backups(course)
     write_atomically(folder / ".gitignore", b"*\n")
+    _remove_abandoned(folder)
     partial = folder / f".{os.urandom(4).hex()}.partial"
     try:
         revision = copy_database(database, partial)
@@ -45,6 +49,14 @@ def back_up(course: Course, database: Path, name: str | None = None) -> None:
         earlier.pop().unlink(missing_ok=True)
     for path in earlier[: 1 - MOST_BACKUPS]:
         path.unlink(missing_ok=True)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Remove the unfinished copies that killed commands have left, and their journals."""
+    for path in folder.glob(".*.partial*"):
+        with suppress(OSError):  # Another command may get there first.
+            if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
+                path.unlink()
 
 
 @contextmanager
