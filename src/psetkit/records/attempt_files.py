@@ -6,7 +6,7 @@ import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
-from psetkit.course.folder import Course
+from psetkit.course.folder import Course, write_atomically
 from psetkit.course.submissions import TIMESTAMP_FILE, digest_of
 
 
@@ -83,7 +83,9 @@ class AttemptFiles:
         """Write files in a scratch folder, which can then be renamed into place."""
         folder = self._scratch / "new"
         folder.mkdir(parents=True)
-        (self.root / ".gitignore").write_text("*\n")
+        # Written only once, since a file system may wait for the disk whenever a file is written over.
+        if not (ignore := self.root / ".gitignore").exists():
+            write_atomically(ignore, b"*\n")
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
