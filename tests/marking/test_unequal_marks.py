@@ -1,7 +1,12 @@
 """Near-identical answers that got different marks."""
 
+import os
+import pty
 import random
 import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
 
 import pytest
 from bs4 import BeautifulSoup
@@ -14,6 +19,7 @@ from psetkit.course.folder import Course
 from psetkit.grading.result import Answer
 from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.phrases import Passage
+from psetkit.records import policy
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.unequal_marks import groups_of, unequal_marks
 from psetkit.web.marking.access import Tokens
@@ -76,6 +82,55 @@ def test_export_lists_them_before_it_writes_and_still_writes(course, monkeypatch
     before, _, after = CliRunner().invoke(psetkit, "export ps").output.partition("Wrote")
     assert "3 for first, twin; 2 for typo\n" in before
     assert (course.root / after.strip().rstrip(".")).exists()
+
+
+GIVING_OUT = ["export ps", "export", "feedback ps --despite-late-work"]
+
+
+def given_out(course):
+    return {each.student.id: each.given_out.score for each in workflows.status(course, "ps") if each.given_out}
+
+
+@contextmanager
+def asked_at_a_terminal(course, command):
+    """Run a command until it asks whether to go on. Gives a function that answers, and returns the exit code."""
+    ours, theirs = pty.openpty()
+    arguments = [sys.executable, "-m", "psetkit", *command.split()]
+    with subprocess.Popen(arguments, cwd=course.root, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        with open(ours, "r+b", buffering=0) as terminal:
+            shown = b""
+            while b"[Y/n]" not in shown:
+                shown += (piece := terminal.read(4096))
+                assert piece
+            assert b"3 for first, twin; 2 for typo" in shown
+            yield lambda answer: terminal.write(f"{answer}\n".encode()) and process.wait()
+
+
+@pytest.mark.parametrize("command", GIVING_OUT)
+def test_a_script_gives_out_the_grades_that_it_was_shown_and_works_each_out_once(course, monkeypatch, command):
+    monkeypatch.chdir(course.root)
+    grade, worked_out = policy.grade, []
+    monkeypatch.setattr(policy, "grade", lambda student, *rest: worked_out.append(student) or grade(student, *rest))
+    assert "3 for first, twin; 2 for typo\n" in CliRunner().invoke(psetkit, command).output
+    assert worked_out == sorted(CLASS)
+    assert given_out(course)["typo"] == 2
+
+
+@pytest.mark.parametrize("command", GIVING_OUT)
+def test_what_is_mended_while_a_terminal_asks_is_what_goes_out(course, command):
+    with asked_at_a_terminal(course, command) as answer:
+        assert not given_out(course)
+        with course.lock("ps"):
+            give_mark(course, "ps", "typo", "why", [0, 1])
+        assert answer("y") == 0
+    assert given_out(course)["typo"] == 3
+
+
+def test_nothing_goes_out_if_the_answer_is_no(course):
+    with asked_at_a_terminal(course, "export ps") as answer:
+        assert answer("n") == 1
+    assert not given_out(course) and not list(course.root.glob("*.csv"))
 
 
 def test_the_page_shows_them_side_by_side_without_names(client):

@@ -1,11 +1,12 @@
 """What deserves a second look before grades go out, although it holds none of them."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
 
 import click
 
-from psetkit import workflows
 from psetkit.cli import say
 from psetkit.cli._wording import sections
 from psetkit.course.folder import Course
@@ -13,6 +14,7 @@ from psetkit.errors import first_few
 from psetkit.records.book import ClassGrades
 from psetkit.records.key_alerts import KeyAlert, key_alerts
 from psetkit.records.unequal_marks import unequal_marks
+from psetkit.workflows.giving_out.preview import GradePreview
 
 KEYS = "THE KEY MAY BE WRONG"
 MARKS = "Near-identical answers with different marks"
@@ -20,30 +22,43 @@ MOST_GROUPS = 10
 MOST_STUDENTS = 3
 LONGEST_VALUE = 120
 
+Done = TypeVar("Done")
+
 
 def second_look(course: Course, grades: ClassGrades) -> dict[str, list[str]]:
     """The lines on keys that may be wrong and on unequal marks, by their heading."""
     return {KEYS: key_lines(grades), MARKS: _mark_lines(course, grades)}
 
 
-def before_giving_out(course: Course, assignments: Sequence[str], *, partial: bool) -> None:
-    """Show what deserves a second look, and let someone at a terminal stop there. A script goes on.
+def after_second_look(course: Course, give_out: Callable[..., Done]) -> Done:
+    """Run a workflow that takes a `preview`. Show what deserves a second look, and let someone at a terminal stop.
 
-    The command then reads the grades afresh, so that what is mended while the question waits is what goes out.
+    No lock is held while the question waits. The workflow then starts afresh, so that what was mended meanwhile
+    is what goes out. A script goes straight on.
     """
-    classes: list[ClassGrades] = []
-    for name in assignments:
-        classes.append(workflows.status(course, name, known=classes))
-    lines = [
-        line
-        for grades in classes
-        for line in sections({f"{grades.assignment}: {key}": each for key, each in second_look(course, grades).items()})
-    ]
-    if lines:
-        say(*lines[1:], "")
-        will_stop = len(classes) == 1 and not partial and any(grade.unfinished for grade in classes[0])
-        if sys.stdin.isatty() and sys.stdout.isatty() and not will_stop:
-            click.confirm("Give the grades out all the same?", default=True, abort=True)
+    with suppress(_MustAsk):
+        return give_out(preview=_SecondLook(course))
+    click.confirm("Give the grades out all the same?", default=True, abort=True)
+    return give_out()
+
+
+class _MustAsk(Exception):
+    """Stops a workflow before any grade goes out, so that a person can be asked."""
+
+
+class _SecondLook(GradePreview):
+    def __init__(self, course: Course) -> None:
+        self._course, self._has_printed = course, False
+
+    def show(self, grades: ClassGrades) -> None:
+        found = second_look(self._course, grades)
+        if lines := sections({f"{grades.assignment}: {heading}": each for heading, each in found.items()}):
+            say(*lines[1:], "")
+            self._has_printed = True
+
+    def approve(self) -> None:
+        if self._has_printed and sys.stdin.isatty() and sys.stdout.isatty():
+            raise _MustAsk
 
 
 def key_lines(grades: ClassGrades) -> list[str]:

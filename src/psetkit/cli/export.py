@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,14 +35,12 @@ def export(assignment: str | None, to: str, **options: Any) -> None:
     written as a number.
     """
     from psetkit.cli._export_notes import assignment_notes, term_notes
-    from psetkit.cli._second_look import before_giving_out
+    from psetkit.cli._second_look import after_second_look
 
     course = open_course()
-    names = [assignment] if assignment else list(filter(course.students_who_submitted, course.assignments()))
-    before_giving_out(course, names, partial=options["partial"])
     if assignment is None:
-        term = workflows.export_term(course, to, **options)
+        term = after_second_look(course, partial(workflows.export_term, course, to, **options))
         say(*term_notes(course, term), f"Wrote {os.path.relpath(term.path)}.")
     else:
-        exported = workflows.export(course, assignment, to, **options)
+        exported = after_second_look(course, partial(workflows.export, course, assignment, to, **options))
         say(*assignment_notes(course, exported), f"Wrote {os.path.relpath(exported.path)}.")

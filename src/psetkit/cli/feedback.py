@@ -1,3 +1,4 @@
+import functools
 import os
 from typing import TYPE_CHECKING
 
@@ -35,16 +36,23 @@ def feedback(
 
     Hidden checks and expected values are never in it.
     """
-    from psetkit.cli._second_look import before_giving_out
+    from psetkit.cli._second_look import after_second_look
     from psetkit.cli._wording import attempt_lines, given_out_lines, ids, lateness_notes, naming
     from psetkit.web.reports.feedback import page_path, write_feedback
     from psetkit.workflows.giving_out.obstacles import obstacles
 
     course = open_course()
-    before_giving_out(course, [assignment], partial=partial or bool(students))
-    done = write_feedback(
-        course, assignment, students, partial=partial, solutions=solutions, despite_late_work=despite_late_work, lms=lms
+    write = functools.partial(
+        write_feedback,
+        course,
+        assignment,
+        students,
+        partial=partial,
+        solutions=solutions,
+        despite_late_work=despite_late_work,
+        lms=lms,
     )
+    done = after_second_look(course, write)
     lines = lateness_notes(course, done.grades, done.ready) + attempt_lines(done.grades, done.ready)
     if skipped := obstacles(done.grades, done.skipped):
         lines += ["Skipped:", *skipped]

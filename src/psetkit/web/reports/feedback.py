@@ -20,6 +20,7 @@ from psetkit.web.reports.student_page import StudentPages
 from psetkit.workflows.giving_out.closing import require_closed
 from psetkit.workflows.giving_out.early_feedback import require_due, too_early
 from psetkit.workflows.giving_out.obstacles import by_reason, obstacles
+from psetkit.workflows.giving_out.preview import NO_PREVIEW, GradePreview
 
 TAKE_ZIPS = ("brightspace", "moodle")
 
@@ -59,11 +60,13 @@ def write_feedback(
     solutions: bool = False,
     despite_late_work: bool = False,
     lms: str | None = None,
+    preview: GradePreview = NO_PREVIEW,
 ) -> Feedback:
     """Write a page for everyone, or for some students, and record that their grades have been given out."""
     course.master_paths(assignment)
     with course.lock(assignment), Gradebook(course) as gradebook:
         everyone = class_grades(gradebook, assignment)
+        preview.show(everyone)
         ready, skipped = _ready(everyone, students, partial=partial)
         early = [] if despite_late_work else too_early(course, everyone, ready)
         if not partial or len(early) == len(ready):
@@ -78,6 +81,7 @@ def write_feedback(
             )
         if solutions:
             require_closed(course, everyone, despite_late_work=despite_late_work)
+        preview.approve()
         # A zip for a few students must not replace the class's.
         archive = course.root / f"{assignment}-feedback-{lms}{'-chosen' if students else ''}.zip"
         done = Feedback(everyone, ready, skipped, early, lms, archive)

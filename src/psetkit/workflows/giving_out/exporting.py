@@ -18,6 +18,7 @@ from psetkit.records.people import People
 from psetkit.records.questions import short_names
 from psetkit.workflows.giving_out.lms_file import Destination, LmsFile, destination
 from psetkit.workflows.giving_out.obstacles import obstacles
+from psetkit.workflows.giving_out.preview import NO_PREVIEW, GradePreview
 
 NBGRADER_COLUMNS = (
     *("assignment", "duedate", "timestamp", "student_id", "last_name", "first_name", "email"),
@@ -60,6 +61,7 @@ def export(
     column: str | None = None,
     out_of: float | None = None,
     overwrite: bool = False,
+    preview: GradePreview = NO_PREVIEW,
 ) -> Exported:
     """Write the grade file. Grades that are not final stop it, or with `partial` are left blank.
 
@@ -69,11 +71,13 @@ def export(
     target = destination(course, assignment, to, output, template, column, out_of, overwrite=overwrite)
     with Gradebook(course) as gradebook:
         grades = class_grades(gradebook, assignment, to_mirror=True)
+        preview.show(grades)
         if (lines := obstacles(grades, grades)) and not partial:
             advice = "Finish these, or pass --partial to leave the grades that they affect blank."
             raise PsetkitError("\n".join([f"Not every grade for {assignment} is final.", *lines, advice]))
         if not any(grade.handed_in for grade in grades):
             raise PsetkitError(f"Nobody has submitted {assignment}. Run `psetkit collect {assignment} PATH` first.")
+        preview.approve()
         lms_file = None if to == "csv" else LmsFile(gradebook, assignment, target, next(iter(grades)).possible)
         if lms_file:
             grades = without_doubtful_zeros(grades, lms_file, partial=partial)

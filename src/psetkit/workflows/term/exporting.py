@@ -18,6 +18,7 @@ from psetkit.records.term_totals import exact, term_percent
 from psetkit.workflows.giving_out.exporting import cell_for, without_doubtful_zeros, write_out
 from psetkit.workflows.giving_out.lms_file import LmsFile, destination
 from psetkit.workflows.giving_out.obstacles import obstacles
+from psetkit.workflows.giving_out.preview import NO_PREVIEW, GradePreview
 from psetkit.workflows.term.overruled import without_overruled
 
 TOTAL = "Term total"
@@ -57,15 +58,19 @@ def export_term(
     column: str | None = None,
     out_of: float | None = None,
     overwrite: bool = False,
+    preview: GradePreview = NO_PREVIEW,
 ) -> ExportedTerm:
     """Write the term's grades. Grades that are not final stop it, or with `partial` leave their totals blank."""
     target = destination(course, "term", to, output, template, column, out_of, overwrite=overwrite)
     with Gradebook(course) as gradebook:
         counted, left_out = _counted(gradebook)
+        for grades in counted.values():
+            preview.show(grades)
         lines = [line for grades in counted.values() for line in _obstacles(grades)]
         if lines and not partial:
             advice = "Finish these, or pass --partial to leave the totals that they affect blank."
             raise PsetkitError("\n".join(["Not every grade of the term is final.", *lines, advice]))
+        preview.approve()
         lms_file = None if to == "csv" else LmsFile(gradebook, TOTAL, target, 100.0)
         if lms_file:
             counted = {name: without_doubtful_zeros(each, lms_file, partial=partial) for name, each in counted.items()}
