@@ -4,7 +4,7 @@ from collections import Counter
 
 from psetkit.cli._deadlines import slip_day_lines
 from psetkit.cli._next_step import next_step
-from psetkit.cli._second_look import second_look
+from psetkit.cli._second_look import KEYS, second_look
 from psetkit.cli._wording import attempt_lines, doubt_lines, extension_words, ids, lateness_notes, sections
 from psetkit.course.folder import Course
 from psetkit.errors import quantity
@@ -17,7 +17,11 @@ from psetkit.workflows.giving_out.obstacles import obstacles
 
 
 def summary(grades: ClassGrades) -> str:
-    """One line that counts an assignment's grades by their state."""
+    """One line that counts an assignment's grades by their state, and says if a key may be wrong."""
+    return _summary(grades, has_key_alerts=bool(key_alerts(grades)))
+
+
+def _summary(grades: ClassGrades, *, has_key_alerts: bool) -> str:
     counts = Counter("excused" if grade.extension.excused else grade.state.value for grade in grades)
     counts["late"] = sum(bool(grade.lateness.days) for grade in grades)
     counts["kept from falling"] = sum(bool(grade.kept) for grade in grades)
@@ -34,7 +38,7 @@ def summary(grades: ClassGrades) -> str:
         "unmatched",
     ]
     line = f"{grades.assignment}: {', '.join(f'{counts[name]} {name}' for name in order if counts[name])}"
-    return f"{line}; a key may be wrong" if key_alerts(grades) else line
+    return f"{line}; a key may be wrong" if has_key_alerts else line
 
 
 def overview(course: Course, grades: ClassGrades) -> list[str]:
@@ -52,7 +56,8 @@ def overview(course: Course, grades: ClassGrades) -> list[str]:
         "Extensions, excusals and waivers": [f"  {student}: {text}" for student, text in extensions.items() if text],
         "Needs a look": [line for grade in grades for line in _to_look_at(grades, grade)],
     }
-    return [summary(grades), *lateness_notes(course, grades, grades), *sections(body), "", next_step(grades)]
+    first_line = _summary(grades, has_key_alerts=bool(body[KEYS]))
+    return [first_line, *lateness_notes(course, grades, grades), *sections(body), "", next_step(grades)]
 
 
 def student_detail(course: Course, grades: ClassGrades, grade: Grade) -> list[str]:
