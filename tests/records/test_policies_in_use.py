@@ -207,3 +207,20 @@ def test_unfinished_extra_credit_holds_a_grade_although_everyone_has_full_marks(
     assert grades["sone"].scores[-1].review is Review.UNFINISHED  # By which the page knows to finish it.
     exported.mark("sone", [2])
     assert exported.export(partial=True)["sone"] == 23
+
+
+@pytest.mark.parametrize(("days_late", "x", "left"), [(1.5, 0, 3), (1.5, 1.5, 1), (-0.5, 1.5, 3)])
+def test_grades_in_brief_leave_the_same_slip_days_as_the_records_do(term, days_late, x, left):
+    shutil.copytree(term.root / "source/ps", term.root / "source/later")
+    policy = "ASSIGNMENTS['later'] = {'due': '2020-03-01'}\nLATE_POLICY |= {'slip_days': 3, 'attempt': 'best'}\n"
+    write(term.root / "course_config.py", SETTINGS + policy)
+    term.hand_in("sone", term.work(y=0))
+    term.hand_in("sone", term.work(x=x), days_late=days_late)
+    term.hand_in("stwo", term.work())
+    term.regrade()
+    brief = workflows.status(term.course, "ps").in_brief()
+    later = workflows.status(term.course, "later", known=[brief]).grades
+    for grade in workflows.status(term.course, "later"):
+        assert later[grade.student.id].slip_days == grade.slip_days
+    assert later["sone"].slip_days.possibly_before == {left}
+    assert list(brief.ledger.results) == ["sone"]

@@ -1,13 +1,19 @@
 import csv
+import gc
 import itertools
 import random
+import shutil
+import weakref
 from fractions import Fraction
 
 import pytest
 from building import PROJECT, mentions
 
+from psetkit import workflows
+from psetkit.course.folder import Course
 from psetkit.course.settings import Settings, read_settings
 from psetkit.records.term_totals import term_percent
+from psetkit.workflows.giving_out.preview import GradePreview
 
 
 def settings(weights, **term):
@@ -144,3 +150,28 @@ def test_what_staff_entered_in_the_lms_is_not_lost_in_a_total(term):
     assert exported(term, "--overwrite")["stwo"] == 50
     term.do("extend", "b", "stwo", "--excuse")
     assert exported(term)["stwo"] == 75
+
+
+def test_only_one_assignments_results_are_held_at_a_time(term):
+    shown, held = [], []
+
+    class Watching(GradePreview):
+        def show(self, grades):
+            gc.collect()
+            held.append(sum(result() is not None for result in shown))
+            shown.append(weakref.ref(grades.grades["sone"].result))
+
+    workflows.export_term(term.course, preview=Watching())
+    assert held == [0, 0, 0]
+
+
+def test_the_term_records_each_grade_as_its_own_assignments_export_does(term, tmp_path):
+    def recorded(course):
+        return [workflows.status(course, name).circumstances.given_out for name in "abc"]
+
+    alone = Course.open(shutil.copytree(term.root, tmp_path / "alone"))
+    for name in "abc":
+        workflows.export(alone, name)
+    workflows.export_term(term.course)
+    assert recorded(term.course) == recorded(alone)
+    assert sum(recorded(term.course)[0]["sone"].points.values()) == 9

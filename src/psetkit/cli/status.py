@@ -20,8 +20,10 @@ def status(assignment: str | None, student: str | None) -> None:
         say("This course has no assignments in source/.")
     known: list[ClassGrades] = []
     for name in [assignment] if assignment else course.assignments():
-        known.append(grades := workflows.status(course, name, student, known=known))
+        grades = workflows.status(course, name, student, known=known)
         if student:
             say(*(line for grade in grades for line in (*student_detail(course, grades, grade), "")))
         else:
             say(*(overview(course, grades) if assignment else [summary(grades)]))
+        known.append(grades.in_brief())
+        del grades  # Before the next assignment is read.

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -13,7 +13,7 @@ from psetkit.records import policy
 from psetkit.records.circumstances import Circumstances, collected_later, read_circumstances
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade
-from psetkit.records.ledger import Ledger, read_ledger, read_teams
+from psetkit.records.ledger import Ledger, read_ledger, read_teams, with_teammates
 from psetkit.records.questions import Question
 from psetkit.records.stock import mirror, stock_edits
 
@@ -48,6 +48,16 @@ class ClassGrades:
 
     def __iter__(self) -> Iterator[Grade]:
         return iter(self.grades.values())
+
+    def in_brief(self) -> "ClassGrades":
+        """A copy small enough to keep for each assignment of a term. It serves for totals, and as `known`.
+
+        Its grades have no `scores`, `result` or `given_out`, and its ledger is of those who may have spent slip days.
+        """
+        circumstances = replace(self.circumstances, given_out={}, earlier=[])
+        holders = [each.student.id for each in self if each.slip_days and circumstances.most_slip_days]
+        grades = {each.student.id: replace(each, scores=[], result=None, given_out=None) for each in self}
+        return ClassGrades(grades, self.ledger.of(filter(circumstances.may_be_late, holders)), circumstances)
 
     def doubt_groups(self) -> list[DoubtGroup]:
         groups: dict[str, DoubtGroup] = {}
@@ -95,7 +105,7 @@ def class_grades(
     if to_mirror and not only:  # What this assignment leaves of slip days changes later ones' penalties.
         read = [grades]
         for name in collected_later(gradebook.course, assignment) if any(each.slip_days for each in grades) else ():
-            read.append(class_grades(gradebook, name, known=read))
+            read.append(class_grades(gradebook, name, known=read).in_brief())
             mirror_lateness(gradebook, read[-1])
     return grades
 
@@ -126,8 +136,7 @@ def changing(
     """One transaction that changes scores, and their mirror. It may be limited to a question, or to some students."""
     with gradebook.writing() as connection:
         if students is not None:
-            teams = read_teams(connection, assignment)
-            students = {member for student in students for member in teams.get(student, [student])}
+            students = with_teammates(students, read_teams(connection, assignment))
         stock_edits.read_back(connection, assignment, question, students)
         yield connection
         ledger = read_ledger(connection, assignment, question_id=question.id if question else None, students=students)

@@ -1,8 +1,8 @@
 """All that is recorded about one assignment, as plain data from which `policy` works out scores and grades."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TypeVar
@@ -83,6 +83,15 @@ class Ledger:
         digests = {member: (self.result(member) or Result()).digest for member in self.teams[student]}
         return [member for member, digest in digests.items() if digest == digests[student]]
 
+    def of(self, students: Iterable[str]) -> "Ledger":
+        """The ledger with only the results and marks of these students and their teammates."""
+        kept = with_teammates(students, self.teams)
+        return replace(
+            self,
+            results={student: own for student, own in self.results.items() if student in kept},
+            marks={(student, question): own for (student, question), own in self.marks.items() if student in kept},
+        )
+
     def remedies(self, question: Question) -> list[Remedy]:
         return self.decided(Remedy, question.id)
 
@@ -122,7 +131,7 @@ def read_ledger(
     questions = [each for each in read_questions(connection, assignment) if question_id in (None, each.id)]
     teams = read_teams(connection, assignment)
     if students is not None:
-        students = {member for student in students for member in teams.get(student, [student])}
+        students = with_teammates(students, teams)
     return Ledger(
         assignment,
         questions,
@@ -132,6 +141,11 @@ def read_ledger(
         read_decisions(connection, assignment),
         teams,
     )
+
+
+def with_teammates(students: Iterable[str], teams: Mapping[str, list[str]]) -> set[str]:
+    """These students, and all who share their chosen attempts."""
+    return {member for student in students for member in teams.get(student, [student])}
 
 
 def read_teams(connection: Connection, assignment: str) -> dict[str, list[str]]:

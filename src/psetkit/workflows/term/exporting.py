@@ -33,6 +33,7 @@ class TermTotal:
     student: Student
     status: str
     grades: dict[str, Grade]
+    """By assignment, and as `ClassGrades.in_brief` leaves them: without their scores on each question."""
     percent: float | None
     dropped: list[str]
 
@@ -42,6 +43,7 @@ class ExportedTerm:
     path: Path
     totals: list[TermTotal]
     counted: dict[str, ClassGrades]
+    """In brief."""
     left_out: dict[str, str]
     """Why each of these assignments does not count."""
     changes: list[GradeChange]
@@ -63,9 +65,8 @@ def export_term(
     """Write the term's grades. Grades that are not final stop it, or with `partial` leave their totals blank."""
     target = destination(course, "term", to, output, template, column, out_of, overwrite=overwrite)
     with Gradebook(course) as gradebook:
-        counted, left_out = _counted(gradebook)
-        for grades in counted.values():
-            preview.show(grades)
+        term = _Term(gradebook, preview)
+        counted = term.counted
         lines = [line for grades in counted.values() for line in _obstacles(grades)]
         if lines and not partial:
             advice = "Finish these, or pass --partial to leave the totals that they affect blank."
@@ -91,40 +92,55 @@ def export_term(
         for total in given:
             for name, grade in total.grades.items():
                 if grade.score is not None:
-                    recorded[name][total.student.id] = grade.recorded_as(grade.score)
+                    recorded[name][total.student.id] = term.records[name][total.student.id]
             if total.percent is not None:
                 recorded[TOTAL][total.student.id] = GivenOut(total.percent, 100.0, at=datetime.now(UTC))
         changes = write_out(gradebook, target, rows, recorded)
         for grades in counted.values():
             mirror_lateness(gradebook, grades)
-    return ExportedTerm(target.path, totals, counted, left_out, changes, lms_file)
+    return ExportedTerm(target.path, totals, counted, term.left_out, changes, lms_file)
 
 
-def _counted(gradebook: Gradebook) -> tuple[dict[str, ClassGrades], dict[str, str]]:
-    """The grades of each assignment that counts so far, and why each other does not."""
-    course, left_out = gradebook.course, {}
-    counted: dict[str, ClassGrades] = {}
-    for name in dict.fromkeys([*course.settings.assignments, *course.assignments()]):
+class _Term:
+    """The assignments that count so far. Only one is held whole at a time, since a large class's fill the memory."""
+
+    def __init__(self, gradebook: Gradebook, preview: GradePreview) -> None:
+        self.counted: dict[str, ClassGrades] = {}
+        """The grades of each, in brief."""
+        self.records: dict[str, dict[str, GivenOut]] = {}
+        """What to record of each final grade if it goes out, by assignment and student."""
+        self.left_out: dict[str, str] = {}
+        """Why each other assignment does not count."""
+        course = gradebook.course
+        for name in dict.fromkeys([*course.settings.assignments, *course.assignments()]):
+            self._read(gradebook, name, preview)
+        if not self.counted:
+            reasons = [f"Left out {name}: {reason}." for name, reason in self.left_out.items()]
+            raise PsetkitError("\n".join(["No assignment counts towards the term yet.", *reasons]))
+
+    def _read(self, gradebook: Gradebook, name: str, preview: GradePreview) -> None:
+        """Count an assignment, or note why it is left out."""
+        course = gradebook.course
         with gradebook.reading() as connection:
             due = max(course.settings.due_dates(name), default=None) or class_due_date(connection, course, name)
         if not course.settings.of(name).weight and name not in course.settings.term.bonus:
-            left_out[name] = "its weight is 0"
-            continue
+            self.left_out[name] = "its weight is 0"
+            return
         if due and due > datetime.now(UTC):
-            left_out[name] = f"it is not due until {course.settings.local(due)}"
-            continue
-        grades = class_grades(gradebook, name, known=counted.values())
+            self.left_out[name] = f"it is not due until {course.settings.local(due)}"
+            return
+        grades = class_grades(gradebook, name, known=self.counted.values())
         has_work = grades.circumstances.unmatched or any(grade.handed_in for grade in grades)
         if not (due or has_work):
-            left_out[name] = "it has no due date and no submissions"
+            self.left_out[name] = "it has no due date and no submissions"
         elif has_work and grades.ledger.results and not any(grade.possible for grade in grades):
-            left_out[name] = "it is worth no points"
+            self.left_out[name] = "it is worth no points"
         else:
-            counted[name] = grades
-    if not counted:
-        reasons = [f"Left out {name}: {reason}." for name, reason in left_out.items()]
-        raise PsetkitError("\n".join(["No assignment counts towards the term yet.", *reasons]))
-    return counted, left_out
+            preview.show(grades)
+            self.counted[name] = grades.in_brief()
+            self.records[name] = {
+                each.student.id: each.recorded_as(each.score) for each in grades if each.score is not None
+            }
 
 
 def _obstacles(grades: ClassGrades) -> list[str]:

@@ -27,7 +27,6 @@ def without_overruled(
     with gradebook.reading() as connection:
         people = People(connection, course, course.assignments())
         sheets = [sheet] if sheet else [each for lms in _WHOLE_GRADEBOOKS for each in stored_sheets(connection, lms)]
-        given = {name: ever_given_out(connection, name) for name in counted}
     for export in (each for each in sheets if each.lms in _WHOLE_GRADEBOOKS):
         owners, _ = row_owners(export, people, {})
         for name, grades in counted.items():
@@ -36,7 +35,8 @@ def without_overruled(
             if len(columns) != 1 or not possible:
                 continue
             out_of = columns[0].out_of or possible
-            foreign = ForeignGrades(export, owners, columns[0], out_of, given[name])
+            with gradebook.reading() as connection:
+                foreign = ForeignGrades(export, owners, columns[0], out_of, ever_given_out(connection, name))
             withheld = {
                 student: replace(grade, reason=f"{export.lms.title()} has {foreign.texts[student]}, not {ours:g}")
                 for student, grade in grades.grades.items()
