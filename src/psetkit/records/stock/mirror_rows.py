@@ -44,6 +44,7 @@ def mirror_rows(
     students: Collection[str] | None = None,
     *,
     edited_only: bool = False,
+    most: int | None = None,
 ) -> list[MirrorRow]:
     """Read an assignment's answers from nbgrader's tables, or with `edited_only` those that nbgrader has changed."""
     grade, comment, cell, twin, mirrored = stock.grade, stock.comment, stock.cell, stock.cell.alias(), schema.mirrored
@@ -67,6 +68,7 @@ def mirror_rows(
     if edited_only:
         differences = [one.is_distinct_from(other) for one, other in zip(found, written, strict=True)]
         query = query.where(sql.or_(mirrored.c.grade_id.is_(None), *differences))
+    rows = connection.execute(query.limit(most))
     return [
         MirrorRow(
             student,
@@ -77,7 +79,7 @@ def mirror_rows(
             Entry(*values[: len(found)]),
             Entry(*values[len(found) :]) if known else None,
         )
-        for student, notebook, name, grade_id, comment_id, needs_mark, known, *values in connection.execute(query)
+        for student, notebook, name, grade_id, comment_id, needs_mark, known, *values in rows
     ]
 
 

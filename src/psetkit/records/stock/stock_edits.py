@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from psetkit.grading.result import Answer, Result
 from psetkit.records import policy
 from psetkit.records.attempts import Attempts
-from psetkit.records.ledger import read_ledger
-from psetkit.records.marks import Mark, StoredMark, write_marks
+from psetkit.records.ledger import read_ledger, with_teammates
+from psetkit.records.marks import Mark, StoredMark, read_marks, write_marks
 from psetkit.records.questions import Question, write_questions
 from psetkit.records.results import write_results
 from psetkit.records.stock.mirror import write_scores
@@ -22,7 +22,7 @@ def has_edits(connection: Connection, assignment: str, question: Question | None
     """Whether `read_back` has anything to do."""
     if question is None and _changed_questions(connection, assignment) is not None:
         return True
-    return bool(mirror_rows(connection, assignment, question, edited_only=True))
+    return bool(mirror_rows(connection, assignment, question, edited_only=True, most=1))
 
 
 def read_back(
@@ -31,11 +31,12 @@ def read_back(
     """Take in the questions, scores, marks and comments that stock nbgrader and its formgrader have written."""
     if question is None and (theirs := _changed_questions(connection, assignment)) is not None:
         write_questions(connection, assignment, theirs)
-    edited = {row.student for row in mirror_rows(connection, assignment, question, students, edited_only=True)}
-    if not edited:
+    rows = mirror_rows(connection, assignment, question, students, edited_only=True)
+    if not (edited := {row.student for row in rows}):
         return
     ledger = read_ledger(connection, assignment, students=edited)
-    rows = mirror_rows(connection, assignment, None, edited | ledger.results.keys(), edited_only=True)
+    if question or students is not None:  # All their answers will be mirrored anew, and their teammates' too.
+        rows = mirror_rows(connection, assignment, None, edited | ledger.results.keys(), edited_only=True)
     regraded: dict[str, Result] = {}
     for row in rows:
         if row.student not in ledger.results or row.found.auto != (row.written or Entry()).auto:
@@ -43,9 +44,10 @@ def read_back(
             result.answers[row.path] = replace(
                 result.answers.get(row.path, Answer()), score=row.found.auto, verdicts=()
             )
-    write_results(connection, assignment, ledger.questions, list(regraded.items()))
+    if regraded:
+        write_results(connection, assignment, ledger.questions, list(regraded.items()))
+        ledger = read_ledger(connection, assignment, students=edited)
 
-    ledger = read_ledger(connection, assignment, students=edited)
     scores = {
         (student, each.question.path): each for student in ledger.results for each in policy.scores(student, ledger)
     }
@@ -59,7 +61,8 @@ def read_back(
             changes[score.question].append((row.student, score.mark, mark))
     for marked, own in changes.items():
         write_marks(connection, marked, [StoredMark(student, mark) for student, _, mark in own])
-    write_scores(connection, read_ledger(connection, assignment, students=edited))
+    marks = read_marks(connection, ledger.questions, with_teammates(edited, ledger.teams))
+    write_scores(connection, replace(ledger, marks=marks))
     teammates = teammates_in(Attempts(connection, assignment)) if changes else {}
     for marked, own in changes.items():
         if others := {member for student, _, _ in own for member in teammates.get(student, ())}:
