@@ -226,6 +226,8 @@ class Grade:
             return replace(given, score=score, kept_from=given.kept_from or given.score)
         counted = [each for each in self.scores if each.remedy is not RemedyKind.DROP]
         points = {each.question.id: each.points for each in counted}
-        marks = {each.question.id: each.mark.without_words() for each in counted if each.mark.without_words() != Mark()}
+        unmarked = Mark()
+        bare = {each.question.id: each.mark.without_words() for each in counted if each.mark != unmarked}
+        marks = {question: mark for question, mark in bare.items() if mark != unmarked}
         result = self.result or Result()
         return GivenOut(score, self.possible, result.digest, result.master_digest, points, marks, at=datetime.now(UTC))
