@@ -55,7 +55,7 @@ class Gradebook:
                     f"The gradebook is older than its backups, so it lacks recent work. {self._how_to_restore()} "
                     f"If you went back on purpose, move away {' and '.join(map(str, newer))}."
                 )
-            version = _version(connection)
+            version, self._stamp = _version(connection), _change_stamp(connection)
         if version != schema.FORMAT_VERSION:
             self._bring_up_to_date()
 
@@ -97,6 +97,10 @@ class Gradebook:
         with self.reading() as connection, connection.execution_options(writing=True).begin() as transaction:
             yield connection
             transaction.rollback()
+
+    def others_may_have_written(self, connection: Connection) -> bool:
+        """Whether another command, or nbgrader, may have changed the gradebook since it was opened here."""
+        return self._stamp is None or _change_stamp(connection) != self._stamp
 
     def _back_up(self) -> None:
         self._backed_up_at, self._has_changed = time.monotonic(), False
@@ -158,6 +162,13 @@ def _version(connection: Connection) -> int:
 def _revision(connection: Connection) -> int:
     """How many changes an SQLite gradebook has had."""
     return int(connection.exec_driver_sql("PRAGMA user_version").scalar_one())
+
+
+def _change_stamp(connection: Connection) -> tuple[object, int] | None:
+    """A value that changes when another connection writes. Only SQLite has one, and each connection counts its own."""
+    if connection.dialect.name != "sqlite":
+        return None
+    return connection.connection.dbapi_connection, connection.exec_driver_sql("PRAGMA data_version").scalar_one()
 
 
 def _has_students(connection: Connection) -> bool:

@@ -4,13 +4,14 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
 from psetkit.course.folder import Course
 from psetkit.errors import PsetkitError, did_you_mean
 from psetkit.records.book import ClassGrades, class_grades, mirror_lateness
+from psetkit.records.concurrent_changes import require_unchanged
 from psetkit.records.given_out import GradeChange, give_out
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade, State
@@ -88,6 +89,8 @@ def write_feedback(
         pages = StudentPages(gradebook, everyone.ledger, solutions=solutions)
         # Recorded first, since a run that is stopped leaves pages that can be sent.
         with gradebook.writing() as connection:
+            going_out = replace(everyone, grades={each.student.id: each for each in ready})
+            require_unchanged(gradebook, connection, [going_out])
             given = {each.student.id: each.recorded_as(each.score) for each in ready if each.score is not None}
             done.changes = give_out(connection, assignment, given)
         mirror_lateness(gradebook, everyone)

@@ -11,6 +11,7 @@ from psetkit.errors import PsetkitError
 from psetkit.lms.csv_file import Cell, csv_bytes
 from psetkit.lms.grade_files import EXCUSED
 from psetkit.records.book import ClassGrades, class_grades
+from psetkit.records.concurrent_changes import require_unchanged
 from psetkit.records.given_out import GivenOut, GradeChange, give_out
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Grade
@@ -90,12 +91,16 @@ def export(
         else:
             rows = _table(grades)
         given = {student: written[student].recorded_as(score) for student, score in scores.items() if score is not None}
-        changes = write_out(gradebook, target, rows, {assignment: given})
+        changes = write_out(gradebook, target, rows, [grades], {assignment: given})
     return Exported(target.path, grades, scores, changes, lms_file)
 
 
 def write_out(
-    gradebook: Gradebook, target: Destination, rows: list[list[Cell]], given: Mapping[str, Mapping[str, GivenOut]]
+    gradebook: Gradebook,
+    target: Destination,
+    rows: list[list[Cell]],
+    made_from: Iterable[ClassGrades],
+    given: Mapping[str, Mapping[str, GivenOut]],
 ) -> list[GradeChange]:
     """Write a grade file, in the transaction that records what it gives out, by assignment and student."""
     content = csv_bytes(rows, quote_all=target.lms == "blackboard")
@@ -106,6 +111,7 @@ def write_out(
         # An LMS's own export may have the same headings, but would not be saved under our name.
         signature = content.splitlines(keepends=True)[0] if target.is_default else None
     with gradebook.writing() as connection:
+        require_unchanged(gradebook, connection, made_from)
         changes = [change for name, grades in given.items() for change in give_out(connection, name, grades)]
         write_output(gradebook.course, target.path, content, signature)
     return changes

@@ -95,7 +95,7 @@ def export_term(
                     recorded[name][total.student.id] = term.records[name][total.student.id]
             if total.percent is not None:
                 recorded[TOTAL][total.student.id] = GivenOut(total.percent, 100.0, at=datetime.now(UTC))
-        changes = write_out(gradebook, target, rows, recorded)
+        changes = write_out(gradebook, target, rows, counted.values(), recorded)
         for grades in counted.values():
             mirror_lateness(gradebook, grades)
     return ExportedTerm(target.path, totals, counted, term.left_out, changes, lms_file)
