@@ -12,7 +12,9 @@ import zipfile
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 from itertools import islice
-from typing import IO, Any
+from typing import IO
+
+from psetkit.course.notebook_json import NotebookJson
 
 MOST_BYTES = 8 * 2**20
 """How much of one file is read. What is longer is data, and its start shows as much."""
@@ -82,7 +84,7 @@ def _text(name: str, content: bytes) -> str:
     return text
 
 
-def _cell_text(cell: dict[str, Any]) -> str:
+def _cell_text(cell: NotebookJson) -> str:
     """A notebook cell's source, and the text of its outputs."""
     shown = [each.get("text") or each.get("data", {}).get("text/plain", "") for each in cell.get("outputs", ())]
     return "\n".join("".join(part) for part in (cell["source"], *shown))

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from psetkit.course.folder import Course
+from psetkit.course.notebook_json import NotebookJson
 
 EXTENSIONS = (".py", ".md", ".markdown", ".rmd", ".qmd", ".myst", ".mystnb", ".mnb")
 """The endings of jupytext's formats for a Python notebook."""
@@ -47,7 +47,7 @@ def trimmed(source: str) -> str:
     return re.sub(r"\A\s*\n", "", source).rstrip()
 
 
-def is_dropped(cell: dict[str, Any]) -> bool:
+def is_dropped(cell: NotebookJson) -> bool:
     """Whether it is an empty cell of prose, which some formats cannot hold."""
     is_empty = not "".join(cell["source"]).strip()
     return is_empty and cell["cell_type"] == "markdown" and "nbgrader" not in cell["metadata"]

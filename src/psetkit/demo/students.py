@@ -2,8 +2,8 @@
 
 import copy
 import random
-from typing import Any
 
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.notebooks.masters import Master, MasterCell, Role
 from psetkit.notebooks.regions import Region
 from psetkit.workflows.authoring.reference_outputs import Outputs
@@ -15,7 +15,7 @@ _MISHAPS_RECUR_AFTER = 15
 
 def simulated_notebook(
     master: Master, solution: Region, name: str, rng: random.Random, skill: float, outputs: Outputs
-) -> dict[str, Any]:
+) -> NotebookJson:
     """The release, filled in. `skill` is the chance of getting each answer right."""
     notebook, stuck = copy.deepcopy(master.release), False
     for cell, node in zip(master.cells, notebook["cells"], strict=True):
@@ -44,14 +44,14 @@ def _answer(cell: MasterCell, solution: Region, name: str, rng: random.Random, r
     return f"{rng.choice(ways or [cell.released])}\n# {name}"
 
 
-def add_mishap(notebook: dict[str, Any], number: int) -> None:
+def add_mishap(notebook: NotebookJson, number: int) -> None:
     """Do one of the things that real students do to a notebook, if this student's number has one."""
     cells = notebook["cells"]
     answers = [
         cell for cell in cells if cell["cell_type"] == "code" and cell["metadata"].get("nbgrader", {}).get("solution")
     ]
 
-    def add(source: str, before: dict[str, Any]) -> None:
+    def add(source: str, before: NotebookJson) -> None:
         added = {"cell_type": "code", "id": "added", "metadata": {}, "source": source, "outputs": []}
         cells.insert(cells.index(before), added | {"execution_count": None})
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any
 
 from psetkit.checks.base import Check
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.notebooks.parameters.declarations import Numbers
 from psetkit.notebooks.reading import GENERATED_CELL
 from psetkit.notebooks.regions import RubricItem, Variant
@@ -34,7 +34,7 @@ class MasterCell:
     """One cell of a master: as its author wrote it, and as it is released."""
 
     role: Role
-    node: dict[str, Any]
+    node: NotebookJson
     """The cell as it is released."""
     source: str
     """The master's text, with solutions and hidden tests."""
@@ -104,7 +104,7 @@ class Master:
     name: str
     """The file's name, without .ipynb."""
     cells: tuple[MasterCell, ...]
-    release: dict[str, Any]
+    release: NotebookJson
     """The student version, as JSON."""
     follows_plain_tests: bool = False
     """Whether its plain `assert` tests get follow-through, as judged checks always do."""

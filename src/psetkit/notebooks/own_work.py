@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.notebooks.phrases import (
     LONGEST_PASSAGE,
     PICTURE,
@@ -56,7 +56,7 @@ class Supplied:
     """Their names in nbgrader."""
 
     @classmethod
-    def of(cls, releases: Iterable[Mapping[str, Any]], modules: Iterable[str] = ()) -> "Supplied":
+    def of(cls, releases: Iterable[NotebookJson], modules: Iterable[str] = ()) -> "Supplied":
         """Gather it from student versions, as JSON, and from the Python files that went beside them."""
         passages, answer_cells = [Passage(each, is_code=True) for each in modules], set()
         for cell in (cell for release in releases for cell in release["cells"]):

@@ -4,8 +4,9 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.course.submissions import Refused
 
 MOST_CELLS = 2000
@@ -30,7 +31,7 @@ class SavedCell:
     attachments: Attachments = field(default_factory=dict)
     ran_cleanly: bool = False
     """The saved notebook shows that the cell ran for the student without an error."""
-    outputs: list[dict[str, Any]] = field(default_factory=list)
+    outputs: list[NotebookJson] = field(default_factory=list)
 
     @property
     def is_added(self) -> bool:
@@ -97,7 +98,7 @@ def cells_in(path: Path) -> list[SavedCell]:
         return []
 
 
-def _read_cell(cell: dict[str, Any]) -> SavedCell:
+def _read_cell(cell: NotebookJson) -> SavedCell:
     metadata, saved = _mapping(cell.get("metadata")), cell.get("outputs")
     outputs = [
         output
@@ -126,7 +127,7 @@ def _read_cell(cell: dict[str, Any]) -> SavedCell:
     )
 
 
-def _mapping(value: object) -> dict[str, Any]:
+def _mapping(value: object) -> NotebookJson:
     """The value if it is a dict, and otherwise an empty one."""
     return value if isinstance(value, dict) else {}
 

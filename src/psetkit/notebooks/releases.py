@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter
 
 from psetkit.course.data import NEW_PROBLEMS, is_versioned
 from psetkit.course.folder import Course, write_atomically
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.course.submissions import Refused
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.generated_cells import DATA_CELL
@@ -36,7 +36,7 @@ class Release:
     """One notebook as it was handed out. Cells are named by their ids in it. Format 1 had the first four fields."""
 
     notebook: str
-    document: dict[str, Any]
+    document: NotebookJson
     sources: dict[str, str]
     """The master's text of each cell, with its solutions. Empty if that is not known."""
     files: dict[str, bytes]
@@ -246,7 +246,7 @@ def _without_snapshot(course: Course, assignment: str, notebook: str, version: s
     return Release(notebook, document, sources, files | _data_of(course, assignment, document))
 
 
-def _data_of(course: Course, assignment: str, document: dict[str, Any]) -> dict[str, bytes]:
+def _data_of(course: Course, assignment: str, document: NotebookJson) -> dict[str, bytes]:
     """The data files that a release's setup cell names, from inside it or from anywhere in data/."""
     setup = next((cell["source"] for cell in document["cells"] if cell.get("id") == DATA_CELL), "")
     listing = re.search(r"^    files = (\{$.*?^    \})", setup, re.MULTILINE | re.DOTALL)

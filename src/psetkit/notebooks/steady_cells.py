@@ -3,16 +3,14 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
 from nbformat import NotebookNode
 from nbgrader import utils
 
 from psetkit.course.folder import Course
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.course.paired_copies import is_dropped, trimmed
 from psetkit.notebooks.reading import GENERATED_CELL
-
-CellJson = dict[str, Any]
 
 
 def tidy(notebook: NotebookNode) -> None:
@@ -22,7 +20,7 @@ def tidy(notebook: NotebookNode) -> None:
         cell.source = trimmed(cell.source)
 
 
-def released_cells(course: Course, assignment: str, notebook: str) -> list[list[CellJson]]:
+def released_cells(course: Course, assignment: str, notebook: str) -> list[list[NotebookJson]]:
     """The cells of each release of a notebook, the present one first. A damaged one is reported elsewhere."""
     releases = []
     snapshots = sorted(course.versions_folder(assignment).glob("*.json"))
@@ -35,7 +33,7 @@ def released_cells(course: Course, assignment: str, notebook: str) -> list[list[
     return releases
 
 
-def take_released_ids(notebook: NotebookNode, releases: Sequence[list[CellJson]]) -> None:
+def take_released_ids(notebook: NotebookNode, releases: Sequence[list[NotebookJson]]) -> None:
     """Give each cell the id that it was released under. A new cell is left with none."""
     by_identity: dict[tuple[str, int], str] = {}
     for cells in releases:
@@ -47,7 +45,7 @@ def take_released_ids(notebook: NotebookNode, releases: Sequence[list[CellJson]]
             cell.id = by_identity.get(identity) or (own if own in by_identity.values() else "")
 
 
-def take_released_texts(notebook: NotebookNode, releases: Sequence[list[CellJson]]) -> None:
+def take_released_texts(notebook: NotebookNode, releases: Sequence[list[NotebookJson]]) -> None:
     """Put back the blank edges that cells were released with, so that pairing a master makes no new version."""
     texts = {(cell["id"], trimmed(cell["source"])): cell["source"] for cells in releases[::-1] for cell in cells}
     for cell in notebook.cells:
@@ -58,7 +56,7 @@ def take_released_texts(notebook: NotebookNode, releases: Sequence[list[CellJson
                 cell.metadata.nbgrader["checksum"] = utils.compute_checksum(cell)
 
 
-def _identities(cells: Sequence[CellJson]) -> Iterator[tuple[str, int]]:
+def _identities(cells: Sequence[NotebookJson]) -> Iterator[tuple[str, int]]:
     """Each cell's name in nbgrader, or else its text, with the number of cells before it that have the same."""
     names: list[str] = []
     for cell in cells:

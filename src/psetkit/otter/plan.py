@@ -2,10 +2,11 @@
 
 import ast
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from pydantic import BaseModel
 
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.grading.judge import judge
 from psetkit.grading.origins import Origins
 from psetkit.grading.reference import Reference
@@ -22,7 +23,7 @@ class PlannedCell(TypedDict):
     """The fields of a `MasterCell`, with only an outline of its solution."""
 
     role: str
-    node: dict[str, Any]
+    node: NotebookJson
     source: str
     section: int
     question_title: str

@@ -14,6 +14,9 @@ from psetkit.grading.result import Result
 from psetkit.records import schema
 from psetkit.records.questions import Question
 
+StoredFields = dict[str, Any]
+"""The fields of a `Mark` or an `Item` by name, as the gradebook holds them. An earlier format had fewer."""
+
 
 @dataclass(frozen=True)
 class Item:
@@ -27,7 +30,7 @@ class Item:
     removed: bool
     position: int | None
     """In the master's rubric; None if it is not there."""
-    seed: dict[str, Any] | None
+    seed: StoredFields | None
     """What the master last said of it; None if a marker added it."""
     missed: str = ""
     """What a student is told who does not earn it."""
@@ -70,9 +73,9 @@ class Mark:
     """A teammate's mark for this answer in another attempt was the same, and has been changed."""
 
     @classmethod
-    def of(cls, stored: dict[str, Any]) -> Self:
+    def of(cls, stored: StoredFields) -> Self:
         """Read a stored mark. One of format 1 keeps its reason private, as its marker was promised."""
-        fields: dict[str, Any] = stored | {"items": tuple(stored["items"])}
+        fields: StoredFields = stored | {"items": tuple(stored["items"])}
         if "private_reason" not in stored:
             fields |= {"reason": "", "private_reason": stored.get("reason", "")}
         return cls(**fields)
@@ -129,8 +132,8 @@ class HistoryEntry:
 
     student_id: str | None
     summary: str
-    before: dict[str, Any]
-    after: dict[str, Any]
+    before: StoredFields
+    after: StoredFields
     who: str = ""
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
 

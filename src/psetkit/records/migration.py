@@ -19,7 +19,7 @@ from psetkit.records.circumstances import TOO_LARGE
 from psetkit.records.given_out import GivenOut, add_given_out
 from psetkit.records.grades import State
 from psetkit.records.ledger import read_ledger
-from psetkit.records.marks import Mark, StoredMark, write_marks
+from psetkit.records.marks import Mark, StoredFields, StoredMark, write_marks
 from psetkit.records.questions import Question, read_questions
 from psetkit.records.results import write_results
 from psetkit.records.stock import mirror, mirror_rows, stock_edits
@@ -208,7 +208,7 @@ class _Upgrade:
             return mark.auto
         return answer.score if question.automatic else None
 
-    def _converted(self, fields: dict[str, Any], grade_id: str) -> Mark:
+    def _converted(self, fields: StoredFields, grade_id: str) -> Mark:
         """A mark from its fields in format 1."""
         question, answer = self.grade_ids[grade_id][1], self.answers.get(grade_id)
         mark = Mark.of(fields | {"digest": fields.get("digest") or (answer.digest if answer else "")})

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import sqlalchemy as sql
 from rapidfuzz import fuzz
@@ -11,7 +10,7 @@ from sqlalchemy import Connection
 from psetkit.notebooks.phrases import FILLED_NUMBER
 from psetkit.notebooks.regions import RubricItem
 from psetkit.records import schema
-from psetkit.records.marks import HistoryEntry, Item, add_history, read_marks
+from psetkit.records.marks import HistoryEntry, Item, StoredFields, add_history, read_marks
 from psetkit.records.questions import Question
 
 ALIKE = 70
@@ -32,7 +31,7 @@ def read_rubrics(connection: Connection, questions: Sequence[Question]) -> dict[
     return rubrics
 
 
-def new_item(connection: Connection, question: Question, fields: dict[str, Any]) -> Item:
+def new_item(connection: Connection, question: Question, fields: StoredFields) -> Item:
     """Make an item. It starts as a removed one, so that adding it is a change like any other."""
     table, fields = schema.rubric_item, fields | {"removed": True}
     item_id = connection.scalar(table.insert().values(question_id=question.id, **fields).returning(table.c.id))
@@ -97,7 +96,7 @@ def _has_only_other_numbers(items: Sequence[Item], master: Sequence[RubricItem])
     return before == after and sorted(old) != sorted(new)
 
 
-def _likeness(seed: dict[str, Any], wanted: RubricItem) -> float:
+def _likeness(seed: StoredFields, wanted: RubricItem) -> float:
     """How alike an item's old and new wordings are, out of 100.
 
     An item stays the same when its words move into a note, or are rewritten above the same `missed:` line.

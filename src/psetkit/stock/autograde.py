@@ -4,12 +4,13 @@ from typing import Any
 
 import nbformat
 from nbconvert.exporters import NotebookExporter
+from nbformat import NotebookNode
 from nbgrader.converters import NbGraderException
 from nbgrader.preprocessors import NbGraderPreprocessor
 from traitlets import Bool
 
 from psetkit.errors import PsetkitError
-from psetkit.notebooks.preprocessors import course_of
+from psetkit.notebooks.preprocessors import Resources, course_of
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.ledger import read_ledger
 from psetkit.sandbox.backend import CannotConfine
@@ -26,7 +27,7 @@ class GradeWithPsetkit(NbGraderPreprocessor):  # type: ignore[misc]
     def confinement(self) -> Confinement:
         return Confinement.NONE if self.unconfined else Confinement.REQUIRED
 
-    def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
         assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
         course = course_of(self.config, resources)
         if self.unconfined:

@@ -1,7 +1,6 @@
 """The steps that only stock `nbgrader generate_assignment` needs, since `psetkit release` does their work itself."""
 
-from typing import Any
-
+from nbformat import NotebookNode
 from nbgrader.preprocessors import NbGraderPreprocessor
 
 from psetkit.course.data import support_files
@@ -12,7 +11,7 @@ from psetkit.notebooks.loading import load_assignment
 from psetkit.notebooks.parameters.declarations import Declarations
 from psetkit.notebooks.parameters.draws import Draw, record_draw, recorded_draw, wanted_label
 from psetkit.notebooks.parameters.filling import fill_in
-from psetkit.notebooks.preprocessors import course_of
+from psetkit.notebooks.preprocessors import Resources, course_of
 from psetkit.notebooks.regions import Markers
 from psetkit.notebooks.releases import keep_new_snapshots
 from psetkit.sandbox.start import Confinement, course_runner
@@ -22,7 +21,7 @@ from psetkit.workflows.authoring.proving_draws import prove
 class FillParameters(NbGraderPreprocessor):  # type: ignore[misc]
     """Fill in a master's parameters, and record their values: nothing else would tell which numbers a student had."""
 
-    def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
         course, name = course_of(self.config, resources), resources["nbgrader"]["assignment"]
         if Declarations(course, name).sources:
             assignment = load_assignment(course, name, guarded=True, draw=_wanted_draw(course, name))
@@ -57,7 +56,7 @@ def _wanted_draw(course: Course, name: str) -> Draw:
 class WithholdSolutions(NbGraderPreprocessor):  # type: ignore[misc]
     """Keep solutions out of the release's other files. nbgrader has copied them before any step, so take them back."""
 
-    def preprocess(self, nb: Any, resources: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
         course, name = course_of(self.config, resources), resources["nbgrader"]["assignment"]
         source, release = course.folder("source", name), course.folder("release", name)
         copied = {path for path in course.files_in(source, follow_links=True) if not path.endswith(".ipynb")}

@@ -12,8 +12,9 @@ from traitlets import List
 
 from psetkit import workflows
 from psetkit.course.folder import Course
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.grading.graded_notebook import verdict_lines
-from psetkit.notebooks.preprocessors import course_of
+from psetkit.notebooks.preprocessors import Resources, course_of
 from psetkit.records.gradebook import Gradebook
 from psetkit.records.grades import Score
 from psetkit.records.ledger import read_ledger
@@ -41,7 +42,7 @@ class _FeedbackStep(NbGraderPreprocessor):  # type: ignore[misc]
 class KeepOnlyOwnWork(_FeedbackStep):
     """Replace the graded notebook with the student's work as they handed it in, and the reasons for their scores."""
 
-    def preprocess(self, nb: NotebookNode, resources: dict[str, Any]) -> tuple[NotebookNode, dict[str, Any]]:
+    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
         assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
         course = course_of(self.config, resources)
         everyone = workflows.status(course, assignment, student)
@@ -66,7 +67,7 @@ class KeepOnlyOwnWork(_FeedbackStep):
 class ExplainLostPoints(_FeedbackStep):
     """Add the wording of missed rubric items and overrides' reasons, and take answers' values out of staff's words."""
 
-    def preprocess(self, nb: NotebookNode, resources: dict[str, Any]) -> tuple[NotebookNode, dict[str, Any]]:
+    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
         assignment, student, notebook = (resources["nbgrader"][key] for key in ("assignment", "student", "notebook"))
         course = course_of(self.config, resources)
         everyone = workflows.status(course, assignment, student)
@@ -137,7 +138,7 @@ def _node(returned: ReturnedCell, graded: NotebookNode | None, told: str) -> Not
     return node
 
 
-def _output(saved: dict[str, Any]) -> NotebookNode:
+def _output(saved: NotebookJson) -> NotebookNode:
     """A saved output with only the fields that nbformat's schema asks for."""
 
     def joined(value: Any) -> Any:

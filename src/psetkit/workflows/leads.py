@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 from zipfile import ZipFile
 
 from psetkit.checks.verdicts import Outcome
 from psetkit.course.folder import Course
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.course.submissions import Refused, is_notebook
 from psetkit.errors import PsetkitError
 from psetkit.notebooks.loading import load_assignment
@@ -141,7 +141,7 @@ class _EarlierTerm:
     assignment: str
     path: Path
 
-    def releases(self) -> Iterator[dict[str, Any]]:
+    def releases(self) -> Iterator[NotebookJson]:
         """Each student version that the archive holds, as a notebook."""
         if not self.path.is_file():
             raise PsetkitError(f"{self.path} is not a file. Name a zip that `psetkit archive` wrote.")

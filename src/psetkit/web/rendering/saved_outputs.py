@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.notebooks.reading import cells_in
 
-Outputs = list[dict[str, Any]]
+Outputs = list[NotebookJson]
 """One cell's outputs, as a notebook's JSON has them."""
 
 

@@ -1,16 +1,16 @@
 """What a master's own solution prints and draws."""
 
 import json
-from typing import Any
 
 from psetkit.course.folder import Course
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.grading.cells import reference_cells
 from psetkit.grading.execution import execute
 from psetkit.grading.graded_notebook import graded_notebook
 from psetkit.notebooks.masters import Assignment, Master
 from psetkit.sandbox.start import Confinement, course_runner
 
-Outputs = dict[str, list[dict[str, Any]]]
+Outputs = dict[str, list[NotebookJson]]
 
 
 def reference_outputs(course: Course, assignment: Assignment, master: Master) -> Outputs:

@@ -1,11 +1,11 @@
 """The worked notebook that students get once an assignment has closed."""
 
 import json
-from typing import Any
 
 import nbformat
 
 from psetkit.course.folder import Course
+from psetkit.course.notebook_json import NotebookJson
 from psetkit.errors import PsetkitError
 from psetkit.grading.cells import Cell
 from psetkit.grading.execution import describe_limit, execute
@@ -63,7 +63,7 @@ def _worked(cell: MasterCell, markers: Markers) -> str:
     return cell.released
 
 
-def _shown_in(source: str, pictures: dict[str, Any]) -> dict[str, Any]:
+def _shown_in(source: str, pictures: NotebookJson) -> NotebookJson:
     """Those of the pictures that the text refers to."""
     text = source.replace("%20", " ")
     return {name: content for name, content in pictures.items() if f"attachment:{name}" in text}
