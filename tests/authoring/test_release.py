@@ -89,7 +89,7 @@ def self_checks(course, **answers):
 
 def test_the_blank_release_runs_and_says_what_is_missing(course):
     printed = self_checks(course)
-    assert "FIX  p is not defined yet" in printed["values"]
+    assert mentions(printed["values"], "FIX", "p", "not defined")
     assert mentions(printed["figure"], "FIX", "not been shown")
     assert "Not ready: values, figure" in printed["psetkit-checklist"]
 

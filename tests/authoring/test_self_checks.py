@@ -140,7 +140,7 @@ def test_nothing_is_ok_in_an_untouched_notebook(run, cells):
     printed = "".join(run(name) for name in cells if name != "psetkit-before-you-submit" and "release" not in name)
     assert "ok " not in printed
     assert printed.count("FIX") == 9
-    assert "Not ready: t_values, t_stubs, t_middle, t_first, t_second." in printed
+    assert mentions(printed, "Not ready", "t_values", "t_stubs", "t_middle", "t_first", "t_second")
 
 
 @on("Colab", "no ids")

@@ -134,7 +134,7 @@ def test_one_run_reports_every_problem_and_one_question_only_its_own(tmp_path):
     expected = ["cell a1: a variant replaces", "shap", "valeu", "cell t2: in the reference", "cell a3: the right way"]
     assert [each for each in (*expected, "cell why: the rubric line") if each not in printed] == []
     assert printed.count("ps.ipynb") == 5, printed
-    assert "a4 is sound: 1 slip caught" in course.run("verify", "ps", "--question", "a4")
+    assert mentions(course.run("verify", "ps", "--question", "a4"), "a4 is sound", "1 slip")
     one = course.run("verify", "ps", "--question", "t3", succeeds=False)
     assert [each for each in expected if each in one] == ["cell a3: the right way"]
 

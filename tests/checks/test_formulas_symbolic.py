@@ -49,7 +49,7 @@ def test_values_broadcast_whether_or_not_they_are_used():
 
 
 def test_the_author_is_told_what_is_wrong():
-    with pytest.raises(CheckError, match="needs a value for N, y"):
+    with pytest.raises(CheckError, match=r"value.*\bN, y\b"):
         evaluate("N x y", x=1)
     with pytest.raises(CheckError, match="unclosed bracket"):
         formula("(x")

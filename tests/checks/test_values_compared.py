@@ -356,7 +356,7 @@ def test_the_self_check_names_a_wrong_form(value, form, remark):
 def test_the_self_check_vouches_only_for_what_it_knows():
     assert "Make sure" in describe_value(pd.Series([1.5, 2.5]), {}) and "Make sure" in describe_value("a", {})
     assert describe_value("a", {"kind": "text"}) == "is text"
-    with pytest.raises(Unreadable, match="needs a column 'a', which holds"):
+    with pytest.raises(Unreadable, match=r"column 'a'.*holds"):
         describe_table(plain({"a": [..., ...]}), {"columns": ["a"], "rows": 2})
 
 

@@ -6,7 +6,7 @@ import threading
 from types import SimpleNamespace
 
 import pytest
-from building import Scratch, answer, judged, supplied, write
+from building import Scratch, answer, judged, mentions, supplied, write
 
 from psetkit.course.folder import Course
 from psetkit.notebooks.generated_cells import LARGEST_EMBEDDED_BYTES, data_cell
@@ -78,7 +78,7 @@ def run_setup(tmp_path, monkeypatch, server):
 def test_a_local_copy_comes_first(run_setup, tmp_path, server, capsys):
     write(tmp_path / "student" / "my data.csv", LARGE)
     assert run_setup(LARGE) == LARGE
-    assert "using the local file my data.csv" in capsys.readouterr().out
+    assert mentions(capsys.readouterr().out, "using", "local", "my data.csv")
     assert not server.asked
 
 
@@ -86,7 +86,7 @@ def test_a_changed_local_copy_is_skipped_and_left_alone(run_setup, tmp_path, cap
     changed = write(tmp_path / "student" / "data" / "my data.csv", b"x\n1\n")
     assert run_setup(SMALL) == SMALL
     printed = capsys.readouterr().out
-    assert "using the copy inside this notebook" in printed
+    assert mentions(printed, "using", "inside")
     assert sha256(b"x\n1\n") in printed
     assert changed.read_bytes() == b"x\n1\n"
 

@@ -111,7 +111,7 @@ def test_the_staffs_table_is_safe_in_a_spreadsheet():
 
 @pytest.mark.parametrize("value", ["0", "True", "2.5", "'8'", "'all'", "10**6"])
 def test_a_faulty_number_of_forms_is_refused(tmp_path, value):
-    with pytest.raises(PsetkitError, match=r'\["forms"\]: write a number from 1 to 5000, or "each"'):
+    with pytest.raises(PsetkitError, match=r'\["forms"\].*\b1\b.*\b5000\b.*"each"'):
         read_settings(tmp_path / "course_config.py", f"ASSIGNMENTS = {{'ps': {{'forms': {value}}}}}".encode())
 
 

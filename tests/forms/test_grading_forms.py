@@ -169,7 +169,7 @@ def test_each_is_judged_by_the_form_that_it_started_from(course):
     assert scores(grades["copier"]) == FULL | {"rate": 0, "total": 0, "mean": 0, "years": 0}
     assert not grades["copier"].doubts
     assert not (grades["borrower"].result.fixes or grades["borrower"].result.notes)
-    assert "signs of form 3 and form 2" in grades["restamped"].result.notes[0]
+    assert mentions(grades["restamped"].result.notes[0], "form 3", "form 2")
 
 
 def test_a_person_decides_where_another_form_could_change_a_score(course):

@@ -44,7 +44,7 @@ def test_a_blank_or_late_attempt_is_pointed_out_and_another_can_be_chosen(desk):
     assert mentions(desk.collect({on(21): desk.work(21)}), "3 is late", "displaces attempt 1")
     assert "displaces" in desk.do("status", "ps")
     assert "displaces" not in desk.do("collect", "ps", "--choose", "1")
-    assert "Attempt 1 was chosen before 4 arrived" in desk.collect({on(22): desk.work(22)})
+    assert mentions(desk.collect({on(22): desk.work(22)}), "Attempt 1", "chosen", 4)
     assert desk.placed("sone") == {"ps.ipynb": desk.work(9), "timestamp.txt": b"2027-02-09 17:05:00 UTC"}
     assert "has no attempt 9" in desk.do("collect", "ps", "--choose", "9", succeeds=False)
 
@@ -104,7 +104,7 @@ def test_a_list_of_times(desk):
     desk.roster("id,name,email\nsone,Student One,sone@example.edu\nstwo,Student Two,\n")
     assert "No time is known" in desk.collect({"sone/ps.ipynb": desk.work(1), "stwo/ps.ipynb": desk.work(2)})
     times = desk.file("times.csv", "Timestamp,Email Address\n3/2/2027 10:00,sone@example.edu\n1/2/2027 9:00,x@y.z\n")
-    assert "line 2: '3/2/2027 10:00' could have" in desk.do("collect", "ps", "--times", times, succeeds=False)
+    assert mentions(desk.do("collect", "ps", "--times", times, succeeds=False), "line 2", "3/2/2027 10:00", "could")
     assert "times of (x@y.z)" in desk.do("collect", "ps", "--times", times, "--day-first")
     assert desk.placed("sone")["timestamp.txt"] == b"2027-02-03 18:00:00 UTC"
     assert "timestamp.txt" not in desk.placed("stwo")

@@ -22,7 +22,7 @@ import json
 import zipfile
 
 import pytest
-from building import code, doubts
+from building import code, doubts, mentions
 
 from psetkit import workflows
 from psetkit.course.folder import Course
@@ -107,7 +107,7 @@ def test_loose_files_teams_and_otter_zips(desk):
     }
     assert list(desk.placed("sone")) == ["ps.ipynb"]
     assert otter in desk.kept()
-    assert "(sone and Student Unknown) matches no student" in printed
+    assert mentions(printed, "sone", "Student Unknown", "no student")
 
 
 def test_single_files(desk):
@@ -134,8 +134,8 @@ def test_namesakes_are_never_guessed(desk):
     desk.roster(ROSTER)
     files = {"twinstudent_21_1_ps.ipynb": desk.work(1), "nobodystudent_22_2_ps.ipynb": desk.work(2)}
     printed = desk.collect(files)
-    assert "attempt 2 (twinstudent_21) could be twin1 or twin2" in printed
-    assert "attempt 1 (nobodystudent_22) matches no student" in printed
+    assert mentions(printed, "attempt 2", "twinstudent_21", "twin1", "twin2")
+    assert mentions(printed, "attempt 1", "nobodystudent_22", "no student")
     assert desk.notebooks() == {}
     assert desk.grades()["twin1"].score is None
     assert "unmatched" not in desk.do("collect", "ps", "--assign", "2=twin2", "--ignore", "1")

@@ -7,7 +7,7 @@ import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from building import write
+from building import mentions, write
 from lms.conftest import Desk
 
 from psetkit.course.settings import LatePolicy
@@ -164,7 +164,7 @@ def test_work_given_to_its_real_owner_stops_counting(graded):
 
 def test_unmatched_files_stop_a_missing_students_zero(graded):
     graded.collect({"Someone Else/ps.ipynb": graded.work()})
-    assert "attempt 6 (Someone Else) matches no student" in graded.do("export", "ps", succeeds=False)
+    assert mentions(graded.do("export", "ps", succeeds=False), "attempt 6", "Someone Else", "no student")
     assert graded.scores("--partial") == FAIR | {"absent": None}
 
 

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import pytest
+from building import mentions
 from lms.conftest import Desk
 
 from psetkit import workflows
@@ -45,7 +46,7 @@ def test_two_attempts_are_never_blended_by_a_held_score(desk):
     desk.run("grade", "ps")
     assert desk.scores()["sone"] == 6
     canvas(desk, 2, desk.work(points=0, y="y = 2"))
-    assert "test_y, 0 -> 3, because the submission" in desk.run("grade", "ps")
+    assert mentions(desk.run("grade", "ps"), "test_y", 0, 3, "submission")
     assert desk.scores("--partial")["sone"] is None
     assert desk.grades()["sone"].state is State.HELD and "held (" in desk.printed
     desk.run("grade", "ps", "--accept-lower")

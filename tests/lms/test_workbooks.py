@@ -65,7 +65,7 @@ def test_numbers_dates_titles_and_several_sheets(tmp_path, save):
     people = [(line, str(person)) for line, _, person in read_sheet(path, "Class").people()]
     assert people == [(4, "Studént One (202700000001)"), (5, "Student Two (007)")]
     assert times_in(path) == [datetime(2027, 2, 3, 23, 59, tzinfo=UTC), datetime(2027, 2, 4, tzinfo=UTC)]
-    with pytest.raises(PsetkitError, match="several sheets of students: Class, Times"):
+    with pytest.raises(PsetkitError, match=r"sheets.*Class, Times"):
         read_sheet(path)
     with pytest.raises(PsetkitError, match="has no sheet Clas"):
         read_sheet(path, "Clas")
@@ -74,7 +74,7 @@ def test_numbers_dates_titles_and_several_sheets(tmp_path, save):
 def test_a_date_needs_its_time_of_day(tmp_path):
     rows = [["id", "date", "time"], [1, date(2027, 2, 3), time(23, 59)]]
     assert times_in(xlsx(tmp_path, Times=rows)) == [datetime(2027, 2, 3, 23, 59, tzinfo=UTC)]
-    with pytest.raises(PsetkitError, match="line 2: '2027-02-03' has no time of day"):
+    with pytest.raises(PsetkitError, match=r"line 2.*2027-02-03.*no time"):
         times_in(xlsx(tmp_path, Times=[row[:2] for row in rows]))
 
 

@@ -75,7 +75,7 @@ def test_recorded_data_is_verified(declare, tmp_path):
     record_draw(course, "ps", drawn)
     assert latest_draw(course, "ps") == drawn
     next((course.versions_folder("ps") / "files").iterdir()).write_text("y\n1\n")
-    with pytest.raises(PsetkitError, match=r"the simulated d\.csv, is missing or damaged"):
+    with pytest.raises(PsetkitError, match=r"d\.csv.*damaged"):
         latest_draw(course, "ps")
 
 

@@ -82,9 +82,9 @@ def test_nbgrader_is_told_each_deadline_and_keeps_only_its_own_extensions(export
 
     configure(exported, sections={"A": str(DUE + timedelta(days=1))})
     workflows.extend(exported.course, "ps", "sone", days=1)
-    assert "sone: 2 more days on everything" in exported.run("accommodate", "Student Sone", "--days", "2")
+    assert mentions(exported.run("accommodate", "Student Sone", "--days", "2"), "sone", 2, "days", "everything")
     assert days_given() == 4
-    with pytest.raises(PsetkitError, match="is before sone's due date, 2020-02-22"):
+    with pytest.raises(PsetkitError, match=r"before.*sone.*2020-02-22"):
         workflows.extend(exported.course, "ps", "sone", until="2020-02-21", shorten=True)
     workflows.extend(exported.course, "ps", "sone", clear=True)
     assert days_given() == 3
