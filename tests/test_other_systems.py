@@ -14,16 +14,8 @@ from psetkit.sandbox.protocol import Job, Step
 
 INSIDE = (
     *("linux", "seccomp", "landlock", "ptrace", "tracer", "allowed_calls", "file_changes", "private_root", "limits"),
-    *(
-        "filesystem",
-        "enclosure",
-        "namespace_tier",
-        "landlock_tier",
-        "unconfined_tier",
-        "supervisor",
-        "parent",
-        "worker",
-    ),
+    *("filesystem", "enclosure", "namespace_tier", "landlock_tier", "unconfined_tier"),
+    *("parent", "supervisor", "forker", "worker"),
 )
 
 ELSEWHERE = f"""

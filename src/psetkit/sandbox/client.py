@@ -30,6 +30,7 @@ from psetkit.sandbox.protocol import (
     hear,
     receive,
     send,
+    send_sockets,
     tell,
 )
 from psetkit.sandbox.results import StepResult
@@ -178,7 +179,7 @@ class Forks(Backend):
             # macOS loses a socket that is closed on its way, so theirs stay open until the supervisor has them.
             with their_channel, their_control:
                 with suppress(OSError):
-                    socket.send_fds(self._requests, [b"\0"], [their_channel.fileno(), their_control.fileno()])
+                    send_sockets(self._requests, [their_channel, their_control])
                 if control not in _readable([control, self._requests], START_SECONDS):
                     raise self._failure("could not start a child")
             hear(control)  # That it has started.

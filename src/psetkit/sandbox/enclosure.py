@@ -1,6 +1,7 @@
-"""What each tier does for a job: in the warm parent, in the job's supervisor, and in its child."""
+"""What each tier does for a job: in the warm parent, in the supervisor and its forker, and in the child."""
 
 import os
+import signal
 import socket
 import tempfile
 from abc import ABC, abstractmethod
@@ -8,13 +9,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from psetkit.sandbox.filesystem import SCRATCH
+from psetkit.sandbox.forker import Forker
 from psetkit.sandbox.limits import Headroom
-from psetkit.sandbox.protocol import Job, Limit, Setup
+from psetkit.sandbox.protocol import Job, Limit, Setup, receive
 from psetkit.sandbox.starvation import Task
 
 
 class Enclosure(ABC):
-    """A tier's confinement. The warm parent makes it before importing any library; each job has a forked copy."""
+    """A tier's confinement. The warm parent makes it before importing any library; each process has a forked copy."""
 
     questions: socket.socket | None = None
     """Where the supervisor must listen for its child, and then call `answer`."""
@@ -31,25 +33,26 @@ class Enclosure(ABC):
         """Surround the warm parent's imports."""
         return _scratch_in(self.warm_scratch)
 
-    # In the supervisor.
+    # In the supervisor, once.
+
+    def house_supervisor(self) -> None:
+        """Make what the supervisor's jobs will share."""
+        self.allowance = Headroom(**self.setup.limits)
+
+    # In the forker.
 
     def fork(self) -> int:
-        """Start the child. Like `os.fork`, this returns in both processes."""
-        self.allowance = Headroom(**self.setup.limits)
-        self._before_fork()
-        self.child = os.fork()
-        if self.child == 0:
-            os.setsid()
-        return self.child
+        """Start a child. Like `os.fork`, this returns in both processes."""
+        return os.fork()
 
-    @abstractmethod
-    def _before_fork(self) -> None:
-        """Make what the child will inherit."""
+    # In the supervisor, for each job.
 
-    def exit_code(self) -> int | None:
-        """Attend to the job's processes, and say how the child ended, if it has."""
-        ended, status = os.waitpid(self.child, os.WNOHANG)
-        return os.waitstatus_to_exitcode(status) if ended else None
+    def begin(self, forker: Forker, link: socket.socket) -> None:
+        """Take charge of the forker's new child, which has the other end of the `link`."""
+        self.forker = forker
+
+    def attend(self) -> None:  # noqa: B027
+        """Deal with any of the job's processes that are waiting for the supervisor."""
 
     def answer(self) -> None:
         """Answer what the child has asked on `questions`."""
@@ -67,11 +70,16 @@ class Enclosure(ABC):
         """Check the job from outside, and return the limit for which it must be killed, if any."""
         return self.allowance.police(tasks)
 
-    @abstractmethod
     def end(self) -> None:
-        """Kill whatever is left of the job, and delete its files."""
+        """Kill whatever is left of the job, wait until it has gone, and delete its files."""
+        self.forker.signal_child(signal.SIGKILL)
+        self.forker.wait()
 
     # In the child.
+
+    def meet_supervisor(self, link: socket.socket) -> None:
+        """Take what `begin` sends, before the job is read."""
+        link.close()
 
     @abstractmethod
     def enter(self, job: Job) -> None:
@@ -84,6 +92,14 @@ class Enclosure(ABC):
     @abstractmethod
     def stop_others(self) -> None:
         """End the processes that the cells have started."""
+
+
+def job_folder(link: socket.socket) -> str:
+    """In a child: wait for the supervisor to name its folder. End if that fails, since the supervisor says why."""
+    try:
+        return os.fsdecode(receive(link))
+    except (EOFError, ConnectionError):
+        os._exit(1)
 
 
 def move_scratch(folder: str) -> None:

@@ -1,23 +1,23 @@
 """The second tier, which needs no privilege: Landlock guards files, seccomp the rest, and a tracer fills the gaps."""
 
 import errno
-import mmap
 import os
 import resource
+import select
 import shutil
 import signal
 import socket
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from psetkit.sandbox import filesystem, landlock, linux, seccomp
 from psetkit.sandbox.allowed_calls import FILTER
-from psetkit.sandbox.enclosure import Enclosure
-from psetkit.sandbox.filesystem import DEVICES, LARGEST_COPIED_BYTES, MOST_FILES
+from psetkit.sandbox.enclosure import Enclosure, job_folder
+from psetkit.sandbox.filesystem import DEVICES, LARGEST_COPIED_BYTES, MOST_FILES, WRITABLE
+from psetkit.sandbox.forker import Forker
 from psetkit.sandbox.limits import MEGABYTE
 from psetkit.sandbox.private_root import MACHINE_FACTS, PrivateRoot
-from psetkit.sandbox.protocol import WORK_FOLDER, Job, Limit, Setup
+from psetkit.sandbox.protocol import WORK_FOLDER, Job, Limit, Setup, receive_sockets, send, send_sockets
 from psetkit.sandbox.starvation import Task
 from psetkit.sandbox.tracer import Tracer
 
@@ -45,36 +45,32 @@ class Landlocked(Enclosure):
         grants = [grant for path in set(self._shown.values()) for grant in landlock.reading(Path(path), hidden)]
         return grants + [(device, landlock.READ_AND_WRITE) for device in DEVICES]
 
-    def _before_fork(self) -> None:
+    def house_supervisor(self) -> None:
+        super().house_supervisor()
+        self._largest_file = self.allowance.disk_mb * MEGABYTE + LARGEST_COPIED_BYTES
+        linux.adopt_orphans()
+
+    def begin(self, forker: Forker, link: socket.socket) -> None:
+        super().begin(forker, link)
         # A full disk would look like a job that went over its limit.
         if shutil.disk_usage(self.setup.folder).free < self.allowance.disk_mb * MEGABYTE:
             where = os.path.dirname(self.setup.folder)
             raise OSError(errno.ENOSPC, f"{where} has less free space than a job's {self.allowance.disk_mb} MB")
         self._root = PrivateRoot(self.setup.folder, self.supplied, self.warm_scratch, self._shown, self._hidden)
-        self._largest_file = self.allowance.disk_mb * MEGABYTE + LARGEST_COPIED_BYTES
         self._given: tuple[int, int] | None = None
         """The bytes and the files that the job started with."""
-        self._to_child, self._to_supervisor = socket.socketpair()
-        self._worth_asking = mmap.mmap(-1, 1)
-        """A byte that both processes share. While it is 0, the child need not ask what it has used up."""
-        linux.adopt_orphans()
+        self._unused, their_end = socket.socketpair()
+        """While this is open, the job has used nothing, and the child need not ask what it has used up."""
+        with their_end:
+            processes = self.allowance.processes
+            self._tracer = Tracer(forker.child, self._root, processes, self._largest_file, self._unused.close)
+            send(link, os.fsencode(self._root.path))
+            send_sockets(link, [their_end])
+        link.setblocking(False)
+        self.questions = self._to_child = link
 
-    def fork(self) -> int:
-        if super().fork() == 0:
-            self._to_child.close()
-            if not self._to_supervisor.recv(1):
-                os._exit(1)  # The supervisor could not trace it, and says why.
-            return 0
-        self._to_supervisor.close()
-        on_first_use = partial(self._worth_asking.write_byte, 1)
-        self._tracer = Tracer(self.child, self._root, self.allowance.processes, self._largest_file, on_first_use)
-        self._to_child.send(b"\0")
-        self._to_child.setblocking(False)
-        self.questions = self._to_child
-        return self.child
-
-    def exit_code(self) -> int | None:
-        return self._tracer.attend()
+    def attend(self) -> None:
+        self._tracer.attend()
 
     def answer(self) -> None:
         question = b""
@@ -113,15 +109,21 @@ class Landlocked(Enclosure):
 
     def end(self) -> None:
         self._tracer.kill_all()
+        self.forker.wait()
+        self._unused.close()
         filesystem.remove(self._root.path)
 
+    def meet_supervisor(self, link: socket.socket) -> None:
+        self._to_supervisor, self._folder = link, job_folder(link)
+        (self._unused,) = receive_sockets(link)
+
     def enter(self, job: Job) -> None:
-        filesystem.lay_out(job, self._root.path + WORK_FOLDER, self.supplied)
+        filesystem.lay_out(job, self._folder + WORK_FOLDER, self.supplied)
         self._ask(_USED_UP)  # The supervisor notes the size of what the job was given.
         # The kernel's limit on processes counts all of the user's and none of root's, so the tracer keeps that one.
         self.allowance.impose((resource.RLIMIT_FSIZE, self._largest_file))
-        readable = [self._root.path, self.supplied, f"/proc/{os.getpid()}", *MACHINE_FACTS]
-        own = [(path, landlock.READ) for path in readable] + [(path, landlock.OWN) for path in self._root.writable]
+        readable = [self._folder, self.supplied, f"/proc/{os.getpid()}", *MACHINE_FACTS]
+        own = [(path, landlock.READ) for path in readable] + [(self._folder + path, landlock.OWN) for path in WRITABLE]
         landlock.restrict([*self._grants_of_a_job, *own])
         linux.give_up_privileges()
         seccomp.install(self._filter)
@@ -129,7 +131,8 @@ class Landlocked(Enclosure):
         socket.has_ipv6 = False  # Or importing urllib3 would try a socket, and put the job's lost points in doubt.
 
     def used_up(self) -> Limit | None:
-        return self._ask(_USED_UP) if self._worth_asking[0] else None
+        is_worth_asking = select.select([self._unused], [], [], 0)[0]
+        return self._ask(_USED_UP) if is_worth_asking else None
 
     def stop_others(self) -> None:
         self._ask(_STOP_OTHERS)

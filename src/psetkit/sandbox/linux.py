@@ -3,7 +3,6 @@
 import ctypes
 import fcntl
 import os
-import signal
 import socket
 import struct
 from contextlib import suppress
@@ -18,7 +17,7 @@ WORKING_FOLDER = -100
 """Stands for the working folder, where a call wants an open one."""
 
 _NO_SETUID, _NO_DEVICES, _NO_EXEC, _BIND, _RECURSIVE, _PRIVATE = 2, 4, 8, 1 << 12, 1 << 14, 1 << 18
-_PARENT_DEATH_SIGNAL, _DUMPABLE, _SUBREAPER, _NO_NEW_PRIVILEGES = 1, 4, 36, 38
+_DUMPABLE, _SUBREAPER, _NO_NEW_PRIVILEGES = 4, 36, 38
 _SET_INTERFACE_FLAGS, _INTERFACE_UP = 0x8914, 1
 _MOUNT_READ_ONLY, _MOUNT_NO_SETUID, _WHOLE_TREE, _DETACH = 1, 2, 0x8000, 2
 _CAPABILITIES_VERSION, _CAPABILITIES_BYTES = 0x20080522, 24
@@ -54,6 +53,18 @@ def unshare(namespaces: int) -> None:
     call("mount", None, "/", None, _RECURSIVE | _PRIVATE, None)
 
 
+def fork_as_process_one() -> int:
+    """Fork a child into a new namespace of processes, in which it is the first. This process can then fork again."""
+    own = os.open("/proc/self/ns/pid", os.O_RDONLY)
+    try:
+        call("unshare", NEW_PROCESSES)
+        if child := os.fork():
+            call("setns", own, NEW_PROCESSES)
+        return child
+    finally:
+        os.close(own)
+
+
 def mount_memory(target: str, options: str = "mode=755") -> None:
     """Cover a folder with an empty one that lives in memory."""
     call("mount", "tmpfs", target, "tmpfs", _NO_SETUID | _NO_DEVICES, options)
@@ -86,10 +97,6 @@ def pivot_root(new_root: str, old_root: str) -> None:
 def detach(target: str) -> None:
     """Unmount a folder, even if it is in use."""
     call("umount2", target, _DETACH)
-
-
-def die_with_parent() -> None:
-    call("prctl", _PARENT_DEATH_SIGNAL, signal.SIGKILL, 0, 0, 0)
 
 
 def adopt_orphans() -> None:

@@ -44,34 +44,29 @@ class Namespaces(Enclosure):
     def warming_up(self) -> AbstractContextManager[None]:
         return nullcontext()  # The parent has a `/scratch` of its own.
 
-    def _before_fork(self) -> None:
-        linux.unshare(
-            linux.NEW_USERS
-            | linux.NEW_MOUNTS
-            | linux.NEW_PROCESSES
-            | linux.NEW_NETWORK
-            | linux.NEW_IPC
-            | linux.NEW_HOSTNAME
-        )
+    def house_supervisor(self) -> None:
+        """Go on as process 1 of a namespace, inside which each job's will lie. So no job outlives the supervisor."""
+        super().house_supervisor()
+        linux.unshare(linux.NEW_USERS | linux.NEW_MOUNTS | linux.NEW_PROCESSES)
+        if os.fork():
+            os._exit(0)
+        linux.mount_proc()
+        # In a new user namespace, a job would regain capabilities.
+        Path("/proc/sys/user/max_user_namespaces").write_text("0")
+
+    def fork(self) -> int:
+        return linux.fork_as_process_one()
 
     def tasks(self) -> list[Task]:
-        # The supervisor sees itself only until the child has mounted its own /proc.
-        return [] if os.path.exists("/proc/self") else tasks_of(all_processes())
-
-    def end(self) -> None:
-        with suppress(ChildProcessError):
-            if self.exit_code() is None:
-                os.kill(self.child, signal.SIGKILL)
-                os.waitpid(self.child, 0)
+        return tasks_of(set(all_processes()) - {os.getpid(), self.forker.process})
 
     def enter(self, job: Job) -> None:
-        linux.die_with_parent()
+        linux.unshare(linux.NEW_MOUNTS | linux.NEW_NETWORK | linux.NEW_IPC | linux.NEW_HOSTNAME)
         linux.mount_proc()
         linux.start_loopback()
         _mount_scratch(job, self.allowance.disk_mb)
         filesystem.lay_out(job, WORK_FOLDER, SUPPLIED_FOLDER)
-        self.allowance.impose((resource.RLIMIT_NPROC, self.allowance.processes))
-        Path("/proc/sys/user/max_user_namespaces").write_text("0")  # In a new one it would regain capabilities.
+        self.allowance.impose((resource.RLIMIT_NPROC, self.allowance.processes + 1))  # The kernel counts the forker.
         linux.give_up_privileges()
         seccomp.install(self._filter)
 

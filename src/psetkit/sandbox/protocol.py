@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -67,6 +68,8 @@ class Notice(TypedDict, total=False):
     # From a supervisor and from its child, as they begin.
     started: bool
     ready: bool
+    # From a forker to its supervisor: the new child's process id.
+    child: int
     # From the grader to a supervisor, which answers the second with `lost`, in seconds.
     interrupt: bool
     lost_in_last: float
@@ -164,6 +167,27 @@ class Job:
 def send(channel: socket.socket, message: bytes) -> None:
     """Send one message, with its size in front."""
     channel.sendall(len(message).to_bytes(_SIZE_BYTES) + message)
+
+
+def send_sockets(channel: socket.socket, sockets: list[socket.socket]) -> None:
+    """Hand copies of up to two sockets to the process at the other end."""
+    socket.send_fds(channel, [b"\0"], [each.fileno() for each in sockets])
+
+
+def receive_sockets(channel: socket.socket) -> list[socket.socket]:
+    """Take what `send_sockets` sent; none if the other end has gone. No program that is started inherits them."""
+    try:
+        descriptors = socket.recv_fds(channel, bufsize=1, maxfds=2)[1]
+    except ConnectionError:
+        return []
+    for each in descriptors:
+        os.set_inheritable(each, False)
+    return [socket.socket(fileno=each) for each in descriptors]
+
+
+def describe_failure(error: BaseException) -> str:
+    """Word a fault of ours for the grader."""
+    return str(error) if isinstance(error, OSError) else f"{type(error).__name__}: {error}"
 
 
 def tell(channel: socket.socket, **fields: Unpack[Notice]) -> None:

@@ -14,6 +14,8 @@ RETURN_STOP = 0x85
 """The signal that is reported when a call returns."""
 ANY_TASK = 0x40000000
 """The flag with which `waitpid` also reports threads."""
+TRACED_TASK = -0x80000000
+"""The flag with which it reports whatever is traced, and no other child that `fork` made."""
 
 _CONTINUE, _CONTINUE_TO_RETURN = 7, 24
 _GET_EVENT, _GET_REGISTERS, _SET_REGISTERS, _SEIZE = 0x4201, 0x4204, 0x4205, 0x4206

@@ -1,16 +1,16 @@
-"""One job's supervisor: start its child, watch it from outside, and tell the grader how it ended."""
+"""A supervisor: for one job after another, have a child forked, watch it from outside, and say how it ended."""
 
 import os
 import select
 import signal
 import socket
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
 from psetkit.sandbox.enclosure import Enclosure
-from psetkit.sandbox.protocol import Notice, hear, tell
+from psetkit.sandbox.forker import Forker, Work
+from psetkit.sandbox.protocol import Notice, describe_failure, hear, receive_sockets, tell
 from psetkit.sandbox.starvation import Meter
 
 POLICE_SECONDS = 0.05
@@ -19,74 +19,85 @@ _REST_PER_ROUND = 5
 _MOST_SIGNALS = 4096
 
 
-def supervise(
-    enclosure: Enclosure, channel: socket.socket, control: socket.socket, work: Callable[[socket.socket], None]
-) -> NoReturn:
-    """Call `work` in a new child. It talks to the grader on `channel`, and this process does on `control`."""
-    report: Notice = {}
+def supervise(enclosure: Enclosure, parent: socket.socket, work: Work) -> NoReturn:
+    """Call `work` in a new child for each job that the warm parent sends, and send it a byte when ready for the next.
+
+    A job is two sockets to the grader: the child's `channel`, and this process's `control`. Any fault ends the process.
+    """
     try:
-        tell(control, started=True)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        meter = Meter()
-        if enclosure.fork() == 0:
-            control.close()
-            os.close(enclosure.setup.lifeline)
-            _run_child(channel, work)
+        supervisor, failure = None, ""
         try:
-            channel.close()
-            signals = _signals_as_bytes(signal.SIGCHLD, signal.SIGTERM)
-            report = _watch(enclosure, control, signals, meter)
-        finally:
-            enclosure.end()
-    except Exception as error:
-        report = {"failed": describe_failure(error)}
-    finally:
-        with suppress(OSError):
-            tell(control, **report)
-        os._exit(0)
-
-
-def describe_failure(error: BaseException) -> str:
-    """Word a fault of ours for the grader."""
-    return str(error) if isinstance(error, OSError) else f"{type(error).__name__}: {error}"
-
-
-def _run_child(channel: socket.socket, work: Callable[[socket.socket], None]) -> NoReturn:
-    """Call `work`, and end the process without returning to the code that forked it."""
-    try:
-        work(channel)
-    except BaseException as error:
-        # In place of "ready", the grader reads the cause. In place of a step's reply, it reads a crash.
-        tell(channel, failed=describe_failure(error), limit="crash", fatal=True)
+            supervisor = _Supervisor(enclosure, parent, work)
+        except Exception as error:
+            failure = describe_failure(error)
+        # Between jobs, a forker's only news is that it has been killed.
+        sources = [parent, supervisor.forker.news] if supervisor else [parent]
+        while select.select(sources, [], [])[0] == [parent] and (sockets := receive_sockets(parent)):
+            channel, control = sockets
+            with channel, control:
+                with suppress(OSError):
+                    tell(control, started=True)
+                report = supervisor.run(channel, control) if supervisor else {"failed": failure}
+                with suppress(OSError):
+                    tell(control, **report)
+            if "failed" in report or not (supervisor and supervisor.forker.is_alive):
+                break
+            parent.send(b"\0")
     finally:
         os._exit(0)
 
 
-def _watch(enclosure: Enclosure, control: socket.socket, signals: socket.socket, meter: Meter) -> Notice:
-    """Police the job and answer requests, until it ends or must be ended. Returns the report for the grader."""
-    next_round = time.monotonic() + POLICE_SECONDS
-    while (code := enclosure.exit_code()) is None:
-        sources = [signals, control, enclosure.questions] if enclosure.questions else [signals, control]
-        ready, _, _ = select.select(sources, [], [], max(next_round - time.monotonic(), 0))
-        if signals in ready and signal.SIGTERM in signals.recv(_MOST_SIGNALS):
-            return {}
-        if enclosure.questions in ready:
-            enclosure.answer()
-        if control in ready or time.monotonic() >= next_round:
-            began, tasks = time.process_time(), enclosure.tasks()
-            meter.sample(tasks + enclosure.helpers())
-            if limit := enclosure.police(tasks):
-                return {"limit": limit}
-            next_round = time.monotonic() + max(POLICE_SECONDS, _REST_PER_ROUND * (time.process_time() - began))
-        if control in ready:
-            # The grader closes `control` when it is done, when a cell is out of time, and when it dies.
-            if not (request := hear(control)):
+class _Supervisor:
+    def __init__(self, enclosure: Enclosure, parent: socket.socket, work: Work) -> None:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        enclosure.house_supervisor()
+        self._enclosure, self.forker = enclosure, Forker(enclosure, work, parent)
+        self._signals = _signals_as_bytes(signal.SIGCHLD, signal.SIGTERM)
+
+    def run(self, channel: socket.socket, control: socket.socket) -> Notice:
+        """See one job through, leave nothing of it, and return the report for the grader."""
+        link, their_link = socket.socketpair()
+        try:
+            with link:
+                with channel, their_link:
+                    meter = Meter()
+                    self.forker.fork(channel, their_link)
+                self._enclosure.begin(self.forker, link)
+                try:
+                    return self._watch(control, meter)
+                finally:
+                    self._enclosure.end()
+        except Exception as error:
+            return {"failed": describe_failure(error)}
+
+    def _watch(self, control: socket.socket, meter: Meter) -> Notice:
+        """Police the job and answer requests, until it ends or must be ended."""
+        enclosure, forker, signals = self._enclosure, self.forker, self._signals
+        next_round = time.monotonic() + POLICE_SECONDS
+        while True:
+            enclosure.attend()
+            sources = [signals, control, forker.news] + ([enclosure.questions] if enclosure.questions else [])
+            ready, _, _ = select.select(sources, [], [], max(next_round - time.monotonic(), 0))
+            if signals in ready and signal.SIGTERM in signals.recv(_MOST_SIGNALS):
                 return {}
-            if "interrupt" in request:
-                os.kill(enclosure.child, signal.SIGALRM)
-            else:
+            if forker.news in ready:
+                return {"exit": forker.wait()}
+            if enclosure.questions in ready:
+                enclosure.answer()
+            # The grader closes `control` when it is done, when a cell is out of time, and when it dies.
+            request = hear(control) if control in ready else None
+            if request == {}:
+                return {}
+            if request or time.monotonic() >= next_round:
+                began, tasks = time.process_time(), enclosure.tasks()
+                meter.sample(tasks + enclosure.helpers())
+                if limit := enclosure.police(tasks):
+                    return {"limit": limit}
+                next_round = time.monotonic() + max(POLICE_SECONDS, _REST_PER_ROUND * (time.process_time() - began))
+            if request and "interrupt" in request:
+                forker.signal_child(signal.SIGALRM)
+            elif request:
                 tell(control, lost=meter.lost_in_last(request["lost_in_last"]))
-    return {"exit": code}
 
 
 def _signals_as_bytes(*numbers: int) -> socket.socket:

@@ -52,19 +52,16 @@ class Tracer:
         self._processes = {each: owner for each, owner in self._processes.items() if os.path.exists(f"/proc/{each}")}
         return [Task(process, thread) for thread, process in self._processes.items()]
 
-    def attend(self) -> int | None:
-        """Deal with the threads that have stopped. Returns the child's exit code, once it has ended."""
+    def attend(self) -> None:
+        """Deal with the threads that have stopped. The forker can wait for the child only once this has."""
         for _ in range(_STOPS_IN_A_TURN):
             thread, status = os.waitpid(-1, os.WNOHANG | ptrace.ANY_TASK)
             if not thread:
-                return None
+                return
             if os.WIFSTOPPED(status):
                 with suppress(ProcessLookupError):  # It was killed meanwhile.
                     self._resume(thread, os.WSTOPSIG(status), status >> _EVENT_SHIFT)
-            elif thread == self._child:
-                return os.waitstatus_to_exitcode(status)
         signal.raise_signal(signal.SIGCHLD)  # More may be waiting.
-        return None
 
     def signal_others(self, number: int, *spared: int, group: int | None = None) -> None:
         """Signal the job's processes, or those of one group, but never the child."""
@@ -80,9 +77,13 @@ class Tracer:
             os.kill(self._child, signal.SIGKILL)
         with suppress(ChildProcessError):
             while True:
-                thread, status = os.waitpid(-1, ptrace.ANY_TASK)
+                thread, status = os.waitpid(-1, ptrace.TRACED_TASK)
                 if os.WIFSTOPPED(status):  # It was born too late to be known.
                     os.kill(thread, signal.SIGKILL)
+        # One that ended before its parent is traced no more, and has passed to the supervisor.
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
 
     def _resume(self, thread: int, stop_signal: int, event: int) -> None:
         """Deal with one stop of a thread, and let it go on."""

@@ -2,35 +2,40 @@
 
 import os
 import signal
+import socket
 import tempfile
 from contextlib import suppress
 
 from psetkit.sandbox import filesystem
-from psetkit.sandbox.enclosure import Enclosure, move_scratch
-from psetkit.sandbox.protocol import WORK_FOLDER, Job, Limit
+from psetkit.sandbox.enclosure import Enclosure, job_folder, move_scratch
+from psetkit.sandbox.forker import Forker
+from psetkit.sandbox.protocol import WORK_FOLDER, Job, Limit, send
 from psetkit.sandbox.starvation import Task, tasks_in_session
 
 
 class Unconfined(Enclosure):
     """Gives a job a temporary folder and a process group of its own, and nothing more."""
 
-    def _before_fork(self) -> None:
+    def begin(self, forker: Forker, link: socket.socket) -> None:
+        super().begin(forker, link)
         self._folder = tempfile.mkdtemp(dir=self.setup.folder)
+        send(link, os.fsencode(self._folder))
 
     def tasks(self) -> list[Task]:
-        return tasks_in_session(self.child)
+        return tasks_in_session(self.forker.child)
 
     def police(self, tasks: list[Task]) -> Limit | None:
         return None
 
     def end(self) -> None:
         with suppress(OSError):
-            os.killpg(self.child, signal.SIGKILL)
-        with suppress(ChildProcessError):
-            if self.exit_code() is None:
-                os.kill(self.child, signal.SIGKILL)  # It may have no group of its own yet.
-                os.waitpid(self.child, 0)
+            os.killpg(self.forker.child, signal.SIGKILL)
+        super().end()  # It may have no group of its own yet.
         filesystem.remove(self._folder)
+
+    def meet_supervisor(self, link: socket.socket) -> None:
+        with link:
+            self._folder = job_folder(link)
 
     def enter(self, job: Job) -> None:
         move_scratch(self._folder)

@@ -36,7 +36,6 @@ class CellTimeout(KeyboardInterrupt):
 
 def work(shell: NotebookShell, enclosure: Enclosure, channel: socket.socket) -> None:
     """Take one job from the grader, enter its enclosure, and run its steps."""
-    channel.set_inheritable(False)
     job = _receive_job(channel)
     enclosure.enter(job)
     job.own_files.clear()
