@@ -91,6 +91,33 @@ def test_a_figure_is_described_alike_whether_or_not_it_is_rendered(backend):
 
 
 @pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+@pytest.mark.parametrize("ending", ["", "plt.show()", "figure"])
+def test_a_figure_is_drawn_once_however_its_cell_ends(backend, ending):
+    drawing = (
+        "import matplotlib.pyplot as plt\nfigure, drawings = plt.figure(), []\n"
+        f"figure.canvas.mpl_connect('draw_event', drawings.append)\nplt.plot([0, 1]);\n{ending}"
+    )
+    drawn, counted = backend.run(Job((Step(drawing), Step("len(drawings)")))).steps
+    pictures = [output for output in drawn.outputs if "image/png" in getattr(output, "data", {})]
+    assert len(pictures) == counted.value == (2 if ending == "figure" else 1)  # Jupyter too shows a last value again.
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+@pytest.mark.parametrize("render", [True, False])
+def test_a_plain_test_sees_what_drawing_settles_in_a_figure_that_was_left_open(backend, render):
+    drawing = "import matplotlib.pyplot as plt\npoints = plt.scatter([0, 1, 2], [0, 1, 2], c=[0, 1, 2])"
+    run = backend.run(Job((Step(drawing), Step("len(points.get_facecolors())")), render_figures=render))
+    assert run.steps[1].value == 3
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+def test_a_step_that_wants_no_traceback_still_has_its_error(backend):
+    bare, full = backend.run(Job((Step("1 / 0", wants_traceback=False), Step("1 / 0")))).steps
+    assert bare.error == full.error
+    assert [bool(step.outputs[0].traceback) for step in (bare, full)] == [False, True]
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
 def test_a_table_is_laid_out_only_for_people_but_is_the_cells_value_either_way(backend):
     steps = (Step("import pandas as pd\npd.DataFrame({'a': [1, 2]})"), Step("len(_)"))
     runs = [backend.run(Job(steps, render_figures=render)).steps for render in (True, False)]

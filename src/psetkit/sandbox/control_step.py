@@ -13,7 +13,7 @@ _LARGEST_TERM = 10**9
 def run_with_control(run: Callable[[Job], Run], job: Job) -> Run:
     """Run the job. Unless the added test fails just as it should, every step is marked as in doubt."""
     first, second = secrets.randbelow(_LARGEST_TERM), secrets.randbelow(_LARGEST_TERM)
-    must_fail = Step(f"assert {first} < 0, {first} + {second}")
+    must_fail = Step(f"assert {first} < 0, {first} + {second}", wants_traceback=False)
     *steps, control = run(replace(job, steps=(*job.steps, must_fail))).steps
     error = control.error if control else None
     if error and (error.name, error.message) == ("AssertionError", str(first + second)):

@@ -1,11 +1,18 @@
-"""Draw an inline figure once and crop it. IPython draws it twice: first to measure it, and then for real."""
+"""Draw an inline figure once and crop it.
+
+IPython draws it twice: first to measure it, and then for real. Without `plt.show()`, pyplot has drawn it before that.
+"""
 
 import io
 from base64 import b64encode
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
+from weakref import WeakSet
 
 from IPython.core import pylabtools
+
+from psetkit.sandbox.import_hooks import after_import
 
 MARGIN_INCHES = 0.5
 """How far beyond the figure's edge to draw. Labels often stick out a little, and a notebook shows them whole."""
@@ -14,9 +21,26 @@ PNG_COMPRESSION = 3
 
 _draw_twice: Callable[..., bytes | str | None] = pylabtools.print_figure
 
+overdue: WeakSet[object] = WeakSet()
+"""The figures that pyplot would have drawn at the end of their cell, and that their display will draw instead."""
 
-def install() -> None:
+
+def install(is_rendering: Callable[[], bool]) -> None:
+    """Take over IPython's drawing, and pyplot's too for as long as displaying a figure draws it."""
     pylabtools.print_figure = _print_figure
+    after_import("matplotlib.pyplot", lambda pyplot: _leave_drawing_to_display(pyplot, is_rendering))
+
+
+def _leave_drawing_to_display(pyplot: ModuleType, is_rendering: Callable[[], bool]) -> None:
+    def after_cell() -> None:
+        if pyplot.isinteractive() and is_rendering():
+            figures = (manager.canvas.figure for manager in pyplot._pylab_helpers.Gcf.get_all_fig_managers())
+            overdue.update(figure for figure in figures if figure.stale)
+        elif pyplot.isinteractive():
+            pyplot.draw_all()
+
+    # The name is private. In a Matplotlib that has dropped it, nothing calls our replacement.
+    vars(pyplot)["_draw_all_if_interactive"] = after_cell
 
 
 def _print_figure(

@@ -129,6 +129,8 @@ class Step:
     source: str = ""
     probe: "Probe | None" = None
     binding: Binding | None = None
+    wants_traceback: bool = True
+    """Whether a person may read the cell's traceback, which takes longer to format than most cells to run."""
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> "Step":
@@ -136,7 +138,9 @@ class Step:
         from psetkit.checks.base import Probe
 
         probe, binding = fields["probe"], fields["binding"]
-        return cls(fields["source"], probe and Probe(**probe), binding and Binding(**binding))
+        return cls(
+            fields["source"], probe and Probe(**probe), binding and Binding(**binding), fields["wants_traceback"]
+        )
 
 
 @dataclass(frozen=True)

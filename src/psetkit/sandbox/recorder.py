@@ -27,6 +27,7 @@ class Recorder:
     def __init__(self) -> None:
         self.describe_figures = False
         self.render_figures = True
+        self.wants_traceback = True
         self.in_a_fork = False
         """In a process that the student forked, whose copy of this recorder nobody will read."""
         self._pipes: dict[int, tuple[str, codecs.IncrementalDecoder]] = {}

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from functools import partial
 from typing import Any
 
 from IPython.core.displayhook import DisplayHook
@@ -53,14 +54,22 @@ class _Formatter(DisplayFormatter):
     def format(self, obj: Any, include: Any = None, exclude: Any = None) -> Any:
         # Code that captures outputs, as a test may, puts its own publisher in place.
         is_read = _recorder.render_figures or not isinstance(NotebookShell.instance().display_pub, _Publisher)
-        if is_figure(obj):
-            if _recorder.wants_figure():
-                _recorder.add_figure(figure_description(obj))
-            if not is_read:
-                return {}, {}
-        elif not is_read and is_table(obj):
-            return {}, {}  # Nobody reads this job's outputs, and laying out a table takes longer than most cells.
-        return super().format(obj, include, exclude)  # type: ignore[no-untyped-call]
+        format_in_full = partial(super().format, obj, include, exclude)
+        if not is_figure(obj):
+            # If nobody reads this job's outputs, a table is left out: laying it out takes longer than most cells.
+            return format_in_full() if is_read or not is_table(obj) else ({}, {})
+        if obj in drawing.overdue:
+            drawing.overdue.remove(obj)
+            formatted = format_in_full()  # First, since drawing settles some of what is described.
+            _describe(obj)
+            return formatted
+        _describe(obj)
+        return format_in_full() if is_read else ({}, {})
+
+
+def _describe(figure: object) -> None:
+    if _recorder.wants_figure():
+        _recorder.add_figure(figure_description(figure))
 
 
 class NotebookShell(InteractiveShell):
@@ -76,6 +85,16 @@ class NotebookShell(InteractiveShell):
 
     def init_virtualenv(self) -> None:
         """Do nothing: IPython would add the libraries of the instructor's active environment."""
+
+    def init_traceback_handlers(self, custom_exceptions: Any) -> None:
+        """Set up IPython's formatter of tracebacks, and have it pass over those that nobody will read."""
+        super().init_traceback_handlers(custom_exceptions)
+        format_in_full = self.InteractiveTB.structured_traceback
+
+        def format_if_read(*arguments: Any, **options: Any) -> Any:
+            return format_in_full(*arguments, **options) if _recorder.wants_traceback else []
+
+        vars(self.InteractiveTB)["structured_traceback"] = format_if_read
 
     def showtraceback(self, *arguments: Any, **options: Any) -> None:
         with tracebacks.shortcuts():
@@ -133,7 +152,7 @@ def start_shell() -> NotebookShell:
         config=config, displayhook_class=_LastValueHook, display_pub_class=_Publisher
     )
     colab.install()
-    drawing.install()
+    drawing.install(lambda: _recorder.render_figures)
     tracebacks.install()
     PlotlyFigures(_recorder.wants_figure, _recorder.add_figure).install(shell)
     shell_assignment.install(shell)

@@ -97,6 +97,7 @@ def _run(
             elif step.binding:
                 bind(step.binding, shell.user_ns)
             else:
+                shell.recorder.wants_traceback = step.wants_traceback
                 result = shell.run_cell(step.source, store_history=True)
                 error = result.error_before_exec if result.error_in_exec is None else result.error_in_exec
                 unmet.note_error(error)
