@@ -1,25 +1,25 @@
 """Time a whole process, and the cells of a class with no grader around them."""
 
-import io
-import multiprocessing
 import os
-import re
 import select
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.synchronize import Barrier
 from pathlib import Path
 
 import psutil
-from building import BIN, read
+from building import BIN
+
+from psetkit.course.folder import Course
+from psetkit.sandbox.backend import REPEATABLE
+from psetkit.sandbox.start import pinned_environment
 
 CORES = len(os.sched_getaffinity(0))
-WARM_UP_SECONDS = 600
-_MAGIC = re.compile(r"^[%!].*", re.MULTILINE)
+MOST_FOR_THE_FLOOR = 300
+"""A larger class's floor is scaled up from this many. Fewer would miss the rare student whose code is slow."""
 
 
 @dataclass(frozen=True)
@@ -58,58 +58,14 @@ def _memory() -> int:
     return total
 
 
-def floor(notebooks: list[Path]) -> float:
-    """Seconds for each graded notebook's cells alone, figures rendered, in one warm worker per core."""
-    os.environ |= {"MPLBACKEND": "agg", "OPENBLAS_NUM_THREADS": "1"}
-    context = multiprocessing.get_context("spawn")
-    all_warm = context.Barrier(CORES + 1)
-    with context.Pool(CORES, _warm_up, [notebooks, all_warm]) as pool:
-        all_warm.wait(WARM_UP_SECONDS)
-        start = time.perf_counter()
-        failures = [failure for own in pool.map(_run_cells, notebooks, 1) for failure in own]
-        seconds = time.perf_counter() - start
-    del os.environ["MPLBACKEND"], os.environ["OPENBLAS_NUM_THREADS"]
-    if failures:
-        print(f"The floor is too low: {len(failures)} cells failed only there, as {failures[0]}", file=sys.stderr)
-    return seconds / len(notebooks)
-
-
-def _warm_up(notebooks: list[Path], all_warm: Barrier) -> None:
-    """Import all that any notebook does, as a sample that is scaled up would count each import many times."""
-    _run_cells(notebooks[0])
-    lines = (line for notebook in notebooks for cell in _code_cells(notebook) for line in cell["source"].split("\n"))
-    for line in {line.strip() for line in lines if line.lstrip().startswith(("import ", "from "))}:
-        with suppress(Exception):
-            exec(line, {})
-    all_warm.wait()
-
-
-def _code_cells(notebook: Path) -> list[dict]:
-    cells = read(notebook)["cells"]
-    return [cell for cell in cells if cell["cell_type"] == "code" and cell["id"] != "psetkit-self-check"]
-
-
-def _run_cells(notebook: Path) -> list[str]:
-    """Returns the errors of the cells that had none when they were graded."""
-    import matplotlib.pyplot as plt
-
-    def show() -> None:
-        for number in plt.get_fignums():
-            plt.figure(number).savefig(io.BytesIO(), format="png", bbox_inches="tight")
-        plt.close("all")
-
-    plt.show = show
-    course, assignment = notebook.parents[3], notebook.parent.name
-    os.chdir(course if (course / "data").exists() else course / "source" / assignment)
-    namespace = {"self_check": lambda *_: None, "checklist": lambda *_: None, "display": repr}
-    failures = []
-    # One student's style of figure must not pass to the next.
-    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()), plt.rc_context():
-        for cell in _code_cells(notebook):
-            try:
-                exec(_MAGIC.sub("", cell["source"]), namespace)
-            except Exception as error:
-                if not any(output["output_type"] == "error" for output in cell["outputs"]):
-                    failures.append(f"{cell['id']} of {notebook.parents[1].name}: {error!r}")
-            show()
-    return failures
+def floor(course: Path) -> float:
+    """Seconds for the cells alone of a course's graded notebooks, in the environment where they were graded."""
+    notebooks = sorted(course.glob("autograded/*/*/*.ipynb"))
+    sample = notebooks[:MOST_FOR_THE_FLOOR]
+    python, variables = sys.executable, os.environ | REPEATABLE | {"MPLBACKEND": "agg"}
+    if pinned := pinned_environment(Course.open(course)):
+        added = [str(folder) for folder in pinned.added.glob("*") if folder.is_dir()]
+        python, variables["PYTHONPATH"] = pinned.python, os.pathsep.join(added)
+    script = Path(__file__).with_name("cells_alone.py")
+    seconds = subprocess.check_output([python, script, str(CORES), *sample], env=variables)
+    return float(seconds.split()[-1]) * len(notebooks) / len(sample)

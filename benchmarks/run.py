@@ -87,8 +87,7 @@ def peers(scratch: Path, name: str, size: int, sample: int) -> None:
             ["otter", "run", "-a", autograder, "-o", scratch, "--no-logo", each / "ps.ipynb"] for each in folders[:3]
         ]
         otter = sum(timed(scratch, run).seconds for run in runs) / len(runs) * size
-    notebooks = sorted(ours.root.glob("autograded/*/*/*.ipynb"))
-    cells = floor(notebooks[:60]) * len(notebooks)
+    cells = floor(ours.root)
     row(
         name,
         size,
@@ -139,7 +138,7 @@ def commands(scratch: Path, name: str, size: int) -> None:
     times += [time("export", assignment), time("feedback", assignment, "--despite-late-work")]
     times.append(time("report", assignment))
     times.append(time("archive"))
-    cells = floor(sorted(course.root.glob("autograded/*/*/*.ipynb"))[:60]) * size if size >= 30 else "-"
+    cells = floor(course.root) if size >= 30 else "-"
     otherwise = max(each.megabytes for each in times if each is not graded)
     row(name, size, *(each.seconds for each in times), cells, graded.megabytes, otherwise)
 
