@@ -29,13 +29,16 @@ SELF_CHECK_CALL = re.compile(r"^# Self-check: .*?^\}\)$", re.MULTILINE | re.DOTA
 SELF_CHECKS_WHILE_GRADING = "self_check = checklist = lambda *arguments: None"
 """Runs in place of the self-checks' setup cell, since a student's own cell may call a self-check."""
 
-CHECKLIST_TEXT = """\
+IF_ASKED = " if asked"
+"""Words that the checklist gained after 0.1.0. A release's version leaves them out, so that it stayed the same."""
+
+CHECKLIST_TEXT = f"""\
 ## Before you submit
 
 1. Restart and run everything: in Colab, **Runtime > Restart session and run all**. Your notebook is graded from \
 a fresh start, top to bottom.
 2. Fix whatever the cell below lists. It looks at the form of your answers, not at whether they are right.
-3. Check that your name and email are filled in, and that no written answer still says YOUR ANSWER HERE.
+3. Check that your name and email are filled in{IF_ASKED}, and that no written answer still says YOUR ANSWER HERE.
 4. Download the notebook (**File > Download > Download .ipynb**) and submit that file."""
 
 

@@ -132,7 +132,11 @@ def _prepare_test(cell: NotebookNode, markers: Markers, supplied: set[str]) -> t
 def _version(release: NotebookNode, course: Course, assignment: str) -> str:
     """The release's stamp: a digest of its text and its files."""
     # An upgrade of psetkit changes the self-check's code, but not the homework.
-    sources = [cell.source for cell in release.cells if cell.id != generated.SELF_CHECK_CELL]
+    sources = [
+        cell.source.replace(generated.IF_ASKED, "") if cell.id == generated.CHECKLIST_TEXT_CELL else cell.source
+        for cell in release.cells
+        if cell.id != generated.SELF_CHECK_CELL
+    ]
     files = [path for name, path in support_files(course, assignment).items() if is_versioned(name)]
     digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in files]
     return _short_digest(json.dumps(sources + digests))
