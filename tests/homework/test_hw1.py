@@ -72,6 +72,19 @@ def test_chain_is_a_metropolis_chain_on_the_target(hw1):
     assert np.mean(np.diff(kept) == 0) == pytest.approx(0.506, abs=0.055)
 
 
+@pytest.mark.parametrize(("reflects", "fewest", "most"), [(False, 100, 100), (True, 0, 40)])
+def test_most_chains_that_reflect_their_proposals_are_noticed(shipped, reflects, fewest, most):
+    rng, chains = np.random.default_rng(1), np.full((4001, 100), 0.5)
+    for step, states in enumerate(chains[:-1]):
+        proposals = rng.normal(states, 0.2)
+        proposals = 1 - abs(1 - abs(proposals)) if reflects else proposals.clip(0, 1)
+        ratios = (proposals / states) ** 14 * ((1 - proposals) / (1 - states)) ** 6
+        chains[step + 1] = np.where(rng.random(100) < ratios, proposals, states)
+    test = next(cell for cell in shipped("hw1").masters[0].cells if cell.id == "q7_2_chain")
+    passed = sum(test.checks[1].by(chain, 15, 7, 0.2, 500, 4000) is True for chain in chains.T)
+    assert fewest <= passed <= most
+
+
 def test_thompson_sampling_favours_the_best_arm_in_most_runs_but_not_all(hw1):
     pulls = hw1["bandit_successes"] + hw1["bandit_failures"]
     assert pulls.sum(axis=1).tolist() == [400] * 200

@@ -121,16 +121,38 @@ def test_catalog_totals_carry_the_uncertainty_of_the_rate(hw3):
     assert totals.var() == pytest.approx(34.7, abs=1.4)
 
 
-def test_a_slip_in_the_annual_counts_costs_that_step_only(shipped_course, shipped):
-    assignment = shipped("hw3")
-    master = assignment.masters[0]
-    cell = next(cell for cell in master.cells if cell.id == "q2_1_counts_code")
-    slip = next(variant for variant in cell.variants if "dropna()" in variant.source)
-    with course_runner(shipped_course, ["hw3"], confinement=Confinement.IF_POSSIBLE) as runner:
-        reference = Reference(master, runner, runner.backend.supply(assignment.files))
-        verdicts = judge(reference.excerpt({each.section for each in master.cells}, {cell: slip.source}), reference)
-    lost = [(each.label, each.points) for parts in verdicts.values() for each in parts if not each.passed]
-    assert lost == [("`annual_counts`", 1)]
+@pytest.fixture
+def lost_by(shipped_course, shipped):
+    """The label and points of each part that does not pass when one cell of the solution is rewritten."""
+
+    def lost(cell_id, rewritten):
+        assignment = shipped("hw3")
+        master = assignment.masters[0]
+        cell = next(cell for cell in master.cells if cell.id == cell_id)
+        with course_runner(shipped_course, ["hw3"], confinement=Confinement.IF_POSSIBLE) as runner:
+            reference = Reference(master, runner, runner.backend.supply(assignment.files))
+            run = reference.excerpt({each.section for each in master.cells}, {cell: rewritten(cell)})
+            verdicts = judge(run, reference)
+        return [(each.label, each.points) for parts in verdicts.values() for each in parts if not each.passed]
+
+    return lost
+
+
+def test_a_slip_in_the_annual_counts_costs_that_step_only(lost_by):
+    def with_slip(cell):
+        return next(variant.source for variant in cell.variants if "dropna()" in variant.source)
+
+    assert lost_by("q2_1_counts_code", with_slip) == [("`annual_counts`", 1)]
+
+
+@pytest.mark.parametrize(
+    ("prior", "rounding", "lost"), [(0, "", 0), (0, ".round(2)", 0), (0, ".round(3)", 0), (1, "", 0.5)]
+)
+def test_the_predictive_check_tells_the_first_posterior_from_the_second(lost_by, prior, rounding, lost):
+    def simulated(cell):
+        return cell.model_answer.replace(")[0]", f")[{prior}]").replace("len(years)))", f"126, seed=5)){rounding}")
+
+    assert sum(points for _, points in lost_by("q2_4_check_code", simulated)) == lost
 
 
 @pytest.mark.parametrize("candidate", range(3))
