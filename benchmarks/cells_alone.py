@@ -10,22 +10,21 @@ import os
 import re
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from multiprocessing.synchronize import Barrier
 from pathlib import Path
 
-WARM_UP_SECONDS = 600
 _MAGIC = re.compile(r"^[%!].*", re.MULTILINE)
 
 
 def main() -> None:
     cores, notebooks = int(sys.argv[1]), [Path(each) for each in sys.argv[2:]]
     context = multiprocessing.get_context("spawn")
-    all_warm = context.Barrier(cores + 1)
-    with context.Pool(cores, _warm_up, [notebooks, all_warm]) as pool:
-        all_warm.wait(WARM_UP_SECONDS)
+    with ProcessPoolExecutor(cores, context, _warm_up, (notebooks, context.Barrier(cores))) as pool:
+        list(pool.map(int, range(cores)))  # This starts the workers, and returns once all are warm.
         start = time.perf_counter()
-        failures = [failure for own in pool.map(_run_cells, notebooks, 1) for failure in own]
+        failures = [failure for own in pool.map(_run_cells, notebooks) for failure in own]
         print(time.perf_counter() - start)
     if failures:
         print(f"The floor is too low: {len(failures)} cells failed only there, as {failures[0]}", file=sys.stderr)
