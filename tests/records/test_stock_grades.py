@@ -62,14 +62,24 @@ def test_grades_whose_copies_were_not_kept_stay_final_when_another_assignment_is
     assert course.grades()["s"].state is State.FINAL
 
 
-def test_a_later_hand_in_is_stale_although_no_copy_was_kept(graded, tmp_path):
+@pytest.mark.parametrize("day", [17, 19])
+def test_an_earlier_or_later_hand_in_is_stale_although_no_copy_was_kept(graded, tmp_path, day):
     course = copied(graded, tmp_path)
     shutil.rmtree(course.root / "autograded")
     course.submit("s", course.filled(a="x = 1"))
-    course.submit("s", "2027-02-19 22:35:00 UTC", "timestamp.txt")
+    course.submit("s", f"2027-02-{day} 22:35:00 UTC", "timestamp.txt")
     course.do("extend", "ps", "s", "--waive")  # This copies times to nbgrader's tables.
     assert course.grades()["s"].state is State.STALE
     assert scores(course.grade()["s"])["t"] == 2
+
+
+def test_a_zone_that_nbgrader_misreads_does_not_make_its_scores_stale(graded, tmp_path):
+    course = copied(graded, tmp_path)
+    course.submit("s", "2027-02-18 10:00:00.123456 PST", "timestamp.txt")
+    course.command("nbgrader", "autograde", "ps", "--force")
+    shutil.rmtree(course.root / "autograded")
+    assert course.sql("SELECT timestamp FROM submitted_assignment") == [("2027-02-18 10:00:00.123456",)]
+    assert course.grades()["s"].score == 3
 
 
 def test_new_work_stays_stale_if_grading_stops_before_its_scores_are_stored(graded, tmp_path, monkeypatch):

@@ -55,6 +55,15 @@ class StockSubmission:
     extension: timedelta | None = None
     penalty: float | None = None
 
+    def has_another_time(self, time: datetime | None) -> bool:
+        """Whether it has a time, and not this one."""
+        if not (self.timestamp and time):
+            return bool(self.timestamp)
+        gap = abs(time - self.timestamp)
+        # nbgrader reads a zone such as PST as UTC. The exchange's microseconds show that it is the same time.
+        is_misread = bool(time.microsecond) and gap < timedelta(days=1) and not gap % timedelta(hours=1)
+        return gap >= timedelta(seconds=1) and not is_misread  # A copy may lack the fraction of a second.
+
 
 @dataclass(frozen=True)
 class Ledger:

@@ -35,7 +35,7 @@ def outdated_among(connection: Connection, course: Course, assignment: str, stud
     if not any(map(_has_notebooks, copies.values())):
         # The copies were not kept, unless nbgrader has failed on someone's work and so emptied their folder.
         failed = {each for each in asked if copies[each].parent.is_dir() and not any(copies[each].parent.iterdir())}
-        return failed | _handed_in_again(connection, course, assignment, asked)
+        return failed | _with_another_time(connection, course, assignment, asked)
     answers = answer_cells(connection, assignment)
     return {student for student in asked if _is_outdated(course, assignment, student, answers)}
 
@@ -49,13 +49,13 @@ def tie_to_earlier_work(connection: Connection, assignment: str, students: Colle
         tie_mark(connection, question, stored, EARLIER_WORK)
 
 
-def _handed_in_again(connection: Connection, course: Course, assignment: str, students: Collection[str]) -> set[str]:
-    """Those whose work has a later time than the one that nbgrader stored when it graded them."""
+def _with_another_time(connection: Connection, course: Course, assignment: str, students: Collection[str]) -> set[str]:
+    """Those whose work has another time than the one that nbgrader stored when it graded them."""
     stored, found = read_submissions(connection, assignment), set()
     for student in stored.keys() & students:
         with suppress(Refused):
-            now, then = submitted_at(course.folder("submitted", assignment, student)), stored[student].timestamp
-            if now and then and now.replace(microsecond=0) > then:
+            time = submitted_at(course.folder("submitted", assignment, student))
+            if time and stored[student].has_another_time(time):
                 found.add(student)
     return found
 
