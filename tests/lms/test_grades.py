@@ -227,3 +227,27 @@ def test_late_work_waits_for_a_plain_courses_own_late_plugin(plain):
     assert doubts == {"sone": ["late-plugin"], "stwo": []}
     plain.command("nbgrader", "autograde", "ps", "--student", "sone", "--force")
     assert plain.scores() == {"sone": 7, "stwo": 9}
+
+
+def test_a_late_plugins_penalty_is_not_charged_to_another_attempt(plain):
+    def hand_in(day):
+        work = json.dumps(plain.filled(x=f"x = 1  # Day {day}.", y="y = 2"))
+        plain.collect({f"1-7 - sone Student One - Feb {day}, 2027 905 AM/ps.ipynb": work})
+        plain.do("grade", "ps")
+        return plain.grades()["sone"]
+
+    plugin = "from nbgrader.plugins import BasePlugin\nclass Daily(BasePlugin):\n"
+    plugin += "    def late_submission_penalty(self, student, score, seconds): return 1 + seconds // 86400\n"
+    write(plain.root / "nbgrader_config.py", f"{plugin}get_config().AssignLatePenalties.plugin_class = Daily")
+    plain.command("nbgrader", "generate_assignment", "ps")
+    plain.sql("UPDATE assignment SET duedate = '2027-02-20 00:00:00.000000'")
+    assert hand_in(19).score == 9
+    hand_in(20)
+    plain.command("nbgrader", "autograde", "ps", "--force")
+    assert plain.grade()["sone"].score == 8
+    later = hand_in(23)
+    assert later.score is None and [each.kind for each in later.doubts] == ["late-plugin"]
+    plain.command("nbgrader", "autograde", "ps", "--force")
+    assert plain.grades()["sone"].score == 5
+    plain.do("collect", "ps", "--choose", 1)
+    assert plain.grade()["sone"].score == 9

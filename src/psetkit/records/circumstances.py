@@ -142,6 +142,13 @@ class Circumstances:
             return student in self.folders or bool(choice.attempt_id) or not choice.placed
         return student in self.folders or student in ledger.results
 
+    def has_outdated_penalty(self, student: str, submitted_at: datetime | None) -> bool:
+        """Whether the course's late plugin stored a student's penalty for work that came at another time."""
+        stored = self.submissions.get(student)
+        if not (self.has_late_plugin and stored) or stored.penalty is None:
+            return False
+        return stored.has_another_time(submitted_at)
+
     def may_be_late(self, student: str) -> bool:
         """Whether a student may spend slip days here, as far as can be told without their results."""
         folder, attempts = self.folders.get(student), self.attempts.of(student)

@@ -108,6 +108,11 @@ class Lateness:
     def extended(self) -> bool:
         return self.due != self.usual_due
 
+    @property
+    def is_on_time(self) -> bool:
+        """Whether a time and a deadline are both known, and show that the work is not late."""
+        return bool(self.submitted_at and self.due and not self.days)
+
 
 @dataclass(frozen=True, slots=True)
 class SlipDays:

@@ -92,11 +92,16 @@ def _about_sections(student: Student, ranking: Ranking, circumstances: Circumsta
 
 
 def _about_late_plugin(graded: Grade, circumstances: Circumstances) -> Iterator[Doubt]:
-    """Doubt late work that psetkit has graded, if the course's own plugin may never have seen it."""
-    if not circumstances.has_late_plugin or graded.extension.waived or not graded.lateness.days:
+    """Doubt work that is or may be late, if the course's own plugin may never have seen it."""
+    student, lateness = graded.student.id, graded.lateness
+    if not circumstances.has_late_plugin or graded.extension.waived or lateness.is_on_time or graded.points <= 0:
         return
-    stored = circumstances.submissions.get(graded.student.id, StockSubmission()).penalty
-    if stored is None and graded.result and graded.result.digest and graded.points > 0:
+    stored = circumstances.submissions.get(student, StockSubmission())
+    if stored.timestamp and circumstances.has_outdated_penalty(student, lateness.submitted_at):
+        when = circumstances.settings.local(stored.timestamp)
+        text = f"The late plugin's penalty of {stored.penalty:g} is for work that came at another time, {when}."
+        yield Doubt(DoubtKind.LATE_PLUGIN, text)
+    elif lateness.days and stored.penalty is None and graded.result and graded.result.digest:
         yield Doubt(DoubtKind.LATE_PLUGIN, "The work is late, and psetkit does not run the course's late plugin.")
 
 

@@ -65,6 +65,8 @@ def penalty_on(
         return 0.0
     if policy := circumstances.late_policy:
         return late_penalty(lateness.late_by, policy, raw, possible) if lateness.days else 0.0
+    if lateness.is_on_time and circumstances.has_outdated_penalty(allowance.student, lateness.submitted_at):
+        return 0.0
     return min(circumstances.submissions.get(allowance.student, StockSubmission()).penalty or 0.0, max(raw, 0.0))
 
 

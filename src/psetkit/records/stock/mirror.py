@@ -59,9 +59,7 @@ def write_lateness(
         if submission := circumstances.submissions.get(grade.student.id):
             lateness = grade.lateness
             extension = (lateness.moved_due - due) or None if due and lateness.moved_due else submission.extension
-            # The stored time may be the only sign left that nbgrader's scores are for earlier work.
-            folder = circumstances.folders.get(grade.student.id)
-            time = submission.timestamp if folder and folder.is_new_to_stock else lateness.submitted_at
+            time = submission.timestamp if _is_for_other_work(grade, circumstances) else lateness.submitted_at
             if (time, extension) != (submission.timestamp, submission.extension):
                 times.append({"row": submission.id, "timestamp": time, "extension": extension})
             if extension != submission.extension:
@@ -89,6 +87,13 @@ def clear_extension(connection: Connection, submission: str) -> None:
     """Take an extension off a submission in nbgrader's tables, whoever granted it."""
     _update(connection, stock.submission, [{"row": submission, "extension": None}])
     connection.execute(schema.mirrored_extension.delete().filter_by(submission_id=submission))
+
+
+def _is_for_other_work(grade: Grade, circumstances: Circumstances) -> bool:
+    """Whether nbgrader's own scores or penalty are for other work. Its time may be the only sign of that, so stays."""
+    student, folder = grade.student.id, circumstances.folders.get(grade.student.id)
+    has_other_scores = folder is not None and folder.is_new_to_stock
+    return has_other_scores or circumstances.has_outdated_penalty(student, grade.lateness.submitted_at)
 
 
 def _write_points(connection: Connection, ledger: Ledger) -> None:

@@ -49,7 +49,7 @@ DOUBTS = {
         "Collect, grade and mark the earlier assignment, and give its times with `collect --times FILE`.",
     ),
     DoubtKind.LATE_PLUGIN: (
-        "The course's late plugin has stored no penalty for late work",
+        "The course's late plugin has stored no penalty for this work",
         "`nbgrader autograde A --student ID --force` runs it.",
     ),
     DoubtKind.LEFT_OUT: ("A file could not be collected", "Collect the work again, or mark it from the download."),
