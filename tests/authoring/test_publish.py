@@ -1,6 +1,8 @@
 import hashlib
 import json
 import re
+import subprocess
+import sys
 from datetime import date, timedelta
 
 import nbformat
@@ -195,6 +197,20 @@ def test_a_new_term_is_not_published_beside_the_last_ones_solutions(desk, public
     assert (public / "ps/ps.ipynb").read_bytes() == before
     desk.do("publish", tmp_path / "new")
     assert listing(tmp_path / "new") == sorted(INDEX + PS)
+
+
+def test_solutions_that_a_killed_run_was_writing_are_taken_back_too(desk, public):
+    desk.roster("id\nsone")
+    killed = (
+        "import os, pathlib, sys, psetkit.workflows\n"
+        "pathlib.Path.replace = lambda old, new: os._exit(9) if 'solution' in new.name else os.replace(old, new)\n"
+        "psetkit.workflows.publish(psetkit.Course.open('.'), sys.argv[1], 'ps', solutions=True, despite_late_work=True)"
+    )
+    assert subprocess.run([sys.executable, "-c", killed, public], cwd=desk.root).returncode == 9
+    assert list(public.rglob("*solution*"))
+    mine = write(public / "ps/.notes.txt.0123abcd.partial", "Mine")
+    desk.do("publish", public, "ps", "--withdraw", "--solutions")
+    assert not list(public.rglob("*solution*")) and mine.exists()
 
 
 def test_solutions_are_worked_and_run_by_themselves_and_hold_nothing_hidden(desk, public):

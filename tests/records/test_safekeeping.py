@@ -109,6 +109,18 @@ def test_what_a_killed_backup_left_is_removed_once_it_cannot_be_a_running_comman
     assert set(folder.iterdir()) == before - {left}
 
 
+def test_the_next_export_removes_the_grade_file_that_a_killed_one_was_writing(exported):
+    killed = (
+        "import os, pathlib, psetkit.workflows\n"
+        "pathlib.Path.replace = lambda old, new: os._exit(9) if new.suffix == '.csv' else os.replace(old, new)\n"
+        "psetkit.workflows.export(psetkit.Course.open('.'), 'ps')"
+    )
+    assert subprocess.run([sys.executable, "-c", killed], cwd=exported.root).returncode == 9
+    assert list(exported.root.glob(".*.partial"))
+    assert exported.export()["stwo"] == 13
+    assert not list(exported.root.glob(".*.partial"))
+
+
 def test_no_command_writes_over_the_courses_own_files(exported):
     root, course = exported.root, exported.course
     (root / "link.csv").symlink_to(root / "gradebook.db")

@@ -19,6 +19,10 @@ from psetkit.errors import PsetkitError, did_you_mean
 LONGEST_CELL_SECONDS = 3600
 """Stands in for nbgrader's "no timeout", since one endless loop must not stop the batch."""
 
+_LONGEST_PARTIAL_STEM = 100
+_PARTIAL = re.compile(r"\.(.+)\.[0-9a-f]{8}\.partial")
+"""The name under which `write_atomically` writes a file, with the start of that file's own name."""
+
 NBGRADER_CELL_SECONDS = 30
 """nbgrader's default timeout."""
 
@@ -215,14 +219,26 @@ class Course:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Write a file so that a reader, or a run that is killed, finds the old one or the new one, never a part."""
+    """Write a file so that a reader, or a run that is killed, finds the old one or the new one, never a part.
+
+    A kill may leave a hidden file beside it, which `remove_partial_writes` removes.
+    """
     if path.is_char_device() or path.is_fifo():
         path.write_bytes(content)  # Such as /dev/stdout, which must not be replaced.
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.partial")
+    partial = path.with_name(f".{path.name[:_LONGEST_PARTIAL_STEM]}.{os.urandom(4).hex()}.partial")
     try:
         partial.write_bytes(content)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partial_writes(paths: Iterable[Path]) -> None:
+    """Remove what killed runs of `write_atomically` have left of these files, which nobody else may be writing."""
+    targets = {(path.parent, path.name[:_LONGEST_PARTIAL_STEM]) for path in paths}
+    for folder in {folder for folder, _ in targets}:
+        for partial in folder.glob(".*.partial"):
+            if (match := _PARTIAL.fullmatch(partial.name)) and (folder, match[1]) in targets:
+                partial.unlink(missing_ok=True)

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from psetkit.course.folder import Course, write_atomically
+from psetkit.course.folder import Course, remove_partial_writes, write_atomically
 from psetkit.errors import PsetkitError
 
 _OPENING_BYTES = 4096
@@ -25,4 +25,5 @@ def write_output(course: Course, path: Path, content: bytes, signature: bytes | 
                     "Give another --output, or move that file away."
                 )
     (written / hashlib.sha256(content).hexdigest()).touch()
+    remove_partial_writes([path])
     write_atomically(path, content)

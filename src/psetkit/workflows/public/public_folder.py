@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from psetkit.course import nbgrader_settings, settings
-from psetkit.course.folder import Course, write_atomically
+from psetkit.course.folder import Course, remove_partial_writes, write_atomically
 from psetkit.errors import PsetkitError
 from psetkit.workflows.public.form_handout import PublicTable
 
@@ -104,6 +104,8 @@ class PublicFolder:
         new = {name: hashes for name, hashes in new.items() if name not in foreign}
         removed = [name for name in unwanted if found[name] and name not in foreign]
 
+        # What a killed run left may hold solutions that are being taken back.
+        remove_partial_writes(self.root / name for name in (*found, RECORD))
         # Noted before they are written, so that a run that is killed leaves no file unaccounted for.
         record.assignments = self.entries
         record.hashes |= {name: [*record.hashes.get(name, ()), *hashes] for name, hashes in new.items()}
