@@ -3,7 +3,7 @@
 import getpass
 
 import pytest
-from building import doubts, write
+from building import doubts, mentions, write
 
 from psetkit import workflows
 from psetkit.course.submissions import MOST_FILES
@@ -72,7 +72,9 @@ def test_work_with_no_time_waits_only_where_most_of_the_class_has_one(desk, time
     names = ["a", "b", "c", "emailed"]
     desk.roster("\n".join(["id", *names]))
     times = desk.file("times.csv", "\n".join(["id,time", *(f"{name},{EARLY}" for name in names[:timed])]))
-    desk.collect({f"{name}/ps.ipynb": desk.work(name) for name in names}, *["--times", times] if timed else [])
+    files = {f"{name}/ps.ipynb": desk.work(name) for name in names}
+    said = desk.collect(files, *["--times", times] if timed else [])
+    assert mentions(said, "may wait", "emailed") == is_held != mentions(said, "counted as on time")
     held = {name: doubts(grade) for name, grade in desk.grade().items() if grade.score is None}
     assert held == ({"emailed": [("which-time", [])]} if is_held else {})
     assert (workflows.status(desk.course, "ps", "emailed").grades["emailed"].score is None) == is_held

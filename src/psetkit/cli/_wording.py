@@ -8,6 +8,7 @@ from psetkit.errors import quantity
 from psetkit.grading.result import DoubtKind
 from psetkit.records.attempts import Attempt, latest
 from psetkit.records.book import ClassGrades
+from psetkit.records.circumstances import Circumstances
 from psetkit.records.given_out import GradeChange
 from psetkit.records.grades import Fate, Grade, State
 from psetkit.workflows.giving_out.obstacles import DOUBTS
@@ -69,7 +70,7 @@ def _time_notes(everyone: ClassGrades, grades: list[Grade]) -> list[str]:
         return []
     groups: dict[str, list[str]] = {}
     for grade in handed_in:
-        if heading := _assumed_time(grade, everyone.circumstances.attempts.chosen(grade.student.id)):
+        if heading := _assumed_time(grade, everyone.circumstances):
             groups.setdefault(heading, []).append(grade.student.id)
     advice = f"`psetkit collect {everyone.assignment} --times FILE` takes the times."
     return [
@@ -78,16 +79,17 @@ def _time_notes(everyone: ClassGrades, grades: list[Grade]) -> list[str]:
     ]
 
 
-def _assumed_time(grade: Grade, attempt: Attempt | None) -> str:
+def _assumed_time(grade: Grade, circumstances: Circumstances) -> str:
     """What is assumed of work that has no time. Empty if it has one, or if that does not matter."""
-    lateness = grade.lateness
+    lateness, attempt = grade.lateness, circumstances.attempts.chosen(grade.student.id)
     if lateness.submitted_at or (attempt and attempt.time) or grade.extension.waived or grade.extension.excused:
         return ""
     is_ungraded = grade.state in (State.UNGRADED, State.STALE)
-    if (is_ungraded and lateness.marked_late) or any(each.kind is DoubtKind.TIME for each in grade.doubts):
+    is_from_canvas = attempt and attempt.would_be_marked_late
+    may_be_doubted = lateness.marked_late or (lateness.due and not is_from_canvas and circumstances.most_have_times)
+    if (is_ungraded and may_be_doubted) or any(each.kind is DoubtKind.TIME for each in grade.doubts):
         return "No time is known, and the grade may wait for one"
     if not lateness.marked_late:
-        is_from_canvas = attempt and attempt.would_be_marked_late
         return "No time is known, so counted as on time" if lateness.due and not is_from_canvas else ""
     if lateness.extended:
         return "Marked late with no time, and counted as within their extension"
