@@ -111,7 +111,7 @@ def test_a_whole_term(tmp_path):
     }
     course.write_master(first_homework(5, "posterior"))
     assert "psetkit release hw1" in course.run("publish", "../public", succeeds=False)
-    assert mentions(course.run("release", "hw1"), "`post`", "`posterior`")
+    assert mentions(course.run("release", "hw1"), "`post` is now called `posterior`")
     course.run("publish", "../public")
     work |= {
         "three": ("Jan 19", course.filled(a1="posterior = 12", a2="estimate = 70", why="Sketchy reasons.")),
