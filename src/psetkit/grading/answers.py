@@ -33,7 +33,7 @@ class Judged:
     form: int = 0
     """This and `other_numbers` are as in `Answer`."""
     draw_label: str = ""
-    """The release's. Empty if it has the master's own numbers."""
+    """The label of the release's draw. Empty if it has the master's own numbers."""
 
     def earned(self, question: MasterCell) -> float:
         return round(sum(verdict.earned for verdict in self.verdicts.get(question.name, ())), 6)

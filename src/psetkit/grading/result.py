@@ -89,7 +89,7 @@ class Answer:
     is_general: bool = False
     """It is a written answer without a digit, to a question whose prompt, model answer and rubric have no parameter."""
     digest_on_first_form: str = ""
-    """What `digest` would be there, with the master's own numbers. Empty if it is that already."""
+    """What `digest` would be on the first form, with the master's own numbers. Empty if it is that already."""
 
     @property
     def text_digest(self) -> str:

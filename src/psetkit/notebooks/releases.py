@@ -54,7 +54,7 @@ class Release:
     form: int = 1
     """An assignment without forms has only the first."""
     label: str = ""
-    """That of the draw with which it first went out. Marks are tied to it, so it never changes."""
+    """The label of the draw with which it first went out. Marks are tied to it, so it never changes."""
 
     @property
     def version(self) -> str:

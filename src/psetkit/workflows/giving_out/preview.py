@@ -4,13 +4,13 @@ from psetkit.records.book import ClassGrades
 
 
 class GradePreview:
-    """Is shown the grades that are about to go out. This one does nothing with them."""
+    """A look at the grades that are about to go out. This base class ignores them, and lets them go."""
 
     def show(self, grades: ClassGrades) -> None:
         """Take one assignment's grades, as soon as they are worked out."""
 
     def approve(self) -> None:
-        """Let all that were shown go out, or raise to stop them. It is not called if unfinished grades do that."""
+        """Let the grades go out, or raise to stop them. It is not called if they are refused as unfinished."""
 
 
 NO_PREVIEW = GradePreview()

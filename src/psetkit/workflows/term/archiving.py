@@ -22,7 +22,7 @@ from psetkit.workflows.term.files import (
     SETTINGS_FILES,
     find_records,
     held_still,
-    readable,
+    paths_to_read,
     require_gradebook,
 )
 
@@ -76,7 +76,7 @@ def write_archive(course: Course, path: Path) -> Manifest:
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             with (
-                readable(course, records) as paths,
+                paths_to_read(course, records) as paths,
                 zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
             ):
                 for name, original in paths.items():
@@ -110,7 +110,7 @@ def differences(course: Course, manifest: Manifest, *, only_the_term: bool = Fal
     records, found = find_records(course), {}
     if only_the_term:
         records.files &= records.of_the_term
-    with readable(course, records) as paths:
+    with paths_to_read(course, records) as paths:
         for name, path in paths.items():
             with path.open("rb") as file:
                 found[name] = _sha256(file)

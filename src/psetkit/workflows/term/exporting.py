@@ -43,7 +43,7 @@ class ExportedTerm:
     path: Path
     totals: list[TermTotal]
     counted: dict[str, ClassGrades]
-    """In brief."""
+    """The grades of each assignment that counts, as `ClassGrades.in_brief` leaves them."""
     left_out: dict[str, str]
     """Why each of these assignments does not count."""
     changes: list[GradeChange]

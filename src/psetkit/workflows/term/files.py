@@ -108,7 +108,7 @@ def held_still(course: Course) -> Iterator[Callable[[], None]]:
 
 
 @contextmanager
-def readable(course: Course, records: TermFiles) -> Iterator[dict[str, Path]]:
+def paths_to_read(course: Course, records: TermFiles) -> Iterator[dict[str, Path]]:
     """Give the path from which to read each of these files, by its name, while they are held still.
 
     The gradebook's is that of a copy on disk, since a large class's need not fit in memory.
