@@ -2,14 +2,15 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 
-from psetkit.notebooks.code import analyse
+from psetkit.notebooks.code import Statement, analyse
 from psetkit.notebooks.masters import Master, MasterCell, Role
 
 _ONE_OF_A_FEW = re.compile(r"[a-z]|yes|no|true|false", re.IGNORECASE)
-_NUMBERED_OPTION = re.compile(r"^[ \t#]*\(?(\d)[.)] ", re.MULTILINE)
+_NUMBERED_OPTION = re.compile(r"(?:^[ \t#*-]*\(?|(?<!\S)\**\()(\d)[.)]\** ", re.MULTILINE)
+"""The number of an item in a list, or one in brackets within a sentence."""
 
 
 def picked_names(master: Master) -> set[str]:
@@ -31,12 +32,22 @@ def asserts_truth(test: MasterCell) -> bool:
 def _typed_values(cell: MasterCell) -> Iterator[tuple[str, list[object]]]:
     """Each name that a cell sets to a literal, with the values in that."""
     for statement in analyse(cell.model_answer).statements:
-        if statement.kind is ast.Assign:
-            with suppress(ValueError, TypeError, SyntaxError):
-                assignment = ast.parse(statement.python).body[0]
-                assert isinstance(assignment, ast.Assign)
-                if values := list(_singles(ast.literal_eval(assignment.value))):
-                    yield from ((name, values) for name in statement.binds | statement.alters)
+        if statement.kind in (ast.Assign, ast.AnnAssign):
+            for names, value in _assigned(statement):
+                with suppress(ValueError, TypeError):
+                    if values := list(_singles(ast.literal_eval(value))):
+                        yield from ((name, values) for name in names)
+
+
+def _assigned(statement: Statement) -> Iterator[tuple[Set[str], ast.expr]]:
+    """Each expression of an assignment, with the names that get it. `a, b = 1, 2` has two."""
+    with suppress(SyntaxError):
+        match ast.parse(statement.python).body[0]:
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+                for target, each in zip(targets, values, strict=True):
+                    yield {node.id for node in ast.walk(target) if isinstance(node, ast.Name)}, each
+            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
+                yield statement.binds | statement.alters, value
 
 
 def _singles(value: object) -> Iterator[object]:
