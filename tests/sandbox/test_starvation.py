@@ -45,6 +45,19 @@ def test_a_starved_cell_gets_its_time_and_one_that_sleeps_gets_no_more(backend):
     assert (sleeping.limit, sleeping.fatal) == ("time", False)
 
 
+@pytest.mark.parametrize("earlier", [(500, 0), (1, 500)], ids=["worked", "waited"])
+@pytest.mark.parametrize(("ran", "waited"), [(10, 0), (2, 8)], ids=["busy", "starved"])
+def test_what_a_supervisor_did_for_earlier_jobs_does_not_count(monkeypatch, earlier, ran, waited):
+    child, supervisor = starvation.Task(1, 1), starvation.Task(os.getpid(), os.getpid())
+    monkeypatch.setattr(starvation, "_counts", {child: (ran, waited), supervisor: earlier}.get)
+    monkeypatch.setattr(starvation, "_is_runnable", lambda task: False)
+    monkeypatch.setattr(starvation, "cores", lambda: 2)
+    monkeypatch.setattr(starvation, "time", type("Clock", (), {"monotonic": iter([0, 10]).__next__}))
+    meter = starvation.Meter()
+    meter.sample([child, supervisor])
+    assert meter.lost_in_last(10) == pytest.approx(waited)
+
+
 @pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
 def test_a_run_that_stays_starved_is_tried_again_and_never_stored(backend, tmp_path, monkeypatch):
     attempts, attempt = [], backend._attempt

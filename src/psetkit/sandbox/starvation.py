@@ -41,9 +41,12 @@ class Meter:
 
     def __init__(self) -> None:
         self._cores = cores()
-        self._kernel_counts = _counts(Task(os.getpid(), os.getpid())) is not None
+        own = Task(os.getpid(), os.getpid())
+        own_counts = _counts(own)
+        self._kernel_counts = own_counts is not None
         self._samples = [_Sample(time.monotonic(), 0, 0, _Ticks())]
-        self._last: dict[Task, tuple[float, float]] = {}
+        # A supervisor that traces a job is sampled with it, and what it did for earlier jobs must not count.
+        self._last: dict[Task, tuple[float, float]] = {own: own_counts} if own_counts else {}
         self._faults: dict[Task, int] = {}
 
     def sample(self, tasks: Iterable[Task]) -> None:
