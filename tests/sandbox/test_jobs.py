@@ -6,6 +6,7 @@ from tiers import backend_of
 from psetkit.checks.base import Probe
 from psetkit.sandbox.protocol import Binding, Job, Step
 from psetkit.sandbox.runner import Runner
+from psetkit.sandbox.unshown_figures import MOST_IN_A_CELL
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +96,7 @@ def test_a_figure_is_described_alike_whether_or_not_it_is_rendered(backend):
 def test_a_figure_is_drawn_once_however_its_cell_ends(backend, ending):
     drawing = (
         "import matplotlib.pyplot as plt\nfigure, drawings = plt.figure(), []\n"
-        f"figure.canvas.mpl_connect('draw_event', drawings.append)\nplt.plot([0, 1]);\n{ending}"
+        f"plt.plot([0, 1])[0].draw = drawings.append\n{ending}"
     )
     drawn, counted = backend.run(Job((Step(drawing), Step("len(drawings)")))).steps
     pictures = [output for output in drawn.outputs if "image/png" in getattr(output, "data", {})]
@@ -108,6 +109,27 @@ def test_a_plain_test_sees_what_drawing_settles_in_a_figure_that_was_left_open(b
     drawing = "import matplotlib.pyplot as plt\npoints = plt.scatter([0, 1, 2], [0, 1, 2], c=[0, 1, 2])"
     run = backend.run(Job((Step(drawing), Step("len(points.get_facecolors())")), render_figures=render))
     assert run.steps[1].value == 3
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+@pytest.mark.parametrize("render", [True, False])
+def test_an_animation_that_is_left_open_shows_its_first_frame(backend, render):
+    drawing = (
+        "import matplotlib.pyplot as plt\nfrom matplotlib.animation import FuncAnimation\n(line,) = plt.plot([], [])\n"
+        "animation = FuncAnimation(plt.gcf(), lambda top: line.set_data([0, 1], [0, top]), frames=[5, 6])"
+    )
+    (drawn,) = backend.run(Job((Step(drawing),), describe_figures=True, render_figures=render)).steps
+    assert [series["y"] for series in drawn.figures[0]["panels"][0]["series"]] == [[0, 5]]
+
+
+@pytest.mark.parametrize("backend", ["namespaces"], indirect=True)
+def test_a_figure_that_is_left_open_and_not_displayed_is_still_drawn(backend):
+    drawing = (
+        "import matplotlib.pyplot as plt\nplt.switch_backend('agg')\nplt.ion()\n"
+        "points = plt.scatter([0, 1, 2], [0, 1, 2], c=[0, 1, 2])\n"
+        f"for _ in range({MOST_IN_A_CELL}):\n    plt.figure()"
+    )
+    assert backend.run(Job((Step(drawing), Step("len(points.get_facecolors())")))).steps[1].value == 3
 
 
 @pytest.mark.parametrize("backend", ["namespaces"], indirect=True)

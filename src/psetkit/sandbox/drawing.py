@@ -21,26 +21,37 @@ PNG_COMPRESSION = 3
 
 _draw_twice: Callable[..., bytes | str | None] = pylabtools.print_figure
 
-overdue: WeakSet[object] = WeakSet()
+left_to_display: WeakSet[object] = WeakSet()
 """The figures that pyplot would have drawn at the end of their cell, and that their display will draw instead."""
 
 
 def install(is_rendering: Callable[[], bool]) -> None:
-    """Take over IPython's drawing, and pyplot's too for as long as displaying a figure draws it."""
+    """Take over IPython's drawing and pyplot's. `is_rendering` says whether displaying a figure draws it."""
     pylabtools.print_figure = _print_figure
     after_import("matplotlib.pyplot", lambda pyplot: _leave_drawing_to_display(pyplot, is_rendering))
 
 
 def _leave_drawing_to_display(pyplot: ModuleType, is_rendering: Callable[[], bool]) -> None:
+    """Replace pyplot's drawing at the end of a cell with one that passes over the figures about to be displayed."""
+
     def after_cell() -> None:
-        if pyplot.isinteractive() and is_rendering():
-            figures = (manager.canvas.figure for manager in pyplot._pylab_helpers.Gcf.get_all_fig_managers())
-            overdue.update(figure for figure in figures if figure.stale)
-        elif pyplot.isinteractive():
-            pyplot.draw_all()
+        if not pyplot.isinteractive():
+            return
+        for manager in pyplot._pylab_helpers.Gcf.get_all_fig_managers():
+            if not (figure := manager.canvas.figure).stale:
+                continue
+            if is_rendering() and "inline" in pyplot.get_backend() and not _has_draw_callbacks(figure):
+                left_to_display.add(figure)
+            else:
+                figure.canvas.draw_idle()
 
     # The name is private. In a Matplotlib that has dropped it, nothing calls our replacement.
     vars(pyplot)["_draw_all_if_interactive"] = after_cell
+
+
+def _has_draw_callbacks(figure: Any) -> bool:
+    """Whether any code waits for the figure to be drawn. An animation does, and takes no notice of a display."""
+    return bool(figure.canvas.callbacks.callbacks.get("draw_event"))
 
 
 def _print_figure(

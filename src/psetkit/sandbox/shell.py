@@ -58,8 +58,8 @@ class _Formatter(DisplayFormatter):
         if not is_figure(obj):
             # If nobody reads this job's outputs, a table is left out: laying it out takes longer than most cells.
             return format_in_full() if is_read or not is_table(obj) else ({}, {})
-        if obj in drawing.overdue:
-            drawing.overdue.remove(obj)
+        if obj in drawing.left_to_display:
+            drawing.left_to_display.remove(obj)
             formatted = format_in_full()  # First, since drawing settles some of what is described.
             _describe(obj)
             return formatted
