@@ -1,11 +1,16 @@
 """A supervisor serves one job after another, and no job can tell or suffer from that."""
 
+import os
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
+import tiers
 from tiers import backend_of, cells
 
 from psetkit.sandbox.backend import GraderFailed
@@ -32,16 +37,28 @@ with open("/proc/self/maps") as maps, open("/proc/self/mem", "rb", 0) as memory:
 sum("left-by" in str(each) for each in found)
 """
 OPEN_FILES = "import os\nlen(os.listdir('/proc/self/fd'))"
+GRADER = """
+import sys
+from tiers import backend_of, cells
+with backend_of(sys.argv[1]) as backend:
+    print(backend._folder, flush=True)
+    backend.run(cells("import subprocess\\nopen('own', 'w').close()\\nsubprocess.call(['sleep', '600'])"))
+"""
 
 
-def processes_of(backend):
-    """The live processes that were forked from the warm parent, and so have its command line."""
+def processes_naming(folder):
+    """The live processes with this folder in their command line: a warm parent, and all that were forked from it."""
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if process.pid != backend._parent.pid and str(backend._folder) in " ".join(process.cmdline()):
+            if str(folder) in " ".join(process.cmdline()):
                 found.append(process)
     return found
+
+
+def processes_of(backend):
+    """The live processes that were forked from the warm parent."""
+    return [each for each in processes_naming(backend._folder) if each.pid != backend._parent.pid]
 
 
 def supervisor_and_forker(backend):
@@ -120,6 +137,29 @@ def test_a_kill_between_jobs_costs_no_job(kind, victim):
         pair[victim].kill()
         wait_until(lambda: not any(map(is_alive, pair)))
         assert backend.run(cells("2")).steps[0].value == 2
+
+
+@pytest.mark.parametrize("kind", [*CONFINED, "unconfined"])
+def test_a_grader_that_is_killed_leaves_no_process_or_folder(kind):
+    command, beside_tiers = [sys.executable, "-c", GRADER, kind], os.path.dirname(tiers.__file__)
+    with subprocess.Popen(command, cwd=beside_tiers, stdout=subprocess.PIPE, text=True) as grader:
+        try:
+            folder = Path(grader.stdout.readline().strip())
+            wait_until(lambda: sleepers_in(folder))
+            started = {*psutil.Process(grader.pid).children(recursive=True), *processes_naming(folder)}
+            started |= set(sleepers_in(folder))
+            assert (folder / "supplied").is_dir()
+        finally:
+            grader.kill()
+    wait_until(lambda: not any(map(is_alive, started)))
+    assert not folder.exists()
+
+
+def sleepers_in(folder):
+    """The `sleep` commands that the jobs of the backend with this folder are running."""
+    with suppress(psutil.Error):
+        return [child for each in processes_naming(folder) for child in each.children() if child.name() == "sleep"]
+    return []
 
 
 def is_alive(process):

@@ -41,6 +41,8 @@ LARGEST_RUN_BYTES = 192 * 2**20
 """All the replies of one attempt."""
 
 _START = f"{IMPORT_PSETKIT}\nfrom psetkit.sandbox.parent import main\nmain()"
+_SWEEP = 'read _; read _ <&1; rm -rf -- "$FOLDER"'
+"""A shell script that waits until the far ends of its input and its output are closed, and deletes a folder."""
 _CANNOT_CONFINE = (
     "This system cannot confine student code ({}), so nothing was run. psetkit needs Linux 5.14 or newer, with "
     "user namespaces or Landlock: use a Linux host, or WSL2 on Windows. docs/sandbox.md has the details. "
@@ -109,6 +111,7 @@ class Forks(Backend):
                 pass_fds=[setup.requests, setup.lifeline],
                 start_new_session=True,
             )
+        self._sweeper = _start_sweeper(self._folder, self._lifeline)
 
     def __enter__(self) -> Self:
         return self
@@ -128,6 +131,8 @@ class Forks(Backend):
         self._lifeline.close()
         with suppress(RecursionError):
             shutil.rmtree(self._folder, ignore_errors=True)
+        with self._sweeper:
+            self._sweeper.kill()
 
     def _signal_all(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group that has ended.
@@ -265,6 +270,19 @@ class _Child:
             return hear(self._control)
         except TimeoutError:
             raise GraderFailed("the sandbox stopped answering") from None
+
+
+def _start_sweeper(folder: Path, lifeline: socket.socket) -> subprocess.Popen[bytes]:
+    """Start a process that deletes the folder if this one is killed, once all that hold the lifeline have ended."""
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _SWEEP],
+        env={"PATH": os.environ.get("PATH", os.defpath), "FOLDER": str(folder)},
+        cwd="/",
+        stdin=subprocess.PIPE,
+        stdout=lifeline.fileno(),
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def _readable(sockets: list[socket.socket], seconds: float) -> list[socket.socket]:
