@@ -23,7 +23,7 @@ class Forker:
     """The supervisor's end of its forker, which has one child at a time."""
 
     def __init__(self, enclosure: "Enclosure", work: Work, to_parent: socket.socket) -> None:
-        """Start the forker. It keeps neither the lifeline nor the supervisor's socket `to_parent`."""
+        """Start the forker. It closes its copies of the lifeline and of `to_parent`, so that no child inherits them."""
         self.news, their_end = socket.socketpair()
         """Can be read once the child has ended."""
         self.process = os.fork()

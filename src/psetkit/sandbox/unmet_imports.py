@@ -23,7 +23,7 @@ _DOTTED_NAME = re.compile(r"\w+(?:\.\w+)*")
 
 
 def _trace_nothing(*_: object) -> None:
-    """Follow no new call. Python traces a running frame only while some such function is set."""
+    """Trace no new call. Python calls a frame's own `f_trace` only while `sys.settrace` has been given a function."""
 
 
 class UnmetImports:
