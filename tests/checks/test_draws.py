@@ -93,6 +93,28 @@ def test_other_honest_methods_pass(model, make):
     assert fault(model, make(generator(1))) == ""
 
 
+def shares(seed):
+    """Discrete draws on both sides of 1, where a significant digit changes its place."""
+    return generator(seed).poisson(18, N) / 17
+
+
+@pytest.mark.parametrize(
+    ("hold", "reason"),
+    [
+        (lambda x: [float(f"{each:.4g}") for each in x], ""),
+        (lambda x: x / (1 + 1e-5), ""),
+        (lambda x: x * 1.002, draws.WRONG_DISTRIBUTION),
+    ],
+)
+def test_discrete_draws_need_be_right_to_four_digits_only(hold, reason):
+    assert fault(shares(0), hold(shares(1))) == reason
+
+
+def test_large_counts_must_still_be_exact():
+    reference, sample = (10_000 * generator(seed).integers(1, 4, N) for seed in range(2))
+    assert [fault(reference, sample + shift) for shift in (0, 1)] == ["", draws.WRONG_DISTRIBUTION]
+
+
 LEVELS = (np.arange(N) + 0.5) / N
 
 

@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from .base import Check, CheckError, Evidence, Probe, key_value
+from .comparison.tolerance import last_digit
 from .misses import located
 from .reading import Array, Form, Unreadable
 from .simulation import FALSE_ALARM
@@ -28,6 +29,8 @@ COARSEST_ROUNDING = 1 / 50
 """The most by which rounding may move a draw, as a share of the distribution's width."""
 FEWEST_DECIMALS = 2
 """Rounding to fewer decimals than this changes the distribution."""
+FEWEST_DIGITS = 4
+"""Draws that agree to this many significant digits are the same, as single numbers are, unless they are counts."""
 LAST_BITS = 1e-9
 """Discrete values that were worked out in another order may differ by this share of their size."""
 INTERLEAVED_CHAINS = (0.01, 0.98)
@@ -212,7 +215,9 @@ def _gap(sample: list[float], reference: list[float], scale: list[float], unit: 
     points = np.concatenate([found, expected])
     size = np.abs(points) + np.median(np.abs(scale))
     coarsest = COARSEST_ROUNDING * np.ptp(np.quantile(scale, [0.01, 0.99]))
-    moved = points + np.maximum(LAST_BITS * size, np.minimum(coarsest, unit + FLOAT32_ERROR * size))
+    are_counts = np.array_equal(scale, np.round(scale))
+    rounding = unit if are_counts else np.maximum(unit, last_digit(points, FEWEST_DIGITS) / 2)
+    moved = points + np.maximum(LAST_BITS * size, np.minimum(coarsest, rounding + FLOAT32_ERROR * size))
     return max(
         float(np.max(_share_up_to(points, one) - _share_up_to(moved, other)))
         for one, other in ((found, expected), (expected, found))
