@@ -145,12 +145,26 @@ def test_a_slip_in_the_annual_counts_costs_that_step_only(lost_by):
     assert lost_by("q2_1_counts_code", with_slip) == [("`annual_counts`", 1)]
 
 
+FOUR_DIGITS = "np.where(discrepancies < 1, discrepancies.round(4), discrepancies.round(3))"
+
+
 @pytest.mark.parametrize(
-    ("prior", "rounding", "lost"), [(0, "", 0), (0, ".round(2)", 0), (0, ".round(3)", 0), (1, "", 0.5)]
+    ("prior", "held", "lost"),
+    [
+        (0, "discrepancies", 0),
+        (0, "discrepancies.round(2)", 0),
+        (0, "discrepancies.round(3)", 0),
+        (0, FOUR_DIGITS, 0),
+        (0, "discrepancies / (1 + 1e-5)", 0),
+        (1, "discrepancies", 0.5),
+        (1, "discrepancies.round(3)", 0.5),
+        (1, FOUR_DIGITS, 0.5),
+    ],
 )
-def test_the_predictive_check_tells_the_first_posterior_from_the_second(lost_by, prior, rounding, lost):
+def test_the_predictive_check_tells_the_first_posterior_from_the_second(lost_by, prior, held, lost):
     def simulated(cell):
-        return cell.model_answer.replace(")[0]", f")[{prior}]").replace("len(years)))", f"126, seed=5)){rounding}")
+        before, after = cell.model_answer.replace(")[0]", f")[{prior}]").split("len(years)))")
+        return f"{before}126, seed=5))\ndiscrepancies = {held}{after}"
 
     assert sum(points for _, points in lost_by("q2_4_check_code", simulated)) == lost
 
