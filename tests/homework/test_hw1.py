@@ -73,7 +73,7 @@ def test_chain_is_a_metropolis_chain_on_the_target(hw1):
 
 
 @pytest.mark.parametrize(("reflects", "fewest", "most"), [(False, 100, 100), (True, 0, 40)])
-def test_most_chains_that_reflect_their_proposals_are_noticed(shipped, reflects, fewest, most):
+def test_reflecting_chains_keep_the_target_and_most_are_noticed(shipped, reflects, fewest, most):
     rng, chains = np.random.default_rng(1), np.full((4001, 100), 0.5)
     for step, states in enumerate(chains[:-1]):
         proposals = rng.normal(states, 0.2)
@@ -81,8 +81,11 @@ def test_most_chains_that_reflect_their_proposals_are_noticed(shipped, reflects,
         ratios = (proposals / states) ** 14 * ((1 - proposals) / (1 - states)) ** 6
         chains[step + 1] = np.where(rng.random(100) < ratios, proposals, states)
     test = next(cell for cell in shipped("hw1").masters[0].cells if cell.id == "q7_2_chain")
-    passed = sum(test.checks[1].by(chain, 15, 7, 0.2, 500, 4000) is True for chain in chains.T)
-    assert fewest <= passed <= most
+    distribution, movement = (
+        sum(check.by(chain, 15, 7, 0.2, 500, 4000) is True for chain in chains.T) for check in test.checks
+    )
+    assert distribution == 100
+    assert fewest <= movement <= most
 
 
 def test_thompson_sampling_favours_the_best_arm_in_most_runs_but_not_all(hw1):
