@@ -163,6 +163,7 @@ def test_a_team_shares_its_marks_but_never_differing_grades(course):
     course.do("collect", "ps", "--assign", "9=absent,alike-one", "--choose", "9")
     course.do("accommodate", "absent", "--slip-days", "1")
     course.grade()
+    course.do("settle", "ps", "which-time")  # Moodle gives no time, and the rest of the class's work has one.
     course.mark("absent", "why", [1], comment="Well done, both.")
     assert written_feedback(course, lms="moodle").from_elsewhere[:2] == ["alike-two", "hostile"]
     assert course.results("alike-one")["why"].endswith("✓ Says which way it pulls. Marker: Well done, both.")
