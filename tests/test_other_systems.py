@@ -47,6 +47,7 @@ def test_nothing_outside_the_sandbox_imports_its_linux_parts(tmp_path):
     assert Scratch(tmp_path).command("python", "-c", IMPORT_EVERYTHING, *INSIDE).strip().endswith("[]")
 
 
+@pytest.mark.slow
 def test_release_works_and_grade_runs_unconfined_only_when_asked(tmp_path):
     cells = [
         supplied("setup", "import matplotlib.pyplot as plt\nimport numpy as np"),

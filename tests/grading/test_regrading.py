@@ -157,6 +157,7 @@ def test_only_what_changed_is_run_again(course):
     assert regrade(course)[1] == 6  # The reference, its slip and four students.
 
 
+@pytest.mark.slow
 def test_any_series_of_changes_gives_what_force_gives(tmp_path):
     rng = random.Random(8)
     choices = {

@@ -72,6 +72,7 @@ def answered(document):
     return document
 
 
+@pytest.mark.slow
 def test_a_submission_gets_the_points_that_otter_gives(tmp_path, monkeypatch):
     write(tmp_path / "hw.ipynb", notebook(HOMEWORK))
     write(tmp_path / "data/size.txt", "12")

@@ -10,6 +10,8 @@ from browser import press, sign_in, watched_page
 from building import mentions
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 KEY_MILLISECONDS = 250
 EVERY_TRY = 3
 

@@ -31,6 +31,8 @@ from psetkit.otter import building
 from psetkit.otter.grading import by_part
 from psetkit.otter.otter_master import otter_master
 
+pytestmark = pytest.mark.slow
+
 CELLS = [
     code("# Ignore warnings\nimport os\nimport random"),
     answer("first", "os.mkdir('made')\nx = sum(map(int, open('data/numbers.txt')))"),

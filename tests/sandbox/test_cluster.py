@@ -8,7 +8,10 @@ import sys
 import time
 from contextlib import ExitStack, suppress
 
+import pytest
 from building import BIN, Scratch, answer, judged, named, printed_by, scores, supplied, write
+
+pytestmark = pytest.mark.slow
 
 SECRET = "8642.13579"
 OWN_JUDGE = f"check.judge('y', own=['x'], by=lambda answer, x: answer == 2 * x != {SECRET}, points=0.5)"
