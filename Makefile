@@ -28,7 +28,7 @@ test-quick: .venv/installed
 	$(BIN)/psetkit environment
 	$(BIN)/pytest $(IN_PARALLEL) -m "not slow" $(QUICK)
 
-# The five homeworks in real kernels, otter's own runs, a cluster, long random sequences, a whole term, and installing.
+# The longest end-to-end tests. docs/architecture.md lists them.
 test-slow: .venv/installed .venv-newest/installed
 	$(BIN)/psetkit environment
 	$(BIN)/pytest $(IN_PARALLEL) -m slow

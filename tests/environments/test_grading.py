@@ -21,6 +21,8 @@ from psetkit.sandbox.kernels import Kernels
 from psetkit.sandbox.protocol import Job, Step
 from psetkit.sandbox.start import course_runner
 
+pytestmark = pytest.mark.slow
+
 HOST = """
 def look(name="optional"):
     try:

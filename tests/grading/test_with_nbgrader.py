@@ -23,6 +23,8 @@ from building import (
 )
 from nbgrader.api import Gradebook as StockGradebook
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(nbgrader.__file__).parent / "docs/source/user_guide"
 
 SETTINGS = """

@@ -4,11 +4,14 @@ import csv
 
 import nbclient
 import nbformat
+import pytest
 from browser import chromium, marking_server, press, sign_in, watched_page
 from bs4 import BeautifulSoup
 from building import named, printed_by, read, write
 from pages import blocks, command_blocks
 from terminal import Terminal
+
+pytestmark = pytest.mark.slow
 
 COMMENT = "Think about the prior."
 

@@ -8,6 +8,8 @@ from browser import marking_server, press, sign_in, watched_page
 from building import mentions
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 
 def open_question(browser, address, marker, question="why"):
     page = sign_in(watched_page(browser), address, marker)
@@ -114,7 +116,6 @@ def test_two_markers_are_kept_apart_and_never_overwrite_each_other(browser, cour
     assert "The server does not answer" in second.inner_text("#refusal") and second.inner_text("#score") == "2 / 3"
 
 
-@pytest.mark.slow
 def test_hostile_work_is_inert_and_names_are_hidden_until_asked_for(browser, course):
     names = re.compile("twin-|scanner|adder|hostile|>damaged<|@example")
     with served(course.root) as network:

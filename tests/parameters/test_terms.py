@@ -21,6 +21,8 @@ from psetkit.web.marking.server import create_app
 from psetkit.web.marking.session import MarkingSession
 from psetkit.web.reports.student_page import StudentPages
 
+pytestmark = pytest.mark.slow
+
 DECLARATION = """from psetkit import Parameters
 given = Parameters()
 given.vary("deaths", 3, between={})

@@ -135,7 +135,8 @@ class Staff:
             assert shown == pytest.approx(handed_in, abs=0.0051)
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3, 4))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(5))
 def test_any_run_of_a_homework_gives_out_sound_grades(term, seed):
     rng = random.Random(seed)
     with course_runner(term.course, ["ps"]) as runner:
